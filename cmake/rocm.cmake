@@ -1,0 +1,83 @@
+# Builds programs for the ROCm runtimes. Each is compiled once, against the system's headers, and
+# linked once per runtime.
+
+set(ROCPROFD_GPU_ARCHS gfx90a CACHE STRING "The GPU architectures to compile HIP programs for")
+
+find_path(HSA_INCLUDE_DIR hsa/hsa.h PATHS /opt/rocm/include REQUIRED)
+find_library(HSA_LIBRARY hsa-runtime64 PATHS /opt/rocm/lib REQUIRED)
+find_library(HIP_LIBRARY amdhip64 PATHS /opt/rocm/lib REQUIRED)
+find_program(HIPCC hipcc PATHS /opt/rocm/bin REQUIRED)
+find_program(AMDGPU_CLANG NAMES clang-15 amdclang clang PATHS /opt/rocm/bin REQUIRED)
+
+# Defines rocm-VERSION::hsa and rocm-VERSION::hip. CMake gives their users an rpath.
+function(rocprofd_add_runtime version hsa_library hip_library)
+  foreach(api hsa hip)
+    add_library(rocm-${version}::${api} SHARED IMPORTED GLOBAL)
+    set_target_properties(rocm-${version}::${api} PROPERTIES
+      IMPORTED_LOCATION ${${api}_library}
+      # A prefix brings its own, newer libstdc++, which only the dynamic loader will see.
+      INTERFACE_LINK_OPTIONS LINKER:--allow-shlib-undefined)
+  endforeach()
+  set(ROCPROFD_RUNTIMES ${ROCPROFD_RUNTIMES} ${version} PARENT_SCOPE)
+endfunction()
+
+set(ROCPROFD_SYSTEM_RUNTIME 5.2.3)
+rocprofd_add_runtime(${ROCPROFD_SYSTEM_RUNTIME} ${HSA_LIBRARY} ${HIP_LIBRARY})
+if(ROCPROFD_ROCM6_PREFIX)
+  rocprofd_add_runtime(6.3.3
+    ${ROCPROFD_ROCM6_PREFIX}/lib/libhsa-runtime64.so ${ROCPROFD_ROCM6_PREFIX}/lib/libamdhip64.so)
+endif()
+
+# Links NAME_object into tests/rocm-VERSION/NAME for every runtime. The target NAME builds them all.
+function(rocprofd_link_per_runtime name api)
+  add_custom_target(${name})
+  foreach(version ${ROCPROFD_RUNTIMES})
+    add_executable(${name}-${version} $<TARGET_OBJECTS:${name}_object>)
+    target_link_libraries(${name}-${version} PRIVATE ${name}_object rocm-${version}::${api})
+    set_target_properties(${name}-${version} PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE CXX
+      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/rocm-${version})
+    add_dependencies(${name} ${name}-${version})
+  endforeach()
+endfunction()
+
+# rocprofd_hsa_program(NAME SOURCE [LIBRARY...])
+function(rocprofd_hsa_program name source)
+  add_library(${name}_object OBJECT ${source})
+  target_include_directories(${name}_object SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
+  target_link_libraries(${name}_object PUBLIC ${ARGN})
+  rocprofd_link_per_runtime(${name} hsa)
+endfunction()
+
+# Compiles SOURCE with hipcc. $<TARGET_OBJECTS:NAME> is the result.
+function(rocprofd_hip_object name source)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  list(TRANSFORM ROCPROFD_GPU_ARCHS PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+  add_custom_command(OUTPUT ${object}
+    COMMAND ${HIPCC} ${architectures} -std=c++17 -O2 -gline-tables-only -fPIC -Wall -Wextra
+      $<$<BOOL:${ROCPROFD_WERROR}>:-Werror> -Wno-unused-command-line-argument
+      -I${PROJECT_SOURCE_DIR} -MD -MF ${object}.d
+      -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
+    DEPENDS ${source} DEPFILE ${object}.d COMMAND_EXPAND_LISTS VERBATIM
+    COMMENT "Building HIP object ${name}.o")
+  add_custom_target(${name}_hipcc DEPENDS ${object})
+  add_library(${name} OBJECT IMPORTED)
+  set_target_properties(${name} PROPERTIES IMPORTED_OBJECTS ${object})
+  add_dependencies(${name} ${name}_hipcc)
+endfunction()
+
+# rocprofd_hip_program(NAME SOURCE)
+function(rocprofd_hip_program name source)
+  rocprofd_hip_object(${name}_object ${source})
+  rocprofd_link_per_runtime(${name} hip)
+endfunction()
+
+# Compiles the OpenCL file SOURCE to tests/NAME.hsaco, for the first of ROCPROFD_GPU_ARCHS.
+function(rocprofd_code_object name source)
+  set(output ${PROJECT_BINARY_DIR}/tests/${name}.hsaco)
+  list(GET ROCPROFD_GPU_ARCHS 0 architecture)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${AMDGPU_CLANG} -x cl -cl-std=CL2.0 -target amdgcn-amd-amdhsa -mcpu=${architecture}
+      -nogpulib -O2 ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}
+    DEPENDS ${source} VERBATIM COMMENT "Building code object ${name}.hsaco")
+  add_custom_target(${name}_hsaco ALL DEPENDS ${output})
+endfunction()

@@ -1,0 +1,48 @@
+# The virtual GPU. It shares no code with the product, so the two cannot agree on a mistake.
+
+# <linux/kfd_ioctl.h> includes <drm/drm.h>, which Debian ships as <libdrm/drm.h>.
+find_path(LIBDRM_INCLUDE_DIR amdgpu.h PATH_SUFFIXES libdrm REQUIRED)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/include)
+file(CREATE_LINK ${LIBDRM_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/include/drm SYMBOLIC)
+
+add_library(vgpu_node STATIC
+  node/files.cc
+  node/hardware.cc
+  node/kernel_rules.cc
+  node/node.cc
+  node/process_entry.cc
+  node/topology.cc)
+
+add_library(vgpu_driver STATIC
+  device/address_space.cc
+  device/aql_queue.cc
+  device/code_object.cc
+  device/dispatch_log.cc
+  device/engine.cc
+  device/event_table.cc
+  device/fault.cc
+  device/kernel_catalog.cc
+  device/pm4_program.cc
+  device/rendezvous.cc
+  device/runtime_kernels.cc
+  device/sdma_queue.cc
+  driver/driver.cc
+  driver/memory_manager.cc
+  driver/queue_manager.cc)
+target_include_directories(vgpu_driver SYSTEM PUBLIC
+  ${CMAKE_CURRENT_BINARY_DIR}/include ${LIBDRM_INCLUDE_DIR} ${HSA_INCLUDE_DIR})
+target_link_libraries(vgpu_driver PUBLIC vgpu_node Threads::Threads)
+
+add_library(vgpu_preload SHARED
+  preload/device_hooks.cc
+  preload/drm_hooks.cc
+  preload/file_hooks.cc
+  preload/redirected_path.cc)
+target_link_libraries(vgpu_preload PRIVATE vgpu_driver)
+set_target_properties(vgpu_preload PROPERTIES OUTPUT_NAME rocprofd-vgpu)
+rocprofd_make_guest_library(vgpu_preload ${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)
+
+add_executable(rocprofd-vgpu launcher/command.cc launcher/main.cc)
+target_link_libraries(rocprofd-vgpu PRIVATE vgpu_node CLI11::CLI11)
+set_source_files_properties(launcher/main.cc PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 builds slowly.
+add_dependencies(rocprofd-vgpu vgpu_preload)

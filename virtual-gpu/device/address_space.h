@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
+
+#include "virtual-gpu/node/hardware.h"
+
+namespace rocprofd::vgpu {
+
+// A range of GPU addresses. Pinned user memory is at a different address on the host.
+struct Allocation {
+  uint64_t gpu_address;
+  uint64_t host_address;
+  uint64_t size;
+  std::bitset<kMaxGpus> mapped_on;  // By GPU index.
+};
+
+// A process's allocations, by GPU address.
+using AddressSpace = std::map<uint64_t, Allocation>;
+
+// Memory as one GPU sees it. Touching what is not mapped on that GPU is a fault.
+class GpuMemory {
+ public:
+  GpuMemory(const AddressSpace& space, const GpuIdentity& gpu) : space_(space), gpu_(gpu) {}
+
+  // Null unless the whole range is in one allocation that is mapped on this GPU.
+  const Allocation* Find(uint64_t address, uint64_t size) const;
+
+  // `what` names the access in the message of a fault.
+  std::span<std::byte> Bytes(uint64_t address, uint64_t size, const char* what) const;
+
+  template <typename T>
+  T& At(uint64_t address, const char* what) const {
+    if (address % alignof(T) != 0) FaultMisaligned(address, what);
+    return *reinterpret_cast<T*>(Bytes(address, sizeof(T), what).data());
+  }
+
+  template <typename T>
+  std::atomic_ref<T> AtomicAt(uint64_t address, const char* what) const {
+    return std::atomic_ref<T>(At<T>(address, what));
+  }
+
+  void Copy(uint64_t destination, uint64_t source, uint64_t size) const;
+  void Fill(uint64_t destination, uint64_t size, std::span<const std::byte> pattern) const;
+
+  const GpuIdentity& gpu() const { return gpu_; }
+
+ private:
+  [[noreturn]] void FaultMisaligned(uint64_t address, const char* what) const;
+
+  const AddressSpace& space_;
+  GpuIdentity gpu_;
+};
+
+}  // namespace rocprofd::vgpu

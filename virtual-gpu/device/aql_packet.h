@@ -1,0 +1,49 @@
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <array>
+#include <cstdint>
+
+namespace rocprofd::vgpu {
+
+// AMD's vendor-specific packets.
+enum class AmdFormat : uint8_t { kPm4 = 1, kBarrierValue = 2 };
+
+struct AmdPm4Packet {
+  uint16_t header;
+  uint16_t format;
+  std::array<uint32_t, 4> jump;
+};
+
+struct AmdBarrierValuePacket {
+  uint16_t header;
+  uint16_t format;
+  hsa_signal_t signal;
+  hsa_signal_value_t value;
+  hsa_signal_value_t mask;
+  uint32_t condition;  // An hsa_signal_condition_t.
+};
+
+// One slot of an AQL ring.
+union AqlPacket {
+  struct Common {
+    uint16_t header;
+    AmdFormat amd_format;
+    std::array<uint64_t, 6> body;
+    hsa_signal_t completion_signal;
+  };
+
+  static hsa_packet_type_t TypeOf(uint16_t header) {
+    return static_cast<hsa_packet_type_t>(header & ((1 << HSA_PACKET_HEADER_WIDTH_TYPE) - 1));
+  }
+
+  Common common;
+  hsa_kernel_dispatch_packet_t dispatch;
+  hsa_barrier_and_packet_t barrier;  // A barrier-OR has the same layout.
+  AmdPm4Packet pm4;
+  AmdBarrierValuePacket barrier_value;
+};
+static_assert(sizeof(AqlPacket) == 64);
+
+}  // namespace rocprofd::vgpu

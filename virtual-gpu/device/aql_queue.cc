@@ -1,0 +1,225 @@
+#include "virtual-gpu/device/aql_queue.h"
+
+#include <hsa/amd_hsa_queue.h>
+#include <hsa/amd_hsa_signal.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+
+#include "virtual-gpu/device/fault.h"
+#include "virtual-gpu/device/pm4_program.h"
+
+namespace rocprofd::vgpu {
+namespace {
+
+constexpr uint64_t kMaxWorkgroupSize = 1024;
+constexpr uint64_t kKernargAlignment = 16;
+
+uint64_t KernargAddress(const hsa_kernel_dispatch_packet_t& packet) {
+  return reinterpret_cast<uint64_t>(packet.kernarg_address);
+}
+
+void CheckLaunch(const hsa_kernel_dispatch_packet_t& packet, const Kernel& kernel,
+                 const Architecture& architecture, const GpuMemory& memory) {
+  const auto require = [&](bool condition, const char* problem) {
+    if (!condition) Fault("invalid dispatch packet: %s, for %s", problem, kernel.name.c_str());
+  };
+  const uint64_t workgroup_size =
+      uint64_t{packet.workgroup_size_x} * packet.workgroup_size_y * packet.workgroup_size_z;
+  require(packet.setup % (1 << HSA_KERNEL_DISPATCH_PACKET_SETUP_WIDTH_DIMENSIONS) != 0,
+          "it has no dimensions");
+  require(workgroup_size > 0, "its workgroup is empty");
+  require(workgroup_size <= kMaxWorkgroupSize, "its workgroup is too large");
+  require(packet.group_segment_size <= architecture.lds_bytes, "it asks for too much LDS");
+  if (kernel.kernarg_bytes > 0) {
+    require(KernargAddress(packet) % kKernargAlignment == 0, "its arguments are misaligned");
+    memory.Bytes(KernargAddress(packet), kernel.kernarg_bytes, "a kernel's argument block");
+  }
+}
+
+uint64_t DurationNs(const KernelTime& time, uint64_t kernarg_address, const GpuMemory& memory) {
+  if (time.kind == KernelTime::Kind::kForever) return kNever;
+  const uint64_t duration_ns = time.kind == KernelTime::Kind::kFixed
+                                   ? time.fixed_ns
+                                   : memory.At<uint64_t>(kernarg_address, "a kernel's duration");
+  return duration_ns > kNever / 2 ? kNever : RoundToTick(duration_ns);
+}
+
+uint64_t EndNs(uint64_t from_ns, uint64_t duration_ns) {
+  return duration_ns == kNever ? kNever : from_ns + duration_ns;
+}
+
+hsa_signal_value_t ValueOf(hsa_signal_t signal, const GpuMemory& memory) {
+  return memory.AtomicAt<hsa_signal_value_t>(signal.handle + offsetof(amd_signal_t, value),
+                                             "a barrier's dependency");
+}
+
+bool HasDependencies(const hsa_barrier_and_packet_t& packet) {
+  return std::ranges::any_of(packet.dep_signal, &hsa_signal_t::handle);
+}
+
+bool IsMet(const AmdBarrierValuePacket& packet, const GpuMemory& memory) {
+  if (packet.signal.handle == 0) return true;
+  const hsa_signal_value_t value = ValueOf(packet.signal, memory) & packet.mask;
+  switch (packet.condition) {
+    case HSA_SIGNAL_CONDITION_EQ:
+      return value == packet.value;
+    case HSA_SIGNAL_CONDITION_NE:
+      return value != packet.value;
+    case HSA_SIGNAL_CONDITION_LT:
+      return value < packet.value;
+    case HSA_SIGNAL_CONDITION_GTE:
+      return value >= packet.value;
+  }
+  Fault("invalid barrier-value packet: condition %u", packet.condition);
+}
+
+void Decrement(amd_signal_t& signal, const GpuMemory& memory, EventTable& events) {
+  // Read first: the owner may destroy the signal as soon as its value drops.
+  const uint64_t mailbox = signal.event_mailbox_ptr;
+  const uint32_t event_id = signal.event_id;
+  __atomic_fetch_sub(&signal.value, 1, __ATOMIC_SEQ_CST);
+  if (mailbox == 0) return;
+  memory.AtomicAt<uint64_t>(mailbox, "a signal's mailbox") = event_id;
+  events.Set(event_id);
+}
+
+}  // namespace
+
+void AqlQueue::OnDoorbell() {
+  write_index_ = memory_.AtomicAt<uint64_t>(ring_.write_pointer, "a write index");
+}
+
+bool AqlQueue::Step() {
+  NoticeValidPackets();
+  if (!running_) {
+    if (batches_.empty()) return false;
+    Start();
+  }
+  if (!running_->end_ns) {
+    if (IsWaiting(*running_)) return false;
+    running_->end_ns = EndNs(CeilToTick(NowNs()), running_->duration_ns);
+  }
+  if (NowNs() < *running_->end_ns) return false;
+  Retire(*running_);
+  running_.reset();
+  return true;
+}
+
+uint64_t AqlQueue::DeadlineNs() const {
+  return running_ ? running_->end_ns.value_or(kNever) : kNever;
+}
+
+AqlPacket& AqlQueue::Slot(uint64_t index) const {
+  return memory_.At<AqlPacket>(ring_.base + index % Capacity() * sizeof(AqlPacket), "a packet");
+}
+
+// The write index also counts slots that their producers are still filling, or waiting for.
+void AqlQueue::NoticeValidPackets() {
+  const uint64_t first = valid_index_;
+  for (; valid_index_ < std::min(write_index_, read_index_ + Capacity()); ++valid_index_) {
+    const uint16_t header = std::atomic_ref(Slot(valid_index_).common.header);
+    if (AqlPacket::TypeOf(header) == HSA_PACKET_TYPE_INVALID) break;
+  }
+  if (valid_index_ > first) batches_.push_back({valid_index_, CeilToTick(NowNs())});
+}
+
+void AqlQueue::Start() {
+  running_ = {.packet = Slot(read_index_),
+              .start_ns = std::max(batches_.front().seen_ns, previous_end_ns_)};
+  const AqlPacket& packet = running_->packet;
+  switch (AqlPacket::TypeOf(packet.common.header)) {
+    case HSA_PACKET_TYPE_KERNEL_DISPATCH:
+      StartKernel(*running_);
+      return;
+    case HSA_PACKET_TYPE_BARRIER_AND:
+      if (!HasDependencies(packet.barrier)) {
+        running_->end_ns = running_->start_ns + running_->duration_ns;
+      }
+      return;
+    case HSA_PACKET_TYPE_BARRIER_OR:
+      return;
+    case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
+      if (packet.common.amd_format == AmdFormat::kBarrierValue) return;
+      if (packet.common.amd_format != AmdFormat::kPm4) break;
+      RunPm4Program(packet.pm4.jump, memory_, device_.kernels);
+      running_->end_ns = CeilToTick(NowNs());
+      return;
+    default:
+      break;
+  }
+  Fault("invalid AQL packet: header %#x, format %u", packet.common.header,
+        static_cast<uint32_t>(packet.common.amd_format));
+}
+
+void AqlQueue::StartKernel(RunningPacket& running) {
+  const hsa_kernel_dispatch_packet_t& packet = running.packet.dispatch;
+  running.kernel = device_.kernels.Find(packet.kernel_object, memory_);
+  const Kernel& kernel = *running.kernel;
+  CheckLaunch(packet, kernel, device_.hardware.architecture, memory_);
+  running.duration_ns = DurationNs(kernel.time, KernargAddress(packet), memory_);
+
+  uint64_t end_ns = EndNs(running.start_ns, running.duration_ns);
+  if (kernel.emulation) {
+    kernel.emulation(memory_, KernargAddress(packet));
+    end_ns = std::max(end_ns, CeilToTick(NowNs()));
+  }
+  if (kernel.rendezvous) {
+    running.rendezvous_generation = kernel.rendezvous->Arrive();
+  } else {
+    running.end_ns = end_ns;
+  }
+}
+
+bool AqlQueue::IsWaiting(const RunningPacket& running) const {
+  const auto& dependencies = running.packet.barrier.dep_signal;
+  switch (AqlPacket::TypeOf(running.packet.common.header)) {
+    case HSA_PACKET_TYPE_KERNEL_DISPATCH:
+      return !running.kernel->rendezvous->IsComplete(running.rendezvous_generation);
+    case HSA_PACKET_TYPE_BARRIER_AND:
+      return std::ranges::any_of(dependencies, [&](hsa_signal_t signal) {
+        return signal.handle != 0 && ValueOf(signal, memory_) != 0;
+      });
+    case HSA_PACKET_TYPE_BARRIER_OR:
+      return std::ranges::none_of(dependencies, [&](hsa_signal_t signal) {
+        return signal.handle != 0 && ValueOf(signal, memory_) == 0;
+      });
+    default:
+      return !IsMet(running.packet.barrier_value, memory_);
+  }
+}
+
+// Whoever sees the read index move or the signal drop also sees the log line and the timestamps.
+void AqlQueue::Retire(const RunningPacket& running) {
+  // As the firmware does, find the runtime's description of the queue from its read index.
+  const auto& queue = memory_.At<amd_queue_t>(
+      ring_.read_pointer - offsetof(amd_queue_t, read_dispatch_id), "a queue's descriptor");
+  previous_end_ns_ = *running.end_ns;
+  if (running.kernel) {
+    device_.log.Append({.gpu_id = memory_.gpu().gpu_id,
+                        .queue_id = queue.hsa_queue.id,
+                        .quoted_kernel = running.kernel->quoted_name,
+                        .start_ns = running.start_ns,
+                        .end_ns = *running.end_ns,
+                        .packet = running.packet.dispatch,
+                        .internal = running.kernel->internal});
+  }
+
+  const uint64_t handle = running.packet.common.completion_signal.handle;
+  amd_signal_t* signal =
+      handle ? &memory_.At<amd_signal_t>(handle, "a completion signal") : nullptr;
+  if (signal && (queue.queue_properties & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING)) {
+    signal->start_ts = ToTicks(running.start_ns);
+    signal->end_ts = ToTicks(*running.end_ns);
+  }
+
+  std::atomic_ref(Slot(read_index_).common.header)
+      .store(HSA_PACKET_TYPE_INVALID, std::memory_order_release);
+  if (++read_index_ == batches_.front().end_index) batches_.pop_front();
+  memory_.AtomicAt<uint64_t>(ring_.read_pointer, "a read index")
+      .store(read_index_, std::memory_order_release);
+  if (signal) Decrement(*signal, memory_, device_.events);
+}
+
+}  // namespace rocprofd::vgpu

@@ -1,0 +1,68 @@
+#include "virtual-gpu/device/code_object.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+
+namespace rocprofd::vgpu {
+namespace {
+
+using Image = std::span<const std::byte>;
+
+constexpr uint64_t kPageBytes = 4096;
+constexpr std::string_view kDescriptorSuffix = ".kd";
+
+// Empty if it is not all inside the image: memory may only happen to look like ELF.
+template <typename T>
+std::span<const T> Table(Image image, uint64_t offset, uint64_t count) {
+  if (offset > image.size() || count > (image.size() - offset) / sizeof(T)) return {};
+  return {reinterpret_cast<const T*>(image.data() + offset), count};
+}
+
+std::span<const Elf64_Dyn> DynamicSection(Image image) {
+  const auto header = Table<Elf64_Ehdr>(image, 0, 1);
+  if (header.empty() || memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return {};
+  for (const auto& segment : Table<Elf64_Phdr>(image, header[0].e_phoff, header[0].e_phnum)) {
+    if (segment.p_type != PT_DYNAMIC) continue;
+    return Table<Elf64_Dyn>(image, segment.p_vaddr, segment.p_memsz / sizeof(Elf64_Dyn));
+  }
+  return {};
+}
+
+std::optional<std::string> FindInImage(Image image, uint64_t descriptor) {
+  const auto dynamic = DynamicSection(image);
+  const auto value_of = [&](int64_t tag) {
+    const auto entry = std::ranges::find(dynamic, tag, &Elf64_Dyn::d_tag);
+    return entry == dynamic.end() ? image.size() : entry->d_un.d_val;
+  };
+  struct HashHeader {
+    uint32_t buckets;
+    uint32_t symbols;
+  };
+  const auto hash = Table<HashHeader>(image, value_of(DT_HASH), 1);
+  if (hash.empty()) return std::nullopt;
+  const auto strings = Table<char>(image, value_of(DT_STRTAB), value_of(DT_STRSZ));
+  for (const auto& symbol : Table<Elf64_Sym>(image, value_of(DT_SYMTAB), hash[0].symbols)) {
+    if (symbol.st_value != descriptor || symbol.st_name >= strings.size()) continue;
+    const char* start = &strings[symbol.st_name];
+    const std::string_view name(start, strnlen(start, strings.size() - symbol.st_name));
+    if (name.ends_with(kDescriptorSuffix)) {
+      return std::string(name.substr(0, name.size() - kDescriptorSuffix.size()));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> FindKernelName(Image allocation, uint64_t offset) {
+  for (uint64_t pages = offset / kPageBytes + 1; pages-- > 0;) {
+    const uint64_t base = pages * kPageBytes;
+    if (auto name = FindInImage(allocation.subspan(base), offset - base)) return name;
+  }
+  return std::nullopt;
+}
+
+}  // namespace rocprofd::vgpu

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "virtual-gpu/device/address_space.h"
+#include "virtual-gpu/device/dispatch_log.h"
+#include "virtual-gpu/device/event_table.h"
+#include "virtual-gpu/device/kernel_catalog.h"
+#include "virtual-gpu/node/hardware.h"
+
+namespace rocprofd::vgpu {
+
+// What the queues of one process share. Apart from `events`, it may be changed only on the engine's
+// thread or while the engine is paused.
+struct Device {
+  const Hardware hardware;
+  KernelCatalog kernels;
+  DispatchLog log;
+  AddressSpace address_space;
+  EventTable events;
+};
+
+}  // namespace rocprofd::vgpu

@@ -1,0 +1,97 @@
+#include "virtual-gpu/device/engine.h"
+
+#include <immintrin.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <thread>
+#include <utility>
+
+namespace rocprofd::vgpu {
+namespace {
+
+// Not 0, which is what the first ring of an AQL doorbell stores.
+constexpr uint64_t kSilentDoorbell = ~uint64_t{0};
+constexpr int kPacketsPerTurn = 64;
+
+constexpr uint64_t kSpinNs = 50'000;
+constexpr uint64_t kShortestNapNs = 20'000;
+constexpr uint64_t kLongestNapNs = 1'000'000;
+constexpr uint64_t kIdleTimePerNapTime = 16;
+constexpr uint64_t kTimerSlackNs = 1'000;
+
+}  // namespace
+
+std::unique_lock<std::mutex> Engine::Pause() {
+  ++pausers_;  // The mutex is not fair, so a busy engine has to be asked to let go.
+  std::unique_lock lock(mutex_);
+  --pausers_;
+  return lock;
+}
+
+void Engine::AddQueue(uint32_t id, uint32_t gpu_index, std::unique_ptr<Queue> queue) {
+  if (doorbells_[gpu_index]) doorbells_[gpu_index][id] = kSilentDoorbell;
+  queues_[id] = {gpu_index, std::move(queue)};
+  if (!std::exchange(started_, true)) StartThread();
+}
+
+void Engine::AttachDoorbells(uint32_t gpu_index, std::span<uint64_t, kDoorbellsPerGpu> doorbells) {
+  std::ranges::fill(doorbells, kSilentDoorbell);
+  doorbells_[gpu_index] = doorbells.data();
+}
+
+void Engine::DetachDoorbellsAt(uint64_t host_address) {
+  std::ranges::replace(doorbells_, reinterpret_cast<uint64_t*>(host_address), nullptr);
+}
+
+// The application's signals must not be delivered to what is supposed to be hardware.
+void Engine::StartThread() {
+  sigset_t all;
+  sigset_t original;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &original);
+  std::thread(&Engine::Run, this).detach();
+  pthread_sigmask(SIG_SETMASK, &original, nullptr);
+}
+
+void Engine::Run() {
+  prctl(PR_SET_NAME, "vgpu-engine");
+  prctl(PR_SET_TIMERSLACK, kTimerSlackNs);
+  std::unique_lock lock(mutex_);
+  for (uint64_t last_progress_ns = NowNs();;) {
+    const Round round = ServeQueues();
+    const uint64_t now_ns = NowNs();
+    if (round.progressed) last_progress_ns = now_ns;
+    const uint64_t idle_ns = now_ns - last_progress_ns;
+    if (idle_ns < kSpinNs && pausers_ == 0) {
+      _mm_pause();  // Yielding instead would cost a whole time slice on a busy host.
+      continue;
+    }
+    const uint64_t nap_ns = std::clamp(
+        std::min(idle_ns / kIdleTimePerNapTime, std::max(round.deadline_ns, now_ns) - now_ns),
+        kShortestNapNs, kLongestNapNs);
+    wake_.wait_for(lock, std::chrono::nanoseconds(nap_ns));
+  }
+}
+
+Engine::Round Engine::ServeQueues() {
+  Round round;
+  for (auto& [id, mapped] : queues_) {
+    if (!mapped.active || !doorbells_[mapped.gpu_index]) continue;
+    const std::atomic_ref doorbell(doorbells_[mapped.gpu_index][id]);
+    if (doorbell.load(std::memory_order_relaxed) != kSilentDoorbell) {
+      doorbell.exchange(kSilentDoorbell);  // Before the write pointer is read, or a ring is lost.
+      mapped.queue->OnDoorbell();
+      round.progressed = true;
+    }
+    for (int packets = 0; packets < kPacketsPerTurn && mapped.queue->Step(); ++packets) {
+      round.progressed = true;
+    }
+    round.deadline_ns = std::min(round.deadline_ns, mapped.queue->DeadlineNs());
+  }
+  return round;
+}
+
+}  // namespace rocprofd::vgpu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "virtual-gpu/device/clock.h"
+
+namespace rocprofd::vgpu {
+
+// The GPU addresses of a queue's ring and pointers.
+struct Ring {
+  uint64_t base;
+  uint64_t bytes;
+  uint64_t read_pointer;
+  uint64_t write_pointer;
+};
+
+// A ring of packets, which the device consumes in order.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  virtual void OnDoorbell() = 0;
+
+  // Finishes the next packet if it can, and says whether it did. Never blocks.
+  virtual bool Step() = 0;
+
+  // When time alone will let Step succeed.
+  virtual uint64_t DeadlineNs() const { return kNever; }
+};
+
+}  // namespace rocprofd::vgpu

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "virtual-gpu/device/address_space.h"
+#include "virtual-gpu/device/code_object.h"
+
+// The runtimes copy and fill memory with kernels of their own. Programs depend on the results, so
+// the device does the work of these, although it executes no code.
+namespace rocprofd::vgpu {
+
+using KernelEmulation = void (*)(const GpuMemory& memory, uint64_t kernarg_address);
+
+struct BlitShader {
+  std::string_view name;  // Ours: ROCr gives them none.
+  KernelEmulation emulation;
+};
+
+// Recognises one of ROCr's shaders by its register counts.
+std::optional<BlitShader> FindBlitShader(const KernelDescriptor& descriptor);
+
+// Null unless `name` is one of the kernels of a HIP runtime that this process has loaded. Faults on
+// one that is not modelled.
+KernelEmulation FindHipKernel(std::string_view name);
+
+}  // namespace rocprofd::vgpu

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "virtual-gpu/device/address_space.h"
+#include "virtual-gpu/device/dwords.h"
+#include "virtual-gpu/device/event_table.h"
+#include "virtual-gpu/device/queue.h"
+
+namespace rocprofd::vgpu {
+
+// A copy engine's queue, with the packets of SDMA 4. Its pointers count bytes and never wrap.
+class SdmaQueue final : public Queue {
+ public:
+  SdmaQueue(const Ring& ring, const GpuMemory& memory, EventTable& events)
+      : ring_(ring), memory_(memory), events_(events) {}
+
+  void OnDoorbell() override;
+  bool Step() override;
+
+ private:
+  Dwords Peek(uint64_t dwords) const;
+  // False if the packet has to wait.
+  bool Execute(Dwords packet) const;
+  void CopyRectangle(Dwords packet) const;
+
+  Ring ring_;
+  GpuMemory memory_;
+  EventTable& events_;
+  uint64_t read_position_ = 0;
+  uint64_t write_position_ = 0;
+};
+
+}  // namespace rocprofd::vgpu

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "virtual-gpu/device/device.h"
+#include "virtual-gpu/device/engine.h"
+#include "virtual-gpu/driver/memory_manager.h"
+#include "virtual-gpu/driver/queue_manager.h"
+#include "virtual-gpu/node/node.h"
+#include "virtual-gpu/node/process_entry.h"
+
+namespace rocprofd::vgpu {
+
+// What /dev/kfd is to one process. Thread-safe, and never destroyed.
+class Driver {
+ public:
+  // Takes the kernel rules and the log from the environment.
+  explicit Driver(const Node& node);
+
+  // Returns 0 or an errno value.
+  int Ioctl(unsigned long request, void* argument);
+
+  // As mmap on /dev/kfd or a render node.
+  void* Map(void* address, size_t size, int flags, uint64_t offset);
+
+  const Hardware& hardware() const { return device_.hardware; }
+
+ private:
+  int CheckGpu(uint32_t gpu_id) const;
+  int GetClockCounters(kfd_ioctl_get_clock_counters_args& args) const;
+
+  Device device_;
+  ProcessEntry sysfs_;
+  Engine engine_;
+  MemoryManager memory_;
+  QueueManager queues_;
+};
+
+}  // namespace rocprofd::vgpu

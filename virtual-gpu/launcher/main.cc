@@ -1,0 +1,168 @@
+// rocprofd-vgpu: runs a command on a machine with virtual AMD GPUs. See docs/virtual-gpu.md.
+
+#include <fcntl.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "virtual-gpu/launcher/command.h"
+#include "virtual-gpu/node/environment.h"
+#include "virtual-gpu/node/files.h"
+#include "virtual-gpu/node/kernel_rules.h"
+#include "virtual-gpu/node/node.h"
+
+namespace rocprofd::vgpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kUsageStatus = 2;
+constexpr uint32_t kDefaultGpus = 1;
+constexpr char kDefaultArchitecture[] = "gfx90a";
+
+struct Options {
+  std::optional<uint32_t> gpus;
+  std::optional<std::string> architecture;
+  std::vector<std::string> kernel_times;
+  std::vector<std::string> rendezvous;
+  std::string node;
+  std::string log;
+  std::vector<std::string> command;
+};
+
+// Accepts what `parse` does not throw on.
+template <typename Parser>
+CLI::Validator ParsedBy(Parser parse) {
+  return CLI::Validator(
+      [parse](const std::string& text) -> std::string {
+        try {
+          parse(text);
+          return "";
+        } catch (const std::invalid_argument& error) {
+          return error.what();
+        }
+      },
+      "");
+}
+
+void DeclareOptions(CLI::App& app, Options& options) {
+  app.add_option("--gpus", options.gpus, "Number of GPUs (default: 1, or what the node has)")
+      ->check(CLI::Range(1U, kMaxGpus));
+  app.add_option("--arch", options.architecture, "GPU architecture (default: gfx90a)")
+      ->check(ParsedBy(&FindArchitecture));
+  app.add_option("--kernel-time", options.kernel_times,
+                 "How long kernels run: a duration such as 1.5ms, forever, or kernarg. The first "
+                 "matching REGEX wins (default: 10us)")
+      ->type_name("[REGEX=]TIME")
+      ->allow_extra_args(false)
+      ->check(ParsedBy(&KernelTimeRule::Parse));
+  app.add_option("--rendezvous", options.rendezvous,
+                 "Matching kernels end only once PEERS of them have started on the node")
+      ->type_name("REGEX=PEERS")
+      ->allow_extra_args(false)
+      ->check(ParsedBy(&RendezvousRule::Parse));
+  app.add_option("--node", options.node, "Share GPUs with other commands given this directory")
+      ->type_name("DIR");
+  app.add_option("--log", options.log, "Append a line of JSON for every finished kernel")
+      ->type_name("FILE");
+  app.add_option("command", options.command, "The command to run, after --")->required();
+  app.positionals_at_end();
+}
+
+void ExportLines(const char* variable, const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += line + "\n";
+  setenv(variable, text.c_str(), /*replace=*/1);
+}
+
+void ExportLog(const std::string& log) {
+  if (log.empty()) {
+    unsetenv(kLogVariable);
+    return;
+  }
+  OpenOrCreate(log, O_WRONLY | O_APPEND, kSharedFile);
+  setenv(kLogVariable, fs::absolute(log).c_str(), /*replace=*/1);
+}
+
+void ExportPreload() {
+  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  std::string preload = prefix / "lib/librocprofd-vgpu.so";
+  if (!fs::exists(preload)) throw std::runtime_error(preload + " is missing; build it");
+  if (preload.find_first_of(" :") != std::string::npos) {
+    throw std::runtime_error("LD_PRELOAD cannot name " + preload +
+                             "; move it to a path without spaces or colons");
+  }
+  // Ours goes last: it stands in for the kernel, and sanitizers insist on being first.
+  if (const char* existing = getenv("LD_PRELOAD"); existing && *existing) {
+    preload.insert(0, std::string(existing) + ":");
+  }
+  setenv("LD_PRELOAD", preload.c_str(), /*replace=*/1);
+}
+
+void JoinNode(const fs::path& directory, const Options& options) {
+  const Node node(directory);
+  node.CreateIfAbsent(
+      Hardware(FindArchitecture(options.architecture.value_or(kDefaultArchitecture)),
+               options.gpus.value_or(kDefaultGpus)));
+  const Hardware hardware = node.ReadHardware();
+  const std::string architecture(hardware.architecture.name);
+  if (options.gpus.value_or(hardware.gpus.size()) != hardware.gpus.size() ||
+      options.architecture.value_or(architecture) != architecture) {
+    throw std::invalid_argument(directory.string() + " was made with --gpus " +
+                                std::to_string(hardware.gpus.size()) + " --arch " + architecture +
+                                "; leave those flags out, or choose another --node");
+  }
+  setenv(kNodeVariable, directory.c_str(), /*replace=*/1);
+}
+
+[[noreturn]] void Launch(const Options& options) {
+  ExportLines(kKernelTimesVariable, options.kernel_times);
+  ExportLines(kRendezvousVariable, options.rendezvous);
+  ExportLog(options.log);
+  ExportPreload();
+  if (!options.node.empty()) {
+    JoinNode(fs::absolute(options.node), options);
+    ExecCommand(options.command);
+  }
+  const fs::path directory =
+      MakeUniqueDirectory(fs::absolute(fs::temp_directory_path()) / "rocprofd-vgpu-");
+  JoinNode(directory, options);
+  const int wait_status = SuperviseCommand(options.command);
+  std::error_code still_in_use;  // By a process that the command left behind.
+  fs::remove_all(directory, still_in_use);
+  ExitLike(wait_status);
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Runs a command on virtual AMD GPUs, which time kernels but do not execute them.",
+               "rocprofd-vgpu");
+  Options options;
+  DeclareOptions(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageStatus;
+  }
+  Launch(options);
+}
+
+}  // namespace
+}  // namespace rocprofd::vgpu
+
+int main(int argc, char** argv) {
+  try {
+    return rocprofd::vgpu::Main(argc, argv);
+  } catch (const std::invalid_argument& error) {
+    fprintf(stderr, "rocprofd-vgpu: %s\n", error.what());
+    return rocprofd::vgpu::kUsageStatus;
+  } catch (const std::exception& error) {
+    fprintf(stderr, "rocprofd-vgpu: %s\n", error.what());
+    return EXIT_FAILURE;
+  }
+}

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rocprofd::vgpu {
+
+inline constexpr uint32_t kMaxGpus = 8;
+inline constexpr uint32_t kAmdVendorId = 0x1002;
+
+// What differs between GPU models.
+struct Architecture {
+  std::string_view name;
+  uint32_t gfx_target_version;
+  uint32_t pci_device_id;
+  uint32_t drm_family;
+  uint32_t xccs;
+  uint32_t shader_engines;
+  uint32_t cus_per_engine;
+  uint32_t lds_bytes;
+  uint64_t vram_bytes;
+
+  // Says "Virtual", so that no report can pass for a measurement of hardware.
+  std::string ProductName() const { return "Virtual " + std::string(name); }
+};
+
+// Throws std::invalid_argument, naming the known ones.
+const Architecture& FindArchitecture(std::string_view name);
+
+// The many names of one GPU. None can be mistaken for another.
+struct GpuIdentity {
+  static GpuIdentity At(uint32_t index);
+
+  std::string PciAddress() const;
+
+  uint32_t index;
+  uint32_t topology_node;
+  uint32_t gpu_id;
+  uint32_t pci_bus;
+  uint32_t render_minor;
+  uint64_t unique_id;
+};
+
+// The GPUs of a node.
+struct Hardware {
+  Hardware(const Architecture& model, uint32_t gpu_count);
+
+  const GpuIdentity* FindGpu(uint32_t gpu_id) const;
+
+  const Architecture& architecture;
+  std::vector<GpuIdentity> gpus;
+};
+
+}  // namespace rocprofd::vgpu

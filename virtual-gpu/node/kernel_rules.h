@@ -1,0 +1,54 @@
+#pragma once
+
+#include <regex.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// The values of --kernel-time and --rendezvous. The launcher parses them to report mistakes, and
+// the preload to obey them. Parsers throw std::invalid_argument.
+namespace rocprofd::vgpu {
+
+// A POSIX extended regular expression that may match anywhere in a kernel's name.
+class NamePattern {
+ public:
+  explicit NamePattern(std::string_view text);
+
+  bool Matches(const std::string& name) const;
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  std::shared_ptr<regex_t> regex_;
+};
+
+// How long a kernel runs.
+struct KernelTime {
+  enum class Kind { kFixed, kForever, kFromKernarg };
+
+  static KernelTime Parse(std::string_view text);
+
+  Kind kind = Kind::kFixed;
+  uint64_t fixed_ns = 0;
+};
+
+// [REGEX=]TIME
+struct KernelTimeRule {
+  static KernelTimeRule Parse(std::string_view text);
+
+  std::optional<NamePattern> pattern;
+  KernelTime time;
+};
+
+// REGEX=PEERS
+struct RendezvousRule {
+  static RendezvousRule Parse(std::string_view text);
+
+  NamePattern pattern;
+  uint32_t peers;
+};
+
+}  // namespace rocprofd::vgpu

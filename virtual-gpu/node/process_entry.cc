@@ -1,0 +1,91 @@
+#include "virtual-gpu/node/process_entry.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "virtual-gpu/node/files.h"
+
+namespace rocprofd::vgpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint32_t kFirstPasid = 0x8000;
+
+fs::path LockPath(const Node& node, const std::string& pid) {
+  return node.SharedDirectory() / ("process-" + pid);
+}
+
+// A mapping keeps the open file, and so its lock, after the descriptor is closed. Unlike a
+// descriptor, it can be withheld from forked children.
+void LockUntilExitOrExec(const fs::path& path) {
+  const ScopedFd file = OpenOrCreate(path, O_RDONLY, kReadableFile);
+  if (TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX)) != 0) {
+    ThrowErrno("cannot lock " + path.string());
+  }
+  void* mapping = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file.get(), 0);
+  if (mapping == MAP_FAILED || madvise(mapping, 1, MADV_DONTFORK) != 0) {
+    ThrowErrno("cannot map " + path.string());
+  }
+}
+
+void WriteNumber(const fs::path& path, uint64_t value) {
+  WriteFile(path, std::to_string(value) + "\n");
+}
+
+}  // namespace
+
+ProcessEntry::ProcessEntry(const Node& node, const Hardware& hardware) {
+  const std::string pid = std::to_string(getpid());
+  LockUntilExitOrExec(LockPath(node, pid));
+
+  // Built aside, so that it appears whole. Any user may come to remove it.
+  directory_ = MakeUniqueDirectory(node.SharedDirectory() / "staging-");
+  fs::permissions(directory_, static_cast<fs::perms>(kSharedDirectory));
+  MakeDirectories(directory_ / "queues", kSharedDirectory);
+  WriteNumber(directory_ / "pasid", kFirstPasid + getpid() % kFirstPasid);
+  for (const GpuIdentity& gpu : hardware.gpus) SetVramBytes(gpu.gpu_id, 0);
+
+  const fs::path published = node.Resolve(Node::kKfdProcesses) / pid;
+  fs::remove_all(published);  // From before an exec, or from an earlier owner of this pid.
+  fs::rename(directory_, published);
+  directory_ = published;
+}
+
+void ProcessEntry::SetVramBytes(uint32_t gpu_id, uint64_t bytes) const {
+  WriteNumber(directory_ / ("vram_" + std::to_string(gpu_id)), bytes);
+}
+
+void ProcessEntry::AddQueue(uint32_t id, uint32_t gpu_id, QueueType type,
+                            uint32_t ring_bytes) const {
+  const fs::path queue = directory_ / "queues" / std::to_string(id);
+  MakeDirectories(queue, kSharedDirectory);
+  WriteNumber(queue / "gpuid", gpu_id);
+  WriteNumber(queue / "size", ring_bytes);
+  WriteNumber(queue / "type", static_cast<uint64_t>(type));
+}
+
+void ProcessEntry::RemoveQueue(uint32_t id) const {
+  fs::remove_all(directory_ / "queues" / std::to_string(id));
+}
+
+void ProcessEntry::RemoveIfDead(const Node& node, const std::string& pid) {
+  const ScopedFd file(open(LockPath(node, pid).c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0 || flock(file.get(), LOCK_SH | LOCK_NB) != 0) return;
+  std::error_code raced_with_another_reader;
+  fs::remove_all(node.Resolve(Node::kKfdProcesses) / pid, raced_with_another_reader);
+}
+
+void ProcessEntry::RemoveAllDead(const Node& node) {
+  std::error_code node_is_gone;
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(node.Resolve(Node::kKfdProcesses), node_is_gone)) {
+    RemoveIfDead(node, entry.path().filename());
+  }
+}
+
+}  // namespace rocprofd::vgpu

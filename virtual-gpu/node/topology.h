@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+#include "virtual-gpu/node/hardware.h"
+
+// The parts of sysfs that never change, as the amdgpu driver writes them.
+namespace rocprofd::vgpu {
+
+// One CPU node, and the GPUs fully connected by xGMI.
+void WriteTopology(const std::filesystem::path& directory, const Hardware& hardware);
+
+void WritePciDevices(const std::filesystem::path& directory, const Hardware& hardware);
+
+}  // namespace rocprofd::vgpu

@@ -1,0 +1,128 @@
+// Sends ioctl and mmap on the node's device files to the driver.
+//
+// Everything else goes straight to the kernel. Looking up libc's functions would allocate memory,
+// and allocators call mmap.
+
+#include <linux/kfd_ioctl.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdarg>
+#include <exception>
+#include <mutex>
+#include <new>
+#include <vector>
+
+#include "virtual-gpu/device/fault.h"
+#include "virtual-gpu/driver/driver.h"
+#include "virtual-gpu/node/files.h"
+#include "virtual-gpu/preload/hooks.h"
+
+namespace rocprofd::vgpu {
+namespace {
+
+// The driver, and the files that lead to it. Knowing them by inode rather than by descriptor
+// survives dup and close.
+class OpenDriver {
+ public:
+  explicit OpenDriver(const Node& node) : driver_(node) {
+    AddFile(node.Resolve(Node::kKfdDevice));
+    for (const GpuIdentity& gpu : driver_.hardware().gpus) {
+      AddFile(node.Resolve(Node::RenderDevice(gpu.render_minor)));
+    }
+  }
+
+  Driver* DriverBehind(int fd) {
+    struct stat status;
+    if (fstat(fd, &status) != 0) return nullptr;
+    const FileId file = {status.st_dev, status.st_ino};
+    return std::ranges::find(files_, file) != files_.end() ? &driver_ : nullptr;
+  }
+
+ private:
+  using FileId = std::pair<dev_t, ino_t>;
+
+  void AddFile(const std::filesystem::path& path) {
+    struct stat status;
+    if (stat(path.c_str(), &status) != 0) ThrowErrno("cannot find " + path.string());
+    files_.emplace_back(status.st_dev, status.st_ino);
+  }
+
+  Driver driver_;
+  std::vector<FileId> files_;
+};
+
+std::mutex g_start_mutex;
+std::atomic<OpenDriver*> g_open_driver = nullptr;
+
+// As with the real driver, a child has no GPU until it opens /dev/kfd itself. The parent's state is
+// leaked, since threads that do not exist here may hold its locks.
+void ForgetDriverInChild() {
+  g_open_driver = nullptr;
+  new (&g_start_mutex) std::mutex;
+}
+
+Driver* DriverBehind(int fd) {
+  OpenDriver* open_driver = g_open_driver;
+  return open_driver ? open_driver->DriverBehind(fd) : nullptr;
+}
+
+int Ioctl(int fd, unsigned long request, void* argument) {
+  Driver* driver = _IOC_TYPE(request) == AMDKFD_IOCTL_BASE ? DriverBehind(fd) : nullptr;
+  if (!driver) return syscall(SYS_ioctl, fd, request, argument);
+  try {
+    const int error = driver->Ioctl(request, argument);
+    if (error == 0) return 0;
+    errno = error;
+    return -1;
+  } catch (const std::exception& error) {
+    Fault("%s", error.what());
+  }
+}
+
+void* Map(void* address, size_t size, int protection, int flags, int fd, off_t offset) {
+  if (Driver* driver = flags & MAP_ANONYMOUS ? nullptr : DriverBehind(fd)) {
+    return driver->Map(address, size, flags, offset);
+  }
+  return reinterpret_cast<void*>(syscall(SYS_mmap, address, size, protection, flags, fd, offset));
+}
+
+}  // namespace
+
+void StartDriver(const Node& node) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] { pthread_atfork(nullptr, nullptr, ForgetDriverInChild); });
+  const std::lock_guard lock(g_start_mutex);
+  try {
+    if (!g_open_driver) g_open_driver = new OpenDriver(node);
+  } catch (const std::exception& error) {
+    Fault("%s", error.what());
+  }
+}
+
+}  // namespace rocprofd::vgpu
+
+VGPU_HOOK int ioctl(int fd, unsigned long request, ...) noexcept {
+  va_list arguments;
+  va_start(arguments, request);
+  void* argument = va_arg(arguments, void*);
+  va_end(arguments);
+  return rocprofd::vgpu::Ioctl(fd, request, argument);
+}
+
+VGPU_HOOK void* mmap(void* address, size_t size, int protection, int flags, int fd,
+                     off_t offset) noexcept {
+  return rocprofd::vgpu::Map(address, size, protection, flags, fd, offset);
+}
+
+VGPU_HOOK void* mmap64(void* address, size_t size, int protection, int flags, int fd,
+                       off64_t offset) noexcept {
+  return rocprofd::vgpu::Map(address, size, protection, flags, fd, offset);
+}

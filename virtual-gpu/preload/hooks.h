@@ -1,0 +1,16 @@
+#pragma once
+
+#include "virtual-gpu/node/node.h"
+
+// Defines a function that replaces the one of libc or libdrm. It must also be in exports.map.
+#define VGPU_HOOK extern "C" __attribute__((visibility("default")))
+
+namespace rocprofd::vgpu {
+
+// The node that the launcher chose, or null if the library was loaded without it.
+const Node* CurrentNode();
+
+// Makes this a GPU process, unless it is one. Until then the preload only redirects paths.
+void StartDriver(const Node& node);
+
+}  // namespace rocprofd::vgpu
