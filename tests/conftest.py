@@ -1,0 +1,40 @@
+"""Fixtures of the end-to-end tests."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from support import paths
+from support.process import Processes
+from support.runtime import VERSIONS, Runtime, skip_outside_ci
+from support.virtual_node import VirtualNode
+
+
+@pytest.fixture(params=VERSIONS)
+def runtime(request: pytest.FixtureRequest) -> Runtime:
+    """Runs the test once per ROCm runtime."""
+    runtime = Runtime(request.param)
+    if not runtime.directory.is_dir():
+        skip_outside_ci(f"the build has no ROCm {runtime.version}; see ROCPROFD_ROCM6_PREFIX")
+    return runtime
+
+
+@pytest.fixture
+def shared_data() -> Path:
+    """Recordings from real GPUs, which are not part of the repository."""
+    if not paths.SHARED_DATA.is_dir():
+        skip_outside_ci(f"{paths.SHARED_DATA} is absent")
+    return paths.SHARED_DATA
+
+
+@pytest.fixture
+def processes() -> Iterator[Processes]:
+    started = Processes()
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def node(tmp_path: Path) -> VirtualNode:
+    return VirtualNode(tmp_path / "node")

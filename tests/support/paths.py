@@ -1,0 +1,11 @@
+"""Where the build and the outside data are."""
+
+import os
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ROCPROFD_BUILD_DIR", REPOSITORY / "build")).resolve()
+BIN = BUILD / "bin"
+LIB = BUILD / "lib"
+TEST_PROGRAMS = BUILD / "tests"
+SHARED_DATA = REPOSITORY.parent / "shared" / "data"
