@@ -1,0 +1,19 @@
+// Names, markers and command lines are users' bytes. These keep them from being anything but text.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace rocprofd {
+
+// Replaces each byte that is not part of valid UTF-8 with '?', as protobuf and JSON require.
+std::string ValidUtf8(std::string_view bytes);
+
+// Valid UTF-8 with control characters spelt out ("\x1b"), for terminals and logs.
+std::string Printable(std::string_view bytes);
+
+// "1 record", "2 records".
+std::string Counted(uint64_t count, std::string_view singular, std::string_view plural = {});
+
+}  // namespace rocprofd

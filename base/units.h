@@ -1,0 +1,38 @@
+// Durations, sizes and times as people type and read them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+
+namespace rocprofd {
+
+inline constexpr uint64_t kMicrosecond = 1000;
+inline constexpr uint64_t kMillisecond = 1000 * kMicrosecond;
+inline constexpr uint64_t kSecond = 1000 * kMillisecond;
+inline constexpr uint64_t kDay = 24 * 3600 * kSecond;
+
+inline constexpr uint64_t kKB = 1 << 10;
+inline constexpr uint64_t kMB = 1 << 20;
+inline constexpr uint64_t kGB = 1 << 30;
+
+// Nanoseconds from "10s", "1.5 ms", "1h30m" or "7d", in any case. Only 0 needs no unit.
+absl::StatusOr<uint64_t> ParseDuration(std::string_view text);
+
+// Bytes from "256MB", "1.5 GiB", "64k", "4096" or "0x1000", in any case. MB is 2^20.
+absl::StatusOr<uint64_t> ParseSize(std::string_view text);
+
+// Unix nanoseconds from RFC 3339 ("2026-12-25T14:00:00Z"; without a zone, local time) or
+// "@seconds".
+absl::StatusOr<uint64_t> ParseTime(std::string_view text);
+
+// Three significant digits: "41.2 ms", "1.50 GB".
+std::string FormatDuration(double ns);
+std::string FormatSize(uint64_t bytes);
+
+// Local time to the second.
+std::string FormatTime(uint64_t unix_ns);
+
+}  // namespace rocprofd

@@ -1,0 +1,133 @@
+// The messages between an agent and the daemon, one per packet on a SOCK_SEQPACKET socket.
+//
+//   agent                          daemon
+//     | -- Hello ------------------> |
+//     | <----------------- Welcome - |  with the memfd of shared_memory.h
+//     | <--------------- Configure - |  at once, and whenever a session starts, flushes or stops
+//     | -- Configured -------------> |
+//
+// Neither side ever blocks on the other. Messages only grow: a receiver ignores bytes and types
+// that it does not know, and reads absent fields as zero.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+#include "rocprofd/abi/clock.h"
+#include "rocprofd/abi/functions.h"
+#include "rocprofd/abi/kinds.h"
+
+namespace rocprofd::abi {
+
+// Rises only if a change cannot be made by adding. The Welcome names the version in use.
+inline constexpr uint32_t kProtocolVersion = 1;
+
+inline constexpr char kRuntimeDirVariable[] = "ROCPROFD_RUNTIME_DIR";
+inline constexpr char kDefaultRuntimeDir[] = "/run/rocprofd";
+inline constexpr char kAgentSocketName[] = "agent.sock";
+inline constexpr char kClientSocketName[] = "client.sock";
+// Marks the processes of one `rocprofctl run`.
+inline constexpr char kTagVariable[] = "ROCPROFD_TAG";
+// How long a thread may wait for room in its full ring, instead of dropping the record.
+inline constexpr char kRingWaitVariable[] = "ROCPROFD_RING_WAIT_US";
+inline constexpr uint64_t kMaxRingWaitUs = 10'000'000;
+
+inline constexpr size_t kMaxMessageBytes = 4096;
+inline constexpr size_t kMaxGpusPerProcess = 128;
+
+enum class MessageType : uint32_t { kHello = 1, kWelcome = 2, kConfigure = 3, kConfigured = 4 };
+
+struct MessageHeader {
+  uint32_t size;
+  MessageType type;
+};
+
+// Who the sender is comes from the kernel, never from here.
+struct Hello {
+  static constexpr MessageType kType = MessageType::kHello;
+  MessageHeader header{sizeof(Hello), kType};
+  uint32_t protocol_version = 0;  // The newest that the agent speaks.
+  uint32_t gpu_count = 0;
+  uint64_t instance = 0;  // When the agent started. Tells a reconnection from an exec.
+  uint32_t gpu_ids[kMaxGpusPerProcess] = {};  // In the order that the process sees them.
+  char agent_version[32] = {};
+  char tag[64] = {};
+  char runtime_library[512] = {};
+  char passive_reason[256] = {};  // Why it records nothing; empty if it can.
+};
+
+struct Welcome {
+  static constexpr MessageType kType = MessageType::kWelcome;
+  MessageHeader header{sizeof(Welcome), kType};
+  uint32_t protocol_version = 0;
+  Clock clock = Clock::kBoottime;
+  uint32_t ring_count = 0;
+  uint32_t ring_bytes = 0;  // A power of two.
+};
+
+struct FunctionSet {
+  uint64_t words[kMaxFunctionIds / 64] = {};
+
+  void Add(uint16_t id) { words[id / 64] |= uint64_t{1} << (id % 64); }
+  void Add(const FunctionSet& other) {
+    for (size_t i = 0; i < std::size(words); ++i) words[i] |= other.words[i];
+  }
+  bool Has(uint16_t id) const { return id < kMaxFunctionIds && (words[id / 64] >> (id % 64) & 1); }
+};
+
+// The union of what all sessions want from a process.
+struct Probes {
+  KindSet kinds = 0;
+  FunctionSet functions;
+  FunctionSet functions_with_arguments;
+};
+
+struct Configure {
+  static constexpr MessageType kType = MessageType::kConfigure;
+  MessageHeader header{sizeof(Configure), kType};
+  uint64_t sequence = 0;
+  Probes probes;
+};
+
+// The probes are set, and all work that had ended by then has its Completion in a ring.
+struct Configured {
+  static constexpr MessageType kType = MessageType::kConfigured;
+  MessageHeader header{sizeof(Configured), kType};
+  uint64_t sequence = 0;
+  // Non-zero if the program was still held in hsa_init, so that nothing has been missed.
+  uint32_t from_the_start = 0;
+  uint32_t reserved = 0;
+};
+
+// Fills `message` if `packet` holds one of its type.
+template <typename Message>
+bool ParseMessage(std::span<const char> packet, Message& message) {
+  MessageHeader header;
+  if (packet.size() < sizeof header) return false;
+  std::memcpy(&header, packet.data(), sizeof header);
+  if (header.type != Message::kType || header.size != packet.size()) return false;
+  message = Message();
+  std::memcpy(static_cast<void*>(&message), packet.data(), std::min(packet.size(), sizeof message));
+  return true;
+}
+
+template <size_t kSize>
+void SetText(char (&field)[kSize], std::string_view text) {
+  field[text.copy(field, kSize - 1)] = '\0';
+}
+
+// A peer need not have ended the field with a NUL.
+template <size_t kSize>
+std::string_view GetText(const char (&field)[kSize]) {
+  return {field, strnlen(field, kSize)};
+}
+
+static_assert(sizeof(Hello) == 1400);
+static_assert(sizeof(Welcome) == 24);
+static_assert(sizeof(Configure) == 280);
+static_assert(sizeof(Configured) == 24);
+
+}  // namespace rocprofd::abi

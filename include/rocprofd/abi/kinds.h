@@ -1,0 +1,45 @@
+// What agent, daemon and readers must agree on about records, beyond their structs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "rocprofd/records.h"
+
+namespace rocprofd::abi {
+
+using KindSet = uint64_t;
+
+inline constexpr unsigned kMaxKinds = 64;
+inline constexpr unsigned kMaxEventKinds = 32;
+
+// A kernel's name or a code object's URI is cut at this size.
+inline constexpr uint32_t kMaxNameBytes = 256 << 10;
+// So is a marker's text, which the hot path copies.
+inline constexpr uint32_t kMaxMarkerBytes = 4 << 10;
+
+constexpr KindSet KindBit(unsigned kind) { return ROCPROFD_KIND_BIT(kind); }
+constexpr bool IsEventKind(unsigned kind) { return kind < kMaxEventKinds; }
+
+// Records start on 8-byte boundaries.
+constexpr size_t PaddedSize(size_t bytes) { return (bytes + 7) & ~size_t{7}; }
+constexpr size_t TotalSize(const rocprofd_record_t& record) {
+  return record.size + PaddedSize(record.data_size);
+}
+
+inline std::string_view DataOf(const rocprofd_record_t& record) {
+  return {rocprofd_record_data(&record), record.data_size};
+}
+
+// Every record struct begins with its rocprofd_record_t, so the two addresses are the same.
+template <typename Record>
+const Record& As(const rocprofd_record_t& record) {
+  return reinterpret_cast<const Record&>(record);
+}
+template <typename Record>
+Record& As(rocprofd_record_t& record) {
+  return reinterpret_cast<Record&>(record);
+}
+
+}  // namespace rocprofd::abi

@@ -1,0 +1,175 @@
+// The records of rocprofd. The same structs travel in an agent's rings, are stored by columns in a
+// capture, and reach a C API callback.
+//
+// Ids and offsets last for ever: fields are only appended, and `size` tells which are present.
+#pragma once
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum rocprofd_kind {
+  // Events: a session chooses among these.
+  ROCPROFD_KIND_KERNEL_DISPATCH = 1,    // rocprofd_dispatch_t
+  ROCPROFD_KIND_HSA_CALL = 2,           // rocprofd_record_t
+  ROCPROFD_KIND_HIP_CALL = 3,           // rocprofd_record_t
+  ROCPROFD_KIND_MEMORY_COPY = 4,        // rocprofd_copy_t
+  ROCPROFD_KIND_MEMORY_ALLOCATION = 5,  // rocprofd_allocation_t
+  ROCPROFD_KIND_MARKER = 6,             // rocprofd_marker_t
+
+  // The catalog: what events refer to. Every session has it, and it is never evicted.
+  ROCPROFD_KIND_QUEUE = 32,          // rocprofd_queue_t
+  ROCPROFD_KIND_CODE_OBJECT = 33,    // rocprofd_code_object_t
+  ROCPROFD_KIND_KERNEL_SYMBOL = 34,  // rocprofd_kernel_symbol_t
+} rocprofd_kind_t;
+
+// The bit of a kind in a set of kinds.
+#define ROCPROFD_KIND_BIT(kind) (UINT64_C(1) << (kind))
+
+// The `status` of a dispatch, a copy or a marker. Unless it is DONE, start_ns and end_ns both hold
+// the time of submission.
+typedef enum rocprofd_work_status {
+  ROCPROFD_WORK_DONE = 0,
+  ROCPROFD_WORK_IN_FLIGHT = 1,            // A live agent said so when the session ended.
+  ROCPROFD_WORK_COMPLETION_NOT_SEEN = 2,  // The process died, or did not answer.
+  ROCPROFD_WORK_UNTIMED = 3,  // The device's times were absent, inverted or overwritten.
+} rocprofd_work_status_t;
+
+// Begins every record, and is the whole of an HSA or HIP call. Times are CLOCK_BOOTTIME.
+typedef struct rocprofd_record {
+  uint16_t size;       // Of the struct that this begins; a multiple of 8.
+  uint16_t kind;       // rocprofd_kind_t
+  uint32_t data_size;  // Of the bytes that follow the struct: a name, a text or a call's arguments.
+  uint32_t thread_id;
+  uint16_t operation;  // A function's id, or one of the kind's enumerators below.
+  uint16_t status;     // A call's hsa_status_t or hipError_t, or a rocprofd_work_status_t.
+  uint64_t start_ns;
+  uint64_t end_ns;
+  // Unique to a call or a marker within its process. In any other record, the id of the HSA call
+  // that caused it.
+  uint64_t correlation_id;
+} rocprofd_record_t;
+
+// Begins every record of work that is handed to a device and ends later.
+typedef struct rocprofd_work {
+  rocprofd_record_t record;
+  uint64_t id;  // Counts up from 1 in each process, for each kind.
+  uint64_t submit_ns;
+  uint64_t hip_correlation_id;  // The HIP call that caused it; 0 if HIP calls were not recorded.
+  uint64_t hip_stream;          // That call's hipStream_t; 0 for the default stream, or none.
+} rocprofd_work_t;
+
+typedef struct rocprofd_dispatch {
+  rocprofd_work_t work;
+  uint32_t gpu_id;     // The driver's, so the same in every process.
+  uint32_t queue_id;   // hsa_queue_t::id
+  uint32_t kernel_id;  // 0 if the code was not loaded through HSA's loader.
+  uint32_t grid_x;     // In work-items.
+  uint32_t grid_y;
+  uint32_t grid_z;
+  uint16_t workgroup_x;
+  uint16_t workgroup_y;
+  uint16_t workgroup_z;
+  uint16_t reserved;
+  uint32_t lds_bytes;
+  uint32_t scratch_bytes;
+} rocprofd_dispatch_t;
+
+typedef enum rocprofd_copy_direction {
+  ROCPROFD_COPY_HOST_TO_HOST = 1,
+  ROCPROFD_COPY_HOST_TO_DEVICE = 2,
+  ROCPROFD_COPY_DEVICE_TO_HOST = 3,
+  ROCPROFD_COPY_DEVICE_TO_DEVICE = 4,
+} rocprofd_copy_direction_t;
+
+typedef struct rocprofd_copy {
+  rocprofd_work_t work;
+  uint64_t bytes;
+  uint32_t source_gpu_id;  // 0 for the host.
+  uint32_t destination_gpu_id;
+} rocprofd_copy_t;
+
+typedef enum rocprofd_allocation_operation {
+  ROCPROFD_ALLOCATE = 1,
+  ROCPROFD_FREE = 2,
+  ROCPROFD_VMEM_ALLOCATE = 3,  // `address` holds the allocation's handle.
+  ROCPROFD_VMEM_FREE = 4,
+} rocprofd_allocation_operation_t;
+
+typedef struct rocprofd_allocation {
+  rocprofd_record_t record;
+  uint64_t hip_correlation_id;
+  uint64_t address;
+  uint64_t bytes;   // 0 in a free.
+  uint32_t gpu_id;  // 0 for host memory, and in a free.
+  uint32_t reserved;
+} rocprofd_allocation_t;
+
+typedef enum rocprofd_marker_operation {
+  ROCPROFD_MARKER_MARK = 1,
+  ROCPROFD_MARKER_NESTED_RANGE = 2,   // roctxRangePush to roctxRangePop, on one thread.
+  ROCPROFD_MARKER_PROCESS_RANGE = 3,  // roctxRangeStart to roctxRangeStop, on any thread.
+} rocprofd_marker_operation_t;
+
+// Its data is the text.
+typedef struct rocprofd_marker {
+  rocprofd_record_t record;
+  uint32_t depth;  // Of a nested range: how many enclose it.
+  uint32_t end_thread_id;
+} rocprofd_marker_t;
+
+// The `operation` of a catalog record. start_ns is when it happened, which may precede the session.
+typedef enum rocprofd_lifetime {
+  ROCPROFD_CREATED = 1,
+  ROCPROFD_DESTROYED = 2,
+} rocprofd_lifetime_t;
+
+// The `status` of a queue.
+typedef enum rocprofd_queue_status {
+  ROCPROFD_QUEUE_TRACED = 0,
+  ROCPROFD_QUEUE_UNTRACED_COOPERATIVE = 1,  // Intercepting one crashes the runtime.
+  ROCPROFD_QUEUE_UNTRACED_REFUSED = 2,      // The runtime would not intercept it.
+} rocprofd_queue_status_t;
+
+typedef struct rocprofd_queue {
+  rocprofd_record_t record;
+  uint32_t queue_id;
+  uint32_t gpu_id;
+  uint32_t packets;
+  uint32_t reserved;
+} rocprofd_queue_t;
+
+// Its data is the loader's URI.
+typedef struct rocprofd_code_object {
+  rocprofd_record_t record;
+  uint32_t code_object_id;
+  uint32_t gpu_id;
+  uint64_t load_base;
+  uint64_t load_size;
+  uint64_t load_delta;  // Added to an ELF address, modulo 2^64, gives the GPU's address.
+} rocprofd_code_object_t;
+
+// Its data is the mangled name, without ".kd". It ends with its code object.
+typedef struct rocprofd_kernel_symbol {
+  rocprofd_record_t record;
+  uint32_t kernel_id;
+  uint32_t code_object_id;
+  uint64_t kernel_object;
+  uint32_t kernarg_bytes;
+  uint32_t lds_bytes;
+  uint32_t scratch_bytes;
+  uint32_t sgprs;
+  uint32_t vgprs;
+  uint32_t accum_vgprs;
+} rocprofd_kernel_symbol_t;
+
+// The `data_size` bytes that follow a record. They do not end in a NUL.
+static inline const char* rocprofd_record_data(const rocprofd_record_t* record) {
+  return (const char*)record + record->size;
+}
+
+#ifdef __cplusplus
+}
+#endif
