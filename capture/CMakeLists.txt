@@ -1,0 +1,21 @@
+pkg_check_modules(COMPRESSION REQUIRED IMPORTED_TARGET libzstd libxxhash)
+find_library(IBERTY iberty REQUIRED)
+
+add_library(rocprofd_capture STATIC
+  arguments.cc
+  block.cc
+  block_decoder.cc
+  capture_reader.cc
+  column_codec.cc
+  demangle.cc
+  process_catalog.cc
+  record_list.cc
+  schema.cc)
+target_link_libraries(rocprofd_capture
+  PUBLIC rocprofd_base rocprofd_messages
+  PRIVATE PkgConfig::COMPRESSION ${IBERTY})
+
+rocprofd_unittests(capture_unittests
+  SOURCES arguments_unittest.cc capture_reader_unittest.cc column_codec_unittest.cc
+          demangle_unittest.cc
+  LIBRARIES rocprofd_capture)

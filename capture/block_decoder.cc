@@ -1,0 +1,52 @@
+#include "capture/block_decoder.h"
+
+namespace rocprofd::capture {
+namespace {
+
+absl::Status Parse(const Block& block, google::protobuf::MessageLite& message) {
+  if (message.ParseFromArray(block.payload.data(), block.payload.size())) return absl::OkStatus();
+  return absl::DataLossError("it does not hold a valid " + message.GetTypeName());
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Batch>> BlockDecoder::Decode(const Block& block, abi::KindSet wanted) {
+  const Schema* schema = FindSchema(block.header.type);
+  if (schema == nullptr) {
+    RETURN_IF_ERROR(DecodeMessage(block));
+    return std::nullopt;
+  }
+  const bool is_wanted = wanted & abi::KindBit(schema->kind);
+  const bool is_catalog = !abi::IsEventKind(schema->kind);
+  if (!is_wanted && !is_catalog) return std::nullopt;
+
+  const auto process = processes_.find(block.header.process_key);
+  if (process == processes_.end()) {
+    return absl::DataLossError("it belongs to a process that no earlier block describes");
+  }
+  RETURN_IF_ERROR(columns_.Decode(*schema, block.header.record_count, block.payload, records_));
+  if (is_catalog) {
+    for (const rocprofd_record_t& record : records_) process->second.Add(record);
+  }
+  if (!is_wanted) return std::nullopt;
+  return Batch{process->second, schema->kind, records_};
+}
+
+absl::Status BlockDecoder::DecodeMessage(const Block& block) {
+  switch (block.header.type) {
+    case kStartBlock:
+      return start_ ? absl::OkStatus() : Parse(block, start_.emplace());
+    case kEndBlock:
+      return Parse(block, end_.emplace());
+    case kProcessBlock: {
+      v1::Process process;
+      RETURN_IF_ERROR(Parse(block, process));
+      processes_[block.header.process_key].set_process(std::move(process));
+      return absl::OkStatus();
+    }
+    default:
+      return absl::OkStatus();  // A later release's.
+  }
+}
+
+}  // namespace rocprofd::capture

@@ -1,0 +1,127 @@
+#include "capture/capture_reader.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace rocprofd::capture {
+
+absl::StatusOr<std::unique_ptr<CaptureReader>> CaptureReader::Open(const std::string& path) {
+  // Non-blocking, so that a FIFO is refused below instead of waited for.
+  ASSIGN_OR_RETURN(UniqueFd fd, OpenFile(path, O_RDONLY | O_NONBLOCK));
+  struct stat about;
+  if (fstat(fd.get(), &about) != 0) return ErrnoStatus("cannot read " + path);
+  if (!S_ISREG(about.st_mode)) {
+    return absl::FailedPreconditionError(
+        fmt::format("{} is {}, and a capture is a file", path,
+                    S_ISDIR(about.st_mode) ? "a folder" : "a pipe or a device"));
+  }
+  char header[kFileHeaderBytes];
+  const absl::StatusOr<size_t> got = ReadAt(fd.get(), 0, header);
+  RETURN_IF_ERROR(WithContext(got.ok() ? CheckFileHeader({header, *got}) : got.status(), path));
+
+  std::unique_ptr<CaptureReader> reader(new CaptureReader(path, std::move(fd), about.st_size));
+  RETURN_IF_ERROR(reader->Survey());
+  if (!reader->decoder_.start()) {
+    return absl::DataLossError(path + ": the file is cut before the end of its first block");
+  }
+  reader->Judge();
+  return reader;
+}
+
+absl::Status CaptureReader::Read(abi::KindSet wanted,
+                                 absl::FunctionRef<absl::Status(const Batch&)> visit) {
+  return ForEachHeader([&](const BlockHeader& header, uint64_t position) -> absl::Status {
+    if (header.type >= abi::kMaxKinds || !(wanted & abi::KindBit(header.type))) {
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const std::optional<Batch> batch, DecodeAt(position, header, wanted));
+    return batch ? visit(*batch) : absl::OkStatus();
+  });
+}
+
+uint64_t CaptureReader::event_count() const {
+  uint64_t count = 0;
+  for (unsigned kind = 0; kind < abi::kMaxEventKinds; ++kind) count += totals_[kind].records;
+  return count;
+}
+
+// Checks every checksum, so that damage is found whichever kinds are read later.
+absl::Status CaptureReader::Survey() {
+  return ForEachHeader([&](const BlockHeader& header, uint64_t position) -> absl::Status {
+    if (decoder_.end()) {
+      return Damaged(position, absl::DataLossError("it follows the capture's last block"));
+    }
+    RETURN_IF_ERROR(DecodeAt(position, header, /*wanted=*/0).status());
+    if (header.type < abi::kMaxKinds) {
+      totals_[header.type].records += header.record_count;
+      totals_[header.type].bytes += header.block_size();
+    }
+    whole_blocks_end_ = position + header.block_size();
+    if (header.type != kEndBlock) {
+      resume_point_ = {whole_blocks_end_, header.offset + header.block_size()};
+    }
+    return absl::OkStatus();
+  });
+}
+
+void CaptureReader::Judge() {
+  session_ = decoder_.end() ? *decoder_.end() : decoder_.start()->session();
+  v1::Completeness& completeness = *session_.mutable_completeness();
+  auto add_problem = [&](const std::string& problem) {
+    completeness.set_complete(false);
+    completeness.add_problems(problem);
+  };
+  const uint64_t promised = completeness.delivered() - completeness.evicted();
+  if (!decoder_.end()) {
+    completeness.Clear();
+    add_problem(fmt::format(
+        "The file is cut off after byte {}, so later records and the count of drops are missing; "
+        "fetch it again.",
+        whole_blocks_end_));
+  } else if (event_count() < promised) {
+    add_problem(fmt::format("The file lacks {} that its session delivered; fetch it again.",
+                            Counted(promised - event_count(), "record")));
+  }
+}
+
+absl::Status CaptureReader::ForEachHeader(
+    absl::FunctionRef<absl::Status(const BlockHeader&, uint64_t)> visit) {
+  for (uint64_t position = kFileHeaderBytes; position + sizeof(BlockHeader) <= size_;) {
+    char bytes[sizeof(BlockHeader)];
+    const absl::StatusOr<size_t> got = ReadAt(fd_.get(), position, bytes);
+    RETURN_IF_ERROR(WithContext(got.status(), path_));
+    const absl::StatusOr<BlockHeader> header = ParseBlockHeader({bytes, *got});
+    if (!header.ok()) return Damaged(position, header.status());
+    if (position + header->block_size() > size_) break;
+    RETURN_IF_ERROR(visit(*header, position));
+    position += header->block_size();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<Batch>> CaptureReader::DecodeAt(uint64_t position,
+                                                             const BlockHeader& header,
+                                                             abi::KindSet wanted) {
+  bytes_.resize(header.block_size());
+  const absl::StatusOr<size_t> got = ReadAt(fd_.get(), position, bytes_);
+  RETURN_IF_ERROR(WithContext(got.status(), path_));
+  std::string_view bytes(bytes_.data(), *got);
+  const absl::StatusOr<Block> block = TakeBlock(bytes);
+  if (!block.ok()) return Damaged(position, block.status());
+  absl::StatusOr<std::optional<Batch>> batch = decoder_.Decode(*block, wanted);
+  if (!batch.ok()) return Damaged(position, batch.status());
+  return batch;
+}
+
+absl::Status CaptureReader::Damaged(uint64_t position, const absl::Status& cause) const {
+  return absl::DataLossError(fmt::format(
+      "{}: the block at byte {} is damaged: {}; fetch the capture again, or keep what precedes it "
+      "with `head -c {}`",
+      path_, position, MessageOf(cause), position));
+}
+
+}  // namespace rocprofd::capture

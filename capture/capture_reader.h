@@ -1,0 +1,70 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <memory>
+#include <string>
+
+#include "base/unique_fd.h"
+#include "capture/block_decoder.h"
+
+namespace rocprofd::capture {
+
+// Reads a .rocap file, in memory that grows with its names but not with its records. A file that
+// was cut off is read up to its last whole block; damage anywhere else is an error.
+class CaptureReader {
+ public:
+  // Reads everything but the events, so that all below is known before the first Read().
+  static absl::StatusOr<std::unique_ptr<CaptureReader>> Open(const std::string& path);
+
+  // Passes each batch of the `wanted` kinds to `visit`, until that fails. May be called again.
+  absl::Status Read(abi::KindSet wanted, absl::FunctionRef<absl::Status(const Batch&)> visit);
+
+  const v1::Node& node() const { return decoder_.start()->node(); }
+  const std::map<uint64_t, ProcessCatalog>& processes() const { return decoder_.processes(); }
+
+  // The session's account of itself, with whatever is wrong with this file added to its problems.
+  const v1::Session& session() const { return session_; }
+
+  // How many records of a kind the file holds, and how many bytes their blocks take.
+  uint64_t record_count(rocprofd_kind_t kind) const { return totals_[kind].records; }
+  uint64_t stored_bytes(rocprofd_kind_t kind) const { return totals_[kind].bytes; }
+  uint64_t event_count() const;
+
+  // Where an interrupted fetch goes on: the file's size without any cut or final block, and the
+  // offset to ask the daemon for.
+  struct ResumePoint {
+    uint64_t file_size = 0;
+    uint64_t offset = 0;
+  };
+  ResumePoint resume_point() const { return resume_point_; }
+
+ private:
+  struct Total {
+    uint64_t records = 0;
+    uint64_t bytes = 0;
+  };
+
+  CaptureReader(std::string path, UniqueFd fd, uint64_t size)
+      : path_(std::move(path)), fd_(std::move(fd)), size_(size) {}
+
+  absl::Status Survey();
+  void Judge();
+  // Visits the header of each whole block, with its position in the file.
+  absl::Status ForEachHeader(absl::FunctionRef<absl::Status(const BlockHeader&, uint64_t)> visit);
+  absl::StatusOr<std::optional<Batch>> DecodeAt(uint64_t position, const BlockHeader& header,
+                                                abi::KindSet wanted);
+  absl::Status Damaged(uint64_t position, const absl::Status& cause) const;
+
+  const std::string path_;
+  const UniqueFd fd_;
+  const uint64_t size_;
+  uint64_t whole_blocks_end_ = kFileHeaderBytes;
+  std::string bytes_;
+  BlockDecoder decoder_;
+  v1::Session session_;
+  Total totals_[abi::kMaxKinds];
+  ResumePoint resume_point_;
+};
+
+}  // namespace rocprofd::capture

@@ -1,0 +1,47 @@
+// Stores records of one kind by columns. docs/capture-format.md gives the layout.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "capture/record_list.h"
+#include "capture/schema.h"
+
+namespace rocprofd::capture {
+
+// What one block may hold. They bound the memory that a hostile file can ask for.
+inline constexpr size_t kMaxRecordsPerBlock = 1 << 16;
+inline constexpr size_t kMaxDataBytesPerBlock = 4 << 20;
+
+// Holds scratch memory, so keep one for many blocks.
+class ColumnEncoder {
+ public:
+  ColumnEncoder();
+  ~ColumnEncoder();
+
+  // Appends the columns of `records`, which have the schema's kind and size, to `out`.
+  void Encode(const Schema& schema, const RecordList& records, std::string& out);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+class ColumnDecoder {
+ public:
+  ColumnDecoder();
+  ~ColumnDecoder();
+
+  // Replaces the contents of `records`. Skips columns that the schema lacks, and leaves zero the
+  // fields that have no column.
+  absl::Status Decode(const Schema& schema, size_t count, std::string_view payload_untrusted,
+                      RecordList& records);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace rocprofd::capture

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "rocprofd/records.h"
+#include "rocprofd/v1/node.pb.h"
+
+namespace rocprofd::capture {
+
+// A kernel that a process loaded.
+class Kernel {
+ public:
+  Kernel(const rocprofd_kernel_symbol_t& symbol, std::string_view mangled_name)
+      : symbol_(symbol), mangled_name_(mangled_name) {}
+
+  const rocprofd_kernel_symbol_t& symbol() const { return symbol_; }
+  const std::string& mangled_name() const { return mangled_name_; }
+  // Demangled on first use: a program runs few of the kernels that it loads.
+  const std::string& name() const;
+
+ private:
+  rocprofd_kernel_symbol_t symbol_;
+  std::string mangled_name_;
+  mutable std::optional<std::string> name_;
+};
+
+// One process of a capture, and what its records refer to. What it returns lives as long as it
+// does.
+class ProcessCatalog {
+ public:
+  const v1::Process& process() const { return process_; }
+  void set_process(v1::Process process) { process_ = std::move(process); }
+
+  // Takes any record of the catalog's kinds.
+  void Add(const rocprofd_record_t& record);
+
+  // A kernel with the name "(unknown kernel)" stands in for one that has no symbol.
+  const Kernel& KernelOf(uint32_t kernel_id) const;
+
+  // Every queue that existed during the session, by id.
+  const std::map<uint32_t, rocprofd_queue_t>& queues() const { return queues_; }
+
+  // A kernel's demangled name, a function's name, a marker's text, a code object's URI, or
+  // rocprofv3's name for a copy or an allocation. These are the user's bytes, in no known encoding.
+  std::string_view NameOf(const rocprofd_record_t& record) const;
+
+ private:
+  v1::Process process_;
+  absl::node_hash_map<uint32_t, Kernel> kernels_;
+  std::map<uint32_t, rocprofd_queue_t> queues_;
+};
+
+}  // namespace rocprofd::capture

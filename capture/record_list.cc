@@ -1,0 +1,36 @@
+#include "capture/record_list.h"
+
+#include <algorithm>
+
+namespace rocprofd::capture {
+
+rocprofd_record_t& RecordList::AppendBlank(uint16_t kind, uint16_t struct_size,
+                                           uint32_t data_size) {
+  const size_t total = struct_size + abi::PaddedSize(data_size);
+  auto& record = *static_cast<rocprofd_record_t*>(std::memset(Extend(total), 0, total));
+  record.size = struct_size;
+  record.kind = kind;
+  record.data_size = data_size;
+  return record;
+}
+
+rocprofd_record_t& RecordList::AppendLong(const rocprofd_record_t& record, uint16_t struct_size,
+                                          uint32_t data_size) {
+  rocprofd_record_t& copy = AppendBlank(record.kind, struct_size, data_size);
+  std::memcpy(&copy, &record, std::min(record.size, struct_size));
+  copy.size = struct_size;
+  copy.data_size = data_size;
+  std::memcpy(reinterpret_cast<char*>(&copy) + struct_size, rocprofd_record_data(&record),
+              data_size);
+  return copy;
+}
+
+void RecordList::Reserve(size_t bytes) {
+  if (bytes <= capacity_) return;
+  auto larger = std::make_unique_for_overwrite<char[]>(bytes);
+  std::copy_n(storage_.get(), size_, larger.get());
+  storage_ = std::move(larger);
+  capacity_ = bytes;
+}
+
+}  // namespace rocprofd::capture

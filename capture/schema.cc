@@ -1,0 +1,106 @@
+#include "capture/schema.h"
+
+#include <array>
+#include <cstddef>
+
+namespace rocprofd::capture {
+namespace {
+
+#define FIELD(type, name) \
+  Field { #name, offsetof(type, name), sizeof(type::name) }
+#define WORK_FIELDS                                              \
+  FIELD(rocprofd_work_t, id), FIELD(rocprofd_work_t, submit_ns), \
+      FIELD(rocprofd_work_t, hip_correlation_id), FIELD(rocprofd_work_t, hip_stream)
+
+constexpr Field kDispatch[] = {
+    WORK_FIELDS,
+    FIELD(rocprofd_dispatch_t, gpu_id),
+    FIELD(rocprofd_dispatch_t, queue_id),
+    FIELD(rocprofd_dispatch_t, kernel_id),
+    FIELD(rocprofd_dispatch_t, grid_x),
+    FIELD(rocprofd_dispatch_t, grid_y),
+    FIELD(rocprofd_dispatch_t, grid_z),
+    FIELD(rocprofd_dispatch_t, workgroup_x),
+    FIELD(rocprofd_dispatch_t, workgroup_y),
+    FIELD(rocprofd_dispatch_t, workgroup_z),
+    FIELD(rocprofd_dispatch_t, lds_bytes),
+    FIELD(rocprofd_dispatch_t, scratch_bytes),
+};
+
+constexpr Field kCopy[] = {
+    WORK_FIELDS,
+    FIELD(rocprofd_copy_t, bytes),
+    FIELD(rocprofd_copy_t, source_gpu_id),
+    FIELD(rocprofd_copy_t, destination_gpu_id),
+};
+
+constexpr Field kAllocation[] = {
+    FIELD(rocprofd_allocation_t, hip_correlation_id),
+    FIELD(rocprofd_allocation_t, address),
+    FIELD(rocprofd_allocation_t, bytes),
+    FIELD(rocprofd_allocation_t, gpu_id),
+};
+
+constexpr Field kMarker[] = {
+    FIELD(rocprofd_marker_t, depth),
+    FIELD(rocprofd_marker_t, end_thread_id),
+};
+
+constexpr Field kQueue[] = {
+    FIELD(rocprofd_queue_t, queue_id),
+    FIELD(rocprofd_queue_t, gpu_id),
+    FIELD(rocprofd_queue_t, packets),
+};
+
+constexpr Field kCodeObject[] = {
+    FIELD(rocprofd_code_object_t, code_object_id), FIELD(rocprofd_code_object_t, gpu_id),
+    FIELD(rocprofd_code_object_t, load_base),      FIELD(rocprofd_code_object_t, load_size),
+    FIELD(rocprofd_code_object_t, load_delta),
+};
+
+constexpr Field kKernelSymbol[] = {
+    FIELD(rocprofd_kernel_symbol_t, kernel_id),     FIELD(rocprofd_kernel_symbol_t, code_object_id),
+    FIELD(rocprofd_kernel_symbol_t, kernel_object), FIELD(rocprofd_kernel_symbol_t, kernarg_bytes),
+    FIELD(rocprofd_kernel_symbol_t, lds_bytes),     FIELD(rocprofd_kernel_symbol_t, scratch_bytes),
+    FIELD(rocprofd_kernel_symbol_t, sgprs),         FIELD(rocprofd_kernel_symbol_t, vgprs),
+    FIELD(rocprofd_kernel_symbol_t, accum_vgprs),
+};
+
+constexpr Schema kSchemas[] = {
+    {ROCPROFD_KIND_KERNEL_DISPATCH, "kernel dispatch", "kernel dispatches",
+     sizeof(rocprofd_dispatch_t), true, kDispatch},
+    {ROCPROFD_KIND_HSA_CALL, "HSA call", "HSA calls", sizeof(rocprofd_record_t), false, {}},
+    {ROCPROFD_KIND_HIP_CALL, "HIP call", "HIP calls", sizeof(rocprofd_record_t), false, {}},
+    {ROCPROFD_KIND_MEMORY_COPY, "memory copy", "memory copies", sizeof(rocprofd_copy_t), true,
+     kCopy},
+    {ROCPROFD_KIND_MEMORY_ALLOCATION, "allocation or free", "allocations and frees",
+     sizeof(rocprofd_allocation_t), false, kAllocation},
+    {ROCPROFD_KIND_MARKER, "marker", "markers", sizeof(rocprofd_marker_t), true, kMarker},
+    {ROCPROFD_KIND_QUEUE, "queue", "queues", sizeof(rocprofd_queue_t), false, kQueue},
+    {ROCPROFD_KIND_CODE_OBJECT, "code object", "code objects", sizeof(rocprofd_code_object_t),
+     false, kCodeObject},
+    {ROCPROFD_KIND_KERNEL_SYMBOL, "kernel symbol", "kernel symbols",
+     sizeof(rocprofd_kernel_symbol_t), false, kKernelSymbol},
+};
+
+constexpr auto kByKind = [] {
+  std::array<const Schema*, abi::kMaxKinds> by_kind{};
+  for (const Schema& schema : kSchemas) by_kind[schema.kind] = &schema;
+  return by_kind;
+}();
+
+}  // namespace
+
+std::span<const Schema> AllSchemas() { return kSchemas; }
+
+const Schema* FindSchema(unsigned kind) { return kind < kByKind.size() ? kByKind[kind] : nullptr; }
+
+abi::KindSet EventKinds() {
+  abi::KindSet kinds = 0;
+  for (const Schema& schema : kSchemas) {
+    if (abi::IsEventKind(schema.kind)) kinds |= abi::KindBit(schema.kind);
+  }
+  return kinds;
+}
+
+}  // namespace rocprofd::capture
