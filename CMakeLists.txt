@@ -37,3 +37,8 @@ add_subdirectory(examples/hip)
 if(ROCPROFD_TESTS)
   add_subdirectory(tests)
 endif()
+
+add_subdirectory(base)
+add_subdirectory(proto)
+add_subdirectory(capture)
+add_subdirectory(client)

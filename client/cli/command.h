@@ -1,0 +1,48 @@
+// What every rocprofctl command has in common.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/status.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace rocprofd::cli {
+
+inline constexpr int kExitDone = 0;
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitUsage = 2;
+// The capture is empty or incomplete. Whatever was asked for has been written all the same.
+inline constexpr int kExitIncomplete = 3;
+
+// An exit status. An error is printed, and gives kExitUsage if it is INVALID_ARGUMENT and
+// kExitFailed otherwise.
+using Outcome = absl::StatusOr<int>;
+
+// The options that precede or follow any command.
+struct Globals {
+  std::string host;
+  bool json = false;
+};
+
+using Action = std::function<Outcome(const Globals&)>;
+
+// Declares commands. The flags stay in a few files; what a command does is a plain function.
+class Commands {
+ public:
+  // Adds a subcommand to `parent`. If the user chooses it, `action` runs after parsing.
+  CLI::App& Add(CLI::App& parent, const std::string& name, const std::string& help, Action action);
+
+  const Action& chosen() const { return chosen_; }
+
+ private:
+  Action chosen_;
+};
+
+// report, export and the like: they read captures, and need no daemon.
+void AddCaptureCommands(CLI::App& app, Commands& commands);
+
+}  // namespace rocprofd::cli

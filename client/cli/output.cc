@@ -1,0 +1,65 @@
+#include "client/cli/output.h"
+
+#include <fmt/format.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "client/cli/command.h"
+
+namespace rocprofd::cli {
+
+void Say(std::string_view message) {
+  std::fputs(("rocprofctl: " + Printable(message) + "\n").c_str(), stderr);
+}
+
+std::string ToJson(const google::protobuf::Message& message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = true;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  google::protobuf::util::MessageToJsonString(message, &json, options).IgnoreError();
+  return json;
+}
+
+void PrintJson(const google::protobuf::Message& message) { fmt::print("{}", ToJson(message)); }
+
+int SayCompleteness(const v1::Completeness& completeness, uint64_t events) {
+  for (const std::string& problem : completeness.problems()) Say("incomplete: " + problem);
+  if (events == 0) {
+    const std::string& reason = completeness.empty_reason();
+    Say(reason.empty() ? "the capture is empty" : "the capture is empty: " + reason);
+  }
+  return completeness.complete() && events != 0 ? kExitDone : kExitIncomplete;
+}
+
+Table::Table(const std::vector<std::string>& headings) : rows_(1) {
+  for (const std::string& heading : headings) {
+    right_aligned_.push_back(heading.starts_with('>'));
+    rows_[0].push_back(heading.substr(right_aligned_.back() ? 1 : 0));
+  }
+}
+
+void Table::AddRow(const std::vector<std::string>& cells) {
+  std::ranges::transform(cells, std::back_inserter(rows_.emplace_back()), Printable);
+}
+
+void Table::Print() const {
+  std::vector<size_t> widths(right_aligned_.size());
+  for (const auto& row : rows_) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : rows_) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      line += right_aligned_[i] ? fmt::format("{:>{}}  ", row[i], widths[i])
+                                : fmt::format("{:<{}}  ", row[i], widths[i]);
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    fmt::print("{}\n", line);
+  }
+}
+
+}  // namespace rocprofd::cli

@@ -1,0 +1,36 @@
+// How rocprofctl prints. Results go to standard output; everything else goes to standard error.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rocprofd/v1/session.pb.h"
+
+namespace rocprofd::cli {
+
+// Prints "rocprofctl: message" on standard error, with control characters spelt out.
+void Say(std::string_view message);
+
+// With the .proto's field names, and 64-bit numbers as strings.
+std::string ToJson(const google::protobuf::Message& message);
+void PrintJson(const google::protobuf::Message& message);
+
+// Says what a capture lacks, if anything, and returns kExitDone or kExitIncomplete.
+int SayCompleteness(const v1::Completeness& completeness, uint64_t events);
+
+// Aligned columns. Cells may hold any bytes.
+class Table {
+ public:
+  // A heading that starts with '>' is that of a column of numbers, which is aligned to the right.
+  explicit Table(const std::vector<std::string>& headings);
+
+  void AddRow(const std::vector<std::string>& cells);
+  void Print() const;
+
+ private:
+  std::vector<bool> right_aligned_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace rocprofd::cli
