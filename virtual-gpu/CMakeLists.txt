@@ -46,3 +46,11 @@ add_executable(rocprofd-vgpu launcher/command.cc launcher/main.cc)
 target_link_libraries(rocprofd-vgpu PRIVATE vgpu_node CLI11::CLI11)
 set_source_files_properties(launcher/main.cc PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 builds slowly.
 add_dependencies(rocprofd-vgpu vgpu_preload)
+
+rocprofd_unittests(vgpu_unittests
+  SOURCES
+    device/address_space_unittest.cc
+    device/dispatch_log_unittest.cc
+    device/event_table_unittest.cc
+    node/kernel_rules_unittest.cc
+  LIBRARIES vgpu_driver)

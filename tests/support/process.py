@@ -42,7 +42,7 @@ class Process:
             stdout=self._stdout,
             stderr=self._stderr,
             bufsize=0,
-            env={**os.environ, **(env or {})},
+            env=os.environ | {name: str(value) for name, value in (env or {}).items()},
             cwd=cwd,
             user=user,
             group=user,

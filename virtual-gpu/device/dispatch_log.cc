@@ -30,8 +30,7 @@ std::string QuoteJson(std::string_view text) {
 }
 
 DispatchLog::DispatchLog(const char* path)
-    : file_(path ? OpenOrCreate(path, O_WRONLY | O_APPEND, kSharedFile) : ScopedFd(-1)),
-      pid_(getpid()) {}
+    : file_(path ? OpenShared(path, O_WRONLY | O_APPEND) : ScopedFd(-1)), pid_(getpid()) {}
 
 void DispatchLog::Append(const Entry& entry) {
   if (file_.get() < 0) return;

@@ -16,7 +16,7 @@ Rendezvous::Rendezvous(const Node& node, RendezvousRule rule) : rule_(std::move(
   const size_t key =
       std::hash<std::string>()(rule_.pattern.text() + "=" + std::to_string(rule_.peers));
   const auto path = node.SharedDirectory() / ("rendezvous-" + std::to_string(key));
-  const ScopedFd file = OpenOrCreate(path, O_RDWR, kSharedFile);
+  const ScopedFd file = OpenShared(path, O_RDWR);
   if (ftruncate(file.get(), sizeof *arrivals_) != 0) ThrowErrno("cannot size " + path.string());
   void* mapping =
       mmap(nullptr, sizeof *arrivals_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);

@@ -54,20 +54,6 @@ struct Hip5Copy {
   uint32_t remainder_bytes;
 };
 
-struct Hip5CopyAligned {
-  void Run(const GpuMemory& memory) const {
-    memory.Copy(destination + destination_offset * element_bytes,
-                source + source_offset * element_bytes, elements * element_bytes);
-  }
-
-  uint64_t source;
-  uint64_t destination;
-  uint64_t source_offset;
-  uint64_t destination_offset;
-  uint64_t elements;
-  uint32_t element_bytes;
-};
-
 struct Hip5Fill {
   void Run(const GpuMemory& memory) const {
     size_t shift = buffer_by_width.size() - 1;
@@ -188,7 +174,6 @@ KernelEmulation FindHipKernel(std::string_view name) {
   const bool is_hip5 = version == HipVersion::k5;
   const std::string_view job = name.substr(kPrefix.size());
   if (job == "copyBuffer") return is_hip5 ? Emulate<Hip5Copy> : Emulate<Hip6Copy>;
-  if (job == "copyBufferAligned") return Emulate<Hip5CopyAligned>;
   if (job == "fillBufferAligned") return is_hip5 ? Emulate<Hip5Fill> : Emulate<Hip6Fill>;
   if (job == "copyBufferRect" || job == "copyBufferRectAligned") return Emulate<HipCopyRectangle>;
   if (job == "initHeap" || job == "gwsInit") return DoNothing;

@@ -86,7 +86,7 @@ void ExportLog(const std::string& log) {
     unsetenv(kLogVariable);
     return;
   }
-  OpenOrCreate(log, O_WRONLY | O_APPEND, kSharedFile);
+  OpenShared(log, O_WRONLY | O_APPEND);
   setenv(kLogVariable, fs::absolute(log).c_str(), /*replace=*/1);
 }
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
+#include <tuple>
 
 namespace rocprofd::vgpu {
 
@@ -45,6 +46,19 @@ ScopedFd OpenOrCreate(const std::filesystem::path& path, int flags, mode_t mode)
   }
   if (fd < 0) ThrowErrno("cannot open " + path.string());
   return ScopedFd(fd);
+}
+
+ScopedFd OpenShared(const std::filesystem::path& path, int flags) {
+  if (access(path.c_str(), F_OK) != 0) {
+    std::string staging = path.string() + ".XXXXXX";
+    const ScopedFd file(mkostemp(staging.data(), O_CLOEXEC));
+    if (file.get() < 0) ThrowErrno("cannot open " + path.string());
+    fchmod(file.get(), kSharedFile);
+    // Failure means that another process won, or that the file system has no hard links.
+    std::ignore = link(staging.c_str(), path.c_str());
+    unlink(staging.c_str());
+  }
+  return OpenOrCreate(path, flags, kSharedFile);
 }
 
 void WriteFile(const std::filesystem::path& path, std::string_view text) {

@@ -40,6 +40,9 @@ std::filesystem::path MakeUniqueDirectory(const std::filesystem::path& prefix);
 // `mode` applies only if the file is new.
 ScopedFd OpenOrCreate(const std::filesystem::path& path, int flags, mode_t mode);
 
+// Opens a file that every user may write. If it is new, nobody sees it before that is so.
+ScopedFd OpenShared(const std::filesystem::path& path, int flags);
+
 // A concurrent reader of a file that is being replaced never finds it empty.
 void WriteFile(const std::filesystem::path& path, std::string_view text);
 
