@@ -282,6 +282,12 @@ class TestSharedNode:
         survivor.finish()
         assert machine.gpu_processes() == set()
 
+    def test_exec_ends_the_listing(self, processes: Processes, node: VirtualNode) -> None:
+        shell = processes.spawn(node.command("sh", "-c", f": </dev/kfd; ls {KFD}/proc; exec cat"))
+        shell.expect(str(shell.pid))
+        shell.tell("ok")
+        assert processes.run(node.command("ls", f"{KFD}/proc")) == ""
+
     def test_needs_no_root(self, machine: Machine, public_build: PublicBuild) -> None:
         """Under root, two other users share the node and clean up after each other."""
         users = (ALICE, BOB) if os.geteuid() == 0 else (None, None)

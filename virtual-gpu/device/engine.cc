@@ -16,8 +16,9 @@ namespace {
 constexpr uint64_t kSilentDoorbell = ~uint64_t{0};
 constexpr int kPacketsPerTurn = 64;
 
-constexpr uint64_t kSpinNs = 50'000;
-constexpr uint64_t kShortestNapNs = 20'000;
+// Long enough to catch back-to-back launches, and short because the submitter may need this core.
+constexpr uint64_t kSpinNs = 10'000;
+constexpr uint64_t kShortestNapNs = 10'000;
 constexpr uint64_t kLongestNapNs = 1'000'000;
 constexpr uint64_t kIdleTimePerNapTime = 16;
 constexpr uint64_t kTimerSlackNs = 1'000;
