@@ -42,6 +42,7 @@ constexpr Field kAllocation[] = {
 };
 
 constexpr Field kMarker[] = {
+    FIELD(rocprofd_marker_t, id),
     FIELD(rocprofd_marker_t, depth),
     FIELD(rocprofd_marker_t, end_thread_id),
 };

@@ -20,7 +20,7 @@ std::string ToJson(const google::protobuf::Message& message) {
   options.always_print_primitive_fields = true;
   options.preserve_proto_field_names = true;
   std::string json;
-  google::protobuf::util::MessageToJsonString(message, &json, options).IgnoreError();
+  google::protobuf::util::MessageToJsonString(message, &json, options);
   return json;
 }
 

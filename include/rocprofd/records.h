@@ -116,6 +116,7 @@ typedef enum rocprofd_marker_operation {
 // Its data is the text.
 typedef struct rocprofd_marker {
   rocprofd_record_t record;
+  uint64_t id;     // Pairs the two ends of a range.
   uint32_t depth;  // Of a nested range: how many enclose it.
   uint32_t end_thread_id;
 } rocprofd_marker_t;

@@ -53,6 +53,8 @@ struct Hello {
   uint32_t gpu_count = 0;
   uint64_t instance = 0;  // When the agent started. Tells a reconnection from an exec.
   uint32_t gpu_ids[kMaxGpusPerProcess] = {};  // In the order that the process sees them.
+  uint32_t rank_plus_one = 0;                 // From the environment; 0 if it has none.
+  uint32_t reserved = 0;
   char agent_version[32] = {};
   char tag[64] = {};
   char runtime_library[512] = {};
@@ -125,7 +127,7 @@ std::string_view GetText(const char (&field)[kSize]) {
   return {field, strnlen(field, kSize)};
 }
 
-static_assert(sizeof(Hello) == 1400);
+static_assert(sizeof(Hello) == 1408);
 static_assert(sizeof(Welcome) == 24);
 static_assert(sizeof(Configure) == 280);
 static_assert(sizeof(Configured) == 24);

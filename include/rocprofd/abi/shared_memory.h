@@ -55,10 +55,10 @@ inline constexpr uint16_t kKindCompletion = 62;
 // A bare record that precedes the whole catalog, each time that recording begins.
 inline constexpr uint16_t kKindCatalogReset = 63;
 
-// Ends a dispatch, a copy or a range. `operation` is its kind; `correlation_id` is the work's id or
-// the marker's correlation id; `status` is DONE or UNTIMED. Device times are in nanoseconds
-// already. A range has only an end.
+// Ends a dispatch, a copy or a range: `operation` is its kind, `correlation_id` is its `id`, and
+// `status` is its new status. Device times are in nanoseconds already. A range has only an end.
 using Completion = rocprofd_record_t;
+static_assert(offsetof(rocprofd_marker_t, id) == offsetof(rocprofd_work_t, id));
 
 static_assert(std::atomic<uint64_t>::is_always_lock_free);
 static_assert(sizeof(RingHeader) == 128);
@@ -69,7 +69,7 @@ static_assert(sizeof(rocprofd_record_t) == 40);
 static_assert(sizeof(rocprofd_dispatch_t) == 112);
 static_assert(sizeof(rocprofd_copy_t) == 88);
 static_assert(sizeof(rocprofd_allocation_t) == 72);
-static_assert(sizeof(rocprofd_marker_t) == 48);
+static_assert(sizeof(rocprofd_marker_t) == 56);
 static_assert(sizeof(rocprofd_queue_t) == 56);
 static_assert(sizeof(rocprofd_code_object_t) == 72);
 static_assert(sizeof(rocprofd_kernel_symbol_t) == 80);
