@@ -1,0 +1,30 @@
+add_library(rocprofd-agent SHARED
+  agent.cc
+  entry_points.cc
+  environment.cc
+  hsa/allocations.cc
+  hsa/app_signals.cc
+  hsa/code_objects.cc
+  hsa/copies.cc
+  hsa/devices.cc
+  hsa/dispatch_table.cc
+  hsa/queue_hooks.cc
+  hsa/queue_pacer.cc
+  hsa/queues.cc
+  hsa/runtime.cc
+  hsa/table_layout.cc
+  hsa/ticket.cc
+  hsa/traced_queue.cc
+  hsa/work_tracker.cc
+  preload/hip_calls.cc
+  preload/markers.cc
+  preload/next_symbol.cc
+  thread_state.cc
+  transport/catalog.cc
+  transport/daemon_socket.cc
+  transport/shared_region.cc)
+target_include_directories(rocprofd-agent SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
+target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_VERSION="${PROJECT_VERSION}")
+# Lets the compiler round in one instruction, so that libm is not needed.
+target_compile_options(rocprofd-agent PRIVATE -fno-math-errno)
+rocprofd_make_guest_library(rocprofd-agent ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,213 @@
+#include "agent-lib/agent.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+
+#include "agent-lib/environment.h"
+#include "agent-lib/log.h"
+#include "agent-lib/preload/markers.h"
+
+namespace rocprofd::agent {
+namespace {
+
+constexpr time_t kMaxHoldSeconds = 2;
+constexpr auto kMaxWaitAtExit = std::chrono::milliseconds(100);
+constexpr int kFirstRetryMs = 50;
+constexpr int kBusyTickMs = 2;        // Work is in flight.
+constexpr int kRecordingTickMs = 10;  // Submitting wakes nobody, so we look.
+constexpr int kIdleTickMs = 1000;
+constexpr int kMaxCatalogWaitMs = 500;
+
+// A process whose main thread called pthread_exit() ends with its last thread, which must not be
+// us.
+bool IsLastThread() {
+  FILE* stat = std::fopen("/proc/self/stat", "re");
+  if (stat == nullptr) return false;
+  char text[1024] = {};
+  const char* after_name = std::fgets(text, sizeof text, stat) ? std::strrchr(text, ')') : nullptr;
+  std::fclose(stat);
+  char main_state = 0;
+  int threads = 0;
+  return after_name != nullptr &&
+         std::sscanf(after_name,
+                     ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d",
+                     &main_state, &threads) == 2 &&
+         main_state == 'Z' && threads == 2;
+}
+
+}  // namespace
+
+Agent::Agent() { sem_init(&program_released_, 0, 0); }
+
+void Agent::OnLoad(TableHeader* tables, std::string library) {
+  if (runtime_ != nullptr) return;  // Named twice in HSA_TOOLS_LIB.
+  const TableLayout layout(tables);
+  const std::string passive_reason = layout.WhyUnknown();
+  if (passive_reason.empty()) {
+    Runtime::Attach(layout, library, catalog_);
+    runtime_ = g_runtime;
+  } else {
+    Log("passive: ", passive_reason.c_str());
+  }
+  if (!std::exchange(started_, true)) Start(library, passive_reason);
+}
+
+void Agent::OnUnload() {
+  const std::lock_guard lock(runtime_mutex_);
+  if (Runtime* runtime = runtime_.exchange(nullptr)) runtime->ShutDown();
+}
+
+void Agent::OnExit() {
+  const std::unique_lock lock(runtime_mutex_, kMaxWaitAtExit);
+  if (lock && runtime_ != nullptr && g_probes.WantsAnything()) runtime_.load()->Harvest();
+}
+
+void Agent::AbandonInForkedChild() {
+  g_probes.Set({});
+  g_region = nullptr;
+  g_thread.region = nullptr;
+  g_thread.ring = {};
+  g_thread.thread_id = 0;
+  socket_.Close();
+}
+
+void Agent::Start(const std::string& library, const std::string& passive_reason) {
+  const Environment environment = Environment::Read();
+  socket_path_ = environment.socket_path;
+  SetRingWait(environment.ring_wait_ns);
+  hello_.protocol_version = abi::kProtocolVersion;
+  hello_.instance = abi::BoottimeNs();
+  hello_.rank_plus_one = environment.rank ? *environment.rank + 1 : 0;
+  abi::SetText(hello_.agent_version, ROCPROFD_VERSION);
+  abi::SetText(hello_.tag, environment.tag);
+  abi::SetText(hello_.runtime_library, library);
+  abi::SetText(hello_.passive_reason, passive_reason);
+  if (const Runtime* runtime = runtime_) {
+    for (const Device& device : runtime->devices.all()) {
+      if (device.gpu_id == 0 || hello_.gpu_count == abi::kMaxGpusPerProcess) continue;
+      hello_.gpu_ids[hello_.gpu_count++] = device.gpu_id;
+    }
+  }
+
+  // The application's signals are for its own threads.
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_t thread;
+  auto run = [](void* agent) -> void* {
+    Guarded([&] { static_cast<Agent*>(agent)->Run(); });
+    static_cast<Agent*>(agent)->Disconnect();
+    return nullptr;
+  };
+  const bool running = pthread_create(&thread, nullptr, run, this) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+
+  if (running) {
+    pthread_detach(thread);
+    timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += kMaxHoldSeconds;
+    while (sem_clockwait(&program_released_, CLOCK_MONOTONIC, &deadline) != 0 && errno == EINTR) {
+    }
+  }
+  program_is_held_ = false;
+  g_probes.set_decided(true);
+  FlushEarlyMarkers();
+}
+
+void Agent::Run() {
+  pthread_setname_np(pthread_self(), "rocprofd-agent");
+  for (int retry_ms = kFirstRetryMs; runtime_ != nullptr || !IsLastThread();) {
+    if (socket_.Connect(socket_path_) && socket_.Send(hello_)) {
+      Log("connected to ", socket_path_.c_str());
+      Serve();
+      if (g_region != nullptr) retry_ms = kFirstRetryMs;
+    } else if (retry_ms == kFirstRetryMs) {
+      Log("no daemon answers at ", socket_path_.c_str());
+    }
+    Disconnect();
+    usleep(retry_ms * 1000);
+    retry_ms = std::min(2 * retry_ms, kIdleTickMs);
+  }
+}
+
+// Returns when the connection is over.
+void Agent::Serve() {
+  for (int tick_ms = kIdleTickMs;;) {
+    int memfd = -1;
+    const DaemonSocket::Event event = socket_.Receive(tick_ms, memfd);
+    bool ok = event != DaemonSocket::Event::kClosed;
+    if (event == DaemonSocket::Event::kMessage) {
+      if (abi::Welcome welcome; abi::ParseMessage(socket_.packet(), welcome)) {
+        ok = Welcome(welcome, memfd);
+      } else if (abi::Configure configure; abi::ParseMessage(socket_.packet(), configure)) {
+        ok = Configure(configure);
+      }
+      if (memfd >= 0) close(memfd);
+    }
+    if (!ok || (runtime_ == nullptr && event == DaemonSocket::Event::kTimeout && IsLastThread()))
+      return;
+
+    tick_ms = kIdleTickMs;
+    if (g_probes.WantsAnything()) {
+      const bool catalog_waits = !catalog_.Send();
+      tick_ms = Harvest() || catalog_waits ? kBusyTickMs : kRecordingTickMs;
+    }
+  }
+}
+
+bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
+  if (g_region != nullptr || welcome.protocol_version != abi::kProtocolVersion) return false;
+  SharedRegion* region = SharedRegion::Map(memfd, welcome);
+  if (region == nullptr) {
+    Log("cannot use the daemon's shared memory");
+    return false;
+  }
+  // Only now is it certain that no daemon still reads the old one.
+  if (last_region_ != nullptr) last_region_->DiscardPages();
+  g_probes.set_clock(welcome.clock);
+  g_region = last_region_ = region;
+  ClaimRing();
+  catalog_.PublishQueueCounts();
+  return true;
+}
+
+bool Agent::Configure(const abi::Configure& configure) {
+  if (g_region == nullptr) return false;
+  if (configure.probes.kinds != 0) {
+    // Names go before the records that need them.
+    catalog_.StartSending(*g_region);
+    for (int ms = 0; !catalog_.Send() && ms < kMaxCatalogWaitMs; ++ms) usleep(1000);
+  }
+  Harvest();
+  g_probes.Set(configure.probes);
+  if (configure.probes.kinds == 0) catalog_.StopSending();
+  return socket_.Send(
+      abi::Configured{.sequence = configure.sequence, .from_the_start = ReleaseProgram()});
+}
+
+void Agent::Disconnect() {
+  g_probes.Set({});
+  catalog_.StopSending();
+  g_region = nullptr;
+  socket_.Close();
+  ReleaseProgram();
+}
+
+bool Agent::Harvest() {
+  const std::lock_guard lock(runtime_mutex_);
+  return runtime_ != nullptr && runtime_.load()->Harvest();
+}
+
+// True if it was still held.
+bool Agent::ReleaseProgram() {
+  const bool was_held = program_is_held_.exchange(false);
+  if (was_held) sem_post(&program_released_);
+  return was_held;
+}
+
+}  // namespace rocprofd::agent

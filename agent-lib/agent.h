@@ -1,0 +1,56 @@
+#pragma once
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <mutex>
+#include <string>
+
+#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/transport/catalog.h"
+#include "agent-lib/transport/daemon_socket.h"
+
+namespace rocprofd::agent {
+
+// The agent of one process, from its first hsa_init on. It has one thread, which keeps in touch
+// with the daemon, sets the probes and harvests finished work. It is never destroyed.
+class Agent {
+ public:
+  Agent();
+
+  // Called inside hsa_init. `library` is the runtime's path.
+  void OnLoad(TableHeader* tables, std::string library);
+  // Called inside hsa_shut_down.
+  void OnUnload();
+  // Reports work that has ended since the last harvest.
+  void OnExit();
+  // The child has no thread of ours and may not touch the parent's rings. Async-signal-safe.
+  void AbandonInForkedChild();
+
+ private:
+  void Start(const std::string& library, const std::string& passive_reason);
+  void Run();
+  void Serve();
+  bool Welcome(const abi::Welcome& welcome, int memfd);
+  bool Configure(const abi::Configure& configure);
+  void Disconnect();
+  bool Harvest();
+  bool ReleaseProgram();
+
+  std::string socket_path_;
+  abi::Hello hello_;
+  DaemonSocket socket_;
+  Catalog catalog_;
+  SharedRegion* last_region_ = nullptr;
+  bool started_ = false;
+
+  // The first hsa_init waits, for a limited time, to hear what to record.
+  std::atomic<bool> program_is_held_ = true;
+  sem_t program_released_;
+
+  // Keeps hsa_shut_down from freeing signals that a harvest is reading.
+  std::timed_mutex runtime_mutex_;
+  std::atomic<Runtime*> runtime_ = nullptr;
+};
+
+}  // namespace rocprofd::agent

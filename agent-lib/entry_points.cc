@@ -1,0 +1,53 @@
+// How the HSA runtime, fork() and exit() reach the agent. Until the runtime calls OnLoad, the
+// library has no thread, no descriptor and no handler.
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "agent-lib/agent.h"
+#include "agent-lib/log.h"
+
+namespace rocprofd::agent {
+namespace {
+
+constinit Agent* g_agent = nullptr;
+
+// The child's copy of the agent may have been caught holding any lock, so it is leaked. If the
+// child goes on to start HSA, it gets a new one.
+void InForkedChild() {
+  if (g_agent != nullptr) std::exchange(g_agent, nullptr)->AbandonInForkedChild();
+}
+
+// Programs often exit without hsa_shut_down, so OnUnload cannot be counted on.
+[[gnu::destructor]] void AtExit() {
+  if (g_agent != nullptr) g_agent->OnExit();
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+// From ROCm 5.3, this makes the runtime take a preloaded library as a tool, even if the application
+// has overwritten HSA_TOOLS_LIB. Lower numbers load first, and so sit nearer the hardware.
+extern const uint32_t HSA_AMD_TOOL_PRIORITY = 10;
+
+// Always true: ROCm 5.2 goes on to use the handle of a tool that declined.
+bool OnLoad(TableHeader* tables, uint64_t, uint64_t, const char* const*) {
+  Guarded([&] {
+    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, InForkedChild);
+    if (g_agent == nullptr) g_agent = new Agent;
+    Dl_info runtime;  // The root table is a global of the runtime.
+    g_agent->OnLoad(tables, dladdr(tables, &runtime) != 0 ? runtime.dli_fname : "");
+  });
+  return true;
+}
+
+void OnUnload() {
+  if (g_agent != nullptr) g_agent->OnUnload();
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <hsa/hsa.h>
+#include <hsa/hsa_ven_amd_loader.h>
+
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "agent-lib/hsa/devices.h"
+#include "agent-lib/transport/catalog.h"
+
+namespace rocprofd::agent {
+
+// Puts each loaded code object and its kernels in the catalog, and knows kernels by their address.
+// Only the application's threads come here.
+class CodeObjects {
+ public:
+  static void InstallHooks();
+
+  CodeObjects(const Devices& devices, Catalog& catalog);
+
+  void OnFrozen(hsa_executable_t executable);
+  void OnDestroy(hsa_executable_t executable);
+  void OnShutDown();
+
+  // 0 if no symbol has this address. The answer holds until generation() changes.
+  uint32_t KernelIdOf(uint64_t kernel_object);
+  uint32_t generation() const { return generation_.load(std::memory_order_acquire); }
+
+ private:
+  struct Loaded {
+    rocprofd_code_object_t record;
+    uint64_t catalog_handle = 0;
+    std::vector<uint64_t> kernel_objects;
+  };
+
+  void Add(hsa_executable_t executable, hsa_loaded_code_object_t code_object,
+           const std::vector<hsa_executable_symbol_t>& symbols);
+  void Forget(const Loaded& loaded);
+
+  const Devices& devices_;
+  Catalog& catalog_;
+  hsa_ven_amd_loader_1_01_pfn_t loader_{};
+  std::atomic<uint32_t> generation_ = 1;
+
+  std::mutex mutex_;
+  std::unordered_multimap<uint64_t, Loaded> by_executable_;
+  std::unordered_map<uint64_t, uint32_t> kernel_ids_;
+};
+
+// Spares one queue's dispatches the lock in CodeObjects.
+class KernelIdCache {
+ public:
+  uint32_t Find(CodeObjects& code_objects, uint64_t kernel_object) {
+    Entry& entry = entries_[kernel_object / kDescriptorAlignment % std::size(entries_)];
+    const uint32_t generation = code_objects.generation();
+    if (entry.kernel_object != kernel_object || entry.generation != generation) [[unlikely]] {
+      entry = {kernel_object, generation, code_objects.KernelIdOf(kernel_object)};
+    }
+    return entry.kernel_id;
+  }
+
+ private:
+  static constexpr size_t kDescriptorAlignment = 64;
+  struct Entry {
+    uint64_t kernel_object = 0;
+    uint32_t generation = 0;
+    uint32_t kernel_id = 0;
+  };
+  Entry entries_[251];  // A prime, since code objects start on page boundaries.
+};
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,32 @@
+// Puts the agent into the runtime's dispatch tables. A call then passes through up to three layers:
+//
+//   application -> wrapper (records the call) -> hook (watches queues, signals, ...) -> next
+//
+// "Next" is whatever the table held before: the runtime, or a tool that was loaded earlier.
+#pragma once
+
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+
+#include "agent-lib/hsa/table_layout.h"
+
+namespace rocprofd::agent {
+
+// By function id. Both change only inside hsa_init.
+constinit inline void* g_next[abi::kMaxFunctionIds] = {};
+constinit inline void* g_hook_or_next[abi::kMaxFunctionIds] = {};
+
+// The function below the agent, so that our own calls are not recorded.
+#define NEXT(name) NEXT_AS(decltype(&::name), name)
+// For one that the oldest headers do not declare.
+#define NEXT_AS(type, name) reinterpret_cast<type>(g_next[abi::id::name])
+
+#define HOOK(name, hook) HOOK_AS(decltype(&::name), name, hook)
+#define HOOK_AS(type, name, hook) \
+  (g_hook_or_next[abi::id::name] = reinterpret_cast<void*>(static_cast<type>(hook)))
+
+// In this order, with the hooks set between the two.
+void ReadDispatchTables(const TableLayout& layout);
+void InstallWrappers(const TableLayout& layout);
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+
+#include "agent-lib/probes.h"
+#include "agent-lib/thread_state.h"
+
+namespace rocprofd::agent {
+
+// Who wrote each packet of a queue, and when. The handler that sees a packet may run later and in
+// another thread: when the queue was full, or when several threads share it.
+class PacketOrigins {
+ public:
+  // Two laps, since a writer reserves its slot before that is free. Untouched, it costs no memory.
+  void Open(uint32_t queue_size) {
+    slots_.reset(static_cast<Slot*>(std::calloc(2 * size_t{queue_size}, sizeof(Slot))));
+    mask_ = 2 * uint64_t{queue_size} - 1;
+  }
+
+  void OnReserved(uint64_t first, uint64_t count) {
+    if (!slots_) return;
+    for (uint64_t index = first; index < first + std::min(count, mask_); ++index) {
+      slots_[index & mask_] = {.index_plus_one = index + 1,
+                               .hip_call = g_thread.hip_call,
+                               .hip_stream = g_thread.hip_stream,
+                               .thread_id = ThreadId()};
+    }
+  }
+
+  // One doorbell may cover several packets.
+  void OnDoorbell(uint64_t last_index) {
+    const uint64_t now = g_probes.Now();
+    for (uint64_t index = last_index; Slot* slot = Find(index); --index) {
+      if (slot->thread_id != g_thread.thread_id || Relaxed(slot->rung_at) != 0) break;
+      __atomic_store_n(&slot->hsa_call, g_thread.hsa_call, __ATOMIC_RELAXED);
+      __atomic_store_n(&slot->rung_at, now, __ATOMIC_RELEASE);
+    }
+  }
+
+  // What is not known about a packet, because its writer bypassed the API or has yet to ring, is
+  // taken from the thread that forwards it.
+  void Describe(uint64_t index, rocprofd_work_t& work) {
+    Slot* slot = Find(index);
+    work.record.thread_id = slot ? slot->thread_id : ThreadId();
+    work.hip_correlation_id = slot ? slot->hip_call : g_thread.hip_call;
+    work.hip_stream = slot ? slot->hip_stream : g_thread.hip_stream;
+    const uint64_t rung_at = slot ? __atomic_load_n(&slot->rung_at, __ATOMIC_ACQUIRE) : 0;
+    work.submit_ns = rung_at != 0 ? rung_at : g_probes.Now();
+    const uint64_t call = rung_at != 0 ? Relaxed(slot->hsa_call) : 0;
+    work.record.correlation_id = call != 0 ? call : CauseId();
+  }
+
+ private:
+  struct Slot {
+    uint64_t index_plus_one;
+    uint64_t hip_call;
+    uint64_t hip_stream;
+    // These two are written after the packet is valid, so another thread may be reading them.
+    uint64_t hsa_call;
+    uint64_t rung_at;
+    uint32_t thread_id;
+  };
+  struct Free {
+    void operator()(Slot* slots) const { std::free(slots); }
+  };
+
+  static uint64_t Relaxed(const uint64_t& word) { return __atomic_load_n(&word, __ATOMIC_RELAXED); }
+
+  Slot* Find(uint64_t index) {
+    if (!slots_ || index + 1 == 0) return nullptr;
+    Slot* slot = &slots_[index & mask_];
+    return slot->index_plus_one == index + 1 ? slot : nullptr;
+  }
+
+  std::unique_ptr<Slot[], Free> slots_;
+  uint64_t mask_ = 0;
+};
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,56 @@
+#include "agent-lib/hsa/queue_pacer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "agent-lib/hsa/dispatch_table.h"
+#include "agent-lib/thread_state.h"
+
+namespace rocprofd::agent {
+
+void QueuePacer::Open(hsa_queue_t* queue) {
+  write_index_ = 0;
+  taken_ = 0;
+  queue_ = reinterpret_cast<amd_queue_t*>(queue);
+}
+
+void QueuePacer::Feed() {
+  amd_queue_t* queue = queue_.load(std::memory_order_acquire);
+  if (queue == nullptr) return;
+  const bool was_feeding = std::exchange(g_thread.feeding_queue, true);
+  // Of two threads that each publish something and then look for the other's, one must see it. The
+  // runtime's lock orders the looks that follow a ring.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  ShowNextPacket(*queue);
+  do {
+    // An intercept queue ignores the value, and goes by its write index.
+    NEXT(hsa_signal_store_screlease)
+    (queue->hsa_queue.doorbell_signal, queue->write_dispatch_id - 1);
+  } while (ShowNextPacket(*queue));
+  g_thread.feeding_queue = was_feeding;
+}
+
+void QueuePacer::OnPacket(uint64_t index) {
+  taken_.store(index + 1, std::memory_order_release);
+  if (g_thread.feeding_queue) return;
+  // The ring had been full, and this is the runtime's own thread trying again. It cannot ring from
+  // inside a handler, so it gets the rest as its next task. Destroying a queue waits for that
+  // thread.
+  NEXT(hsa_amd_async_function)([](void* pacer) { static_cast<QueuePacer*>(pacer)->Feed(); }, this);
+}
+
+bool QueuePacer::ShowNextPacket(amd_queue_t& queue) {
+  uint64_t shown = __atomic_load_n(&queue.write_dispatch_id, __ATOMIC_ACQUIRE);
+  // The read index covers packets that another tool's handler kept from ours.
+  const uint64_t taken = std::max(taken_.load(std::memory_order_acquire),
+                                  __atomic_load_n(&queue.read_dispatch_id, __ATOMIC_ACQUIRE));
+  if (shown != taken || shown >= write_index_.load(std::memory_order_acquire)) return false;
+  const auto* packets = static_cast<hsa_kernel_dispatch_packet_t*>(queue.hsa_queue.base_address);
+  const uint16_t header =
+      __atomic_load_n(&packets[shown & (queue.hsa_queue.size - 1)].header, __ATOMIC_ACQUIRE);
+  return (header & 0xff) != HSA_PACKET_TYPE_INVALID &&
+         __atomic_compare_exchange_n(&queue.write_dispatch_id, &shown, shown + 1, false,
+                                     __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <hsa/amd_hsa_queue.h>
+#include <hsa/hsa.h>
+
+#include <atomic>
+#include <cstdint>
+
+namespace rocprofd::agent {
+
+// Keeps a full intercept queue from aborting the process, as it does before ROCm 6.0.
+//
+// There, a doorbell forwards every packet up to the write index. The runtime can set one aside when
+// the hardware's ring is full, and asserts on the second. So the application gets a write index of
+// ours, and the runtime is shown one more packet only when it has taken the last.
+class QueuePacer {
+ public:
+  void Open(hsa_queue_t* queue);
+  void Close() { queue_ = nullptr; }
+
+  std::atomic<uint64_t>& write_index() { return write_index_; }
+
+  // Stands in for the application's store to the doorbell.
+  void Feed();
+  // From the queue's packet handler.
+  void OnPacket(uint64_t index);
+
+ private:
+  bool ShowNextPacket(amd_queue_t& queue);
+
+  std::atomic<amd_queue_t*> queue_ = nullptr;
+  std::atomic<uint64_t> write_index_ = 0;
+  std::atomic<uint64_t> taken_ = 0;
+};
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+
+#include "agent-lib/hsa/app_signals.h"
+#include "agent-lib/hsa/code_objects.h"
+#include "agent-lib/hsa/copies.h"
+#include "agent-lib/hsa/devices.h"
+#include "agent-lib/hsa/queues.h"
+#include "agent-lib/hsa/table_layout.h"
+
+namespace rocprofd::agent {
+
+// What the agent knows of the HSA runtime, from one hsa_init to its hsa_shut_down.
+struct Runtime {
+  // Reads the tables, makes a Runtime, sets g_runtime, and installs the hooks and wrappers.
+  static void Attach(const TableLayout& layout, std::string library, Catalog& catalog);
+
+  Runtime(std::string library_path, Catalog& catalog, bool pace_queues)
+      : library(std::move(library_path)),
+        code_objects(devices, catalog),
+        queues(devices, code_objects, signals, catalog, pace_queues),
+        copies(devices, signals) {}
+
+  // Writes the Completions of work that has ended. True if any work was being watched.
+  bool Harvest() {
+    const bool copying = copies.tracker().Harvest();
+    return queues.Harvest() || copying;
+  }
+
+  // Gives back all that we hold of the runtime's.
+  void ShutDown();
+
+  const std::string library;
+  Devices devices;
+  AppSignals signals;
+  CodeObjects code_objects;
+  Queues queues;
+  Copies copies;
+};
+
+// For the hooks. It outlives hsa_shut_down until the next hsa_init, since the runtime's own thread
+// may still be on its way into one of our handlers.
+constinit inline Runtime* g_runtime = nullptr;
+
+}  // namespace rocprofd::agent

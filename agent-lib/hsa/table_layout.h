@@ -1,0 +1,45 @@
+// Where each function lies in the dispatch tables of ROCm 5.2 to 7.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "rocprofd/abi/functions.h"
+
+namespace rocprofd::agent {
+
+// Begins each of the runtime's tables. Pointers follow it, up to `bytes`.
+struct TableHeader {
+  uint32_t major;
+  uint32_t bytes;
+  uint32_t step;
+  uint32_t reserved;
+
+  size_t slot_count() const {
+    return bytes < sizeof *this ? 0 : (bytes - sizeof *this) / sizeof(void*);
+  }
+  void** slots() { return reinterpret_cast<void**>(this + 1); }
+};
+
+class TableLayout {
+ public:
+  explicit TableLayout(TableHeader* root) : root_(root) {}
+
+  // Empty if we know these tables. Nothing else here may be used otherwise.
+  std::string WhyUnknown() const;
+
+  // Null if this runtime lacks the function.
+  void** SlotOf(const abi::Function& function) const;
+
+  // Before ROCm 6.0, a full intercept queue aborts the process.
+  bool InterceptQueuesOverflow() const { return Of(abi::Table::kHsaAmd)->major < 2; }
+
+ private:
+  TableHeader* Of(abi::Table table) const;
+
+  TableHeader* const root_;
+};
+
+}  // namespace rocprofd::agent

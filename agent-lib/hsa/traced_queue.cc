@@ -1,0 +1,116 @@
+#include "agent-lib/hsa/traced_queue.h"
+
+#include "agent-lib/log.h"
+
+namespace rocprofd::agent {
+namespace {
+
+constexpr uint16_t kTypeMask = (1 << HSA_PACKET_HEADER_WIDTH_TYPE) - 1;
+constexpr uint16_t kBarrierBit = 1 << HSA_PACKET_HEADER_BARRIER;
+constexpr uint16_t kReleaseScopeMask = ((1 << HSA_PACKET_HEADER_WIDTH_SCRELEASE_FENCE_SCOPE) - 1)
+                                       << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
+
+constinit std::atomic<uint64_t> g_last_dispatch_id = 0;
+
+// Completes the dispatch's signal once the dispatch has ended, with the same release scope.
+Packet BarrierAfter(const Packet& dispatch) {
+  Packet barrier{};
+  barrier.header =
+      HSA_PACKET_TYPE_BARRIER_AND | kBarrierBit | (dispatch.header & kReleaseScopeMask);
+  barrier.completion_signal = dispatch.completion_signal;
+  return barrier;
+}
+
+}  // namespace
+
+void TracedQueue::Open(hsa_queue_t* queue, const Device& gpu) {
+  queue_ = queue;
+  gpu_id_ = gpu.gpu_id;
+  origins_.Open(queue->size);
+  tracker_.Open(gpu.agent, queue->size);
+  if (paced_) pacer_.Open(queue);
+}
+
+void TracedQueue::OnPackets(const void* packets, uint64_t count, uint64_t index, void* self,
+                            PacketWriter write) {
+  auto& queue = *static_cast<TracedQueue*>(self);
+  if (queue.paced_) queue.pacer_.OnPacket(index);
+  queue.Forward(static_cast<const Packet*>(packets), count, index, write);
+}
+
+// Calls `write` exactly once: before ROCm 6.0, a second call skips a handler.
+void TracedQueue::Forward(const Packet* packets, uint64_t count, uint64_t index,
+                          PacketWriter write) {
+  const bool wanted = g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH);
+  if (wanted && rewritten_.size() < 2 * count) Guarded([&] { rewritten_.resize(2 * count); });
+  if (!wanted || rewritten_.size() < 2 * count) {
+    for (uint64_t i = 0; i < count; ++i) signals_.BeforeOtherUse(packets[i].completion_signal);
+    if (wanted) CountDrops(ROCPROFD_KIND_KERNEL_DISPATCH, count);
+    return write(packets, count);
+  }
+  // Several packets are a run of the application's ring, or another tool's rewriting of one.
+  const bool is_run =
+      packets == static_cast<Packet*>(queue_->base_address) + (index & (queue_->size - 1));
+  Packet* end = rewritten_.data();
+  for (uint64_t i = 0; i < count; ++i) end = Rewrite(packets[i], is_run ? index + i : index, end);
+  write(rewritten_.data(), end - rewritten_.data());
+}
+
+Packet* TracedQueue::Rewrite(const Packet& packet, uint64_t index, Packet* out) {
+  *out = packet;
+  const hsa_signal_t app_signal = packet.completion_signal;
+  const bool is_dispatch = (packet.header & kTypeMask) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
+  Ticket* ticket = is_dispatch ? tracker_.Take() : nullptr;
+  if (ticket == nullptr) {
+    if (is_dispatch) CountDrops(ROCPROFD_KIND_KERNEL_DISPATCH, 1);
+    signals_.BeforeOtherUse(app_signal);
+    return out + 1;
+  }
+
+  rocprofd_dispatch_t dispatch = Describe(packet, index);
+  const bool waits_for_earlier = packet.header & kBarrierBit;
+  AppSignals::Plan plan = AppSignals::Plan::kMoveToBarrier;
+  if (app_signal.handle == 0) {
+    ticket->WatchOwnSignal(dispatch.work.id, waits_for_earlier);
+  } else {
+    plan = signals_.Watch(app_signal, *ticket, dispatch.work.id, waits_for_earlier);
+  }
+  if (plan == AppSignals::Plan::kLeaveUntimed) {
+    dispatch.work.record.status = ROCPROFD_WORK_UNTIMED;
+    Emit(dispatch);
+    tracker_.PutBack(ticket);
+    return out + 1;
+  }
+  // The record first: the daemon expects it no later than its Completion.
+  Emit(dispatch);
+  if (plan == AppSignals::Plan::kMoveToBarrier) {
+    out->completion_signal = ticket->own_signal();
+    if (app_signal.handle != 0) *++out = BarrierAfter(packet);
+  }
+  tracker_.Submit(ticket);
+  return out + 1;
+}
+
+rocprofd_dispatch_t TracedQueue::Describe(const Packet& packet, uint64_t index) {
+  rocprofd_dispatch_t dispatch{
+      .work = {.record = {.size = sizeof dispatch,
+                          .kind = ROCPROFD_KIND_KERNEL_DISPATCH,
+                          .status = ROCPROFD_WORK_IN_FLIGHT},
+               .id = g_last_dispatch_id.fetch_add(1, std::memory_order_relaxed) + 1},
+      .gpu_id = gpu_id_,
+      .queue_id = static_cast<uint32_t>(queue_->id),
+      .kernel_id = kernel_ids_.Find(code_objects_, packet.kernel_object),
+      .grid_x = packet.grid_size_x,
+      .grid_y = packet.grid_size_y,
+      .grid_z = packet.grid_size_z,
+      .workgroup_x = packet.workgroup_size_x,
+      .workgroup_y = packet.workgroup_size_y,
+      .workgroup_z = packet.workgroup_size_z,
+      .lds_bytes = packet.group_segment_size,
+      .scratch_bytes = packet.private_segment_size};
+  origins_.Describe(index, dispatch.work);
+  dispatch.work.record.start_ns = dispatch.work.record.end_ns = dispatch.work.submit_ns;
+  return dispatch;
+}
+
+}  // namespace rocprofd::agent

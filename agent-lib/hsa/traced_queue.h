@@ -1,0 +1,61 @@
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <vector>
+
+#include "agent-lib/hsa/app_signals.h"
+#include "agent-lib/hsa/code_objects.h"
+#include "agent-lib/hsa/packet_origins.h"
+#include "agent-lib/hsa/queue_pacer.h"
+#include "agent-lib/hsa/work_tracker.h"
+
+namespace rocprofd::agent {
+
+// Every AQL packet has this size, and its header and completion signal in the same places.
+using Packet = hsa_kernel_dispatch_packet_t;
+using PacketWriter = void (*)(const void* packets, uint64_t count);
+
+// Sees the packets of one intercept queue on their way to the hardware, and records the dispatches.
+// It serves one queue after another, and keeps its tickets.
+class TracedQueue {
+ public:
+  TracedQueue(const Devices& devices, CodeObjects& code_objects, AppSignals& signals, bool paced)
+      : code_objects_(code_objects),
+        signals_(signals),
+        paced_(paced),
+        tracker_(ROCPROFD_KIND_KERNEL_DISPATCH, devices) {}
+
+  void Open(hsa_queue_t* queue, const Device& gpu);
+
+  // The runtime's packet handler. It is called under the queue's lock.
+  static void OnPackets(const void* packets, uint64_t count, uint64_t index, void* self,
+                        PacketWriter write);
+
+  const hsa_queue_t* queue() const { return queue_; }
+  PacketOrigins& origins() { return origins_; }
+  WorkTracker& tracker() { return tracker_; }
+  // Null where the runtime needs none.
+  QueuePacer* pacer() { return paced_ ? &pacer_ : nullptr; }
+
+  TracedQueue* next = nullptr;
+
+ private:
+  void Forward(const Packet* packets, uint64_t count, uint64_t index, PacketWriter write);
+  // Writes one packet or two to `out`, and returns the end.
+  Packet* Rewrite(const Packet& packet, uint64_t index, Packet* out);
+  rocprofd_dispatch_t Describe(const Packet& packet, uint64_t index);
+
+  CodeObjects& code_objects_;
+  AppSignals& signals_;
+  const bool paced_;
+  hsa_queue_t* queue_ = nullptr;
+  uint32_t gpu_id_ = 0;
+  PacketOrigins origins_;
+  QueuePacer pacer_;
+  std::vector<Packet> rewritten_;
+  KernelIdCache kernel_ids_;
+  WorkTracker tracker_;
+};
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,89 @@
+// What the probes keep for each thread, and how they write a record. The common path takes no lock,
+// allocates nothing and makes no system call.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "agent-lib/transport/shared_region.h"
+
+namespace rocprofd::agent {
+
+// Has no constructor or destructor to run, so it is usable at any point in a thread's life.
+struct ThreadState {
+  SharedRegion* region = nullptr;  // The one that `ring` is in.
+  Ring ring;
+  uint32_t ring_index = 0;
+  uint32_t thread_id = 0;
+  uint64_t last_id = 0;
+
+  // The calls that the thread is inside, for the records that they cause.
+  uint64_t hsa_call = 0;
+  uint64_t hip_call = 0;
+  uint64_t hip_stream = 0;
+  bool inside_hip = false;
+  bool feeding_queue = false;
+
+  uint32_t range_depth = 0;
+  uint64_t* range_ids = nullptr;  // By depth, from calloc().
+  uint64_t tail_when_wait_failed = ~uint64_t{0};
+};
+
+// Initial-exec: the general model calls into the dynamic loader, which may allocate.
+constinit inline thread_local ThreadState g_thread __attribute__((tls_model("initial-exec")));
+
+// Also arranges for the thread's ring and memory to be released when it ends.
+uint32_t RegisterThread();
+
+inline uint32_t ThreadId() {
+  return g_thread.thread_id != 0 ? g_thread.thread_id : RegisterThread();
+}
+
+// Threads take ids in blocks, since a shared counter would cost more than the rest of the probe.
+inline constexpr uint64_t kIdsPerBlock = 4096;
+uint64_t TakeIdBlock();
+
+inline uint64_t NextCorrelationId() {
+  if (g_thread.last_id % kIdsPerBlock == 0) [[unlikely]] {
+    g_thread.last_id = TakeIdBlock();
+  }
+  return ++g_thread.last_id;
+}
+
+// The id that a record caused by the current HSA call carries.
+inline uint64_t CauseId() {
+  return g_thread.hsa_call != 0 ? g_thread.hsa_call : NextCorrelationId();
+}
+
+template <typename Record>
+rocprofd_record_t NewHeader(uint16_t kind, uint16_t operation) {
+  return {.size = sizeof(Record), .kind = kind, .thread_id = ThreadId(), .operation = operation};
+}
+
+// Writes a record and its data to this thread's ring. False if there is no ring, or no room.
+bool TryWrite(const rocprofd_record_t& record, const void* data = nullptr);
+
+// As TryWrite(), but waits for room if the process's owner has asked for that, and then counts the
+// record as dropped.
+bool WriteOrDrop(const rocprofd_record_t& record, const void* data = nullptr);
+void CountDrops(uint16_t kind, uint64_t count);
+
+// WriteOrDrop() for a record without data.
+template <typename Record>
+[[gnu::always_inline]] inline bool Emit(const Record& record) {
+  char* place = g_thread.ring.Peek(sizeof record);
+  if (place != nullptr && g_thread.region == g_region.load(std::memory_order_relaxed)) [[likely]] {
+    std::memcpy(place, &record, sizeof record);
+    g_thread.ring.Commit(sizeof record);
+    return true;
+  }
+  const Record copy = record;  // So that `record` need never leave its registers.
+  return WriteOrDrop(reinterpret_cast<const rocprofd_record_t&>(copy));
+}
+
+// For the agent's own thread, which must not find the rings all taken.
+void ClaimRing();
+
+void SetRingWait(uint64_t ns);
+
+}  // namespace rocprofd::agent

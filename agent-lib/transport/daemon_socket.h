@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <span>
+#include <string>
+
+#include "rocprofd/abi/control.h"
+
+namespace rocprofd::agent {
+
+// The agent's end of the control socket. It never blocks beyond the timeout that it is given.
+//
+// Applications close descriptors that they did not open, and the number may then be reused for a
+// file of theirs. So every use first checks that the descriptor is still our socket.
+class DaemonSocket {
+ public:
+  enum class Event { kTimeout, kMessage, kClosed };
+
+  bool Connect(const std::string& path);
+  // Async-signal-safe, for the child of a fork.
+  void Close();
+
+  template <typename Message>
+  bool Send(const Message& message) {
+    return SendBytes(&message, sizeof message);
+  }
+
+  // After kMessage, packet() holds it, and `passed_fd` is a descriptor to close, or -1.
+  Event Receive(int timeout_ms, int& passed_fd);
+  std::span<const char> packet() const { return {packet_, packet_size_}; }
+
+ private:
+  bool SendBytes(const void* bytes, size_t size);
+  bool IsStillOurs() const;
+
+  std::atomic<int> fd_ = -1;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+  char packet_[abi::kMaxMessageBytes] = {};
+  size_t packet_size_ = 0;
+};
+
+}  // namespace rocprofd::agent
