@@ -8,7 +8,6 @@
 #include <cstddef>
 
 #include "virtual-gpu/device/fault.h"
-#include "virtual-gpu/device/pm4_program.h"
 
 namespace rocprofd::vgpu {
 namespace {
@@ -97,6 +96,11 @@ bool AqlQueue::Step() {
     if (batches_.empty()) return false;
     Start();
   }
+  if (pm4_program_) {
+    if (!pm4_program_->Resume()) return false;
+    pm4_program_.reset();
+    running_->end_ns = CeilToTick(NowNs());
+  }
   if (!running_->end_ns) {
     if (IsWaiting(*running_)) return false;
     running_->end_ns = EndNs(CeilToTick(NowNs()), running_->duration_ns);
@@ -143,8 +147,7 @@ void AqlQueue::Start() {
     case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
       if (packet.common.amd_format == AmdFormat::kBarrierValue) return;
       if (packet.common.amd_format != AmdFormat::kPm4) break;
-      RunPm4Program(packet.pm4.jump, memory_, device_.kernels);
-      running_->end_ns = CeilToTick(NowNs());
+      pm4_program_.emplace(packet.pm4.jump, memory_, device_);
       return;
     default:
       break;

@@ -7,6 +7,7 @@
 
 #include "virtual-gpu/device/aql_packet.h"
 #include "virtual-gpu/device/device.h"
+#include "virtual-gpu/device/pm4_program.h"
 #include "virtual-gpu/device/queue.h"
 
 namespace rocprofd::vgpu {
@@ -58,6 +59,7 @@ class AqlQueue final : public Queue {
   uint64_t write_index_ = 0;
   std::deque<Batch> batches_;
   std::optional<RunningPacket> running_;
+  std::optional<Pm4Program> pm4_program_;  // What is left of the running packet.
   uint64_t previous_end_ns_ = 0;
 };
 

@@ -1,13 +1,44 @@
 #pragma once
 
-#include "virtual-gpu/device/address_space.h"
+#include <bitset>
+#include <cstdint>
+
+#include "virtual-gpu/device/device.h"
 #include "virtual-gpu/device/dwords.h"
-#include "virtual-gpu/device/kernel_catalog.h"
 
 namespace rocprofd::vgpu {
 
-// Runs the buffer of PM4 commands that `jump`, an INDIRECT_BUFFER command, points to. The runtime
-// sends one whenever it has loaded code.
-void RunPm4Program(Dwords jump, const GpuMemory& memory, KernelCatalog& kernels);
+// One run through a buffer of PM4 commands. Every XCC runs each command, unless a PRED_EXEC before
+// it names only some.
+class Pm4Program {
+ public:
+  // `jump` is the INDIRECT_BUFFER command that points to the buffer.
+  Pm4Program(Dwords jump, const GpuMemory& memory, Device& device);
+
+  // Runs until the end, and returns true, or until a command has to wait.
+  bool Resume();
+
+ private:
+  using Xccs = std::bitset<8>;
+
+  Dwords NextCommand() const;
+  Xccs ActiveXccs() const;
+  bool Execute(Dwords command);
+
+  void Swap(Dwords command);
+  void Write(Dwords command);
+  void CopyValue(Dwords command);
+  void CopyBytes(Dwords command);
+  bool IsOver(Dwords wait) const;
+
+  const GpuMemory& memory_;
+  Device& device_;
+  uint64_t address_;
+  uint64_t dwords_;
+  uint64_t position_ = 0;
+  uint64_t predicated_until_ = 0;
+  Xccs predicate_;
+  uint64_t atomic_result_ = 0;
+};
 
 }  // namespace rocprofd::vgpu
