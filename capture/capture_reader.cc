@@ -43,6 +43,32 @@ absl::Status CaptureReader::Read(abi::KindSet wanted,
   });
 }
 
+absl::StatusOr<std::vector<BlockPlace>> CaptureReader::IndexEvents() {
+  std::vector<BlockPlace> places;
+  RETURN_IF_ERROR(ForEachHeader([&](const BlockHeader& header, uint64_t position) -> absl::Status {
+    const Schema* schema = FindSchema(header.type);
+    if (schema == nullptr || !abi::IsEventKind(schema->kind)) return absl::OkStatus();
+    if (!processes().contains(header.process_key)) {
+      return Damaged(position, absl::DataLossError("no block describes its process"));
+    }
+    ASSIGN_OR_RETURN(const Block block, BlockAt(position, header.block_size()));
+    const absl::StatusOr<TimeSpan> span =
+        columns_.DecodeSpan(*schema, header.record_count, block.payload);
+    if (!span.ok()) return Damaged(position, span.status());
+    places.push_back({position, header.process_key, *span,
+                      static_cast<uint32_t>(header.block_size()), schema->kind});
+    return absl::OkStatus();
+  }));
+  return places;
+}
+
+absl::Status CaptureReader::ReadEvents(const BlockPlace& place, RecordList& records) {
+  ASSIGN_OR_RETURN(const Block block, BlockAt(place.position, place.size));
+  const absl::Status decoded =
+      columns_.Decode(*FindSchema(place.kind), block.header.record_count, block.payload, records);
+  return decoded.ok() ? decoded : Damaged(place.position, decoded);
+}
+
 uint64_t CaptureReader::event_count() const {
   uint64_t count = 0;
   for (unsigned kind = 0; kind < abi::kMaxEventKinds; ++kind) count += totals_[kind].records;
@@ -103,16 +129,21 @@ absl::Status CaptureReader::ForEachHeader(
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<Batch>> CaptureReader::DecodeAt(uint64_t position,
-                                                             const BlockHeader& header,
-                                                             abi::KindSet wanted) {
-  bytes_.resize(header.block_size());
+absl::StatusOr<Block> CaptureReader::BlockAt(uint64_t position, size_t size) {
+  bytes_.resize(size);
   const absl::StatusOr<size_t> got = ReadAt(fd_.get(), position, bytes_);
   RETURN_IF_ERROR(WithContext(got.status(), path_));
   std::string_view bytes(bytes_.data(), *got);
-  const absl::StatusOr<Block> block = TakeBlock(bytes);
+  absl::StatusOr<Block> block = TakeBlock(bytes);
   if (!block.ok()) return Damaged(position, block.status());
-  absl::StatusOr<std::optional<Batch>> batch = decoder_.Decode(*block, wanted);
+  return block;
+}
+
+absl::StatusOr<std::optional<Batch>> CaptureReader::DecodeAt(uint64_t position,
+                                                             const BlockHeader& header,
+                                                             abi::KindSet wanted) {
+  ASSIGN_OR_RETURN(const Block block, BlockAt(position, header.block_size()));
+  absl::StatusOr<std::optional<Batch>> batch = decoder_.Decode(block, wanted);
   if (!batch.ok()) return Damaged(position, batch.status());
   return batch;
 }

@@ -4,11 +4,21 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/unique_fd.h"
 #include "capture/block_decoder.h"
 
 namespace rocprofd::capture {
+
+// Where a block of events lies, in its file and in time.
+struct BlockPlace {
+  uint64_t position;
+  uint64_t process_key;
+  TimeSpan span;
+  uint32_t size;
+  rocprofd_kind_t kind;
+};
 
 // Reads a .rocap file, in memory that grows with its names but not with its records. A file that
 // was cut off is read up to its last whole block; damage anywhere else is an error.
@@ -19,6 +29,10 @@ class CaptureReader {
 
   // Passes each batch of the `wanted` kinds to `visit`, until that fails. May be called again.
   absl::Status Read(abi::KindSet wanted, absl::FunctionRef<absl::Status(const Batch&)> visit);
+
+  // For reading in another order: the blocks of the event kinds that this build knows.
+  absl::StatusOr<std::vector<BlockPlace>> IndexEvents();
+  absl::Status ReadEvents(const BlockPlace& place, RecordList& records);
 
   const v1::Node& node() const { return decoder_.start()->node(); }
   const std::map<uint64_t, ProcessCatalog>& processes() const { return decoder_.processes(); }
@@ -52,6 +66,8 @@ class CaptureReader {
   void Judge();
   // Visits the header of each whole block, with its position in the file.
   absl::Status ForEachHeader(absl::FunctionRef<absl::Status(const BlockHeader&, uint64_t)> visit);
+  // Valid until the next call.
+  absl::StatusOr<Block> BlockAt(uint64_t position, size_t size);
   absl::StatusOr<std::optional<Batch>> DecodeAt(uint64_t position, const BlockHeader& header,
                                                 abi::KindSet wanted);
   absl::Status Damaged(uint64_t position, const absl::Status& cause) const;
@@ -62,6 +78,7 @@ class CaptureReader {
   uint64_t whole_blocks_end_ = kFileHeaderBytes;
   std::string bytes_;
   BlockDecoder decoder_;
+  ColumnDecoder columns_;
   v1::Session session_;
   Total totals_[abi::kMaxKinds];
   ResumePoint resume_point_;

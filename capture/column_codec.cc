@@ -29,6 +29,7 @@ enum Coding : uint64_t {
 constexpr Field kDataSize = HEADER_FIELD(data_size);
 constexpr Field kStart = HEADER_FIELD(start_ns);
 constexpr Field kEnd = HEADER_FIELD(end_ns);
+constexpr Field kSubmit{"submit_ns", offsetof(rocprofd_work_t, submit_ns), sizeof(uint64_t)};
 constexpr Field kOtherHeaderFields[] = {HEADER_FIELD(thread_id), HEADER_FIELD(operation),
                                         HEADER_FIELD(status), HEADER_FIELD(correlation_id)};
 // Offset 0 holds the size and kind, which need no column.
@@ -176,16 +177,32 @@ class ColumnDecoder::Impl {
   absl::Status Decode(const Schema& schema, size_t count, std::string_view payload,
                       RecordList& records) {
     records.Clear();
-    if (count == 0 || count > kMaxRecordsPerBlock) return Malformed("the record count");
-    RETURN_IF_ERROR(FindColumns(payload, schema.size));
-    values_.resize(count);
-    starts_.assign(count, 0);
+    RETURN_IF_ERROR(Begin(schema, count, payload));
     RETURN_IF_ERROR(LayOutRecords(schema, records));
     RETURN_IF_ERROR(DecodeTimes());
+    ScatterAs<uint64_t>(starts_, kStart.offset, rows_);
+    ScatterAs<uint64_t>(values_, kEnd.offset, rows_);
     for (const auto fields : {std::span<const Field>(kOtherHeaderFields), schema.fields}) {
       for (const Field& field : fields) RETURN_IF_ERROR(DecodeField(field));
     }
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<TimeSpan> DecodeSpan(const Schema& schema, size_t count,
+                                      std::string_view payload) {
+    RETURN_IF_ERROR(Begin(schema, count, payload));
+    RETURN_IF_ERROR(DecodeTimes());
+    TimeSpan span;
+    for (size_t i = 0; i < count; ++i) {
+      span.Include(starts_[i]);
+      span.Include(values_[i]);
+    }
+    if (!IsWork(schema.kind)) return span;
+    RETURN_IF_ERROR(DecodeValues(kSubmit));
+    for (const uint64_t submit_ns : values_) {
+      if (submit_ns != 0) span.first_ns = std::min(span.first_ns, submit_ns);
+    }
+    return span;
   }
 
  private:
@@ -194,6 +211,13 @@ class ColumnDecoder::Impl {
     uint64_t raw_size = 0;
     std::string_view stored;  // Empty if the column is absent.
   };
+
+  absl::Status Begin(const Schema& schema, size_t count, std::string_view payload) {
+    if (count == 0 || count > kMaxRecordsPerBlock) return Malformed("the record count");
+    values_.resize(count);
+    starts_.assign(count, 0);
+    return FindColumns(payload, schema.size);
+  }
 
   absl::Status FindColumns(std::string_view payload, size_t struct_size) {
     columns_.assign(struct_size, {});
@@ -260,6 +284,7 @@ class ColumnDecoder::Impl {
     return absl::OkStatus();
   }
 
+  // Leaves the ends in `values_`.
   absl::Status DecodeTimes() {
     RETURN_IF_ERROR(DecodeValues(kStart));
     starts_ = values_;
@@ -269,8 +294,6 @@ class ColumnDecoder::Impl {
       starts_[i] = now += starts_[i];
       values_[i] = now += values_[i];
     }
-    ScatterAs<uint64_t>(starts_, kStart.offset, rows_);
-    ScatterAs<uint64_t>(values_, kEnd.offset, rows_);
     return absl::OkStatus();
   }
 
@@ -303,6 +326,11 @@ ColumnDecoder::~ColumnDecoder() = default;
 absl::Status ColumnDecoder::Decode(const Schema& schema, size_t count,
                                    std::string_view payload_untrusted, RecordList& records) {
   return impl_->Decode(schema, count, payload_untrusted, records);
+}
+
+absl::StatusOr<TimeSpan> ColumnDecoder::DecodeSpan(const Schema& schema, size_t count,
+                                                   std::string_view payload_untrusted) {
+  return impl_->DecodeSpan(schema, count, payload_untrusted);
 }
 
 }  // namespace rocprofd::capture

@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "capture/record_list.h"
 #include "capture/schema.h"
+#include "capture/time_span.h"
 
 namespace rocprofd::capture {
 
@@ -38,6 +39,10 @@ class ColumnDecoder {
   // fields that have no column.
   absl::Status Decode(const Schema& schema, size_t count, std::string_view payload_untrusted,
                       RecordList& records);
+
+  // From the records' earliest BeganAt() to their latest end. Decodes only the times.
+  absl::StatusOr<TimeSpan> DecodeSpan(const Schema& schema, size_t count,
+                                      std::string_view payload_untrusted);
 
  private:
   class Impl;
