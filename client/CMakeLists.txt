@@ -1,1 +1,3 @@
+add_subdirectory(analysis)
+add_subdirectory(export)
 add_subdirectory(cli)

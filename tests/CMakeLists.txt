@@ -1,1 +1,7 @@
 add_subdirectory(programs)
+
+find_package(nlohmann_json REQUIRED)
+add_executable(write_capture support/write_capture.cc)
+target_compile_options(write_capture PRIVATE -O0)  # Halves its compile time.
+target_link_libraries(write_capture PRIVATE rocprofd_capture nlohmann_json::nlohmann_json)
+set_target_properties(write_capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

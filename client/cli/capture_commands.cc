@@ -1,7 +1,70 @@
-#include "client/cli/command.h"
+#include <memory>
+
+#include "base/flags.h"
+#include "client/cli/capture_actions.h"
 
 namespace rocprofd::cli {
+namespace {
 
-void AddCaptureCommands(CLI::App&, Commands&) {}
+// Each use of the flag takes one word, so that it cannot swallow the FILE that follows.
+template <typename Value>
+CLI::Option* AddList(CLI::App& app, const std::string& name, std::vector<Value>& values,
+                     const std::string& help) {
+  return app.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
+}
+
+void AddFilterFlags(CLI::App& app, analysis::FilterOptions& filter) {
+  for (CLI::Option* option : {
+           AddDuration(app, "--from", filter.from_ns, "Start this long after the first event"),
+           AddDuration(app, "--to", filter.to_ns, "Stop this long after the first event"),
+           AddList(app, "--pid", filter.pids, "Only these processes"),
+           AddList(app, "--rank", filter.ranks, "Only these ranks"),
+           AddList(app, "--gpu", filter.gpus,
+                   "Only these GPUs: index, gpu_id, PCI address or UUID"),
+           app.add_option("--kernel,--kernel-include-regex", filter.kernel_include_regex,
+                          "Only kernels whose name matches")
+               ->type_name("REGEX"),
+           app.add_option("--kernel-exclude-regex", filter.kernel_exclude_regex,
+                          "No kernels whose name matches")
+               ->type_name("REGEX"),
+       }) {
+    option->group("Filters");
+  }
+}
+
+void AddReport(CLI::App& app, Commands& commands) {
+  auto request = std::make_shared<ReportRequest>();
+  CLI::App& command =
+      commands.Add(app, "report", "Say where the time went in a capture",
+                   [request](const Globals& globals) { return RunReport(*request, globals); });
+  command.add_option("FILE", request->path, "A capture")->required();
+  command.add_option("--by", request->by, "Also compare the processes, and name stragglers")
+      ->transform(CLI::IsMember({"rank"}, CLI::ignore_case));
+  command.add_option("--top", request->top, "Rows in each table; 0 for all. JSON has all")
+      ->capture_default_str();
+  AddFilterFlags(command, request->filter);
+}
+
+void AddExport(CLI::App& app, Commands& commands) {
+  auto request = std::make_shared<ExportRequest>();
+  CLI::App& command =
+      commands.Add(app, "export", "Convert a capture for another tool",
+                   [request](const Globals& globals) { return RunExport(*request, globals); });
+  command.add_option("FILE", request->path, "A capture")->required();
+  command.add_option("-f,--format,--output-format", request->format, "The format")
+      ->transform(CLI::IsMember(ExportFormats(), CLI::ignore_case))
+      ->required();
+  command.add_option("-o,--output", request->output, "A folder for csv; otherwise a file")
+      ->type_name("PATH")
+      ->required();
+  AddFilterFlags(command, request->filter);
+}
+
+}  // namespace
+
+void AddCaptureCommands(CLI::App& app, Commands& commands) {
+  AddReport(app, commands);
+  AddExport(app, commands);
+}
 
 }  // namespace rocprofd::cli

@@ -1,0 +1,18 @@
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+
+add_library(rocprofd_analysis STATIC
+  block_merge.cc
+  busy_time.cc
+  capture_view.cc
+  completeness_table.cc
+  distribution.cc
+  filter.cc
+  gap_causes.cc
+  gpu_activity.cc
+  name_table.cc
+  range_attribution.cc
+  rank_comparison.cc
+  report.cc
+  report_tables.cc
+  totals.cc)
+target_link_libraries(rocprofd_analysis PUBLIC rocprofd_capture PRIVATE PkgConfig::RE2)

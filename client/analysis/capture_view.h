@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "capture/capture_reader.h"
+#include "client/analysis/block_merge.h"
+#include "client/analysis/filter.h"
+#include "client/analysis/name_table.h"
+
+namespace rocprofd::analysis {
+
+// Which of a view's events to read.
+struct Scope {
+  abi::KindSet kinds = capture::kAllKinds;
+  const Process* process = nullptr;  // By default, all.
+  // If not empty, lets blocks be skipped that touch none of these.
+  std::span<const TimeSpan> times;
+};
+
+// A capture seen through a user's filters. Every report and export reads one of these.
+class CaptureView {
+ public:
+  static absl::StatusOr<std::unique_ptr<CaptureView>> Open(const std::string& path,
+                                                           const FilterOptions& options = {});
+
+  // In no particular order, which is the fastest.
+  absl::Status ForEach(const Scope& scope, Visitor visit);
+  // In the order of MergeBlocks().
+  absl::Status ForEachInOrder(const Scope& scope, Visitor visit);
+
+  // Those that pass the filters, by pid.
+  const std::vector<Process>& processes() const { return processes_; }
+  std::vector<const v1::Gpu*> gpus() const;
+
+  // A GPU that the node did not list is given a stand-in.
+  const v1::Gpu& GpuOf(const Process& process, uint32_t gpu_id);
+
+  NameTable& names() { return names_; }
+  const capture::CaptureReader& reader() const { return *reader_; }
+
+  // When the capture's first event began. Times that users type and read count from here.
+  uint64_t origin_ns() const { return origin_ns_; }
+  // From the first event to the last, within the filter's range.
+  TimeSpan span() const { return span_; }
+
+  // Whether any event that was read has passed the filters.
+  bool found_events() const { return found_events_; }
+
+ private:
+  CaptureView() = default;
+
+  void ListProcesses();
+  void ApplyFilter();
+  std::vector<ProcessBlock> BlocksIn(const Scope& scope) const;
+  absl::Status VisitIfKept(const Process& process, const rocprofd_record_t& record, Visitor visit);
+
+  std::unique_ptr<capture::CaptureReader> reader_;
+  std::vector<capture::BlockPlace> places_;
+  std::vector<Process> processes_;
+  std::vector<std::vector<const capture::BlockPlace*>> places_by_process_;
+  std::map<uint32_t, v1::Gpu> unlisted_gpus_;
+  Filter filter_;
+  NameTable names_;
+  uint64_t origin_ns_ = 0;
+  TimeSpan span_;
+  bool found_events_ = false;
+};
+
+}  // namespace rocprofd::analysis

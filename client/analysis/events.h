@@ -1,0 +1,55 @@
+// What reports and exports ask of any event.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "capture/time_span.h"
+#include "rocprofd/abi/kinds.h"
+
+namespace rocprofd::analysis {
+
+using capture::BeganAt;
+using capture::IsWork;
+using capture::TimeSpan;
+
+constexpr bool IsCall(unsigned kind) {
+  return kind == ROCPROFD_KIND_HSA_CALL || kind == ROCPROFD_KIND_HIP_CALL;
+}
+
+// Whether an event of this kind can be recorded without its end.
+constexpr bool EndsLater(unsigned kind) { return IsWork(kind) || kind == ROCPROFD_KIND_MARKER; }
+
+// An event that is not timed has no duration, which is not the same as a duration of 0.
+inline bool IsTimed(const rocprofd_record_t& record) {
+  return !EndsLater(record.kind) ||
+         (record.status == ROCPROFD_WORK_DONE && record.end_ns >= record.start_ns);
+}
+
+inline uint64_t DurationOf(const rocprofd_record_t& record) {
+  return TimeSpan{record.start_ns, record.end_ns}.length_ns();
+}
+
+inline bool IsMarker(const rocprofd_record_t& record, rocprofd_marker_operation_t operation) {
+  return record.kind == ROCPROFD_KIND_MARKER && record.operation == operation;
+}
+
+// Why an event is not timed.
+inline rocprofd_work_status_t UnfinishedStatusOf(const rocprofd_record_t& record) {
+  if (record.status == ROCPROFD_WORK_IN_FLIGHT) return ROCPROFD_WORK_IN_FLIGHT;
+  if (record.status == ROCPROFD_WORK_COMPLETION_NOT_SEEN) return ROCPROFD_WORK_COMPLETION_NOT_SEEN;
+  return ROCPROFD_WORK_UNTIMED;
+}
+
+// These names are part of the output formats.
+constexpr std::string_view StatusName(rocprofd_work_status_t status) {
+  constexpr std::string_view kNames[] = {"done", "in_flight", "completion_not_seen", "untimed"};
+  return kNames[status];
+}
+constexpr std::string_view KindName(unsigned event_kind) {
+  constexpr std::string_view kNames[] = {
+      "", "kernel_dispatch", "hsa_call", "hip_call", "memory_copy", "memory_allocation", "marker"};
+  return event_kind < std::size(kNames) ? kNames[event_kind] : "";
+}
+
+}  // namespace rocprofd::analysis

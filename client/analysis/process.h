@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "capture/process_catalog.h"
+#include "client/analysis/events.h"
+
+namespace rocprofd::analysis {
+
+// One process of a capture.
+struct Process {
+  // Its place in CaptureView::processes().
+  uint32_t index = 0;
+  uint64_t key = 0;
+  // Its pid. Later processes with the same pid, as after an exec, are "PID-2", "PID-3" and so on.
+  std::string label;
+  const capture::ProcessCatalog* catalog = nullptr;
+  const v1::Node* node = nullptr;
+  // Of all its events, whatever the filters.
+  abi::KindSet kinds = 0;
+  TimeSpan span;
+
+  const v1::Process& info() const { return catalog->process(); }
+
+  // "rank 3 (pid 4711)" or "pid 4711".
+  std::string Title() const {
+    return info().has_rank() ? "rank " + std::to_string(info().rank()) + " (pid " + label + ")"
+                             : "pid " + label;
+  }
+
+  // The id of the call that a user would say caused an event: the HIP call if there is one to see.
+  uint64_t CauseOf(const rocprofd_record_t& record) const {
+    uint64_t hip_call = 0;
+    if (IsWork(record.kind)) {
+      hip_call = abi::As<rocprofd_work_t>(record).hip_correlation_id;
+    } else if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
+      hip_call = abi::As<rocprofd_allocation_t>(record).hip_correlation_id;
+    }
+    const bool has_hip_calls = kinds & abi::KindBit(ROCPROFD_KIND_HIP_CALL);
+    return hip_call != 0 && has_hip_calls ? hip_call : record.correlation_id;
+  }
+};
+
+}  // namespace rocprofd::analysis

@@ -1,0 +1,44 @@
+#include "client/analysis/range_attribution.h"
+
+namespace rocprofd::analysis {
+namespace {
+
+constexpr uint32_t kAnyThread = UINT32_MAX;
+
+uint64_t KeyOf(const Process& process, uint32_t thread_id) {
+  return uint64_t{process.index} << 32 | thread_id;
+}
+
+}  // namespace
+
+void RangeAttribution::AddRange(const Process& process, const rocprofd_record_t& range,
+                                Total& total) {
+  const bool is_nested = range.operation == ROCPROFD_MARKER_NESTED_RANGE;
+  Launcher& launcher = launchers_[KeyOf(process, is_nested ? range.thread_id : kAnyThread)];
+  launcher.CloseBefore(range.start_ns);
+  launcher.Open(range.end_ns, total);
+}
+
+void RangeAttribution::AddKernel(const Process& process, const rocprofd_record_t& dispatch) {
+  if (launchers_.empty()) return;
+  for (const uint32_t thread_id : {dispatch.thread_id, kAnyThread}) {
+    const auto launcher = launchers_.find(KeyOf(process, thread_id));
+    if (launcher == launchers_.end()) continue;
+    launcher->second.CloseBefore(BeganAt(dispatch));
+    launcher->second.Launch(DurationOf(dispatch));
+  }
+}
+
+void RangeAttribution::Finish() {
+  for (auto& [key, launcher] : launchers_) launcher.CloseBefore(UINT64_MAX);
+}
+
+void RangeAttribution::Launcher::CloseBefore(uint64_t now_ns) {
+  for (; !open_.empty() && open_.top().end_ns < now_ns; open_.pop()) {
+    const OpenRange& range = open_.top();
+    range.total->kernel_calls += calls_ - range.calls_before;
+    range.total->kernel_ns += ns_ - range.ns_before;
+  }
+}
+
+}  // namespace rocprofd::analysis

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <queue>
+#include <vector>
+
+#include "client/analysis/totals.h"
+
+namespace rocprofd::analysis {
+
+// Credits each marker range with the kernels that were launched inside it, whenever they ran: a
+// nested range with those of its thread, and a cross-thread range with those of its process.
+class RangeAttribution {
+ public:
+  // Both take timed events in the order of BeganAt().
+  void AddRange(const Process& process, const rocprofd_record_t& range, Total& total);
+  void AddKernel(const Process& process, const rocprofd_record_t& dispatch);
+
+  void Finish();
+
+ private:
+  // A thread or a process. A range gets the growth of its running sums, so a kernel costs the same
+  // however many ranges are open.
+  class Launcher {
+   public:
+    void Open(uint64_t end_ns, Total& total) { open_.push({end_ns, calls_, ns_, &total}); }
+    void Launch(uint64_t duration_ns) {
+      ++calls_;
+      ns_ += duration_ns;
+    }
+    void CloseBefore(uint64_t now_ns);
+
+   private:
+    struct OpenRange {
+      uint64_t end_ns;
+      uint64_t calls_before;
+      uint64_t ns_before;
+      Total* total;
+
+      bool operator>(const OpenRange& other) const { return end_ns > other.end_ns; }
+    };
+
+    uint64_t calls_ = 0;
+    uint64_t ns_ = 0;
+    std::priority_queue<OpenRange, std::vector<OpenRange>, std::greater<>> open_;
+  };
+
+  // By the process's index and the thread's id. Only those that have had a range.
+  absl::flat_hash_map<uint64_t, Launcher> launchers_;
+};
+
+}  // namespace rocprofd::analysis

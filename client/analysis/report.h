@@ -1,0 +1,108 @@
+// What a capture has to say, before it is put into words, JSON or a page.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/analysis/busy_time.h"
+#include "client/analysis/capture_view.h"
+#include "client/analysis/totals.h"
+
+namespace rocprofd::analysis {
+
+struct GpuUse {
+  const v1::Gpu* gpu;
+  BusyTime time;
+};
+
+// Something that went on during a gap.
+struct HostActivity {
+  rocprofd_kind_t kind;
+  NameId name;
+  uint64_t overlap_ns;
+};
+
+// A time in which a GPU ran no kernel.
+struct Gap {
+  const v1::Gpu* gpu;
+  TimeSpan span;
+  NameId previous_kernel;
+  NameId next_kernel;
+  // Who launched the next kernel, and when.
+  const Process* process;
+  uint32_t thread_id;
+  uint64_t submit_ns;
+  // What explains it best, for each kind of event.
+  std::vector<HostActivity> host;
+};
+
+// An event without an end time.
+struct Unfinished {
+  const Process* process;
+  rocprofd_kind_t kind;
+  rocprofd_work_status_t status;
+  NameId name;
+  uint32_t thread_id;
+  uint64_t submit_ns;
+  // These are a dispatch's.
+  const v1::Gpu* gpu = nullptr;
+  uint32_t queue_id = 0;
+  uint64_t dispatch_id = 0;
+};
+
+struct UntracedQueue {
+  const Process* process;
+  const v1::Gpu* gpu;
+  uint32_t queue_id;
+  std::string_view reason;
+};
+
+enum class Straggling { kNo, kSlowKernels, kLateToCollectives };
+
+// A process that ran kernels, beside the others.
+struct Rank {
+  const Process* process;
+  std::vector<GpuUse> gpus;
+  uint64_t kernels = 0;
+  // Summed over its GPUs.
+  uint64_t busy_ns = 0;
+  uint64_t idle_ns = 0;
+  // The durations of its kernels, in two parts.
+  uint64_t compute_ns = 0;
+  uint64_t collective_ns = 0;
+  // How much longer its compute kernels took than they do on the others: 0.3 is 30%.
+  double slowdown = 0;
+  // How much longer the others spent in collectives.
+  uint64_t waited_for_ns = 0;
+  Straggling straggling = Straggling::kNo;
+};
+
+// It refers to its CaptureView. Totals are merged by name across processes, the longest first.
+struct Report {
+  static constexpr size_t kMaxGaps = 10;
+  static constexpr size_t kMaxUnfinished = 100;
+
+  std::vector<Total> kernels, copies, allocations, hip_calls, hsa_calls, ranges, marks;
+  std::vector<GpuUse> gpus;
+  std::vector<Gap> gaps;  // The longest first.
+  // From submission to start: of the kernels that found their GPU idle, and of all.
+  Distribution launch_latency, queue_wait;
+  // The oldest, with untimed ones last: the oldest in a queue is what holds the rest up.
+  std::vector<Unfinished> unfinished;
+  std::map<rocprofd_work_status_t, uint64_t> unfinished_totals;
+  std::vector<UntracedQueue> untraced_queues;
+  std::optional<std::vector<Rank>> ranks;  // If the options ask for them.
+};
+
+struct ReportOptions {
+  bool ranks = false;
+  // Of each BusyTime.
+  size_t timeline_bins = 0;
+};
+
+absl::StatusOr<Report> MakeReport(CaptureView& view, const ReportOptions& options = {});
+
+}  // namespace rocprofd::analysis

@@ -1,0 +1,69 @@
+#include "client/cli/capture_actions.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "client/cli/output.h"
+#include "client/cli/report_json.h"
+#include "client/cli/report_text.h"
+#include "client/export/exporters.h"
+
+namespace rocprofd::cli {
+namespace {
+
+using analysis::CaptureView;
+
+struct Format {
+  std::string_view name;
+  absl::Status (*write)(CaptureView&, const std::string& path);
+};
+
+constexpr Format kFormats[] = {
+    {"csv", exporters::WriteCsv},
+    {"pftrace", exporters::WritePerfetto},
+};
+
+// For after a view has been read.
+int SayWhatIsMissing(const CaptureView& view) {
+  const uint64_t events = view.reader().event_count();
+  const int status = SayCompleteness(view.reader().session().completeness(), events);
+  if (events == 0 || view.found_events()) return status;
+  Say("none of the capture's records passes the filters; times count from its first event");
+  return kExitIncomplete;
+}
+
+}  // namespace
+
+Outcome RunReport(const ReportRequest& request, const Globals& globals) {
+  ASSIGN_OR_RETURN(const auto view, CaptureView::Open(request.path, request.filter));
+  ASSIGN_OR_RETURN(const analysis::Report report,
+                   analysis::MakeReport(*view, {.ranks = request.by == "rank"}));
+  if (globals.json) {
+    PrintReportJson(*view, report);
+  } else {
+    PrintReportText(*view, report, request.top);
+  }
+  return SayWhatIsMissing(*view);
+}
+
+std::vector<std::string> ExportFormats() {
+  std::vector<std::string> names;
+  for (const Format& format : kFormats) names.emplace_back(format.name);
+  return names;
+}
+
+Outcome RunExport(const ExportRequest& request, const Globals& globals) {
+  const Format* format = std::ranges::find(kFormats, request.format, &Format::name);
+  if (format == std::end(kFormats)) {
+    return absl::InvalidArgumentError("there is no format named " + request.format);
+  }
+  if (std::error_code absent; std::filesystem::equivalent(request.path, request.output, absent)) {
+    return absl::InvalidArgumentError(request.output + " is the capture itself; choose another -o");
+  }
+  ASSIGN_OR_RETURN(const auto view, CaptureView::Open(request.path, request.filter));
+  RETURN_IF_ERROR(format->write(*view, request.output));
+  if (globals.json) PrintExportJson(*view, request.format, request.output);
+  return SayWhatIsMissing(*view);
+}
+
+}  // namespace rocprofd::cli

@@ -1,0 +1,14 @@
+// The JSON of the commands that read captures. Its names last for ever; docs/reports.md lists them.
+#pragma once
+
+#include <string>
+
+#include "client/analysis/report.h"
+
+namespace rocprofd::cli {
+
+void PrintReportJson(analysis::CaptureView& view, const analysis::Report& report);
+void PrintExportJson(const analysis::CaptureView& view, const std::string& format,
+                     const std::string& output);
+
+}  // namespace rocprofd::cli

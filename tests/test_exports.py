@@ -1,0 +1,293 @@
+"""`rocprofctl export`, read back with other people's parsers or with the tests' own."""
+
+import csv
+import random
+
+import pytest
+
+from support import made_capture as made
+from support.made_capture import MS, T0, US, MadeCapture, json_of, rocprofctl
+from support.perfetto_trace import PerfettoTrace
+
+FORMATS = ["csv", "pftrace"]
+
+
+@pytest.fixture
+def capture(tmp_path):
+    return MadeCapture(tmp_path / "made.rocap")
+
+
+@pytest.fixture
+def everything(capture):
+    """One process with a record of every kind."""
+    process = capture.process(rank=3)
+    process.symbol("_Z4gemmPf", lds_bytes=513, vgprs=12, accum_vgprs=4, sgprs=16)
+    process.marker("step", 0, 9000, correlation_id=1)
+    process.marker("ready", 50, 50, made.MARK, correlation_id=2)
+    launch_words = [0xF00, 2 | 3 << 32, 4, 64 | 1 << 32, 1, 0xA00, 0, 0xABC, 0]
+    process.call("hipLaunchKernel", 100, 200, launch_words, correlation_id=10)
+    process.call("hsa_signal_store_screlease", 120, 180, correlation_id=11)
+    process.kernel(
+        "_Z4gemmPf", 1000, 3000, submit=150, gpu=1, queue_id=7, scratch_bytes=32,
+        correlation_id=11, hip_correlation_id=10, hip_stream=0xABC,
+        grid_x=128, grid_y=3, grid_z=4, workgroup_x=64, workgroup_y=1, workgroup_z=1,
+    )
+    process.call("hsa_amd_memory_async_copy", 300, 400, correlation_id=12)
+    process.upload(4096, 4000, 5000, submit=350, correlation_id=12)
+    process.add(
+        made.ALLOCATION, 500, 600, operation=made.ALLOCATE, address=0x7F00, bytes=64,
+        gpu_id=made.gpu_id(0), correlation_id=13,
+    )
+    process.add(made.ALLOCATION, 700, 800, operation=made.FREE, address=0x7F00, correlation_id=14)
+    process.kernel("stuck", 6000, 6000, status=made.COMPLETION_NOT_SEEN, correlation_id=15)
+    return capture.write()
+
+
+def export(path, format_name, *flags):
+    output = path.with_suffix("." + format_name)
+    rocprofctl("export", path, "-f", format_name, "-o", output, *flags)
+    return output
+
+
+def rows_of(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_csv_rows_are_in_rocprofv3s_dialect(everything):
+    folder = export(everything, "CSV")
+
+    def lines(name):
+        return (folder / f"100_{name}.csv").read_text().splitlines()[1:]
+
+    def times(start, end):
+        return f"{T0 + start},{T0 + end}"
+
+    assert lines("kernel_trace") == [
+        f'"KERNEL_DISPATCH","Agent 3",7,1,100,1,1,"gemm(float*)",10,{times(1000, 3000)},'
+        "1024,32,12,4,16,64,1,1,128,3,4"
+    ]
+    assert lines("hip_api_trace") == [
+        f'"HIP_RUNTIME_API_EXT","hipLaunchKernel",100,100,10,{times(100, 200)}'
+    ]
+    assert lines("hsa_api_trace") == [
+        f'"HSA_CORE_API","hsa_signal_store_screlease",100,100,11,{times(120, 180)}',
+        f'"HSA_AMD_EXT_API","hsa_amd_memory_async_copy",100,100,12,{times(300, 400)}',
+    ]
+    assert lines("marker_api_trace") == [
+        f'"MARKER_CORE_API","step",100,100,1,{times(0, 9000)}',
+        f'"MARKER_CORE_API","ready",100,100,2,{times(50, 50)}',
+    ]
+    assert lines("memory_copy_trace") == [
+        f'"MEMORY_COPY","MEMORY_COPY_HOST_TO_DEVICE",0,"Agent 0","Agent 2",12,{times(4000, 5000)}'
+    ]
+    assert lines("memory_allocation_trace") == [
+        '"MEMORY_ALLOCATION","MEMORY_ALLOCATION_ALLOCATE","Agent 2",64,"0x0000000000007f00",13,'
+        + times(500, 600),
+        '"MEMORY_ALLOCATION","MEMORY_ALLOCATION_FREE","",0,"0x0000000000007f00",14,'
+        + times(700, 800),
+    ]
+    assert lines("unfinished_trace") == [
+        f'"KERNEL_DISPATCH","completion_not_seen","stuck","Agent 2",1,0,100,2,15,{T0 + 6000}'
+    ]
+    assert lines("kernel_stats") == [
+        '"gemm(float*)",1,2000,2000.000000,100.00,2000,2000,0.00000000e+00'
+    ]
+    assert '"HSA_API",2,160,80.000000,1.28,60,100,28.284271' in lines("domain_stats")
+    agents = rows_of(folder / "100_agent_info.csv")
+    assert [agent["Agent_Type"] for agent in agents] == ["CPU", "CPU", "GPU", "GPU"]
+    assert len(agents[3]) == 53
+    assert agents[3].items() >= {
+        ("Node_Id", "3"), ("Simd_Count", "416"), ("Cu_Per_Engine", "13"), ("Gpu_Id", "5001"),
+        ("Name", "gfx90a"), ("Product_Name", "Virtual gfx90a"),
+    }
+
+
+def test_csv_headings_are_rocprofv3s(everything, shared_data):
+    folder = export(everything, "csv")
+    names = ["kernel", "hsa_api", "marker_api", "memory_copy", "memory_allocation"]
+    pairs = [(f"{name}_trace",) * 2 for name in names]
+    for ours, theirs in pairs + [("hip_api_trace", "hip_trace"), ("hip_api_stats",) * 2]:
+        sample = (shared_data / f"rocprofv3-csv/{theirs}.csv").read_text()
+        assert (folder / f"100_{ours}.csv").read_text().split("\n")[0] == sample.split("\n")[0]
+
+
+def test_csv_correlates_with_hsa_when_there_are_no_hip_calls(capture):
+    capture.process().kernel("k", 0, 1, correlation_id=11, hip_correlation_id=10)
+    (row,) = rows_of(export(capture.write(), "csv") / "100_kernel_trace.csv")
+    assert row["Correlation_Id"] == "11"
+
+
+def test_csv_keeps_both_processes_of_an_exec(capture):
+    capture.process(100).kernel("after", 50, 60)
+    capture.process(100).kernel("before", 0, 10)
+    folder = export(capture.write(), "csv")
+    assert rows_of(folder / "100_kernel_trace.csv")[0]["Kernel_Name"] == "before"
+    assert rows_of(folder / "100-2_kernel_trace.csv")[0]["Kernel_Name"] == "after"
+
+
+def test_perfetto_has_tracks_arrows_and_arguments(everything):
+    trace = PerfettoTrace(export(everything, "pftrace"))
+
+    assert [track.name for track in trace.tracks.values()] == [
+        "train (rank 3)", "Thread", "GPU 1 queue 7 (Virtual gfx90a)", "Copies host to GPU 0",
+        "Unfinished",
+    ]
+    kernel, launch = trace.named("gemm(float*)"), trace.named("hipLaunchKernel")
+    assert (kernel.start, kernel.end, kernel.cause) == (T0 + 1000, T0 + 3000, launch)
+    assert kernel.arguments.items() >= {("grid_x", 128), ("stream", 1), ("correlation", 10)}
+    assert launch.arguments.items() >= {("numBlocks", "(2, 3, 4)"), ("stream", "0xabc")}
+    assert (launch.track.tid, launch.parent) == (100, trace.named("step"))
+    assert trace.named("hsa_signal_store_screlease").parent is launch
+    assert trace.named("MEMORY_COPY_HOST_TO_DEVICE").cause.name == "hsa_amd_memory_async_copy"
+    assert trace.named("completion_not_seen: stuck").track.name == "Unfinished"
+
+
+def test_perfetto_arrows_start_at_an_instant_or_at_one_call_for_a_whole_graph(capture):
+    process = capture.process()
+    process.kernel("alone", 1000, 2000, submit=10, thread_id=101)
+    process.kernel("before its submission", 2500, 3000, submit=2600)
+    process.call("hipGraphLaunch", 5000, 6000, correlation_id=1)
+    for node in range(3):
+        process.kernel("node", 5500 + node * US, 6500 + node * US, 5100 + node, hip_correlation_id=1)
+    trace = PerfettoTrace(export(capture.write(), "pftrace"))
+
+    launch = trace.named("alone").cause
+    assert (launch.name, launch.start, launch.track.tid) == ("launch", T0 + 10, 101)
+    assert trace.named("before its submission").cause.name == "launch"
+    causes = [each.cause for each in trace.slices if each.name == "node"]
+    assert causes == [trace.named("hipGraphLaunch")] * 3
+
+
+@pytest.mark.parametrize("inner", [(97, 150), (100, 150), (150, 203), (100, 200), (99, 190)])
+def test_perfetto_nests_a_call_that_sticks_out_of_its_parent(capture, inner):
+    process = capture.process()
+    process.call("hsa_init", *inner)
+    process.call("hipMalloc", 100, 200)
+    process.call("hipFree", 198, 300)
+    trace = PerfettoTrace(export(capture.write(), "pftrace"))
+
+    child = trace.named("hsa_init")
+    assert {child.parent, trace.named("hipMalloc").parent} - {None} and len(trace.tracks) == 2
+    if inner != (100, 200):
+        assert child.parent is trace.named("hipMalloc")
+    assert (child.arguments.get("begin_ns", child.start) - T0) == inner[0]
+    assert (trace.named("hipFree").parent, trace.named("hipFree").end) == (None, T0 + 300)
+
+
+def test_perfetto_draws_what_truly_overlaps_side_by_side(capture):
+    process = capture.process()
+    expected = {"a": (0, 2 * MS), "b": (MS, 3 * MS)}
+    for name, times in expected.items():
+        process.kernel(f"kernel {name}", *times, submit=-10)
+        process.marker(f"request {name}", *times, made.PROCESS_RANGE, end_thread_id=101)
+        process.marker(f"range {name}", *times)
+    trace = PerfettoTrace(export(capture.write(), "pftrace"))
+
+    for family in "kernel", "request", "range":
+        for name, times in expected.items():
+            drawn = trace.named(f"{family} {name}")
+            assert (drawn.start - T0, drawn.end - T0) == times
+    assert trace.named("request a").arguments["end_thread"] == 101
+
+
+@pytest.mark.parametrize("scale", [1, 300])
+def test_perfetto_is_valid_for_any_times_in_any_order(capture, scale):
+    chance, process, expected = random.Random(scale), capture.process(), {}
+    for number in range(1, 4001):
+        start = chance.randrange(20_000) * scale
+        end = start + chance.choice([0, 1, 2, 5, 20, 100]) * scale
+        expected[number] = (T0 + start, T0 + end)
+        if number % 4:
+            process.call(chance.choice(["hipFree", "hsa_init"]), start, end, correlation_id=number)
+        else:
+            submit = start - chance.randrange(-2, 9)
+            process.kernel("k", start, end, submit, correlation_id=number)
+    trace = PerfettoTrace(export(capture.write(records_per_block=64), "pftrace"))
+
+    for drawn in trace.slices:
+        if drawn.name != "launch":
+            start, end = expected.pop(drawn.arguments["correlation"])
+            assert drawn.arguments.get("begin_ns", drawn.start) == start
+            assert drawn.arguments.get("end_ns", drawn.end) == end
+            assert abs(drawn.start - start) <= 3 * US and abs(drawn.end - end) <= 3 * US
+    assert not expected
+
+
+def test_a_real_run_keeps_its_times_although_kernels_overlap(capture, shared_data):
+    made.add_mi350x_run(capture.process(), shared_data)
+    path = capture.write()
+
+    rows = rows_of(export(path, "csv") / "100_kernel_trace.csv")
+    durations = [int(row["End_Timestamp"]) - int(row["Start_Timestamp"]) for row in rows]
+    assert (len(durations), sum(durations)) == (43_915, 4_441_741_378)
+
+    kernels = [each for each in PerfettoTrace(export(path, "pftrace")).slices if each.cause]
+    durations = [each.arguments["end_ns"] - each.arguments["begin_ns"] for each in kernels]
+    assert (len(durations), sum(durations)) == (43_915, 4_441_741_378)
+    assert len({kernel.track for kernel in kernels}) == 5
+    assert not any(kernel.parent for kernel in kernels)
+    assert sum(kernel.start != kernel.arguments["begin_ns"] for kernel in kernels) == 1_275
+
+
+@pytest.fixture
+def awkward(capture):
+    process = capture.process()
+    process.kernel(made.AWKWARD_NAME, 10, 20, submit=5)
+    process.marker(made.AWKWARD_NAME, 0, 30)
+    return capture.write()
+
+
+def test_awkward_names_stay_text_in_csv_and_perfetto(awkward):
+    folder = export(awkward, "csv")
+    names = [
+        rows_of(folder / "100_kernel_trace.csv")[0]["Kernel_Name"],
+        rows_of(folder / "100_kernel_stats.csv")[0]["Name"],
+        rows_of(folder / "100_marker_api_trace.csv")[0]["Function"],
+    ]
+    names += [each.name for each in PerfettoTrace(export(awkward, "pftrace")).slices]
+    assert names.count(made.AWKWARD_NAME_SPELT_OUT) == 5
+
+
+def contents(path):
+    return b"".join(file.read_bytes() for file in ([path] if path.is_file() else path.iterdir()))
+
+
+@pytest.mark.parametrize("format_name", FORMATS)
+def test_every_format_is_filtered(capture, format_name):
+    process = capture.process(100)
+    process.kernel("wanted_kernel", 0, 10)
+    process.kernel("unwanted_name", 0, 10)
+    process.kernel("unwanted_gpu_kernel", 0, 10, gpu=1)
+    process.kernel("unwanted_time_kernel", MS, MS + 10)
+    capture.process(200).kernel("unwanted_pid_kernel", 0, 10)
+    flags = "--pid 100 --gpu 0 --to 1us --kernel kernel".split()
+    written = contents(export(capture.write(), format_name, *flags))
+    assert b"wanted_kernel" in written and b"unwanted" not in written
+
+
+@pytest.mark.parametrize("format_name", FORMATS)
+def test_an_incomplete_capture_is_exported_with_status_3(capture, tmp_path, format_name):
+    capture.process().kernel("survivor", 0, 10)
+    capture.completeness = {"complete": False, "problems": ["9 records were dropped."]}
+    result = json_of("export", capture.write(), "-f", format_name, "-o", tmp_path / "o", status=3)
+    assert result["completeness"]["problems"] == ["9 records were dropped."]
+    assert b"survivor" in contents(tmp_path / "o")
+
+
+@pytest.mark.parametrize("format_name", FORMATS)
+def test_a_bad_destination_is_an_error(everything, tmp_path, format_name):
+    def error(output, status=1):
+        words = ["export", everything, "-f", format_name, "-o", output]
+        return rocprofctl(*words, status=status).stderr
+
+    assert "Not a directory" in error(everything / "below")
+    assert "is the capture itself" in error(everything, status=2)
+    full = tmp_path / "100_kernel_trace.csv"
+    full.symlink_to("/dev/full")
+    assert "No space left" in error(tmp_path if format_name == "csv" else full)
+
+
+def test_an_unknown_format_lists_the_known_ones(everything, tmp_path):
+    result = rocprofctl("export", everything, "-f", "otf2", "-o", tmp_path / "o", status=2)
+    assert all(name in result.stderr for name in FORMATS)
