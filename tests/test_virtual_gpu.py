@@ -367,3 +367,17 @@ class TestLauncher:
         launcher = processes.spawn(node.command("true"))
         assert launcher.wait() == 2
         assert "was made with --gpus 3" in launcher.stderr
+
+
+def test_gfx942_runs_kernels_and_copies(machine, tmp_path):
+    if machine.runtime.version == "5.2.3":
+        pytest.skip("ROCm 5.2.3 predates gfx942")
+    machine.node.arch = "gfx942"
+    source = paths.REPOSITORY / "tests/programs/kernels.cl"
+    kernels = code_objects.compile_opencl(source, tmp_path / "kernels.hsaco", "gfx942")
+    program = machine.start("hsa_interactive", ROCPROFD_TEST_KERNELS=str(kernels))
+    program.tell("dispatch relu 3")
+    program.finish()
+    machine.start("hsa_copy", ROCPROFD_TEST_KERNELS=str(kernels)).finish()
+    assert machine.kernels()[:3] == ["relu"] * 3
+    assert "num_xcc 8" in machine.sysfs(f"{KFD}/topology/nodes/1")["properties"]

@@ -100,6 +100,7 @@ void Signal::AwaitZero() const {
 }
 
 std::string Executable::DefaultPath() {
+  if (const char* chosen = getenv("ROCPROFD_TEST_KERNELS")) return chosen;
   std::array<char, PATH_MAX> program = {};
   Require(readlink("/proc/self/exe", program.data(), program.size() - 1) > 0, "/proc is mounted");
   const std::string path = program.data();

@@ -72,7 +72,7 @@ struct Launch {
 // A code object, loaded on one GPU.
 class Executable {
  public:
-  // The kernels of kernels.cl.
+  // The kernels of kernels.cl, unless ROCPROFD_TEST_KERNELS names another code object.
   static std::string DefaultPath();
 
   Executable(Runtime& runtime, hsa_agent_t gpu, const std::string& path = DefaultPath());

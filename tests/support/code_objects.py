@@ -9,6 +9,9 @@ from pathlib import Path
 # The assembler adds VCC and the like, and then rounds up to the hardware's granule of 16.
 _IMPLICIT_SGPRS = 10
 
+_ELF_FLAGS_OFFSET = 48
+_ELF_MACHINE_GFX942 = 0x4C
+
 _KERNEL = """
 .text
 .globl "{name}"
@@ -53,6 +56,19 @@ def assemble(kernels: Iterable[Kernel], output: Path) -> Path:
     target = ["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a"]
     command = ["clang-15", *target, "-x", "assembler", "-", "-o", str(output)]
     subprocess.run(command, input=source.encode(), check=True)
+    return output
+
+
+def compile_opencl(source: Path, output: Path, arch: str = "gfx90a") -> Path:
+    """Compiles with line tables. Clang 15 knows gfx942's instructions only as gfx940's."""
+    cpu = "gfx940" if arch == "gfx942" else arch
+    target = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-nogpulib"]
+    language = ["-x", "cl", "-cl-std=CL2.0", "-O2", "-gline-tables-only"]
+    subprocess.run(["clang-15", *target, *language, str(source), "-o", str(output)], check=True)
+    if arch == "gfx942":
+        image = bytearray(output.read_bytes().replace(b"--gfx940", b"--gfx942"))
+        image[_ELF_FLAGS_OFFSET] = _ELF_MACHINE_GFX942
+        output.write_bytes(image)
     return output
 
 

@@ -39,11 +39,12 @@ class LoggedDispatch:
 
 
 class VirtualNode:
-    """Builds command lines for one node, and reads its log. Set `gpus` before the first runs."""
+    """Builds command lines for one node, and reads its log. Set `gpus` and `arch` first."""
 
     def __init__(self, directory: Path, gpus: int = 1) -> None:
         self.directory = directory
         self.gpus = gpus
+        self.arch = "gfx90a"
         self.log = directory.with_name(f"{directory.name}.jsonl")
 
     def command(
@@ -51,6 +52,7 @@ class VirtualNode:
     ) -> Command:
         """The launcher execs `command`, so the process that is started has the command's pid."""
         flags = [f"--gpus={self.gpus}", f"--node={self.directory}", f"--log={self.log}"]
+        flags += [f"--arch={self.arch}"]
         flags += [f"--kernel-time={rule}" for rule in kernel_times]
         flags += [f"--rendezvous={rule}" for rule in rendezvous]
         return [LAUNCHER, *flags, "--", *command]

@@ -54,7 +54,7 @@ CLI::Validator ParsedBy(Parser parse) {
 void DeclareOptions(CLI::App& app, Options& options) {
   app.add_option("--gpus", options.gpus, "Number of GPUs (default: 1, or what the node has)")
       ->check(CLI::Range(1U, kMaxGpus));
-  app.add_option("--arch", options.architecture, "GPU architecture (default: gfx90a)")
+  app.add_option("--arch", options.architecture, "gfx90a (the default), or gfx942 with 8 XCCs")
       ->check(ParsedBy(&FindArchitecture));
   app.add_option("--kernel-time", options.kernel_times,
                  "How long kernels run: a duration such as 1.5ms, forever, or kernarg. The first "

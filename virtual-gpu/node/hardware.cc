@@ -19,6 +19,15 @@ constexpr std::array kArchitectures = {
                  .cus_per_engine = 4,
                  .lds_bytes = 64 << 10,
                  .vram_bytes = uint64_t{16} << 30},
+    Architecture{.name = "gfx942",
+                 .gfx_target_version = 90402,
+                 .pci_device_id = 0x74a1,
+                 .drm_family = 141,
+                 .xccs = 8,
+                 .shader_engines = 2,
+                 .cus_per_engine = 2,
+                 .lds_bytes = 64 << 10,
+                 .vram_bytes = uint64_t{16} << 30},
 };
 
 // The driver's ids are 16-bit hashes, so they are in no order.

@@ -17,10 +17,12 @@ struct Architecture {
   uint32_t pci_device_id;
   uint32_t drm_family;
   uint32_t xccs;
-  uint32_t shader_engines;
+  uint32_t shader_engines;  // In each XCC.
   uint32_t cus_per_engine;
   uint32_t lds_bytes;
   uint64_t vram_bytes;
+
+  uint32_t ComputeUnits() const { return xccs * shader_engines * cus_per_engine; }
 
   // Says "Virtual", so that no report can pass for a measurement of hardware.
   std::string ProductName() const { return "Virtual " + std::string(name); }

@@ -145,7 +145,7 @@ void WriteGpuNode(const fs::path& node, const GpuIdentity& gpu, const Hardware& 
   const uint32_t first_simd_id = kFirstSimdId + gpu.index * kSimdIdsPerGpu;
   WriteProperties(node / "properties",
                   {{"cpu_cores_count", 0},
-                   {"simd_count", model.shader_engines * model.cus_per_engine * kSimdsPerCu},
+                   {"simd_count", model.ComputeUnits() * kSimdsPerCu},
                    {"mem_banks_count", 1},
                    {"caches_count", kCacheKilobytesByLevel.size()},
                    {"io_links_count", hardware.gpus.size()},
@@ -157,7 +157,7 @@ void WriteGpuNode(const fs::path& node, const GpuIdentity& gpu, const Hardware& 
                    {"gds_size_in_kb", 0},
                    {"num_gws", 64},
                    {"wave_front_size", 64},
-                   {"array_count", model.shader_engines},
+                   {"array_count", model.xccs * model.shader_engines},
                    {"simd_arrays_per_engine", 1},
                    {"cu_per_simd_array", model.cus_per_engine},
                    {"simd_per_cu", kSimdsPerCu},
