@@ -28,7 +28,11 @@ add_library(vgpu_driver STATIC
   device/sdma_queue.cc
   driver/driver.cc
   driver/memory_manager.cc
-  driver/queue_manager.cc)
+  driver/queue_manager.cc
+  sqtt/token_buffer.cc
+  sqtt/trace_log.cc
+  sqtt/trace_unit.cc
+  sqtt/wave_tokens.cc)
 target_include_directories(vgpu_driver SYSTEM PUBLIC
   ${CMAKE_CURRENT_BINARY_DIR}/include ${LIBDRM_INCLUDE_DIR} ${HSA_INCLUDE_DIR})
 target_link_libraries(vgpu_driver PUBLIC vgpu_node Threads::Threads)

@@ -207,6 +207,10 @@ void AqlQueue::Retire(const RunningPacket& running) {
                         .end_ns = *running.end_ns,
                         .packet = running.packet.dispatch,
                         .internal = running.kernel->internal});
+    if (TraceUnit* unit = device_.trace_units.Find(memory_.gpu())) {
+      unit->OnKernelEnded(*running.kernel, running.packet.dispatch, running.start_ns,
+                          *running.end_ns);
+    }
   }
 
   const uint64_t handle = running.packet.common.completion_signal.handle;

@@ -5,6 +5,7 @@
 #include "virtual-gpu/device/event_table.h"
 #include "virtual-gpu/device/kernel_catalog.h"
 #include "virtual-gpu/node/hardware.h"
+#include "virtual-gpu/sqtt/trace_unit.h"
 
 namespace rocprofd::vgpu {
 
@@ -14,6 +15,7 @@ struct Device {
   const Hardware hardware;
   KernelCatalog kernels;
   DispatchLog log;
+  TraceUnits trace_units;
   AddressSpace address_space;
   EventTable events;
 };

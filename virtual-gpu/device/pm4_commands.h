@@ -80,6 +80,12 @@ enum Place : uint32_t {
   kClock = 9,
 };
 
+struct EventWrite {
+  static constexpr uint32_t kId = 0x46;
+  static constexpr Field kEvent = {1};
+  static constexpr uint32_t kDrainCompute = 0x407;
+};
+
 struct DmaData {
   static constexpr uint32_t kId = 0x50;
   static constexpr uint32_t kDwords = 7;
@@ -96,6 +102,17 @@ struct AcquireMemory {
   static constexpr uint32_t kId = 0x58;
   static constexpr uint32_t kDwords = 7;
   static constexpr Field kInvalidatesInstructions = {1, 29, 1};
+};
+
+// Both write consecutive registers, from an offset in their own space.
+struct SetRegisters {
+  static constexpr uint32_t kShaderId = 0x76;
+  static constexpr uint32_t kShaderSpace = 0x2c00;
+  static constexpr uint32_t kConfigId = 0x79;
+  static constexpr uint32_t kConfigSpace = 0xc000;
+  static constexpr uint32_t kDwords = 3;  // Or more.
+  static constexpr Field kOffset = {1, 0, 16};
+  static constexpr uint32_t kFirstValue = 2;
 };
 
 }  // namespace rocprofd::vgpu::pm4

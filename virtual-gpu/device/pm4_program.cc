@@ -1,5 +1,7 @@
 #include "virtual-gpu/device/pm4_program.h"
 
+#include <bit>
+
 #include "virtual-gpu/device/clock.h"
 #include "virtual-gpu/device/fault.h"
 #include "virtual-gpu/device/pm4_commands.h"
@@ -56,6 +58,7 @@ Pm4Program::Pm4Program(Dwords jump, const GpuMemory& memory, Device& device)
   if (kOpcode.In(jump) != IndirectBuffer::kId) {
     Fault("a PM4 packet has header %#x where INDIRECT_BUFFER belongs", jump[0]);
   }
+  if (address_ % sizeof(uint32_t) != 0) Fault("a PM4 buffer is misaligned");
 }
 
 bool Pm4Program::Resume() {
@@ -105,6 +108,16 @@ bool Pm4Program::Execute(Dwords command) {
     case DmaData::kId:
       CopyBytes(Whole<DmaData>(command));
       return true;
+    case SetRegisters::kShaderId:
+      WriteRegisters(Whole<SetRegisters>(command), SetRegisters::kShaderSpace);
+      return true;
+    case SetRegisters::kConfigId:
+      WriteRegisters(Whole<SetRegisters>(command), SetRegisters::kConfigSpace);
+      return true;
+    case EventWrite::kId:
+      // The queue's earlier kernels have ended, since it runs one packet at a time.
+      if (EventWrite::kEvent.In(command) != EventWrite::kDrainCompute) FaultNotModelled(command);
+      return true;
     case Wait::kId:
       return IsOver(Whole<Wait>(command));
     case AcquireMemory::kId:
@@ -138,6 +151,10 @@ void Pm4Program::CopyValue(Dwords command) {
   const uint64_t source = CopyData::kSource.In(command);
   uint64_t value = 0;
   switch (CopyData::kSourceKind.In(command)) {
+    case kRegister:
+    case kPrivilegedRegister:
+      value = ReadRegister(source);
+      break;
     case kMemory:
     case kCachedMemory:
       value = is_64_bit ? memory_.At<uint64_t>(source, "a COPY_DATA's source")
@@ -157,7 +174,9 @@ void Pm4Program::CopyValue(Dwords command) {
   }
 
   const uint64_t destination = CopyData::kDestination.In(command);
-  if (!IsMemoryDestination(CopyData::kDestinationKind.In(command))) FaultNotModelled(command);
+  const uint64_t kind = CopyData::kDestinationKind.In(command);
+  if (kind == kRegister || kind == kPrivilegedRegister) return WriteRegister(destination, value);
+  if (!IsMemoryDestination(kind)) FaultNotModelled(command);
   if (is_64_bit) {
     memory_.AtomicAt<uint64_t>(destination, "a COPY_DATA's destination") = value;
   } else {
@@ -176,8 +195,30 @@ void Pm4Program::CopyBytes(Dwords command) {
 }
 
 bool Pm4Program::IsOver(Dwords wait) const {
-  if (!Wait::kIsMemory.In(wait)) FaultNotModelled(wait);
+  if (!Wait::kIsMemory.In(wait)) return Holds(wait, ReadRegister(Wait::kAddress.In(wait)));
   return Holds(wait, memory_.AtomicAt<uint32_t>(Wait::kAddress.In(wait), "a WAIT_REG_MEM"));
+}
+
+void Pm4Program::WriteRegisters(Dwords command, uint32_t space) {
+  uint32_t address = space + SetRegisters::kOffset.In(command);
+  for (const uint32_t value : command.subspan(SetRegisters::kFirstValue)) {
+    WriteRegister(address++, value);
+  }
+}
+
+void Pm4Program::WriteRegister(uint32_t address, uint32_t value) {
+  TraceUnit& unit = device_.trace_units.Of(memory_, device_.hardware.architecture);
+  const Xccs xccs = ActiveXccs();
+  for (uint32_t xcc = 0; xcc < xccs.size(); ++xcc) {
+    if (xccs[xcc]) unit.Write(xcc, address, value);
+  }
+}
+
+uint32_t Pm4Program::ReadRegister(uint32_t address) const {
+  const Xccs xccs = ActiveXccs();
+  if (xccs.count() > 1) Fault("register %#x is read by several XCCs at once", address);
+  return device_.trace_units.Of(memory_, device_.hardware.architecture)
+      .Read(std::countr_zero(xccs.to_ulong()), address);
 }
 
 }  // namespace rocprofd::vgpu

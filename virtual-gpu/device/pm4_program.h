@@ -31,6 +31,10 @@ class Pm4Program {
   void CopyBytes(Dwords command);
   bool IsOver(Dwords wait) const;
 
+  void WriteRegisters(Dwords command, uint32_t space);
+  void WriteRegister(uint32_t address, uint32_t value);
+  uint32_t ReadRegister(uint32_t address) const;
+
   const GpuMemory& memory_;
   Device& device_;
   uint64_t address_;

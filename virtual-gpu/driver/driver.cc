@@ -54,7 +54,8 @@ Driver::Driver(const Node& node)
     : device_{.hardware = node.ReadHardware(),
               .kernels = KernelCatalog(node, RulesFrom<KernelTimeRule>(kKernelTimesVariable),
                                        RulesFrom<RendezvousRule>(kRendezvousVariable)),
-              .log = DispatchLog(getenv(kLogVariable))},
+              .log = DispatchLog(getenv(kLogVariable)),
+              .trace_units = TraceUnits(node)},
       sysfs_(node, device_.hardware),
       memory_(device_, engine_, sysfs_),
       queues_(device_, engine_, sysfs_) {}
