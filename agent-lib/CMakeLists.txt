@@ -20,6 +20,16 @@ add_library(rocprofd-agent SHARED
   preload/markers.cc
   preload/next_symbol.cc
   thread_state.cc
+  thread_trace/aqlprofile_programs.cc
+  thread_trace/builtin_programs.cc
+  thread_trace/chunk_writer.cc
+  thread_trace/command_buffer.cc
+  thread_trace/dispatch_gate.cc
+  thread_trace/gfx9_programs.cc
+  thread_trace/hsa_resources.cc
+  thread_trace/leased_gpu.cc
+  thread_trace/thread_traces.cc
+  thread_trace/tracer.cc
   transport/catalog.cc
   transport/daemon_socket.cc
   transport/shared_region.cc)
@@ -28,3 +38,6 @@ target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_VERSION="${PROJECT_VE
 # Lets the compiler round in one instruction, so that libm is not needed.
 target_compile_options(rocprofd-agent PRIVATE -fno-math-errno)
 rocprofd_make_guest_library(rocprofd-agent ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+rocprofd_unittests(gfx9_programs_unittests
+  SOURCES thread_trace/gfx9_programs.cc thread_trace/gfx9_programs_unittest.cc)

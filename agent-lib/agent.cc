@@ -146,13 +146,16 @@ void Agent::Serve() {
         ok = Welcome(welcome, memfd);
       } else if (abi::Configure configure; abi::ParseMessage(socket_.packet(), configure)) {
         ok = Configure(configure);
+      } else if (abi::ThreadTraceOffer offer; abi::ParseMessage(socket_.packet(), offer)) {
+        WithRuntime([&](Runtime& runtime) { runtime.thread_traces.Accept(offer, memfd, runtime); });
       }
       if (memfd >= 0) close(memfd);
     }
     if (!ok || (runtime_ == nullptr && event == DaemonSocket::Event::kTimeout && IsLastThread()))
       return;
 
-    tick_ms = kIdleTickMs;
+    if (owes_trace_notice_) TellIfOrphanedTracesEnded();
+    tick_ms = owes_trace_notice_ ? kRecordingTickMs : kIdleTickMs;
     if (g_probes.WantsAnything()) {
       const bool catalog_waits = !catalog_.Send();
       tick_ms = Harvest() || catalog_waits ? kBusyTickMs : kRecordingTickMs;
@@ -190,7 +193,18 @@ bool Agent::Configure(const abi::Configure& configure) {
       abi::Configured{.sequence = configure.sequence, .from_the_start = ReleaseProgram()});
 }
 
+// A restarted daemon keeps the last one's leases until it hears this.
+void Agent::TellIfOrphanedTracesEnded() {
+  bool ended = true;
+  WithRuntime([&](Runtime& runtime) { ended = runtime.thread_traces.OrphansHaveEnded(); });
+  if (ended && socket_.Send(abi::ThreadTracesEnded{})) owes_trace_notice_ = false;
+}
+
 void Agent::Disconnect() {
+  if (g_region != nullptr) {
+    WithRuntime([](Runtime& runtime) { runtime.thread_traces.OnDaemonGone(); });
+    owes_trace_notice_ = true;
+  }
   g_probes.Set({});
   catalog_.StopSending();
   g_region = nullptr;

@@ -36,6 +36,14 @@ class Agent {
   void Disconnect();
   bool Harvest();
   bool ReleaseProgram();
+  void TellIfOrphanedTracesEnded();
+
+  // Does nothing between hsa_shut_down and the next hsa_init.
+  template <typename Work>
+  void WithRuntime(Work work) {
+    const std::lock_guard lock(runtime_mutex_);
+    if (Runtime* runtime = runtime_) work(*runtime);
+  }
 
   std::string socket_path_;
   abi::Hello hello_;
@@ -43,6 +51,7 @@ class Agent {
   Catalog catalog_;
   SharedRegion* last_region_ = nullptr;
   bool started_ = false;
+  bool owes_trace_notice_ = false;
 
   // The first hsa_init waits, for a limited time, to hear what to record.
   std::atomic<bool> program_is_held_ = true;

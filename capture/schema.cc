@@ -47,6 +47,13 @@ constexpr Field kMarker[] = {
     FIELD(rocprofd_marker_t, end_thread_id),
 };
 
+constexpr Field kShaderData[] = {
+    FIELD(rocprofd_shader_data_t, trace_id),      FIELD(rocprofd_shader_data_t, dispatch_id),
+    FIELD(rocprofd_shader_data_t, offset),        FIELD(rocprofd_shader_data_t, gpu_id),
+    FIELD(rocprofd_shader_data_t, shader_engine), FIELD(rocprofd_shader_data_t, kernel_id),
+    FIELD(rocprofd_shader_data_t, is_last),
+};
+
 constexpr Field kQueue[] = {
     FIELD(rocprofd_queue_t, queue_id),
     FIELD(rocprofd_queue_t, gpu_id),
@@ -77,6 +84,8 @@ constexpr Schema kSchemas[] = {
     {ROCPROFD_KIND_MEMORY_ALLOCATION, "allocation or free", "allocations and frees",
      sizeof(rocprofd_allocation_t), false, kAllocation},
     {ROCPROFD_KIND_MARKER, "marker", "markers", sizeof(rocprofd_marker_t), true, kMarker},
+    {ROCPROFD_KIND_SHADER_DATA, "thread-trace chunk", "thread-trace chunks",
+     sizeof(rocprofd_shader_data_t), false, kShaderData},
     {ROCPROFD_KIND_QUEUE, "queue", "queues", sizeof(rocprofd_queue_t), false, kQueue},
     {ROCPROFD_KIND_CODE_OBJECT, "code object", "code objects", sizeof(rocprofd_code_object_t),
      false, kCodeObject},

@@ -152,6 +152,15 @@ void CodeObjects::Forget(const Loaded& loaded) {
   catalog_.Remove(loaded.catalog_handle, loaded.record);
 }
 
+std::vector<rocprofd_code_object_t> CodeObjects::LoadedOn(uint32_t gpu_id) {
+  const std::lock_guard lock(mutex_);
+  std::vector<rocprofd_code_object_t> records;
+  for (const auto& [executable, loaded] : by_executable_) {
+    if (loaded.record.gpu_id == gpu_id) records.push_back(loaded.record);
+  }
+  return records;
+}
+
 uint32_t CodeObjects::KernelIdOf(uint64_t kernel_object) {
   const std::lock_guard lock(mutex_);
   const auto found = kernel_ids_.find(kernel_object);

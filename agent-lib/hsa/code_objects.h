@@ -14,7 +14,6 @@
 namespace rocprofd::agent {
 
 // Puts each loaded code object and its kernels in the catalog, and knows kernels by their address.
-// Only the application's threads come here.
 class CodeObjects {
  public:
   static void InstallHooks();
@@ -24,6 +23,8 @@ class CodeObjects {
   void OnFrozen(hsa_executable_t executable);
   void OnDestroy(hsa_executable_t executable);
   void OnShutDown();
+
+  std::vector<rocprofd_code_object_t> LoadedOn(uint32_t gpu_id);
 
   // 0 if no symbol has this address. The answer holds until generation() changes.
   uint32_t KernelIdOf(uint64_t kernel_object);

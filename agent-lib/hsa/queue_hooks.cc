@@ -67,7 +67,12 @@ struct QueueHooks {
     return status;
   }
 
-  static hsa_status_t DestroyQueue(hsa_queue_t* queue) { return g_runtime->queues.Destroy(queue); }
+  static hsa_status_t DestroyQueue(hsa_queue_t* queue) {
+    if (const TracedQueue* traced = FindActive(queue)) {
+      g_runtime->thread_traces.BeforeQueueIsDestroyed(traced->gpu_id());
+    }
+    return g_runtime->queues.Destroy(queue);
+  }
 
   static hsa_status_t SetProfilerEnabled(hsa_queue_t* queue, int enable) {
     const bool traced =

@@ -19,6 +19,7 @@ void Runtime::Attach(const TableLayout& layout, std::string library, Catalog& ca
 }
 
 void Runtime::ShutDown() {
+  thread_traces.Finish();
   copies.tracker().Close();
   Harvest();
   signals.OnShutDown();

@@ -8,6 +8,7 @@
 #include "agent-lib/hsa/devices.h"
 #include "agent-lib/hsa/queues.h"
 #include "agent-lib/hsa/table_layout.h"
+#include "agent-lib/thread_trace/thread_traces.h"
 
 namespace rocprofd::agent {
 
@@ -37,6 +38,7 @@ struct Runtime {
   CodeObjects code_objects;
   Queues queues;
   Copies copies;
+  ThreadTraces thread_traces;
 };
 
 // For the hooks. It outlives hsa_shut_down until the next hsa_init, since the runtime's own thread

@@ -1,5 +1,6 @@
 #include "agent-lib/hsa/traced_queue.h"
 
+#include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
 
 namespace rocprofd::agent {
@@ -9,6 +10,8 @@ constexpr uint16_t kTypeMask = (1 << HSA_PACKET_HEADER_WIDTH_TYPE) - 1;
 constexpr uint16_t kBarrierBit = 1 << HSA_PACKET_HEADER_BARRIER;
 constexpr uint16_t kReleaseScopeMask = ((1 << HSA_PACKET_HEADER_WIDTH_SCRELEASE_FENCE_SCOPE) - 1)
                                        << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
+// A dispatch, the barrier that takes its signal, and a thread trace's start and stop.
+constexpr uint64_t kMaxGrowth = 4;
 
 constinit std::atomic<uint64_t> g_last_dispatch_id = 0;
 
@@ -42,8 +45,9 @@ void TracedQueue::OnPackets(const void* packets, uint64_t count, uint64_t index,
 void TracedQueue::Forward(const Packet* packets, uint64_t count, uint64_t index,
                           PacketWriter write) {
   const bool wanted = g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH);
-  if (wanted && rewritten_.size() < 2 * count) Guarded([&] { rewritten_.resize(2 * count); });
-  if (!wanted || rewritten_.size() < 2 * count) {
+  if (wanted && rewritten_.size() < kMaxGrowth * count)
+    Guarded([&] { rewritten_.resize(kMaxGrowth * count); });
+  if (!wanted || rewritten_.size() < kMaxGrowth * count) {
     for (uint64_t i = 0; i < count; ++i) signals_.BeforeOtherUse(packets[i].completion_signal);
     if (wanted) CountDrops(ROCPROFD_KIND_KERNEL_DISPATCH, count);
     return write(packets, count);
@@ -52,8 +56,28 @@ void TracedQueue::Forward(const Packet* packets, uint64_t count, uint64_t index,
   const bool is_run =
       packets == static_cast<Packet*>(queue_->base_address) + (index & (queue_->size - 1));
   Packet* end = rewritten_.data();
-  for (uint64_t i = 0; i < count; ++i) end = Rewrite(packets[i], is_run ? index + i : index, end);
+  const bool gated = g_probes.Wants(ROCPROFD_KIND_SHADER_DATA);
+  for (uint64_t i = 0; i < count; ++i) {
+    const uint64_t own_index = is_run ? index + i : index;
+    end = gated ? RewriteGated(packets[i], own_index, end) : Rewrite(packets[i], own_index, end);
+  }
   write(rewritten_.data(), end - rewritten_.data());
+}
+
+Packet* TracedQueue::RewriteGated(const Packet& packet, uint64_t index, Packet* out) {
+  const auto lease = g_runtime->thread_traces.Find(gpu_id_);
+  if (lease == nullptr || (packet.header & kTypeMask) != HSA_PACKET_TYPE_KERNEL_DISPATCH) {
+    return Rewrite(packet, index, out);
+  }
+  DispatchGate::Escort escort;
+  Guarded(
+      [&] { escort = lease->gate().Admit(kernel_ids_.Find(code_objects_, packet.kernel_object)); });
+  if (escort.start) *out++ = *escort.start;
+  last_dispatch_id_ = 0;
+  out = Rewrite(packet, index, out);
+  if (escort.start) lease->gate().SetDispatchId(last_dispatch_id_);
+  if (escort.after) *out++ = *escort.after;
+  return out;
 }
 
 Packet* TracedQueue::Rewrite(const Packet& packet, uint64_t index, Packet* out) {
@@ -108,6 +132,7 @@ rocprofd_dispatch_t TracedQueue::Describe(const Packet& packet, uint64_t index) 
       .workgroup_z = packet.workgroup_size_z,
       .lds_bytes = packet.group_segment_size,
       .scratch_bytes = packet.private_segment_size};
+  last_dispatch_id_ = dispatch.work.id;
   origins_.Describe(index, dispatch.work);
   dispatch.work.record.start_ns = dispatch.work.record.end_ns = dispatch.work.submit_ns;
   return dispatch;

@@ -33,6 +33,7 @@ class TracedQueue {
                         PacketWriter write);
 
   const hsa_queue_t* queue() const { return queue_; }
+  uint32_t gpu_id() const { return gpu_id_; }
   PacketOrigins& origins() { return origins_; }
   WorkTracker& tracker() { return tracker_; }
   // Null where the runtime needs none.
@@ -44,6 +45,8 @@ class TracedQueue {
   void Forward(const Packet* packets, uint64_t count, uint64_t index, PacketWriter write);
   // Writes one packet or two to `out`, and returns the end.
   Packet* Rewrite(const Packet& packet, uint64_t index, Packet* out);
+  // The same during a thread trace, which may hold it back, and add two more.
+  Packet* RewriteGated(const Packet& packet, uint64_t index, Packet* out);
   rocprofd_dispatch_t Describe(const Packet& packet, uint64_t index);
 
   CodeObjects& code_objects_;
@@ -51,6 +54,7 @@ class TracedQueue {
   const bool paced_;
   hsa_queue_t* queue_ = nullptr;
   uint32_t gpu_id_ = 0;
+  uint64_t last_dispatch_id_ = 0;
   PacketOrigins origins_;
   QueuePacer pacer_;
   std::vector<Packet> rewritten_;

@@ -18,6 +18,7 @@ typedef enum rocprofd_kind {
   ROCPROFD_KIND_MEMORY_COPY = 4,        // rocprofd_copy_t
   ROCPROFD_KIND_MEMORY_ALLOCATION = 5,  // rocprofd_allocation_t
   ROCPROFD_KIND_MARKER = 6,             // rocprofd_marker_t
+  ROCPROFD_KIND_SHADER_DATA = 9,        // rocprofd_shader_data_t
 
   // The catalog: what events refer to. Every session has it, and it is never evicted.
   ROCPROFD_KIND_QUEUE = 32,          // rocprofd_queue_t
@@ -120,6 +121,28 @@ typedef struct rocprofd_marker {
   uint32_t depth;  // Of a nested range: how many enclose it.
   uint32_t end_thread_id;
 } rocprofd_marker_t;
+
+// The `status` of a stream's last chunk.
+typedef enum rocprofd_trace_status {
+  ROCPROFD_TRACE_WHOLE = 0,
+  ROCPROFD_TRACE_BUFFER_FULL = 1,   // The rest was not recorded.
+  ROCPROFD_TRACE_MEMORY_FAULT = 2,  // The hardware could not write some of it.
+  ROCPROFD_TRACE_CUT_SHORT = 3,     // The lease or the session ended before the kernel did.
+  ROCPROFD_TRACE_NOT_ALONE = 4,     // Another kernel could not be held back until this one ended.
+} rocprofd_trace_status_t;
+
+// A chunk of a thread trace. The data of one trace's and one engine's chunks, in order, make an
+// .att file. The trace lies between start_ns and end_ns.
+typedef struct rocprofd_shader_data {
+  rocprofd_record_t record;
+  uint64_t trace_id;     // Counts up from 1 in each process.
+  uint64_t dispatch_id;  // 0 in device mode.
+  uint64_t offset;
+  uint32_t gpu_id;
+  uint32_t shader_engine;  // Counted over all XCCs.
+  uint32_t kernel_id;
+  uint32_t is_last;
+} rocprofd_shader_data_t;
 
 // The `operation` of a catalog record. start_ns is when it happened, which may precede the session.
 typedef enum rocprofd_lifetime {

@@ -1,0 +1,208 @@
+#include "agent-lib/thread_trace/leased_gpu.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/log.h"
+#include "agent-lib/thread_trace/chunk_writer.h"
+
+namespace rocprofd::agent {
+namespace {
+
+using Memory = abi::ThreadTraceMemory;
+
+constexpr useconds_t kIdlePollUs = 2'000;
+constexpr useconds_t kBusyPollUs = 200;
+constexpr useconds_t kLingerPollUs = 20'000;
+// How long a traced kernel gets to end by itself once the session has.
+constexpr uint64_t kGraceNs = abi::kNsPerSecond;
+// Far longer than the GPU takes over a start program that it has begun.
+constexpr useconds_t kSettleUs = 10'000;
+
+constinit std::atomic<uint64_t> g_last_trace_id = 0;
+
+bool IsLoaded(const char* library) {
+  void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  if (handle != nullptr) dlclose(handle);
+  return handle != nullptr;
+}
+
+}  // namespace
+
+void LeasedGpu::Unmap::operator()(Memory* memory) const { munmap(memory, sizeof *memory); }
+
+LeasedGpu::SharedMemory LeasedGpu::Map(int memfd) {
+  struct stat about;
+  const int seals = fcntl(memfd, F_GET_SEALS);
+  if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(memfd, &about) != 0 ||
+      static_cast<size_t>(about.st_size) < sizeof(Memory)) {
+    return nullptr;
+  }
+  void* address = mmap(nullptr, sizeof(Memory), PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+  if (address == MAP_FAILED) return nullptr;
+  madvise(address, sizeof(Memory), MADV_DONTFORK);
+  return SharedMemory(static_cast<Memory*>(address));
+}
+
+LeasedGpu::LeasedGpu(const abi::ThreadTraceOffer& offer, SharedMemory shared, Runtime& runtime)
+    : offer_(offer),
+      shared_(std::move(shared)),
+      runtime_(runtime),
+      gate_(offer, *shared_, runtime.code_objects) {}
+
+void LeasedGpu::Run() {
+  try {
+    Trace();
+    if (gate_.failure() != nullptr) abi::SetText(shared_->error, gate_.failure());
+  } catch (const std::exception& error) {
+    Log("thread trace failed: ", error.what());
+    abi::SetText(shared_->error, error.what());
+    SwitchOffAfterError();
+  }
+  gate_.Close();
+  bool freed = FreeIfQuiet();
+  shared_->phase = Memory::Phase::kEnded;
+  ended_ = true;
+
+  // Cancelled packets may still lie behind a long kernel.
+  for (; !freed && !abandoned_; freed = FreeIfQuiet()) usleep(kLingerPollUs);
+  if (!freed) static_cast<void>(tracer_.release());  // NOLINT(bugprone-unused-return-value)
+  returned_ = true;
+}
+
+void LeasedGpu::Trace() {
+  if (!AwaitGrant()) return;
+  MakeTracer();
+  // The last process to trace here may have died with the hardware on.
+  tracer_->StopNow();
+  offer_.mode == abi::ThreadTraceOffer::Mode::kDispatches ? TraceDispatches() : TraceWindow();
+}
+
+bool LeasedGpu::AwaitGrant() {
+  for (; !MustEnd(); usleep(kIdlePollUs)) {
+    if (shared_->answer == Memory::Answer::kGranted) return true;
+  }
+  return false;
+}
+
+void LeasedGpu::MakeTracer() {
+  if (IsLoaded("librocprofiler-sdk.so.0") || IsLoaded("librocprofiler-sdk.so.1")) {
+    throw std::runtime_error(
+        "the process has loaded rocprofiler-sdk, which may use the same hardware; run it without "
+        "that profiler");
+  }
+  const auto gpu = std::ranges::find(runtime_.devices.all(), offer_.gpu_id, &Device::gpu_id);
+  if (gpu == runtime_.devices.all().end()) throw std::runtime_error("the process lacks this GPU");
+  const GpuAllocator allocator(runtime_.devices, *gpu);
+  tracer_ = std::make_unique<Tracer>(
+      allocator, offer_.source == abi::PacketSource::kBuiltin
+                     ? MakeBuiltinPrograms(allocator, offer_.settings)
+                     : MakeAqlprofilePrograms(allocator, offer_.settings, runtime_.library));
+}
+
+void LeasedGpu::TraceWindow() {
+  const DispatchGate::Traced window{.submit_ns = abi::BoottimeNs()};
+  tracer_->Prepare(TakeCodeObjects());
+  if (MustEnd()) return;
+  tracer_->StartNow();
+  for (; !MustEnd(); usleep(kIdlePollUs)) {
+    if (CodeHasChanged()) tracer_->MarkChanges(TakeCodeObjects());
+    gate_.Open(*tracer_, generation_);
+  }
+  gate_.Close();
+  tracer_->StopNow();
+  Deliver(window, ROCPROFD_TRACE_WHOLE);
+}
+
+void LeasedGpu::TraceDispatches() {
+  while (offer_.max_traces == 0 || shared_->traces < offer_.max_traces) {
+    const bool must_end = MustEnd();
+    if (must_end) gate_.Close();
+    const bool must_prepare = CodeHasChanged();
+    if (gate_.AwaitDispatch(/*reclaim=*/must_end || must_prepare)) {
+      FinishDispatch();
+    } else if (must_end) {
+      return;
+    } else if (must_prepare) {
+      tracer_->Prepare(TakeCodeObjects());
+    } else {
+      continue;
+    }
+    gate_.Open(*tracer_, generation_);
+  }
+}
+
+void LeasedGpu::FinishDispatch() {
+  uint64_t cut_ns = offer_.deadline_ns;
+  for (; !tracer_->has_stopped() && abi::BoottimeNs() < cut_ns; usleep(kBusyPollUs)) {
+    if (!MustEnd()) continue;
+    gate_.Close();
+    cut_ns = std::min(cut_ns, abi::BoottimeNs() + (daemon_is_gone_ ? 0 : kGraceNs));
+  }
+  if (tracer_->has_stopped()) {
+    const DispatchGate::Traced traced = gate_.TakeTraced();
+    return Deliver(traced, traced.alone ? ROCPROFD_TRACE_WHOLE : ROCPROFD_TRACE_NOT_ALONE);
+  }
+
+  gate_.Close();
+  const bool had_started = tracer_->has_started();
+  tracer_->CancelPackets();
+  usleep(kSettleUs);
+  tracer_->StopNow();
+  const DispatchGate::Traced traced = gate_.TakeTraced();
+  if (had_started) return Deliver(traced, ROCPROFD_TRACE_CUT_SHORT);
+  throw std::runtime_error("it ended before the GPU reached a chosen dispatch; trace for longer");
+}
+
+void LeasedGpu::Deliver(const DispatchGate::Traced& traced, rocprofd_trace_status_t status) {
+  const rocprofd_shader_data_t trace{.record = {.size = sizeof trace,
+                                                .kind = ROCPROFD_KIND_SHADER_DATA,
+                                                .status = static_cast<uint16_t>(status),
+                                                .start_ns = traced.submit_ns,
+                                                .end_ns = abi::BoottimeNs()},
+                                     .trace_id = ++g_last_trace_id,
+                                     .dispatch_id = traced.dispatch_id,
+                                     .gpu_id = offer_.gpu_id,
+                                     .kernel_id = traced.kernel_id};
+  ChunkWriter writer(*shared_, daemon_is_gone_, trace);
+  if (!daemon_is_gone_) tracer_->Read(writer);
+  if (daemon_is_gone_ || writer.abandoned()) {
+    throw std::runtime_error("the daemon did not take the data in time");
+  }
+  ++shared_->traces;
+}
+
+void LeasedGpu::SwitchOffAfterError() {
+  gate_.Close();
+  if (tracer_ == nullptr || tracer_->quiet()) return;
+  tracer_->CancelPackets();
+  Guarded([&] { tracer_->StopNow(); });
+}
+
+bool LeasedGpu::FreeIfQuiet() {
+  if (tracer_ != nullptr && tracer_->quiet()) tracer_.reset();
+  if (tracer_ != nullptr || gate_.has_escorts()) return false;
+  gate_.Release();
+  return true;
+}
+
+bool LeasedGpu::MustEnd() const {
+  return end_requested_ || daemon_is_gone_ || shared_->must_end || gate_.closed() ||
+         abi::BoottimeNs() >= offer_.deadline_ns;
+}
+
+bool LeasedGpu::CodeHasChanged() const { return generation_ != runtime_.code_objects.generation(); }
+
+std::vector<rocprofd_code_object_t> LeasedGpu::TakeCodeObjects() {
+  generation_ = runtime_.code_objects.generation();
+  return runtime_.code_objects.LoadedOn(offer_.gpu_id);
+}
+
+}  // namespace rocprofd::agent

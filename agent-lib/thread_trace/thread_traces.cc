@@ -1,0 +1,108 @@
+#include "agent-lib/thread_trace/thread_traces.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/log.h"
+
+namespace rocprofd::agent {
+namespace {
+
+constexpr uint64_t kMaxWaitToDeliverNs = 10 * abi::kNsPerSecond;
+constexpr uint64_t kMaxWaitToReturnNs = 6 * abi::kNsPerSecond;
+constexpr useconds_t kPollUs = 500;
+
+// Registered late so that it runs early, before the runtime's own destructors.
+void FinishAtExit() {
+  static std::atomic<pid_t> tracing_process = 0;
+  if (tracing_process.exchange(getpid()) != 0) return;
+  std::atexit([] {
+    if (tracing_process == getpid()) g_runtime->thread_traces.Finish();
+  });
+}
+
+void AwaitAll(const std::vector<std::shared_ptr<LeasedGpu>>& leases,
+              bool (LeasedGpu::*condition)() const, uint64_t max_wait_ns) {
+  const uint64_t deadline_ns = abi::BoottimeNs() + max_wait_ns;
+  for (const auto& lease : leases) {
+    while (!((*lease).*condition)() && abi::BoottimeNs() < deadline_ns) usleep(kPollUs);
+  }
+}
+
+}  // namespace
+
+void ThreadTraces::Accept(const abi::ThreadTraceOffer& offer, int memfd, Runtime& runtime) {
+  Guarded([&] {
+    const std::lock_guard lock(mutex_);
+    LeasedGpu::SharedMemory shared = LeasedGpu::Map(memfd);
+    if (shared == nullptr) return Log("cannot use the daemon's thread-trace memory");
+    if (finished_) return shared->phase.store(abi::ThreadTraceMemory::Phase::kEnded);
+    FinishAtExit();
+    const auto lease = std::make_shared<LeasedGpu>(offer, std::move(shared), runtime);
+    std::erase_if(leases_, [](const auto& old) { return old.expired(); });
+    leases_.push_back(lease);
+    // It inherits this thread's mask, which blocks every signal.
+    std::thread([lease] {
+      pthread_setname_np(pthread_self(), "rocprofd-att");
+      lease->Run();
+    }).detach();
+  });
+}
+
+void ThreadTraces::OnDaemonGone() {
+  Guarded([&] {
+    const Leases leases = Live();
+    orphans_.assign(leases.begin(), leases.end());
+    for (const auto& lease : leases) lease->OnDaemonGone();
+  });
+}
+
+bool ThreadTraces::OrphansHaveEnded() {
+  return std::ranges::all_of(orphans_, [](const auto& orphan) {
+    const auto lease = orphan.lock();
+    return lease == nullptr || lease->ended();
+  });
+}
+
+std::shared_ptr<LeasedGpu> ThreadTraces::Find(uint32_t gpu_id) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& entry : leases_) {
+    auto lease = entry.lock();
+    if (lease && lease->gpu_id() == gpu_id && !lease->gate().closed()) return lease;
+  }
+  return nullptr;
+}
+
+void ThreadTraces::BeforeQueueIsDestroyed(uint32_t gpu_id) {
+  if (const auto lease = Find(gpu_id)) lease->gate().AwaitEscorts();
+}
+
+void ThreadTraces::Finish() {
+  Guarded([&] {
+    {
+      const std::lock_guard lock(mutex_);
+      finished_ = true;
+    }
+    const Leases leases = Live();
+    for (const auto& lease : leases) lease->RequestEnd();
+    AwaitAll(leases, &LeasedGpu::ended, kMaxWaitToDeliverNs);
+    for (const auto& lease : leases) lease->Abandon();
+    AwaitAll(leases, &LeasedGpu::returned, kMaxWaitToReturnNs);
+  });
+}
+
+ThreadTraces::Leases ThreadTraces::Live() {
+  const std::lock_guard lock(mutex_);
+  Leases live;
+  for (const auto& entry : leases_) {
+    if (auto lease = entry.lock()) live.push_back(std::move(lease));
+  }
+  return live;
+}
+
+}  // namespace rocprofd::agent
