@@ -9,6 +9,7 @@ namespace rocprofd::vgpu {
 
 inline constexpr uint32_t kMaxGpus = 8;
 inline constexpr uint32_t kAmdVendorId = 0x1002;
+inline constexpr uint32_t kShaderMegahertz = 1700;
 
 // What differs between GPU models.
 struct Architecture {

@@ -173,7 +173,7 @@ void WriteGpuNode(const fs::path& node, const GpuIdentity& gpu, const Hardware& 
                    {"num_sdma_xgmi_engines", 3},
                    {"num_sdma_queues_per_engine", 8},
                    {"num_cp_queues", 24},
-                   {"max_engine_clk_fcompute", 1700},
+                   {"max_engine_clk_fcompute", kShaderMegahertz},
                    {"local_mem_size", 0},
                    {"fw_version", 78},
                    {"capability", kAqlDoorbells | kDebugTrap | kSramEcc | kDebugFirmware},

@@ -34,7 +34,7 @@ TokenBuffer::TokenBuffer(const GpuMemory& memory, uint64_t base, uint64_t capaci
     : memory_(memory), base_(base), capacity_(capacity), token_mask_(token_mask) {
   Bytes();
   // Decoders set their clock by the first timestamp, and follow the later ones.
-  ResetTime(NowNs());
+  ResetTime(ToCycles(NowNs()));
   ResetTime(cycle_ + 2 * kCyclesPerStep);
 }
 

@@ -19,8 +19,9 @@ enum class Token : uint32_t {
   kCounters = 14,
 };
 
-// The memory that one shader engine writes gfx9 tokens to. It does not wrap. The shader clock
-// counts nanoseconds.
+constexpr uint64_t ToCycles(uint64_t ns) { return ns * (kShaderMegahertz / 100) / 10; }
+
+// The memory that one shader engine writes gfx9 tokens to. It does not wrap.
 class TokenBuffer {
  public:
   static constexpr uint64_t kLineBytes = 32;

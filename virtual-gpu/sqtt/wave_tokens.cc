@@ -70,11 +70,11 @@ uint64_t WriteWaves(const EngineWork& work, const TraceFocus& focus, TokenBuffer
   if (work.workgroups == 0) return 0;
   const uint64_t most_workgroups = (work.workgroups - 1) / work.compute_units + 1;
   const uint64_t rounds = (most_workgroups * work.waves_per_workgroup - 1) / kSlotsPerCu + 1;
-  buffer.AdvanceTo(work.start_ns);
+  buffer.AdvanceTo(ToCycles(work.start_ns));
   buffer.Write(Token::kComputeRegister, kProgramLow << 9 | (work.code_address >> 8 & ~0U) << 16);
   buffer.Write(Token::kComputeRegister, kProgramHigh << 9 | work.code_address >> 40 << 16);
   const uint64_t start = buffer.cycle();
-  const uint64_t cycles_per_round = (work.end_ns - work.start_ns) / rounds;
+  const uint64_t cycles_per_round = ToCycles(work.end_ns - work.start_ns) / rounds;
   for (uint64_t round = 0; round < rounds && !buffer.full(); ++round) {
     const std::vector<Wave> waves = WavesOfRound(work, round);
     const uint64_t end = start + (round + 1) * cycles_per_round;
