@@ -101,7 +101,8 @@ void CaptureReader::Judge() {
     completeness.set_complete(false);
     completeness.add_problems(problem);
   };
-  const uint64_t promised = completeness.delivered() - completeness.evicted();
+  uint64_t promised = 0;
+  for (const v1::BufferStatus& buffer : session_.buffers()) promised += buffer.held();
   if (!decoder_.end()) {
     completeness.Clear();
     add_problem(fmt::format(

@@ -51,6 +51,7 @@ class TestCapture {
   void Finish() {
     v1::Session session;
     session.set_state(v1::SESSION_STATE_FINISHED);
+    session.add_buffers()->set_held(events_);
     session.mutable_completeness()->set_complete(true);
     session.mutable_completeness()->set_produced(events_);
     session.mutable_completeness()->set_delivered(events_);

@@ -1,0 +1,40 @@
+find_package(spdlog REQUIRED)
+pkg_check_modules(DAEMON_LIBRARIES REQUIRED IMPORTED_TARGET re2 libxxhash)
+find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
+
+# Everything but the transport to clients.
+add_library(rocprofd_core STATIC
+  event_loop.cc
+  listener.cc
+  log.cc
+  node/identity.cc
+  node/topology.cc
+  producers/agent_clock.cc
+  producers/live_catalog.cc
+  producers/producer.cc
+  producers/producers.cc
+  producers/shared_rings.cc
+  sessions/buffer.cc
+  sessions/completeness.cc
+  sessions/config.cc
+  sessions/kernel_filter.cc
+  sessions/live_session.cc
+  sessions/open_work.cc
+  sessions/reconcile.cc
+  sessions/recording.cc
+  sessions/selector.cc
+  sessions/sessions.cc
+  storage/block_log.cc
+  storage/fetch.cc
+  storage/recovery.cc)
+target_link_libraries(rocprofd_core
+  PUBLIC rocprofd_capture
+  PRIVATE spdlog::spdlog PkgConfig::DAEMON_LIBRARIES)
+
+add_executable(rocprofd
+  daemon.cc
+  main.cc
+  rpc/clients.cc
+  rpc/record_messages.cc
+  rpc/requests.cc)
+target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd_grpc CLI11::CLI11)

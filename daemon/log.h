@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string_view>
+
+namespace rocprofd::daemon {
+
+// One line on standard error. Messages may quote tenants' text: control characters are spelt out.
+void LogInfo(std::string_view message);
+void LogWarning(std::string_view message);
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,137 @@
+#include "daemon/node/identity.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <xxhash.h>
+
+#include <filesystem>
+#include <optional>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr size_t kMaxCommandBytes = 4096;
+constexpr int kMaxAncestors = 256;
+
+std::string ProcFile(pid_t pid, std::string_view name) {
+  return fmt::format("/proc/{}/{}", pid, name);
+}
+
+struct Stat {
+  std::string name;
+  bool ended = false;
+  pid_t parent = 0;
+  uint64_t start_ticks = 0;
+};
+
+std::optional<Stat> ReadStat(pid_t pid) {
+  // Counted from the field after the name, which may itself hold spaces and parentheses.
+  constexpr size_t kState = 0, kParent = 1, kThreads = 17, kStartTime = 19;
+  const std::string text = ReadFile(ProcFile(pid, "stat")).value_or("");
+  const size_t open = text.find('('), close = text.rfind(") ");
+  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
+  const std::vector<std::string> fields = absl::StrSplit(text.substr(close + 2), ' ');
+  Stat stat{text.substr(open + 1, close - open - 1)};
+  if (fields.size() <= kStartTime || !absl::SimpleAtoi(fields[kParent], &stat.parent) ||
+      !absl::SimpleAtoi(fields[kStartTime], &stat.start_ticks)) {
+    return std::nullopt;
+  }
+  stat.ended = fields[kState] == "Z" && fields[kThreads] == "1";
+  return stat;
+}
+
+// The numbers on one line of /proc/PID/status.
+std::vector<uint32_t> StatusNumbers(const std::string& status, absl::string_view label) {
+  std::vector<uint32_t> numbers;
+  for (absl::string_view line : absl::StrSplit(status, '\n')) {
+    if (!absl::ConsumePrefix(&line, label)) continue;
+    for (const absl::string_view word : absl::StrSplit(line, '\t', absl::SkipEmpty())) {
+      if (!absl::SimpleAtoi(word, &numbers.emplace_back())) return {};
+    }
+  }
+  return numbers;
+}
+
+// A namespace's number is reused once it ends, so its cgroup is part of the name.
+std::string ContainerOf(pid_t pid) {
+  std::error_code unreadable;
+  const std::string name_space = std::filesystem::read_symlink(ProcFile(pid, "ns/pid"), unreadable);
+  const std::string cgroups = ReadFile(ProcFile(pid, "cgroup")).value_or("");
+  return fmt::format("{}/{:016x}", name_space, XXH3_64bits(cgroups.data(), cgroups.size()));
+}
+
+}  // namespace
+
+bool ProcessId::IsAlive() const {
+  const std::optional<Stat> stat = ReadStat(pid);
+  return stat && !stat->ended && stat->start_ticks == start_ticks;
+}
+
+bool ProcessId::IsAncestorOf(pid_t descendant) const {
+  for (int i = 0; i < kMaxAncestors; ++i) {
+    const std::optional<Stat> stat = ReadStat(descendant);
+    if (!stat) break;
+    if (descendant == pid) return stat->start_ticks == start_ticks;
+    descendant = stat->parent;
+  }
+  return false;
+}
+
+pid_t ProcessIdentity::PidSeenBy(const ProcessIdentity& viewer) const {
+  const size_t depth = viewer.namespace_pids.size() - 1;
+  const bool inside = depth == 0 || viewer.tenant.container == tenant.container;
+  return inside && depth < namespace_pids.size() ? namespace_pids[depth] : 0;
+}
+
+absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
+  constexpr size_t kEffective = 1;
+  const std::optional<Stat> stat = ReadStat(pid);
+  const std::string status = ReadFile(ProcFile(pid, "status")).value_or("");
+  const std::vector<uint32_t> uids = StatusNumbers(status, "Uid:");
+  const std::vector<uint32_t> pids = StatusNumbers(status, "NSpid:");
+  const auto absent = absl::NotFoundError(fmt::format("there is no process {}", pid));
+  if (!stat || uids.size() <= kEffective || pids.empty()) return absent;
+
+  ProcessIdentity process{.id = {pid, stat->start_ticks},
+                          .tenant = {uids[kEffective], pids.size() > 1 ? ContainerOf(pid) : ""},
+                          .namespace_pids = {pids.begin(), pids.end()},
+                          .name = ValidUtf8(stat->name)};
+  const std::string command = ReadFile(ProcFile(pid, "cmdline"), kMaxCommandBytes).value_or("");
+  process.command = absl::StrSplit(ValidUtf8(command), '\0', absl::SkipEmpty());
+  // All of the above must have been about one process.
+  if (!process.id.IsAlive()) return absent;
+  return process;
+}
+
+absl::StatusOr<ProcessIdentity> IdentifyPeer(int unix_socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(unix_socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
+    return ErrnoStatus("cannot identify a peer");
+  }
+  ASSIGN_OR_RETURN(ProcessIdentity process, Identify(peer.pid));
+  // It may since have run a set-uid program, or died and left its pid to another.
+  if (process.tenant.uid != peer.uid)
+    return absl::PermissionDeniedError("the peer changed its user");
+  return process;
+}
+
+uint64_t ProcessKey(const ProcessId& id, uint64_t instance) {
+  const std::string text = fmt::format("{} {} {} {}", BootId(), id.pid, id.start_ticks, instance);
+  return XXH3_64bits(text.data(), text.size());
+}
+
+const std::string& BootId() {
+  static const std::string id(
+      absl::StripAsciiWhitespace(ReadFile("/proc/sys/kernel/random/boot_id").value_or("")));
+  return id;
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/units.h"
+
+namespace rocprofd::daemon {
+
+// What the operator chooses.
+struct Options {
+  std::string runtime_dir;
+  std::string state_dir;
+  uint64_t disk_quota_bytes = 16 * kGB;  // For each user.
+  uint64_t retention_ns = 7 * kDay;      // From a session's end.
+  uint64_t ring_bytes = 8 * kMB;         // For each recording thread.
+};
+
+}  // namespace rocprofd::daemon

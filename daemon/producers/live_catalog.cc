@@ -1,0 +1,57 @@
+#include "daemon/producers/live_catalog.h"
+
+#include <cstddef>
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr size_t kGroupOverheadBytes = 256;
+
+// Every catalog struct has its own id first.
+static_assert(offsetof(rocprofd_queue_t, queue_id) == sizeof(rocprofd_record_t));
+static_assert(offsetof(rocprofd_code_object_t, code_object_id) == sizeof(rocprofd_record_t));
+static_assert(offsetof(rocprofd_kernel_symbol_t, kernel_id) == sizeof(rocprofd_record_t));
+
+uint64_t Key(uint64_t kind, uint32_t id) { return kind << 32 | id; }
+
+uint64_t OwnKey(const rocprofd_record_t& record) {
+  return Key(record.kind, abi::As<rocprofd_queue_t>(record).queue_id);
+}
+
+uint64_t GroupOf(const rocprofd_record_t& record) {
+  if (record.kind != ROCPROFD_KIND_KERNEL_SYMBOL) return OwnKey(record);
+  return Key(ROCPROFD_KIND_CODE_OBJECT, abi::As<rocprofd_kernel_symbol_t>(record).code_object_id);
+}
+
+}  // namespace
+
+bool LiveCatalog::Apply(const rocprofd_record_t& record) {
+  if (record.operation == ROCPROFD_DESTROYED) {
+    if (const auto group = groups_.extract(GroupOf(record))) {
+      bytes_ -= group.mapped().bytes() + kGroupOverheadBytes;
+    }
+    return true;
+  }
+  if (bytes_ >= kMaxBytes) return false;
+  const auto [group, is_new] = groups_.try_emplace(GroupOf(record));
+  group->second.Append(record);
+  bytes_ += abi::TotalSize(record) + (is_new ? kGroupOverheadBytes : 0);
+  return true;
+}
+
+void LiveCatalog::ForEach(absl::FunctionRef<void(const rocprofd_record_t&)> visit) const {
+  for (const auto& [key, records] : groups_) {
+    for (const rocprofd_record_t& record : records) visit(record);
+  }
+}
+
+void LiveCatalog::Clear() {
+  groups_.clear();
+  bytes_ = 0;
+}
+
+uint64_t CatalogKey(const rocprofd_record_t& record) {
+  return uint64_t{record.operation} << 48 | OwnKey(record);
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,113 @@
+#include "daemon/producers/producers.h"
+
+#include <fmt/core.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include "daemon/log.h"
+#include "daemon/node/topology.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr size_t kMaxAgentsPerUser = 1024;
+
+}  // namespace
+
+void Producers::Accept(UniqueFd socket, ProcessIdentity identity) {
+  size_t same_user = 0;
+  for (const Producer& producer : all())
+    same_user += producer.identity().tenant.uid == identity.tenant.uid;
+  for (const auto& [fd, stranger] : strangers_)
+    same_user += stranger.identity.tenant.uid == identity.tenant.uid;
+  if (same_user >= kMaxAgentsPerUser) return;
+
+  const int fd = socket.get();
+  strangers_.emplace(fd, Stranger{std::move(socket), std::move(identity)});
+  loop_.Watch(fd, EPOLLIN, [this, fd] { OnReadable(fd); });
+}
+
+uint64_t Producers::Tick(uint64_t now_ns) {
+  clock_.Update(now_ns);
+  uint64_t due = ~uint64_t{0};
+  for (Producer& producer : all()) {
+    if (const uint64_t period = producer.Poll(); period != 0) due = std::min(due, now_ns + period);
+  }
+  return due;
+}
+
+bool Producers::SendRequests() {
+  bool any = false;
+  for (Producer& producer : all()) any |= producer.SendRequest();
+  return any;
+}
+
+std::vector<ProcessIdentity> Producers::WithoutAgent() const {
+  std::vector<ProcessIdentity> found;
+  for (const pid_t pid : GpuProcesses()) {
+    auto is_it = [&](const Producer& producer) { return producer.identity().id.pid == pid; };
+    if (std::ranges::any_of(all(), is_it)) continue;
+    if (absl::StatusOr<ProcessIdentity> process = Identify(pid); process.ok()) {
+      found.push_back(*std::move(process));
+    }
+  }
+  return found;
+}
+
+std::vector<v1::Process> Producers::DescribeFor(const Tenant& caller) const {
+  std::vector<v1::Process> processes;
+  for (const Producer& producer : all()) {
+    if (caller.Sees(producer.identity().tenant)) processes.push_back(producer.Describe());
+  }
+  for (const ProcessIdentity& process : WithoutAgent()) {
+    if (caller.Sees(process.tenant)) processes.push_back(DescribeWithoutAgent(process));
+  }
+  std::ranges::sort(processes, {}, &v1::Process::pid);
+  return processes;
+}
+
+void Producers::OnReadable(int socket) {
+  char bytes[abi::kMaxMessageBytes];
+  const ssize_t size = recv(socket, bytes, sizeof bytes, 0);
+  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
+  if (size <= 0) return Drop(socket);
+  const std::span<const char> packet(bytes, size);
+  if (auto stranger = strangers_.extract(socket))
+    return Greet(std::move(stranger.mapped()), packet);
+  producers_.at(socket)->OnMessage(packet);
+}
+
+void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted) {
+  const int socket = stranger.socket.get();
+  const ProcessId id = stranger.identity.id;
+  loop_.Unwatch(socket);
+  abi::Hello hello;
+  if (!abi::ParseMessage(packet_untrusted, hello)) return;
+
+  // A process has one agent. If the old connection is still open, a forked child holds it.
+  for (const Producer& earlier : all()) {
+    if (earlier.identity().id != id) continue;
+    Drop(earlier.socket());
+    break;
+  }
+  auto producer = Producer::Welcome(std::move(stranger.socket), std::move(stranger.identity), hello,
+                                    clock_, ring_bytes_);
+  if (!producer.ok()) {
+    return LogWarning(
+        fmt::format("refused the agent of process {}: {}", id.pid, MessageOf(producer.status())));
+  }
+  Producer& added = *producers_.emplace(socket, *std::move(producer)).first->second;
+  loop_.Watch(socket, EPOLLIN, [this, socket] { OnReadable(socket); });
+  added.RequestSync();  // The program waits for the first.
+  on_new_(added);
+}
+
+void Producers::Drop(int socket) {
+  loop_.Unwatch(socket);
+  strangers_.erase(socket);
+  producers_.extract(socket);  // Out of the map before its destructor calls the sinks.
+}
+
+}  // namespace rocprofd::daemon

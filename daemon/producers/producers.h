@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <ranges>
+
+#include "daemon/event_loop.h"
+#include "daemon/producers/producer.h"
+
+namespace rocprofd::daemon {
+
+// All the agents that are connected.
+class Producers {
+ public:
+  Producers(EventLoop& loop, uint32_t ring_bytes) : loop_(loop), ring_bytes_(ring_bytes) {}
+
+  // `on_new` may attach sinks, in time for the program's first call.
+  void set_on_new(std::function<void(Producer&)> on_new) { on_new_ = std::move(on_new); }
+
+  void Accept(UniqueFd socket, ProcessIdentity identity);
+
+  // Drains the rings. Returns when that is due again.
+  uint64_t Tick(uint64_t now_ns);
+
+  // Sends the syncs that sessions have requested. True if there were any.
+  bool SendRequests();
+
+  // A range of Producer&.
+  auto all() const {
+    return producers_ |
+           std::views::transform([](auto& entry) -> Producer& { return *entry.second; });
+  }
+
+  // The GPU processes that have no agent.
+  std::vector<ProcessIdentity> WithoutAgent() const;
+
+  // With and without agents, by pid.
+  std::vector<v1::Process> DescribeFor(const Tenant& caller) const;
+
+ private:
+  // Connected, but yet to say Hello.
+  struct Stranger {
+    UniqueFd socket;
+    ProcessIdentity identity;
+  };
+
+  void OnReadable(int socket);
+  void Greet(Stranger stranger, std::span<const char> packet_untrusted);
+  void Drop(int socket);
+
+  EventLoop& loop_;
+  const uint32_t ring_bytes_;
+  AgentClock clock_ = AgentClock::Measure();
+  std::function<void(Producer&)> on_new_;
+  // Both by socket.
+  std::map<int, Stranger> strangers_;
+  std::map<int, std::unique_ptr<Producer>> producers_;
+};
+
+}  // namespace rocprofd::daemon

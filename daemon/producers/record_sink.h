@@ -1,0 +1,34 @@
+#pragma once
+
+#include <ranges>
+#include <span>
+
+#include "capture/record_list.h"
+#include "rocprofd/abi/control.h"
+#include "rocprofd/abi/shared_memory.h"
+
+namespace rocprofd::daemon {
+
+using RecordRange = std::ranges::subrange<capture::RecordList::Iterator>;
+
+// Gets what one producer records. That is the union of what all its sinks ask for, so each picks
+// out its own. Sizes have been checked and times converted; kinds and all other values are
+// untrusted, and a record may be shorter or longer than this build's struct.
+class RecordSink {
+ public:
+  virtual ~RecordSink() = default;
+
+  virtual void AddProbesTo(abi::Probes& probes) const = 0;
+
+  // A record may come more than once. These have this build's size.
+  virtual void OnCatalog(const rocprofd_record_t& record) = 0;
+  virtual void OnEvents(RecordRange records) = 0;
+  // Ends every round of the above. A Completion comes after the record that it completes.
+  virtual void OnCompletions(std::span<const abi::Completion> completions) = 0;
+  virtual void OnDrops(unsigned kind, uint64_t count) = 0;
+  virtual void OnCorruptData() = 0;
+  // All that it committed has been passed on, and the sink is no longer attached.
+  virtual void OnProducerGone() = 0;
+};
+
+}  // namespace rocprofd::daemon

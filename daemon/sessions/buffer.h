@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+
+#include "daemon/storage/block_log.h"
+#include "rocprofd/abi/kinds.h"
+
+namespace rocprofd::daemon {
+
+// Applies one buffer's size, policy and watermark to its lane of the session's log.
+class Buffer {
+ public:
+  // How large its files on disk should be.
+  static uint64_t SegmentBytes(const v1::BufferConfig& config);
+
+  // `config` is normalized.
+  Buffer(const v1::BufferConfig& config, BlockLog& log, size_t lane);
+
+  // Empty once it is destroyed.
+  abi::KindSet kinds() const { return destroyed_ ? 0 : kinds_; }
+
+  // How many bytes of records to gather for a block. A buffer keeps or loses whole blocks.
+  size_t block_bytes() const { return block_bytes_; }
+
+  // False if the policy refuses it.
+  bool Store(std::string block);
+  void CountDrops(uint64_t count) { dropped_ += count; }
+
+  // Counts records towards the watermark, from when they arrive.
+  void CountWaiting(uint64_t bytes) { waiting_bytes_ += bytes; }
+  bool IsAtWatermark() const;
+  // Returns the offset after what it has published.
+  uint64_t Publish();
+  std::vector<BlockLog::Entry> Destroy();
+
+  // What counts against the owner's quota while the session runs.
+  uint64_t ChargedBytes() const;
+  bool spills() const { return config_.policy() == v1::POLICY_LOSSLESS; }
+  bool OutrunsDisk() const;
+
+  v1::BufferStatus Describe() const;
+
+ private:
+  const v1::BufferConfig config_;
+  BlockLog& log_;
+  const size_t lane_;
+  const abi::KindSet kinds_;
+  const size_t block_bytes_;
+  uint64_t waiting_bytes_ = 0;
+  uint64_t dropped_ = 0;
+  uint64_t dropped_when_published_ = 0;
+  // Set while a discarding buffer is full: how much it held when it first refused a block.
+  std::optional<uint64_t> full_at_bytes_;
+  bool destroyed_ = false;
+};
+
+// What a lane costs the node: its blocks on disk, and their index in memory.
+uint64_t CostOf(const BlockLog::Usage& usage);
+
+}  // namespace rocprofd::daemon

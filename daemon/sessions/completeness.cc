@@ -1,0 +1,116 @@
+#include "daemon/sessions/completeness.h"
+
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "capture/schema.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr int kMaxProblems = 32;
+
+std::string Explain(v1::Gap gap, const v1::Process& process) {
+  switch (gap) {
+    case v1::GAP_NO_AGENT:
+    case v1::GAP_PASSIVE_AGENT:
+      return "used a GPU but was not recorded: " + process.reason();
+    case v1::GAP_JOINED_LATE:
+      return "began to record late, because it or the daemon was stopped, restarted or starved";
+    case v1::GAP_RECONNECTED:
+      return "lost its connection for a while, probably by closing descriptors that it did not "
+             "open";
+    case v1::GAP_CORRUPT_DATA:
+      return "sent data that were not records, probably by writing to memory that it does not own";
+    default:
+      return "has a gap";
+  }
+}
+
+std::string RemedyForDrops(const v1::Session& session, v1::Kind kind) {
+  for (int i = 0; i < session.buffers_size(); ++i) {
+    const v1::BufferConfig& config = session.config().buffers(i);
+    if (std::ranges::count(config.kinds(), kind) == 0) continue;
+    if (session.buffers(i).destroyed()) return "their buffer was destroyed before it was flushed";
+    if (config.policy() == v1::POLICY_DISCARD) {
+      return "if the buffer is full, raise --buffer-size or choose another --policy";
+    }
+  }
+  return "record less, start the program with --ring-wait, or raise the daemon's --ring-size";
+}
+
+bool WasCutShort(v1::StopReason reason) {
+  return reason == v1::STOP_REASON_QUOTA || reason == v1::STOP_REASON_STORAGE_ERROR ||
+         reason == v1::STOP_REASON_DAEMON_DIED || reason == v1::STOP_REASON_DAEMON_STOPPED;
+}
+
+}  // namespace
+
+void SumUp(v1::Session& session) {
+  v1::Completeness& all = *session.mutable_completeness();
+  all.clear_problems();
+  uint64_t problems = 0, delivered = 0, dropped = 0, evicted = 0;
+  auto add_problem = [&](const std::string& problem) {
+    if (++problems <= kMaxProblems) all.add_problems(problem);
+  };
+  if (WasCutShort(session.stop_reason())) {
+    add_problem(fmt::format("The session was cut short: {}.", session.stop_message()));
+  }
+  for (const v1::ProcessAccount& account : all.processes()) {
+    const std::string who =
+        fmt::format("Process {} ({})", account.process().pid(), account.process().name());
+    for (const int gap : account.gaps()) {
+      add_problem(
+          fmt::format("{} {}.", who, Explain(static_cast<v1::Gap>(gap), account.process())));
+    }
+    for (const v1::KindCount& count : account.counts()) {
+      delivered += count.delivered();
+      dropped += count.dropped();
+      if (count.dropped() == 0) continue;
+      const capture::Schema* schema = capture::FindSchema(count.kind());
+      add_problem(fmt::format("{} dropped {} of {}; {}.", who, count.dropped(),
+                              schema ? Counted(count.produced(), schema->singular, schema->plural)
+                                     : Counted(count.produced(), "record"),
+                              RemedyForDrops(session, count.kind())));
+    }
+  }
+  if (problems > kMaxProblems) {
+    all.add_problems(fmt::format("There are {} more; each process's account has its own.",
+                                 problems - kMaxProblems));
+  }
+  for (const v1::BufferStatus& buffer : session.buffers()) evicted += buffer.evicted();
+  all.set_produced(delivered + dropped);
+  all.set_delivered(delivered);
+  all.set_dropped(dropped);
+  all.set_evicted(evicted);
+  all.set_complete(problems == 0);
+}
+
+std::string WhyEmpty(const v1::Session& session, const std::string& no_gpu_reason,
+                     uint64_t filtered_out) {
+  const v1::Completeness& all = session.completeness();
+  if (!session.has_started()) return "the session had not reached its start time";
+  if (all.dropped() != 0) return "every record was dropped";
+  if (filtered_out != 0) {
+    return "the kernel filter left out " + Counted(filtered_out, "dispatch", "dispatches");
+  }
+  const auto with_agent = std::ranges::count_if(
+      all.processes(),
+      [](const v1::ProcessAccount& account) { return account.process().reason().empty(); });
+  if (with_agent == 0) {
+    if (!no_gpu_reason.empty()) return "this node has no GPU: " + no_gpu_reason;
+    return "no matching process used a GPU with the agent loaded; `rocprofctl ps` lists those that "
+           "do";
+  }
+  std::vector<std::string> kinds;
+  for (const int kind : session.config().trace().kinds()) {
+    kinds.emplace_back(capture::FindSchema(kind)->plural);
+  }
+  return fmt::format("{} took part, but made no {}", Counted(with_agent, "process", "processes"),
+                     absl::StrJoin(kinds, " or "));
+}
+
+}  // namespace rocprofd::daemon

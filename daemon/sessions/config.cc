@@ -1,0 +1,218 @@
+#include "daemon/sessions/config.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+#include <fnmatch.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "capture/schema.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr size_t kMaxConfigBytes = 64 * kKB;
+constexpr int kMaxBuffers = 16;
+constexpr uint64_t kDefaultBufferBytes = 256 * kMB;
+constexpr uint64_t kMinBufferBytes = 4 * kKB;
+constexpr uint64_t kMaxBufferBytes = 1024 * kGB;
+constexpr uint64_t kDefaultWatermarkBytes = kMB;
+constexpr uint64_t kMaxSpanNs = 365 * kDay;
+
+template <typename... Arguments>
+absl::Status Invalid(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  return absl::InvalidArgumentError(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+absl::StatusOr<abi::KindSet> KindSetOf(const google::protobuf::RepeatedField<int>& kinds) {
+  abi::KindSet set = 0;
+  for (const int kind : kinds) {
+    if (!abi::IsEventKind(kind) || capture::FindSchema(kind) == nullptr) {
+      return Invalid("record kind {} is not one that a session of this daemon can choose", kind);
+    }
+    set |= abi::KindBit(kind);
+  }
+  return set;
+}
+
+bool Matches(const std::string& pattern, const abi::Function& function) {
+  return fnmatch(pattern.c_str(), std::string(function.name).c_str(), FNM_CASEFOLD) == 0;
+}
+
+// Whether the kinds and tables include it, before the operations narrow them.
+bool IsCandidate(const v1::Trace& trace, const abi::Function& function) {
+  if (std::ranges::count(trace.kinds(), static_cast<int>(function.kind())) == 0) return false;
+  if (function.table() == abi::Table::kHip || trace.hsa_tables().empty()) return true;
+  const v1::HsaTable table = function.table() == abi::Table::kHsaCore  ? v1::HSA_TABLE_CORE
+                             : function.table() == abi::Table::kHsaAmd ? v1::HSA_TABLE_AMD
+                                                                       : v1::HSA_TABLE_IMAGE;
+  return std::ranges::count(trace.hsa_tables(), table) != 0;
+}
+
+absl::Status CheckCalls(v1::Trace& trace) {
+  for (const int table : trace.hsa_tables()) {
+    if (table == v1::HSA_TABLE_UNSPECIFIED || !v1::HsaTable_IsValid(table)) {
+      return Invalid("there is no HSA table {}", table);
+    }
+  }
+  for (std::string& pattern : *trace.mutable_operations()) {
+    absl::StripAsciiWhitespace(&pattern);
+    bool exists = false, is_traced = false;
+    for (const abi::Function& function : abi::kFunctions) {
+      if (!Matches(pattern, function)) continue;
+      exists = true;
+      is_traced |= IsCandidate(trace, function);
+    }
+    if (!exists)
+      return Invalid("'{}' matches no HSA or HIP function that can be recorded", pattern);
+    if (!is_traced) {
+      return Invalid(
+          "'{}' matches only functions that this session does not trace; add --hsa-trace or "
+          "--hip-trace",
+          pattern);
+    }
+  }
+  const bool has_calls = std::ranges::any_of(
+      abi::kFunctions, [&](const abi::Function& function) { return IsCandidate(trace, function); });
+  if (trace.arguments() && !has_calls) {
+    return Invalid("arguments are recorded only with calls; add --hsa-trace or --hip-trace");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckKernelFilter(const v1::Trace& trace) {
+  RETURN_IF_ERROR(CompileRegex(trace.kernel_include_regex(), "kernel include regex").status());
+  RETURN_IF_ERROR(CompileRegex(trace.kernel_exclude_regex(), "kernel exclude regex").status());
+  for (const v1::IterationRange& range : trace.kernel_iterations()) {
+    if (range.first() == 0 || (range.last() != 0 && range.last() < range.first())) {
+      return Invalid("the iteration range {}-{} is backwards, or does not count from 1",
+                     range.first(), range.last());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status NormalizeBuffer(v1::BufferConfig& buffer) {
+  if (!v1::Policy_IsValid(buffer.policy()))
+    return Invalid("there is no policy {}", int{buffer.policy()});
+  if (buffer.policy() == v1::POLICY_UNSPECIFIED) buffer.set_policy(v1::POLICY_LOSSLESS);
+  if (buffer.size_bytes() == 0) buffer.set_size_bytes(kDefaultBufferBytes);
+  if (buffer.size_bytes() < kMinBufferBytes || buffer.size_bytes() > kMaxBufferBytes) {
+    return Invalid("a buffer's size must be from {} to {}, not {}", FormatSize(kMinBufferBytes),
+                   FormatSize(kMaxBufferBytes), FormatSize(buffer.size_bytes()));
+  }
+  if (!buffer.has_watermark_bytes()) {
+    buffer.set_watermark_bytes(std::min(kDefaultWatermarkBytes, buffer.size_bytes()));
+  }
+  if (buffer.watermark_bytes() > buffer.size_bytes()) {
+    return Invalid("the watermark, {}, is above the buffer's size, {}",
+                   FormatSize(buffer.watermark_bytes()), FormatSize(buffer.size_bytes()));
+  }
+  return absl::OkStatus();
+}
+
+// Gives each traced kind to exactly one buffer.
+absl::Status AssignKinds(v1::SessionConfig& config) {
+  ASSIGN_OR_RETURN(abi::KindSet left, KindSetOf(config.trace().kinds()));
+  v1::BufferConfig* takes_the_rest = nullptr;
+  for (v1::BufferConfig& buffer : *config.mutable_buffers()) {
+    RETURN_IF_ERROR(KindSetOf(buffer.kinds()).status());
+    if (buffer.kinds().empty() && std::exchange(takes_the_rest, &buffer) != nullptr) {
+      return Invalid("two buffers name no kinds, and only one can take the rest");
+    }
+    for (const int kind : buffer.kinds()) {
+      if (!(left & abi::KindBit(kind))) {
+        return Invalid("a buffer takes {}, which are not traced or have another buffer",
+                       capture::FindSchema(kind)->plural);
+      }
+      left &= ~abi::KindBit(kind);
+    }
+  }
+  for (const capture::Schema& schema : capture::AllSchemas()) {
+    if (!(left & abi::KindBit(schema.kind))) continue;
+    if (takes_the_rest == nullptr) return Invalid("no buffer takes {}", schema.plural);
+    takes_the_rest->add_kinds(static_cast<v1::Kind>(schema.kind));
+  }
+  return absl::OkStatus();
+}
+
+// By default: what the buffers name, or else dispatches, copies and markers.
+void FillInKinds(v1::SessionConfig& config) {
+  v1::Trace& trace = *config.mutable_trace();
+  if (!trace.kinds().empty()) return;
+  bool has_general_buffer = false;
+  for (const v1::BufferConfig& buffer : config.buffers()) {
+    trace.mutable_kinds()->MergeFrom(buffer.kinds());
+    has_general_buffer |= buffer.kinds().empty();
+  }
+  for (const v1::Kind kind : {v1::KIND_KERNEL_DISPATCH, v1::KIND_MEMORY_COPY, v1::KIND_MARKER}) {
+    if (has_general_buffer && std::ranges::count(trace.kinds(), kind) == 0) trace.add_kinds(kind);
+  }
+}
+
+}  // namespace
+
+absl::Status Normalize(v1::SessionConfig& config_untrusted) {
+  v1::SessionConfig& config = config_untrusted;
+  if (config.ByteSizeLong() > kMaxConfigBytes) {
+    return Invalid("a session's config may have at most {}", FormatSize(kMaxConfigBytes));
+  }
+  // Ignoring them would record something other than what was asked for.
+  const size_t size_with_unknown_fields = config.ByteSizeLong();
+  config.DiscardUnknownFields();
+  if (config.ByteSizeLong() != size_with_unknown_fields) {
+    return Invalid("the config has options that this daemon, version {}, does not know",
+                   ROCPROFD_VERSION);
+  }
+  if (config.buffers_size() > kMaxBuffers)
+    return Invalid("a session may have at most {} buffers", kMaxBuffers);
+  if (std::max(config.delay_ns(), config.duration_ns()) > kMaxSpanNs) {
+    return Invalid("a delay or a duration may be at most 365 days");
+  }
+  if (config.buffers().empty()) config.add_buffers();
+  for (v1::BufferConfig& buffer : *config.mutable_buffers())
+    RETURN_IF_ERROR(NormalizeBuffer(buffer));
+  FillInKinds(config);
+  RETURN_IF_ERROR(AssignKinds(config));
+  RETURN_IF_ERROR(CheckCalls(*config.mutable_trace()));
+  return CheckKernelFilter(config.trace());
+}
+
+abi::Probes ProbesOf(const v1::Trace& trace) {
+  abi::Probes probes{.kinds = KindSetOf(trace.kinds()).value_or(0)};
+  abi::FunctionSet named;
+  abi::KindSet narrowed = 0;
+  for (const abi::Function& function : abi::kFunctions) {
+    if (std::ranges::any_of(trace.operations(),
+                            [&](auto& pattern) { return Matches(pattern, function); })) {
+      named.Add(function.id);
+      narrowed |= abi::KindBit(function.kind());
+    }
+  }
+  for (const abi::Function& function : abi::kFunctions) {
+    const bool chosen = named.Has(function.id) || !(narrowed & abi::KindBit(function.kind()));
+    if (chosen && IsCandidate(trace, function)) probes.functions.Add(function.id);
+  }
+  if (trace.arguments()) probes.functions_with_arguments = probes.functions;
+  return probes;
+}
+
+abi::KindSet KindsOf(const v1::BufferConfig& buffer) {
+  return KindSetOf(buffer.kinds()).value_or(0);
+}
+
+absl::StatusOr<Regex> CompileRegex(const std::string& pattern, std::string_view what) {
+  if (pattern.empty()) return nullptr;
+  auto regex = std::make_shared<const re2::RE2>(pattern, re2::RE2::Quiet);
+  if (!regex->ok())
+    return Invalid("the {} '{}' is not valid RE2: {}", what, pattern, regex->error());
+  return regex;
+}
+
+bool Finds(const Regex& regex, std::string_view text) {
+  return re2::RE2::PartialMatch({text.data(), text.size()}, *regex);
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,259 @@
+#include "daemon/sessions/live_session.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/block.h"
+#include "daemon/node/topology.h"
+#include "daemon/sessions/completeness.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr uint64_t kAgentPatienceNs = 2 * kSecond;
+constexpr uint64_t kLookPeriodNs = 250 * kMillisecond;
+// So much is lost, at most, if the daemon dies.
+constexpr uint64_t kSavePeriodNs = kSecond;
+constexpr size_t kMaxProcesses = 10'000;
+constexpr uint64_t kFreeCatalogBytes = 64 * kMB;
+
+uint64_t BeginTime(const v1::Session& session) {
+  const v1::ClockPair& now = session.created();
+  const uint64_t at = std::max(session.config().start_unix_ns(), now.unix_ns());
+  return now.boottime_ns() + session.config().delay_ns() + (at - now.unix_ns());
+}
+
+}  // namespace
+
+LiveSession::LiveSession(v1::StoredSession state, const v1::Node& node, Selector selector,
+                         BlockLog& log, Producers& producers)
+    : state_(std::move(state)),
+      no_gpu_reason_(node.no_gpu_reason()),
+      producers_(producers),
+      context_{log, std::move(selector), KernelFilter(state_.session().config().trace()),
+               ProbesOf(state_.session().config().trace())},
+      begin_at_ns_(BeginTime(state_.session())) {
+  v1::Session& session = *state_.mutable_session();
+  session.set_state(v1::SESSION_STATE_WAITING);
+  for (const v1::BufferConfig& config : session.config().buffers()) {
+    Buffer& buffer =
+        context_.buffers.emplace_back(config, log, BlockLog::LaneOf(context_.buffers.size()));
+    for (const int kind : config.kinds()) context_.buffer_of_kind[kind] = &buffer;
+  }
+  v1::CaptureStart start;
+  *start.mutable_node() = node;
+  *start.mutable_session() = session;
+  log.Append(BlockLog::kCatalogLane, capture::MakeMessageBlock(capture::kStartBlock, 0, start));
+  Flush(std::nullopt);
+  if (begin_at_ns_ == session.created().boottime_ns()) Begin();
+  log.Save(Describe());
+}
+
+void LiveSession::Offer(Producer& producer) {
+  if (state_.session().state() == v1::SESSION_STATE_RUNNING && !context_.stopping()) {
+    Join(producer, /*is_new=*/true);
+  }
+}
+
+uint64_t LiveSession::Tick(uint64_t now_ns) {
+  const v1::Session& session = state_.session();
+  if (session.state() == v1::SESSION_STATE_WAITING && !context_.stopping()) {
+    if (now_ns < begin_at_ns_) {
+      FinishSyncs(now_ns);
+      return begin_at_ns_;
+    }
+    Begin();
+  }
+  const uint64_t duration_ns = session.config().duration_ns();
+  const uint64_t end_ns = duration_ns != 0 ? context_.start_ns + duration_ns : ~uint64_t{0};
+  if (now_ns >= end_ns && !context_.stopping()) {
+    Stop(v1::STOP_REASON_DURATION, "its duration has passed");
+    context_.stop_ns = end_ns;
+  }
+  for (const auto& [key, recording] : recordings_) {
+    recording->CheckStart(/*overdue=*/now_ns >= context_.start_ns + kAgentPatienceNs);
+  }
+  if (now_ns >= next_look_ns_ && !context_.stopping()) {
+    next_look_ns_ = now_ns + kLookPeriodNs;
+    LookForMissingProcesses();
+    if (context_.selector.NamedProcessesHaveEnded()) {
+      Stop(v1::STOP_REASON_PROCESSES_ENDED, "its processes have ended");
+    }
+  }
+  for (size_t i = 0; i < context_.buffers.size(); ++i) {
+    // Without a subscriber, small batches would only compress badly.
+    if (context_.log.subscribers > 0 && context_.buffers[i].IsAtWatermark()) Flush(i);
+  }
+  if (now_ns >= next_save_ns_) {
+    next_save_ns_ = now_ns + kSavePeriodNs;
+    for (const auto& [key, recording] : recordings_) recording->Seal(~abi::KindSet{0});
+    context_.log.Save(Describe());
+  }
+  CheckStorage();
+  FinishSyncs(now_ns);
+
+  const uint64_t due =
+      context_.stopping() ? next_save_ns_ : std::min({next_save_ns_, next_look_ns_, end_ns});
+  return syncs_.empty() ? due : std::min(due, syncs_.front().deadline_ns);
+}
+
+void LiveSession::Sync(std::function<void()> done) {
+  for (const auto& [key, recording] : recordings_) recording->RequestSync();
+  syncs_.push_back({abi::BoottimeNs() + kAgentPatienceNs, std::move(done)});
+}
+
+std::vector<uint64_t> LiveSession::Flush(std::optional<size_t> only) {
+  std::vector<uint64_t> offsets(context_.buffers.size());
+  auto is_chosen = [&](size_t i) { return only.value_or(i) == i; };
+  abi::KindSet kinds = ~capture::EventKinds();
+  for (size_t i = 0; i < offsets.size(); ++i)
+    kinds |= is_chosen(i) ? context_.buffers[i].kinds() : 0;
+  for (const auto& [key, recording] : recordings_) recording->Seal(kinds);
+  for (size_t i = 0; i < offsets.size(); ++i)
+    offsets[i] = is_chosen(i) ? context_.buffers[i].Publish() : 0;
+  return offsets;
+}
+
+void LiveSession::DestroyBuffer(size_t index) {
+  Buffer& buffer = context_.buffers[index];
+  const abi::KindSet kinds = buffer.kinds();
+  for (const BlockLog::Entry& entry : buffer.Destroy()) {
+    recordings_.at(entry.process_key)->Disown(entry.type, entry.records);
+  }
+  context_.probes.kinds &= ~kinds;
+  const abi::FunctionSet before = std::exchange(context_.probes.functions, {});
+  for (const abi::Function& function : abi::kFunctions) {
+    if (before.Has(function.id) && !(kinds & abi::KindBit(function.kind()))) {
+      context_.probes.functions.Add(function.id);
+    }
+  }
+  for (const auto& [key, recording] : recordings_) {
+    recording->Seal(kinds);
+    recording->RequestSync();
+  }
+  buffer.Publish();
+}
+
+void LiveSession::Stop(v1::StopReason reason, std::string_view message) {
+  if (context_.stopping()) return;
+  v1::Session& session = *state_.mutable_session();
+  *session.mutable_stopped() = ReadClocks();
+  session.set_stop_reason(reason);
+  session.set_stop_message(ValidUtf8(message));
+  context_.stop_ns = session.stopped().boottime_ns();
+  if (session.has_started()) LookForMissingProcesses();
+  Sync([this] { Finish(); });
+}
+
+uint64_t LiveSession::ChargedBytes() const {
+  uint64_t bytes = CostOf(context_.log.UsageOf(BlockLog::kCatalogLane));
+  for (const Buffer& buffer : context_.buffers) bytes += buffer.ChargedBytes();
+  return bytes;
+}
+
+bool LiveSession::Spills() const {
+  return std::ranges::any_of(context_.buffers, &Buffer::spills) ||
+         context_.log.UsageOf(BlockLog::kCatalogLane).bytes > kFreeCatalogBytes;
+}
+
+v1::StoredSession LiveSession::Describe() const {
+  v1::StoredSession state = state_;
+  v1::Session& session = *state.mutable_session();
+  for (const Buffer& buffer : context_.buffers) *session.add_buffers() = buffer.Describe();
+  v1::Completeness& completeness = *session.mutable_completeness();
+  uint64_t filtered_out = 0;
+  for (const auto& [key, recording] : recordings_) {
+    *completeness.add_processes() = recording->Describe();
+    filtered_out += recording->filtered_out();
+  }
+  for (const auto& [id, process] : missing_) {
+    v1::ProcessAccount& account = *completeness.add_processes();
+    *account.mutable_process() = process;
+    account.add_gaps(v1::GAP_NO_AGENT);
+  }
+  auto& accounts = *completeness.mutable_processes();
+  std::stable_sort(
+      accounts.pointer_begin(), accounts.pointer_end(),
+      [](const auto* a, const auto* b) { return a->process().pid() < b->process().pid(); });
+  SumUp(session);
+  if (completeness.delivered() == 0) {
+    completeness.set_empty_reason(WhyEmpty(session, no_gpu_reason_, filtered_out));
+  }
+  return state;
+}
+
+void LiveSession::Begin() {
+  v1::Session& session = *state_.mutable_session();
+  session.set_state(v1::SESSION_STATE_RUNNING);
+  *session.mutable_started() = ReadClocks();
+  context_.start_ns = session.started().boottime_ns();
+  for (Producer& producer : producers_.all()) Join(producer, /*is_new=*/false);
+}
+
+void LiveSession::Join(Producer& producer, bool is_new) {
+  v1::Process process = producer.Describe();
+  if (!context_.selector.Matches(producer.identity(), process, producer.tag())) return;
+  seen_.insert(producer.identity().id);
+  missing_.erase(producer.identity().id);
+  if (!producer.passive()) process.set_agent_state(v1::AGENT_STATE_RECORDING);
+  Recording* recording = AddRecording(process);
+  if (recording == nullptr) return;
+  if (producer.passive()) return recording->AddGap(v1::GAP_PASSIVE_AGENT);
+  recording->Attach(producer, is_new);
+}
+
+// Null if the session has too many.
+Recording* LiveSession::AddRecording(const v1::Process& process) {
+  if (const auto found = recordings_.find(process.key()); found != recordings_.end()) {
+    return found->second.get();
+  }
+  if (recordings_.size() == kMaxProcesses) {
+    Stop(v1::STOP_REASON_QUOTA,
+         fmt::format("a session may have at most {} processes", kMaxProcesses));
+    return nullptr;
+  }
+  next_save_ns_ = 0;  // A session that is recovered must know all its processes.
+  return (recordings_[process.key()] = std::make_unique<Recording>(context_, process)).get();
+}
+
+void LiveSession::LookForMissingProcesses() {
+  for (const ProcessIdentity& identity : producers_.WithoutAgent()) {
+    if (seen_.contains(identity.id) || missing_.size() == kMaxProcesses) continue;
+    v1::Process process = DescribeWithoutAgent(identity);
+    // Until it has a queue, it has done nothing that we could miss.
+    if (process.gpu_ids().empty() || !context_.selector.Matches(identity, process, "")) continue;
+    process.clear_command();
+    seen_.insert(identity.id);
+    missing_.emplace(identity.id, std::move(process));
+  }
+}
+
+void LiveSession::CheckStorage() {
+  if (const absl::Status error = context_.log.write_error(); !error.ok()) {
+    Stop(v1::STOP_REASON_STORAGE_ERROR,
+         MessageOf(error) + "; fetch it now, since its end is only in memory");
+  } else if (std::ranges::any_of(context_.buffers, &Buffer::OutrunsDisk)) {
+    Stop(v1::STOP_REASON_STORAGE_ERROR, "the state directory's disk is too slow; record less");
+  }
+}
+
+void LiveSession::FinishSyncs(uint64_t now_ns) {
+  if (syncs_.empty()) return;
+  const bool answered =
+      std::ranges::all_of(recordings_, [](auto& entry) { return entry.second->HasSynced(); });
+  while (!syncs_.empty() && (answered || finished() || now_ns >= syncs_.front().deadline_ns)) {
+    const std::function<void()> done = std::move(syncs_.front().done);
+    syncs_.erase(syncs_.begin());
+    done();
+  }
+}
+
+void LiveSession::Finish() {
+  for (const auto& [key, recording] : recordings_) recording->Finish();
+  Flush(std::nullopt);
+  state_.mutable_session()->set_state(v1::SESSION_STATE_FINISHED);
+  context_.log.Finish(Describe());
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "daemon/producers/producers.h"
+#include "daemon/sessions/recording.h"
+
+namespace rocprofd::daemon {
+
+// A session from its creation until its last record is stored.
+//
+//   waiting --(start time)--> running --Stop()--> stopping --(agents have answered)--> finished
+//
+// No step waits long for an agent: its process may be stopped.
+class LiveSession {
+ public:
+  // `state` has the id, the owner and a normalized config.
+  LiveSession(v1::StoredSession state, const v1::Node& node, Selector selector, BlockLog& log,
+              Producers& producers);
+
+  // Takes in a newly connected agent, if it matches.
+  void Offer(Producer& producer);
+
+  // Does what is due, and returns when more is.
+  uint64_t Tick(uint64_t now_ns);
+
+  // Calls `done`, from a later Tick(), when the agents have set their probes and reported all that
+  // has ended, or have had their time to.
+  void Sync(std::function<void()> done);
+
+  // Publishes all that has arrived, in one buffer or in all. Returns each buffer's offset.
+  std::vector<uint64_t> Flush(std::optional<size_t> buffer);
+  void DestroyBuffer(size_t buffer);
+  // The first reason stands.
+  void Stop(v1::StopReason reason, std::string_view message);
+
+  bool finished() const { return state_.session().state() == v1::SESSION_STATE_FINISHED; }
+  // What counts against the owner's quota, and whether that can grow without bound.
+  uint64_t ChargedBytes() const;
+  bool Spills() const;
+
+  v1::StoredSession Describe() const;
+
+ private:
+  struct PendingSync {
+    uint64_t deadline_ns;
+    std::function<void()> done;
+  };
+
+  void Begin();
+  void Join(Producer& producer, bool is_new);
+  Recording* AddRecording(const v1::Process& process);
+  void LookForMissingProcesses();
+  void CheckStorage();
+  void FinishSyncs(uint64_t now_ns);
+  void Finish();
+
+  v1::StoredSession state_;
+  const std::string no_gpu_reason_;
+  Producers& producers_;
+  RecordingContext context_;
+  std::map<uint64_t, std::unique_ptr<Recording>> recordings_;  // By process key.
+  std::set<ProcessId> seen_;
+  // Matching GPU processes without an agent. One that is still inside hsa_init may yet join.
+  std::map<ProcessId, v1::Process> missing_;
+  std::vector<PendingSync> syncs_;
+  uint64_t begin_at_ns_;
+  uint64_t next_look_ns_ = 0;
+  uint64_t next_save_ns_ = 0;
+};
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+#include <absl/functional/function_ref.h>
+
+#include <vector>
+
+#include "daemon/sessions/kernel_filter.h"
+#include "rocprofd/abi/shared_memory.h"
+
+namespace rocprofd::daemon {
+
+// One process's dispatches, copies and ranges that have begun, each waiting for its Completion.
+// Dispatches pass through the kernel filter on the way.
+class OpenWork {
+ public:
+  using Emit = absl::FunctionRef<void(const rocprofd_record_t&)>;
+
+  explicit OpenWork(KernelFilter filter) : filter_(std::move(filter)) {}
+
+  KernelFilter& filter() { return filter_; }
+  uint64_t filtered_out() const { return filtered_out_; }
+
+  // `record` has this build's size. It is emitted at once if it will have no Completion, or if too
+  // much is open already.
+  void Begin(const rocprofd_record_t& record, Emit emit);
+  // Ends a round of Begin().
+  void Complete(std::span<const abi::Completion> completions, Emit emit);
+  // Emits all that is left, oldest first.
+  void Abandon(rocprofd_work_status_t status, Emit emit);
+
+ private:
+  using Key = std::pair<uint16_t, uint64_t>;  // Kind and id.
+  struct Open {
+    absl::InlinedVector<uint64_t, sizeof(rocprofd_dispatch_t) / 8> words;
+    bool awaits_filter = false;
+
+    rocprofd_record_t& record() { return *reinterpret_cast<rocprofd_record_t*>(words.data()); }
+  };
+  using Map = absl::flat_hash_map<Key, Open>;
+
+  void FilterNewDispatches();
+  bool PassesFilter(Open& open);
+  void Erase(Map::iterator open);
+
+  KernelFilter filter_;
+  Map open_;
+  size_t bytes_ = 0;
+  std::vector<uint64_t> unfiltered_ids_;
+  uint64_t filtered_out_ = 0;
+};
+
+}  // namespace rocprofd::daemon

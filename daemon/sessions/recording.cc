@@ -1,0 +1,229 @@
+#include "daemon/sessions/recording.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "capture/block.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr size_t kCatalogBlockBytes = kMB;
+constexpr abi::KindSet kAllKinds = ~abi::KindSet{0};
+
+bool IsCall(unsigned kind) {
+  return kind == ROCPROFD_KIND_HSA_CALL || kind == ROCPROFD_KIND_HIP_CALL;
+}
+
+void CountUnfinished(const capture::RecordList& records, v1::KindCount& count) {
+  for (const rocprofd_record_t& record : records) {
+    if (record.status == ROCPROFD_WORK_DONE) continue;
+    if (record.status == ROCPROFD_WORK_IN_FLIGHT) {
+      count.set_in_flight(count.in_flight() + 1);
+    } else if (record.status == ROCPROFD_WORK_COMPLETION_NOT_SEEN) {
+      count.set_completion_not_seen(count.completion_not_seen() + 1);
+    } else {
+      count.set_untimed(count.untimed() + 1);
+    }
+  }
+}
+
+}  // namespace
+
+Recording::Recording(RecordingContext& context, const v1::Process& process)
+    : context_(context), process_(process), open_work_(context.kernel_filter) {
+  context_.log.Append(BlockLog::kCatalogLane,
+                      capture::MakeMessageBlock(capture::kProcessBlock, process.key(), process));
+  process_.clear_command();  // The account names thousands of processes; their blocks say the rest.
+}
+
+Recording::~Recording() {
+  if (producer_ == nullptr) return;
+  producer_->Detach(*this);
+  producer_->RequestSync();
+}
+
+void Recording::Attach(Producer& producer, bool is_new) {
+  if (sync_ != 0) AddGap(v1::GAP_RECONNECTED);
+  const bool first_time = sync_ == 0;
+  producer_ = &producer;
+  producer.Attach(*this);
+  RequestSync();
+  if (first_time) first_sync_ = sync_;
+  is_new_ = is_new;
+}
+
+void Recording::RequestSync() {
+  if (producer_ != nullptr) sync_ = producer_->RequestSync();
+}
+
+void Recording::CheckStart(bool overdue) {
+  if (!first_sync_ || producer_ == nullptr) return;
+  if (producer_->HasSynced(*first_sync_)) {
+    if (is_new_ && !producer_->StartedWith(*first_sync_)) AddGap(v1::GAP_JOINED_LATE);
+    first_sync_.reset();
+  } else if (overdue && !is_new_) {
+    AddGap(v1::GAP_JOINED_LATE);
+    first_sync_.reset();
+  }
+}
+
+void Recording::Seal(abi::KindSet kinds) {
+  for (unsigned kind = 0; kind < abi::kMaxKinds; ++kind) {
+    if (kinds & abi::KindBit(kind)) SealKind(kind);
+  }
+}
+
+void Recording::Finish() {
+  if (producer_ != nullptr) {
+    producer_->DrainAll();
+    CheckStart(/*overdue=*/true);
+    producer_->Detach(*this);
+  }
+  // A GPU carries on while its process is stopped, so only a live agent can say what still runs.
+  Close(producer_ != nullptr && HasSynced() ? ROCPROFD_WORK_IN_FLIGHT
+                                            : ROCPROFD_WORK_COMPLETION_NOT_SEEN);
+}
+
+void Recording::OnProducerGone() {
+  CheckStart(/*overdue=*/false);
+  Close(ROCPROFD_WORK_COMPLETION_NOT_SEEN);
+}
+
+void Recording::Close(rocprofd_work_status_t status_of_open_work) {
+  producer_ = nullptr;
+  open_work_.Abandon(status_of_open_work, [&](const rocprofd_record_t& record) { Add(record); });
+  Seal(kAllKinds);
+  gathered_ = {};
+  catalog_seen_ = absl::flat_hash_set<uint64_t>();
+}
+
+void Recording::AddGap(v1::Gap gap) {
+  if (std::ranges::count(gaps_, gap) == 0) gaps_.push_back(gap);
+}
+
+void Recording::Disown(uint16_t kind, uint64_t count) {
+  v1::KindCount& counted = counts_[kind];
+  counted.set_delivered(counted.delivered() - count);
+  counted.set_dropped(counted.dropped() + count);
+  context_.buffer_of_kind[kind]->CountDrops(count);
+}
+
+v1::ProcessAccount Recording::Describe() const {
+  v1::ProcessAccount account;
+  *account.mutable_process() = process_;
+  for (const auto& [kind, count] : counts_) {
+    v1::KindCount& added = *account.add_counts() = count;
+    added.set_kind(static_cast<v1::Kind>(kind));
+    added.set_produced(count.delivered() + count.dropped());
+  }
+  for (const v1::Gap gap : gaps_) account.add_gaps(gap);
+  return account;
+}
+
+void Recording::AddProbesTo(abi::Probes& probes) const {
+  if (context_.stopping()) return;
+  probes.kinds |= context_.probes.kinds;
+  probes.functions.Add(context_.probes.functions);
+  probes.functions_with_arguments.Add(context_.probes.functions_with_arguments);
+}
+
+void Recording::OnCatalog(const rocprofd_record_t& record) {
+  if (!catalog_seen_.insert(CatalogKey(record)).second) return;
+  if (record.kind == ROCPROFD_KIND_KERNEL_SYMBOL) open_work_.filter().AddSymbol(record);
+  capture::RecordList& list = gathered_[record.kind];
+  list.Append(record);
+  if (list.bytes() >= kCatalogBlockBytes) SealKind(record.kind);
+}
+
+void Recording::OnEvents(RecordRange records) {
+  const abi::Probes& wanted = context_.probes;
+  for (const rocprofd_record_t& record : records) {
+    if (!abi::IsEventKind(record.kind) || !(wanted.kinds & abi::KindBit(record.kind)) ||
+        record.start_ns < context_.start_ns || record.start_ns >= context_.stop_ns) {
+      continue;
+    }
+    if (!IsCall(record.kind)) {
+      OnOtherEvent(record);
+    } else if (wanted.functions.Has(record.operation)) {
+      const bool with_arguments =
+          record.data_size != 0 && wanted.functions_with_arguments.Has(record.operation);
+      Gather(record, sizeof record, with_arguments ? record.data_size : 0);
+    }
+  }
+}
+
+void Recording::OnOtherEvent(const rocprofd_record_t& raw) {
+  const capture::Schema& schema = *capture::FindSchema(raw.kind);
+  resized_.Clear();
+  const rocprofd_record_t& record =
+      raw.size == schema.size ? raw : resized_.Append(raw, schema.size, raw.data_size);
+  if (!IsOnChosenGpu(record)) return;
+  if (!schema.ends_later) return Add(record);
+  open_work_.Begin(record, [&](const rocprofd_record_t& whole) { Add(whole); });
+}
+
+void Recording::OnCompletions(std::span<const abi::Completion> completions) {
+  open_work_.Complete(completions, [&](const rocprofd_record_t& record) { Add(record); });
+}
+
+void Recording::OnDrops(unsigned kind, uint64_t count) {
+  if (!(context_.probes.kinds & abi::KindBit(kind))) return;
+  counts_[kind].set_dropped(counts_[kind].dropped() + count);
+  context_.buffer_of_kind[kind]->CountDrops(count);
+}
+
+bool Recording::IsOnChosenGpu(const rocprofd_record_t& record) const {
+  const Selector& selector = context_.selector;
+  switch (record.kind) {
+    case ROCPROFD_KIND_KERNEL_DISPATCH:
+      return selector.KeepsGpu(abi::As<rocprofd_dispatch_t>(record).gpu_id);
+    case ROCPROFD_KIND_MEMORY_COPY:
+      return selector.KeepsGpu(abi::As<rocprofd_copy_t>(record).source_gpu_id) ||
+             selector.KeepsGpu(abi::As<rocprofd_copy_t>(record).destination_gpu_id);
+    case ROCPROFD_KIND_MEMORY_ALLOCATION: {
+      const uint32_t gpu_id = abi::As<rocprofd_allocation_t>(record).gpu_id;
+      return gpu_id == 0 || selector.KeepsGpu(gpu_id);
+    }
+    default:
+      return true;
+  }
+}
+
+void Recording::Add(const rocprofd_record_t& record) {
+  Gather(record, record.size, record.data_size);
+}
+
+inline void Recording::Gather(const rocprofd_record_t& record, uint16_t struct_size,
+                              uint32_t data_size) {
+  capture::RecordList& list = gathered_[record.kind];
+  Buffer& buffer = *context_.buffer_of_kind[record.kind];
+  buffer.CountWaiting(abi::TotalSize(list.Append(record, struct_size, data_size)));
+  if (list.bytes() >= buffer.block_bytes()) [[unlikely]] {
+    SealKind(record.kind);
+  }
+}
+
+void Recording::SealKind(unsigned kind) {
+  capture::RecordList& records = gathered_[kind];
+  if (records.empty()) return;
+  const capture::Schema& schema = *capture::FindSchema(kind);
+  std::string block = capture::MakeRecordBlock(context_.encoder, schema, process_.key(), records);
+  if (!abi::IsEventKind(kind)) {
+    context_.log.Append(BlockLog::kCatalogLane, std::move(block));
+    return records.Clear();
+  }
+  Seal(~capture::EventKinds());  // Names precede the records that need them.
+  Buffer& buffer = *context_.buffer_of_kind[kind];
+  v1::KindCount& count = counts_[kind];
+  if (buffer.Store(std::move(block))) {
+    count.set_delivered(count.delivered() + records.count());
+    if (schema.ends_later) CountUnfinished(records, count);
+  } else {
+    count.set_dropped(count.dropped() + records.count());
+    buffer.CountDrops(records.count());
+  }
+  records.Clear();
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "daemon/producers/producers.h"
+#include "daemon/sessions/config.h"
+
+namespace rocprofd::daemon {
+
+// Decides whose records a session gets. It never matches a process that its caller may not see.
+class Selector {
+ public:
+  // Fails if a named GPU or process is absent, or if `needs_agent` and a named process has none.
+  static absl::StatusOr<Selector> Resolve(const v1::Selector& selector,
+                                          const ProcessIdentity& caller, const v1::Node& node,
+                                          const Producers& producers, bool needs_agent = true);
+
+  // `tag` is empty for a process without an agent.
+  bool Matches(const ProcessIdentity& process, const v1::Process& described,
+               std::string_view tag) const;
+
+  bool KeepsGpu(uint32_t gpu_id) const;
+  const std::vector<uint32_t>& gpu_ids() const { return gpu_ids_; }
+
+  // False if it names no processes.
+  bool NamedProcessesHaveEnded() const;
+
+ private:
+  Tenant tenant_;
+  ProcessId caller_;
+  std::vector<ProcessId> processes_;
+  std::vector<uint32_t> gpu_ids_;
+  Regex name_;
+  std::string tag_;
+};
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,255 @@
+#include "daemon/sessions/sessions.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <random>
+
+#include "daemon/log.h"
+#include "daemon/node/topology.h"
+#include "daemon/sessions/reconcile.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr size_t kMaxLiveSessionsPerUser = 64;
+constexpr size_t kMaxSessionsPerUser = 1000;
+constexpr size_t kMaxRequestIdBytes = 256;
+constexpr uint64_t kCatalogSegmentBytes = 256 * kMB;
+constexpr uint64_t kQuotaCheckNs = 10 * kMillisecond;
+constexpr uint64_t kExpiryCheckNs = kSecond;
+constexpr uint64_t kMaxStartLeadNs = 365 * kDay;
+
+std::string NewSessionId() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+uint64_t StoredBytes(const Session& session) {
+  uint64_t bytes = 0;
+  for (size_t lane = 0; lane < BlockLog::LaneOf(session.state.session().config().buffers_size());
+       ++lane) {
+    bytes += CostOf(session.log->UsageOf(lane));
+  }
+  return bytes;
+}
+
+absl::Status CheckStartTime(const v1::SessionConfig& config, uint64_t now_unix_ns) {
+  if (!config.has_start_unix_ns()) return absl::OkStatus();
+  // Nodes that are told one time hear of it at different moments, so a little lateness is normal.
+  const uint64_t at = config.start_unix_ns();
+  if (at <= now_unix_ns + kMaxStartLeadNs && at + 10 * kSecond >= now_unix_ns)
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(fmt::format(
+      "the start time, {}, {}; the node's time is {}", FormatTime(at),
+      at < now_unix_ns ? "has passed" : "is over a year ahead", FormatTime(now_unix_ns)));
+}
+
+}  // namespace
+
+Sessions::Sessions(const Options& options, Producers& producers, Worker& disk)
+    : options_(options),
+      directory_(options.state_dir + "/sessions"),
+      producers_(producers),
+      disk_(disk) {
+  producers.set_on_new([this](Producer& producer) {
+    for (const auto& session : live_) session->live->Offer(producer);
+  });
+}
+
+absl::Status Sessions::Recover() {
+  RETURN_IF_ERROR(MakeDirectories(directory_, 0700));
+  ASSIGN_OR_RETURN(const std::vector<std::string> ids, ListDirectory(directory_));
+  for (const std::string& id : ids) {
+    const std::string directory = fmt::format("{}/{}", directory_, id);
+    absl::StatusOr<RecoveredSession> recovered = RecoverSession(directory, disk_);
+    if (absl::IsNotFound(recovered.status())) {
+      std::error_code harmless;
+      std::filesystem::remove_all(directory, harmless);
+    } else if (!recovered.ok()) {
+      LogWarning(fmt::format("left session {} alone: {}", id, MessageOf(recovered.status())));
+    } else {
+      Reconcile(*recovered);
+      const v1::StoredSession& state = recovered->state;
+      by_id_[state.session().id()] = std::make_shared<Session>(
+          Session{.owner = {state.session().owner_uid(), state.container()},
+                  .log = recovered->log,
+                  .state = state});
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig config_untrusted,
+                                         const std::string& request_id) {
+  if (shutting_down_) return absl::UnavailableError("the daemon is shutting down");
+  if (request_id.size() > kMaxRequestIdBytes) {
+    return absl::InvalidArgumentError(
+        fmt::format("a request id may have at most {} bytes", kMaxRequestIdBytes));
+  }
+  RETURN_IF_ERROR(Normalize(config_untrusted));
+  const v1::SessionConfig& config = config_untrusted;
+  const Tenant& owner = caller.process.tenant;
+  for (const auto& [id, earlier] : by_id_) {
+    if (request_id.empty() || earlier->owner != owner || earlier->state.request_id() != request_id)
+      continue;
+    if (earlier->state.session().config().SerializeAsString() == config.SerializeAsString()) {
+      return earlier.get();
+    }
+    return absl::AlreadyExistsError(
+        fmt::format("the request id '{}' started session {}, with other options; choose another",
+                    request_id, id));
+  }
+  const v1::Node node = ReadNode();
+  RETURN_IF_ERROR(CheckStartTime(config, node.clock().unix_ns()));
+  RETURN_IF_ERROR(Admit(owner.uid, config));
+  ASSIGN_OR_RETURN(Selector selector,
+                   Selector::Resolve(config.selector(), caller.process, node, producers_));
+
+  const std::string id = NewSessionId();
+  const std::string directory = directory_ + "/" + id;
+  RETURN_IF_ERROR(MakeDirectories(directory, 0700));
+  std::vector<uint64_t> segment_bytes = {kCatalogSegmentBytes};
+  for (const v1::BufferConfig& buffer : config.buffers())
+    segment_bytes.push_back(Buffer::SegmentBytes(buffer));
+
+  auto session = std::make_shared<Session>(
+      Session{.owner = owner,
+              .connection = config.stop_on_disconnect() ? caller.connection : 0,
+              .log = std::make_shared<BlockLog>(directory, segment_bytes, disk_)});
+  session->state.set_container(owner.container);
+  session->state.set_request_id(request_id);
+  v1::Session& described = *session->state.mutable_session();
+  described.set_id(id);
+  described.set_owner_uid(owner.uid);
+  *described.mutable_config() = config;
+  *described.mutable_created() = node.clock();
+  session->live = std::make_unique<LiveSession>(session->state, node, std::move(selector),
+                                                *session->log, producers_);
+  live_.push_back(session);
+  LogInfo(fmt::format("user {} started session {}", owner.uid, id));
+  return (by_id_[id] = std::move(session)).get();
+}
+
+absl::StatusOr<Session*> Sessions::Find(const Tenant& caller, const std::string& id) {
+  const auto found = by_id_.find(absl::AsciiStrToLower(absl::StripAsciiWhitespace(id)));
+  if (found != by_id_.end() && caller.Sees(found->second->owner)) return found->second.get();
+  return absl::NotFoundError(
+      fmt::format("you have no session '{:.64}'; `rocprofctl session list` shows yours", id));
+}
+
+std::vector<v1::Session> Sessions::List(const Tenant& caller) const {
+  std::vector<v1::Session> sessions;
+  for (const auto& [id, session] : by_id_) {
+    if (!caller.Sees(session->owner)) continue;
+    sessions.emplace_back(session->Describe()).mutable_completeness()->clear_processes();
+  }
+  std::ranges::sort(sessions, {},
+                    [](const v1::Session& session) { return session.created().unix_ns(); });
+  return sessions;
+}
+
+void Sessions::Delete(const Session& session) {
+  if (session.live) session.live->Stop(v1::STOP_REASON_REQUESTED, "it was deleted");
+  session.log->Delete();
+  by_id_.erase(std::string(session.state.session().id()));
+}
+
+void Sessions::OnDisconnect(uint64_t connection) {
+  for (const auto& session : live_) {
+    if (session->connection == connection) {
+      session->live->Stop(v1::STOP_REASON_CLIENT_GONE, "the client that started it has gone");
+    }
+  }
+}
+
+void Sessions::ShutDown() {
+  shutting_down_ = true;
+  for (const auto& session : live_) {
+    session->live->Stop(v1::STOP_REASON_DAEMON_STOPPED, "the daemon was shut down");
+  }
+}
+
+uint64_t Sessions::Tick(uint64_t now_ns) {
+  if (now_ns >= next_expiry_check_ns_) {
+    next_expiry_check_ns_ = now_ns + kExpiryCheckNs;
+    DeleteExpired();
+  }
+  if (now_ns >= next_quota_check_ns_) {
+    next_quota_check_ns_ = now_ns + kQuotaCheckNs;
+    for (const auto& session : live_) EnforceQuota(*session);
+  }
+  uint64_t due = by_id_.empty() ? ~uint64_t{0} : next_expiry_check_ns_;
+  for (const auto& session : live_) {
+    due = std::min(due, session->live->Tick(now_ns));
+    if (session->live->finished()) Retire(*session);
+  }
+  std::erase_if(live_, [](const auto& session) { return !session->live; });
+  return due;
+}
+
+Sessions::Spending Sessions::SpendingOf(uid_t uid) const {
+  Spending spending;
+  for (const auto& [id, session] : by_id_) {
+    if (session->owner.uid != uid) continue;
+    spending.bytes += session->live ? session->live->ChargedBytes() : StoredBytes(*session);
+    spending.live_sessions += session->live != nullptr;
+    ++spending.sessions;
+  }
+  return spending;
+}
+
+absl::Status Sessions::Admit(uid_t uid, const v1::SessionConfig& config) const {
+  const Spending spending = SpendingOf(uid);
+  if (spending.live_sessions >= kMaxLiveSessionsPerUser) {
+    return absl::ResourceExhaustedError(fmt::format(
+        "you are running {} sessions, which is the limit; stop one", spending.live_sessions));
+  }
+  if (spending.sessions >= kMaxSessionsPerUser) {
+    return absl::ResourceExhaustedError(
+        fmt::format("you have {} sessions, which is the limit; delete some", spending.sessions));
+  }
+  uint64_t reserved = 0;
+  for (const v1::BufferConfig& buffer : config.buffers()) {
+    if (buffer.policy() != v1::POLICY_LOSSLESS) reserved += buffer.size_bytes();
+  }
+  if (spending.bytes + reserved < options_.disk_quota_bytes) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      fmt::format("your sessions take {} of your disk quota of {}{}; delete some, or ask for less",
+                  FormatSize(spending.bytes), FormatSize(options_.disk_quota_bytes),
+                  reserved != 0 ? ", and these buffers need " + FormatSize(reserved) : ""));
+}
+
+void Sessions::EnforceQuota(Session& session) {
+  if (!session.live->Spills() || SpendingOf(session.owner.uid).bytes < options_.disk_quota_bytes)
+    return;
+  session.live->Stop(
+      v1::STOP_REASON_QUOTA,
+      fmt::format("its owner's sessions reached the disk quota of {}; delete some, or "
+                  "use --policy ring",
+                  FormatSize(options_.disk_quota_bytes)));
+}
+
+void Sessions::Retire(Session& session) {
+  session.state = std::exchange(session.live, nullptr)->Describe();
+  const v1::Session& ended = session.state.session();
+  LogInfo(fmt::format("session {} ended, since {}: {} delivered, {} dropped", ended.id(),
+                      ended.stop_message(), ended.completeness().delivered(),
+                      ended.completeness().dropped()));
+}
+
+void Sessions::DeleteExpired() {
+  const uint64_t now_unix_ns = abi::ReadNs(CLOCK_REALTIME);
+  std::vector<std::shared_ptr<Session>> expired;
+  for (const auto& [id, session] : by_id_) {
+    if (!session->live &&
+        session->state.session().stopped().unix_ns() + options_.retention_ns <= now_unix_ns) {
+      expired.push_back(session);
+    }
+  }
+  for (const auto& session : expired) Delete(*session);
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "daemon/options.h"
+#include "daemon/sessions/live_session.h"
+
+namespace rocprofd::daemon {
+
+struct Caller {
+  ProcessIdentity process;
+  uint64_t connection = 0;
+};
+
+// A session, live or finished.
+struct Session {
+  Tenant owner;
+  uint64_t connection = 0;  // The one that started it, if it stops with that.
+  std::shared_ptr<BlockLog> log;
+  std::unique_ptr<LiveSession> live;
+  v1::StoredSession state;  // Current only once `live` is null.
+
+  v1::Session Describe() const { return live ? live->Describe().session() : state.session(); }
+};
+
+// All the node's sessions: who may see them, what they may spend, and how long they are kept.
+class Sessions {
+ public:
+  Sessions(const Options& options, Producers& producers, Worker& disk);
+
+  // Takes over what earlier daemons stored.
+  absl::Status Recover();
+
+  absl::StatusOr<Session*> Start(const Caller& caller, v1::SessionConfig config_untrusted,
+                                 const std::string& request_id);
+  // Another tenant's session is NOT_FOUND.
+  absl::StatusOr<Session*> Find(const Tenant& caller, const std::string& id);
+  std::vector<v1::Session> List(const Tenant& caller) const;
+  // A live one is stopped first. Either way it is gone from sight at once.
+  void Delete(const Session& session);
+
+  void OnDisconnect(uint64_t connection);
+  // Stops every session, and refuses new ones.
+  void ShutDown();
+  bool AnyLive() const { return !live_.empty(); }
+
+  // Returns when it is due again.
+  uint64_t Tick(uint64_t now_ns);
+
+ private:
+  struct Spending {
+    uint64_t bytes = 0;
+    size_t sessions = 0;
+    size_t live_sessions = 0;
+  };
+
+  Spending SpendingOf(uid_t uid) const;
+  absl::Status Admit(uid_t uid, const v1::SessionConfig& config) const;
+  void EnforceQuota(Session& session);
+  void Retire(Session& session);
+  void DeleteExpired();
+
+  const Options& options_;
+  const std::string directory_;
+  Producers& producers_;
+  Worker& disk_;
+  std::map<std::string, std::shared_ptr<Session>> by_id_;
+  std::vector<std::shared_ptr<Session>> live_;  // With those deleted, until they have finished.
+  uint64_t next_quota_check_ns_ = 0;
+  uint64_t next_expiry_check_ns_ = 0;
+  bool shutting_down_ = false;
+};
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,268 @@
+#include "daemon/storage/block_log.h"
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <ranges>
+
+#include "capture/block.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr uint64_t kSelectionBytes = 1 << 20;
+
+template <typename Entries>
+auto FirstFrom(Entries& entries, uint64_t offset) {
+  return std::ranges::lower_bound(entries, offset, {}, &BlockLog::Entry::offset);
+}
+
+}  // namespace
+
+BlockLog::BlockLog(std::string directory, const std::vector<uint64_t>& segment_bytes, Worker& disk)
+    : directory_(std::move(directory)),
+      disk_(disk),
+      lanes_(segment_bytes.size()),
+      end_(capture::kFileHeaderBytes) {
+  for (size_t i = 0; i < lanes_.size(); ++i) lanes_[i].segment_bytes = segment_bytes[i];
+}
+
+BlockLog::~BlockLog() {
+  for (const Lane& lane : lanes_) {
+    for (const Entry& entry : lane.entries) {
+      if (entry.segment) entry.segment->Keep();
+    }
+  }
+}
+
+void BlockLog::Append(size_t lane, std::string block) {
+  const capture::BlockHeader header = capture::HeaderOf(block);
+  const std::lock_guard lock(mutex_);
+  capture::SetOffset(block, end_);
+  AddLocked(lane, {.offset = end_,
+                   .size = static_cast<uint32_t>(block.size()),
+                   .records = header.record_count,
+                   .process_key = header.process_key,
+                   .type = header.type,
+                   .bytes = std::make_shared<const std::string>(std::move(block))});
+  ScheduleWriteLocked();
+}
+
+void BlockLog::Adopt(size_t lane, Entry entry) {
+  const std::lock_guard lock(mutex_);
+  lanes_[lane].written = entry.offset + entry.size;
+  AddLocked(lane, std::move(entry));
+}
+
+void BlockLog::AddLocked(size_t lane, Entry entry) {
+  Usage& usage = lanes_[lane].usage;
+  entry.records_before = usage.held + usage.evicted;
+  usage.bytes += entry.size;
+  usage.held += entry.records;
+  ++usage.blocks;
+  if (entry.bytes) usage.unwritten_bytes += entry.size;
+  end_ = std::max(end_, entry.offset + entry.size);
+  lanes_[lane].entries.push_back(std::move(entry));
+}
+
+void BlockLog::EvictDownTo(size_t lane, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  while (lanes_[lane].usage.bytes > bytes) EvictOldest(lanes_[lane]);
+}
+
+void BlockLog::EvictBefore(size_t lane, uint64_t offset) {
+  const std::lock_guard lock(mutex_);
+  const std::deque<Entry>& entries = lanes_[lane].entries;
+  while (!entries.empty() && entries.front().offset < offset) EvictOldest(lanes_[lane]);
+}
+
+void BlockLog::EvictOldest(Lane& lane) {
+  const Entry& oldest = lane.entries.front();
+  Forget(lane, oldest);
+  lane.usage.evicted += oldest.records;
+  lane.begin = oldest.offset + oldest.size;
+  lane.entries.pop_front();
+}
+
+void BlockLog::Forget(Lane& lane, const Entry& entry) {
+  lane.usage.bytes -= entry.size;
+  lane.usage.held -= entry.records;
+  --lane.usage.blocks;
+  if (entry.bytes) lane.usage.unwritten_bytes -= entry.size;
+}
+
+uint64_t BlockLog::Publish(size_t lane, uint64_t dropped) {
+  const std::lock_guard lock(mutex_);
+  if (!lanes_[lane].destroyed) lanes_[lane].published = end_;
+  lanes_[lane].dropped = dropped;
+  changed_.notify_all();
+  return lanes_[lane].published;
+}
+
+std::vector<BlockLog::Entry> BlockLog::Destroy(size_t lane_index) {
+  const std::lock_guard lock(mutex_);
+  Lane& lane = lanes_[lane_index];
+  const auto first = FirstFrom(lane.entries, lane.published);
+  std::vector<Entry> unpublished(first, lane.entries.end());
+  lane.entries.erase(first, lane.entries.end());
+  for (const Entry& entry : unpublished) Forget(lane, entry);
+  lane.destroyed = true;
+  changed_.notify_all();
+  return unpublished;
+}
+
+void BlockLog::Save(v1::StoredSession state) {
+  const std::lock_guard lock(mutex_);
+  // A recovered session has its ranges already.
+  for (size_t i = LaneOf(state.ranges_size()); i < lanes_.size(); ++i) {
+    v1::StoredSession::Range& range = *state.add_ranges();
+    range.set_begin(lanes_[i].begin);
+    range.set_end(lanes_[i].destroyed ? lanes_[i].published : 0);
+  }
+  unsaved_state_ = std::move(state);
+  ScheduleWriteLocked();
+}
+
+void BlockLog::Finish(v1::StoredSession state) {
+  v1::Session session = state.session();
+  Save(std::move(state));
+  disk_.Post(
+      [self = shared_from_this(), session = std::move(session)] { self->MarkFinished(session); });
+}
+
+void BlockLog::MarkFinished(v1::Session session) {
+  const std::lock_guard lock(mutex_);
+  last_account_ = std::move(session);
+  changed_.notify_all();
+}
+
+void BlockLog::Delete() {
+  const std::lock_guard lock(mutex_);
+  deleted_ = true;
+  changed_.notify_all();
+  // The state file first and at once, so that a daemon that dies now does not bring the session
+  // back.
+  unlink((directory_ + "/" + kStateFileName).c_str());
+  disk_.Post([directory = directory_] {
+    std::error_code left_for_the_next_start;
+    std::filesystem::remove_all(directory, left_for_the_next_start);
+  });
+}
+
+uint64_t BlockLog::end() const {
+  const std::lock_guard lock(mutex_);
+  return end_;
+}
+
+BlockLog::Usage BlockLog::UsageOf(size_t lane) const {
+  const std::lock_guard lock(mutex_);
+  return lanes_[lane].usage;
+}
+
+absl::Status BlockLog::write_error() const {
+  const std::lock_guard lock(mutex_);
+  return write_error_;
+}
+
+absl::StatusOr<BlockLog::Selection> BlockLog::Select(std::optional<size_t> only, uint64_t offset,
+                                                     uint64_t limit, uint64_t dropped,
+                                                     int patience_ms) {
+  std::unique_lock lock(mutex_);
+  Selection selection;
+  uint64_t published = 0;
+  auto ended = [&] { return last_account_ || (only && lanes_[*only].destroyed); };
+  changed_.wait_for(lock, std::chrono::milliseconds(patience_ms), [&] {
+    published = selection.dropped = 0;
+    for (size_t i = LaneOf(0); i < lanes_.size(); ++i) {
+      if (only && i != *only) continue;
+      published = std::max(published, lanes_[i].published);
+      selection.dropped += lanes_[i].dropped;
+    }
+    return deleted_ || ended() || published > offset || selection.dropped != dropped;
+  });
+  if (deleted_) return absl::NotFoundError("the session has been deleted");
+  if (offset > end_) {
+    return absl::OutOfRangeError(
+        fmt::format("offset {} is past the session's end, {}", offset, end_));
+  }
+  const uint64_t end = std::min(only == kCatalogLane ? end_ : published, limit);
+
+  std::vector<std::deque<Entry>::iterator> next;
+  for (size_t i = 0; i < lanes_.size(); ++i) {
+    const bool wanted = !only || i == *only || i == kCatalogLane;
+    next.push_back(wanted ? FirstFrom(lanes_[i].entries, offset) : lanes_[i].entries.end());
+  }
+  auto offset_in = [&](size_t i) {
+    return next[i] == lanes_[i].entries.end() ? end : next[i]->offset;
+  };
+  for (uint64_t bytes = 0;;) {
+    const size_t lane = std::ranges::min(std::views::iota(size_t{0}, next.size()), {}, offset_in);
+    selection.next_offset = std::max(offset, std::min(offset_in(lane), end));
+    if (offset_in(lane) >= end || (bytes != 0 && bytes + next[lane]->size > kSelectionBytes)) break;
+    bytes += next[lane]->size;
+    selection.entries.emplace_back(lane, *next[lane]++);
+  }
+  selection.is_last = selection.next_offset >= end && (ended() || limit != ~uint64_t{0});
+  return selection;
+}
+
+std::optional<v1::Session> BlockLog::AwaitEnd(int patience_ms) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, std::chrono::milliseconds(patience_ms),
+                    [&] { return last_account_.has_value(); });
+  return last_account_;
+}
+
+void BlockLog::ScheduleWriteLocked() {
+  if (std::exchange(write_scheduled_, true)) return;
+  disk_.Post([self = shared_from_this()] { self->WritePending(); });
+}
+
+// The catalog's lane goes first, so that no record on disk lacks its names.
+void BlockLog::WritePending() {
+  std::vector<std::pair<size_t, Entry>> pending;
+  std::unique_lock lock(mutex_);
+  write_scheduled_ = false;
+  const std::optional<v1::StoredSession> state = std::exchange(unsaved_state_, std::nullopt);
+  if (deleted_) return;
+  for (size_t i = 0; i < lanes_.size() && write_error_.ok(); ++i) {
+    Lane& lane = lanes_[i];
+    std::for_each(FirstFrom(lane.entries, lane.written), lane.entries.end(),
+                  [&](const Entry& entry) { pending.emplace_back(i, entry); });
+    lane.written = end_;
+  }
+  lock.unlock();
+
+  absl::Status status;
+  for (const auto& [lane, entry] : pending) {
+    if (status.ok()) status = WriteBlock(lane, entry);
+  }
+  if (state) {
+    status.Update(ReplaceFile(directory_ + "/" + kStateFileName,
+                              capture::MakeMessageBlock(kStateBlock, 0, *state)));
+  }
+  lock.lock();
+  write_error_.Update(status);
+}
+
+absl::Status BlockLog::WriteBlock(size_t lane_index, const Entry& entry) {
+  Lane& lane = lanes_[lane_index];
+  if (!lane.segment || lane.segment->size() >= lane.segment_bytes) {
+    lane.segment =
+        std::make_shared<Segment>(directory_ + "/" + Segment::NameOf(lane_index, entry.offset));
+  }
+  const uint64_t position = lane.segment->size();
+  RETURN_IF_ERROR(lane.segment->Append(*entry.bytes));
+
+  const std::lock_guard lock(mutex_);
+  const auto held = FirstFrom(lane.entries, entry.offset);
+  if (held != lane.entries.end() && held->offset == entry.offset) {
+    held->bytes = nullptr;
+    held->segment = lane.segment;
+    held->position = position;
+    lane.usage.unwritten_bytes -= entry.size;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "daemon/storage/segment.h"
+#include "daemon/worker.h"
+#include "rocprofd/v1/state.pb.h"
+
+namespace rocprofd::daemon {
+
+// The blocks of one session, in a directory of its own. Thread-safe: the event loop appends, the
+// disk worker writes, and any number of fetches read, and none of them waits for another's I/O.
+//
+// Blocks are in lanes: one for each buffer, and one for the catalog, which is never evicted. Every
+// block has an offset in one sequence for the whole session, so one number says where a fetch is.
+// A block is in memory until it has been written, and then only on disk.
+class BlockLog : public std::enable_shared_from_this<BlockLog> {
+ public:
+  static constexpr size_t kCatalogLane = 0;
+  static constexpr size_t LaneOf(size_t buffer) { return buffer + 1; }
+
+  struct Entry {
+    uint64_t offset = 0;
+    uint32_t size = 0;
+    uint32_t records = 0;
+    uint64_t records_before = 0;  // In its lane, evicted ones too.
+    uint64_t process_key = 0;
+    uint16_t type = 0;
+    std::shared_ptr<const std::string> bytes;
+    std::shared_ptr<Segment> segment;
+    uint64_t position = 0;
+  };
+
+  struct Usage {
+    uint64_t bytes = 0;
+    uint64_t blocks = 0;
+    uint64_t unwritten_bytes = 0;
+    uint64_t held = 0;
+    uint64_t evicted = 0;
+  };
+
+  // What a fetch may send next.
+  struct Selection {
+    std::vector<std::pair<size_t, Entry>> entries;  // With their lanes, by offset.
+    uint64_t next_offset = 0;
+    uint64_t dropped = 0;
+    bool is_last = false;  // The session or the buffer has ended, and nothing is left.
+  };
+
+  // A lane starts a new file after `segment_bytes`; only whole files give back their space.
+  BlockLog(std::string directory, const std::vector<uint64_t>& segment_bytes, Worker& disk);
+  ~BlockLog();
+
+  const std::string& directory() const { return directory_; }
+
+  void Append(size_t lane, std::string block);
+  // Adds a block that an earlier daemon wrote.
+  void Adopt(size_t lane, Entry entry);
+
+  // Evicts the lane's oldest blocks until it has at most `bytes`, or none before `offset`.
+  void EvictDownTo(size_t lane, uint64_t bytes);
+  void EvictBefore(size_t lane, uint64_t offset);
+
+  // Lets subscribers have all of the lane's blocks so far. Returns the offset after them.
+  uint64_t Publish(size_t lane, uint64_t dropped);
+  // Ends the lane, and returns the unpublished blocks that it has let go.
+  std::vector<Entry> Destroy(size_t lane);
+
+  // Stores the session's state after the blocks so far. Its ranges are filled in here.
+  void Save(v1::StoredSession state);
+  // As Save(), and then wakes all who wait for the end.
+  void Finish(v1::StoredSession state);
+  // For a log whose state is on disk already.
+  void MarkFinished(v1::Session session);
+  void Delete();
+
+  uint64_t end() const;
+  Usage UsageOf(size_t lane) const;
+  // The first failure to write. Blocks from then on stay in memory.
+  absl::Status write_error() const;
+
+  // About a megabyte of the published blocks from `offset` up to `limit`: of one buffer's lane and
+  // the catalog, or of all lanes. Waits up to `patience_ms` for blocks, or for a count of drops
+  // other than `dropped`.
+  absl::StatusOr<Selection> Select(std::optional<size_t> lane, uint64_t offset, uint64_t limit,
+                                   uint64_t dropped, int patience_ms);
+  // Waits up to `patience_ms` for the session's last account.
+  std::optional<v1::Session> AwaitEnd(int patience_ms);
+
+  std::atomic<int> subscribers = 0;
+
+ private:
+  struct Lane {
+    std::deque<Entry> entries;
+    Usage usage;
+    uint64_t published = 0;
+    uint64_t dropped = 0;
+    uint64_t begin = 0;
+    bool destroyed = false;
+    uint64_t written = 0;  // The offset from which blocks have yet to be given to the disk.
+    // The disk worker's.
+    uint64_t segment_bytes = 0;
+    std::shared_ptr<Segment> segment;
+  };
+
+  void AddLocked(size_t lane, Entry entry);
+  static void Forget(Lane& lane, const Entry& entry);
+  static void EvictOldest(Lane& lane);
+  void ScheduleWriteLocked();
+  void WritePending();
+  absl::Status WriteBlock(size_t lane, const Entry& entry);
+
+  const std::string directory_;
+  Worker& disk_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Lane> lanes_;
+  uint64_t end_;
+  std::optional<v1::StoredSession> unsaved_state_;
+  std::optional<v1::Session> last_account_;
+  absl::Status write_error_;
+  bool write_scheduled_ = false;
+  bool deleted_ = false;
+};
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,82 @@
+#include "daemon/storage/fetch.h"
+
+namespace rocprofd::daemon {
+
+Fetch::Fetch(std::shared_ptr<BlockLog> log, Range range)
+    : log_(std::move(log)), range_(std::move(range)), from_the_start_(range_.offset == 0) {
+  if (!range_.limit) ++log_->subscribers;
+}
+
+Fetch::~Fetch() {
+  if (!range_.limit) --log_->subscribers;
+}
+
+absl::StatusOr<bool> Fetch::Next(int patience_ms, std::string& blocks) {
+  FreeDelivered();
+  std::optional<size_t> lane;
+  if (range_.buffer) lane = BlockLog::LaneOf(*range_.buffer);
+  if (range_.catalog_only) lane = BlockLog::kCatalogLane;
+  ASSIGN_OR_RETURN(const BlockLog::Selection selection,
+                   log_->Select(lane, range_.offset, range_.limit.value_or(~uint64_t{0}), dropped_,
+                                range_.limit ? 0 : patience_ms));
+  blocks.clear();
+  for (const auto& [entry_lane, entry] : selection.entries) {
+    RETURN_IF_ERROR(Read(entry, blocks));
+    if (entry_lane != BlockLog::kCatalogLane) Count(entry_lane, entry);
+  }
+  const bool news =
+      selection.next_offset != range_.offset || selection.dropped != dropped_ || selection.is_last;
+  range_.offset = selection.next_offset;
+  dropped_ = selection.dropped;
+  done_ = selection.is_last;
+  return news;
+}
+
+uint64_t Fetch::missed() const {
+  uint64_t total = 0;
+  for (const auto& [lane, progress] : progress_) total += progress.missed;
+  return total;
+}
+
+void Fetch::FitAccount(v1::Session& session) const {
+  for (size_t i = 0; i < static_cast<size_t>(session.buffers_size()); ++i) {
+    v1::BufferStatus& buffer = *session.mutable_buffers(i);
+    const auto found = progress_.find(BlockLog::LaneOf(i));
+    const Progress progress = found != progress_.end() ? found->second : Progress();
+    if (from_the_start_ || found != progress_.end() || range_.buffer.value_or(i) != i) {
+      buffer.set_held(std::min(buffer.held(), progress.next_record - progress.missed));
+    }
+  }
+}
+
+void Fetch::FreeDelivered() {
+  for (const size_t buffer : range_.buffers_to_free) {
+    log_->EvictBefore(BlockLog::LaneOf(buffer), range_.offset);
+  }
+}
+
+void Fetch::Count(size_t lane, const BlockLog::Entry& entry) {
+  const auto [found, is_first] = progress_.try_emplace(lane);
+  Progress& progress = found->second;
+  if (from_the_start_ || !is_first) progress.missed += entry.records_before - progress.next_record;
+  progress.next_record = entry.records_before + entry.records;
+}
+
+absl::Status Fetch::Read(const BlockLog::Entry& entry, std::string& blocks) {
+  if (entry.bytes) {
+    blocks += *entry.bytes;
+    return absl::OkStatus();
+  }
+  if (entry.segment->path() != open_path_) {
+    ASSIGN_OR_RETURN(open_file_, OpenFile(entry.segment->path(), O_RDONLY));
+    open_path_ = entry.segment->path();
+  }
+  const size_t at = blocks.size();
+  blocks.resize(at + entry.size);
+  ASSIGN_OR_RETURN(const size_t got,
+                   ReadAt(open_file_.get(), entry.position, {&blocks[at], entry.size}));
+  return got == entry.size ? absl::OkStatus()
+                           : absl::DataLossError(open_path_ + " has been cut short");
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "daemon/storage/block_log.h"
+
+namespace rocprofd::daemon {
+
+// A session as an earlier daemon left it.
+struct RecoveredSession {
+  v1::StoredSession state;
+  std::shared_ptr<BlockLog> log;
+  // The events on disk, by process key and kind.
+  std::map<std::pair<uint64_t, uint16_t>, uint64_t> records;
+};
+
+// Takes each file up to its last whole block. NOT_FOUND if the directory has no state file, as
+// after an unfinished deletion.
+absl::StatusOr<RecoveredSession> RecoverSession(const std::string& directory, Worker& disk);
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <string>
+
+#include "base/files.h"
+
+namespace rocprofd::daemon {
+
+// A file of consecutive blocks from one lane. It is removed when nothing refers to it any more,
+// unless it is kept for the next daemon.
+class Segment {
+ public:
+  // Names sort by lane, and then by offset.
+  static std::string NameOf(size_t lane, uint64_t first_offset) {
+    return fmt::format("{:02}-{:016x}{}", lane, first_offset, kSuffix);
+  }
+  static constexpr std::string_view kSuffix = ".blocks";
+
+  explicit Segment(std::string path) : path_(std::move(path)) {}
+  ~Segment() {
+    if (!kept_) unlink(path_.c_str());
+  }
+
+  const std::string& path() const { return path_; }
+  uint64_t size() const { return size_; }
+  void Keep() { kept_ = true; }
+
+  // Opens the file each time: a daemon may have thousands, and blocks are large.
+  absl::Status Append(std::string_view block) {
+    ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(path_, O_WRONLY | O_CREAT | O_APPEND, 0600));
+    RETURN_IF_ERROR(WithContext(WriteAll(fd.get(), block), path_));
+    size_ += block.size();
+    return absl::OkStatus();
+  }
+
+ private:
+  const std::string path_;
+  uint64_t size_ = 0;
+  std::atomic<bool> kept_ = false;
+};
+
+// The file of a session's v1::StoredSession, framed as one block of this type.
+inline constexpr char kStateFileName[] = "session";
+inline constexpr uint16_t kStateBlock = 0x1f0;
+
+}  // namespace rocprofd::daemon
