@@ -1,3 +1,4 @@
 add_subdirectory(analysis)
 add_subdirectory(export)
 add_subdirectory(cli)
+add_subdirectory(connection)

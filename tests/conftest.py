@@ -7,6 +7,7 @@ import pytest
 
 from support import paths
 from support.process import Processes
+from support.product import Product
 from support.runtime import VERSIONS, Runtime, skip_outside_ci
 from support.virtual_node import VirtualNode
 
@@ -38,3 +39,11 @@ def processes() -> Iterator[Processes]:
 @pytest.fixture
 def node(tmp_path: Path) -> VirtualNode:
     return VirtualNode(tmp_path / "node")
+
+
+@pytest.fixture
+def product(tmp_path: Path, node: VirtualNode, processes: Processes) -> Iterator[Product]:
+    """Its daemon is not started yet."""
+    made = Product(tmp_path, node, processes)
+    yield made
+    made.close()

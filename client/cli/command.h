@@ -42,6 +42,9 @@ class Commands {
   Action chosen_;
 };
 
+// run, session and the like: they start programs, or talk to the daemon.
+void AddDaemonCommands(CLI::App& app, Commands& commands);
+
 // report, export and the like: they read captures, and need no daemon.
 void AddCaptureCommands(CLI::App& app, Commands& commands);
 

@@ -31,6 +31,7 @@ int Main(int argc, char** argv) {
   app.add_flag("--json", globals.json, "Print JSON");
 
   Commands commands;
+  AddDaemonCommands(app, commands);
   AddCaptureCommands(app, commands);
   try {
     app.parse(argc, argv);

@@ -1,5 +1,6 @@
 #include "client/cli/output.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 #include <google/protobuf/util/json_util.h>
 
@@ -25,6 +26,10 @@ std::string ToJson(const google::protobuf::Message& message) {
 }
 
 void PrintJson(const google::protobuf::Message& message) { fmt::print("{}", ToJson(message)); }
+
+std::string EnumWord(std::string_view name, std::string_view prefix) {
+  return name.starts_with(prefix) ? absl::AsciiStrToLower(ToAbsl(name.substr(prefix.size()))) : "unknown";
+}
 
 int SayCompleteness(const v1::Completeness& completeness, uint64_t events) {
   for (const std::string& problem : completeness.problems()) Say("incomplete: " + problem);

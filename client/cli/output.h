@@ -16,6 +16,9 @@ void Say(std::string_view message);
 std::string ToJson(const google::protobuf::Message& message);
 void PrintJson(const google::protobuf::Message& message);
 
+// "recording" from "AGENT_STATE_RECORDING".
+std::string EnumWord(std::string_view name, std::string_view prefix);
+
 // Says what a capture lacks, if anything, and returns kExitDone or kExitIncomplete.
 int SayCompleteness(const v1::Completeness& completeness, uint64_t events);
 

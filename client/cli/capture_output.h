@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/unique_fd.h"
+#include "client/connection/connection.h"
+
+namespace rocprofd::cli {
+
+// The file that a session is fetched into. It is opened before the recording, so that a bad path
+// costs no work, and what it held stays until there is something to put in its place.
+class CaptureOutput {
+ public:
+  static absl::StatusOr<std::unique_ptr<CaptureOutput>> Open(const std::string& path);
+  // Removes a file that it made and never wrote.
+  ~CaptureOutput();
+
+  // Makes `request` go on where an earlier fetch into this file broke off.
+  absl::Status Resume(v1::FetchRequest& request);
+
+  // Returns the session's account.
+  absl::StatusOr<v1::Session> Fetch(client::Connection& daemon, const v1::FetchRequest& request);
+
+  // Says what was written and what is missing, and returns the exit status.
+  int Conclude(const v1::Session& session) const;
+
+ private:
+  CaptureOutput(std::string path, UniqueFd fd, bool is_new)
+      : path_(std::move(path)), fd_(std::move(fd)), is_new_(is_new) {}
+
+  absl::Status Write(std::string_view bytes);
+
+  const std::string path_;
+  const UniqueFd fd_;
+  const bool is_new_;
+  bool written_ = false;
+  uint64_t size_ = 0;
+};
+
+}  // namespace rocprofd::cli

@@ -1,0 +1,99 @@
+// Declares the commands that start programs or talk to the daemon.
+
+#include <memory>
+
+#include "base/flags.h"
+#include "client/cli/launch.h"
+#include "client/cli/node_listing.h"
+#include "client/cli/session_control.h"
+#include "client/cli/session_flags.h"
+
+namespace rocprofd::cli {
+namespace {
+
+// A subcommand, and the options that its flags fill in for its function.
+template <typename Options>
+struct Declared {
+  CLI::App& command;
+  Options& options;
+};
+
+template <typename Options>
+Declared<Options> Declare(Commands& commands, CLI::App& parent, const std::string& name,
+                          const std::string& help, Outcome (*function)(const Globals&, const Options&)) {
+  const auto options = std::make_shared<Options>();
+  return {commands.Add(parent, name, help, [=](const Globals& globals) { return function(globals, *options); }),
+          *options};
+}
+
+CLI::Option* AddOutput(CLI::App& command, std::string& path) {
+  return command.add_option("-o,--output,--output-file", path, "The capture to write")->type_name("FILE");
+}
+
+void AddLaunchFlags(const Declared<LaunchOptions>& launch, bool takes_command) {
+  AddDuration(launch.command, "--ring-wait", launch.options.ring_wait_ns,
+              "Let a thread wait so long for room in its ring, instead of dropping the record");
+  if (!takes_command) return;
+  launch.command.add_option("command", launch.options.command, "The program and its arguments, after --")
+      ->required()
+      ->type_name("");
+  launch.command.positionals_at_end();
+}
+
+void AddLaunchCommands(CLI::App& app, Commands& commands) {
+  const auto run = Declare(commands, app, "run", "Record a command and its children", Run);
+  AddOutput(run.command, run.options.output)->required();
+  AddLaunchFlags(run, /*takes_command=*/true);
+  AddWhatFlags(run.command, run.options.session);
+  AddLaunchFlags(Declare(commands, app, "exec", "Run a command with the agent, to be recorded later", Exec),
+                 /*takes_command=*/true);
+  AddLaunchFlags(Declare(commands, app, "env", "Print the variables that load the agent", Env),
+                 /*takes_command=*/false);
+}
+
+void AddSessionCommands(CLI::App& app, Commands& commands) {
+  CLI::App& session = *app.add_subcommand("session", "Record processes that are running, or will be");
+  session.require_subcommand(1);
+
+  const auto start = Declare(commands, session, "start", "Start a session, and print its id", StartSession);
+  CLI::Option* wait = start.command.add_flag("--wait", start.options.wait, "Wait for its end; Ctrl-C stops it");
+  AddOutput(start.command, start.options.output)->needs(wait);
+  start.command.add_option("--request-id", start.options.request_id,
+                           "A repeated start with this id gives the same session");
+  AddWhoFlags(start.command, start.options.session);
+  AddWhatFlags(start.command, start.options.session);
+  commands.Add(session, "list", "List your sessions", ListSessions);
+
+  auto about_one = [&](const std::string& name, const std::string& help, auto function) {
+    const auto declared = Declare(commands, session, name, help, function);
+    declared.command.add_option("id", declared.options.id, "The session")->required();
+    return declared;
+  };
+  auto add_buffer = [](const Declared<SessionTarget>& declared, const std::string& help) {
+    return declared.command.add_option("--buffer", declared.options.buffer, help)->type_name("NUMBER");
+  };
+  about_one("show", "Show a session, and what it lacks", ShowSession);
+  about_one("stop", "Stop a session", StopSession);
+  add_buffer(about_one("flush", "Deliver what has been recorded so far to its followers", FlushSession),
+             "Only this buffer");
+  const auto fetch = about_one("fetch", "Write a session's records to a capture", FetchSession);
+  AddOutput(fetch.command, fetch.options.output)->required();
+  fetch.command.add_flag("--follow", fetch.options.follow, "Keep writing until the session ends");
+  fetch.command.add_flag("--resume", fetch.options.resume, "Go on where an earlier fetch into FILE ended");
+  add_buffer(fetch, "Only this buffer");
+  add_buffer(about_one("destroy-buffer", "Close a buffer, and drop what it has not flushed", DestroyBuffer),
+             "As `session show` numbers them")
+      ->required();
+  about_one("delete", "Stop a session, and remove its data", DeleteSession);
+}
+
+}  // namespace
+
+void AddDaemonCommands(CLI::App& app, Commands& commands) {
+  AddLaunchCommands(app, commands);
+  commands.Add(app, "gpus", "List the node's GPUs", ListGpus);
+  commands.Add(app, "ps", "List your GPU processes", ListProcesses);
+  AddSessionCommands(app, commands);
+}
+
+}  // namespace rocprofd::cli

@@ -1,0 +1,126 @@
+#include "client/cli/session_flags.h"
+
+#include "base/flags.h"
+
+namespace rocprofd::cli {
+namespace {
+
+constexpr char kWho[] =
+    "Whose records (by default, all your processes, also those that start later)";
+constexpr char kWhat[] =
+    "What to record (by default, kernels, copies and markers; =no turns one off)";
+constexpr char kWhen[] = "When";
+constexpr char kBuffers[] = "Buffers";
+
+// rocprofv3's flags that have no counterpart here, and what to do instead.
+constexpr std::pair<const char*, const char*> kMissingFlags[] = {
+    {"--pmc", "it collects no hardware counters"},
+    {"--rccl-trace", "--kernel-trace shows RCCL's kernels"},
+    {"--scratch-memory-trace", "--kernel-trace shows each dispatch's scratch size"},
+    {"--hip-compiler-trace", "--hip-trace records the runtime's calls"},
+    {"--hsa-finalizer-trace", "the runtime no longer has a finalizer"},
+    {"--rocdecode-trace", "--hip-trace records the calls that it makes"},
+    {"--rocjpeg-trace", "--hip-trace records the calls that it makes"},
+    {"--kokkos-trace", "--marker-trace records ROCTx ranges"},
+    {"--selected-regions", "use --delay and --duration, or the C API"},
+    {"--collection-period", "use --delay and --duration"},
+    {"--kernel-rename", "`report` gives time by marker range"},
+    {"--stats", "use `rocprofctl report` on the capture"},
+    {"--summary", "use `rocprofctl report` on the capture"},
+    {"--output-format", "use `rocprofctl export` on the capture"},
+    {"--output-directory", "use `rocprofctl export` on the capture"},
+};
+
+// So that a following word is not swallowed as a second value.
+CLI::Option* Repeatable(CLI::Option* option) { return option->allow_extra_args(false); }
+
+void AddTraceFlags(CLI::App& command, SessionOptions& options) {
+  for (const TraceSwitch& trace : kTraceSwitches) {
+    auto set = [&options, name = trace.name](int64_t on) { options.switches[name] = on > 0; };
+    command
+        .add_flag_function(std::string(trace.short_flag) + "--" + trace.name + "-trace", set,
+                           trace.help)
+        ->group(kWhat);
+  }
+  Repeatable(command.add_option("--operations", options.operations,
+                                "Only these calls; * matches anything"))
+      ->delimiter(',')
+      ->type_name("NAME,...")
+      ->group(kWhat);
+  command.add_flag("--arguments", options.arguments, "The arguments of calls")->group(kWhat);
+  command
+      .add_option("--kernel-include-regex", options.kernel_include_regex,
+                  "Only kernels whose name has this")
+      ->type_name("RE2")
+      ->group(kWhat);
+  command
+      .add_option("--kernel-exclude-regex", options.kernel_exclude_regex,
+                  "No kernels whose name has this")
+      ->type_name("RE2")
+      ->group(kWhat);
+  Repeatable(command.add_option("--kernel-iteration-range", options.kernel_iterations,
+                                "Only these dispatches of each kernel, such as 1,5-8,100-"))
+      ->type_name("RANGES")
+      ->group(kWhat);
+}
+
+void AddBufferFlags(CLI::App& command, SessionOptions& options) {
+  AddSize(command, "--buffer-size", options.buffer_bytes, "In compressed bytes (256MB)")
+      ->group(kBuffers);
+  AddSize(command, "--watermark", options.watermark_bytes,
+          "Followers get a batch after this many bytes of records; 0 at once (1MB)")
+      ->group(kBuffers);
+  command
+      .add_option("--policy", options.policy,
+                  "When full: lossless spills up to the disk quota, ring keeps the newest, "
+                  "discard keeps the oldest (lossless)")
+      ->type_name("POLICY")
+      ->group(kBuffers);
+  Repeatable(command.add_option(
+                 "--buffer", options.buffers,
+                 "Gives some kinds a buffer of their own, such as hsa,hip,size=64MB,policy=ring"))
+      ->type_name("SETTINGS")
+      ->group(kBuffers);
+}
+
+}  // namespace
+
+void AddWhoFlags(CLI::App& command, SessionOptions& options) {
+  command.add_option("-p,--pid", options.pids, "These processes")
+      ->delimiter(',')
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+      ->type_name("PID,...")
+      ->group(kWho);
+  command.add_option("--gpu", options.gpus, "These GPUs, each by index, id, PCI address or UUID")
+      ->delimiter(',')
+      ->type_name("GPU,...")
+      ->group(kWho);
+  command.add_option("--name", options.name_regex, "Processes whose command line has this")
+      ->type_name("RE2")
+      ->group(kWho);
+}
+
+void AddWhatFlags(CLI::App& command, SessionOptions& options) {
+  AddTraceFlags(command, options);
+  CLI::Option* delay =
+      AddDuration(command, "--delay", options.delay_ns, "Begin after this time")->group(kWhen);
+  command
+      .add_option("--start-at", options.start_unix_ns,
+                  "Begin at a time such as 2026-12-25T14:00:00Z")
+      ->transform(Parsed(ParseTime))
+      ->type_name("TIME")
+      ->excludes(delay)
+      ->group(kWhen);
+  AddDuration(command, "--duration", options.duration_ns, "Stop after this time")->group(kWhen);
+  AddBufferFlags(command, options);
+
+  for (const auto& [flag, advice] : kMissingFlags) {
+    auto refuse = [flag = flag, advice = advice](const CLI::results_t&) -> bool {
+      throw CLI::ValidationError(flag,
+                                 std::string("rocprofd lacks this flag of rocprofv3; ") + advice);
+    };
+    command.add_option(flag, CLI::callback_t(refuse), "")->expected(0, -1)->group("");
+  }
+}
+
+}  // namespace rocprofd::cli

@@ -1,0 +1,11 @@
+// Sessions as text.
+#pragma once
+
+#include "rocprofd/v1/session.pb.h"
+
+namespace rocprofd::cli {
+
+void PrintSessionTable(const google::protobuf::RepeatedPtrField<v1::Session>& sessions);
+void PrintSession(const v1::Session& session);
+
+}  // namespace rocprofd::cli

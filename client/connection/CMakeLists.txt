@@ -1,0 +1,2 @@
+add_library(rocprofd_connection STATIC connection.cc)
+target_link_libraries(rocprofd_connection PUBLIC rocprofd_capture PRIVATE rocprofd_grpc)

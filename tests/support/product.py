@@ -1,0 +1,184 @@
+"""The daemon and its client, driven as a user would."""
+
+import csv
+import json
+import shutil
+import signal
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from support import paths
+from support.process import Command, Process, Processes
+from support.virtual_node import VirtualNode
+from support.waiting import wait_until
+
+AGENT = paths.LIB / "librocprofd-agent.so"
+DAEMON = paths.BIN / "rocprofd"
+CLIENT = paths.BIN / "rocprofctl"
+
+Environment = Mapping[str, str | Path]
+Json = Any
+
+
+class Capture:
+    """A .rocap file, seen through `report` and `export`."""
+
+    def __init__(self, path: Path, processes: Processes) -> None:
+        self.path = path
+        self._processes = processes
+        self._exported: Path | None = None
+
+    def report(self) -> Json:
+        return json.loads(self._read("--json", "report", self.path))
+
+    def rows(self, name: str) -> list[dict[str, str]]:
+        """The rows of all processes' CSV files of one name, each with a "pid" added."""
+        if self._exported is None:
+            self._exported = Path(tempfile.mkdtemp(prefix="csv-", dir=self.path.parent))
+            self._read("export", self.path, "-f", "csv", "-o", self._exported)
+        rows = []
+        for file in sorted(self._exported.glob(f"*_{name}.csv")):
+            with file.open(newline="") as text:
+                pid = file.name.split("_")[0]
+                rows += [row | {"pid": pid} for row in csv.DictReader(text)]
+        return rows
+
+    def kernel_calls(self) -> dict[str, int]:
+        return {kernel["name"]: kernel["calls"] for kernel in self.report()["kernels"]}
+
+    def _read(self, *arguments: str | Path) -> str:
+        client = self._processes.spawn([CLIENT, *arguments])
+        assert client.wait() in (0, 3), client.stderr
+        return client.stdout
+
+
+class Product:
+    """One node's daemon, with the programs and clients that use it."""
+
+    def __init__(self, directory: Path, node: VirtualNode, processes: Processes) -> None:
+        self.directory = directory
+        self.node = node
+        self.processes = processes
+        # Not under pytest's directory, whose name may be too long for a socket.
+        self.runtime_dir = Path(tempfile.mkdtemp(prefix="rocprofd-test-"))
+        self.runtime_dir.chmod(0o755)
+        self.state_dir = directory / "state"
+        self.env: dict[str, str | Path] = {"ROCPROFD_RUNTIME_DIR": self.runtime_dir}
+        self._daemon: Process | None = None
+        self._captures = 0
+
+    def close(self) -> None:
+        shutil.rmtree(self.runtime_dir)
+
+    @property
+    def daemon(self) -> Process:
+        assert self._daemon, "no daemon has been started"
+        return self._daemon
+
+    def start_daemon(self, *flags: str, on_node: bool = True) -> Process:
+        command: Command = [DAEMON, "--state-dir", self.state_dir, *flags]
+        daemon = self._daemon = self.processes.spawn(
+            self.node.command(*command) if on_node else command, self.env
+        )
+
+        def is_ready() -> bool:
+            assert daemon.status is None, daemon.stderr
+            return "ready in" in daemon.stderr
+
+        wait_until(is_ready, "the daemon")
+        return daemon
+
+    def kill_daemon(self) -> None:
+        self.daemon.send_signal(signal.SIGKILL)
+        self.daemon.wait()
+
+    def client(self, *arguments: str | Path) -> Process:
+        return self.processes.spawn([CLIENT, *arguments], self.env)
+
+    def ctl(self, *arguments: str | Path, status: int = 0) -> str:
+        """Runs rocprofctl to its end, and returns its output."""
+        return self.client(*arguments).finish(status)
+
+    def error(self, *arguments: str | Path, status: int = 1) -> str:
+        """Returns what a rocprofctl that must not succeed says about it."""
+        client = self.client(*arguments)
+        client.finish(status)
+        return client.stderr
+
+    def json(self, *arguments: str | Path, status: int = 0) -> Json:
+        return json.loads(self.ctl("--json", *arguments, status=status))
+
+    def spawn(
+        self,
+        *command: str | Path,
+        kernel_times: Sequence[str] = (),
+        rendezvous: Sequence[str] = (),
+        env: Environment | None = None,
+    ) -> Process:
+        """Starts a program with the agent. The process has the program's pid."""
+        on_node = self.node.command(
+            CLIENT, "exec", "--", *command, kernel_times=kernel_times, rendezvous=rendezvous
+        )
+        return self.processes.spawn(on_node, self.env | dict(env or {}))
+
+    def interactive(
+        self, program: Path, kernel_times: Sequence[str] = (), env: Environment | None = None
+    ) -> Process:
+        """As spawn(), for a program that says "ready" and then takes commands."""
+        process = self.spawn(program, kernel_times=kernel_times, env=env)
+        process.expect("ready")
+        return process
+
+    def run(
+        self,
+        *command: str | Path,
+        flags: Sequence[str] = (),
+        kernel_times: Sequence[str] = (),
+        rendezvous: Sequence[str] = (),
+        env: Environment | None = None,
+        status: int = 0,
+    ) -> tuple[Capture, Process]:
+        """Records a command with `rocprofctl run`."""
+        capture = self.new_capture()
+        on_node = self.node.command(
+            *(CLIENT, "run", *flags, "-o", capture.path, "--", *command),
+            kernel_times=kernel_times,
+            rendezvous=rendezvous,
+        )
+        process = self.processes.spawn(on_node, self.env | dict(env or {}))
+        process.finish(status)
+        return capture, process
+
+    def start(self, *flags: str) -> str:
+        """Starts a session, and returns its id."""
+        return self.ctl("session", "start", *flags).strip()
+
+    def show(self, session: str) -> Json:
+        return self.json("session", "show", session)
+
+    def await_end(self, session: str) -> Json:
+        def ended() -> Json:
+            shown = self.show(session)
+            return shown if shown["state"] == "SESSION_STATE_FINISHED" else None
+
+        return wait_until(ended, f"the end of session {session}")
+
+    def fetch(self, session: str, *flags: str, status: int = 0) -> Capture:
+        capture = self.new_capture()
+        self.ctl("session", "fetch", session, "-o", capture.path, *flags, status=status)
+        return capture
+
+    def stop_and_fetch(self, session: str, status: int = 0) -> Capture:
+        self.ctl("session", "stop", session, status=status)
+        return self.fetch(session, status=status)
+
+    def agent_state(self, pid: int) -> str | None:
+        """As `ps` has it, such as "IDLE"."""
+        states = {p["pid"]: str(p["agent_state"]) for p in self.json("ps")["processes"]}
+        return states[pid].removeprefix("AGENT_STATE_") if pid in states else None
+
+    def new_capture(self) -> Capture:
+        self._captures += 1
+        return Capture(self.directory / f"{self._captures}.rocap", self.processes)
