@@ -11,6 +11,8 @@ namespace rocprofd::agent {
 void QueuePacer::Open(hsa_queue_t* queue) {
   write_index_ = 0;
   taken_ = 0;
+  written_ = 0;
+  unsafe_index_ = queue->size - 2;
   queue_ = reinterpret_cast<amd_queue_t*>(queue);
 }
 
@@ -37,6 +39,18 @@ void QueuePacer::OnPacket(uint64_t index) {
   // inside a handler, so it gets the rest as its next task. Destroying a queue waits for that
   // thread.
   NEXT(hsa_amd_async_function)([](void* pacer) { static_cast<QueuePacer*>(pacer)->Feed(); }, this);
+}
+
+// If a pair of packets does not fit at the next to last slot of the ring's first lap, the runtime's
+// arithmetic wraps, and it waits for ever. An empty barrier steps over that slot.
+void QueuePacer::Write(const Packet* packets, uint64_t count, PacketWriter write) {
+  written_ += count;
+  Packet padded[8];
+  if (written_ != unsafe_index_ || count >= std::size(padded)) [[likely]] {
+    return write(packets, count);
+  }
+  *std::copy_n(packets, count, padded) = {.header = HSA_PACKET_TYPE_BARRIER_AND};
+  write(padded, count + 1);
 }
 
 bool QueuePacer::ShowNextPacket(amd_queue_t& queue) {

@@ -8,6 +8,10 @@
 
 namespace rocprofd::agent {
 
+// Every AQL packet has this size, and its header and completion signal in the same places.
+using Packet = hsa_kernel_dispatch_packet_t;
+using PacketWriter = void (*)(const void* packets, uint64_t count);
+
 // Keeps a full intercept queue from aborting the process, as it does before ROCm 6.0.
 //
 // There, a doorbell forwards every packet up to the write index. The runtime can set one aside when
@@ -22,8 +26,9 @@ class QueuePacer {
 
   // Stands in for the application's store to the doorbell.
   void Feed();
-  // From the queue's packet handler.
+  // These two are for the queue's packet handler.
   void OnPacket(uint64_t index);
+  void Write(const Packet* packets, uint64_t count, PacketWriter write);
 
  private:
   bool ShowNextPacket(amd_queue_t& queue);
@@ -31,6 +36,8 @@ class QueuePacer {
   std::atomic<amd_queue_t*> queue_ = nullptr;
   std::atomic<uint64_t> write_index_ = 0;
   std::atomic<uint64_t> taken_ = 0;
+  uint64_t written_ = 0;
+  uint64_t unsafe_index_ = 0;
 };
 
 }  // namespace rocprofd::agent

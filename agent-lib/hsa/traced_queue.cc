@@ -50,7 +50,7 @@ void TracedQueue::Forward(const Packet* packets, uint64_t count, uint64_t index,
   if (!wanted || rewritten_.size() < kMaxGrowth * count) {
     for (uint64_t i = 0; i < count; ++i) signals_.BeforeOtherUse(packets[i].completion_signal);
     if (wanted) CountDrops(ROCPROFD_KIND_KERNEL_DISPATCH, count);
-    return write(packets, count);
+    return Write(packets, count, write);
   }
   // Several packets are a run of the application's ring, or another tool's rewriting of one.
   const bool is_run =
@@ -61,7 +61,7 @@ void TracedQueue::Forward(const Packet* packets, uint64_t count, uint64_t index,
     const uint64_t own_index = is_run ? index + i : index;
     end = gated ? RewriteGated(packets[i], own_index, end) : Rewrite(packets[i], own_index, end);
   }
-  write(rewritten_.data(), end - rewritten_.data());
+  Write(rewritten_.data(), end - rewritten_.data(), write);
 }
 
 Packet* TracedQueue::RewriteGated(const Packet& packet, uint64_t index, Packet* out) {

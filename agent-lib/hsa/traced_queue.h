@@ -12,10 +12,6 @@
 
 namespace rocprofd::agent {
 
-// Every AQL packet has this size, and its header and completion signal in the same places.
-using Packet = hsa_kernel_dispatch_packet_t;
-using PacketWriter = void (*)(const void* packets, uint64_t count);
-
 // Sees the packets of one intercept queue on their way to the hardware, and records the dispatches.
 // It serves one queue after another, and keeps its tickets.
 class TracedQueue {
@@ -43,6 +39,9 @@ class TracedQueue {
 
  private:
   void Forward(const Packet* packets, uint64_t count, uint64_t index, PacketWriter write);
+  void Write(const Packet* packets, uint64_t count, PacketWriter write) {
+    paced_ ? pacer_.Write(packets, count, write) : write(packets, count);
+  }
   // Writes one packet or two to `out`, and returns the end.
   Packet* Rewrite(const Packet& packet, uint64_t index, Packet* out);
   // The same during a thread trace, which may hold it back, and add two more.
