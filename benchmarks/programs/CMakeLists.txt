@@ -1,0 +1,23 @@
+# The programs that scripts/benchmark times.
+
+rocprofd_hsa_program(hsa_workloads hsa_workloads.cc hsa_helper)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
+
+add_executable(floor_calls floor_calls.cc)
+
+pkg_check_modules(LTTNG_UST IMPORTED_TARGET lttng-ust>=2.13)
+if(LTTNG_UST_FOUND)
+  add_executable(lttng_calls lttng_calls.cc)
+  target_compile_definitions(lttng_calls PRIVATE _LGPL_SOURCE)  # Inlines its fast path.
+  target_link_libraries(lttng_calls PRIVATE PkgConfig::LTTNG_UST)
+endif()
+
+add_library(pass_through_tool MODULE
+  pass_through_tool.cc ${PROJECT_SOURCE_DIR}/agent-lib/hsa/table_layout.cc)
+target_include_directories(pass_through_tool SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
+rocprofd_make_guest_library(pass_through_tool ${CMAKE_CURRENT_SOURCE_DIR}/pass_through_tool.map)
+
+add_executable(fetch_streams fetch_streams.cc)
+target_link_libraries(fetch_streams PRIVATE rocprofd_connection rocprofd_grpc)

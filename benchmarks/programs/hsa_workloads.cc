@@ -1,0 +1,96 @@
+// The application that is measured, with and without a tool.
+//
+//   calls COUNT        times batches of the cheapest HSA call
+//   dispatches COUNT   times batches of dispatches, on the submitting thread
+//   wakes COUNT        times batches of launching a kernel and waiting for it
+//   loop COUNT         dispatches as fast as the queue allows
+//   pace RATE          sets the calls per second of `stream`
+//   stream COUNT       makes calls at that pace, and answers with the rate that it reached
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "benchmarks/programs/batches.h"
+#include "tests/programs/hsa_helper.h"
+
+namespace rocprofd::benchmark {
+namespace {
+
+class Application {
+ public:
+  int Run() {
+    return Serve({{"calls", Repeating([queue = queue_.get()] { Call(queue); })},
+                  {"dispatches", [&](uint64_t n) { return Batches([&] { return Submit(n); }); }},
+                  {"wakes", [&](uint64_t n) { return Batches([&] { return LaunchAndWait(n); }); }},
+                  {"loop", std::bind_front(&Application::Loop, this)},
+                  {"pace", std::bind_front(&Application::Pace, this)},
+                  {"stream", std::bind_front(&Application::Stream, this)}});
+  }
+
+ private:
+  static void Call(const hsa_queue_t* queue) { hsa_queue_load_read_index_relaxed(queue); }
+
+  // The batch waits behind a barrier, so that the virtual GPU does not compete while it is timed.
+  double Submit(uint64_t count) const {
+    test::Require(count < test::Queue::kDefaultSize, "the batch fits in the queue");
+    gate_.Store(1);
+    queue_.Barrier({}, gate_);
+    const double ns = TimeEach(CLOCK_THREAD_CPUTIME_ID, count, [&] { queue_.Dispatch(kernel_); });
+    gate_.Store(0);
+    queue_.Drain();
+    return ns;
+  }
+
+  // The median, since wall time includes whatever else the machine did.
+  double LaunchAndWait(uint64_t count) const {
+    test::Require(count > 0, "the batch has a launch");
+    Figures each(count);
+    for (double& ns : each) {
+      done_.Store(1);
+      ns = TimeEach(CLOCK_MONOTONIC, 1, [&] {
+        queue_.Dispatch(kernel_, done_);
+        done_.AwaitZero();
+      });
+    }
+    std::ranges::sort(each);
+    return each[count / 2];
+  }
+
+  Figures Loop(uint64_t count) const {
+    for (uint64_t i = 0; i < count; ++i) queue_.Dispatch(kernel_);
+    queue_.Drain();
+    return {};
+  }
+
+  Figures Pace(uint64_t rate) {
+    calls_per_burst_ = std::max<uint64_t>(1, rate / kBurstsPerSecond);
+    return {};
+  }
+
+  Figures Stream(uint64_t count) const {
+    const auto start = std::chrono::steady_clock::now();
+    auto due = start;
+    for (uint64_t left = count; left > 0; due += kBurstPeriod) {
+      std::this_thread::sleep_until(due);
+      for (uint64_t i = std::min(left, calls_per_burst_); i > 0; --i, --left) Call(queue_.get());
+    }
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    return {count / taken.count()};
+  }
+
+  static constexpr std::chrono::microseconds kBurstPeriod{100};
+  static constexpr uint64_t kBurstsPerSecond = std::chrono::seconds(1) / kBurstPeriod;
+
+  test::Runtime runtime_;
+  const test::Executable executable_{runtime_, runtime_.gpu()};
+  const test::Launch kernel_ = executable_.Kernel("vector_add");
+  const test::Signal gate_, done_;
+  const test::Queue queue_{runtime_.gpu()};
+  uint64_t calls_per_burst_ = 1;
+};
+
+}  // namespace
+}  // namespace rocprofd::benchmark
+
+int main() { return rocprofd::benchmark::Application().Run(); }
