@@ -6,12 +6,17 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/include)
 file(CREATE_LINK ${LIBDRM_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/include/drm SYMBOLIC)
 
 add_library(vgpu_node STATIC
+  device/fault.cc
   node/files.cc
   node/hardware.cc
   node/kernel_rules.cc
   node/node.cc
   node/process_entry.cc
-  node/topology.cc)
+  node/topology.cc
+  waves/pc_distribution.cc
+  waves/register_file.cc
+  waves/register_files.cc
+  waves/shader_array.cc)
 
 add_library(vgpu_driver STATIC
   device/address_space.cc
@@ -20,7 +25,6 @@ add_library(vgpu_driver STATIC
   device/dispatch_log.cc
   device/engine.cc
   device/event_table.cc
-  device/fault.cc
   device/kernel_catalog.cc
   device/pm4_program.cc
   device/rendezvous.cc
@@ -29,10 +33,12 @@ add_library(vgpu_driver STATIC
   driver/driver.cc
   driver/memory_manager.cc
   driver/queue_manager.cc
+  driver/sampling_manager.cc
   sqtt/token_buffer.cc
   sqtt/trace_log.cc
   sqtt/trace_unit.cc
-  sqtt/wave_tokens.cc)
+  sqtt/wave_tokens.cc
+  waves/wave_launcher.cc)
 target_include_directories(vgpu_driver SYSTEM PUBLIC
   ${CMAKE_CURRENT_BINARY_DIR}/include ${LIBDRM_INCLUDE_DIR} ${HSA_INCLUDE_DIR})
 target_link_libraries(vgpu_driver PUBLIC vgpu_node Threads::Threads)
@@ -41,7 +47,9 @@ add_library(vgpu_preload SHARED
   preload/device_hooks.cc
   preload/drm_hooks.cc
   preload/file_hooks.cc
-  preload/redirected_path.cc)
+  preload/redirected_path.cc
+  preload/register_hooks.cc
+  preload/trapped_bar.cc)
 target_link_libraries(vgpu_preload PRIVATE vgpu_driver)
 set_target_properties(vgpu_preload PROPERTIES OUTPUT_NAME rocprofd-vgpu)
 rocprofd_make_guest_library(vgpu_preload ${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)

@@ -101,11 +101,14 @@ bool AqlQueue::Step() {
     pm4_program_.reset();
     running_->end_ns = CeilToTick(NowNs());
   }
+  const uint64_t now_ns = NowNs();
+  if (waves_) waves_->Trap(std::min(now_ns, running_->end_ns.value_or(kNever)), device_.events);
   if (!running_->end_ns) {
     if (IsWaiting(*running_)) return false;
     running_->end_ns = EndNs(CeilToTick(NowNs()), running_->duration_ns);
   }
-  if (NowNs() < *running_->end_ns) return false;
+  if (now_ns < *running_->end_ns) return false;
+  waves_.reset();
   Retire(*running_);
   running_.reset();
   return true;
@@ -173,6 +176,9 @@ void AqlQueue::StartKernel(RunningPacket& running) {
   } else {
     running.end_ns = end_ns;
   }
+  waves_.emplace(device_.waves, memory_,
+                 RunningKernel{running.start_ns, running.end_ns.value_or(kNever), kernel.pcs},
+                 read_index_ % Capacity());
 }
 
 bool AqlQueue::IsWaiting(const RunningPacket& running) const {

@@ -59,7 +59,8 @@ class AqlQueue final : public Queue {
   uint64_t write_index_ = 0;
   std::deque<Batch> batches_;
   std::optional<RunningPacket> running_;
-  std::optional<Pm4Program> pm4_program_;  // What is left of the running packet.
+  std::optional<Pm4Program> pm4_program_;     // What is left of the running packet.
+  std::optional<WaveLauncher::Waves> waves_;  // Of the running kernel.
   uint64_t previous_end_ns_ = 0;
 };
 

@@ -31,7 +31,7 @@ std::span<const Elf64_Dyn> DynamicSection(Image image) {
   return {};
 }
 
-std::optional<std::string> FindInImage(Image image, uint64_t descriptor) {
+std::optional<KernelSymbol> FindInImage(Image image, uint64_t descriptor) {
   const auto dynamic = DynamicSection(image);
   const auto value_of = [&](int64_t tag) {
     const auto entry = std::ranges::find(dynamic, tag, &Elf64_Dyn::d_tag);
@@ -44,12 +44,17 @@ std::optional<std::string> FindInImage(Image image, uint64_t descriptor) {
   const auto hash = Table<HashHeader>(image, value_of(DT_HASH), 1);
   if (hash.empty()) return std::nullopt;
   const auto strings = Table<char>(image, value_of(DT_STRTAB), value_of(DT_STRSZ));
-  for (const auto& symbol : Table<Elf64_Sym>(image, value_of(DT_SYMTAB), hash[0].symbols)) {
+  const auto symbols = Table<Elf64_Sym>(image, value_of(DT_SYMTAB), hash[0].symbols);
+  for (const auto& symbol : symbols) {
     if (symbol.st_value != descriptor || symbol.st_name >= strings.size()) continue;
     const char* start = &strings[symbol.st_name];
     const std::string_view name(start, strnlen(start, strings.size() - symbol.st_name));
     if (name.ends_with(kDescriptorSuffix)) {
-      return std::string(name.substr(0, name.size() - kDescriptorSuffix.size()));
+      const uint64_t entry =
+          descriptor + Table<KernelDescriptor>(image, descriptor, 1)[0].entry_offset;
+      const auto code = std::ranges::find(symbols, entry, &Elf64_Sym::st_value);
+      return KernelSymbol{std::string(name.substr(0, name.size() - kDescriptorSuffix.size())),
+                          code == symbols.end() ? 0 : code->st_size};
     }
   }
   return std::nullopt;
@@ -57,10 +62,10 @@ std::optional<std::string> FindInImage(Image image, uint64_t descriptor) {
 
 }  // namespace
 
-std::optional<std::string> FindKernelName(Image allocation, uint64_t offset) {
+std::optional<KernelSymbol> FindKernelSymbol(Image allocation, uint64_t offset) {
   for (uint64_t pages = offset / kPageBytes + 1; pages-- > 0;) {
     const uint64_t base = pages * kPageBytes;
-    if (auto name = FindInImage(allocation.subspan(base), offset - base)) return name;
+    if (auto kernel = FindInImage(allocation.subspan(base), offset - base)) return kernel;
   }
   return std::nullopt;
 }

@@ -23,10 +23,16 @@ struct alignas(64) KernelDescriptor {
 };
 static_assert(sizeof(KernelDescriptor) == 64);
 
-// Names the kernel whose descriptor is `offset` bytes into `allocation`, without ".kd".
+struct KernelSymbol {
+  std::string name;  // Without ".kd".
+  uint64_t code_bytes = 0;
+};
+
+// Finds the kernel whose descriptor is `offset` bytes into `allocation`.
 //
 // The loader leaves a code object's ELF header and dynamic symbols in device memory, on a page
 // boundary somewhere before the descriptor. The runtime's own shaders have neither.
-std::optional<std::string> FindKernelName(std::span<const std::byte> allocation, uint64_t offset);
+std::optional<KernelSymbol> FindKernelSymbol(std::span<const std::byte> allocation,
+                                             uint64_t offset);
 
 }  // namespace rocprofd::vgpu

@@ -6,6 +6,7 @@
 #include "virtual-gpu/device/kernel_catalog.h"
 #include "virtual-gpu/node/hardware.h"
 #include "virtual-gpu/sqtt/trace_unit.h"
+#include "virtual-gpu/waves/wave_launcher.h"
 
 namespace rocprofd::vgpu {
 
@@ -16,6 +17,7 @@ struct Device {
   KernelCatalog kernels;
   DispatchLog log;
   TraceUnits trace_units;
+  WaveLauncher waves;
   AddressSpace address_space;
   EventTable events;
 };

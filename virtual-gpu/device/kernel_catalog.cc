@@ -15,8 +15,9 @@ constexpr KernelTime kDefaultTime = {.fixed_ns = 10'000};
 }  // namespace
 
 KernelCatalog::KernelCatalog(const Node& node, std::vector<KernelTimeRule> times,
-                             const std::vector<RendezvousRule>& rendezvous)
-    : times_(std::move(times)) {
+                             const std::vector<RendezvousRule>& rendezvous,
+                             std::vector<PcWeightsRule> pc_weights)
+    : times_(std::move(times)), pc_weights_(std::move(pc_weights)) {
   for (const RendezvousRule& rule : rendezvous) rendezvous_.emplace_back(node, rule);
 }
 
@@ -30,26 +31,39 @@ std::shared_ptr<const Kernel> KernelCatalog::Find(uint64_t kernel_object, const 
 Kernel KernelCatalog::Identify(uint64_t kernel_object, const GpuMemory& memory) {
   const auto& descriptor = memory.At<KernelDescriptor>(kernel_object, "a kernel object");
   const Allocation& allocation = *memory.Find(kernel_object, sizeof descriptor);
-  const auto name = FindKernelName(memory.Bytes(allocation.gpu_address, allocation.size, "code"),
-                                   kernel_object - allocation.gpu_address);
-  if (!name) {
+  const uint64_t entry = kernel_object + descriptor.entry_offset;
+  const auto symbol =
+      FindKernelSymbol(memory.Bytes(allocation.gpu_address, allocation.size, "code"),
+                       kernel_object - allocation.gpu_address);
+  if (!symbol) {
     const auto shader = FindBlitShader(descriptor);
     if (!shader) Fault("kernel object %#" PRIx64 " is in no loaded code object", kernel_object);
     return {.name = std::string(shader->name),
             .quoted_name = QuoteJson(shader->name),
             .internal = true,
-            .emulation = shader->emulation};
+            .emulation = shader->emulation,
+            .pcs = {.entry = entry}};
   }
 
-  Kernel kernel = {.name = *name,
-                   .quoted_name = QuoteJson(*name),
+  const std::string& name = symbol->name;
+  Kernel kernel = {.name = name,
+                   .quoted_name = QuoteJson(name),
                    .kernarg_bytes = descriptor.kernarg_bytes,
-                   .emulation = FindHipKernel(*name)};
+                   .emulation = FindHipKernel(name)};
+  kernel.pcs = PcDistribution::Of(name, entry, memory.Bytes(entry, symbol->code_bytes, "code"),
+                                  PcWeightsOf(name));
   kernel.time = TimeOf(kernel);
   for (Rendezvous& rendezvous : rendezvous_) {
-    if (!kernel.rendezvous && rendezvous.pattern().Matches(*name)) kernel.rendezvous = &rendezvous;
+    if (!kernel.rendezvous && rendezvous.pattern().Matches(name)) kernel.rendezvous = &rendezvous;
   }
   return kernel;
+}
+
+std::span<const PcWeight> KernelCatalog::PcWeightsOf(const std::string& name) const {
+  for (const auto& [pattern, weights] : pc_weights_) {
+    if (pattern.Matches(name)) return weights;
+  }
+  return {};
 }
 
 KernelTime KernelCatalog::TimeOf(const Kernel& kernel) const {

@@ -12,6 +12,7 @@
 #include "virtual-gpu/device/runtime_kernels.h"
 #include "virtual-gpu/node/kernel_rules.h"
 #include "virtual-gpu/node/node.h"
+#include "virtual-gpu/waves/pc_distribution.h"
 
 namespace rocprofd::vgpu {
 
@@ -24,6 +25,7 @@ struct Kernel {
   KernelTime time;
   KernelEmulation emulation = nullptr;
   Rendezvous* rendezvous = nullptr;
+  PcDistribution pcs;
 };
 
 // Finds out, once per kernel, what it is and which rules apply to it. Like an instruction cache,
@@ -31,16 +33,19 @@ struct Kernel {
 class KernelCatalog {
  public:
   KernelCatalog(const Node& node, std::vector<KernelTimeRule> times,
-                const std::vector<RendezvousRule>& rendezvous);
+                const std::vector<RendezvousRule>& rendezvous,
+                std::vector<PcWeightsRule> pc_weights);
 
   std::shared_ptr<const Kernel> Find(uint64_t kernel_object, const GpuMemory& memory);
   void Invalidate() { kernels_.clear(); }
 
  private:
   Kernel Identify(uint64_t kernel_object, const GpuMemory& memory);
+  std::span<const PcWeight> PcWeightsOf(const std::string& name) const;
   KernelTime TimeOf(const Kernel& kernel) const;
 
   std::vector<KernelTimeRule> times_;
+  std::vector<PcWeightsRule> pc_weights_;
   std::deque<Rendezvous> rendezvous_;
   std::unordered_map<uint64_t, std::shared_ptr<const Kernel>> kernels_;
 };

@@ -14,8 +14,8 @@
 namespace rocprofd::vgpu {
 namespace {
 
-// The last version without PC sampling.
-constexpr kfd_ioctl_get_version_args kVersion = {.major_version = 1, .minor_version = 15};
+// The first version with PC sampling.
+constexpr kfd_ioctl_get_version_args kVersion = {.major_version = 1, .minor_version = 16};
 
 // Newer than Debian's kernel headers.
 struct RuntimeEnableArgs {
@@ -53,12 +53,15 @@ int SetXnackMode(kfd_ioctl_set_xnack_mode_args& args) {
 Driver::Driver(const Node& node)
     : device_{.hardware = node.ReadHardware(),
               .kernels = KernelCatalog(node, RulesFrom<KernelTimeRule>(kKernelTimesVariable),
-                                       RulesFrom<RendezvousRule>(kRendezvousVariable)),
+                                       RulesFrom<RendezvousRule>(kRendezvousVariable),
+                                       RulesFrom<PcWeightsRule>(kPcWeightsVariable)),
               .log = DispatchLog(getenv(kLogVariable)),
-              .trace_units = TraceUnits(node)},
+              .trace_units = TraceUnits(node),
+              .waves = WaveLauncher(node)},
       sysfs_(node, device_.hardware),
       memory_(device_, engine_, sysfs_),
-      queues_(device_, engine_, sysfs_) {}
+      queues_(device_, engine_, sysfs_),
+      sampling_(node, device_, engine_) {}
 
 int Driver::Ioctl(unsigned long request, void* argument) {
   if (!argument) return EFAULT;
@@ -111,6 +114,11 @@ int Driver::Ioctl(unsigned long request, void* argument) {
       engine_.Wake();  // Whoever waits has probably just rung a doorbell.
       return device_.events.Wait(As<kfd_ioctl_wait_events_args>(argument));
 
+    case _IOC_NR(AMDKFD_IOC_SET_TRAP_HANDLER):
+      return sampling_.SetTrapHandler(As<kfd_ioctl_set_trap_handler_args>(argument));
+    case _IOC_NR(kPcSample):
+      return sampling_.Control(As<PcSampleArgs>(argument));
+
     // These affect only how kernels execute, so they are checked and have no effect.
     case _IOC_NR(AMDKFD_IOC_ACQUIRE_VM):
       return CheckGpu(As<kfd_ioctl_acquire_vm_args>(argument).gpu_id);
@@ -118,8 +126,6 @@ int Driver::Ioctl(unsigned long request, void* argument) {
       return CheckGpu(As<kfd_ioctl_set_memory_policy_args>(argument).gpu_id);
     case _IOC_NR(AMDKFD_IOC_SET_SCRATCH_BACKING_VA):
       return CheckGpu(As<kfd_ioctl_set_scratch_backing_va_args>(argument).gpu_id);
-    case _IOC_NR(AMDKFD_IOC_SET_TRAP_HANDLER):
-      return CheckGpu(As<kfd_ioctl_set_trap_handler_args>(argument).gpu_id);
     case _IOC_NR(AMDKFD_IOC_SET_CU_MASK):
       return queues_.CheckExists(As<kfd_ioctl_set_cu_mask_args>(argument).queue_id);
     case _IOC_NR(AMDKFD_IOC_ALLOC_QUEUE_GWS):

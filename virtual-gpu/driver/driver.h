@@ -7,6 +7,7 @@
 #include "virtual-gpu/device/engine.h"
 #include "virtual-gpu/driver/memory_manager.h"
 #include "virtual-gpu/driver/queue_manager.h"
+#include "virtual-gpu/driver/sampling_manager.h"
 #include "virtual-gpu/node/node.h"
 #include "virtual-gpu/node/process_entry.h"
 
@@ -35,6 +36,7 @@ class Driver {
   Engine engine_;
   MemoryManager memory_;
   QueueManager queues_;
+  SamplingManager sampling_;
 };
 
 }  // namespace rocprofd::vgpu

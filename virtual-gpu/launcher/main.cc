@@ -31,6 +31,7 @@ struct Options {
   std::optional<std::string> architecture;
   std::vector<std::string> kernel_times;
   std::vector<std::string> rendezvous;
+  std::vector<std::string> pc_weights;
   std::string node;
   std::string log;
   std::vector<std::string> command;
@@ -67,6 +68,11 @@ void DeclareOptions(CLI::App& app, Options& options) {
       ->type_name("REGEX=PEERS")
       ->allow_extra_args(false)
       ->check(ParsedBy(&RendezvousRule::Parse));
+  app.add_option("--pc-weights", options.pc_weights,
+                 "How often the waves of matching kernels are at each byte offset in their code")
+      ->type_name("REGEX=OFFSET:WEIGHT,...")
+      ->allow_extra_args(false)
+      ->check(ParsedBy(&PcWeightsRule::Parse));
   app.add_option("--node", options.node, "Share GPUs with other commands given this directory")
       ->type_name("DIR");
   app.add_option("--log", options.log, "Append a line of JSON for every finished kernel")
@@ -124,6 +130,7 @@ void JoinNode(const fs::path& directory, const Options& options) {
 [[noreturn]] void Launch(const Options& options) {
   ExportLines(kKernelTimesVariable, options.kernel_times);
   ExportLines(kRendezvousVariable, options.rendezvous);
+  ExportLines(kPcWeightsVariable, options.pc_weights);
   ExportLog(options.log);
   ExportPreload();
   if (!options.node.empty()) {

@@ -5,8 +5,9 @@ namespace rocprofd::vgpu {
 
 inline constexpr char kNodeVariable[] = "ROCPROFD_VGPU_NODE";
 inline constexpr char kLogVariable[] = "ROCPROFD_VGPU_LOG";
-// These two hold the values of their flags, one per line.
+// These hold the values of their flags, one per line.
 inline constexpr char kKernelTimesVariable[] = "ROCPROFD_VGPU_KERNEL_TIMES";
+inline constexpr char kPcWeightsVariable[] = "ROCPROFD_VGPU_PC_WEIGHTS";
 inline constexpr char kRendezvousVariable[] = "ROCPROFD_VGPU_RENDEZVOUS";
 // If set, every thread trace ends with the status of a memory fault.
 inline constexpr char kTraceFaultVariable[] = "ROCPROFD_VGPU_TRACE_FAULT";

@@ -95,4 +95,24 @@ RendezvousRule RendezvousRule::Parse(std::string_view text) {
   return {NamePattern(text.substr(0, equals)), peers};
 }
 
+PcWeightsRule PcWeightsRule::Parse(std::string_view text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string_view::npos) Reject(text, "is not REGEX=OFFSET:WEIGHT,...");
+  PcWeightsRule rule = {NamePattern(text.substr(0, equals))};
+  for (size_t start = equals + 1; start <= text.size();) {
+    const std::string item(text.substr(start, text.find(',', start) - start));
+    start += item.size() + 1;
+    int offset = 0;
+    int weight = 0;
+    char excess = 0;
+    if (sscanf(item.c_str(), "%9i:%6d%c", &offset, &weight, &excess) != 2 || offset < 0 ||
+        weight <= 0) {
+      Reject(item, "is not OFFSET:WEIGHT, as in 0x1c:70");
+    }
+    rule.weights.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(weight)});
+  }
+  if (rule.weights.size() > kMaxPcWeights) Reject(text, "has more than 32 offsets");
+  return rule;
+}
+
 }  // namespace rocprofd::vgpu

@@ -7,9 +7,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-// The values of --kernel-time and --rendezvous. The launcher parses them to report mistakes, and
-// the preload to obey them. Parsers throw std::invalid_argument.
+// The values of --kernel-time, --rendezvous and --pc-weights. The launcher parses them to report
+// mistakes, and the preload to obey them. Parsers throw std::invalid_argument.
 namespace rocprofd::vgpu {
 
 // A POSIX extended regular expression that may match anywhere in a kernel's name.
@@ -49,6 +50,21 @@ struct RendezvousRule {
 
   NamePattern pattern;
   uint32_t peers;
+};
+
+inline constexpr size_t kMaxPcWeights = 32;
+
+struct PcWeight {
+  uint32_t offset;  // In bytes from the kernel's first instruction.
+  uint32_t weight;
+};
+
+// REGEX=OFFSET:WEIGHT,...
+struct PcWeightsRule {
+  static PcWeightsRule Parse(std::string_view text);
+
+  NamePattern pattern;
+  std::vector<PcWeight> weights;
 };
 
 }  // namespace rocprofd::vgpu

@@ -6,6 +6,7 @@
 
 #include "virtual-gpu/node/files.h"
 #include "virtual-gpu/node/topology.h"
+#include "virtual-gpu/waves/register_files.h"
 
 namespace rocprofd::vgpu {
 
@@ -42,6 +43,7 @@ void Node::Populate(const Hardware& hardware) const {
   fs::create_directory_symlink("../../devices/virtual/kfd/kfd", Resolve("/sys/class/kfd/kfd"));
   WriteTopology(Resolve(kKfdSysfs) / "topology", hardware);
   WritePciDevices(Resolve("/sys/bus/pci/devices"), hardware);
+  WriteRegisterFiles(*this, hardware);
 
   // rocminfo checks that the driver is loaded.
   WriteFile(Resolve("/proc/modules"), "amdgpu 1 0 - Live 0x0\n");

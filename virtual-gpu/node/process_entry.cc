@@ -47,7 +47,7 @@ ProcessEntry::ProcessEntry(const Node& node, const Hardware& hardware) {
   directory_ = MakeUniqueDirectory(node.SharedDirectory() / "staging-");
   fs::permissions(directory_, static_cast<fs::perms>(kSharedDirectory));
   MakeDirectories(directory_ / "queues", kSharedDirectory);
-  WriteNumber(directory_ / "pasid", kFirstPasid + getpid() % kFirstPasid);
+  WriteNumber(directory_ / "pasid", Pasid());
   for (const GpuIdentity& gpu : hardware.gpus) SetVramBytes(gpu.gpu_id, 0);
 
   const fs::path published = node.Resolve(Node::kKfdProcesses) / pid;
@@ -55,6 +55,8 @@ ProcessEntry::ProcessEntry(const Node& node, const Hardware& hardware) {
   fs::rename(directory_, published);
   directory_ = published;
 }
+
+uint32_t ProcessEntry::Pasid() { return kFirstPasid + getpid() % kFirstPasid; }
 
 void ProcessEntry::SetVramBytes(uint32_t gpu_id, uint64_t bytes) const {
   WriteNumber(directory_ / ("vram_" + std::to_string(gpu_id)), bytes);

@@ -21,6 +21,8 @@ class ProcessEntry {
 
   ProcessEntry(const Node& node, const Hardware& hardware);
 
+  static uint32_t Pasid();
+
   void SetVramBytes(uint32_t gpu_id, uint64_t bytes) const;
   void AddQueue(uint32_t id, uint32_t gpu_id, QueueType type, uint32_t ring_bytes) const;
   void RemoveQueue(uint32_t id) const;

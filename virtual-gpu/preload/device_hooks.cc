@@ -24,6 +24,7 @@
 #include "virtual-gpu/driver/driver.h"
 #include "virtual-gpu/node/files.h"
 #include "virtual-gpu/preload/hooks.h"
+#include "virtual-gpu/preload/register_hooks.h"
 
 namespace rocprofd::vgpu {
 namespace {
@@ -75,6 +76,7 @@ Driver* DriverBehind(int fd) {
 }
 
 int Ioctl(int fd, unsigned long request, void* argument) {
+  if (const auto result = RegisterFileIoctl(fd, request, argument)) return *result;
   Driver* driver = _IOC_TYPE(request) == AMDKFD_IOCTL_BASE ? DriverBehind(fd) : nullptr;
   if (!driver) return syscall(SYS_ioctl, fd, request, argument);
   try {
@@ -91,6 +93,8 @@ void* Map(void* address, size_t size, int protection, int flags, int fd, off_t o
   if (Driver* driver = flags & MAP_ANONYMOUS ? nullptr : DriverBehind(fd)) {
     return driver->Map(address, size, flags, offset);
   }
+  if (const auto bar = flags & MAP_ANONYMOUS ? std::nullopt : MapRegisterFile(fd, size))
+    return *bar;
   return reinterpret_cast<void*>(syscall(SYS_mmap, address, size, protection, flags, fd, offset));
 }
 

@@ -69,6 +69,14 @@ VGPU_HOOK FILE* fopen64(const char* path, const char* mode) {
   RETURN_NEXT(fopen64, ToOpen(path).c_str(), mode);
 }
 VGPU_HOOK DIR* opendir(const char* path) { RETURN_NEXT(opendir, ToInspect(path).c_str()); }
+VGPU_HOOK int scandir(const char* path, dirent*** entries, int (*keep)(const dirent*),
+                      int (*compare)(const dirent**, const dirent**)) {
+  RETURN_NEXT(scandir, ToInspect(path).c_str(), entries, keep, compare);
+}
+VGPU_HOOK int scandir64(const char* path, dirent64*** entries, int (*keep)(const dirent64*),
+                        int (*compare)(const dirent64**, const dirent64**)) {
+  RETURN_NEXT(scandir64, ToInspect(path).c_str(), entries, keep, compare);
+}
 
 VGPU_HOOK int stat(const char* path, struct stat* status) noexcept {
   RETURN_NEXT(stat, ToInspect(path).c_str(), status);

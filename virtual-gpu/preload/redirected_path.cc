@@ -9,14 +9,21 @@
 #include "virtual-gpu/node/environment.h"
 #include "virtual-gpu/node/process_entry.h"
 #include "virtual-gpu/preload/hooks.h"
+#include "virtual-gpu/preload/register_hooks.h"
 
 namespace rocprofd::vgpu {
 namespace {
 
-constexpr std::array<std::string_view, 7> kVirtualTrees = {
-    Node::kKfdDevice,       "/dev/dri",       "/proc/modules",
-    "/sys/bus/pci/devices", "/sys/class/kfd", "/sys/devices/virtual/kfd",
-    "/sys/module/amdgpu"};
+constexpr std::array<std::string_view, 10> kVirtualTrees = {Node::kKfdDevice,
+                                                            "/dev/dri",
+                                                            "/proc/modules",
+                                                            "/sys/bus/pci/devices",
+                                                            "/sys/class/kfd",
+                                                            "/sys/devices/virtual/kfd",
+                                                            "/sys/module/amdgpu",
+                                                            "/sys/kernel/debug/dri",
+                                                            "/sys/kernel/security/lockdown",
+                                                            "/proc/mtrr"};
 constexpr std::array<std::string_view, 2> kProcessTrees = {Node::kKfdProcesses,
                                                            "/sys/class/kfd/kfd/proc"};
 
@@ -66,6 +73,8 @@ RedirectedPath::RedirectedPath(const char* path, Use use) : original_(path) {
     }
     StartDriver(*node);
   }
+  if (name.starts_with("/sys/kernel/debug") || name.ends_with("/resource5"))
+    ServeRegisterFiles(*node);
   RemoveDeadProcessesAt(*node, name);
   redirected_ = node->Resolve(path);
 }

@@ -1,0 +1,17 @@
+// Gives the debugfs files and the PCI BAR their behaviour, in a process that has opened one.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "virtual-gpu/node/node.h"
+
+namespace rocprofd::vgpu {
+
+void ServeRegisterFiles(const Node& node);
+
+// Both give nothing unless `fd` is one of those files.
+std::optional<int> RegisterFileIoctl(int fd, unsigned long request, void* argument);
+std::optional<void*> MapRegisterFile(int fd, size_t size);
+
+}  // namespace rocprofd::vgpu

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "virtual-gpu/node/node.h"
+#include "virtual-gpu/waves/pc_distribution.h"
+
+namespace rocprofd::vgpu {
+
+inline constexpr uint32_t kSimdsPerComputeUnit = 4;
+inline constexpr uint32_t kSlotsPerSimd = 8;
+
+// Turns consecutive numbers into ones that look random.
+constexpr uint64_t Scramble(uint64_t value) {
+  value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
+  value = (value ^ value >> 27) * 0x94d049bb133111eb;
+  return value ^ value >> 31;
+}
+
+struct WaveSlot {
+  // The HW_ID register of a wave in this slot.
+  uint32_t HardwareId(uint32_t vmid) const {
+    constexpr uint32_t kComputeEngine = 1;
+    return wave | simd << 4 | cu << 8 | engine << 13 | vmid << 20 | kComputeEngine << 30;
+  }
+
+  uint32_t xcc;
+  uint32_t engine;
+  uint32_t cu;
+  uint32_t simd;
+  uint32_t wave;
+};
+
+struct RunningKernel {
+  uint64_t start_ns;
+  uint64_t end_ns;
+  PcDistribution pcs;
+};
+
+// What one GPU is running, in a file that all the node's processes map. Nobody waits for anybody,
+// so a stopped or killed process holds up no other.
+class ShaderArray {
+ public:
+  struct Wave {
+    uint32_t vmid;
+    uint64_t pc;
+  };
+  // A process's share of the GPU. It ends with the thread that took it.
+  class Seat {
+   public:
+    // Returns what Remove takes. With too many kernels at once, the further ones have no waves.
+    std::optional<uint32_t> Add(const RunningKernel& kernel);
+    void Remove(uint32_t index) { running_ &= ~(1U << index); }
+
+   private:
+    friend class ShaderArray;
+
+    bool IsTaken() const;
+
+    pthread_mutex_t life_;  // Robust: the kernel releases it when its owner dies.
+    std::atomic<uint32_t> pasid_;
+    std::atomic<uint32_t> running_;  // A bit for each of `kernels_`.
+    std::atomic<uint32_t> changes_;
+    std::array<RunningKernel, 32> kernels_;
+  };
+
+  // For a node that is being built.
+  static void Create(const Node& node, const GpuIdentity& gpu);
+  // The mapping is never removed.
+  static ShaderArray& Map(const Node& node, const GpuIdentity& gpu);
+
+  // Null if all are taken.
+  Seat* TakeSeat(uint32_t pasid);
+
+  // The running kernels share the slots, and leave the last of each SIMD empty.
+  std::optional<Wave> WaveIn(const WaveSlot& slot) const;
+  // 0 if no process has it now.
+  uint32_t PasidOf(uint32_t vmid) const;
+
+  // The register GRBM_GFX_INDEX, which the driver expects to find as it left it.
+  std::atomic<uint32_t>& bank_selector() { return bank_selector_; }
+
+ private:
+  // The scheduler moves every process to another VMID each quantum, often to its neighbour's.
+  std::optional<uint32_t> VmidOf(uint32_t seat, uint64_t now_ns) const;
+
+  std::atomic<uint32_t> bank_selector_;
+  std::atomic<uint32_t> seats_used_;
+  std::array<Seat, 128> seats_;
+};
+
+}  // namespace rocprofd::vgpu

@@ -1,0 +1,106 @@
+#include "virtual-gpu/waves/wave_launcher.h"
+
+#include <hsa/amd_hsa_signal.h>
+
+#include <algorithm>
+
+#include "virtual-gpu/device/clock.h"
+#include "virtual-gpu/device/fault.h"
+#include "virtual-gpu/node/process_entry.h"
+
+namespace rocprofd::vgpu {
+namespace {
+
+// What the runtime's trap handler finds behind the TMA. Two buffers of samples follow.
+struct SampleBuffers {
+  struct Side {
+    uint32_t written;
+    uint32_t watermark;
+    uint64_t signal;
+  };
+  uint64_t next;  // Bit 63 chooses the buffer.
+  uint32_t capacity;
+  uint32_t reserved0;
+  Side sides[2];
+  uint64_t reserved1[2];
+};
+
+struct Sample {
+  uint64_t pc;
+  uint64_t exec_mask;
+  uint32_t workgroup[3];
+  uint32_t wave_and_xcc;
+  uint32_t hardware_id;
+  uint32_t snapshot[3];
+  uint64_t ticks;
+  uint64_t correlation;
+};
+static_assert(sizeof(SampleBuffers) == 64 && sizeof(Sample) == 64);
+
+void Append(const Sample& sample, uint64_t address, const GpuMemory& memory, EventTable& events) {
+  auto& buffers = memory.At<SampleBuffers>(address, "the trap handler's buffers");
+  const uint64_t next = std::atomic_ref(buffers.next).fetch_add(1);
+  const uint64_t which = next >> 63;
+  const uint64_t index = next << 1 >> 1;
+  if (index >= buffers.capacity) return;  // The runtime counts it as lost.
+  memory.At<Sample>(address + sizeof buffers + (which * buffers.capacity + index) * sizeof sample,
+                    "a PC sample") = sample;
+  SampleBuffers::Side& side = buffers.sides[which];
+  if (++std::atomic_ref(side.written) != side.watermark) return;
+  auto& signal = memory.At<amd_signal_t>(side.signal, "the trap handler's signal");
+  __atomic_store_n(&signal.value, 0, __ATOMIC_SEQ_CST);
+  if (signal.event_mailbox_ptr == 0) return;
+  memory.AtomicAt<uint64_t>(signal.event_mailbox_ptr, "a signal's mailbox") = signal.event_id;
+  events.Set(signal.event_id);
+}
+
+}  // namespace
+
+ShaderArray::Seat* WaveLauncher::SeatOn(const GpuIdentity& gpu) {
+  std::optional<ShaderArray::Seat*>& seat = seats_[gpu.index];
+  if (!seat) seat = ShaderArray::Map(node_, gpu).TakeSeat(ProcessEntry::Pasid());
+  return *seat;
+}
+
+WaveLauncher::Waves::Waves(WaveLauncher& launcher, const GpuMemory& memory,
+                           const RunningKernel& kernel, uint64_t correlation)
+    : architecture_(launcher.architecture_),
+      memory_(memory),
+      trap_(launcher.host_trap(memory.gpu())),
+      kernel_(kernel),
+      correlation_(correlation),
+      seat_(launcher.SeatOn(memory.gpu())),
+      index_(seat_ ? seat_->Add(kernel) : std::nullopt) {}
+
+WaveLauncher::Waves::~Waves() {
+  if (index_) seat_->Remove(*index_);
+}
+
+// A tick traps the same slot of every CU, and the next tick the next slot.
+void WaveLauncher::Waves::Trap(uint64_t until_ns, EventTable& events) {
+  if (trap_.interval_ns == 0) return;
+  if (trap_.handler_memory == 0) Fault("host traps are on, but their handler has no memory");
+  const auto buffers = memory_.At<uint64_t>(trap_.handler_memory, "the trap handler's memory");
+  const uint32_t engines = architecture_.shader_engines;
+  const uint32_t cus = architecture_.cus_per_engine;
+  const uint64_t from_ns = std::max(trap_.next_ns, kernel_.start_ns);
+  for (uint64_t tick = (from_ns + trap_.interval_ns - 1) / trap_.interval_ns;
+       tick * trap_.interval_ns < until_ns; ++tick) {
+    for (uint32_t cu = 0; cu < architecture_.ComputeUnits(); ++cu) {
+      const WaveSlot slot = {.xcc = cu / cus / engines,
+                             .engine = cu / cus % engines,
+                             .cu = cu % cus,
+                             .simd = static_cast<uint32_t>(tick % kSimdsPerComputeUnit)};
+      Append({.pc = kernel_.pcs.Draw(Scramble(Scramble(tick) + cu)),
+              .exec_mask = ~uint64_t{0},
+              .wave_and_xcc = slot.xcc << 8,
+              .hardware_id = slot.HardwareId(/*vmid=*/8),
+              .ticks = ToTicks(tick * trap_.interval_ns),
+              .correlation = correlation_},
+             buffers, memory_, events);
+    }
+    trap_.next_ns = (tick + 1) * trap_.interval_ns;
+  }
+}
+
+}  // namespace rocprofd::vgpu
