@@ -15,6 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+# Debian's default, 14, cannot parse C++20 ranges, and takes four times as long.
+CLANG_TIDY = "clang-tidy-22"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rocprofd" / "tidy"
 
 
@@ -40,7 +42,7 @@ def fingerprint(command: str, inputs: list[Path], version: bytes) -> str:
 
 def check(build: Path, source: Path, record: Path) -> bool:
     result = subprocess.run(
-        ["clang-tidy", "-p", build, "--quiet", "--extra-arg=-w", source],
+        [CLANG_TIDY, "-p", build, "--quiet", "--extra-arg=-w", source],
         capture_output=True,
         text=True,
     )
@@ -53,7 +55,7 @@ def check(build: Path, source: Path, record: Path) -> bool:
 
 def main(build: Path) -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
-    version = subprocess.check_output(["clang-tidy", "--version"]).splitlines()[0]
+    version = subprocess.check_output([CLANG_TIDY, "--version"]).splitlines()[0]
     inputs = inputs_by_object(build)
     records = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
