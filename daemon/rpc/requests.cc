@@ -80,6 +80,9 @@ absl::StatusOr<v1::FlushSessionResponse> Requests::Flush(const v1::FlushSessionR
   ASSIGN_OR_RETURN(const Snapshot flushed, FlushAndLook(request.id(), BufferOf(request)));
   v1::FlushSessionResponse response;
   response.mutable_offsets()->Assign(flushed.offsets.begin(), flushed.offsets.end());
+  for (const v1::BufferStatus& buffer : flushed.session.buffers()) {
+    response.add_dropped(buffer.dropped());
+  }
   return response;
 }
 
