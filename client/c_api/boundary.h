@@ -1,0 +1,42 @@
+// What every function of the C API does at its edge: errors go out, and sized structs cross.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <string_view>
+
+#include "base/status.h"
+#include "rocprofd/rocprofd.h"
+
+#define REQUIRE_NOT_NULL(pointer) \
+  RETURN_IF_ERROR(::rocprofd::c_api::RequireNotNull(pointer != nullptr, #pointer))
+
+namespace rocprofd::c_api {
+
+using Body = absl::FunctionRef<absl::Status()>;
+
+// Turns an exception into a status.
+absl::Status Catching(Body body) noexcept;
+
+// Runs the body of `function`, and keeps its failure for rocprofd_last_error().
+rocprofd_status_t Enter(const char* function, Body body) noexcept;
+// The same for a function that waits for callbacks. It is refused on the thread of any buffer,
+// since two callbacks could also wait for each other.
+rocprofd_status_t EnterToWait(const char* function, Body body) noexcept;
+void MarkCallbackThread();
+
+absl::Status RequireNotNull(bool is_set, std::string_view name);
+
+absl::Status CheckStructSize(size_t size);
+absl::Status CopyStructIn(const void* theirs, size_t their_size, void* ours, size_t our_size);
+
+// The caller's struct as this release defines it. Fields that an older caller lacks are zero. Those
+// of a newer one must be, since ignoring them would do something other than what was asked.
+template <typename Struct>
+absl::StatusOr<Struct> ReadStruct(const Struct* theirs) {
+  Struct ours{};
+  if (theirs != nullptr) RETURN_IF_ERROR(CopyStructIn(theirs, theirs->size, &ours, sizeof ours));
+  return ours;
+}
+
+}  // namespace rocprofd::c_api

@@ -1,0 +1,122 @@
+#include "client/c_api/options.h"
+
+#include <fmt/core.h>
+
+#include <span>
+
+#include "base/text.h"
+#include "client/c_api/boundary.h"
+#include "rocprofd/abi/kinds.h"
+
+namespace rocprofd::c_api {
+namespace {
+
+using google::protobuf::RepeatedField;
+using google::protobuf::RepeatedPtrField;
+
+constexpr uint64_t kKnownSessionFlags = ROCPROFD_SESSION_RECORD_ARGUMENTS;
+
+template <typename T>
+absl::StatusOr<std::span<const T>> ArrayOf(const T* items, size_t count, std::string_view name) {
+  RETURN_IF_ERROR(RequireNotNull(items != nullptr || count == 0, name));
+  return std::span(items, count);
+}
+
+absl::Status SetText(const char* text, std::string_view name, std::string* field) {
+  if (text == nullptr) return absl::OkStatus();
+  *field = ValidUtf8(text);
+  if (*field == text) return absl::OkStatus();
+  return absl::InvalidArgumentError(fmt::format("`{}` is not UTF-8", name));
+}
+
+absl::Status AddTexts(const char* const* items, size_t count, std::string_view name,
+                      RepeatedPtrField<std::string>* field) {
+  ASSIGN_OR_RETURN(const auto texts, ArrayOf(items, count, name));
+  for (const char* text : texts) {
+    const std::string item = fmt::format("{}[{}]", name, field->size());
+    RETURN_IF_ERROR(RequireNotNull(text != nullptr, item));
+    RETURN_IF_ERROR(SetText(text, item, field->Add()));
+  }
+  return absl::OkStatus();
+}
+
+void AddKinds(abi::KindSet kinds, unsigned limit, RepeatedField<int>* field) {
+  for (unsigned kind = 0; kind < limit; ++kind) {
+    if (kinds & abi::KindBit(kind)) field->Add(kind);
+  }
+}
+
+absl::Status SetSelector(const rocprofd_session_options_t& options, v1::Selector& selector) {
+  ASSIGN_OR_RETURN(const auto pids, ArrayOf(options.pids, options.pid_count, "pids"));
+  selector.mutable_pids()->Assign(pids.begin(), pids.end());
+  RETURN_IF_ERROR(AddTexts(options.gpus, options.gpu_count, "gpus", selector.mutable_gpus()));
+  return SetText(options.name_regex, "name_regex", selector.mutable_name_regex());
+}
+
+absl::Status SetKernelFilter(const rocprofd_session_options_t& options, v1::Trace& trace) {
+  ASSIGN_OR_RETURN(const auto bounds,
+                   ArrayOf(options.kernel_ranges, 2 * options.kernel_range_count, "kernel_ranges"));
+  for (size_t i = 0; i < bounds.size(); i += 2) {
+    v1::IterationRange& range = *trace.add_kernel_iterations();
+    range.set_first(bounds[i]);
+    range.set_last(bounds[i + 1]);
+  }
+  RETURN_IF_ERROR(SetText(options.kernel_include_regex, "kernel_include_regex",
+                          trace.mutable_kernel_include_regex()));
+  return SetText(options.kernel_exclude_regex, "kernel_exclude_regex",
+                 trace.mutable_kernel_exclude_regex());
+}
+
+absl::Status SetTrace(const rocprofd_session_options_t& options, v1::Trace& trace) {
+  AddKinds(options.kinds, abi::kMaxKinds, trace.mutable_kinds());
+  trace.set_arguments(options.flags & ROCPROFD_SESSION_RECORD_ARGUMENTS);
+  RETURN_IF_ERROR(AddTexts(options.operations, options.operation_count, "operations",
+                           trace.mutable_operations()));
+  return SetKernelFilter(options, trace);
+}
+
+absl::StatusOr<v1::Policy> ToPolicy(uint32_t policy) {
+  switch (policy) {
+    case ROCPROFD_POLICY_LOSSLESS:
+      return v1::POLICY_LOSSLESS;
+    case ROCPROFD_POLICY_RING:
+      return v1::POLICY_RING;
+    case ROCPROFD_POLICY_DISCARD:
+      return v1::POLICY_DISCARD;
+    default:
+      return absl::InvalidArgumentError(fmt::format("there is no policy {}", policy));
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<v1::StartSessionRequest> ToRequest(const rocprofd_session_options_t& options) {
+  if (const uint64_t unknown = options.flags & ~kKnownSessionFlags) {
+    return absl::UnimplementedError(fmt::format(
+        "this library, version {}, does not know the flags {:#x}", ROCPROFD_VERSION, unknown));
+  }
+  v1::StartSessionRequest request;
+  RETURN_IF_ERROR(SetText(options.request_id, "request_id", request.mutable_request_id()));
+  v1::SessionConfig& config = *request.mutable_config();
+  RETURN_IF_ERROR(SetSelector(options, *config.mutable_selector()));
+  RETURN_IF_ERROR(SetTrace(options, *config.mutable_trace()));
+  if (options.delay_ns != 0) config.set_delay_ns(options.delay_ns);
+  config.set_duration_ns(options.duration_ns);
+  config.set_stop_on_disconnect(true);
+  return request;
+}
+
+absl::StatusOr<v1::BufferConfig> ToConfig(const rocprofd_buffer_options_t& options) {
+  if (options.reserved != 0) return absl::InvalidArgumentError("`reserved` is not 0");
+  ASSIGN_OR_RETURN(const v1::Policy policy, ToPolicy(options.policy));
+  v1::BufferConfig config;
+  // Every subscriber is sent the catalog.
+  AddKinds(options.kinds, abi::kMaxEventKinds, config.mutable_kinds());
+  config.set_size_bytes(options.capacity_bytes);
+  config.set_watermark_bytes(options.watermark_bytes);
+  config.set_policy(policy);
+  config.set_free_when_delivered(true);
+  return config;
+}
+
+}  // namespace rocprofd::c_api

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/c_api/buffer.h"
+#include "client/connection/connection.h"
+
+namespace rocprofd::c_api {
+
+// Our end of a session. It needs no lock: nothing in it changes once it has started.
+//
+// It has a connection to itself. The daemon limits the streams of each, so sessions that shared one
+// could leave no room for the request that would stop them.
+class Session {
+ public:
+  Session(std::unique_ptr<client::Connection> connection, v1::StartSessionRequest request)
+      : connection_(std::move(connection)), request_(std::move(request)) {}
+  ~Session() { CancelBuffers(); }
+
+  const std::string& id() const { return id_; }
+
+  absl::StatusOr<rocprofd_buffer*> AddBuffer(const rocprofd_buffer_options_t& options);
+  absl::Status Start();
+  absl::Status Stop();
+  absl::Status Wait();
+  absl::StatusOr<v1::Session> Describe();
+  // Ends the callbacks, and removes the daemon's end.
+  absl::Status Delete();
+
+ private:
+  absl::Status RequireStarted() const;
+  absl::Status AwaitBuffers();
+  void CancelBuffers();
+
+  const std::unique_ptr<client::Connection> connection_;
+  const v1::StartSessionRequest request_;
+  std::string id_;
+  std::vector<std::unique_ptr<rocprofd_buffer>> buffers_;  // Destroyed ones too.
+};
+
+}  // namespace rocprofd::c_api
+
+struct rocprofd_session final : rocprofd::c_api::Session {
+  using Session::Session;
+};
