@@ -1,0 +1,11 @@
+# Builds on its own against an installed rocprofd: cmake -B build -DCMAKE_PREFIX_PATH=PREFIX
+cmake_minimum_required(VERSION 3.16)
+project(kernel_times LANGUAGES C)
+
+if(NOT TARGET rocprofd::rocprofd)
+  find_package(rocprofd 0.1 REQUIRED)
+endif()
+
+add_executable(kernel_times kernel_times.c)
+target_link_libraries(kernel_times PRIVATE rocprofd::rocprofd)
+set_target_properties(kernel_times PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
