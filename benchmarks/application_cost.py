@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import lttng_peer
-from rig import PROGRAMS, Rig, Series, Worker
+from rig import DAEMON_CPU, PROGRAMS, TIMED_CPU, Rig, Series, Worker
 from rows import Baseline, Row, Skipped, Target
 from support.runtime import Runtime
 
@@ -70,6 +70,9 @@ def dispatches(rig: Rig) -> Iterator[Row]:
     tool = {"HSA_TOOLS_LIB": PROGRAMS / "libpass_through_tool.so"}
     for runtime in rig.runtimes:
         workers = rig.without_agent(runtime, env=tool), *(rig.with_agent(runtime) for _ in range(2))
+        for worker in workers:
+            # From another CPU it would pull at the queue's cache lines, as no real GPU does.
+            worker.place_threads(device_cpu=TIMED_CPU)
         passed, idle, traced = (Series(w, "dispatches", _DISPATCHES_PER_BATCH) for w in workers)
         session = rig.record(traced.worker, "--kernel-trace")
         rig.interleave(61, passed, idle, traced)
@@ -86,6 +89,8 @@ def dispatches(rig: Rig) -> Iterator[Row]:
 def wakes(rig: Rig) -> Iterator[Row]:
     for runtime in rig.runtimes:
         workers = rig.without_agent(runtime, _WAKE_KERNEL), rig.with_agent(runtime, _WAKE_KERNEL)
+        for worker in workers:
+            worker.place_threads(device_cpu=DAEMON_CPU)  # The waiter spins.
         untraced, traced = (Series(worker, "wakes", _WAKES_PER_BATCH) for worker in workers)
         session = rig.record(traced.worker, "--kernel-trace")
         rig.interleave(61, untraced, traced)

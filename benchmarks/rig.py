@@ -42,6 +42,13 @@ class Worker:
         if cpu is not None:
             os.sched_setaffinity(process.pid, {cpu})  # Its main thread only.
 
+    def place_threads(self, device_cpu: int) -> None:
+        """Puts the virtual GPU's thread on that CPU, and the other helpers beside the daemon."""
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            if int(thread.name) != self.process.pid:
+                is_device = (thread / "comm").read_text() == "vgpu-engine\n"
+                os.sched_setaffinity(int(thread.name), {device_cpu if is_device else DAEMON_CPU})
+
     def ask(self, workload: str, count: int = 0) -> list[float]:
         self.process.send(f"{workload} {count}")
         return [float(word) for word in self.process.read_line().split()]
