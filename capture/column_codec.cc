@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "capture/varint.h"
@@ -41,12 +43,21 @@ constexpr int kZstdLevel = 1;
 using Values = std::vector<uint64_t>;
 
 template <typename Integer>
-void GatherAs(const std::vector<const char*>& rows, size_t offset, Values& values) {
-  for (size_t i = 0; i < rows.size(); ++i) {
-    Integer value;
-    std::memcpy(&value, rows[i] + offset, sizeof value);
-    values[i] = value;
-  }
+Integer Load(const char* bytes) {
+  Integer value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+// Most columns are constant, and for those one value is enough.
+template <typename Integer>
+std::span<const uint64_t> GatherAs(const std::vector<const char*>& rows, size_t offset,
+                                   Values& values) {
+  const auto first = Load<Integer>(rows[0] + offset);
+  auto is_first = [&](const char* row) { return Load<Integer>(row + offset) == first; };
+  const size_t count = std::ranges::all_of(rows, is_first) ? 1 : rows.size();
+  for (size_t i = 0; i < count; ++i) values[i] = Load<Integer>(rows[i] + offset);
+  return {values.data(), count};
 }
 
 template <typename Integer>
@@ -58,11 +69,9 @@ void ScatterAs(const Values& values, size_t offset, const std::vector<char*>& ro
 }
 
 // Judges by a sample. Plain values win near-ties, since their bytes repeat more often.
-Coding ChooseCoding(const Values& values, const Values& starts) {
+Coding ChooseCoding(std::span<const uint64_t> values, const Values& starts) {
   constexpr size_t kSamples = 64;
-  uint64_t differing = 0;
-  for (const uint64_t value : values) differing |= value ^ values[0];
-  if (differing == 0) return kConstant;
+  if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) return kConstant;
 
   size_t bits[kBytes] = {};
   const size_t step = (values.size() / kSamples) | 1;
@@ -89,13 +98,8 @@ class ColumnEncoder::Impl {
  public:
   void Encode(const Schema& schema, const RecordList& records, std::string& out) {
     if (records.empty()) return;
-    rows_.clear();
-    data_.clear();
-    for (const rocprofd_record_t& record : records) {
-      rows_.push_back(reinterpret_cast<const char*>(&record));
-      if (record.data_size != 0) data_ += abi::DataOf(record);
-    }
-    for (Values* values : {&starts_, &ends_, &values_}) values->resize(rows_.size());
+    ListRows(schema, records);
+    for (Values* values : {&starts_, &durations_, &values_}) values->resize(rows_.size());
     varints_.resize(std::max(varints_.size(), rows_.size() * kMaxVarintBytes));
 
     EncodeTimes(out);
@@ -106,33 +110,53 @@ class ColumnEncoder::Impl {
   }
 
  private:
+  void ListRows(const Schema& schema, const RecordList& records) {
+    rows_.resize(records.count());
+    data_.clear();
+    if (records.bytes() == records.count() * schema.size) {
+      // None has data, so finding a record need not wait for the size of the one before.
+      const auto* row = reinterpret_cast<const char*>(&*records.begin());
+      for (const char*& listed : rows_) listed = std::exchange(row, row + schema.size);
+      return;
+    }
+    auto listed = rows_.begin();
+    for (const rocprofd_record_t& record : records) {
+      *listed++ = reinterpret_cast<const char*>(&record);
+      if (record.data_size != 0) data_ += abi::DataOf(record);
+    }
+  }
+
   // A start is stored as the gap since the previous record's end, and an end as a duration.
   void EncodeTimes(std::string& out) {
-    GatherAs<uint64_t>(rows_, kStart.offset, starts_);
-    GatherAs<uint64_t>(rows_, kEnd.offset, ends_);
-    values_[0] = starts_[0];
-    for (size_t i = 1; i < rows_.size(); ++i) values_[i] = starts_[i] - ends_[i - 1];
-    EncodeValues(kStart, /*may_use_starts=*/false, out);
-    for (size_t i = 0; i < rows_.size(); ++i) values_[i] = ends_[i] - starts_[i];
-    EncodeValues(kEnd, /*may_use_starts=*/false, out);
+    uint64_t previous_end = 0;
+    for (size_t i = 0; i < rows_.size(); ++i) {
+      const auto start = Load<uint64_t>(rows_[i] + kStart.offset);
+      const auto end = Load<uint64_t>(rows_[i] + kEnd.offset);
+      starts_[i] = start;
+      values_[i] = start - std::exchange(previous_end, end);
+      durations_[i] = end - start;
+    }
+    EncodeValues(kStart, values_, /*may_use_starts=*/false, out);
+    EncodeValues(kEnd, durations_, /*may_use_starts=*/false, out);
   }
 
   void EncodeField(const Field& field, std::string& out) {
-    if (field.width == 2) GatherAs<uint16_t>(rows_, field.offset, values_);
-    if (field.width == 4) GatherAs<uint32_t>(rows_, field.offset, values_);
-    if (field.width == 8) GatherAs<uint64_t>(rows_, field.offset, values_);
-    EncodeValues(field, /*may_use_starts=*/field.width == 8, out);
+    const auto gather = field.width == 2   ? GatherAs<uint16_t>
+                        : field.width == 4 ? GatherAs<uint32_t>
+                                           : GatherAs<uint64_t>;
+    EncodeValues(field, gather(rows_, field.offset, values_), /*may_use_starts=*/field.width == 8,
+                 out);
   }
 
-  void EncodeValues(const Field& field, bool may_use_starts, std::string& out) {
-    Coding coding = ChooseCoding(values_, starts_);
+  void EncodeValues(const Field& field, std::span<const uint64_t> values, bool may_use_starts,
+                    std::string& out) {
+    Coding coding = ChooseCoding(values, starts_);
     if (coding == kBeforeStart && !may_use_starts) coding = kDelta;
-    if (coding == kConstant && values_[0] == 0) return;
+    if (coding == kConstant && values[0] == 0) return;
 
     // Locals, since stores through a char* would force members to be loaded again.
-    const uint64_t* const values = values_.data();
     const uint64_t* const starts = starts_.data();
-    const size_t count = coding == kConstant ? 1 : values_.size();
+    const size_t count = coding == kConstant ? 1 : values.size();
     char* end = varints_.data();
     auto put_each = [&](auto coded) {
       for (size_t i = 0; i < count; ++i) end = PutVarint(coded(i), end);
@@ -168,7 +192,7 @@ class ColumnEncoder::Impl {
 
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
   std::vector<const char*> rows_;
-  Values starts_, ends_, values_;
+  Values starts_, durations_, values_;
   std::string data_, varints_, compressed_;
 };
 
