@@ -19,9 +19,8 @@ absl::StatusOr<bool> Fetch::Next(int patience_ms, std::string& blocks) {
   ASSIGN_OR_RETURN(const BlockLog::Selection selection,
                    log_->Select(lane, range_.offset, range_.limit.value_or(~uint64_t{0}), dropped_,
                                 range_.limit ? 0 : patience_ms));
-  blocks.clear();
+  RETURN_IF_ERROR(ReadAll(selection, blocks));
   for (const auto& [entry_lane, entry] : selection.entries) {
-    RETURN_IF_ERROR(Read(entry, blocks));
     if (entry_lane != BlockLog::kCatalogLane) Count(entry_lane, entry);
   }
   const bool news =
@@ -62,21 +61,38 @@ void Fetch::Count(size_t lane, const BlockLog::Entry& entry) {
   progress.next_record = entry.records_before + entry.records;
 }
 
-absl::Status Fetch::Read(const BlockLog::Entry& entry, std::string& blocks) {
-  if (entry.bytes) {
-    blocks += *entry.bytes;
+// Blocks are a few KB each, so those that lie together on disk are read together.
+absl::Status Fetch::ReadAll(const BlockLog::Selection& selection, std::string& blocks) {
+  size_t total = 0;
+  for (const auto& [lane, entry] : selection.entries) total += entry.size;
+  blocks.resize(total);  // Not cleared first, or all of it would be zeroed.
+  char* into = blocks.data();
+  for (auto next = selection.entries.begin(); next != selection.entries.end();) {
+    const BlockLog::Entry& first = next++->second;
+    size_t size = first.size;
+    while (next != selection.entries.end() && !first.bytes &&
+           next->second.segment == first.segment &&
+           next->second.position == first.position + size) {
+      size += next++->second.size;
+    }
+    RETURN_IF_ERROR(Read(first, {into, size}));
+    into += size;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Fetch::Read(const BlockLog::Entry& first, std::span<char> into) {
+  if (first.bytes) {
+    first.bytes->copy(into.data(), into.size());
     return absl::OkStatus();
   }
-  if (entry.segment->path() != open_path_) {
-    ASSIGN_OR_RETURN(open_file_, OpenFile(entry.segment->path(), O_RDONLY));
-    open_path_ = entry.segment->path();
+  if (first.segment->path() != open_path_) {
+    ASSIGN_OR_RETURN(open_file_, OpenFile(first.segment->path(), O_RDONLY));
+    open_path_ = first.segment->path();
   }
-  const size_t at = blocks.size();
-  blocks.resize(at + entry.size);
-  ASSIGN_OR_RETURN(const size_t got,
-                   ReadAt(open_file_.get(), entry.position, {&blocks[at], entry.size}));
-  return got == entry.size ? absl::OkStatus()
-                           : absl::DataLossError(open_path_ + " has been cut short");
+  ASSIGN_OR_RETURN(const size_t got, ReadAt(open_file_.get(), first.position, into));
+  return got == into.size() ? absl::OkStatus()
+                            : absl::DataLossError(open_path_ + " has been cut short");
 }
 
 }  // namespace rocprofd::daemon

@@ -45,7 +45,8 @@ class Fetch {
 
   void FreeDelivered();
   void Count(size_t lane, const BlockLog::Entry& entry);
-  absl::Status Read(const BlockLog::Entry& entry, std::string& blocks);
+  absl::Status ReadAll(const BlockLog::Selection& selection, std::string& blocks);
+  absl::Status Read(const BlockLog::Entry& first, std::span<char> into);
 
   const std::shared_ptr<BlockLog> log_;
   Range range_;
