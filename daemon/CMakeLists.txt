@@ -38,3 +38,5 @@ add_executable(rocprofd
   rpc/record_messages.cc
   rpc/requests.cc)
 target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd_grpc CLI11::CLI11)
+
+rocprofd_unittests(id_map_unittests SOURCES sessions/id_map_unittest.cc LIBRARIES rocprofd_base)

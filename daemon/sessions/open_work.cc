@@ -12,6 +12,8 @@ uint32_t KernelOf(const rocprofd_record_t& record) {
   return abi::As<rocprofd_dispatch_t>(record).kernel_id;
 }
 
+uint64_t IdOf(const rocprofd_record_t& record) { return abi::As<rocprofd_work_t>(record).id; }
+
 void Apply(const abi::Completion& completion, rocprofd_record_t& record) {
   if (record.kind == ROCPROFD_KIND_MARKER) {
     record.status = ROCPROFD_WORK_DONE;
@@ -32,50 +34,53 @@ void Apply(const abi::Completion& completion, rocprofd_record_t& record) {
 }  // namespace
 
 void OpenWork::Begin(const rocprofd_record_t& record, Emit emit) {
+  const bool in_flight = record.status == ROCPROFD_WORK_IN_FLIGHT;
+  if (in_flight && bytes_ < kMaxOpenBytes) {
+    if (Open* open = open_[record.kind].Insert(IdOf(record))) {
+      Fill(*open, record);
+      bytes_ += abi::TotalSize(record);
+      if (open->awaits_filter) unfiltered_ids_.push_back(IdOf(record));
+      return;
+    }
+  }
+  Open open;
+  Fill(open, record);
+  if (in_flight) open.record().status = ROCPROFD_WORK_COMPLETION_NOT_SEEN;
+  if (PassesFilter(open)) emit(open.record());
+}
+
+void OpenWork::Fill(Open& open, const rocprofd_record_t& record) const {
   const auto* words = reinterpret_cast<const uint64_t*>(&record);
-  const size_t size = abi::TotalSize(record);
-  Open open{.words = {words, words + size / sizeof *words},
-            .awaits_filter = record.kind == ROCPROFD_KIND_KERNEL_DISPATCH && !filter_.keeps_all()};
+  open.words.assign(words, words + abi::TotalSize(record) / sizeof *words);
+  open.awaits_filter = record.kind == ROCPROFD_KIND_KERNEL_DISPATCH && !filter_.keeps_all();
   if (record.kind != ROCPROFD_KIND_MARKER) {
     abi::As<rocprofd_work_t>(open.record()).submit_ns = record.start_ns;  // Now in nanoseconds.
   }
-  const Key key{record.kind, abi::As<rocprofd_work_t>(record).id};
-  if (record.status == ROCPROFD_WORK_IN_FLIGHT) {
-    const bool awaits_filter = open.awaits_filter;
-    if (bytes_ < kMaxOpenBytes && !open_.contains(key)) {
-      open_.emplace(key, std::move(open));
-      bytes_ += size;
-      if (awaits_filter) unfiltered_ids_.push_back(key.second);
-      return;
-    }
-    open.record().status = ROCPROFD_WORK_COMPLETION_NOT_SEEN;
-  }
-  if (PassesFilter(open)) emit(open.record());
 }
 
 void OpenWork::Complete(std::span<const abi::Completion> completions, Emit emit) {
   FilterNewDispatches();
   for (const abi::Completion& completion : completions) {
-    const auto found = open_.find(Key{completion.operation, completion.correlation_id});
-    if (found == open_.end()) continue;  // It began before the session, or was filtered out.
-    Apply(completion, found->second.record());
-    if (PassesFilter(found->second)) emit(found->second.record());
-    Erase(found);
+    const auto of_kind = open_.find(completion.operation);
+    Open* open = of_kind != open_.end() ? of_kind->second.Find(completion.correlation_id) : nullptr;
+    if (open == nullptr) continue;  // It began before the session, or was filtered out.
+    Apply(completion, open->record());
+    if (PassesFilter(*open)) emit(open->record());
+    Erase(*open);
   }
 }
 
 void OpenWork::Abandon(rocprofd_work_status_t status, Emit emit) {
   std::vector<Open*> left;
-  left.reserve(open_.size());
-  for (auto& [key, open] : open_) left.push_back(&open);
+  for (auto& [kind, of_kind] : open_) of_kind.AppendValuesTo(left);
   std::ranges::sort(left, {}, [](Open* open) {
-    return std::pair(open->record().start_ns, abi::As<rocprofd_work_t>(open->record()).id);
+    return std::pair(open->record().start_ns, IdOf(open->record()));
   });
   for (Open* open : left) {
     open->record().status = status;
     if (PassesFilter(*open)) emit(open->record());
   }
-  open_ = Map();
+  open_.clear();
   bytes_ = 0;
   unfiltered_ids_.clear();
 }
@@ -85,9 +90,8 @@ void OpenWork::Abandon(rocprofd_work_status_t status, Emit emit) {
 void OpenWork::FilterNewDispatches() {
   std::ranges::sort(unfiltered_ids_);
   for (const uint64_t id : unfiltered_ids_) {
-    const auto found = open_.find(Key{ROCPROFD_KIND_KERNEL_DISPATCH, id});
-    if (filter_.Knows(KernelOf(found->second.record())) && !PassesFilter(found->second))
-      Erase(found);
+    Open& open = *open_[ROCPROFD_KIND_KERNEL_DISPATCH].Find(id);
+    if (filter_.Knows(KernelOf(open.record())) && !PassesFilter(open)) Erase(open);
   }
   unfiltered_ids_.clear();
 }
@@ -99,9 +103,10 @@ bool OpenWork::PassesFilter(Open& open) {
   return false;
 }
 
-void OpenWork::Erase(Map::iterator open) {
-  bytes_ -= abi::TotalSize(open->second.record());
-  open_.erase(open);
+void OpenWork::Erase(Open& open) {
+  bytes_ -= abi::TotalSize(open.record());
+  open_[open.record().kind].Erase(IdOf(open.record()));
+  open.words.clear();  // Frees a long marker's text, since the map keeps erased values.
 }
 
 }  // namespace rocprofd::daemon

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 #include <absl/functional/function_ref.h>
 
+#include <map>
 #include <vector>
 
+#include "daemon/sessions/id_map.h"
 #include "daemon/sessions/kernel_filter.h"
 #include "rocprofd/abi/shared_memory.h"
 
@@ -31,21 +32,20 @@ class OpenWork {
   void Abandon(rocprofd_work_status_t status, Emit emit);
 
  private:
-  using Key = std::pair<uint16_t, uint64_t>;  // Kind and id.
   struct Open {
     absl::InlinedVector<uint64_t, sizeof(rocprofd_dispatch_t) / 8> words;
     bool awaits_filter = false;
 
     rocprofd_record_t& record() { return *reinterpret_cast<rocprofd_record_t*>(words.data()); }
   };
-  using Map = absl::flat_hash_map<Key, Open>;
 
+  void Fill(Open& open, const rocprofd_record_t& record) const;
   void FilterNewDispatches();
   bool PassesFilter(Open& open);
-  void Erase(Map::iterator open);
+  void Erase(Open& open);
 
   KernelFilter filter_;
-  Map open_;
+  std::map<uint16_t, IdMap<Open>> open_;  // By kind.
   size_t bytes_ = 0;
   std::vector<uint64_t> unfiltered_ids_;
   uint64_t filtered_out_ = 0;
