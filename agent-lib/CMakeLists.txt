@@ -41,3 +41,20 @@ rocprofd_make_guest_library(rocprofd-agent ${CMAKE_CURRENT_SOURCE_DIR}/exports.m
 
 rocprofd_unittests(gfx9_programs_unittests
   SOURCES thread_trace/gfx9_programs.cc thread_trace/gfx9_programs_unittest.cc)
+
+function(rocprofd_table_test version headers)
+  rocprofd_unittests(table_layout_unittests-${version}
+    SOURCES hsa/table_layout.cc hsa/table_layout_unittest.cc LIBRARIES rocprofd_capture)
+  # Through a link, since a prefix also has other libraries' headers.
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/rocm-${version})
+  file(CREATE_LINK ${headers}/hsa ${CMAKE_CURRENT_BINARY_DIR}/rocm-${version}/hsa SYMBOLIC)
+  target_include_directories(table_layout_unittests-${version}
+    SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/rocm-${version})
+endfunction()
+
+if(ROCPROFD_TESTS)
+  rocprofd_table_test(${ROCPROFD_SYSTEM_RUNTIME} ${HSA_INCLUDE_DIR})
+  if(ROCPROFD_ROCM6_PREFIX)
+    rocprofd_table_test(6.3.3 ${ROCPROFD_ROCM6_PREFIX}/include)
+  endif()
+endif()

@@ -39,4 +39,6 @@ add_executable(rocprofd
   rpc/requests.cc)
 target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd_grpc CLI11::CLI11)
 
-rocprofd_unittests(id_map_unittests SOURCES sessions/id_map_unittest.cc LIBRARIES rocprofd_base)
+rocprofd_unittests(daemon_unittests
+  SOURCES node/topology_unittest.cc producers/producers_unittest.cc sessions/id_map_unittest.cc
+  LIBRARIES rocprofd_core)

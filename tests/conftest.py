@@ -1,5 +1,6 @@
 """Fixtures of the end-to-end tests."""
 
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,8 +9,11 @@ import pytest
 from support import paths
 from support.process import Processes
 from support.product import Product
+from support.public_build import PublicBuild
 from support.runtime import VERSIONS, Runtime, skip_outside_ci
 from support.virtual_node import VirtualNode
+
+pytest.register_assert_rewrite("support.ground_truth")
 
 
 @pytest.fixture(params=VERSIONS)
@@ -47,3 +51,9 @@ def product(tmp_path: Path, node: VirtualNode, processes: Processes) -> Iterator
     made = Product(tmp_path, node, processes)
     yield made
     made.close()
+
+
+@pytest.fixture
+def public_build() -> Iterator[PublicBuild]:
+    with tempfile.TemporaryDirectory() as directory:
+        yield PublicBuild(Path(directory))

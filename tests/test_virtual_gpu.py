@@ -5,9 +5,7 @@ import gzip
 import os
 import re
 import signal
-import tempfile
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -64,12 +62,6 @@ class Machine:
 @pytest.fixture
 def machine(processes: Processes, node: VirtualNode, runtime: Runtime) -> Machine:
     return Machine(processes, node, runtime)
-
-
-@pytest.fixture
-def public_build() -> Iterator[PublicBuild]:
-    with tempfile.TemporaryDirectory() as directory:
-        yield PublicBuild(Path(directory))
 
 
 def assert_met(generation: list[LoggedDispatch]) -> None:

@@ -20,3 +20,26 @@ rocprofd_hip_program(hip_streams hip_streams.hip)
 
 add_executable(list_sysfs list_sysfs.cc)
 set_target_properties(list_sysfs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+rocprofd_hsa_program(hsa_habits hsa_habits.cc hsa_helper)
+
+add_executable(module_host module_host.cc)
+add_library(roctx SHARED roctx.cc)
+add_library(other_tool SHARED other_tool.cc)
+target_include_directories(other_tool SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
+# Left without libstdc++, so that a ROCm prefix can bring its own.
+foreach(target module_host roctx other_tool)
+  target_link_options(${target} PRIVATE LINKER:--as-needed)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
+
+rocprofd_hip_object(marked_module_object marked_module.hip)
+foreach(version ${ROCPROFD_RUNTIMES})
+  add_library(marked_module-${version} MODULE $<TARGET_OBJECTS:marked_module_object>)
+  add_dependencies(marked_module-${version} marked_module_object)
+  target_link_libraries(marked_module-${version} PRIVATE roctx rocm-${version}::hip)
+  set_target_properties(marked_module-${version} PROPERTIES OUTPUT_NAME marked_module
+    LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/rocm-${version})
+endforeach()

@@ -1,0 +1,32 @@
+// Prints each call, so that a test can see that the agent passes them on.
+
+#include "tests/programs/roctx.h"
+
+#include <atomic>
+#include <cstdio>
+
+namespace {
+
+thread_local int g_depth = 0;
+std::atomic<uint64_t> g_last_range = 0;
+
+}  // namespace
+
+void roctxMarkA(const char* text) { printf("roctx mark %s\n", text); }
+
+int roctxRangePushA(const char* text) {
+  printf("roctx push %s\n", text);
+  return g_depth++;
+}
+
+int roctxRangePop() {
+  puts("roctx pop");
+  return g_depth == 0 ? -1 : --g_depth;
+}
+
+uint64_t roctxRangeStartA(const char* text) {
+  printf("roctx start %s\n", text);
+  return ++g_last_range;
+}
+
+void roctxRangeStop(uint64_t id) { printf("roctx stop %d\n", static_cast<int>(id)); }

@@ -1,0 +1,13 @@
+// ROCTx's C interface. Neither Debian nor conda-forge packages the library, so the tests have one
+// of their own behind it, in roctx.cc.
+#pragma once
+
+#include <cstdint>
+
+extern "C" {
+void roctxMarkA(const char* text);
+int roctxRangePushA(const char* text);
+int roctxRangePop();
+uint64_t roctxRangeStartA(const char* text);
+void roctxRangeStop(uint64_t id);
+}

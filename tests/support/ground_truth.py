@@ -1,0 +1,47 @@
+"""Holds a capture against the virtual GPU's log of what it really ran."""
+
+import subprocess
+from collections.abc import Iterable, Sequence
+
+from support.product import Capture
+from support.virtual_node import LoggedDispatch
+
+TOLERANCE_NS = 1000
+
+
+def demangled(symbols: Iterable[str]) -> dict[str, str]:
+    unique = sorted(set(symbols))
+    command = ["c++filt", "--no-recurse-limit", "--no-verbose"]
+    output = subprocess.run(command, input="\n".join(unique), capture_output=True, text=True)
+    return dict(zip(unique, output.stdout.splitlines(), strict=True))
+
+
+def assert_equals_log(capture: Capture, logged: Sequence[LoggedDispatch]) -> None:
+    """Every dispatch once, with its name, GPU, queue, shape and times."""
+    assert logged, "the device ran nothing"
+    gpu_ids = {f"Agent {row['Node_Id']}": int(row["Gpu_Id"]) for row in capture.rows("agent_info")}
+    names = demangled(dispatch.kernel for dispatch in logged)
+    rows = capture.rows("kernel_trace")
+    assert capture.rows("unfinished_trace") == []
+    assert len(rows) == len(logged)
+    assert len({(row["pid"], row["Dispatch_Id"]) for row in rows}) == len(rows)
+
+    rows.sort(key=lambda r: (int(r["pid"]), int(r["Queue_Id"]), int(r["Dispatch_Id"])))
+    for row, truth in zip(rows, sorted(logged, key=lambda d: (d.pid, d.queue_id))):
+        assert (
+            int(row["pid"]),
+            gpu_ids[row["Agent_Id"]],
+            int(row["Queue_Id"]),
+            row["Kernel_Name"],
+            tuple(int(row[f"Grid_Size_{axis}"]) for axis in "XYZ"),
+            tuple(int(row[f"Workgroup_Size_{axis}"]) for axis in "XYZ"),
+        ) == (
+            truth.pid,
+            truth.gpu_id,
+            truth.queue_id,
+            names[truth.kernel],
+            truth.grid,
+            truth.workgroup,
+        )
+        assert abs(int(row["Start_Timestamp"]) - truth.start_ns) <= TOLERANCE_NS, (row, truth)
+        assert abs(int(row["End_Timestamp"]) - truth.end_ns) <= TOLERANCE_NS, (row, truth)
