@@ -36,6 +36,7 @@ add_executable(rocprofd
   main.cc
   rpc/clients.cc
   rpc/record_messages.cc
+  rpc/record_stream.cc
   rpc/requests.cc)
 target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd_grpc CLI11::CLI11)
 

@@ -4,15 +4,14 @@
 
 #include <algorithm>
 
-#include "capture/block_decoder.h"
-#include "daemon/rpc/record_messages.h"
+#include "capture/block.h"
+#include "daemon/rpc/record_stream.h"
 
 namespace rocprofd::daemon {
 namespace {
 
 // How long a waiting request takes to notice that its caller has gone.
 constexpr int kPatienceMs = 100;
-constexpr size_t kRecordResponseBytes = 512 << 10;
 
 absl::Status CallerGone() { return absl::CancelledError("the request was cancelled"); }
 
@@ -135,54 +134,27 @@ absl::Status Requests::FetchBlocks(const v1::FetchRequest& request, Cancelled ca
 
 absl::Status Requests::FetchRecords(const v1::FetchRequest& request, Cancelled cancelled,
                                     Send<v1::FetchRecordsResponse> send) {
-  capture::BlockDecoder decoder;
-  v1::FetchRecordsResponse response;
-  response.set_next_offset(request.offset());
-  size_t response_bytes = 0;
-  auto decode = [&](std::string_view bytes, abi::KindSet wanted) -> absl::Status {
-    while (!bytes.empty()) {
-      ASSIGN_OR_RETURN(const capture::Block block, capture::TakeBlock(bytes));
-      ASSIGN_OR_RETURN(const std::optional<capture::Batch> batch, decoder.Decode(block, wanted));
-      if (!batch) continue;
-      for (const rocprofd_record_t& record : batch->records) {
-        if (response_bytes >= kRecordResponseBytes) {
-          if (!send(response)) return CallerGone();
-          response.clear_records();
-          response_bytes = 0;
-        }
-        ToMessage(record, batch->catalog, *response.add_records());
-        response_bytes += response.records().rbegin()->ByteSizeLong();
-      }
-      response.set_next_offset(block.header.offset + block.header.block_size());
-    }
-    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Snapshot snapshot, Look(request.id()));
+  v1::FetchRequest whole_blocks = request;
+  whole_blocks.set_offset(snapshot.log->StartOfBlockAt(request.offset()));
+  auto send_or_fail = [&](const v1::FetchRecordsResponse& response) {
+    return send(response) ? absl::OkStatus() : CallerGone();
   };
+  RecordStream stream(request.offset(), send_or_fail);
 
   // A fetch that resumes needs the names that came before it.
-  if (request.offset() != 0) {
-    ASSIGN_OR_RETURN(const Snapshot snapshot, Look(request.id()));
-    Fetch names(snapshot.log, {.catalog_only = true, .limit = request.offset()});
-    for (std::string blocks; !names.done();) {
-      RETURN_IF_ERROR(names.Next(0, blocks).status());
-      RETURN_IF_ERROR(decode(blocks, /*wanted=*/0));
-    }
+  Fetch names(snapshot.log, {.catalog_only = true, .limit = whole_blocks.offset()});
+  for (std::string blocks; !names.done();) {
+    RETURN_IF_ERROR(names.Next(0, blocks).status());
+    RETURN_IF_ERROR(stream.Recall(blocks));
   }
-  absl::Status decoding;
-  size_t header_bytes = request.offset() == 0 ? capture::kFileHeaderBytes : 0;
+  absl::Status forwarding;
   const absl::Status fetching =
-      FetchBlocks(request, cancelled, [&](const v1::FetchBlocksResponse& blocks) {
-        response.set_dropped(blocks.dropped());
-        response.set_missed(blocks.missed());
-        decoding = decode(std::string_view(blocks.data()).substr(std::exchange(header_bytes, 0)),
-                          capture::kAllKinds);
-        response.set_next_offset(blocks.next_offset());
-        if (blocks.has_session()) *response.mutable_session() = blocks.session();
-        const bool sent = decoding.ok() && send(response);
-        response.clear_records();
-        response_bytes = 0;
-        return sent;
+      FetchBlocks(whole_blocks, cancelled, [&](const v1::FetchBlocksResponse& blocks) {
+        forwarding = stream.Forward(blocks);
+        return forwarding.ok();
       });
-  return decoding.ok() ? fetching : decoding;
+  return forwarding.ok() ? fetching : forwarding;
 }
 
 absl::StatusOr<Session*> Requests::Find(const std::string& id, std::optional<size_t> buffer) {

@@ -154,6 +154,17 @@ uint64_t BlockLog::end() const {
   return end_;
 }
 
+uint64_t BlockLog::StartOfBlockAt(uint64_t offset) const {
+  const std::lock_guard lock(mutex_);
+  for (const Lane& lane : lanes_) {
+    const auto after = FirstFrom(lane.entries, offset);
+    if (after == lane.entries.begin()) continue;
+    const Entry& before = *std::prev(after);
+    if (offset < before.offset + before.size) return before.offset;
+  }
+  return offset;
+}
+
 BlockLog::Usage BlockLog::UsageOf(size_t lane) const {
   const std::lock_guard lock(mutex_);
   return lanes_[lane].usage;

@@ -82,6 +82,8 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   void Delete();
 
   uint64_t end() const;
+  // Of the block that `offset` lies in; `offset` itself if no block that is still held does.
+  uint64_t StartOfBlockAt(uint64_t offset) const;
   Usage UsageOf(size_t lane) const;
   // The first failure to write. Blocks from then on stay in memory.
   absl::Status write_error() const;
