@@ -1,0 +1,43 @@
+"""The gRPC API, through Python stubs that are generated as docs/api.md says."""
+
+import importlib
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from support.product import Product
+from support.waiting import TIMEOUT_SECONDS
+
+
+def generate_stubs(proto_root: Path, stubs: Path) -> None:
+    stubs.mkdir(exist_ok=True)
+    plugin = f"--plugin=protoc-gen-grpc={shutil.which('grpc_python_plugin')}"
+    outputs = [f"--python_out={stubs}", f"--grpc_out={stubs}"]
+    protos = map(str, proto_root.rglob("*.proto"))
+    subprocess.run(["protoc", f"-I{proto_root}", plugin, *outputs, *protos], check=True)
+
+
+class GrpcClient:
+    """One connection. The stubs must be on sys.path."""
+
+    def __init__(self, product: Product) -> None:
+        self.channel = grpc.insecure_channel(
+            f"unix:{product.runtime_dir}/client.sock",
+            # A socket of its own, and a window that stays small enough for a test to fill.
+            options=[("grpc.use_local_subchannel_pool", 1), ("grpc.http2.bdp_probe", 0)],
+        )
+        self._messages = importlib.import_module("rocprofd.v1.profiler_pb2")
+        services = importlib.import_module("rocprofd.v1.profiler_pb2_grpc")
+        self._stub = services.ProfilerStub(self.channel)
+
+    def call(self, method: str, **fields: Any) -> Any:
+        """Returns the response, or an iterator of them."""
+        methods = self._messages.DESCRIPTOR.services_by_name["Profiler"].methods_by_name
+        request = getattr(self._messages, methods[method].input_type.name)(**fields)
+        return getattr(self._stub, method)(request, timeout=TIMEOUT_SECONDS)
+
+    def start(self, *buffers: Any, **trace: Any) -> str:
+        return str(self.call("StartSession", config={"buffers": buffers, "trace": trace}).id)

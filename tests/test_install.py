@@ -1,0 +1,91 @@
+"""An installation that has been moved, and the examples built against it."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support import paths
+from support.grpc_client import generate_stubs
+from support.runtime import VERSIONS, Runtime
+from support.waiting import wait_until
+
+EXAMPLES = paths.REPOSITORY / "examples"
+STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
+
+
+def run(*command, **env):
+    done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", paths.BUILD, "--prefix", directory / "first")
+    return (directory / "first").rename(directory / "moved")
+
+
+def build_with_cmake(prefix, directory):
+    run("cmake", "-GNinja", "-S", EXAMPLES / "c", "-B", directory, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", directory)
+    return [directory / "kernel_times"], {}
+
+
+def build_with_pkg_config(prefix, directory):
+    search_path = prefix / "lib" / "pkgconfig"
+    flags = run("pkg-config", "--cflags", "--libs", "rocprofd", PKG_CONFIG_PATH=search_path).split()
+    program = directory / "kernel_times"
+    run("cc", "-std=c99", *STRICT, EXAMPLES / "c" / "kernel_times.c", *flags, "-o", program)
+    return [program], {"LD_LIBRARY_PATH": prefix / "lib"}
+
+
+def build_python_stubs(prefix, directory):
+    generate_stubs(prefix / "share" / "rocprofd" / "proto", directory)
+    return [sys.executable, EXAMPLES / "python" / "kernel_times.py"], {"PYTHONPATH": directory}
+
+
+@pytest.mark.parametrize("build", [build_with_cmake, build_with_pkg_config, build_python_stubs])
+def test_the_example_streams_the_devices_times(build, prefix, product, node, tmp_path_factory):
+    command, env = build(prefix, tmp_path_factory.mktemp("example"))
+    product.start_daemon()
+    program = Runtime(VERSIONS[0]).program("hsa_interactive")
+    app = product.interactive(program, kernel_times=["relu=2ms", "vector_add=100us"])
+    example = product.processes.spawn([*command, str(app.pid)], product.env | env)
+    wait_until(lambda: example.stderr.endswith("\n"), "the example to start")
+    assert example.stderr.startswith("recording in session")
+
+    app.tell("dispatch relu 2", "dispatch vector_add 1")
+    lines = [example.read_line() for _ in range(3)]
+    app.finish()
+    assert example.finish().splitlines() == lines
+    for line, logged in zip(lines, node.dispatches(), strict=True):
+        duration_ns, *words = line.split()
+        assert words == ["ns", "gpu", str(logged.gpu_id), logged.kernel]
+        assert int(duration_ns) == pytest.approx(logged.duration_ns, rel=0.01)
+    assert product.json("session", "list")["sessions"] == []
+
+
+def test_the_installed_programs_find_each_other(prefix, product):
+    capture = product.new_capture()
+    record = [prefix / "bin" / "rocprofctl", "run", "-o", capture.path, "--"]
+    program = Runtime(VERSIONS[0]).program("hsa_interactive")
+    app = product.processes.spawn(
+        [prefix / "bin" / "rocprofd-vgpu", "--", *record, program], product.env
+    )
+    app.expect("ready")
+    app.tell("dispatch relu 2")
+    app.finish()
+    assert capture.kernel_calls() == {"relu": 2}
+
+
+def test_the_library_exports_what_its_header_declares(prefix):
+    library = prefix / "lib" / "librocprofd.so"
+    header = prefix / "include" / "rocprofd" / "rocprofd.h"
+    code = re.sub(r"//.*", "", header.read_text())
+    exported = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split()
+    assert set(exported) == set(re.findall(r"\b(rocprofd_\w+)\((?!\*)", code))
+    assert "soname: [librocprofd.so.1]" in run("readelf", "--dynamic", library)
