@@ -1,1 +1,2 @@
 add_subdirectory(programs)
+add_subdirectory(reading)

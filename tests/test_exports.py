@@ -1,15 +1,19 @@
 """`rocprofctl export`, read back with other people's parsers or with the tests' own."""
 
 import csv
+import json
 import random
+import re
+import sqlite3
 
 import pytest
 
 from support import made_capture as made
+from support.browser import render
 from support.made_capture import MS, T0, US, MadeCapture, json_of, rocprofctl
 from support.perfetto_trace import PerfettoTrace
 
-FORMATS = ["csv", "pftrace"]
+FORMATS = ["csv", "pftrace", "chrome", "rocpd", "html"]
 
 
 @pytest.fixture
@@ -168,9 +172,7 @@ def test_perfetto_nests_a_call_that_sticks_out_of_its_parent(capture, inner):
     trace = PerfettoTrace(export(capture.write(), "pftrace"))
 
     child = trace.named("hsa_init")
-    assert {child.parent, trace.named("hipMalloc").parent} - {None} and len(trace.tracks) == 2
-    if inner != (100, 200):
-        assert child.parent is trace.named("hipMalloc")
+    assert child.parent is trace.named("hipMalloc")
     assert (child.arguments.get("begin_ns", child.start) - T0) == inner[0]
     assert (trace.named("hipFree").parent, trace.named("hipFree").end) == (None, T0 + 300)
 
@@ -222,12 +224,111 @@ def test_a_real_run_keeps_its_times_although_kernels_overlap(capture, shared_dat
     durations = [int(row["End_Timestamp"]) - int(row["Start_Timestamp"]) for row in rows]
     assert (len(durations), sum(durations)) == (43_915, 4_441_741_378)
 
+    totals = query(export(path, "rocpd"), "SELECT count(*), sum(duration) FROM kernels")
+    assert totals == [(43_915, 4_441_741_378)]
+
     kernels = [each for each in PerfettoTrace(export(path, "pftrace")).slices if each.cause]
     durations = [each.arguments["end_ns"] - each.arguments["begin_ns"] for each in kernels]
     assert (len(durations), sum(durations)) == (43_915, 4_441_741_378)
     assert len({kernel.track for kernel in kernels}) == 5
     assert not any(kernel.parent for kernel in kernels)
     assert sum(kernel.start != kernel.arguments["begin_ns"] for kernel in kernels) == 1_275
+
+
+def test_chrome_has_pytorchs_categories_and_flows(everything):
+    trace = json.loads(export(everything, "chrome").read_text())
+    slices = {event["name"]: event for event in trace["traceEvents"] if event["ph"] == "X"}
+
+    assert trace["baseTimeNanoseconds"] == 18 * 10**17
+    assert trace["deviceProperties"][1] == {"id": 1, "name": "Virtual gfx90a", "numSms": 104}
+    kernel, launch = slices["gemm(float*)"], slices["hipLaunchKernel"]
+    assert (kernel["cat"], kernel["ts"], kernel["dur"]) == ("kernel", 1, 2)
+    assert (kernel["args"]["grid"], kernel["args"]["block"]) == ([2, 3, 4], [64, 1, 1])
+    assert (kernel["args"]["device"], kernel["args"]["begin_ns"]) == (1, str(T0 + 1000))
+    assert (launch["cat"], launch["tid"], launch["ts"]) == ("cuda_runtime", 100, 0.1)
+    assert kernel["args"]["correlation"] == launch["args"]["correlation"]
+    assert slices["step"]["cat"] == "user_annotation"
+    assert slices["MEMORY_COPY_HOST_TO_DEVICE"]["cat"] == "gpu_memcpy"
+    assert not any("stuck" in name for name in slices)
+    flows = {
+        (event["ph"], event["tid"], event["ts"]): event["id"]
+        for event in trace["traceEvents"]
+        if event.get("cat") == "ac2g"
+    }
+    assert flows["s", launch["tid"], launch["ts"]] == flows["f", kernel["tid"], kernel["ts"]]
+
+
+def query(path, sql):
+    database = sqlite3.connect(path)
+    rows = database.execute(sql).fetchall()
+    database.close()
+    return rows
+
+
+def test_rocpd_has_schema_3s_tables_and_views(everything):
+    path = export(everything, "rocpd")
+
+    metadata = dict(query(path, "SELECT tag, value FROM rocpd_metadata"))
+    assert metadata["schema_version"] == "3"
+    assert metadata["uuid"] == "_" + metadata["guid"].replace("-", "_")
+    tables = query(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
+    assert sum(name.endswith(metadata["uuid"]) for name, in tables) == 20
+    for view, in query(path, "SELECT name FROM sqlite_master WHERE type = 'view'"):
+        is_about_samples = view.endswith(("pmc", "pmc_event", "track", "sample"))
+        assert bool(query(path, f"SELECT * FROM {view}")) != is_about_samples, view
+
+    assert query(
+        path,
+        "SELECT name, pid, tid, agent_abs_index, queue_id, stream_id, stack_id, start, duration, "
+        "grid_x, vgpr_count, guid FROM kernels",
+    ) == [("gemm(float*)", 100, 100, 3, 7, 1, 10, T0 + 1000, 2000, 128, 12, metadata["guid"])]
+    assert query(path, "SELECT * FROM top_kernels") == [("gemm(float*)", 1, 2, 2, 100)]
+    assert query(path, "SELECT src_agent_type, dst_agent_abs_index, size FROM memory_copies") == [
+        ("CPU", 2, 4096)
+    ]
+    assert query(path, "SELECT type, agent_abs_index FROM memory_allocations ORDER BY start") == [
+        ("ALLOC", 2),
+        ("FREE", None),
+    ]
+    assert ("stream", "0xabc") in query(path, "SELECT name, value FROM region_args")
+    assert query(path, "SELECT name, status FROM rocprofd_unfinished") == [
+        ("stuck", "completion_not_seen")
+    ]
+
+
+def test_rocpd_keeps_processes_apart_although_their_ids_collide(capture):
+    for pid, name in (100, "first"), (100, "after exec"), (200, "other"):
+        process = capture.process(pid)
+        process.kernel(name, 0, 10, thread_id=1)
+        process.kernel(name, 20, 30, thread_id=1, kernel_id=0, gpu=9)
+    export(capture.write(), "rocpd")
+    path = export(capture.path, "rocpd")  # Replaces the first.
+
+    assert query(path, f"SELECT name, pid, tid FROM kernels WHERE start = {T0} ORDER BY 1") == [
+        ("after exec", 100, 1),
+        ("first", 100, 1),
+        ("other", 200, 1),
+    ]
+    assert query(path, "SELECT count(*) FROM kernels WHERE name = '(unknown kernel)'") == [(3,)]
+    assert query(
+        path,
+        "SELECT count(*) FROM rocpd_kernel_dispatch k JOIN rocpd_info_queue q ON q.id = queue_id "
+        "JOIN rocpd_info_thread t ON t.id = k.tid WHERE q.pid = k.pid AND t.pid = k.pid",
+    ) == [(6,)]
+
+
+def test_html_shows_utilisation_kernels_and_the_straggler(capture):
+    for rank, length in enumerate([MS, 2 * MS]):
+        capture.process(100 + rank, rank).kernel("gemm", 0, length, gpu=rank)
+    page = render(export(capture.write(), "html"))
+
+    assert "Straggler: rank 1 (pid 101). Its kernels take 100% longer" in page.text
+    assert "GPU 0 (Virtual gfx90a)" in page.text
+    assert "Kernels: 2 dispatches of 1 kernel, 3.00 ms in all" in page.text
+    outlines = [attributes["d"] for tag, attributes in page.elements if tag == "path"]
+    busy = [[100 - int(y) for y in re.findall(r"V(\d+)h1", outline)] for outline in outlines]
+    assert [sum(bins) / len(bins) for bins in busy] == pytest.approx([50, 100], abs=0.5)
+    assert not any({"src", "href"} & attributes.keys() for _, attributes in page.elements)
 
 
 @pytest.fixture
@@ -247,6 +348,19 @@ def test_awkward_names_stay_text_in_csv_and_perfetto(awkward):
     ]
     names += [each.name for each in PerfettoTrace(export(awkward, "pftrace")).slices]
     assert names.count(made.AWKWARD_NAME_SPELT_OUT) == 5
+
+
+def test_awkward_names_stay_text_in_chrome_and_rocpd(awkward):
+    events = json.loads(export(awkward, "chrome").read_text())["traceEvents"]
+    names = [event["name"] for event in events]
+    names += [name for name, in query(export(awkward, "rocpd"), "SELECT name FROM top")]
+    assert names.count(made.AWKWARD_NAME_SPELT_OUT) == 3
+
+
+def test_awkward_names_stay_text_in_html(awkward):
+    page = render(export(awkward, "html"))
+    assert page.text.count(made.AWKWARD_NAME_SPELT_OUT[:120]) == 3
+    assert "script" not in [tag for tag, _ in page.elements]
 
 
 def contents(path):

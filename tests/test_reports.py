@@ -4,10 +4,13 @@ import math
 import random
 import re
 import statistics
+import subprocess
+import sys
 
 import pytest
 
 from support import made_capture as made
+from support import paths
 from support.made_capture import MS, T0, US, MadeCapture, json_of, rocprofctl
 
 
@@ -326,3 +329,67 @@ def test_awkward_names_stay_text(capture):
     assert max(map(len, text.splitlines())) < 200
     full_name = made.AWKWARD_NAME.replace(b"\xff\xfe", b"??").decode()
     assert json_of("report", path)["kernels"][0]["name"] == full_name
+
+
+def run_with(tmp_path, seed, gemm=1.0, pause=1.0, last="old"):
+    """300 steps of a steady kernel, a pause and a noisy kernel."""
+    capture = MadeCapture(tmp_path / f"{seed}.rocap")
+    chance, process, now = random.Random(seed), capture.process(), 0
+    for _ in range(300):
+        for name, gap, length in [
+            ("gemm", chance.uniform(1, 3), 100 * gemm * chance.uniform(0.95, 1.05)),
+            ("noisy", 50 * pause * chance.uniform(0.9, 1.1), chance.expovariate(1 / 50)),
+        ]:
+            start = now + int(gap * US)
+            now = start + int(length * US)
+            process.kernel(name, start, now)
+    process.kernel("once", now, now + seed * MS)
+    process.kernel(last, now, now + 1)
+    return capture.write()
+
+
+def verdicts(changes):
+    return {change["name"]: change["verdict"] for change in changes}
+
+
+def test_diff_passes_two_runs_that_differ_by_chance(tmp_path):
+    diff = json_of("diff", run_with(tmp_path, 1), run_with(tmp_path, 2), "--threshold", "0")
+    expected = {"gemm": "within_noise", "noisy": "within_noise"}
+    expected |= {"once": "too_few_calls", "old": "too_few_calls"}
+    assert verdicts(diff["kernels"]) == verdicts(diff["gaps"]) == expected
+
+
+def test_diff_fails_a_kernel_that_grew_past_the_threshold(tmp_path):
+    before, after = run_with(tmp_path, 1), run_with(tmp_path, 2, gemm=1.1, last=made.AWKWARD_NAME)
+
+    diff = json_of("diff", before, after, "--threshold", "5%", status=1)
+    assert pick(diff["kernels"][:1], "name", "verdict", "growth") == [
+        ("gemm", "grew", pytest.approx(0.1, abs=0.01))
+    ]
+    assert (diff["regressions"], len(diff["added"]), diff["removed"][0]["name"]) == (1, 1, "old")
+    text = rocprofctl("diff", before, after).stdout
+    assert re.search(r"\+\d+\.\d% .* gemm\n1 grew, 0 shrank", text)
+    assert text.replace("\n", "").isprintable()
+    rocprofctl("diff", before, after, "--threshold", "15")
+    rocprofctl("diff", after, before, "--threshold", "5")
+    rocprofctl("diff", before, after, "--threshold", "5", "--kernel", "once")
+    rocprofctl("diff", before, after, "--threshold", "lots", status=2)
+
+
+def test_diff_fails_a_gap_that_grew(tmp_path):
+    before, after = run_with(tmp_path, 1), run_with(tmp_path, 2, pause=2)
+    diff = json_of("diff", before, after, "--threshold", "5", status=1)
+    assert pick(diff["gaps"][:1], "name", "verdict") == [("noisy", "grew")]
+    assert "grew" not in verdicts(diff["kernels"]).values()
+
+
+def test_diff_of_unrelated_captures_does_not_pass(tmp_path, varied):
+    result = rocprofctl("diff", run_with(tmp_path, 1), varied, "--threshold", "5", status=3)
+    assert "no kernel in common" in result.stderr
+
+
+def test_the_reading_benchmark_runs():
+    script = paths.REPOSITORY / "benchmarks/reading/measure_reading.py"
+    command = [sys.executable, script, "--build", paths.BUILD, "--records", "20000"]
+    table = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    assert len(re.findall(r"(?m)^(report|export -f pftrace) +(calls|kernels) +[\d.]+", table)) == 4

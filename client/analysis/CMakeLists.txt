@@ -5,6 +5,7 @@ add_library(rocprofd_analysis STATIC
   busy_time.cc
   capture_view.cc
   completeness_table.cc
+  diff.cc
   distribution.cc
   filter.cc
   gap_causes.cc

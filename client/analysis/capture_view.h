@@ -40,6 +40,7 @@ class CaptureView {
   const v1::Gpu& GpuOf(const Process& process, uint32_t gpu_id);
 
   NameTable& names() { return names_; }
+  capture::CaptureReader& reader() { return *reader_; }
   const capture::CaptureReader& reader() const { return *reader_; }
 
   // When the capture's first event began. Times that users type and read count from here.

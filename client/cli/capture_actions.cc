@@ -1,8 +1,11 @@
 #include "client/cli/capture_actions.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 
+#include "base/text.h"
 #include "client/cli/output.h"
 #include "client/cli/report_json.h"
 #include "client/cli/report_text.h"
@@ -19,8 +22,9 @@ struct Format {
 };
 
 constexpr Format kFormats[] = {
-    {"csv", exporters::WriteCsv},
-    {"pftrace", exporters::WritePerfetto},
+    {"csv", exporters::WriteCsv},       {"pftrace", exporters::WritePerfetto},
+    {"chrome", exporters::WriteChrome}, {"rocpd", exporters::WriteRocpd},
+    {"html", exporters::WriteHtml},
 };
 
 // For after a view has been read.
@@ -44,6 +48,38 @@ Outcome RunReport(const ReportRequest& request, const Globals& globals) {
     PrintReportText(*view, report, request.top);
   }
   return SayWhatIsMissing(*view);
+}
+
+Outcome RunDiff(const DiffRequest& request, const Globals& globals) {
+  ASSIGN_OR_RETURN(const auto before, CaptureView::Open(request.before_path, request.filter));
+  ASSIGN_OR_RETURN(const auto after, CaptureView::Open(request.after_path, request.filter));
+  ASSIGN_OR_RETURN(const analysis::Report before_report, analysis::MakeReport(*before));
+  ASSIGN_OR_RETURN(const analysis::Report after_report, analysis::MakeReport(*after));
+  const analysis::Diff diff = analysis::Compare(before_report, after_report);
+  const size_t regressions =
+      request.threshold_percent ? diff.CountExceeding(*request.threshold_percent / 100) : 0;
+  if (globals.json) {
+    PrintDiffJson(*before, *after, diff, regressions);
+  } else {
+    PrintDiffText(before_report, after_report, diff);
+  }
+
+  int status = kExitDone;
+  for (const auto& [path, view] :
+       {std::pair(request.before_path, before.get()), {request.after_path, after.get()}}) {
+    if (SayWhatIsMissing(*view) == kExitDone) continue;
+    Say("that concerns " + path);
+    status = kExitIncomplete;
+  }
+  if (diff.kernels.empty()) {
+    Say("the captures have no kernel in common, so nothing was compared");
+    return kExitIncomplete;
+  }
+  if (regressions == 0) return status;
+  Say(fmt::format("{} grew by more than the threshold of {}%",
+                  Counted(regressions, "kernel or gap", "kernels or gaps"),
+                  request.threshold_percent.value_or(0)));
+  return kExitFailed;
 }
 
 std::vector<std::string> ExportFormats() {

@@ -1,6 +1,7 @@
 // What the commands that read captures do.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,14 @@ struct ReportRequest {
   size_t top = 20;
 };
 Outcome RunReport(const ReportRequest& request, const Globals& globals);
+
+struct DiffRequest {
+  std::string before_path;
+  std::string after_path;
+  analysis::FilterOptions filter;
+  std::optional<double> threshold_percent;
+};
+Outcome RunDiff(const DiffRequest& request, const Globals& globals);
 
 struct ExportRequest {
   std::string path;

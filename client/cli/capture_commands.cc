@@ -1,3 +1,7 @@
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+
+#include <cmath>
 #include <memory>
 
 #include "base/flags.h"
@@ -45,6 +49,32 @@ void AddReport(CLI::App& app, Commands& commands) {
   AddFilterFlags(command, request->filter);
 }
 
+// Takes "5" and "5%".
+std::string CheckPercent(std::string& text) {
+  const absl::string_view number = absl::StripSuffix(text, "%");
+  double percent = 0;
+  if (!absl::SimpleAtod(number, &percent) || !std::isfinite(percent) || percent < 0) {
+    return "'" + text + "' is not a percentage, such as 5%";
+  }
+  text.resize(number.size());
+  return "";
+}
+
+void AddDiff(CLI::App& app, Commands& commands) {
+  auto request = std::make_shared<DiffRequest>();
+  CLI::App& command =
+      commands.Add(app, "diff", "Say which kernels and gaps grew between two captures",
+                   [request](const Globals& globals) { return RunDiff(*request, globals); });
+  command.add_option("BEFORE", request->before_path, "The baseline")->required();
+  command.add_option("AFTER", request->after_path, "The capture to judge")->required();
+  command
+      .add_option("--threshold", request->threshold_percent,
+                  "Exit with status 1 if one grew by more than this, and beyond its noise")
+      ->transform(CLI::Validator(CheckPercent, ""))
+      ->type_name("PERCENT");
+  AddFilterFlags(command, request->filter);
+}
+
 void AddExport(CLI::App& app, Commands& commands) {
   auto request = std::make_shared<ExportRequest>();
   CLI::App& command =
@@ -64,6 +94,7 @@ void AddExport(CLI::App& app, Commands& commands) {
 
 void AddCaptureCommands(CLI::App& app, Commands& commands) {
   AddReport(app, commands);
+  AddDiff(app, commands);
   AddExport(app, commands);
 }
 

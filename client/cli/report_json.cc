@@ -160,6 +160,34 @@ Json ProcessJson(const analysis::Process& process) {
   return Joined(Identity(process), {{"key", Exact(process.key)}, {"name", process.info().name()}});
 }
 
+Json MomentsJson(const analysis::Moments& moments) {
+  return {{"calls", moments.count()},
+          {"total_ns", moments.total()},
+          {"mean_ns", moments.mean()},
+          {"stddev_ns", moments.standard_deviation()}};
+}
+
+Json ChangeJson(const analysis::Change& change) {
+  constexpr const char* kVerdicts[] = {"grew", "shrank", "within_noise", "too_few_calls"};
+  return {{"name", ValidUtf8(change.name)},
+          {"verdict", kVerdicts[static_cast<size_t>(change.verdict)]},
+          {"growth", change.growth},
+          {"noise", change.noise},
+          {"before", MomentsJson(change.before)},
+          {"after", MomentsJson(change.after)}};
+}
+
+Json UnmatchedJson(const Total* kernel) {
+  return Joined({{"name", ValidUtf8(kernel->name)}}, MomentsJson(kernel->durations.moments()));
+}
+
+Json SideJson(const CaptureView& view) {
+  auto gpu_json = [](const v1::Gpu* gpu) -> Json {
+    return {{"index", gpu->index()}, {"name", gpu->name()}};
+  };
+  return {{"gpus", ListOf(view.gpus(), gpu_json)}, {"completeness", CompletenessOf(view)}};
+}
+
 }  // namespace
 
 void PrintReportJson(CaptureView& view, const analysis::Report& report) {
@@ -188,6 +216,17 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report) {
   json["untraced_queues"] = ListOf(report.untraced_queues, UntracedQueueJson);
   json["completeness"] = CompletenessOf(view);
   Print(json);
+}
+
+void PrintDiffJson(const CaptureView& before, const CaptureView& after, const analysis::Diff& diff,
+                   size_t regressions) {
+  Print({{"regressions", regressions},
+         {"kernels", ListOf(diff.kernels, ChangeJson)},
+         {"gaps", ListOf(diff.gaps, ChangeJson)},
+         {"added", ListOf(diff.added, UnmatchedJson)},
+         {"removed", ListOf(diff.removed, UnmatchedJson)},
+         {"before", SideJson(before)},
+         {"after", SideJson(after)}});
 }
 
 void PrintExportJson(const CaptureView& view, const std::string& format,

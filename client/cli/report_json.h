@@ -3,11 +3,14 @@
 
 #include <string>
 
+#include "client/analysis/diff.h"
 #include "client/analysis/report.h"
 
 namespace rocprofd::cli {
 
 void PrintReportJson(analysis::CaptureView& view, const analysis::Report& report);
+void PrintDiffJson(const analysis::CaptureView& before, const analysis::CaptureView& after,
+                   const analysis::Diff& diff, size_t regressions);
 void PrintExportJson(const analysis::CaptureView& view, const std::string& format,
                      const std::string& output);
 

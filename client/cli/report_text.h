@@ -1,10 +1,14 @@
 #pragma once
 
+#include "client/analysis/diff.h"
 #include "client/analysis/report.h"
 
 namespace rocprofd::cli {
 
 // Each table has at most `top` rows, unless that is 0.
 void PrintReportText(analysis::CaptureView& view, const analysis::Report& report, size_t top);
+
+void PrintDiffText(const analysis::Report& before, const analysis::Report& after,
+                   const analysis::Diff& diff);
 
 }  // namespace rocprofd::cli

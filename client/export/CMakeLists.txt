@@ -1,13 +1,26 @@
 find_package(absl REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(SQLite3 REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(rocprofd_export STATIC
   annotations.cc
+  chrome.cc
   csv.cc
   csv_file.cc
   csv_summaries.cc
+  database.cc
+  html.cc
+  html_page.cc
   output_file.cc
   perfetto.cc
+  rocpd.cc
+  rocpd_catalog.cc
+  rocpd_schema.cc
+  rocpd_views.cc
   rocprofv3_terms.cc
   slice_stack.cc
   timeline.cc)
-target_link_libraries(rocprofd_export PUBLIC rocprofd_analysis absl::inlined_vector)
+target_link_libraries(rocprofd_export
+  PUBLIC rocprofd_analysis
+  PRIVATE absl::inlined_vector nlohmann_json::nlohmann_json PkgConfig::XXHASH SQLite::SQLite3)

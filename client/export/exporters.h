@@ -12,5 +12,8 @@ using analysis::Process;
 
 absl::Status WriteCsv(CaptureView& view, const std::string& directory);
 absl::Status WritePerfetto(CaptureView& view, const std::string& path);
+absl::Status WriteChrome(CaptureView& view, const std::string& path);
+absl::Status WriteRocpd(CaptureView& view, const std::string& path);
+absl::Status WriteHtml(CaptureView& view, const std::string& path);
 
 }  // namespace rocprofd::exporters

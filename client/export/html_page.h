@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/analysis/report_tables.h"
+
+namespace rocprofd::exporters {
+
+// A page that needs no other file and runs no script. It escapes all text that it is given.
+class HtmlPage {
+ public:
+  // One line of a chart over time.
+  struct Strip {
+    std::string label;
+    std::vector<double> values;  // From 0 to 1.
+    std::string summary;
+  };
+
+  // One line of a chart of stacked bars.
+  struct Bar {
+    std::string label;
+    std::vector<double> parts;
+    std::string summary;
+    bool stands_out = false;
+  };
+
+  HtmlPage(std::string_view title, std::string_view subtitle);
+
+  void AddAlert(std::string_view text);
+  void AddHeading(std::string_view text);
+  // `ticks` are spread evenly from the left edge to the right.
+  void AddStrips(const std::vector<Strip>& strips, const std::vector<std::string>& ticks);
+  // `legend` names the parts, of which there may be up to three.
+  void AddBars(const std::vector<Bar>& bars, const std::vector<std::string>& legend);
+  void AddTable(const analysis::Section& section);
+  // A heading and a table, unless the section is empty.
+  void AddSection(const analysis::Section& section);
+
+  std::string Finish() &&;
+
+ private:
+  void AddChartRow(std::string_view label, std::string_view drawing, std::string_view summary,
+                   bool stands_out);
+
+  std::string html_;
+};
+
+}  // namespace rocprofd::exporters

@@ -1,0 +1,135 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "capture/arguments.h"
+#include "client/export/rocpd_catalog.h"
+
+namespace rocprofd::exporters {
+namespace {
+
+constexpr uint64_t kNodeId = RocpdCatalog::kNodeId;
+
+// rocpd's own tables have no place for an event without an end.
+constexpr char kUnfinishedTable[] = R"(
+    CREATE TABLE rocprofd_unfinished (
+      pid INTEGER, tid INTEGER, category TEXT, name TEXT, status TEXT, submit INTEGER))";
+
+class EventWriter {
+ public:
+  EventWriter(Database& database, RocpdSchema& schema, RocpdCatalog& catalog)
+      : database_(database),
+        catalog_(catalog),
+        add_event_(
+            schema.Inserter("event", "id category_id stack_id parent_stack_id correlation_id")),
+        add_argument_(schema.Inserter("arg", "event_id position type name value")),
+        add_region_(schema.Inserter("region", "nid pid tid start end event_id name_id")),
+        add_dispatch_(schema.Inserter(
+            "kernel_dispatch",
+            "nid pid tid start end event_id agent_id kernel_id region_name_id dispatch_id queue_id "
+            "stream_id private_segment_size group_segment_size workgroup_size_x workgroup_size_y "
+            "workgroup_size_z grid_size_x grid_size_y grid_size_z")),
+        add_copy_(schema.Inserter("memory_copy",
+                                  "nid pid tid start end event_id name_id region_name_id "
+                                  "src_agent_id dst_agent_id size stream_id")),
+        add_allocation_(schema.Inserter(
+            "memory_allocate", "nid pid tid start end event_id agent_id type level address size")) {
+    database.Execute(kUnfinishedTable);
+    add_unfinished_ = database.Prepare("INSERT INTO rocprofd_unfinished VALUES (?, ?, ?, ?, ?, ?)");
+  }
+
+  void BeginProcess(const Process& process) { process_id_ = catalog_.BeginProcess(process); }
+
+  void Add(const Process& process, const rocprofd_record_t& record) {
+    const std::string_view name = process.catalog->NameOf(record);
+    if (!analysis::IsTimed(record)) {
+      database_.Run(
+          add_unfinished_,
+          {process.info().pid(), record.thread_id, DomainOf(record), Printable(name),
+           analysis::StatusName(analysis::UnfinishedStatusOf(record)), analysis::BeganAt(record)});
+      return;
+    }
+    // What rocprofv3's CSV files call the correlation id is `stack_id` here.
+    database_.Run(add_event_, {++event_id_, catalog_.String(DomainOf(record)),
+                               process.CauseOf(record), 0u, 0u});
+    if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
+      AddDispatch(abi::As<rocprofd_dispatch_t>(record));
+    } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY) {
+      const auto& copy = abi::As<rocprofd_copy_t>(record);
+      const uint64_t name_id = catalog_.String(name);
+      AddRow(add_copy_, record, name_id, name_id, catalog_.Agent(copy.source_gpu_id),
+             catalog_.Agent(copy.destination_gpu_id), copy.bytes, catalog_.Stream(copy.work));
+    } else if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
+      AddAllocation(abi::As<rocprofd_allocation_t>(record));
+    } else {
+      AddRow(add_region_, record, catalog_.String(name));
+      uint64_t position = 0;
+      for (const capture::Argument& argument : capture::ArgumentsOf(record)) {
+        database_.Run(add_argument_,
+                      {event_id_, position++, argument.type, argument.name, argument.value});
+      }
+    }
+  }
+
+ private:
+  template <typename... Values>
+  void AddRow(Database::Statement statement, const rocprofd_record_t& record,
+              const Values&... values) {
+    database_.Run(statement,
+                  {kNodeId, process_id_, catalog_.Thread(record.thread_id), record.start_ns,
+                   record.start_ns + analysis::DurationOf(record), event_id_, values...});
+  }
+
+  void AddDispatch(const rocprofd_dispatch_t& dispatch) {
+    const RocpdCatalog::KernelIds kernel = catalog_.Kernel(dispatch);
+    AddRow(add_dispatch_, dispatch.work.record, catalog_.Agent(dispatch.gpu_id), kernel.symbol,
+           kernel.name, dispatch.work.id, catalog_.Queue(dispatch.queue_id),
+           catalog_.Stream(dispatch.work), dispatch.scratch_bytes, dispatch.lds_bytes,
+           dispatch.workgroup_x, dispatch.workgroup_y, dispatch.workgroup_z, dispatch.grid_x,
+           dispatch.grid_y, dispatch.grid_z);
+  }
+
+  void AddAllocation(const rocprofd_allocation_t& allocation) {
+    const uint16_t operation = allocation.record.operation;
+    const bool is_free = operation == ROCPROFD_FREE || operation == ROCPROFD_VMEM_FREE;
+    const bool is_virtual = operation == ROCPROFD_VMEM_ALLOCATE || operation == ROCPROFD_VMEM_FREE;
+    AddRow(add_allocation_, allocation.record,
+           is_free ? std::nullopt : std::optional(catalog_.Agent(allocation.gpu_id)),
+           is_free ? "FREE" : "ALLOC", is_virtual ? "VIRTUAL" : "REAL", allocation.address,
+           allocation.bytes);
+  }
+
+  Database& database_;
+  RocpdCatalog& catalog_;
+  const Database::Statement add_event_, add_argument_, add_region_, add_dispatch_, add_copy_,
+      add_allocation_;
+  Database::Statement add_unfinished_;
+  uint64_t process_id_ = 0;
+  uint64_t event_id_ = 0;
+};
+
+}  // namespace
+
+absl::Status WriteRocpd(CaptureView& view, const std::string& path) {
+  const v1::Session& session = view.reader().session();
+  Database database(path);
+  // With the path, since two parts of one capture may be merged again.
+  RocpdSchema schema(database, fmt::format("{} {} {}", session.id(), view.origin_ns(), path));
+  const Database::Statement add_metadata = schema.Inserter("metadata", "tag value");
+  for (const std::string& problem : session.completeness().problems()) {
+    database.Run(add_metadata, {"rocprofd_problem", Printable(problem)});
+  }
+  RocpdCatalog catalog(view, database, schema);
+  RETURN_IF_ERROR(catalog.ReadCodeObjects());
+  EventWriter events(database, schema, catalog);
+  for (const Process& process : view.processes()) {
+    events.BeginProcess(process);
+    RETURN_IF_ERROR(view.ForEachInOrder({.process = &process},
+                                        [&](const Process&, const rocprofd_record_t& record) {
+                                          events.Add(process, record);
+                                          return database.status();
+                                        }));
+  }
+  return database.Commit();
+}
+
+}  // namespace rocprofd::exporters
