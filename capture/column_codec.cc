@@ -42,6 +42,31 @@ constexpr int kZstdLevel = 1;
 
 using Values = std::vector<uint64_t>;
 
+// The lengths of timestamps' varints are unpredictable, so those of up to four bytes take no
+// branch.
+bool TakeVarints(std::string_view in, Values& values) {
+  if (in.size() == values.size()) {
+    uint64_t all_bits = 0;
+    for (size_t i = 0; i < in.size(); ++i)
+      all_bits |= values[i] = static_cast<unsigned char>(in[i]);
+    return all_bits < 0x80;
+  }
+  for (uint64_t& value : values) {
+    uint32_t word = UINT32_MAX;
+    if (in.size() >= sizeof word) std::memcpy(&word, in.data(), sizeof word);
+    const uint32_t last_bytes = ~word & 0x80808080;
+    if (last_bytes == 0) [[unlikely]] {
+      if (!TakeVarint(in, value)) return false;
+      continue;
+    }
+    word &= last_bytes ^ (last_bytes - 1);
+    value = (word & 0x7f) | (word >> 1 & 0x7f << 7) | (word >> 2 & 0x7f << 14) |
+            (word >> 3 & 0x7f << 21);
+    in.remove_prefix(std::countr_zero(last_bytes) / 8 + 1);
+  }
+  return true;
+}
+
 template <typename Integer>
 Integer Load(const char* bytes) {
   Integer value;
@@ -280,9 +305,7 @@ class ColumnDecoder::Impl {
       std::ranges::fill(values_, value);
       return absl::OkStatus();
     }
-    for (uint64_t& value : values_) {
-      if (!TakeVarint(raw, value)) return Malformed("a column is cut");
-    }
+    if (!TakeVarints(raw, values_)) return Malformed("a column is cut");
     if (column.coding == kPlain) return absl::OkStatus();
     for (uint64_t& value : values_) value = UnZigZag(value);
     if (column.coding == kDelta) {

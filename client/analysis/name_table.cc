@@ -21,13 +21,8 @@ bool ContinuesCharacter(char byte) { return (byte & 0xc0) == 0x80; }
 
 }  // namespace
 
-NameId NameTable::IdOf(const Process& process, const rocprofd_record_t& record) {
-  if (record.kind == ROCPROFD_KIND_MARKER) return InternMarker(abi::DataOf(record));
-  const auto [known, is_new] =
-      record.kind == ROCPROFD_KIND_KERNEL_DISPATCH
-          ? kernels_.try_emplace(uint64_t{process.index} << 32 |
-                                 abi::As<rocprofd_dispatch_t>(record).kernel_id)
-          : operations_.try_emplace(uint64_t{record.kind} << 32 | record.operation);
+NameId NameTable::LookUp(uint64_t key, const Process& process, const rocprofd_record_t& record) {
+  const auto [known, is_new] = by_key_.try_emplace(key);
   if (is_new) known->second = Intern(process.catalog->NameOf(record));
   return known->second;
 }

@@ -80,6 +80,12 @@ class Writer final : public TimelineWriter, private Annotations {
   };
   // By where a string lies, which is quicker to hash than what it says.
   using StringTable = absl::flat_hash_map<const char*, uint64_t>;
+  // A kernel has fifteen strings, so even that hash is worth a cache.
+  struct Recent {
+    const char* text = nullptr;
+    uint64_t iid = 0;
+  };
+  static constexpr size_t kRecentStrings = 509;
 
   void AddClock(clock::Id id, uint64_t ns) {
     const auto in_clock = out_.Message(clock_snapshot::kClocks);
@@ -106,7 +112,7 @@ class Writer final : public TimelineWriter, private Annotations {
     Annotate(view_, process, slice, streams_, *this);
   }
 
-  void Add(std::string_view name, uint64_t number) override {
+  [[gnu::flatten]] void Add(std::string_view name, uint64_t number) override {
     const auto in_annotation = out_.Message(event::kAnnotations);
     out_.Varint(annotation::kNameIid, Intern(interned_data::kAnnotationNames, name));
     out_.Varint(annotation::kUnsigned, number);
@@ -120,6 +126,12 @@ class Writer final : public TimelineWriter, private Annotations {
 
   // `text` must stay where it is.
   uint64_t Intern(uint32_t table, std::string_view text) {
+    Recent& recent = recent_[table][reinterpret_cast<uintptr_t>(text.data()) % kRecentStrings];
+    if (recent.text != text.data()) recent = {text.data(), LookUp(table, text)};
+    return recent.iid;
+  }
+
+  [[gnu::noinline]] uint64_t LookUp(uint32_t table, std::string_view text) {
     StringTable& strings = tables_[table];
     const auto [entry, is_new] = strings.try_emplace(text.data(), strings.size() + 1);
     if (is_new) new_strings_.push_back({table, entry->second, text});
@@ -141,6 +153,7 @@ class Writer final : public TimelineWriter, private Annotations {
   ProtoWriter out_;
   StreamNumbers streams_;
   StringTable tables_[interned_data::kAnnotationNames + 1];
+  Recent recent_[interned_data::kAnnotationNames + 1][kRecentStrings];
   std::vector<NewString> new_strings_;
 };
 

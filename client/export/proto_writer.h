@@ -17,8 +17,7 @@ class ProtoWriter {
   class Nested {
    public:
     Nested(ProtoWriter& writer, uint32_t field) : writer_(writer) {
-      writer.PutTag(field, kLengthDelimited);
-      writer.buffer_.push_back(0);
+      writer.Put(field, kLengthDelimited, 0);
       begin_ = writer.buffer_.size();
     }
     Nested(const Nested&) = delete;
@@ -33,28 +32,29 @@ class ProtoWriter {
 
   Nested Message(uint32_t field) { return {*this, field}; }
 
-  void Varint(uint32_t field, uint64_t value) {
-    PutTag(field, kVarint);
-    Put(value);
-  }
+  void Varint(uint32_t field, uint64_t value) { Put(field, kVarint, value); }
   void Fixed64(uint32_t field, uint64_t value) {
-    PutTag(field, kFixed64);
-    buffer_.append(std::string_view(reinterpret_cast<const char*>(&value), sizeof value));
+    char* at = capture::PutVarint(field << 3 | kFixed64, Room());
+    std::memcpy(at, &value, sizeof value);
+    EndAt(at + sizeof value);
   }
   void String(uint32_t field, std::string_view text) {
-    PutTag(field, kLengthDelimited);
-    Put(text.size());
+    Put(field, kLengthDelimited, text.size());
     buffer_.append(text);
   }
 
  private:
   enum WireType { kVarint = 0, kFixed64 = 1, kLengthDelimited = 2 };
 
-  void PutTag(uint32_t field, WireType type) { Put(field << 3 | type); }
+  // Enough for a tag and a number, so that their bytes need no checks.
+  [[gnu::always_inline]] char* Room() {
+    buffer_.reserve(buffer_.size() + 2 * capture::kMaxVarintBytes);
+    return buffer_.end();
+  }
+  [[gnu::always_inline]] void EndAt(const char* end) { buffer_.resize(end - buffer_.data()); }
 
-  void Put(uint64_t value) {
-    for (; value >= 0x80; value >>= 7) buffer_.push_back(static_cast<char>(value | 0x80));
-    buffer_.push_back(static_cast<char>(value));
+  [[gnu::always_inline]] void Put(uint32_t field, WireType type, uint64_t value) {
+    EndAt(capture::PutVarint(value, capture::PutVarint(field << 3 | type, Room())));
   }
 
   // One byte was left for it, which is enough for most messages.
@@ -62,8 +62,12 @@ class ProtoWriter {
     const size_t length = buffer_.size() - begin;
     if (length < 0x80) {
       buffer_[begin - 1] = static_cast<char>(length);
-      return;
+    } else {
+      SetLongLength(begin, length);
     }
+  }
+
+  [[gnu::noinline]] void SetLongLength(size_t begin, size_t length) {
     char bytes[capture::kMaxVarintBytes];
     const size_t extra = capture::PutVarint(length, bytes) - bytes - 1;
     buffer_.resize(buffer_.size() + extra);
