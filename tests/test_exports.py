@@ -153,7 +153,8 @@ def test_perfetto_arrows_start_at_an_instant_or_at_one_call_for_a_whole_graph(ca
     process.kernel("before its submission", 2500, 3000, submit=2600)
     process.call("hipGraphLaunch", 5000, 6000, correlation_id=1)
     for node in range(3):
-        process.kernel("node", 5500 + node * US, 6500 + node * US, 5100 + node, hip_correlation_id=1)
+        start = 5500 + node * US
+        process.kernel("node", start, start + US, submit=5100 + node, hip_correlation_id=1)
     trace = PerfettoTrace(export(capture.write(), "pftrace"))
 
     launch = trace.named("alone").cause

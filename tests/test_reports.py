@@ -184,7 +184,8 @@ def test_gaps_say_what_the_launching_thread_did(capture):
         (str(T0 + 2 * MS), 10 * MS, "long", "next"),
         (str(T0 + 13 * MS), 1 * MS, "next", "queued"),
     ]
-    assert pick(gaps[0]["host"], "name", "overlap_ns") == [("load_batch", 8 * MS), ("hipMalloc", MS)]
+    host = pick(gaps[0]["host"], "name", "overlap_ns")
+    assert host == [("load_batch", 8 * MS), ("hipMalloc", MS)]
     text = rocprofctl("report", path).stdout
     assert '"load_batch" 80%, hipMalloc 10%' in text
     assert re.search("queued +next kernel already queued", text)

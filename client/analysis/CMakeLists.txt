@@ -17,3 +17,5 @@ add_library(rocprofd_analysis STATIC
   report_tables.cc
   totals.cc)
 target_link_libraries(rocprofd_analysis PUBLIC rocprofd_capture PRIVATE PkgConfig::RE2)
+
+rocprofd_unittests(analysis_unittests SOURCES block_merge_unittest.cc LIBRARIES rocprofd_analysis)
