@@ -172,6 +172,6 @@ int main() {  // NOLINT(bugprone-exception-escape): a malformed request should a
   // Never freed, since a test may leave callbacks running.
   static auto* driver = new rocprofd::test::Driver;
   for (std::string line; std::getline(std::cin, line);) {
-    std::cout << driver->Answer(rocprofd::test::Json::parse(line)) << std::endl;
+    std::cout << driver->Answer(rocprofd::test::Json::parse(line)) << '\n' << std::flush;
   }
 }
