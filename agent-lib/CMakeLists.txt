@@ -4,6 +4,7 @@ add_library(rocprofd-agent SHARED
   environment.cc
   hsa/allocations.cc
   hsa/app_signals.cc
+  hsa/code_image.cc
   hsa/code_objects.cc
   hsa/copies.cc
   hsa/devices.cc
@@ -16,6 +17,10 @@ add_library(rocprofd-agent SHARED
   hsa/ticket.cc
   hsa/traced_queue.cc
   hsa/work_tracker.cc
+  pc_sampling/gpu_sampling.cc
+  pc_sampling/kfd_sampler.cc
+  pc_sampling/overrun_guard.cc
+  pc_sampling/sampling_api.cc
   preload/hip_calls.cc
   preload/markers.cc
   preload/next_symbol.cc
@@ -31,6 +36,7 @@ add_library(rocprofd-agent SHARED
   thread_trace/thread_traces.cc
   thread_trace/tracer.cc
   transport/catalog.cc
+  transport/code_sender.cc
   transport/daemon_socket.cc
   transport/shared_region.cc)
 target_include_directories(rocprofd-agent SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
@@ -58,3 +64,5 @@ if(ROCPROFD_TESTS)
     rocprofd_table_test(6.3.3 ${ROCPROFD_ROCM6_PREFIX}/include)
   endif()
 endif()
+
+rocprofd_unittests(trap_sample_unittests SOURCES pc_sampling/trap_sample_unittest.cc)

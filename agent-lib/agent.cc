@@ -10,6 +10,7 @@
 #include "agent-lib/environment.h"
 #include "agent-lib/log.h"
 #include "agent-lib/preload/markers.h"
+#include "agent-lib/transport/code_sender.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -21,6 +22,7 @@ constexpr int kBusyTickMs = 2;        // Work is in flight.
 constexpr int kRecordingTickMs = 10;  // Submitting wakes nobody, so we look.
 constexpr int kIdleTickMs = 1000;
 constexpr int kMaxCatalogWaitMs = 500;
+constexpr int kMaxCodeWaitMs = 500;
 
 // A process whose main thread called pthread_exit() ends with its last thread, which must not be
 // us.
@@ -64,6 +66,7 @@ void Agent::OnUnload() {
 void Agent::OnExit() {
   const std::unique_lock lock(runtime_mutex_, kMaxWaitAtExit);
   if (lock && runtime_ != nullptr && g_probes.WantsAnything()) runtime_.load()->Harvest();
+  if (g_probes.WantsAnything()) TheCodeSender().Flush(kMaxCodeWaitMs);
 }
 
 void Agent::AbandonInForkedChild() {
@@ -72,6 +75,7 @@ void Agent::AbandonInForkedChild() {
   g_thread.region = nullptr;
   g_thread.ring = {};
   g_thread.thread_id = 0;
+  AbandonCodeSender();
   socket_.Close();
 }
 
@@ -157,7 +161,8 @@ void Agent::Serve() {
     if (owes_trace_notice_) TellIfOrphanedTracesEnded();
     tick_ms = owes_trace_notice_ ? kRecordingTickMs : kIdleTickMs;
     if (g_probes.WantsAnything()) {
-      const bool catalog_waits = !catalog_.Send();
+      const bool code_waits = !TheCodeSender().Send();
+      const bool catalog_waits = !catalog_.Send() || code_waits;
       tick_ms = Harvest() || catalog_waits ? kBusyTickMs : kRecordingTickMs;
     }
   }
@@ -186,8 +191,12 @@ bool Agent::Configure(const abi::Configure& configure) {
     catalog_.StartSending(*g_region);
     for (int ms = 0; !catalog_.Send() && ms < kMaxCatalogWaitMs; ++ms) usleep(1000);
   }
+  if (configure.probes.code_request != 0) TheCodeSender().SetRequest(configure.probes.code_request);
+  TheCodeSender().Flush(kMaxCodeWaitMs);
+  TheCodeSender().SetRequest(configure.probes.code_request);
   Harvest();
   g_probes.Set(configure.probes);
+  if (const auto state = Sample(configure.probes)) socket_.Send(*state);
   if (configure.probes.kinds == 0) catalog_.StopSending();
   return socket_.Send(
       abi::Configured{.sequence = configure.sequence, .from_the_start = ReleaseProgram()});
@@ -206,10 +215,20 @@ void Agent::Disconnect() {
     owes_trace_notice_ = true;
   }
   g_probes.Set({});
+  Sample({});
+  TheCodeSender().SetRequest(0);
   catalog_.StopSending();
   g_region = nullptr;
   socket_.Close();
   ReleaseProgram();
+}
+
+std::optional<abi::SamplingState> Agent::Sample(const abi::Probes& probes) {
+  const std::lock_guard lock(runtime_mutex_);
+  Runtime* runtime = runtime_;
+  if (runtime == nullptr) return std::nullopt;
+  runtime->sampler.Obey(probes);
+  return runtime->sampler.state();
 }
 
 bool Agent::Harvest() {

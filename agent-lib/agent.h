@@ -34,6 +34,7 @@ class Agent {
   bool Welcome(const abi::Welcome& welcome, int memfd);
   bool Configure(const abi::Configure& configure);
   void Disconnect();
+  std::optional<abi::SamplingState> Sample(const abi::Probes& probes);
   bool Harvest();
   bool ReleaseProgram();
   void TellIfOrphanedTracesEnded();

@@ -6,6 +6,7 @@ add_library(rocprofd_capture STATIC
   block.cc
   block_decoder.cc
   capture_reader.cc
+  code_images.cc
   column_codec.cc
   demangle.cc
   process_catalog.cc

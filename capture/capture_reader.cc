@@ -69,6 +69,15 @@ absl::Status CaptureReader::ReadEvents(const BlockPlace& place, RecordList& reco
   return decoded.ok() ? decoded : Damaged(place.position, decoded);
 }
 
+absl::Status CaptureReader::ReadBlocks(uint16_t type,
+                                       absl::FunctionRef<absl::Status(const Block&)> visit) {
+  return ForEachHeader([&](const BlockHeader& header, uint64_t position) -> absl::Status {
+    if (header.type != type) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Block block, BlockAt(position, header.block_size()));
+    return visit(block);
+  });
+}
+
 uint64_t CaptureReader::event_count() const {
   uint64_t count = 0;
   for (unsigned kind = 0; kind < abi::kMaxEventKinds; ++kind) count += totals_[kind].records;

@@ -34,6 +34,9 @@ class CaptureReader {
   absl::StatusOr<std::vector<BlockPlace>> IndexEvents();
   absl::Status ReadEvents(const BlockPlace& place, RecordList& records);
 
+  // Passes each block of a type that holds no records to `visit`.
+  absl::Status ReadBlocks(uint16_t type, absl::FunctionRef<absl::Status(const Block&)> visit);
+
   const v1::Node& node() const { return decoder_.start()->node(); }
   const std::map<uint64_t, ProcessCatalog>& processes() const { return decoder_.processes(); }
 

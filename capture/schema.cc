@@ -74,6 +74,22 @@ constexpr Field kKernelSymbol[] = {
     FIELD(rocprofd_kernel_symbol_t, accum_vgprs),
 };
 
+constexpr Field kPcSample[] = {
+    FIELD(rocprofd_pc_sample_t, pc),
+    FIELD(rocprofd_pc_sample_t, exec_mask),
+    FIELD(rocprofd_pc_sample_t, gpu_id),
+    FIELD(rocprofd_pc_sample_t, hardware_id),
+    FIELD(rocprofd_pc_sample_t, workgroup_x),
+    FIELD(rocprofd_pc_sample_t, workgroup_y),
+    FIELD(rocprofd_pc_sample_t, workgroup_z),
+    FIELD(rocprofd_pc_sample_t, xcc),
+    FIELD(rocprofd_pc_sample_t, wave_in_group),
+    FIELD(rocprofd_pc_sample_t, issued),
+    FIELD(rocprofd_pc_sample_t, instruction_type),
+    FIELD(rocprofd_pc_sample_t, stall_reason),
+    FIELD(rocprofd_pc_sample_t, wave_count),
+};
+
 constexpr Schema kSchemas[] = {
     {ROCPROFD_KIND_KERNEL_DISPATCH, "kernel dispatch", "kernel dispatches",
      sizeof(rocprofd_dispatch_t), true, kDispatch},
@@ -84,6 +100,8 @@ constexpr Schema kSchemas[] = {
     {ROCPROFD_KIND_MEMORY_ALLOCATION, "allocation or free", "allocations and frees",
      sizeof(rocprofd_allocation_t), false, kAllocation},
     {ROCPROFD_KIND_MARKER, "marker", "markers", sizeof(rocprofd_marker_t), true, kMarker},
+    {ROCPROFD_KIND_PC_SAMPLE, "PC sample", "PC samples", sizeof(rocprofd_pc_sample_t), false,
+     kPcSample},
     {ROCPROFD_KIND_SHADER_DATA, "thread-trace chunk", "thread-trace chunks",
      sizeof(rocprofd_shader_data_t), false, kShaderData},
     {ROCPROFD_KIND_QUEUE, "queue", "queues", sizeof(rocprofd_queue_t), false, kQueue},

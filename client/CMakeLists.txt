@@ -1,4 +1,5 @@
 add_subdirectory(analysis)
+add_subdirectory(pc_sampling)
 add_subdirectory(export)
 add_subdirectory(cli)
 add_subdirectory(connection)

@@ -4,6 +4,7 @@ find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 # Everything but the transport to clients.
 add_library(rocprofd_core STATIC
+  diagnosis.cc
   event_loop.cc
   listener.cc
   log.cc
@@ -15,6 +16,7 @@ add_library(rocprofd_core STATIC
   producers/producers.cc
   producers/shared_rings.cc
   sessions/buffer.cc
+  sessions/code_collector.cc
   sessions/completeness.cc
   sessions/config.cc
   sessions/kernel_filter.cc
@@ -28,8 +30,9 @@ add_library(rocprofd_core STATIC
   storage/fetch.cc
   storage/recovery.cc)
 target_link_libraries(rocprofd_core
-  PUBLIC rocprofd_capture
+  PUBLIC rocprofd_capture rocprofd_leases
   PRIVATE spdlog::spdlog PkgConfig::DAEMON_LIBRARIES)
+add_subdirectory(pc_sampling)
 
 add_executable(rocprofd
   daemon.cc

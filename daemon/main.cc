@@ -46,6 +46,13 @@ int Main(int argc, char** argv) {
   app.add_option("--ring-size", options.ring_bytes, "Shared memory for each recording thread (8MB)")
       ->transform(Parsed(ParseRingSize))
       ->type_name("SIZE");
+  app.add_flag("--allow-kfd-sampling", options.allow_kfd_sampling,
+               "Offer host-trap and stochastic PC sampling, a beta that can freeze a GPU");
+  app.add_flag("--allow-bar-sampling", options.allow_bar_sampling,
+               "Offer PC sampling through the PCI BAR, which races the driver");
+  app.add_option("--sampling-cpu-percent", options.sampling_cpu_percent,
+                 "Of one core, for reading each sampled GPU's wave registers (2)")
+      ->check(CLI::Range(0.1, 100.0));
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -14,6 +14,9 @@ struct Options {
   uint64_t disk_quota_bytes = 16 * kGB;  // For each user.
   uint64_t retention_ns = 7 * kDay;      // From a session's end.
   uint64_t ring_bytes = 8 * kMB;         // For each recording thread.
+  bool allow_bar_sampling = false;
+  bool allow_kfd_sampling = false;
+  double sampling_cpu_percent = 2;  // Of one core, for each GPU whose registers are being read.
 };
 
 }  // namespace rocprofd::daemon

@@ -4,6 +4,7 @@
 #include "agent-lib/hsa/register_counts.h"
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
+#include "agent-lib/transport/code_sender.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -129,6 +130,12 @@ void CodeObjects::Add(hsa_executable_t executable, hsa_loaded_code_object_t code
   }
   loaded.catalog_handle = catalog_.Add(std::move(records));
 
+  const void* file = nullptr;
+  uint64_t file_size = 0;
+  query(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE, &file);
+  query(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE, &file_size);
+  TheCodeSender().Add(object.code_object_id, CodeImage::Keep(uri, file, file_size));
+
   const std::lock_guard lock(mutex_);
   for (size_t i = 0; i < ids.size(); ++i) kernel_ids_[loaded.kernel_objects[i]] = ids[i];
   by_executable_.emplace(executable.handle, std::move(loaded));
@@ -149,6 +156,7 @@ void CodeObjects::OnShutDown() {
 void CodeObjects::Forget(const Loaded& loaded) {
   for (const uint64_t kernel_object : loaded.kernel_objects) kernel_ids_.erase(kernel_object);
   ++generation_;
+  TheCodeSender().Remove(loaded.record.code_object_id);
   catalog_.Remove(loaded.catalog_handle, loaded.record);
 }
 

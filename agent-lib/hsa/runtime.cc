@@ -20,6 +20,7 @@ void Runtime::Attach(const TableLayout& layout, std::string library, Catalog& ca
 
 void Runtime::ShutDown() {
   thread_traces.Finish();
+  sampler.Obey({});
   copies.tracker().Close();
   Harvest();
   signals.OnShutDown();

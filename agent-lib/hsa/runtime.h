@@ -8,6 +8,7 @@
 #include "agent-lib/hsa/devices.h"
 #include "agent-lib/hsa/queues.h"
 #include "agent-lib/hsa/table_layout.h"
+#include "agent-lib/pc_sampling/kfd_sampler.h"
 #include "agent-lib/thread_trace/thread_traces.h"
 
 namespace rocprofd::agent {
@@ -34,6 +35,7 @@ struct Runtime {
 
   const std::string library;
   Devices devices;
+  KfdSampler sampler{library, devices};
   AppSignals signals;
   CodeObjects code_objects;
   Queues queues;

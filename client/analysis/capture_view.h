@@ -39,6 +39,9 @@ class CaptureView {
   // A GPU that the node did not list is given a stand-in.
   const v1::Gpu& GpuOf(const Process& process, uint32_t gpu_id);
 
+  bool KeepsKernel(const capture::Kernel& kernel) { return filter_.KeepsKernel(kernel); }
+  capture::CaptureReader& mutable_reader() { return *reader_; }
+
   NameTable& names() { return names_; }
   capture::CaptureReader& reader() { return *reader_; }
   const capture::CaptureReader& reader() const { return *reader_; }

@@ -47,8 +47,9 @@ constexpr std::string_view StatusName(rocprofd_work_status_t status) {
   return kNames[status];
 }
 constexpr std::string_view KindName(unsigned event_kind) {
-  constexpr std::string_view kNames[] = {
-      "", "kernel_dispatch", "hsa_call", "hip_call", "memory_copy", "memory_allocation", "marker"};
+  constexpr std::string_view kNames[] = {"",         "kernel_dispatch", "hsa_call",
+                                         "hip_call", "memory_copy",     "memory_allocation",
+                                         "marker",   "pc_sample"};
   return event_kind < std::size(kNames) ? kNames[event_kind] : "";
 }
 

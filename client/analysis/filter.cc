@@ -108,6 +108,8 @@ bool Filter::Judge(const Process& process, const rocprofd_record_t& record) {
       return KeepsGpu(dispatch.gpu_id) &&
              KeepsKernel(process.catalog->KernelOf(dispatch.kernel_id));
     }
+    case ROCPROFD_KIND_PC_SAMPLE:
+      return KeepsGpu(abi::As<rocprofd_pc_sample_t>(record).gpu_id);
     case ROCPROFD_KIND_MEMORY_COPY: {
       const auto& copy = abi::As<rocprofd_copy_t>(record);
       return KeepsGpu(copy.source_gpu_id) || KeepsGpu(copy.destination_gpu_id);

@@ -44,6 +44,7 @@ class Filter {
   bool Keeps(const Process& process, const rocprofd_record_t& record) {
     return keeps_every_record_ || Judge(process, record);
   }
+  bool KeepsKernel(const capture::Kernel& kernel);
   // False if no record of a block of this kind and span can be kept.
   bool MayKeep(rocprofd_kind_t kind, TimeSpan span) const;
 
@@ -52,7 +53,6 @@ class Filter {
  private:
   bool Judge(const Process& process, const rocprofd_record_t& record);
   bool KeepsGpu(uint32_t gpu_id) const;
-  bool KeepsKernel(const capture::Kernel& kernel);
 
   FilterOptions options_;
   bool keeps_every_record_ = true;

@@ -1,4 +1,5 @@
 add_executable(rocprofctl
+  annotate.cc
   capture_actions.cc
   capture_commands.cc
   report_json.cc
@@ -15,10 +16,12 @@ target_sources(rocprofctl PRIVATE
   agent_environment.cc
   capture_output.cc
   daemon_commands.cc
+  doctor.cc
   interrupts.cc
   launch.cc
   node_listing.cc
   private_daemon.cc
+  sampling_options.cc
   session_control.cc
   session_flags.cc
   session_options.cc

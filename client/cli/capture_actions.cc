@@ -10,6 +10,7 @@
 #include "client/cli/report_json.h"
 #include "client/cli/report_text.h"
 #include "client/export/exporters.h"
+#include "client/export/pc_samples.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -24,7 +25,7 @@ struct Format {
 constexpr Format kFormats[] = {
     {"csv", exporters::WriteCsv},       {"pftrace", exporters::WritePerfetto},
     {"chrome", exporters::WriteChrome}, {"rocpd", exporters::WriteRocpd},
-    {"html", exporters::WriteHtml},
+    {"html", exporters::WriteHtml},     {"pprof", exporters::WritePprof},
 };
 
 // For after a view has been read.

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/flags.h"
+#include "client/cli/annotate.h"
 #include "client/cli/capture_actions.h"
 
 namespace rocprofd::cli {
@@ -75,6 +76,20 @@ void AddDiff(CLI::App& app, Commands& commands) {
   AddFilterFlags(command, request->filter);
 }
 
+void AddAnnotate(CLI::App& app, Commands& commands) {
+  auto request = std::make_shared<AnnotateRequest>();
+  CLI::App& command =
+      commands.Add(app, "annotate", "Rank each kernel's instructions by their PC samples",
+                   [request](const Globals& globals) { return RunAnnotate(*request, globals); });
+  command.add_option("FILE", request->path, "A capture made with --pc-sampling")->required();
+  command.add_option("--by", request->by, "What to rank")
+      ->transform(CLI::IsMember({"instruction", "line"}, CLI::ignore_case))
+      ->capture_default_str();
+  command.add_option("--top", request->top, "Kernels, and rows for each; 0 for all. JSON has all")
+      ->capture_default_str();
+  AddFilterFlags(command, request->filter);
+}
+
 void AddExport(CLI::App& app, Commands& commands) {
   auto request = std::make_shared<ExportRequest>();
   CLI::App& command =
@@ -95,6 +110,7 @@ void AddExport(CLI::App& app, Commands& commands) {
 void AddCaptureCommands(CLI::App& app, Commands& commands) {
   AddReport(app, commands);
   AddDiff(app, commands);
+  AddAnnotate(app, commands);
   AddExport(app, commands);
 }
 

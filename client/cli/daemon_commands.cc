@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/flags.h"
+#include "client/cli/doctor.h"
 #include "client/cli/launch.h"
 #include "client/cli/node_listing.h"
 #include "client/cli/session_control.h"
@@ -20,21 +21,25 @@ struct Declared {
 
 template <typename Options>
 Declared<Options> Declare(Commands& commands, CLI::App& parent, const std::string& name,
-                          const std::string& help, Outcome (*function)(const Globals&, const Options&)) {
+                          const std::string& help,
+                          Outcome (*function)(const Globals&, const Options&)) {
   const auto options = std::make_shared<Options>();
-  return {commands.Add(parent, name, help, [=](const Globals& globals) { return function(globals, *options); }),
+  return {commands.Add(parent, name, help,
+                       [=](const Globals& globals) { return function(globals, *options); }),
           *options};
 }
 
 CLI::Option* AddOutput(CLI::App& command, std::string& path) {
-  return command.add_option("-o,--output,--output-file", path, "The capture to write")->type_name("FILE");
+  return command.add_option("-o,--output,--output-file", path, "The capture to write")
+      ->type_name("FILE");
 }
 
 void AddLaunchFlags(const Declared<LaunchOptions>& launch, bool takes_command) {
   AddDuration(launch.command, "--ring-wait", launch.options.ring_wait_ns,
               "Let a thread wait so long for room in its ring, instead of dropping the record");
   if (!takes_command) return;
-  launch.command.add_option("command", launch.options.command, "The program and its arguments, after --")
+  launch.command
+      .add_option("command", launch.options.command, "The program and its arguments, after --")
       ->required()
       ->type_name("");
   launch.command.positionals_at_end();
@@ -45,18 +50,22 @@ void AddLaunchCommands(CLI::App& app, Commands& commands) {
   AddOutput(run.command, run.options.output)->required();
   AddLaunchFlags(run, /*takes_command=*/true);
   AddWhatFlags(run.command, run.options.session);
-  AddLaunchFlags(Declare(commands, app, "exec", "Run a command with the agent, to be recorded later", Exec),
-                 /*takes_command=*/true);
+  AddLaunchFlags(
+      Declare(commands, app, "exec", "Run a command with the agent, to be recorded later", Exec),
+      /*takes_command=*/true);
   AddLaunchFlags(Declare(commands, app, "env", "Print the variables that load the agent", Env),
                  /*takes_command=*/false);
 }
 
 void AddSessionCommands(CLI::App& app, Commands& commands) {
-  CLI::App& session = *app.add_subcommand("session", "Record processes that are running, or will be");
+  CLI::App& session =
+      *app.add_subcommand("session", "Record processes that are running, or will be");
   session.require_subcommand(1);
 
-  const auto start = Declare(commands, session, "start", "Start a session, and print its id", StartSession);
-  CLI::Option* wait = start.command.add_flag("--wait", start.options.wait, "Wait for its end; Ctrl-C stops it");
+  const auto start =
+      Declare(commands, session, "start", "Start a session, and print its id", StartSession);
+  CLI::Option* wait =
+      start.command.add_flag("--wait", start.options.wait, "Wait for its end; Ctrl-C stops it");
   AddOutput(start.command, start.options.output)->needs(wait);
   start.command.add_option("--request-id", start.options.request_id,
                            "A repeated start with this id gives the same session");
@@ -70,18 +79,22 @@ void AddSessionCommands(CLI::App& app, Commands& commands) {
     return declared;
   };
   auto add_buffer = [](const Declared<SessionTarget>& declared, const std::string& help) {
-    return declared.command.add_option("--buffer", declared.options.buffer, help)->type_name("NUMBER");
+    return declared.command.add_option("--buffer", declared.options.buffer, help)
+        ->type_name("NUMBER");
   };
   about_one("show", "Show a session, and what it lacks", ShowSession);
   about_one("stop", "Stop a session", StopSession);
-  add_buffer(about_one("flush", "Deliver what has been recorded so far to its followers", FlushSession),
-             "Only this buffer");
+  add_buffer(
+      about_one("flush", "Deliver what has been recorded so far to its followers", FlushSession),
+      "Only this buffer");
   const auto fetch = about_one("fetch", "Write a session's records to a capture", FetchSession);
   AddOutput(fetch.command, fetch.options.output)->required();
   fetch.command.add_flag("--follow", fetch.options.follow, "Keep writing until the session ends");
-  fetch.command.add_flag("--resume", fetch.options.resume, "Go on where an earlier fetch into FILE ended");
+  fetch.command.add_flag("--resume", fetch.options.resume,
+                         "Go on where an earlier fetch into FILE ended");
   add_buffer(fetch, "Only this buffer");
-  add_buffer(about_one("destroy-buffer", "Close a buffer, and drop what it has not flushed", DestroyBuffer),
+  add_buffer(about_one("destroy-buffer", "Close a buffer, and drop what it has not flushed",
+                       DestroyBuffer),
              "As `session show` numbers them")
       ->required();
   about_one("delete", "Stop a session, and remove its data", DeleteSession);
@@ -91,6 +104,7 @@ void AddSessionCommands(CLI::App& app, Commands& commands) {
 
 void AddDaemonCommands(CLI::App& app, Commands& commands) {
   AddLaunchCommands(app, commands);
+  commands.Add(app, "doctor", "Say what works on the node, and why the rest does not", Doctor);
   commands.Add(app, "gpus", "List the node's GPUs", ListGpus);
   commands.Add(app, "ps", "List your GPU processes", ListProcesses);
   AddSessionCommands(app, commands);

@@ -38,7 +38,8 @@ absl::StatusOr<Variables> VariablesFor(const std::string& host, const LaunchOpti
 std::vector<std::string> EnvironmentWith(const Variables& changes) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!changes.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
+    if (!changes.contains(std::string(*entry, std::strcspn(*entry, "="))))
+      entries.emplace_back(*entry);
   }
   for (const auto& [name, value] : changes) entries.push_back(fmt::format("{}={}", name, value));
   return entries;
@@ -62,14 +63,16 @@ struct Ending {
   int status;
 };
 
-Ending RunToEnd(const std::vector<std::string>& command, const Variables& variables, Interrupts& interrupts) {
+Ending RunToEnd(const std::vector<std::string>& command, const Variables& variables,
+                Interrupts& interrupts) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &interrupts.original_mask());
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   pid_t child = 0;
-  const int error = posix_spawnp(&child, command[0].c_str(), nullptr, &attributes, Pointers(command).data(),
-                                 Pointers(EnvironmentWith(variables)).data());
+  const int error =
+      posix_spawnp(&child, command[0].c_str(), nullptr, &attributes, Pointers(command).data(),
+                   Pointers(EnvironmentWith(variables)).data());
   posix_spawnattr_destroy(&attributes);
   if (error != 0) return {false, CannotStart(command[0], error)};
 
@@ -111,7 +114,8 @@ Outcome Env(const Globals& globals, const LaunchOptions& options) {
   google::protobuf::Struct json;
   for (const auto& [name, value] : variables) {
     (*json.mutable_fields())[name].set_string_value(ValidUtf8(value));
-    if (!globals.json) fmt::print("export {}='{}'\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}));
+    if (!globals.json)
+      fmt::print("export {}='{}'\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}));
   }
   if (globals.json) PrintJson(json);
   return kExitDone;
@@ -119,7 +123,8 @@ Outcome Env(const Globals& globals, const LaunchOptions& options) {
 
 Outcome Exec(const Globals& globals, const LaunchOptions& options) {
   ASSIGN_OR_RETURN(const Variables variables, VariablesFor(globals.host, options));
-  execvpe(options.command[0].c_str(), Pointers(options.command).data(), Pointers(EnvironmentWith(variables)).data());
+  execvpe(options.command[0].c_str(), Pointers(options.command).data(),
+          Pointers(EnvironmentWith(variables)).data());
   return CannotStart(options.command[0], errno);
 }
 
@@ -145,6 +150,7 @@ Outcome Run(const Globals& globals, const LaunchOptions& options) {
   ASSIGN_OR_RETURN(Variables variables, VariablesFor(host, options));
   variables[abi::kTagVariable] = tag;
   ASSIGN_OR_RETURN(const v1::Session session, (*daemon)->StartSession(request));
+  SaySamplingMethod(session);
 
   const Ending ending = RunToEnd(options.command, variables, interrupts);
   if (!ending.started) {

@@ -16,8 +16,8 @@ using client::Connection;
 int Conclude(const Globals& globals, const v1::Session& session) {
   if (globals.json) PrintJson(session);
   const v1::Completeness& completeness = session.completeness();
-  Say(fmt::format("session {} has ended, since {}; it delivered {}", session.id(), session.stop_message(),
-                  Counted(completeness.delivered(), "record")));
+  Say(fmt::format("session {} has ended, since {}; it delivered {}", session.id(),
+                  session.stop_message(), Counted(completeness.delivered(), "record")));
   return SayCompleteness(completeness, completeness.delivered());
 }
 
@@ -43,6 +43,7 @@ Outcome StartSession(const Globals& globals, const StartOptions& options) {
   }
   ASSIGN_OR_RETURN(daemon, Connection::Open(globals.host));
   ASSIGN_OR_RETURN(const v1::Session started, daemon->StartSession(request));
+  SaySamplingMethod(started);
   if (!globals.json) fmt::print("{}\n", started.id());
   if (!options.wait) {
     if (globals.json) PrintJson(started);
@@ -51,7 +52,8 @@ Outcome StartSession(const Globals& globals, const StartOptions& options) {
 
   std::fflush(stdout);
   if (!options.session.duration_ns && isatty(STDERR_FILENO)) Say("recording; Ctrl-C stops it");
-  interrupts.Handle([&daemon, id = started.id()](const siginfo_t&) { daemon->StopSession(id).IgnoreError(); });
+  interrupts.Handle(
+      [&daemon, id = started.id()](const siginfo_t&) { daemon->StopSession(id).IgnoreError(); });
   ASSIGN_OR_RETURN(const v1::Session ended, daemon->AwaitSession(started.id()));
   interrupts.Release();
   if (!output) return Conclude(globals, ended);
@@ -103,7 +105,8 @@ Outcome FetchSession(const Globals& globals, const SessionTarget& target) {
 
 Outcome DestroyBuffer(const Globals& globals, const SessionTarget& target) {
   ASSIGN_OR_RETURN(const auto daemon, Connection::Open(globals.host));
-  ASSIGN_OR_RETURN(const v1::Session session, daemon->DestroyBuffer(target.id, target.buffer.value_or(0)));
+  ASSIGN_OR_RETURN(const v1::Session session,
+                   daemon->DestroyBuffer(target.id, target.buffer.value_or(0)));
   if (globals.json) PrintJson(session);
   return kExitDone;
 }

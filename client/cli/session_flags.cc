@@ -64,6 +64,27 @@ void AddTraceFlags(CLI::App& command, SessionOptions& options) {
       ->group(kWhat);
 }
 
+void AddSamplingFlags(CLI::App& command, SamplingOptions& options) {
+  for (CLI::Option* option : {
+           command.add_flag("--pc-sampling,--pc-sampling-beta-enabled", options.enabled,
+                            "Sample where waves are, by the best method there is"),
+           command
+               .add_option("--pc-sampling-method", options.method,
+                           "stochastic, host_trap, debugfs or pci_bar")
+               ->type_name("METHOD"),
+           command
+               .add_option("--pc-sampling-unit", options.unit,
+                           "time for host_trap, cycles for stochastic")
+               ->type_name("UNIT"),
+           command
+               .add_option("--pc-sampling-interval", options.interval,
+                           "In microseconds (1000) or cycles (1048576)")
+               ->type_name("N"),
+       }) {
+    option->group("PC sampling");
+  }
+}
+
 void AddBufferFlags(CLI::App& command, SessionOptions& options) {
   AddSize(command, "--buffer-size", options.buffer_bytes, "In compressed bytes (256MB)")
       ->group(kBuffers);
@@ -102,6 +123,7 @@ void AddWhoFlags(CLI::App& command, SessionOptions& options) {
 
 void AddWhatFlags(CLI::App& command, SessionOptions& options) {
   AddTraceFlags(command, options);
+  AddSamplingFlags(command, options.sampling);
   CLI::Option* delay =
       AddDuration(command, "--delay", options.delay_ns, "Begin after this time")->group(kWhen);
   command
@@ -112,6 +134,10 @@ void AddWhatFlags(CLI::App& command, SessionOptions& options) {
       ->excludes(delay)
       ->group(kWhen);
   AddDuration(command, "--duration", options.duration_ns, "Stop after this time")->group(kWhen);
+  command
+      .add_flag("--wait-for-lease", options.wait_for_lease,
+                "If a GPU is being profiled in another way, begin when that ends")
+      ->group(kWhen);
   AddBufferFlags(command, options);
 
   for (const auto& [flag, advice] : kMissingFlags) {

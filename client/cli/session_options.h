@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "client/cli/sampling_options.h"
 #include "rocprofd/v1/session.pb.h"
 
 namespace rocprofd::cli {
@@ -23,6 +24,8 @@ struct SessionOptions {
   std::string kernel_include_regex;
   std::string kernel_exclude_regex;
   std::vector<std::string> kernel_iterations;
+  SamplingOptions sampling;
+  bool wait_for_lease = false;
 
   std::optional<uint64_t> buffer_bytes;
   std::optional<uint64_t> watermark_bytes;

@@ -25,7 +25,8 @@ constexpr uint64_t kForEver = 0;
 absl::StatusOr<std::string> SocketPathOf(const std::string& host) {
   if (host.starts_with(kUnixScheme)) return host.substr(kUnixScheme.size());
   if (!host.empty()) {
-    return absl::InvalidArgumentError(fmt::format("'{}' is not a host of the form unix:SOCKET", host));
+    return absl::InvalidArgumentError(
+        fmt::format("'{}' is not a host of the form unix:SOCKET", host));
   }
   const char* directory = std::getenv(abi::kRuntimeDirVariable);
   return fmt::format("{}/{}", directory && *directory ? directory : abi::kDefaultRuntimeDir,
@@ -36,10 +37,11 @@ absl::StatusOr<std::string> SocketPathOf(const std::string& host) {
 absl::StatusOr<UniqueFd> Connect(const std::string& path) {
   ASSIGN_OR_RETURN(const sockaddr_un address, UnixAddress(path));
   UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (fd && connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) return fd;
-  return absl::UnavailableError(fmt::format("{}; start rocprofd, or set {} to its runtime directory",
-                                            MessageOf(ErrnoStatus("no daemon answers at " + path)),
-                                            abi::kRuntimeDirVariable));
+  if (fd && connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
+    return fd;
+  return absl::UnavailableError(fmt::format(
+      "{}; start rocprofd, or set {} to its runtime directory",
+      MessageOf(ErrnoStatus("no daemon answers at " + path)), abi::kRuntimeDirVariable));
 }
 
 }  // namespace
@@ -52,7 +54,8 @@ struct Connection::Impl {
   absl::Status FromGrpc(const grpc::Status& status) const {
     switch (status.error_code()) {
       case grpc::DEADLINE_EXCEEDED:
-        return absl::UnavailableError(fmt::format("the daemon at {} does not answer; is it stopped?", path));
+        return absl::UnavailableError(
+            fmt::format("the daemon at {} does not answer; is it stopped?", path));
       case grpc::UNAVAILABLE:
       case grpc::CANCELLED:
         return absl::UnavailableError(fmt::format(
@@ -64,11 +67,13 @@ struct Connection::Impl {
   }
 
   template <typename Request, typename Response>
-  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
+  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                             Response*),
                                 const Request& request, uint64_t patience_ns = kRequestPatienceNs) {
     grpc::ClientContext context;
     if (patience_ns != kForEver) {
-      context.set_deadline(std::chrono::system_clock::now() + std::chrono::nanoseconds(patience_ns));
+      context.set_deadline(std::chrono::system_clock::now() +
+                           std::chrono::nanoseconds(patience_ns));
     }
     Response response;
     RETURN_IF_ERROR(FromGrpc((*stub.*method)(&context, request, &response)));
@@ -83,7 +88,8 @@ struct Connection::Impl {
   }
 };
 
-absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& host, uint64_t patience_ns) {
+absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& host,
+                                                             uint64_t patience_ns) {
   auto impl = std::make_unique<Impl>();
   ASSIGN_OR_RETURN(impl->path, SocketPathOf(host));
   ASSIGN_OR_RETURN(UniqueFd socket, Connect(impl->path));
@@ -99,6 +105,10 @@ Connection::Connection(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Connection::~Connection() = default;
 
 const v1::Node& Connection::node() const { return impl_->node; }
+
+absl::StatusOr<v1::Diagnosis> Connection::Diagnose() {
+  return impl_->Call(&Stub::Diagnose, v1::DiagnoseRequest());
+}
 
 absl::StatusOr<v1::ListProcessesResponse> Connection::ListProcesses() {
   return impl_->Call(&Stub::ListProcesses, v1::ListProcessesRequest());
@@ -130,7 +140,8 @@ absl::Status Connection::DeleteSession(const std::string& id) {
   return impl_->Call(&Stub::DeleteSession, Impl::About<v1::DeleteSessionRequest>(id)).status();
 }
 
-absl::StatusOr<v1::FlushSessionResponse> Connection::FlushSession(const v1::FlushSessionRequest& request) {
+absl::StatusOr<v1::FlushSessionResponse> Connection::FlushSession(
+    const v1::FlushSessionRequest& request) {
   return impl_->Call(&Stub::FlushSession, request);
 }
 
@@ -140,14 +151,16 @@ absl::StatusOr<v1::Session> Connection::DestroyBuffer(const std::string& id, uin
   return impl_->Call(&Stub::DestroyBuffer, request);
 }
 
-absl::Status Connection::FetchBlocks(const v1::FetchRequest& request,
-                                     absl::FunctionRef<absl::Status(const v1::FetchBlocksResponse&)> take,
-                                     const std::stop_token& stop) {
+absl::Status Connection::FetchBlocks(
+    const v1::FetchRequest& request,
+    absl::FunctionRef<absl::Status(const v1::FetchBlocksResponse&)> take,
+    const std::stop_token& stop) {
   grpc::ClientContext context;
   const auto stream = impl_->stub->FetchBlocks(&context, request);
   const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   absl::Status taken;
-  for (v1::FetchBlocksResponse response; taken.ok() && stream->Read(&response);) taken = take(response);
+  for (v1::FetchBlocksResponse response; taken.ok() && stream->Read(&response);)
+    taken = take(response);
   if (!taken.ok()) context.TryCancel();
   taken.Update(impl_->FromGrpc(stream->Finish()));
   return taken;

@@ -12,12 +12,12 @@
 
 namespace rocprofd::client {
 
-// A connection to one daemon, usable from several threads. It is the client's only contact with gRPC.
-// A daemon that has gone, or does not answer, gives UNAVAILABLE.
+// A connection to one daemon, usable from several threads. It is the client's only contact with
+// gRPC. A daemon that has gone, or does not answer, gives UNAVAILABLE.
 class Connection {
  public:
-  // `host` is "unix:SOCKET", or empty for the daemon of ROCPROFD_RUNTIME_DIR. Fails unless the daemon
-  // answers within `patience_ns`.
+  // `host` is "unix:SOCKET", or empty for the daemon of ROCPROFD_RUNTIME_DIR. Fails unless the
+  // daemon answers within `patience_ns`.
   static absl::StatusOr<std::unique_ptr<Connection>> Open(const std::string& host,
                                                           uint64_t patience_ns = 20 * kSecond);
   ~Connection();
@@ -25,6 +25,7 @@ class Connection {
   // As it was when the connection was opened.
   const v1::Node& node() const;
 
+  absl::StatusOr<v1::Diagnosis> Diagnose();
   absl::StatusOr<v1::ListProcessesResponse> ListProcesses();
   absl::StatusOr<v1::Session> StartSession(const v1::StartSessionRequest& request);
   absl::StatusOr<v1::Session> StopSession(const std::string& id);

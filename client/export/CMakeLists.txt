@@ -24,3 +24,7 @@ add_library(rocprofd_export STATIC
 target_link_libraries(rocprofd_export
   PUBLIC rocprofd_analysis
   PRIVATE absl::inlined_vector nlohmann_json::nlohmann_json PkgConfig::XXHASH SQLite::SQLite3)
+
+find_package(ZLIB REQUIRED)
+target_sources(rocprofd_export PRIVATE pprof.cc sample_csv.cc)
+target_link_libraries(rocprofd_export PUBLIC rocprofd_samples ZLIB::ZLIB)

@@ -5,6 +5,7 @@
 #include "client/export/csv_summaries.h"
 #include "client/export/escaped_names.h"
 #include "client/export/exporters.h"
+#include "client/export/pc_samples.h"
 #include "client/export/rocprofv3_terms.h"
 
 namespace rocprofd::exporters {
@@ -166,7 +167,7 @@ absl::Status WriteCsv(CaptureView& view, const std::string& directory) {
         [&](const Process&, const rocprofd_record_t& record) { return files.Add(record); }));
     RETURN_IF_ERROR(files.Finish());
   }
-  return absl::OkStatus();
+  return WriteSampleCsv(view, directory);
 }
 
 }  // namespace rocprofd::exporters

@@ -109,6 +109,7 @@ void Producer::DrainAll() {
 }
 
 void Producer::OnMessage(std::span<const char> packet_untrusted) {
+  if (abi::SamplingState state; abi::ParseMessage(packet_untrusted, state)) sampling_ = state;
   abi::Configured answer;
   if (!abi::ParseMessage(packet_untrusted, answer) || answer.sequence != sent_ || synced_ == sent_)
     return;
@@ -169,6 +170,7 @@ void Producer::OnEventRecords(std::span<char> bytes) {
   for (size_t at = 0; at < bytes.size();) {
     auto& record = *reinterpret_cast<rocprofd_record_t*>(&bytes[at]);
     at += abi::TotalSize(record);
+    if (record.kind == ROCPROFD_KIND_PC_SAMPLE) continue;  // Timed by the device, in nanoseconds.
     const bool is_completion = record.kind == abi::kKindCompletion;
     if (!is_completion || record.operation == ROCPROFD_KIND_MARKER) {
       record.start_ns = clock.ToNs(record.start_ns);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/unique_fd.h"
@@ -9,6 +10,7 @@
 #include "daemon/producers/live_catalog.h"
 #include "daemon/producers/record_sink.h"
 #include "daemon/producers/shared_rings.h"
+#include "rocprofd/abi/pc_sampling.h"
 #include "rocprofd/v1/node.pb.h"
 
 namespace rocprofd::daemon {
@@ -30,6 +32,8 @@ class Producer {
   uint64_t key() const { return process_.key(); }
   bool passive() const { return !process_.reason().empty(); }
   v1::Process Describe() const;
+  // As of the last sync.
+  const std::optional<abi::SamplingState>& sampling_state_untrusted() const { return sampling_; }
 
   // A new sink first gets the catalog. Both take effect in the agent with the next sync.
   void Attach(RecordSink& sink);
@@ -71,6 +75,7 @@ class Producer {
   v1::Process process_;
   std::vector<RecordSink*> sinks_;
   LiveCatalog catalog_;
+  std::optional<abi::SamplingState> sampling_;
   uint64_t drops_seen_[abi::kMaxEventKinds] = {};
 
   // A Completion may be read before its record, if that is in a ring that was looked at earlier. So

@@ -47,6 +47,9 @@ class ProfilerService final : public v1::Profiler::Service {
   grpc::Status GetNode(Context*, const v1::GetNodeRequest*, v1::Node* response) override {
     return Answer<v1::Node>(ReadNode(), response);
   }
+  grpc::Status Diagnose(Context*, const v1::DiagnoseRequest*, v1::Diagnosis* response) override {
+    return Answer<v1::Diagnosis>(requests_.Diagnose(), response);
+  }
   grpc::Status ListProcesses(Context*, const v1::ListProcessesRequest*,
                              v1::ListProcessesResponse* response) override {
     return Answer<v1::ListProcessesResponse>(requests_.ListProcesses(), response);

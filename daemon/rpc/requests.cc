@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "capture/block.h"
+#include "daemon/diagnosis.h"
 #include "daemon/rpc/record_stream.h"
 
 namespace rocprofd::daemon {
@@ -28,6 +29,13 @@ absl::StatusOr<v1::Session> AwaitEnd(BlockLog& log, Requests::Cancelled cancelle
 }
 
 }  // namespace
+
+v1::Diagnosis Requests::Diagnose() {
+  return core_.loop.Call([&] {
+    return daemon::Diagnose(caller_.process.tenant, core_.producers,
+                            core_.sessions.sampling_sources());
+  });
+}
 
 v1::ListProcessesResponse Requests::ListProcesses() {
   const auto processes =

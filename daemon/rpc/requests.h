@@ -30,6 +30,7 @@ class Requests {
 
   Requests(Core core, Caller caller) : core_(core), caller_(std::move(caller)) {}
 
+  v1::Diagnosis Diagnose();
   v1::ListProcessesResponse ListProcesses();
   v1::ListSessionsResponse ListSessions();
   absl::StatusOr<v1::Session> Start(const v1::StartSessionRequest& request);

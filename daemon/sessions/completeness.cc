@@ -59,6 +59,7 @@ void SumUp(v1::Session& session) {
   if (WasCutShort(session.stop_reason())) {
     add_problem(fmt::format("The session was cut short: {}.", session.stop_message()));
   }
+  for (const std::string& problem : session.pc_sampling().problems()) add_problem(problem);
   for (const v1::ProcessAccount& account : all.processes()) {
     const std::string who =
         fmt::format("Process {} ({})", account.process().pid(), account.process().name());
@@ -96,6 +97,9 @@ std::string WhyEmpty(const v1::Session& session, const std::string& no_gpu_reaso
   if (all.dropped() != 0) return "every record was dropped";
   if (filtered_out != 0) {
     return "the kernel filter left out " + Counted(filtered_out, "dispatch", "dispatches");
+  }
+  if (session.has_pc_sampling() && !all.processes().empty()) {
+    return "no kernel of its processes was running when the GPU was sampled";
   }
   const auto with_agent = std::ranges::count_if(
       all.processes(),

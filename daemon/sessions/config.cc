@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "capture/schema.h"
+#include "daemon/pc_sampling/sampling_config.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -174,6 +175,7 @@ absl::Status Normalize(v1::SessionConfig& config_untrusted) {
   if (config.buffers().empty()) config.add_buffers();
   for (v1::BufferConfig& buffer : *config.mutable_buffers())
     RETURN_IF_ERROR(NormalizeBuffer(buffer));
+  RETURN_IF_ERROR(NormalizePcSampling(*config.mutable_trace()));
   FillInKinds(config);
   RETURN_IF_ERROR(AssignKinds(config));
   RETURN_IF_ERROR(CheckCalls(*config.mutable_trace()));

@@ -15,6 +15,7 @@ constexpr uint64_t kAgentPatienceNs = 2 * kSecond;
 constexpr uint64_t kLookPeriodNs = 250 * kMillisecond;
 // So much is lost, at most, if the daemon dies.
 constexpr uint64_t kSavePeriodNs = kSecond;
+constexpr uint64_t kSamplingPeriodNs = 20 * kMillisecond;
 constexpr size_t kMaxProcesses = 10'000;
 constexpr uint64_t kFreeCatalogBytes = 64 * kMB;
 
@@ -24,18 +25,27 @@ uint64_t BeginTime(const v1::Session& session) {
   return now.boottime_ns() + session.config().delay_ns() + (at - now.unix_ns());
 }
 
+// Sampling by registers gives raw addresses without one.
+bool NeedsAgents(const v1::Session& session) {
+  return !session.has_pc_sampling() || IsKfdMethod(session.pc_sampling().setting().method()) ||
+         !AsksOnlyForSamples(session.config().trace());
+}
+
 }  // namespace
 
 LiveSession::LiveSession(v1::StoredSession state, const v1::Node& node, Selector selector,
-                         BlockLog& log, Producers& producers)
+                         BlockLog& log, Producers& producers,
+                         std::unique_ptr<SessionSampling> sampling)
     : state_(std::move(state)),
       no_gpu_reason_(node.no_gpu_reason()),
       producers_(producers),
       context_{log, std::move(selector), KernelFilter(state_.session().config().trace()),
                ProbesOf(state_.session().config().trace())},
+      sampling_(std::move(sampling)),
       begin_at_ns_(BeginTime(state_.session())) {
   v1::Session& session = *state_.mutable_session();
   session.set_state(v1::SESSION_STATE_WAITING);
+  if (sampling_) *session.mutable_pc_sampling() = sampling_->account();
   for (const v1::BufferConfig& config : session.config().buffers()) {
     Buffer& buffer =
         context_.buffers.emplace_back(config, log, BlockLog::LaneOf(context_.buffers.size()));
@@ -46,7 +56,7 @@ LiveSession::LiveSession(v1::StoredSession state, const v1::Node& node, Selector
   *start.mutable_session() = session;
   log.Append(BlockLog::kCatalogLane, capture::MakeMessageBlock(capture::kStartBlock, 0, start));
   Flush(std::nullopt);
-  if (begin_at_ns_ == session.created().boottime_ns()) Begin();
+  if (begin_at_ns_ == session.created().boottime_ns() && !WaitsForLease()) Begin();
   log.Save(Describe());
 }
 
@@ -59,9 +69,9 @@ void LiveSession::Offer(Producer& producer) {
 uint64_t LiveSession::Tick(uint64_t now_ns) {
   const v1::Session& session = state_.session();
   if (session.state() == v1::SESSION_STATE_WAITING && !context_.stopping()) {
-    if (now_ns < begin_at_ns_) {
+    if (now_ns < begin_at_ns_ || WaitsForLease()) {
       FinishSyncs(now_ns);
-      return begin_at_ns_;
+      return WaitsForLease() ? now_ns + kSamplingPeriodNs : begin_at_ns_;
     }
     Begin();
   }
@@ -74,6 +84,10 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
   for (const auto& [key, recording] : recordings_) {
     recording->CheckStart(/*overdue=*/now_ns >= context_.start_ns + kAgentPatienceNs);
   }
+  if (sampling_ && !context_.stopping() && sampling_->RenewOrders(now_ns, context_.probes)) {
+    for (const auto& [key, recording] : recordings_) recording->RequestSync();
+  }
+  CollectSamples();
   if (now_ns >= next_look_ns_ && !context_.stopping()) {
     next_look_ns_ = now_ns + kLookPeriodNs;
     LookForMissingProcesses();
@@ -160,6 +174,7 @@ bool LiveSession::Spills() const {
 v1::StoredSession LiveSession::Describe() const {
   v1::StoredSession state = state_;
   v1::Session& session = *state.mutable_session();
+  if (sampling_) *session.mutable_pc_sampling() = sampling_->account();
   for (const Buffer& buffer : context_.buffers) *session.add_buffers() = buffer.Describe();
   v1::Completeness& completeness = *session.mutable_completeness();
   uint64_t filtered_out = 0;
@@ -170,7 +185,7 @@ v1::StoredSession LiveSession::Describe() const {
   for (const auto& [id, process] : missing_) {
     v1::ProcessAccount& account = *completeness.add_processes();
     *account.mutable_process() = process;
-    account.add_gaps(v1::GAP_NO_AGENT);
+    if (NeedsAgents(session)) account.add_gaps(v1::GAP_NO_AGENT);
   }
   auto& accounts = *completeness.mutable_processes();
   std::stable_sort(
@@ -188,6 +203,7 @@ void LiveSession::Begin() {
   session.set_state(v1::SESSION_STATE_RUNNING);
   *session.mutable_started() = ReadClocks();
   context_.start_ns = session.started().boottime_ns();
+  if (sampling_) sampling_->Begin(context_.start_ns, context_.probes);
   for (Producer& producer : producers_.all()) Join(producer, /*is_new=*/false);
 }
 
@@ -199,6 +215,8 @@ void LiveSession::Join(Producer& producer, bool is_new) {
   if (!producer.passive()) process.set_agent_state(v1::AGENT_STATE_RECORDING);
   Recording* recording = AddRecording(process);
   if (recording == nullptr) return;
+  sampled_[producer.identity().id] = recording;
+  if (sampling_) sampling_->CheckAgent(producer);
   if (producer.passive()) return recording->AddGap(v1::GAP_PASSIVE_AGENT);
   recording->Attach(producer, is_new);
 }
@@ -229,6 +247,34 @@ void LiveSession::LookForMissingProcesses() {
   }
 }
 
+void LiveSession::CollectSamples() {
+  if (!sampling_) return;
+  sampling_->Drain([&](const ProcessIdentity& owner, const rocprofd_pc_sample_t& sample) {
+    const uint64_t time_ns = sample.record.start_ns;
+    if (time_ns < context_.start_ns || time_ns >= context_.stop_ns) return;
+    if (Recording* recording = RecordingOfSampled(owner)) recording->Add(sample.record);
+  });
+  for (const auto& [key, recording] : recordings_) {
+    if (recording->producer() != nullptr) sampling_->CheckAgent(*recording->producer());
+  }
+}
+
+// Join() has entered the processes whose agents take part.
+Recording* LiveSession::RecordingOfSampled(const ProcessIdentity& identity) {
+  if (sampled_.size() > 2 * kMaxProcesses) {
+    std::erase_if(sampled_, [](const auto& entry) { return entry.second == nullptr; });
+  }
+  const auto [entry, is_new] = sampled_.try_emplace(identity.id);
+  if (!is_new) return entry->second;
+  const v1::Process process = DescribeWithoutAgent(identity);
+  if (!context_.selector.Matches(identity, process, "")) return nullptr;
+  seen_.insert(identity.id);
+  missing_.erase(identity.id);
+  Recording* recording = entry->second = AddRecording(process);
+  if (recording != nullptr && NeedsAgents(state_.session())) recording->AddGap(v1::GAP_NO_AGENT);
+  return recording;
+}
+
 void LiveSession::CheckStorage() {
   if (const absl::Status error = context_.log.write_error(); !error.ok()) {
     Stop(v1::STOP_REASON_STORAGE_ERROR,
@@ -250,6 +296,8 @@ void LiveSession::FinishSyncs(uint64_t now_ns) {
 }
 
 void LiveSession::Finish() {
+  CollectSamples();
+  if (sampling_) sampling_->End();
   for (const auto& [key, recording] : recordings_) recording->Finish();
   Flush(std::nullopt);
   state_.mutable_session()->set_state(v1::SESSION_STATE_FINISHED);

@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "daemon/pc_sampling/session_sampling.h"
 #include "daemon/producers/producers.h"
 #include "daemon/sessions/recording.h"
 
@@ -18,9 +19,10 @@ namespace rocprofd::daemon {
 // No step waits long for an agent: its process may be stopped.
 class LiveSession {
  public:
-  // `state` has the id, the owner and a normalized config.
+  // `state` has the id, the owner and a normalized config. `sampling` is null unless that asks for
+  // it.
   LiveSession(v1::StoredSession state, const v1::Node& node, Selector selector, BlockLog& log,
-              Producers& producers);
+              Producers& producers, std::unique_ptr<SessionSampling> sampling);
 
   // Takes in a newly connected agent, if it matches.
   void Offer(Producer& producer);
@@ -55,6 +57,9 @@ class LiveSession {
   void Join(Producer& producer, bool is_new);
   Recording* AddRecording(const v1::Process& process);
   void LookForMissingProcesses();
+  bool WaitsForLease() const { return sampling_ && sampling_->waits_for_lease(); }
+  void CollectSamples();
+  Recording* RecordingOfSampled(const ProcessIdentity& identity);
   void CheckStorage();
   void FinishSyncs(uint64_t now_ns);
   void Finish();
@@ -65,6 +70,8 @@ class LiveSession {
   RecordingContext context_;
   std::map<uint64_t, std::unique_ptr<Recording>> recordings_;  // By process key.
   std::set<ProcessId> seen_;
+  const std::unique_ptr<SessionSampling> sampling_;
+  std::map<ProcessId, Recording*> sampled_;  // Null for a process that is not the session's.
   // Matching GPU processes without an agent. One that is still inside hsa_init may yet join.
   std::map<ProcessId, v1::Process> missing_;
   std::vector<PendingSync> syncs_;

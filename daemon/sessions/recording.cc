@@ -124,6 +124,10 @@ v1::ProcessAccount Recording::Describe() const {
 void Recording::AddProbesTo(abi::Probes& probes) const {
   if (context_.stopping()) return;
   probes.kinds |= context_.probes.kinds;
+  probes.code_request = std::max(probes.code_request, context_.probes.code_request);
+  for (const abi::SamplingOrder& order : context_.probes.sampling) {
+    if (order.gpu_id != 0) probes.Add(order);
+  }
   probes.functions.Add(context_.probes.functions);
   probes.functions_with_arguments.Add(context_.probes.functions_with_arguments);
 }
@@ -139,6 +143,7 @@ void Recording::OnCatalog(const rocprofd_record_t& record) {
 void Recording::OnEvents(RecordRange records) {
   const abi::Probes& wanted = context_.probes;
   for (const rocprofd_record_t& record : records) {
+    if (record.kind == abi::kKindCodePiece && wanted.code_request != 0) code_.Add(record);
     if (!abi::IsEventKind(record.kind) || !(wanted.kinds & abi::KindBit(record.kind)) ||
         record.start_ns < context_.start_ns || record.start_ns >= context_.stop_ns) {
       continue;
@@ -178,6 +183,8 @@ bool Recording::IsOnChosenGpu(const rocprofd_record_t& record) const {
   switch (record.kind) {
     case ROCPROFD_KIND_KERNEL_DISPATCH:
       return selector.KeepsGpu(abi::As<rocprofd_dispatch_t>(record).gpu_id);
+    case ROCPROFD_KIND_PC_SAMPLE:
+      return selector.KeepsGpu(abi::As<rocprofd_pc_sample_t>(record).gpu_id);
     case ROCPROFD_KIND_MEMORY_COPY:
       return selector.KeepsGpu(abi::As<rocprofd_copy_t>(record).source_gpu_id) ||
              selector.KeepsGpu(abi::As<rocprofd_copy_t>(record).destination_gpu_id);

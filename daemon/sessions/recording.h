@@ -10,6 +10,7 @@
 #include "capture/column_codec.h"
 #include "daemon/producers/producer.h"
 #include "daemon/sessions/buffer.h"
+#include "daemon/sessions/code_collector.h"
 #include "daemon/sessions/open_work.h"
 #include "daemon/sessions/selector.h"
 
@@ -27,6 +28,7 @@ struct RecordingContext {
   uint64_t start_ns = 0;
   uint64_t stop_ns = ~uint64_t{0};
   capture::ColumnEncoder encoder;
+  StoredCode code;
 
   bool stopping() const { return stop_ns != ~uint64_t{0}; }
 };
@@ -89,6 +91,7 @@ class Recording final : public RecordSink {
   bool is_new_ = false;
 
   OpenWork open_work_;
+  CodeCollector code_{context_.log, context_.code, process_.key()};
   absl::flat_hash_set<uint64_t> catalog_seen_;
   std::array<capture::RecordList, abi::kMaxKinds> gathered_;
   capture::RecordList resized_;

@@ -105,10 +105,17 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   const v1::Node node = ReadNode();
   RETURN_IF_ERROR(CheckStartTime(config, node.clock().unix_ns()));
   RETURN_IF_ERROR(Admit(owner.uid, config));
-  ASSIGN_OR_RETURN(Selector selector,
-                   Selector::Resolve(config.selector(), caller.process, node, producers_));
+  const bool needs_agent =
+      !AsksOnlyForSamples(config.trace()) || IsKfdMethod(config.trace().pc_sampling().method());
+  ASSIGN_OR_RETURN(Selector selector, Selector::Resolve(config.selector(), caller.process, node,
+                                                        producers_, needs_agent));
 
   const std::string id = NewSessionId();
+  std::unique_ptr<SessionSampling> sampling;
+  if (config.trace().has_pc_sampling()) {
+    ASSIGN_OR_RETURN(sampling, SessionSampling::Plan({id, config, selector, owner, node},
+                                                     producers_, sampling_sources_, leases_));
+  }
   const std::string directory = directory_ + "/" + id;
   RETURN_IF_ERROR(MakeDirectories(directory, 0700));
   std::vector<uint64_t> segment_bytes = {kCatalogSegmentBytes};
@@ -127,7 +134,7 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   *described.mutable_config() = config;
   *described.mutable_created() = node.clock();
   session->live = std::make_unique<LiveSession>(session->state, node, std::move(selector),
-                                                *session->log, producers_);
+                                                *session->log, producers_, std::move(sampling));
   live_.push_back(session);
   LogInfo(fmt::format("user {} started session {}", owner.uid, id));
   return (by_id_[id] = std::move(session)).get();
@@ -181,6 +188,7 @@ uint64_t Sessions::Tick(uint64_t now_ns) {
     next_quota_check_ns_ = now_ns + kQuotaCheckNs;
     for (const auto& session : live_) EnforceQuota(*session);
   }
+  leases_.Advance(now_ns);
   uint64_t due = by_id_.empty() ? ~uint64_t{0} : next_expiry_check_ns_;
   for (const auto& session : live_) {
     due = std::min(due, session->live->Tick(now_ns));

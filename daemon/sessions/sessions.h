@@ -42,6 +42,8 @@ class Sessions {
   // A live one is stopped first. Either way it is gone from sight at once.
   void Delete(const Session& session);
 
+  SamplingSources& sampling_sources() { return sampling_sources_; }
+
   void OnDisconnect(uint64_t connection);
   // Stops every session, and refuses new ones.
   void ShutDown();
@@ -67,6 +69,8 @@ class Sessions {
   const std::string directory_;
   Producers& producers_;
   Worker& disk_;
+  GpuLeases leases_;
+  SamplingSources sampling_sources_{options_};
   std::map<std::string, std::shared_ptr<Session>> by_id_;
   std::vector<std::shared_ptr<Session>> live_;  // With those deleted, until they have finished.
   uint64_t next_quota_check_ns_ = 0;

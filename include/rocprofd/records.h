@@ -18,6 +18,7 @@ typedef enum rocprofd_kind {
   ROCPROFD_KIND_MEMORY_COPY = 4,        // rocprofd_copy_t
   ROCPROFD_KIND_MEMORY_ALLOCATION = 5,  // rocprofd_allocation_t
   ROCPROFD_KIND_MARKER = 6,             // rocprofd_marker_t
+  ROCPROFD_KIND_PC_SAMPLE = 7,          // rocprofd_pc_sample_t
   ROCPROFD_KIND_SHADER_DATA = 9,        // rocprofd_shader_data_t
 
   // The catalog: what events refer to. Every session has it, and it is never evicted.
@@ -188,6 +189,61 @@ typedef struct rocprofd_kernel_symbol {
   uint32_t vgprs;
   uint32_t accum_vgprs;
 } rocprofd_kernel_symbol_t;
+
+// The `operation` of a PC sample.
+typedef enum rocprofd_sampling_method {
+  ROCPROFD_SAMPLING_DEBUGFS = 1,
+  ROCPROFD_SAMPLING_PCI_BAR = 2,
+  ROCPROFD_SAMPLING_HOST_TRAP = 3,
+  ROCPROFD_SAMPLING_STOCHASTIC = 4,
+} rocprofd_sampling_method_t;
+
+typedef enum rocprofd_instruction_type {
+  ROCPROFD_INSTRUCTION_VALU = 0,
+  ROCPROFD_INSTRUCTION_MATRIX = 1,
+  ROCPROFD_INSTRUCTION_SCALAR = 2,
+  ROCPROFD_INSTRUCTION_TEXTURE = 3,
+  ROCPROFD_INSTRUCTION_LDS = 4,
+  ROCPROFD_INSTRUCTION_FLAT = 5,
+  ROCPROFD_INSTRUCTION_EXPORT = 6,
+  ROCPROFD_INSTRUCTION_MESSAGE = 7,
+  ROCPROFD_INSTRUCTION_BARRIER = 8,
+  ROCPROFD_INSTRUCTION_BRANCH_NOT_TAKEN = 9,
+  ROCPROFD_INSTRUCTION_BRANCH_TAKEN = 10,
+  ROCPROFD_INSTRUCTION_JUMP = 11,
+  ROCPROFD_INSTRUCTION_OTHER = 12,
+  ROCPROFD_INSTRUCTION_NONE = 13,
+} rocprofd_instruction_type_t;
+
+typedef enum rocprofd_stall_reason {
+  ROCPROFD_STALL_NO_INSTRUCTION = 0,
+  ROCPROFD_STALL_ALU_DEPENDENCY = 1,
+  ROCPROFD_STALL_WAITCNT = 2,
+  ROCPROFD_STALL_INTERNAL_INSTRUCTION = 3,
+  ROCPROFD_STALL_BARRIER = 4,
+  ROCPROFD_STALL_LOST_ARBITRATION = 5,
+  ROCPROFD_STALL_EXECUTION = 6,
+  ROCPROFD_STALL_OTHER = 7,
+} rocprofd_stall_reason_t;
+
+// Where one wave was at start_ns.
+typedef struct rocprofd_pc_sample {
+  rocprofd_record_t record;
+  uint64_t pc;  // The GPU's address.
+  uint64_t exec_mask;
+  uint32_t gpu_id;
+  uint32_t hardware_id;  // The register HW_ID, or HW_ID1 on RDNA.
+  uint32_t workgroup_x;  // These and wave_in_group come only from host trap and stochastic.
+  uint32_t workgroup_y;
+  uint32_t workgroup_z;
+  uint8_t xcc;
+  uint8_t wave_in_group;
+  uint8_t issued;            // From here on, only from stochastic sampling.
+  uint8_t instruction_type;  // rocprofd_instruction_type_t, if it issued one.
+  uint8_t stall_reason;      // rocprofd_stall_reason_t, if it did not.
+  uint8_t wave_count;        // On its CU.
+  uint8_t reserved[6];
+} rocprofd_pc_sample_t;
 
 // The `data_size` bytes that follow a record. They do not end in a NUL.
 static inline const char* rocprofd_record_data(const rocprofd_record_t* record) {

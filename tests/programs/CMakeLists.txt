@@ -7,8 +7,8 @@ target_include_directories(hsa_helper SYSTEM PUBLIC ${HSA_INCLUDE_DIR})
 target_link_libraries(hsa_helper PUBLIC Threads::Threads)
 add_dependencies(hsa_helper kernels_hsaco)
 
-foreach(name cooperative copy dispatch fault fork interactive lifecycle overflow rendezvous threads
-    timestamps)
+foreach(name busy cooperative copy dispatch fault fork interactive lifecycle overflow rendezvous
+    threads timestamps)
   rocprofd_hsa_program(hsa_${name} hsa_${name}.cc hsa_helper)
 endforeach()
 

@@ -45,6 +45,7 @@ class VirtualNode:
         self.directory = directory
         self.gpus = gpus
         self.arch = "gfx90a"
+        self.pc_weights: list[str] = []
         self.log = directory.with_name(f"{directory.name}.jsonl")
 
     def command(
@@ -53,6 +54,7 @@ class VirtualNode:
         """The launcher execs `command`, so the process that is started has the command's pid."""
         flags = [f"--gpus={self.gpus}", f"--node={self.directory}", f"--log={self.log}"]
         flags += [f"--arch={self.arch}"]
+        flags += [f"--pc-weights={rule}" for rule in self.pc_weights]
         flags += [f"--kernel-time={rule}" for rule in kernel_times]
         flags += [f"--rendezvous={rule}" for rule in rendezvous]
         return [LAUNCHER, *flags, "--", *command]

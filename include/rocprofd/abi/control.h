@@ -80,11 +80,30 @@ struct FunctionSet {
   bool Has(uint16_t id) const { return id < kMaxFunctionIds && (words[id / 64] >> (id % 64) & 1); }
 };
 
+// Asks for KFD sampling on one GPU.
+struct SamplingOrder {
+  uint32_t gpu_id = 0;  // 0 in an unused entry.
+  uint32_t method = 0;  // rocprofd_sampling_method_t
+  uint64_t interval = 0;
+  uint64_t until_ns = 0;  // The agent stops then, unless it has had a later order.
+};
+
 // The union of what all sessions want from a process.
 struct Probes {
   KindSet kinds = 0;
   FunctionSet functions;
   FunctionSet functions_with_arguments;
+  // If not 0, the agent sends the bytes of code objects; when it rises, those of all loaded ones.
+  uint64_t code_request = 0;
+  SamplingOrder sampling[64] = {};
+
+  void Add(const SamplingOrder& order) {
+    for (SamplingOrder& entry : sampling) {
+      if (entry.gpu_id != 0 && entry.gpu_id != order.gpu_id) continue;
+      if (order.until_ns > entry.until_ns) entry = order;
+      return;
+    }
+  }
 };
 
 struct Configure {
@@ -129,7 +148,7 @@ std::string_view GetText(const char (&field)[kSize]) {
 
 static_assert(sizeof(Hello) == 1408);
 static_assert(sizeof(Welcome) == 24);
-static_assert(sizeof(Configure) == 280);
+static_assert(sizeof(Configure) == 1824);
 static_assert(sizeof(Configured) == 24);
 
 }  // namespace rocprofd::abi

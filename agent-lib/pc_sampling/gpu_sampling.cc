@@ -1,0 +1,117 @@
+#include "agent-lib/pc_sampling/gpu_sampling.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <vector>
+
+#include "agent-lib/log.h"
+#include "agent-lib/pc_sampling/overrun_guard.h"
+#include "agent-lib/pc_sampling/trap_sample.h"
+#include "agent-lib/thread_state.h"
+
+namespace rocprofd::agent {
+namespace {
+
+// The runtime adds a header, and rounds up to a page.
+constexpr size_t kBufferBytes = OverrunGuard::kHoleBytes - 2 * sizeof(TrapSample);
+constexpr size_t kLatencyUs = 1000;
+
+constexpr unsigned long kPcSampleIoctl = 0xC0204B85;
+constexpr uint32_t kCreate = 1;
+constexpr uint32_t kDestroy = 2;
+
+struct DriverSetting {
+  uint64_t interval, min, max, flags;
+  uint32_t method, unit;
+};
+struct DriverRequest {
+  DriverSetting* setting;
+  uint32_t count, operation, gpu_id, trace_id, flags, version;
+};
+
+// Returns 0 or an errno value. A second descriptor leads to the same process in the driver.
+int AskDriver(DriverRequest& request) {
+  const int fd = open("/dev/kfd", O_RDWR | O_CLOEXEC);
+  if (fd < 0) return errno;
+  const int error = TEMP_FAILURE_RETRY(ioctl(fd, kPcSampleIoctl, &request)) == 0 ? 0 : errno;
+  close(fd);
+  return error;
+}
+
+std::string Explain(int error, const DriverSetting& in_use) {
+  switch (error) {
+    case EEXIST:
+      return "another profiler samples this GPU at an interval of " +
+             std::to_string(in_use.interval) + "; ask for the same, or stop it";
+    case EBUSY:
+      return "a debugger is attached to the process";
+    case EOPNOTSUPP:
+      return "the driver does not support this method or interval on this GPU";
+    default:
+      return std::string("the driver refused: ") + std::strerror(error);
+  }
+}
+
+}  // namespace
+
+std::string GpuSampling::Start() {
+  const uint32_t method = order_.method == ROCPROFD_SAMPLING_STOCHASTIC ? 1 : 0;
+  // The driver first: if it refuses the runtime's own request, that stays half set up.
+  DriverSetting setting{.interval = order_.interval, .method = method + 1, .unit = method};
+  DriverRequest request{
+      .setting = &setting, .count = 1, .operation = kCreate, .gpu_id = gpu_.gpu_id};
+  if (const int error = AskDriver(request)) return Explain(error, setting);
+
+  SamplingApi::Handle handle = 0;
+  if (const OverrunGuard guard(gpu_);
+      !guard.is_safe() ||
+      api_.create_from_id(request.trace_id, gpu_.agent, method, method, order_.interval, kLatencyUs,
+                          kBufferBytes, OnData, this, &handle) != HSA_STATUS_SUCCESS) {
+    request.operation = kDestroy;
+    AskDriver(request);
+    return "the runtime has no memory for samples, or the process already samples itself";
+  }
+  handle_ = handle;
+  // ROCr remembers which half of its buffer the last handle used. A flush puts it in step with the
+  // new one; otherwise its first drain may wait for ever.
+  Flush();
+  return api_.start(handle) == HSA_STATUS_SUCCESS ? "" : "the driver would not start sampling";
+}
+
+GpuSampling::~GpuSampling() {
+  if (!handle_) return;
+  api_.stop(*handle_);
+  api_.flush(*handle_);
+  api_.destroy(*handle_);
+}
+
+void GpuSampling::Flush() {
+  if (handle_) api_.flush(*handle_);
+}
+
+void GpuSampling::OnData(void* self, size_t bytes, size_t lost, SamplingApi::Copy copy,
+                         void* context) {
+  const auto& run = *static_cast<const GpuSampling*>(self);
+  const auto method = static_cast<rocprofd_sampling_method_t>(run.order_.method);
+  size_t unwritten = lost + bytes / sizeof(TrapSample);
+  Guarded([&] {
+    std::vector<TrapSample> samples(bytes / sizeof(TrapSample));
+    if (samples.empty() || copy(context, bytes, samples.data()) != HSA_STATUS_SUCCESS) return;
+    const bool is_gfx950 = run.gpu_.architecture == "gfx950";
+    for (const TrapSample& raw : samples) {
+      std::optional<rocprofd_pc_sample_t> sample = Decode(raw, method, is_gfx950);
+      if (!sample) continue;
+      sample->record.start_ns = sample->record.end_ns =
+          run.devices_.SystemTicksToNs(raw.system_ticks);
+      sample->gpu_id = run.gpu_.gpu_id;
+      unwritten -= TryWrite(sample->record);
+    }
+  });
+  if (unwritten != 0) CountDrops(ROCPROFD_KIND_PC_SAMPLE, unwritten);
+}
+
+}  // namespace rocprofd::agent

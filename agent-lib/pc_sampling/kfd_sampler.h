@@ -1,0 +1,45 @@
+#pragma once
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "agent-lib/pc_sampling/gpu_sampling.h"
+
+namespace rocprofd::agent {
+
+// Carries out the daemon's sampling orders. The runtime's calls wait for the GPU without a limit,
+// so they are made on a thread that exists only for them, and everyone else waits with a deadline.
+class KfdSampler {
+ public:
+  KfdSampler(const std::string& library, const Devices& devices);
+
+  // Returns when these orders are in force and earlier samples are in a ring, or at the deadline.
+  void Obey(const abi::Probes& probes);
+
+  abi::SamplingState state();
+
+ private:
+  void Run();
+  void Apply(const std::vector<abi::SamplingOrder>& orders);
+  void Fail(const std::string& why);
+
+  const SamplingApi api_;
+  const Devices& devices_;
+  // By gpu_id; null after a failure, until the order is withdrawn. For the thread alone.
+  std::map<uint32_t, std::unique_ptr<GpuSampling>> runs_;
+  sem_t wake_;
+  std::atomic<uint64_t> obeyed_ = 0;
+
+  std::mutex mutex_;
+  std::vector<abi::SamplingOrder> orders_;
+  uint64_t ordered_ = 0;
+  bool has_thread_ = false;
+  abi::SamplingState state_;
+};
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,41 @@
+// The runtime's PC sampling, which came in ROCm 6.2 and so is not in the oldest headers.
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <string>
+
+#include "agent-lib/hsa/devices.h"
+#include "rocprofd/abi/pc_sampling.h"
+
+namespace rocprofd::agent {
+
+struct SamplingApi {
+  // For both, 0 is that of host traps and 1 that of stochastic sampling.
+  using Method = uint32_t;
+  using Unit = uint32_t;
+  using Handle = uint64_t;
+  struct Configuration {
+    Method method;
+    Unit unit;
+  };
+  using Copy = hsa_status_t (*)(void* context, size_t bytes, void* destination);
+  using OnData = void (*)(void* self, size_t bytes, size_t lost, Copy copy, void* context);
+
+  explicit SamplingApi(const std::string& library);
+
+  // The methods that the runtime and the driver offer on all of the process's GPUs.
+  abi::SamplingState Offer(const Devices& devices) const;
+
+  hsa_status_t (*iterate_configuration)(hsa_agent_t, hsa_status_t (*)(const Configuration*, void*),
+                                        void*) = nullptr;
+  hsa_status_t (*create_from_id)(uint32_t trace_id, hsa_agent_t, Method, Unit, size_t interval,
+                                 size_t latency_us, size_t buffer_bytes, OnData, void* self,
+                                 Handle*) = nullptr;
+  hsa_status_t (*start)(Handle) = nullptr;
+  hsa_status_t (*stop)(Handle) = nullptr;
+  hsa_status_t (*flush)(Handle) = nullptr;
+  hsa_status_t (*destroy)(Handle) = nullptr;
+};
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+
+namespace rocprofd::analysis {
+
+// ROCm's comgr, which is loaded only when needed, so that a laptop without it can read captures.
+class Disassembler {
+ public:
+  // `architecture` is as in "gfx90a". The error says what to install.
+  static absl::StatusOr<std::unique_ptr<Disassembler>> For(const std::string& architecture);
+  ~Disassembler();
+
+  // The instruction at the start of `code`, or nothing if there is none.
+  std::string First(std::string_view code) const;
+
+ private:
+  struct Library;
+
+  Disassembler(const Library& library, uint64_t handle) : library_(library), handle_(handle) {}
+
+  const Library& library_;
+  const uint64_t handle_;
+};
+
+}  // namespace rocprofd::analysis

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "client/analysis/capture_view.h"
+
+namespace rocprofd::analysis {
+
+// Tells which of one process's dispatches a sample came from, by its time and its kernel.
+class DispatchFinder {
+ public:
+  struct Dispatch {
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t id;
+    uint64_t correlation_id;
+    const capture::Kernel* kernel;
+    uint64_t latest_end_ns = 0;  // Of this and all that started before it.
+  };
+
+  absl::Status Read(CaptureView& view, const Process& process);
+
+  // Null if none was running, or if it could be either of two. `kernel` is null if the PC is in a
+  // function that any kernel may have called.
+  const Dispatch* Find(const rocprofd_pc_sample_t& sample, const capture::Kernel* kernel) const;
+
+ private:
+  std::map<uint32_t, std::vector<Dispatch>> by_gpu_;  // Each by start.
+};
+
+}  // namespace rocprofd::analysis

@@ -1,0 +1,122 @@
+#include "daemon/pc_sampling/wave_sampler.h"
+
+#include <pthread.h>
+
+#include <future>
+#include <thread>
+
+#include "base/units.h"
+#include "rocprofd/abi/clock.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+// Short sweeps: all of one is lost to a VMID that changes during it.
+constexpr uint32_t kSlotsPerSweep = 128;
+constexpr uint64_t kMaxSweepNs = kMillisecond;
+constexpr uint64_t kMinPauseNs = 2 * kMillisecond;
+constexpr uint64_t kDeadlineNs = 2 * kSecond;
+constexpr auto kMaxWaitForRelease = std::chrono::milliseconds(250);
+
+absl::Status NoAnswer() {
+  return absl::DeadlineExceededError("its registers did not answer within 2 s; it may be in reset");
+}
+
+void FindOwners(WaveSampler::OwnedSweep& sweep, PasidOwners& owners) {
+  sweep.unattributed += std::erase_if(sweep.samples, [&](const Sweep::Sample& sample) {
+    const auto [owner, is_new] = sweep.owners.try_emplace(sample.pasid);
+    if (is_new) owner->second = owners.Find(sample.pasid);
+    return owner->second == nullptr;
+  });
+}
+
+}  // namespace
+
+WaveSampler::Subscription::Subscription(std::shared_ptr<WaveSampler> sampler)
+    : sampler_(std::move(sampler)) {
+  const std::lock_guard lock(sampler_->mutex_);
+  inbox_ = sampler_->inboxes_.emplace(sampler_->inboxes_.end());
+  if (std::exchange(sampler_->has_thread_, true)) return;
+  sampler_->failure_ = absl::OkStatus();
+  std::thread(&WaveSampler::Run, sampler_).detach();
+}
+
+WaveSampler::Subscription::~Subscription() {
+  std::unique_lock lock(sampler_->mutex_);
+  sampler_->inboxes_.erase(inbox_);
+  if (!sampler_->inboxes_.empty()) return;
+  sampler_->changed_.notify_all();
+  sampler_->changed_.wait_for(lock, kMaxWaitForRelease, [&] { return !sampler_->has_thread_; });
+}
+
+absl::StatusOr<WaveSampler::Sweeps> WaveSampler::Subscription::Take() {
+  const std::lock_guard lock(sampler_->mutex_);
+  if (inbox_->empty()) {
+    RETURN_IF_ERROR(sampler_->failure_);
+    RETURN_IF_ERROR(sampler_->CheckDeadline());
+  }
+  return std::exchange(*inbox_, {});
+}
+
+absl::Status WaveSampler::Probe() {
+  RETURN_IF_ERROR(CheckDeadline());
+  if (const std::lock_guard lock(mutex_); has_thread_) return absl::OkStatus();
+  std::packaged_task<absl::Status()> task([self = shared_from_this()] {
+    self->busy_since_ns_ = abi::BoottimeNs();
+    absl::Status opened = self->open_().status();
+    self->busy_since_ns_ = 0;
+    return opened;
+  });
+  std::future<absl::Status> answer = task.get_future();
+  std::thread(std::move(task)).detach();
+  const auto waited = answer.wait_for(std::chrono::nanoseconds(kDeadlineNs));
+  return waited == std::future_status::ready ? answer.get() : NoAnswer();
+}
+
+absl::Status WaveSampler::CheckDeadline() const {
+  const uint64_t since_ns = busy_since_ns_;
+  return since_ns != 0 && abi::BoottimeNs() > since_ns + kDeadlineNs ? NoAnswer()
+                                                                     : absl::OkStatus();
+}
+
+void WaveSampler::Run() {
+  pthread_setname_np(pthread_self(), "wave-sampler");
+  std::unique_lock lock(mutex_);
+  while (failure_.ok() && !inboxes_.empty()) {
+    lock.unlock();
+    const absl::Status status = SweepWhileWanted(lock);
+    lock.lock();
+    failure_ = status;
+  }
+  busy_since_ns_ = 0;
+  has_thread_ = false;
+  changed_.notify_all();
+}
+
+// `lock` is released on entry and on return, and whenever the GPU is touched.
+absl::Status WaveSampler::SweepWhileWanted(std::unique_lock<std::mutex>& lock) {
+  busy_since_ns_ = abi::BoottimeNs();
+  ASSIGN_OR_RETURN(const std::unique_ptr<WaveSource> source, open_());
+  PasidOwners owners(layout_.pci_address);
+  std::mt19937 random(std::random_device{}());
+  for (bool wanted = true; wanted; lock.unlock()) {
+    const uint64_t cpu_before_ns = abi::ReadNs(CLOCK_THREAD_CPUTIME_ID);
+    busy_since_ns_ = abi::BoottimeNs();
+    auto sweep = std::make_shared<OwnedSweep>();
+    ASSIGN_OR_RETURN(static_cast<Sweep&>(*sweep),
+                     SweepSlots(*source, layout_, kSlotsPerSweep, kMaxSweepNs, random));
+    busy_since_ns_ = 0;
+    FindOwners(*sweep, owners);
+    const double cpu_ns = abi::ReadNs(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    // Uneven, so as not to fall into step with a periodic program.
+    const double pause_ns = std::max<double>(kMinPauseNs, cpu_ns / cpu_share_ - cpu_ns) *
+                            std::uniform_real_distribution(0.5, 1.5)(random);
+    lock.lock();
+    for (Sweeps& inbox : inboxes_) inbox.push_back(sweep);
+    wanted = !changed_.wait_for(lock, std::chrono::duration<double, std::nano>(pause_ns),
+                                [&] { return inboxes_.empty(); });
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "daemon/pc_sampling/wave_layout.h"
+
+namespace rocprofd::daemon {
+
+// A way to read one GPU's wave registers. None halts or commands a wave. Any call may block for as
+// long as the GPU or its driver does.
+class WaveSource {
+ public:
+  using PasidTable = std::array<uint32_t, kVmids>;
+
+  virtual ~WaveSource() = default;
+
+  virtual absl::StatusOr<std::optional<Wave>> ReadSlot(const WaveSlot& slot) = 0;
+  // As the registers hold it; see WaveLayout::PasidIn().
+  virtual absl::StatusOr<PasidTable> ReadPasidTable() = 0;
+};
+
+// Their errors say what the operator can do.
+absl::StatusOr<std::unique_ptr<WaveSource>> OpenDebugfsSource(const WaveLayout& layout);
+absl::StatusOr<std::unique_ptr<WaveSource>> OpenBarSource(const WaveLayout& layout);
+
+// Both sources are closed to a locked-down kernel.
+absl::Status CheckNotLockedDown();
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,53 @@
+#include "daemon/sessions/code_collector.h"
+
+#include <xxhash.h>
+
+#include <random>
+
+#include "capture/block.h"
+#include "capture/code_images.h"
+#include "rocprofd/v1/session.pb.h"
+
+namespace rocprofd::daemon {
+
+StoredCode::StoredCode() : seed(uint64_t{std::random_device()()} << 32 | std::random_device()()) {}
+
+void CodeCollector::Add(const rocprofd_record_t& piece_untrusted) {
+  if (piece_untrusted.size < sizeof(abi::CodePiece)) return;
+  const auto& piece = abi::As<abi::CodePiece>(piece_untrusted);
+  const std::string_view bytes = abi::DataOf(piece_untrusted);
+  if (finished_.contains(piece.code_object_id)) return;  // Sent again for another session.
+  if (piece.offset == 0 && piece.total_bytes <= abi::kMaxCodeObjectBytes) {
+    partial_ = {.code_object_id = piece.code_object_id,
+                .total_bytes = piece.total_bytes,
+                .hash = {XXH3_createState(), XXH3_freeState}};
+    XXH3_64bits_reset_withSeed(partial_.hash.get(), stored_.seed);
+  }
+  const uint64_t due =
+      std::min<uint64_t>(partial_.total_bytes - partial_.received_bytes, abi::kMaxCodePieceBytes);
+  if (due == 0 || bytes.size() != due || piece.code_object_id != partial_.code_object_id ||
+      piece.offset != partial_.received_bytes) {
+    partial_ = {};  // We joined in the middle of this one.
+    return;
+  }
+  XXH3_64bits_update(partial_.hash.get(), bytes.data(), bytes.size());
+  partial_.frames.push_back(capture::CompressCodePiece(bytes));
+  partial_.received_bytes += bytes.size();
+  if (partial_.received_bytes == partial_.total_bytes) Store(std::exchange(partial_, {}));
+}
+
+void CodeCollector::Store(Partial whole) {
+  finished_.insert(whole.code_object_id);
+  v1::CodePiece piece;
+  piece.set_code_object_id(whole.code_object_id);
+  piece.set_content_id(XXH3_64bits_digest(whole.hash.get()));
+  piece.set_size(whole.total_bytes);
+  if (!stored_.content_ids.insert(piece.content_id()).second) whole.frames = {""};
+  for (std::string& frame : whole.frames) {
+    piece.set_zstd(std::move(frame));
+    log_.Append(BlockLog::kCatalogLane,
+                capture::MakeMessageBlock(capture::kCodePieceBlock, process_key_, piece));
+  }
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/storage/block_log.h"
+#include "rocprofd/abi/pc_sampling.h"
+
+struct XXH3_state_s;
+
+namespace rocprofd::daemon {
+
+// The code that one session has stored.
+struct StoredCode {
+  StoredCode();
+
+  const uint64_t seed;  // Secret, so that no process can pass its code off as another's.
+  std::set<uint64_t> content_ids;
+};
+
+// Puts together the code objects that one process sends, and stores those that the session lacks.
+// It hashes and compresses their bytes, and never looks inside.
+class CodeCollector {
+ public:
+  CodeCollector(BlockLog& log, StoredCode& stored, uint64_t process_key)
+      : log_(log), stored_(stored), process_key_(process_key) {}
+
+  void Add(const rocprofd_record_t& piece_untrusted);
+
+ private:
+  struct Partial {
+    uint32_t code_object_id = 0;
+    uint64_t total_bytes = 0;
+    uint64_t received_bytes = 0;
+    std::shared_ptr<XXH3_state_s> hash;
+    std::vector<std::string> frames;
+  };
+
+  void Store(Partial whole);
+
+  BlockLog& log_;
+  StoredCode& stored_;
+  const uint64_t process_key_;
+  Partial partial_;
+  std::set<uint32_t> finished_;
+};
+
+}  // namespace rocprofd::daemon

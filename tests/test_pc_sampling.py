@@ -1,0 +1,473 @@
+"""PC sampling, from a running process to its hottest source line."""
+
+import fcntl
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support import paths
+from support.planted_kernel import PlantedKernel, assert_planted_shares
+from support.product import AGENT, CLIENT
+from support.public_build import ALICE, BOB, PublicBuild
+from support.runtime import Runtime, skip_outside_ci
+from support.virtual_node import LAUNCHER, PRELOAD
+from support.waiting import wait_until
+
+ROCM5 = "5.2.3"
+ROCM6 = "6.3.3"
+ALLOW_ALL = ("--allow-kfd-sampling", "--allow-bar-sampling")
+DEBUGFS = "sys/kernel/debug/dri/0000:11:00.0"
+
+
+def busy_program(version):
+    if not Runtime(version).directory.is_dir():
+        skip_outside_ci(f"the build has no ROCm {version}")
+    return Runtime(version).program("hsa_busy")
+
+
+def library_directory(program):
+    listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=True).stdout
+    return Path(re.search(r"=> (\S+libhsa-runtime\S+)", listing)[1]).parent
+
+
+class Lab:
+    """A daemon, and programs that run planted kernels."""
+
+    def __init__(self, product):
+        self.product = product
+
+    def kernel(self, name="planted"):
+        kernel = PlantedKernel(self.product.directory, name, self.product.node.arch)
+        self.product.node.pc_weights.append(kernel.rule)
+        return kernel
+
+    def start_daemon(self, *flags):
+        self.product.start_daemon("--sampling-cpu-percent=50", *flags)
+
+    def run(self, kernel, version=ROCM6, agent=True, env=None):
+        program = busy_program(version)
+        if agent:
+            process = self.product.spawn(program, kernel_times=["5ms"], env=env)
+        else:
+            command = self.product.node.command(program, kernel_times=["5ms"])
+            process = self.product.processes.spawn(command)
+        process.expect("ready")
+        process.tell(f"run {kernel.path} {kernel.name}")
+        if agent:
+            wait_until(lambda: self.product.agent_state(process.pid) in ("IDLE", "RECORDING"))
+        return process
+
+    def file(self, path):
+        """One of the virtual machine's, which can be removed or changed."""
+        self.product.processes.run(self.product.node.command("true"))
+        return self.product.node.directory / "machine/root" / path
+
+    def samples(self, session):
+        self.product.ctl("session", "flush", session)
+        return count_samples(self.product.show(session))
+
+    def await_samples(self, session, more=2000):
+        goal = self.samples(session) + more
+        wait_until(lambda: self.samples(session) >= goal, f"{goal} samples")
+
+    def record(self, *flags, samples=2000):
+        session = self.product.start("--pc-sampling", *flags)
+        self.await_samples(session, samples)
+        return self.product.stop_and_fetch(session)
+
+    def annotate(self, capture, *flags):
+        return self.product.json("annotate", capture.path, *flags)
+
+    def refusal(self, *flags, status=1):
+        return self.product.error("session", "start", "--pc-sampling", *flags, status=status)
+
+
+def count_samples(session):
+    accounts = session["completeness"]["processes"]
+    counts = [count for account in accounts for count in account["counts"]]
+    return sum(int(count["delivered"]) for count in counts if count["kind"] == "KIND_PC_SAMPLE")
+
+
+def is_sampling(process):
+    """Whether its agent has the thread that exists only during KFD sampling."""
+    threads = Path(f"/proc/{process.pid}/task")
+    try:
+        return any(path.read_text() == "rocprofd-sample\n" for path in threads.glob("*/comm"))
+    except OSError:
+        return is_sampling(process)  # A thread ended as we looked.
+
+
+@pytest.fixture
+def lab(product):
+    return Lab(product)
+
+
+@pytest.mark.parametrize(
+    "method, arch, version, removed",
+    [
+        ("debugfs", "gfx90a", ROCM5, None),
+        ("debugfs", "gfx90a", ROCM6, "amdgpu_gprwave"),
+        ("debugfs", "gfx942", ROCM6, None),
+        ("pci_bar", "gfx90a", ROCM5, "amdgpu_regs2"),
+        ("host_trap", "gfx90a", ROCM6, None),
+        ("host_trap", "gfx942", ROCM6, None),
+    ],
+)
+def test_each_source_recovers_the_planted_lines(lab, node, method, arch, version, removed):
+    node.arch = arch
+    kernel = lab.kernel()
+    if removed:
+        lab.file(f"{DEBUGFS}/{removed}").unlink()
+    lab.start_daemon(*ALLOW_ALL)
+    program = lab.run(kernel, version)
+    samples = 700 if method == "pci_bar" else 2000  # Trapped accesses are slow.
+    capture = lab.record(f"--pid={program.pid}", f"--pc-sampling-method={method}", samples=samples)
+    program.finish()
+    if arch == "gfx942":  # Which ROCm 5.2.3's disassembler does not know.
+        bare = lab.product.client("annotate", capture.path)
+        assert f"{kernel.source}:4" in bare.finish() and "install the comgr" in bare.stderr
+        lab.product.env["LD_LIBRARY_PATH"] = library_directory(busy_program(ROCM6))
+    found = lab.annotate(capture)
+
+    only = found["kernels"][0]
+    assert only["samples"] > 0.99 * found["samples"]
+    kernel.assert_found_in(only)
+    assert only["code_object"].startswith("memory://")
+    assert [line["line"] for line in only["lines"]] == [4, 5, 3]
+    assert len(found["samples_by_xcc"]) == (8 if arch == "gfx942" else 1)
+
+    dispatches = {row["Dispatch_Id"]: row for row in capture.rows("kernel_trace")}
+    rows = capture.rows("pc_sampling_host_trap")
+    assert len(rows) == found["samples"]
+    first_ns = min(int(row["Start_Timestamp"]) for row in dispatches.values())
+    placed = [row for row in rows if row["Dispatch_Id"] != "0"]
+    assert len(placed) > 0.9 * sum(int(row["Sample_Timestamp"]) > first_ns for row in rows)
+    # The kernel that was running at the end has no row.
+    assert len({row["Dispatch_Id"] for row in placed} - dispatches.keys()) <= 1
+    for row in (row for row in placed if row["Dispatch_Id"] in dispatches):
+        dispatch = dispatches[row["Dispatch_Id"]]
+        assert int(dispatch["Start_Timestamp"]) <= int(row["Sample_Timestamp"])
+        assert row["Correlation_Id"] == dispatch["Correlation_Id"]
+
+
+@pytest.mark.parametrize(
+    "flags, version, chosen",
+    [(ALLOW_ALL, ROCM6, "host_trap every 1000 us"), (ALLOW_ALL, ROCM5, "debugfs"),
+     ((), ROCM6, "debugfs")],
+)
+def test_picks_the_best_source_and_says_which(lab, product, flags, version, chosen):
+    kernel = lab.kernel()
+    lab.start_daemon(*flags)
+    program = lab.run(kernel, version)
+    client = product.client("session", "start", f"--pid={program.pid}", "--pc-sampling")
+    client.finish()
+    assert client.stderr == f"rocprofctl: sampling PCs by {chosen}\n"
+
+
+def test_annotate_and_the_exports_agree(lab, product, tmp_path):
+    kernel = lab.kernel()
+    lab.start_daemon()
+    lab.run(kernel)
+    capture = lab.record()
+    hottest = kernel.spots[0]
+    (found,) = lab.annotate(capture)["kernels"]
+    count = found["instructions"][0]["samples"]
+
+    text = product.ctl("annotate", capture.path, "--top=1")
+    row = rf"{count} +[\d.]+% +{hottest.offset:#x} +{hottest.instruction} +{kernel.source}:4\n"
+    assert re.search(row + "and 2 more", text)
+    assert "passes the filters" in product.error("annotate", capture.path, "--kernel=no", status=3)
+
+    rows = capture.rows("pc_sampling_host_trap")
+    columns = "Sample_Timestamp,Exec_Mask,Dispatch_Id,Instruction,Instruction_Comment"
+    assert ",".join(rows[0]) == columns + ",Correlation_Id,pid"
+    places = Counter((row["Instruction"], row["Instruction_Comment"]) for row in rows)
+    assert places[hottest.instruction, f"{kernel.source}:4"] == count
+
+    profile = tmp_path / "profile.pb.gz"
+    product.ctl("export", capture.path, "-f", "pprof", "-o", profile)
+    pprof = ["/usr/lib/go-1.19/bin/go", "tool", "pprof", "-top", "-lines", profile]
+    top = subprocess.run(pprof, capture_output=True, text=True, check=True).stdout
+    assert re.search(rf"cum%\n +{count} .* planted {kernel.source}:4\n", top)
+
+
+def test_run_samples_a_hip_program_from_its_start(product, runtime):
+    capture = product.new_capture()
+    program = runtime.program("hip_streams")
+    run = [CLIENT, "run", "--pc-sampling", "-o", capture.path, "--", program]
+    command = product.node.command(*run, kernel_times=["20ms"])
+    product.processes.spawn(command, product.env).finish()
+    found = product.json("annotate", capture.path)
+    assert found["outside_known_code"] < found["samples"] / 2
+    lines = [line for kernel in found["kernels"] for line in kernel["lines"]]
+    assert any(line["file"].endswith("hip_streams.hip") and line["line"] > 0 for line in lines)
+
+
+def test_a_process_without_an_agent_gives_raw_addresses(lab, product):
+    kernel = lab.kernel()
+    lab.start_daemon()
+    program = lab.run(kernel, agent=False)
+    found = lab.annotate(lab.record(f"--pid={program.pid}"))
+    assert found["outside_known_code"] == found["samples"]
+    rows = found["kernels"][0]["instructions"]
+    assert_planted_shares([row["samples"] for row in rows])
+    entries = {int(row["address"], 16) - spot.offset for row, spot in zip(rows, kernel.spots)}
+    assert len(entries) == 1
+    assert "agent" in lab.refusal(f"--pid={program.pid}", "--pc-sampling-method=host_trap")
+
+
+def test_a_reused_address_resolves_to_the_code_of_its_time(lab, product):
+    first, second = lab.kernel("first"), lab.kernel("other")
+    lab.start_daemon()
+    program = lab.run(first)
+    session = product.start("--pc-sampling")
+    addresses = set()
+    for kernel in (first, second, first):
+        program.tell(f"run {kernel.path} {kernel.name}")
+        program.send("address")
+        addresses.add(program.read_line())
+        program.expect("ok")
+        lab.await_samples(session)
+    capture = product.stop_and_fetch(session)
+    assert len(addresses) == 1
+
+    kernels = {kernel["name"]: kernel for kernel in lab.annotate(capture)["kernels"]}
+    first.assert_found_in(kernels["first"])
+    second.assert_found_in(kernels["other"])
+    names = {row["Dispatch_Id"]: row["Kernel_Name"] for row in capture.rows("kernel_trace")}
+    for row in capture.rows("pc_sampling_host_trap"):
+        assert f"/{names.get(row['Dispatch_Id'], '')}" in row["Instruction_Comment"]
+
+
+def test_code_travels_once_per_content_and_only_when_needed(lab, product):
+    kernel = lab.kernel()
+    padding = 3 << 20
+    (product.directory / "noise").write_bytes(os.urandom(padding))
+    add_noise = ["--add-section", f".noise={product.directory / 'noise'}", kernel.path]
+    subprocess.run(["llvm-objcopy-15", *add_noise], check=True)
+    lab.start_daemon()
+    lab.run(kernel), lab.run(kernel)
+    tracing = product.start("--kernel-trace")
+    earlier = product.start("--pc-sampling")
+    captures = [lab.record(), product.stop_and_fetch(earlier)]
+    for capture in captures:
+        assert padding < capture.path.stat().st_size < 2 * padding
+        kernel.assert_found_in(*lab.annotate(capture)["kernels"])
+    assert product.stop_and_fetch(tracing).path.stat().st_size < padding
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")
+@pytest.mark.parametrize("method", ["debugfs", "host_trap"])
+def test_two_users_on_one_gpu_each_get_only_their_own(lab, product, node, processes, method):
+    with tempfile.TemporaryDirectory() as directory:
+        public = PublicBuild(Path(directory))
+        program = busy_program(ROCM6)
+        built = (LAUNCHER, CLIENT, program, AGENT, PRELOAD)
+        launcher, client, busy, *_ = map(public.publish, built)
+        env = product.env | public.publish_libraries(program)
+        node.directory = public.directory / "node"
+        lab.start_daemon(*ALLOW_ALL)
+        users = {}
+        for user, name in ((ALICE, "alice"), (BOB, "bob")):
+            kernel = PlantedKernel(public.directory, name)
+            flags = [f"--node={node.directory}", "--kernel-time=5ms", f"--pc-weights={kernel.rule}"]
+            process = processes.spawn([launcher, *flags, "--", client, "exec", busy], env, user)
+            process.expect("ready")
+            process.tell(f"run {kernel.path} {name}")
+            start = [client, "session", "start", f"--pc-sampling-method={method}"]
+            users[user] = (kernel, process, processes.spawn(start, product.env, user).finish())
+
+        if method == "host_trap":
+            other = [client, "session", "start", "--pc-sampling-interval=2ms"]
+            refused = processes.spawn(other, product.env, BOB)
+            refused.finish(1)
+            assert "every 1000 us) by another user" in refused.stderr
+        for kernel, process, session in users.values():
+            lab.await_samples(session.strip(), 5000)
+            capture = product.stop_and_fetch(session.strip())
+            found = lab.annotate(capture)
+            kernel.assert_found_in(*found["kernels"])
+            rows = capture.rows("pc_sampling_host_trap")
+            assert {row["pid"] for row in rows} == {str(process.pid)}
+
+
+@pytest.mark.parametrize("method", ["debugfs", "host_trap"])
+def test_200_starts_and_stops_lose_nothing(lab, product, node, method):
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    program = lab.run(kernel)
+    descriptors = len(os.listdir(f"/proc/{program.pid}/fd"))
+    start = [CLIENT, "--json", "session", "start", f"--pc-sampling-method={method}"]
+    sampled = 0
+    for _ in range(200):
+        client = subprocess.run(
+            [*start, "--duration=15ms", "--wait"], env=product.env, capture_output=True, timeout=60
+        )
+        session = json.loads(client.stdout)
+        assert session["completeness"]["complete"], session
+        assert session["completeness"]["dropped"] == "0"
+        sampled += count_samples(session) > 0
+    assert sampled > 0
+    assert len(os.listdir(f"/proc/{program.pid}/fd")) <= descriptors
+    kernel.assert_found_in(*lab.annotate(lab.record(f"--pc-sampling-method={method}"))["kernels"])
+    program.finish()
+
+
+def test_every_host_trap_arrives(lab, product, node):
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    program = lab.run(kernel)
+    for _ in range(3):  # The runtime's buffers are in another state after each.
+        capture = lab.record("--pc-sampling-interval=1ms", samples=500)
+        per_dispatch = Counter(row["Dispatch_Id"] for row in capture.rows("pc_sampling_host_trap"))
+        ids = sorted(int(id) for id in per_dispatch if id != "0")
+        whole = [per_dispatch[str(id)] for id in range(ids[1], ids[-1])]
+        # Five ticks in each kernel on each of 8 CUs, give or take one at either end.
+        assert all(32 <= count <= 48 for count in whole) and 40 in whole, whole
+    program.finish()
+
+
+@pytest.mark.parametrize("method", ["debugfs", "pci_bar", "host_trap"])
+def test_the_program_finishes_after_the_daemon_is_killed(lab, product, node, method):
+    """The virtual GPU aborts a daemon that sends any command to a wave."""
+    kernel = lab.kernel()
+    product.start_daemon("--sampling-cpu-percent=100", *ALLOW_ALL)
+    program = lab.run(kernel)
+    lab.await_samples(product.start(f"--pc-sampling-method={method}"), 100)
+    assert is_sampling(program) == (method == "host_trap")
+    product.kill_daemon()
+    assert product.daemon.status == -signal.SIGKILL
+    finished = len(node.dispatches())
+    wait_until(lambda: len(node.dispatches()) > finished + 2 and not is_sampling(program))
+
+    lab.start_daemon(*ALLOW_ALL)
+    wait_until(lambda: product.agent_state(program.pid) == "IDLE")
+    again = "-interval=500" if method == "host_trap" else f"-method={method}"
+    lab.record(f"--pc-sampling{again}", samples=100)
+    program.finish()
+
+
+def test_the_bar_is_left_as_it_was_found(lab, product):
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    lab.run(kernel)
+    lab.record("--pc-sampling-method=PCI-BAR", samples=100)
+    registers = f"os.open('/{DEBUGFS}/amdgpu_regs2', os.O_RDONLY)"
+    script = f"import os; print(os.pread({registers}, 4, 4 * 0xC200)[::-1].hex())"
+    read = product.node.command("/usr/bin/python3", "-c", script)
+    assert product.processes.run(read) == "e0000000\n"
+
+
+def test_host_traps_leave_the_programs_memory_alone(lab):
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    program = lab.run(kernel, env={"HSA_FORCE_FINE_GRAIN_PCIE": "1"})
+    program.tell("scatter")
+    lab.record("--pc-sampling-method=host_trap", samples=100)
+    program.finish()
+
+
+def test_equal_settings_share_a_lease_and_others_wait(lab, product):
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    lab.run(kernel)
+    flags = ["--pc-sampling-interval=1000", "--duration=1h", "--wait"]
+    holder = product.client("session", "start", *flags)
+    first = holder.read_line()
+    lab.record("--pc-sampling-interval=1ms", samples=100)
+
+    refusal = lab.refusal("--pc-sampling-interval=500")
+    assert f"(host_trap every 1000 us) by session {first} of uid" in refusal
+    assert "for at most another" in refusal
+    waiting = product.start("--pc-sampling-interval=500", "--wait-for-lease")
+    assert product.show(waiting)["state"] == "SESSION_STATE_WAITING"
+    holder.send_signal(signal.SIGKILL)
+    lab.await_samples(waiting, 100)
+    assert lab.annotate(product.stop_and_fetch(waiting))["sampling"]["setting"]["interval"] == "500"
+
+
+def test_a_lease_ends_with_its_process(lab, product):
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    doomed, survivor = lab.run(kernel), lab.run(kernel)
+    session = product.start(f"--pid={doomed.pid}", "--pc-sampling-interval=1000")
+    doomed.send_signal(signal.SIGKILL)
+    product.await_end(session)
+    lab.record(f"--pid={survivor.pid}", "--pc-sampling-interval=500", samples=100)
+
+
+def test_registers_that_do_not_answer_hold_up_nothing(lab, product):
+    kernel = lab.kernel()
+    lab.start_daemon()
+    program = lab.run(kernel)
+    session = product.start("--pc-sampling")
+    lab.await_samples(session, 100)
+    with lab.file(f"{DEBUGFS}/amdgpu_gprwave").open() as waves:
+        fcntl.flock(waves, fcntl.LOCK_EX)
+        wait_until(lambda: product.show(session)["completeness"]["problems"])
+        assert "did not answer" in product.error("session", "stop", session, status=3)
+        assert "did not answer" in lab.refusal()
+    wait_until(lambda: "did not answer" not in product.ctl("doctor"))
+    lab.record(samples=100)
+    program.finish()
+
+
+def test_each_obstacle_has_its_own_error(lab, product):
+    kernel = lab.kernel()
+    lab.start_daemon()
+    lab.run(kernel, ROCM5)
+    for flags, status, words in [
+        ("method=host_trap", 1, "--allow-kfd-sampling"),
+        ("method=pci_bar", 1, "--allow-bar-sampling"),
+        ("method=stochastic", 1, "gfx90a lacks it"),
+        ("method=guess", 2, "'guess' is not a sampling method"),
+        ("method=stochastic interval=1000", 2, "power of two"),
+        ("method=host_trap unit=cycles", 2, "the unit of host_trap sampling is time"),
+        ("method=debugfs interval=10", 2, "CPU budget"),
+        ("unit=instructions", 2, "no GPU samples by instructions"),
+        ("interval=0", 2, "from 1 to"),
+        ("interval=-5", 2, "not a sampling interval"),
+    ]:
+        assert words in lab.refusal(*(f"--pc-sampling-{f}" for f in flags.split()), status=status)
+    lab.file(f"{DEBUGFS}/amdgpu_regs2").unlink()
+    assert "mount debugfs" in lab.refusal()
+    lab.file("sys/kernel/security/lockdown").write_text("none [integrity] confidentiality\n")
+    assert "locked down" in lab.refusal()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+def test_a_daemon_without_permission_says_so(product, node, processes):
+    with tempfile.TemporaryDirectory() as directory:
+        public = PublicBuild(Path(directory))
+        launcher, daemon, _ = map(public.publish, (LAUNCHER, paths.BIN / "rocprofd", PRELOAD))
+        on_node = [launcher, f"--node={directory}/node", "--"]
+        processes.run([*on_node, "true"])
+        product.env = {"ROCPROFD_RUNTIME_DIR": f"{directory}/run"}
+        command = [*on_node, daemon, f"--state-dir={directory}/state", "--allow-bar-sampling"]
+        started = processes.spawn(command, product.env, ALICE)
+        wait_until(lambda: "ready in" in started.stderr)
+        details = {check["name"]: check["detail"] for check in product.json("doctor")["checks"]}
+        for source in ("debugfs", "pci_bar"):
+            assert "Permission denied; run rocprofd as root" in details[f"pc_sampling.{source}"]
+
+
+def test_doctor_says_why_a_source_is_unavailable(lab, product, node):
+    (check,) = product.json("doctor", status=1)["checks"]
+    assert (check["name"], check["result"]) == ("daemon", "RESULT_FAILED")
+
+    node.arch = "gfx942"
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    lab.run(kernel)
+    checks = {check["name"]: check for check in product.json("doctor")["checks"]}
+    working = {name for name, check in checks.items() if check["result"] == "RESULT_OK"}
+    assert working == {"daemon", "gpu", "pc_sampling.host_trap", "pc_sampling.debugfs"}
+    assert "older than ROCm 7.0" in checks["pc_sampling.stochastic"]["detail"]
+    assert "only of gfx900" in checks["pc_sampling.pci_bar"]["detail"]
