@@ -19,7 +19,7 @@ using Events = std::vector<std::pair<uint64_t, uint64_t>>;
 Events AddShuffledBlocks(capture::TestCapture& file) {
   const capture::Schema& schema = *capture::FindSchema(ROCPROFD_KIND_MEMORY_COPY);
   capture::ColumnEncoder encoder;
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   Events events;
   for (int block = 0; block < 20; ++block) {
     capture::RecordList records;

@@ -16,8 +16,9 @@ double Moments::standard_deviation() const {
   if (count_ < 2) return 0;
   // In integers, since the two terms can agree in more digits than a double has.
   const Wide total_squared = static_cast<Wide>(total_) * total_;
-  const double deviations = static_cast<double>(squares_ - total_squared / count_) -
-                            static_cast<double>(total_squared % count_) / count_;
+  const Wide whole_part = squares_ - total_squared / count_;
+  const double deviations =
+      static_cast<double>(whole_part) - static_cast<double>(total_squared % count_) / count_;
   return std::sqrt(std::max(deviations, 0.0) / (count_ - 1));
 }
 

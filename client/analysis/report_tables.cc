@@ -192,6 +192,7 @@ Section ReportTables::UnfinishedWork() const {
                             Spaced(KindName(event.kind)), Name(view_.names()[event.name])});
   }
   std::vector<std::string> counts;
+  counts.reserve(report_.unfinished_totals.size());
   for (const auto& [status, total] : report_.unfinished_totals) {
     counts.push_back(fmt::format("{} {}", total, Spaced(StatusName(status))));
   }

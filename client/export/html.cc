@@ -32,6 +32,7 @@ void AddAlerts(const CaptureView& view, const std::vector<Rank>& ranks, HtmlPage
 
 void AddUtilisation(const CaptureView& view, const Report& report, HtmlPage& page) {
   std::vector<HtmlPage::Strip> strips;
+  strips.reserve(report.gpus.size());
   for (const auto& [gpu, time] : report.gpus) {
     strips.push_back({fmt::format("GPU {} ({})", gpu->index(), gpu->name()), time.Utilisation(),
                       FormatPercent(Share(time.busy_ns(), time.span().length_ns())) + " busy"});
@@ -40,8 +41,8 @@ void AddUtilisation(const CaptureView& view, const Report& report, HtmlPage& pag
   if (strips.empty() || span.length_ns() == 0) return;
   std::vector<std::string> ticks;
   for (size_t i = 0; i <= kTimelineSteps; ++i) {
-    ticks.push_back(
-        FormatDuration(span.first_ns - view.origin_ns() + span.length_ns() / kTimelineSteps * i));
+    ticks.push_back(FormatDuration(span.first_ns - view.origin_ns() +
+                                   span.length_ns() * Share(i, kTimelineSteps)));
   }
   page.AddHeading("Utilisation");
   page.AddStrips(strips, ticks);

@@ -79,7 +79,7 @@ class Writer final : public TimelineWriter, private Annotations {
     std::string_view text;
   };
   // By where a string lies, which is quicker to hash than what it says.
-  using StringTable = absl::flat_hash_map<const char*, uint64_t>;
+  using StringTable = absl::flat_hash_map<uintptr_t, uint64_t>;
   // A kernel has fifteen strings, so even that hash is worth a cache.
   struct Recent {
     const char* text = nullptr;
@@ -127,13 +127,17 @@ class Writer final : public TimelineWriter, private Annotations {
   // `text` must stay where it is.
   uint64_t Intern(uint32_t table, std::string_view text) {
     Recent& recent = recent_[table][reinterpret_cast<uintptr_t>(text.data()) % kRecentStrings];
-    if (recent.text != text.data()) recent = {text.data(), LookUp(table, text)};
+    if (recent.text != text.data()) {
+      recent.text = text.data();
+      recent.iid = LookUp(table, text);
+    }
     return recent.iid;
   }
 
   [[gnu::noinline]] uint64_t LookUp(uint32_t table, std::string_view text) {
     StringTable& strings = tables_[table];
-    const auto [entry, is_new] = strings.try_emplace(text.data(), strings.size() + 1);
+    const auto place = reinterpret_cast<uintptr_t>(text.data());
+    const auto [entry, is_new] = strings.try_emplace(place, strings.size() + 1);
     if (is_new) new_strings_.push_back({table, entry->second, text});
     return entry->second;
   }

@@ -1,6 +1,7 @@
 #include "client/export/slice_stack.h"
 
 #include <algorithm>
+#include <cstring>
 #include <ranges>
 
 namespace rocprofd::exporters {
@@ -12,11 +13,12 @@ uint64_t Excess(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
 
 SliceStack::OpenSlice::OpenSlice(const rocprofd_record_t& event, Slice::Role as, uint64_t from_ns,
                                  uint64_t to_ns)
-    : words(reinterpret_cast<const uint64_t*>(&event),
-            reinterpret_cast<const uint64_t*>(&event) + abi::TotalSize(event) / sizeof(uint64_t)),
+    : words(abi::TotalSize(event) / sizeof(uint64_t)),
       role(as),
       start_ns(from_ns),
-      end_ns(std::max(from_ns, to_ns)) {}
+      end_ns(std::max(from_ns, to_ns)) {
+  std::memcpy(words.data(), &event, abi::TotalSize(event));
+}
 
 bool SliceStack::Push(const rocprofd_record_t& record) {
   OpenSlice slice(record, Slice::Role::kEvent, record.start_ns, record.end_ns);
