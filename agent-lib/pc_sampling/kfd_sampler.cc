@@ -72,6 +72,8 @@ void KfdSampler::Run() {
     const std::vector<abi::SamplingOrder> orders = orders_;
     const uint64_t ordered = ordered_;
     lock.unlock();
+    // Each round of orders gets its own try, so that every session hears of a failure.
+    if (ordered != obeyed_) std::erase_if(runs_, [](const auto& run) { return !run.second; });
     Apply(orders);
     lock.lock();
     const bool done = runs_.empty() && ordered == ordered_;
