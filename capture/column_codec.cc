@@ -166,7 +166,8 @@ class ColumnEncoder::Impl {
   }
 
   void EncodeField(const Field& field, std::string& out) {
-    const auto gather = field.width == 2   ? GatherAs<uint16_t>
+    const auto gather = field.width == 1   ? GatherAs<uint8_t>
+                        : field.width == 2 ? GatherAs<uint16_t>
                         : field.width == 4 ? GatherAs<uint32_t>
                                            : GatherAs<uint64_t>;
     EncodeValues(field, gather(rows_, field.offset, values_), /*may_use_starts=*/field.width == 8,
@@ -347,6 +348,7 @@ class ColumnDecoder::Impl {
   absl::Status DecodeField(const Field& field) {
     if (columns_[field.offset].stored.empty()) return absl::OkStatus();
     RETURN_IF_ERROR(DecodeValues(field));
+    if (field.width == 1) ScatterAs<uint8_t>(values_, field.offset, rows_);
     if (field.width == 2) ScatterAs<uint16_t>(values_, field.offset, rows_);
     if (field.width == 4) ScatterAs<uint32_t>(values_, field.offset, rows_);
     if (field.width == 8) ScatterAs<uint64_t>(values_, field.offset, rows_);
