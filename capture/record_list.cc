@@ -7,15 +7,15 @@ namespace rocprofd::capture {
 rocprofd_record_t& RecordList::AppendBlank(uint16_t kind, uint16_t struct_size,
                                            uint32_t data_size) {
   const size_t total = struct_size + abi::PaddedSize(data_size);
-  auto& record = *static_cast<rocprofd_record_t*>(std::memset(Extend(total), 0, total));
+  auto& record = *static_cast<rocprofd_record_t*>(std::memset(Extend(total, 1), 0, total));
   record.size = struct_size;
   record.kind = kind;
   record.data_size = data_size;
   return record;
 }
 
-rocprofd_record_t& RecordList::AppendLong(const rocprofd_record_t& record, uint16_t struct_size,
-                                          uint32_t data_size) {
+rocprofd_record_t& RecordList::Append(const rocprofd_record_t& record, uint16_t struct_size,
+                                      uint32_t data_size) {
   rocprofd_record_t& copy = AppendBlank(record.kind, struct_size, data_size);
   std::memcpy(&copy, &record, std::min(record.size, struct_size));
   copy.size = struct_size;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <iterator>
 #include <memory>
+#include <span>
 
 #include "rocprofd/abi/kinds.h"
 
@@ -42,19 +43,13 @@ class RecordList {
   // Copies `record` and the first `data_size` bytes of its data. The copy has `struct_size`: fields
   // that an older writer lacked are zero, and those of a newer one are cut.
   rocprofd_record_t& Append(const rocprofd_record_t& record, uint16_t struct_size,
-                            uint32_t data_size) {
-    if (struct_size != sizeof record || data_size != 0) {
-      return AppendLong(record, struct_size, data_size);
-    }
-    // Calls are most of all records.
-    auto& copy = *reinterpret_cast<rocprofd_record_t*>(Extend(sizeof record));
-    copy = record;
-    copy.size = sizeof record;
-    copy.data_size = 0;
-    return copy;
-  }
+                            uint32_t data_size);
   rocprofd_record_t& Append(const rocprofd_record_t& record) {
     return Append(record, record.size, record.data_size);
+  }
+  // Each must be a rocprofd_record_t alone, without data.
+  void AppendBare(std::span<const rocprofd_record_t> records) {
+    std::memcpy(Extend(records.size_bytes(), records.size()), records.data(), records.size_bytes());
   }
 
   // Adds a record that is all zero but for its sizes and kind.
@@ -72,16 +67,14 @@ class RecordList {
   size_t bytes() const { return size_; }
 
  private:
-  char* Extend(size_t bytes) {
+  char* Extend(size_t bytes, size_t records) {
     if (size_ + bytes > capacity_) [[unlikely]] {
       Reserve(2 * (size_ + bytes));
     }
-    ++count_;
+    count_ += records;
     size_ += bytes;
     return storage_.get() + size_ - bytes;
   }
-  rocprofd_record_t& AppendLong(const rocprofd_record_t& record, uint16_t struct_size,
-                                uint32_t data_size);
 
   std::unique_ptr<char[]> storage_;
   size_t capacity_ = 0;

@@ -15,6 +15,10 @@ bool IsCall(unsigned kind) {
   return kind == ROCPROFD_KIND_HSA_CALL || kind == ROCPROFD_KIND_HIP_CALL;
 }
 
+bool IsBare(const rocprofd_record_t& record) {
+  return record.size == sizeof record && record.data_size == 0;
+}
+
 void CountUnfinished(const capture::RecordList& records, v1::KindCount& count) {
   for (const rocprofd_record_t& record : records) {
     if (record.status == ROCPROFD_WORK_DONE) continue;
@@ -141,21 +145,50 @@ void Recording::OnCatalog(const rocprofd_record_t& record) {
 }
 
 void Recording::OnEvents(RecordRange records) {
-  const abi::Probes& wanted = context_.probes;
-  for (const rocprofd_record_t& record : records) {
-    if (record.kind == abi::kKindCodePiece && wanted.code_request != 0) code_.Add(record);
-    if (!abi::IsEventKind(record.kind) || !(wanted.kinds & abi::KindBit(record.kind)) ||
-        record.start_ns < context_.start_ns || record.start_ns >= context_.stop_ns) {
-      continue;
-    }
-    if (!IsCall(record.kind)) {
-      OnOtherEvent(record);
-    } else if (wanted.functions.Has(record.operation)) {
-      const bool with_arguments =
-          record.data_size != 0 && wanted.functions_with_arguments.Has(record.operation);
-      Gather(record, sizeof record, with_arguments ? record.data_size : 0);
+  for (auto next = records.begin(); next != records.end();) {
+    const rocprofd_record_t& record = *next;
+    if (!Wants(record)) {
+      if (record.kind == abi::kKindCodePiece && context_.probes.code_request != 0)
+        code_.Add(record);
+      ++next;
+    } else if (!IsCall(record.kind)) {
+      OnOtherEvent(*next++);
+    } else if (IsBare(record)) {
+      next = GatherBareCalls({next, records.end()});
+    } else {
+      const bool with_arguments = context_.probes.functions_with_arguments.Has(record.operation);
+      Gather(*next++, sizeof record, with_arguments ? record.data_size : 0);
     }
   }
+}
+
+inline bool Recording::Wants(const rocprofd_record_t& record) const {
+  const abi::Probes& wanted = context_.probes;
+  return abi::IsEventKind(record.kind) && (wanted.kinds & abi::KindBit(record.kind)) &&
+         record.start_ns >= context_.start_ns && record.start_ns < context_.stop_ns &&
+         (!IsCall(record.kind) || wanted.functions.Has(record.operation));
+}
+
+// Calls are most of all records, so a run of them is copied at once. Takes at least the first
+// record, and returns the first that it left.
+capture::RecordList::Iterator Recording::GatherBareCalls(RecordRange records) {
+  const rocprofd_record_t* const run = &records.front();
+  const uint16_t kind = run->kind;
+  capture::RecordList& list = gathered_[kind];
+  Buffer& buffer = *context_.buffer_of_kind[kind];
+  size_t count = 1;
+  auto next = [&] {
+    return capture::RecordList::Iterator(reinterpret_cast<const char*>(run + count));
+  };
+  auto fills_block = [&] { return list.bytes() + count * sizeof *run >= buffer.block_bytes(); };
+  while (next() != records.end() && !fills_block() && run[count].kind == kind &&
+         IsBare(run[count]) && Wants(run[count])) {
+    ++count;
+  }
+  list.AppendBare({run, count});
+  buffer.CountWaiting(count * sizeof *run);
+  if (list.bytes() >= buffer.block_bytes()) SealKind(kind);
+  return next();
 }
 
 void Recording::OnOtherEvent(const rocprofd_record_t& raw) {

@@ -77,6 +77,8 @@ class Recording final : public RecordSink {
   void OnProducerGone() override;
 
  private:
+  bool Wants(const rocprofd_record_t& record) const;
+  capture::RecordList::Iterator GatherBareCalls(RecordRange records);
   void OnOtherEvent(const rocprofd_record_t& raw);
   bool IsOnChosenGpu(const rocprofd_record_t& record) const;
   void Gather(const rocprofd_record_t& record, uint16_t struct_size, uint32_t data_size);
