@@ -77,6 +77,8 @@ void AgentClock::AddSample(Sample sample) {
 
 uint64_t AgentClock::OlderToNs(uint64_t ticks) const {
   if (older_.empty()) return newest_.At(ticks);
+  // A daemon that has fallen behind gets here with every record, and must not slow down further.
+  if (ticks >= older_.back().ticks) return older_.back().At(ticks);
   const auto after = std::ranges::upper_bound(older_, ticks, {}, &Segment::ticks);
   return (after == older_.begin() ? *after : *std::prev(after)).At(ticks);
 }
