@@ -15,6 +15,14 @@ namespace rocprofd::agent {
 // another thread: when the queue was full, or when several threads share it.
 class PacketOrigins {
  public:
+  struct Origin {
+    uint64_t time;
+    uint64_t hsa_call;
+    uint64_t hip_call;
+    uint64_t hip_stream;
+    uint32_t thread_id;
+  };
+
   // Two laps, since a writer reserves its slot before that is free. Untouched, it costs no memory.
   void Open(uint32_t queue_size) {
     slots_.reset(static_cast<Slot*>(std::calloc(2 * size_t{queue_size}, sizeof(Slot))));
@@ -43,15 +51,15 @@ class PacketOrigins {
 
   // What is not known about a packet, because its writer bypassed the API or has yet to ring, is
   // taken from the thread that forwards it.
-  void Describe(uint64_t index, rocprofd_work_t& work) {
+  Origin Of(uint64_t index) {
     Slot* slot = Find(index);
-    work.record.thread_id = slot ? slot->thread_id : ThreadId();
-    work.hip_correlation_id = slot ? slot->hip_call : g_thread.hip_call;
-    work.hip_stream = slot ? slot->hip_stream : g_thread.hip_stream;
     const uint64_t rung_at = slot ? __atomic_load_n(&slot->rung_at, __ATOMIC_ACQUIRE) : 0;
-    work.submit_ns = rung_at != 0 ? rung_at : g_probes.Now();
     const uint64_t call = rung_at != 0 ? Relaxed(slot->hsa_call) : 0;
-    work.record.correlation_id = call != 0 ? call : CauseId();
+    return {.time = rung_at != 0 ? rung_at : g_probes.Now(),
+            .hsa_call = call != 0 ? call : CauseId(),
+            .hip_call = slot ? slot->hip_call : g_thread.hip_call,
+            .hip_stream = slot ? slot->hip_stream : g_thread.hip_stream,
+            .thread_id = slot ? slot->thread_id : ThreadId()};
   }
 
  private:

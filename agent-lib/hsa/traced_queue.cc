@@ -115,27 +115,36 @@ Packet* TracedQueue::Rewrite(const Packet& packet, uint64_t index, Packet* out) 
   return out + 1;
 }
 
+// Names every field, or the compiler would first clear the record with a slow `rep stos`.
 rocprofd_dispatch_t TracedQueue::Describe(const Packet& packet, uint64_t index) {
-  rocprofd_dispatch_t dispatch{
-      .work = {.record = {.size = sizeof dispatch,
-                          .kind = ROCPROFD_KIND_KERNEL_DISPATCH,
-                          .status = ROCPROFD_WORK_IN_FLIGHT},
-               .id = g_last_dispatch_id.fetch_add(1, std::memory_order_relaxed) + 1},
-      .gpu_id = gpu_id_,
-      .queue_id = static_cast<uint32_t>(queue_->id),
-      .kernel_id = kernel_ids_.Find(code_objects_, packet.kernel_object),
-      .grid_x = packet.grid_size_x,
-      .grid_y = packet.grid_size_y,
-      .grid_z = packet.grid_size_z,
-      .workgroup_x = packet.workgroup_size_x,
-      .workgroup_y = packet.workgroup_size_y,
-      .workgroup_z = packet.workgroup_size_z,
-      .lds_bytes = packet.group_segment_size,
-      .scratch_bytes = packet.private_segment_size};
-  last_dispatch_id_ = dispatch.work.id;
-  origins_.Describe(index, dispatch.work);
-  dispatch.work.record.start_ns = dispatch.work.record.end_ns = dispatch.work.submit_ns;
-  return dispatch;
+  last_dispatch_id_ = g_last_dispatch_id.fetch_add(1, std::memory_order_relaxed) + 1;
+  const uint32_t kernel_id = kernel_ids_.Find(code_objects_, packet.kernel_object);
+  const PacketOrigins::Origin origin = origins_.Of(index);
+  return {.work = {.record = {.size = sizeof(rocprofd_dispatch_t),
+                              .kind = ROCPROFD_KIND_KERNEL_DISPATCH,
+                              .data_size = 0,
+                              .thread_id = origin.thread_id,
+                              .operation = 0,
+                              .status = ROCPROFD_WORK_IN_FLIGHT,
+                              .start_ns = origin.time,
+                              .end_ns = origin.time,
+                              .correlation_id = origin.hsa_call},
+                   .id = last_dispatch_id_,
+                   .submit_ns = origin.time,
+                   .hip_correlation_id = origin.hip_call,
+                   .hip_stream = origin.hip_stream},
+          .gpu_id = gpu_id_,
+          .queue_id = static_cast<uint32_t>(queue_->id),
+          .kernel_id = kernel_id,
+          .grid_x = packet.grid_size_x,
+          .grid_y = packet.grid_size_y,
+          .grid_z = packet.grid_size_z,
+          .workgroup_x = packet.workgroup_size_x,
+          .workgroup_y = packet.workgroup_size_y,
+          .workgroup_z = packet.workgroup_size_z,
+          .reserved = 0,
+          .lds_bytes = packet.group_segment_size,
+          .scratch_bytes = packet.private_segment_size};
 }
 
 }  // namespace rocprofd::agent
