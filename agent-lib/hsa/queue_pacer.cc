@@ -12,7 +12,7 @@ void QueuePacer::Open(hsa_queue_t* queue) {
   write_index_ = 0;
   taken_ = 0;
   written_ = 0;
-  unsafe_index_ = queue->size - 2;
+  last_slot_ = queue->size - 1;
   queue_ = reinterpret_cast<amd_queue_t*>(queue);
 }
 
@@ -41,16 +41,19 @@ void QueuePacer::OnPacket(uint64_t index) {
   NEXT(hsa_amd_async_function)([](void* pacer) { static_cast<QueuePacer*>(pacer)->Feed(); }, this);
 }
 
-// If a pair of packets does not fit at the next to last slot of the ring's first lap, the runtime's
-// arithmetic wraps, and it waits for ever. An empty barrier steps over that slot.
+// If several packets do not fit in the last slots of the ring's first lap, the runtime's arithmetic
+// wraps, and it waits for ever. Empty barriers step over those slots.
 void QueuePacer::Write(const Packet* packets, uint64_t count, PacketWriter write) {
   written_ += count;
-  Packet padded[8];
-  if (written_ != unsafe_index_ || count >= std::size(padded)) [[likely]] {
+  const uint64_t padding = last_slot_ - written_;
+  Packet padded[4 * kMaxGrowth];
+  if (padding >= kMaxGrowth || count + padding > std::size(padded)) [[likely]] {
     return write(packets, count);
   }
-  *std::copy_n(packets, count, padded) = {.header = HSA_PACKET_TYPE_BARRIER_AND};
-  write(padded, count + 1);
+  std::fill_n(std::copy_n(packets, count, padded), padding,
+              Packet{.header = HSA_PACKET_TYPE_BARRIER_AND});
+  written_ += padding;
+  write(padded, count + padding);
 }
 
 bool QueuePacer::ShowNextPacket(amd_queue_t& queue) {

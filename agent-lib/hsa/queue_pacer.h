@@ -11,6 +11,8 @@ namespace rocprofd::agent {
 // Every AQL packet has this size, and its header and completion signal in the same places.
 using Packet = hsa_kernel_dispatch_packet_t;
 using PacketWriter = void (*)(const void* packets, uint64_t count);
+// One packet can become a dispatch, a barrier with its signal, and a trace's start and stop.
+inline constexpr uint64_t kMaxGrowth = 4;
 
 // Keeps a full intercept queue from aborting the process, as it does before ROCm 6.0.
 //
@@ -37,7 +39,7 @@ class QueuePacer {
   std::atomic<uint64_t> write_index_ = 0;
   std::atomic<uint64_t> taken_ = 0;
   uint64_t written_ = 0;
-  uint64_t unsafe_index_ = 0;
+  uint64_t last_slot_ = 0;
 };
 
 }  // namespace rocprofd::agent

@@ -10,8 +10,6 @@ constexpr uint16_t kTypeMask = (1 << HSA_PACKET_HEADER_WIDTH_TYPE) - 1;
 constexpr uint16_t kBarrierBit = 1 << HSA_PACKET_HEADER_BARRIER;
 constexpr uint16_t kReleaseScopeMask = ((1 << HSA_PACKET_HEADER_WIDTH_SCRELEASE_FENCE_SCOPE) - 1)
                                        << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
-// A dispatch, the barrier that takes its signal, and a thread trace's start and stop.
-constexpr uint64_t kMaxGrowth = 4;
 
 constinit std::atomic<uint64_t> g_last_dispatch_id = 0;
 
