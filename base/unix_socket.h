@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <cstring>
 #include <string>
 
 #include "base/status.h"
@@ -19,6 +20,19 @@ inline absl::StatusOr<sockaddr_un> UnixAddress(const std::string& path) {
   }
   path.copy(address.sun_path, path.size());
   return address;
+}
+
+// One packet, without waiting. On failure errno says why.
+template <typename Message>
+bool SendWithDescriptor(int socket, Message packet, int fd) {
+  iovec bytes{&packet, sizeof packet};
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {};
+  msghdr message{
+      .msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+  cmsghdr* rights = CMSG_FIRSTHDR(&message);
+  *rights = {.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+  return sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
 }
 
 }  // namespace rocprofd

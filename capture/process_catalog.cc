@@ -52,6 +52,10 @@ std::string_view ProcessCatalog::NameOf(const rocprofd_record_t& record) const {
   switch (record.kind) {
     case ROCPROFD_KIND_KERNEL_DISPATCH:
       return KernelOf(abi::As<rocprofd_dispatch_t>(record).kernel_id).name();
+    case ROCPROFD_KIND_SHADER_DATA: {
+      const auto& chunk = abi::As<rocprofd_shader_data_t>(record);
+      return chunk.dispatch_id != 0 ? std::string_view(KernelOf(chunk.kernel_id).name()) : "";
+    }
     case ROCPROFD_KIND_HSA_CALL:
     case ROCPROFD_KIND_HIP_CALL: {
       const abi::Function* function = abi::FindFunction(record.operation);

@@ -1,5 +1,6 @@
 add_subdirectory(analysis)
 add_subdirectory(pc_sampling)
+add_subdirectory(thread_trace)
 add_subdirectory(export)
 add_subdirectory(cli)
 add_subdirectory(connection)

@@ -33,6 +33,7 @@ target_link_libraries(rocprofd_core
   PUBLIC rocprofd_capture rocprofd_leases
   PRIVATE spdlog::spdlog PkgConfig::DAEMON_LIBRARIES)
 add_subdirectory(pc_sampling)
+add_subdirectory(thread_trace)
 
 add_executable(rocprofd
   daemon.cc

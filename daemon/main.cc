@@ -29,6 +29,24 @@ absl::StatusOr<uint64_t> ParseRingSize(std::string_view text) {
   return absl::InvalidArgumentError("a ring's size is a power of two from 512KB to 1GB");
 }
 
+void AddThreadTraceFlags(CLI::App& app, ThreadTraceOptions& options) {
+  auto set_packets = [&options](const std::string& name) {
+    if (name == "builtin") options.packets = abi::PacketSource::kBuiltin;
+  };
+  app.add_option_function<std::string>(
+         "--att-packets", set_packets,
+         "Whose commands start a thread trace: AMD's library's, or ours for gfx9 (aqlprofile)")
+      ->transform(CLI::IsMember({"aqlprofile", "builtin"}, CLI::ignore_case))
+      ->envname("ROCPROFD_ATT_PACKETS");
+  AddDuration(app, "--att-max-lease", options.max_lease_ns,
+              "How long a thread trace may keep a GPU's trace hardware (10min)")
+      ->check(CLI::Range(kMillisecond, 365 * kDay).description(""));
+  AddSize(app, "--att-vram-reserve", options.vram_reserve_bytes,
+          "The VRAM that a trace buffer must leave free (1GB)");
+  app.add_flag("--att-on-shared-gpus", options.on_shared_gpus,
+               "Allow thread trace on a GPU that another tenant is using, which can stall them");
+}
+
 int Main(int argc, char** argv) {
   Options options{.runtime_dir = abi::kDefaultRuntimeDir, .state_dir = DefaultStateDirectory()};
   CLI::App app("The profiler daemon of a node with AMD GPUs.", "rocprofd");
@@ -53,6 +71,7 @@ int Main(int argc, char** argv) {
   app.add_option("--sampling-cpu-percent", options.sampling_cpu_percent,
                  "Of one core, for reading each sampled GPU's wave registers (2)")
       ->check(CLI::Range(0.1, 100.0));
+  AddThreadTraceFlags(app, options.thread_trace);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -4,8 +4,16 @@
 #include <string>
 
 #include "base/units.h"
+#include "rocprofd/abi/thread_trace.h"
 
 namespace rocprofd::daemon {
+
+struct ThreadTraceOptions {
+  abi::PacketSource packets = abi::PacketSource::kAqlprofile;
+  uint64_t max_lease_ns = 600 * kSecond;
+  uint64_t vram_reserve_bytes = kGB;  // Left free for a GPU's jobs.
+  bool on_shared_gpus = false;
+};
 
 // What the operator chooses.
 struct Options {
@@ -17,6 +25,7 @@ struct Options {
   bool allow_bar_sampling = false;
   bool allow_kfd_sampling = false;
   double sampling_cpu_percent = 2;  // Of one core, for each GPU whose registers are being read.
+  ThreadTraceOptions thread_trace;
 };
 
 }  // namespace rocprofd::daemon

@@ -65,4 +65,5 @@ rocprofd_unittests(vgpu_unittests
     device/dispatch_log_unittest.cc
     device/event_table_unittest.cc
     node/kernel_rules_unittest.cc
+    sqtt/trace_unit_unittest.cc
   LIBRARIES vgpu_driver)

@@ -43,6 +43,7 @@ DispatchGate::Escort DispatchGate::Admit(uint32_t kernel_id) {
   Tracer& tracer = *std::exchange(free_tracer_, nullptr);
   traced_ = {.kernel_id = kernel_id, .submit_ns = abi::BoottimeNs()};
   ++admitted_;
+  ++shared_.traces_begun;
   changed_.notify_all();
   return {tracer.NewStartPacket(), tracer.NewStopPacket()};
 }
@@ -94,7 +95,12 @@ void DispatchGate::Release() {
 bool DispatchGate::IsChosen(Lock& lock, uint32_t kernel_id) {
   if (kernel_id >= std::size(shared_.kernels)) return false;
   const std::atomic<Answer>& answer = shared_.kernels[kernel_id];
-  if (!Await(lock, [&] { return answer != Answer::kNone; })) {
+  const auto is_answered = [&] {
+    // Again each time, since another thread may have asked in between.
+    if (answer == Answer::kNone) shared_.asked_kernel_plus_one = kernel_id + 1;
+    return answer != Answer::kNone;
+  };
+  if (!Await(lock, is_answered)) {
     if (!closed_.exchange(true)) failure_ = "the daemon did not say in time which kernels to trace";
     return false;
   }

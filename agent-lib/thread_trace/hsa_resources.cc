@@ -12,15 +12,20 @@ namespace {
 
 constexpr uint32_t kExecutableFlag = 1 << 2;  // Older runtimes refuse it, and do not need it.
 
-hsa_amd_memory_pool_t FindPool(const Device& device, uint32_t wanted_flag) {
-  for (const uint64_t handle : device.pools) {
+template <uint32_t kWantedFlag>
+hsa_amd_memory_pool_t FindPool(const Device& device) {
+  const auto keep_if_wanted = [](hsa_amd_memory_pool_t pool, void* found) {
     hsa_amd_segment_t segment = HSA_AMD_SEGMENT_GROUP;
     uint32_t flags = 0;
-    NEXT(hsa_amd_memory_pool_get_info)({handle}, HSA_AMD_MEMORY_POOL_INFO_SEGMENT, &segment);
-    NEXT(hsa_amd_memory_pool_get_info)({handle}, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, &flags);
-    if (segment == HSA_AMD_SEGMENT_GLOBAL && flags & wanted_flag) return {handle};
-  }
-  return {};
+    NEXT(hsa_amd_memory_pool_get_info)(pool, HSA_AMD_MEMORY_POOL_INFO_SEGMENT, &segment);
+    NEXT(hsa_amd_memory_pool_get_info)(pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, &flags);
+    if (segment != HSA_AMD_SEGMENT_GLOBAL || !(flags & kWantedFlag)) return HSA_STATUS_SUCCESS;
+    *static_cast<hsa_amd_memory_pool_t*>(found) = pool;
+    return HSA_STATUS_INFO_BREAK;
+  };
+  hsa_amd_memory_pool_t found{};
+  NEXT(hsa_amd_agent_iterate_memory_pools)(device.agent, keep_if_wanted, &found);
+  return found;
 }
 
 }  // namespace
@@ -35,10 +40,10 @@ void CheckHsa(hsa_status_t status, const char* what) {
 void FreeHsaMemory::operator()(void* memory) const { NEXT(hsa_amd_memory_pool_free)(memory); }
 
 GpuAllocator::GpuAllocator(const Devices& devices, const Device& gpu)
-    : gpu_(gpu.agent), vram_pool_(FindPool(gpu, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED)) {
+    : gpu_(gpu.agent), vram_pool_(FindPool<HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED>(gpu)) {
   for (const Device& device : devices.all()) {
     if (device.gpu_id != 0 || host_pool_.handle != 0) continue;
-    host_pool_ = FindPool(device, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT);
+    host_pool_ = FindPool<HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT>(device);
   }
   if (host_pool_.handle == 0 || vram_pool_.handle == 0) {
     throw std::runtime_error("the runtime offers no memory pool for a trace");

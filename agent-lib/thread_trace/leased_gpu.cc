@@ -111,6 +111,7 @@ void LeasedGpu::TraceWindow() {
   const DispatchGate::Traced window{.submit_ns = abi::BoottimeNs()};
   tracer_->Prepare(TakeCodeObjects());
   if (MustEnd()) return;
+  ++shared_->traces_begun;
   tracer_->StartNow();
   for (; !MustEnd(); usleep(kIdlePollUs)) {
     if (CodeHasChanged()) tracer_->MarkChanges(TakeCodeObjects());
@@ -140,7 +141,7 @@ void LeasedGpu::TraceDispatches() {
 }
 
 void LeasedGpu::FinishDispatch() {
-  uint64_t cut_ns = offer_.deadline_ns;
+  uint64_t cut_ns = offer_.deadline_ns + kGraceNs;
   for (; !tracer_->has_stopped() && abi::BoottimeNs() < cut_ns; usleep(kBusyPollUs)) {
     if (!MustEnd()) continue;
     gate_.Close();

@@ -114,6 +114,11 @@ bool Filter::Judge(const Process& process, const rocprofd_record_t& record) {
       const auto& copy = abi::As<rocprofd_copy_t>(record);
       return KeepsGpu(copy.source_gpu_id) || KeepsGpu(copy.destination_gpu_id);
     }
+    case ROCPROFD_KIND_SHADER_DATA: {
+      const auto& chunk = abi::As<rocprofd_shader_data_t>(record);
+      return KeepsGpu(chunk.gpu_id) &&
+             (chunk.dispatch_id == 0 || KeepsKernel(process.catalog->KernelOf(chunk.kernel_id)));
+    }
     case ROCPROFD_KIND_MEMORY_ALLOCATION: {
       const uint32_t gpu_id = abi::As<rocprofd_allocation_t>(record).gpu_id;
       return gpu_id == 0 || KeepsGpu(gpu_id);

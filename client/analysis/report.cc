@@ -13,6 +13,7 @@ namespace {
 // The other kinds are only added up, which needs no order.
 constexpr abi::KindSet kOrderedKinds =
     abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) | abi::KindBit(ROCPROFD_KIND_MARKER);
+constexpr abi::KindSet kShaderData = abi::KindBit(ROCPROFD_KIND_SHADER_DATA);
 
 class ReportBuilder {
  public:
@@ -25,7 +26,8 @@ class ReportBuilder {
       return absl::OkStatus();
     };
     RETURN_IF_ERROR(view_.ForEachInOrder({.kinds = kOrderedKinds}, add));
-    RETURN_IF_ERROR(view_.ForEach({.kinds = ~kOrderedKinds}, add));
+    RETURN_IF_ERROR(view_.ForEach({.kinds = ~(kOrderedKinds | kShaderData)}, add));
+    ASSIGN_OR_RETURN(report_.thread_traces, thread_trace::InspectCapture(view_));
     ListUntracedQueues();
     attribution_.Finish();
     activity_.Finish();

@@ -6,7 +6,8 @@ add_library(rocprofd_c_api SHARED
   options.cc
   reading_api.cc
   session.cc
-  session_api.cc)
+  session_api.cc
+  thread_trace.cc)
 add_library(rocprofd::rocprofd ALIAS rocprofd_c_api)
 target_link_libraries(rocprofd_c_api PRIVATE rocprofd_connection)
 

@@ -47,9 +47,6 @@ void BatchBuilder::Deliver(uint64_t dropped, uint64_t evicted) {
 
 const char* BatchBuilder::NameOf(const rocprofd_record_t& record,
                                  const capture::ProcessCatalog& catalog) {
-  if (record.kind == ROCPROFD_KIND_SHADER_DATA) {
-    return catalog.KernelOf(abi::As<rocprofd_shader_data_t>(record).kernel_id).name().c_str();
-  }
   // A name is either the record's data, or a whole string that ends in a NUL.
   const std::string_view name = catalog.NameOf(record);
   return name.data() == rocprofd_record_data(&record) ? texts_.emplace_back(name).c_str()

@@ -15,6 +15,14 @@ absl::StatusOr<rocprofd_buffer*> Session::AddBuffer(const rocprofd_buffer_option
   return buffers_.back().get();
 }
 
+absl::Status Session::AddThreadTrace(const rocprofd_thread_trace_options_t& options) {
+  if (!id_.empty() || thread_trace_) {
+    return absl::FailedPreconditionError("a session takes one thread trace, before it starts");
+  }
+  ASSIGN_OR_RETURN(ThreadTrace trace, ThreadTrace::From(options));
+  return AddBuffer(thread_trace_.emplace(std::move(trace)).BufferOptions()).status();
+}
+
 absl::Status Session::Start() {
   if (!id_.empty()) {
     return absl::FailedPreconditionError("a session starts only once; create another");
@@ -25,6 +33,7 @@ absl::Status Session::Start() {
   }
   v1::StartSessionRequest request = request_;
   for (const auto& buffer : buffers_) *request.mutable_config()->add_buffers() = buffer->config();
+  if (thread_trace_) thread_trace_->AddTo(*request.mutable_config());
   ASSIGN_OR_RETURN(const v1::Session started, connection_->StartSession(request));
   id_ = started.id();
   for (size_t i = 0; i < buffers_.size(); ++i) buffers_[i]->Subscribe(id_, i);

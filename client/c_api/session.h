@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "client/c_api/buffer.h"
+#include "client/c_api/thread_trace.h"
 #include "client/connection/connection.h"
 
 namespace rocprofd::c_api {
@@ -22,6 +24,7 @@ class Session {
   const std::string& id() const { return id_; }
 
   absl::StatusOr<rocprofd_buffer*> AddBuffer(const rocprofd_buffer_options_t& options);
+  absl::Status AddThreadTrace(const rocprofd_thread_trace_options_t& options);
   absl::Status Start();
   absl::Status Stop();
   absl::Status Wait();
@@ -37,6 +40,7 @@ class Session {
   const std::unique_ptr<client::Connection> connection_;
   const v1::StartSessionRequest request_;
   std::string id_;
+  std::optional<ThreadTrace> thread_trace_;
   std::vector<std::unique_ptr<rocprofd_buffer>> buffers_;  // Destroyed ones too.
 };
 

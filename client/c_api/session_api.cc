@@ -46,6 +46,16 @@ rocprofd_status_t rocprofd_session_create(rocprofd_connection_t* connection,
   });
 }
 
+rocprofd_status_t rocprofd_session_add_thread_trace(
+    rocprofd_session_t* session, const rocprofd_thread_trace_options_t* options) {
+  return Enter(__func__, [&] {
+    REQUIRE_NOT_NULL(session);
+    REQUIRE_NOT_NULL(options);
+    ASSIGN_OR_RETURN(const rocprofd_thread_trace_options_t known, ReadStruct(options));
+    return session->AddThreadTrace(known);
+  });
+}
+
 rocprofd_status_t rocprofd_session_start(rocprofd_session_t* session) {
   return Enter(__func__, [&] {
     REQUIRE_NOT_NULL(session);

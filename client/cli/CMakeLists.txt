@@ -1,5 +1,6 @@
 add_executable(rocprofctl
   annotate.cc
+  att_inspect.cc
   capture_actions.cc
   capture_commands.cc
   report_json.cc
@@ -25,5 +26,6 @@ target_sources(rocprofctl PRIVATE
   session_control.cc
   session_flags.cc
   session_options.cc
-  session_view.cc)
+  session_view.cc
+  thread_trace_options.cc)
 target_link_libraries(rocprofctl PRIVATE rocprofd_connection)

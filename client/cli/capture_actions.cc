@@ -25,7 +25,8 @@ struct Format {
 constexpr Format kFormats[] = {
     {"csv", exporters::WriteCsv},       {"pftrace", exporters::WritePerfetto},
     {"chrome", exporters::WriteChrome}, {"rocpd", exporters::WriteRocpd},
-    {"html", exporters::WriteHtml},     {"pprof", exporters::WritePprof},
+    {"html", exporters::WriteHtml},     {"att", exporters::WriteAtt},
+    {"pprof", exporters::WritePprof},
 };
 
 // For after a view has been read.

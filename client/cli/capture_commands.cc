@@ -6,6 +6,7 @@
 
 #include "base/flags.h"
 #include "client/cli/annotate.h"
+#include "client/cli/att_inspect.h"
 #include "client/cli/capture_actions.h"
 
 namespace rocprofd::cli {
@@ -35,6 +36,17 @@ void AddFilterFlags(CLI::App& app, analysis::FilterOptions& filter) {
        }) {
     option->group("Filters");
   }
+}
+
+void AddAtt(CLI::App& app, Commands& commands) {
+  auto paths = std::make_shared<std::vector<std::string>>();
+  CLI::App& att =
+      *app.add_subcommand("att", "Read thread traces")->require_subcommand(1)->fallthrough();
+  commands
+      .Add(att, "inspect", "Count the tokens and waves of gfx9 thread traces",
+           [paths](const Globals& globals) { return RunAttInspect(*paths, globals); })
+      .add_option("PATH", *paths, "Captures, raw .att files, or folders of those")
+      ->required();
 }
 
 void AddReport(CLI::App& app, Commands& commands) {
@@ -99,7 +111,7 @@ void AddExport(CLI::App& app, Commands& commands) {
   command.add_option("-f,--format,--output-format", request->format, "The format")
       ->transform(CLI::IsMember(ExportFormats(), CLI::ignore_case))
       ->required();
-  command.add_option("-o,--output", request->output, "A folder for csv; otherwise a file")
+  command.add_option("-o,--output", request->output, "A folder for csv and att; otherwise a file")
       ->type_name("PATH")
       ->required();
   AddFilterFlags(command, request->filter);
@@ -108,6 +120,7 @@ void AddExport(CLI::App& app, Commands& commands) {
 }  // namespace
 
 void AddCaptureCommands(CLI::App& app, Commands& commands) {
+  AddAtt(app, commands);
   AddReport(app, commands);
   AddDiff(app, commands);
   AddAnnotate(app, commands);

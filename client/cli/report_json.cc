@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "client/cli/att_inspect.h"
 #include "client/cli/output.h"
 
 namespace rocprofd::cli {
@@ -214,6 +215,7 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report) {
       ListOf(report.unfinished, [&](const auto& event) { return UnfinishedJson(event, names); });
   json["unfinished_totals"] = UnfinishedTotals(report);
   json["untraced_queues"] = ListOf(report.untraced_queues, UntracedQueueJson);
+  if (!report.thread_traces.empty()) json["thread_trace"] = InspectionJson(report.thread_traces);
   json["completeness"] = CompletenessOf(view);
   Print(json);
 }

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "client/analysis/report_tables.h"
 #include "client/cli/output.h"
+#include "client/thread_trace/inspection_tables.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -77,9 +78,15 @@ void PrintReportText(analysis::CaptureView& view, const analysis::Report& report
   for (const analysis::Section& section :
        {tables.Gpus(), tables.Ranks(), tables.Kernels(), tables.Gaps(), tables.Ranges(),
         tables.Marks(), tables.Copies(), tables.Allocations(), tables.HipCalls(), tables.HsaCalls(),
-        tables.UnfinishedWork(), analysis::DescribeCompleteness(view, report)}) {
+        tables.UnfinishedWork()}) {
     Print(section);
   }
+  PrintInspectionText(report.thread_traces, top);
+  Print(analysis::DescribeCompleteness(view, report));
+}
+
+void PrintInspectionText(const thread_trace::Inspection& inspection, size_t top) {
+  for (const analysis::Section& section : thread_trace::Describe(inspection, top)) Print(section);
 }
 
 void PrintDiffText(const analysis::Report& before, const analysis::Report& after,

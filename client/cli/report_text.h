@@ -7,6 +7,7 @@ namespace rocprofd::cli {
 
 // Each table has at most `top` rows, unless that is 0.
 void PrintReportText(analysis::CaptureView& view, const analysis::Report& report, size_t top);
+void PrintInspectionText(const thread_trace::Inspection& inspection, size_t top);
 
 void PrintDiffText(const analysis::Report& before, const analysis::Report& after,
                    const analysis::Diff& diff);

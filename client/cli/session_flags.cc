@@ -15,6 +15,8 @@ constexpr char kBuffers[] = "Buffers";
 // rocprofv3's flags that have no counterpart here, and what to do instead.
 constexpr std::pair<const char*, const char*> kMissingFlags[] = {
     {"--pmc", "it collects no hardware counters"},
+    {"--att-gpu-index", "use --gpu"},
+    {"--att-library-path", "it exports raw streams, and needs no decoder"},
     {"--rccl-trace", "--kernel-trace shows RCCL's kernels"},
     {"--scratch-memory-trace", "--kernel-trace shows each dispatch's scratch size"},
     {"--hip-compiler-trace", "--hip-trace records the runtime's calls"},
@@ -85,6 +87,52 @@ void AddSamplingFlags(CLI::App& command, SamplingOptions& options) {
   }
 }
 
+void AddThreadTraceFlags(CLI::App& command, ThreadTraceOptions& options) {
+  constexpr char kGroup[] = "Thread trace";
+  command
+      .add_flag("--att,--advanced-thread-trace", options.wanted,
+                "Trace the waves and instructions of each chosen kernel's first dispatch")
+      ->group(kGroup);
+  auto number = [&](const char* name, auto& value, const char* help) {
+    return command.add_option(name, value, help)->transform(Parsed(ParseNumber))->type_name("N");
+  };
+  CLI::Option* counters =
+      Repeatable(
+          command.add_option("--att-perfcounters", options.counters,
+                             "Up to 8 SQ counters, each NAME or ID with an optional :SIMD_MASK"))
+          ->type_name("LIST");
+  CLI::Option* period =
+      number("--att-perfcounter-ctrl", options.counter_period, "Their period, 1 to 32");
+  for (CLI::Option* option : {
+           command
+               .add_option("--att-mode", options.mode,
+                           "Chosen dispatches, or all that runs during the session (dispatch)")
+               ->transform(CLI::IsMember({"dispatch", "device"}, CLI::ignore_case)),
+           number("--att-target-cu", options.target_cu,
+                  "The CU, or RDNA's WGP, to trace in detail (1)"),
+           number("--att-shader-engine-mask", options.shader_engine_mask,
+                  "The engines to trace (0x1)"),
+           number("--att-simd-select", options.simd_select,
+                  "A mask on gfx9 (0xF), an index on RDNA (0)"),
+           AddSize(command, "--att-buffer-size", options.buffer_bytes,
+                   "VRAM for all engines together (256MB)"),
+           counters,
+           period,
+           number("--att-activity", options.activity_period,
+                  "The viewer's summary counters, with this period")
+               ->excludes(counters, period),
+           command.add_flag("--att-serialize-all", options.serialize_all,
+                            "Let no other kernel run beside a traced one"),
+           AddDuration(command, "--att-serialize-timeout", options.serialize_timeout_ns,
+                       "How long a dispatch may be held back for its turn (5s)"),
+           number(
+               "--att-max-traces", options.max_traces,
+               "Stop after this many; without --duration, as many as there are chosen iterations"),
+       }) {
+    option->group(kGroup)->each([&options](const std::string&) { options.wanted = true; });
+  }
+}
+
 void AddBufferFlags(CLI::App& command, SessionOptions& options) {
   AddSize(command, "--buffer-size", options.buffer_bytes, "In compressed bytes (256MB)")
       ->group(kBuffers);
@@ -124,6 +172,7 @@ void AddWhoFlags(CLI::App& command, SessionOptions& options) {
 void AddWhatFlags(CLI::App& command, SessionOptions& options) {
   AddTraceFlags(command, options);
   AddSamplingFlags(command, options.sampling);
+  AddThreadTraceFlags(command, options.thread_trace);
   CLI::Option* delay =
       AddDuration(command, "--delay", options.delay_ns, "Begin after this time")->group(kWhen);
   command

@@ -164,7 +164,8 @@ absl::StatusOr<v1::SessionConfig> ToConfig(const SessionOptions& options) {
   selector.set_name_regex(options.name_regex);
 
   v1::Trace& trace = *config.mutable_trace();
-  ChooseKinds(options.switches, options.sampling.wanted(), trace);
+  ChooseKinds(options.switches, options.sampling.wanted() || options.thread_trace.wanted, trace);
+  RETURN_IF_ERROR(AddThreadTrace(options.thread_trace, trace));
   RETURN_IF_ERROR(AddSampling(options.sampling, trace));
   config.set_wait_for_lease(options.wait_for_lease);
   for (const std::string& operation : options.operations)

@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "client/cli/sampling_options.h"
+#include "client/cli/thread_trace_options.h"
 #include "rocprofd/v1/session.pb.h"
 
 namespace rocprofd::cli {
@@ -25,6 +26,7 @@ struct SessionOptions {
   std::string kernel_exclude_regex;
   std::vector<std::string> kernel_iterations;
   SamplingOptions sampling;
+  ThreadTraceOptions thread_trace;
   bool wait_for_lease = false;
 
   std::optional<uint64_t> buffer_bytes;

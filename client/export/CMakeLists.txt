@@ -5,6 +5,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(rocprofd_export STATIC
   annotations.cc
+  att.cc
   chrome.cc
   csv.cc
   csv_file.cc
@@ -20,7 +21,8 @@ add_library(rocprofd_export STATIC
   rocpd_views.cc
   rocprofv3_terms.cc
   slice_stack.cc
-  timeline.cc)
+  timeline.cc
+  traced_waves.cc)
 target_link_libraries(rocprofd_export
   PUBLIC rocprofd_analysis
   PRIVATE absl::inlined_vector nlohmann_json::nlohmann_json PkgConfig::XXHASH SQLite::SQLite3)

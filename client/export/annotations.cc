@@ -27,6 +27,9 @@ void AnnotateDispatch(const rocprofd_dispatch_t& dispatch, const v1::Gpu& gpu, A
 void Annotate(CaptureView& view, const Process& process, const Slice& slice, StreamNumbers& streams,
               Annotations& out) {
   const rocprofd_record_t& record = *slice.record;
+  if (slice.role == Slice::Role::kWave) {
+    return out.Add("dispatch_id", abi::As<rocprofd_shader_data_t>(record).dispatch_id);
+  }
   out.Add("correlation", process.CauseOf(record));
   if (slice.role == Slice::Role::kLaunch) return;
   if (slice.role == Slice::Role::kEvent && (analysis::IsWork(record.kind) || slice.was_moved())) {

@@ -10,6 +10,7 @@ namespace rocprofd::exporters {
 using analysis::CaptureView;
 using analysis::Process;
 
+absl::Status WriteAtt(CaptureView& view, const std::string& directory);
 absl::Status WriteCsv(CaptureView& view, const std::string& directory);
 absl::Status WritePerfetto(CaptureView& view, const std::string& path);
 absl::Status WriteChrome(CaptureView& view, const std::string& path);

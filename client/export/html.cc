@@ -5,6 +5,7 @@
 #include "client/export/exporters.h"
 #include "client/export/html_page.h"
 #include "client/export/output_file.h"
+#include "client/thread_trace/inspection_tables.h"
 
 namespace rocprofd::exporters {
 namespace {
@@ -16,6 +17,7 @@ using analysis::Share;
 
 constexpr size_t kTimelineBins = 360;
 constexpr size_t kTimelineSteps = 4;
+constexpr size_t kMaxStreams = 64;
 constexpr size_t kKernelBars = 8;
 constexpr analysis::TableLimits kLimits{.rows = 25, .name_width = 160};
 
@@ -95,9 +97,14 @@ absl::Status WriteHtml(CaptureView& view, const std::string& path) {
   for (const analysis::Section& section :
        {tables.Gpus(), ranks.size() < 2 ? analysis::Section() : tables.Ranks(), tables.Gaps(),
         tables.Ranges(), tables.Marks(), tables.Copies(), tables.Allocations(), tables.HipCalls(),
-        tables.HsaCalls(), tables.UnfinishedWork(), analysis::DescribeCompleteness(view, report)}) {
+        tables.HsaCalls(), tables.UnfinishedWork()}) {
     page.AddSection(section);
   }
+  for (const analysis::Section& section :
+       thread_trace::Describe(report.thread_traces, kMaxStreams)) {
+    page.AddSection(section);
+  }
+  page.AddSection(analysis::DescribeCompleteness(view, report));
   file.Append(std::move(page).Finish());
   return file.Close();
 }

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "base/text.h"
 #include "client/export/slice_stack.h"
+#include "client/export/traced_waves.h"
 
 namespace rocprofd::exporters {
 namespace {
@@ -66,6 +68,21 @@ class ProcessLayout {
     } else if (!ThreadOf(record.thread_id).Push(record)) {
       Draw(LanesOf({Row::kThreadOverlap, record.thread_id}), slice);
     }
+  }
+
+  // Each slot is a lane of its SIMD's row.
+  void AddWave(const TimedWave& timed) {
+    const thread_trace::Wave& wave = timed.wave;
+    const auto [lanes, is_new] =
+        wave_rows_.try_emplace({timed.trace.gpu_id, timed.trace.shader_engine, wave.shader_array,
+                                wave.compute_unit, wave.simd, wave.slot});
+    if (is_new) {
+      lanes->second.name =
+          fmt::format("GPU {} SE {}{} CU {} SIMD {}",
+                      view_.GpuOf(process_, timed.trace.gpu_id).index(), timed.trace.shader_engine,
+                      wave.shader_array != 0 ? " SH 1" : "", wave.compute_unit, wave.simd);
+    }
+    Draw(lanes->second, {&timed.trace.record, Slice::Role::kWave, 0, timed.start_ns, timed.end_ns});
   }
 
   void Finish() {
@@ -151,6 +168,7 @@ class ProcessLayout {
   TrackId root_ = 0;
   std::map<uint32_t, SliceStack> threads_;
   std::map<RowKey, Lanes> rows_;
+  std::map<std::array<uint32_t, 6>, Lanes> wave_rows_;
 };
 
 }  // namespace
@@ -159,23 +177,30 @@ absl::Status LayOutTimeline(CaptureView& view, TimelineWriter& writer) {
   Counters counters;
   for (const Process& process : view.processes()) {
     ProcessLayout layout(view, process, writer, counters);
-    RETURN_IF_ERROR(view.ForEachInOrder({.process = &process},
-                                        [&](const Process&, const rocprofd_record_t& record) {
-                                          layout.Add(record);
-                                          return writer.Commit();
-                                        }));
+    RETURN_IF_ERROR(view.ForEachInOrder(
+        {.kinds = ~abi::KindBit(ROCPROFD_KIND_SHADER_DATA), .process = &process},
+        [&](const Process&, const rocprofd_record_t& record) {
+          layout.Add(record);
+          return writer.Commit();
+        }));
     layout.Finish();
+    RETURN_IF_ERROR(ForEachWave(view, process, [&](const TimedWave& wave) {
+      layout.AddWave(wave);
+      return writer.Commit();
+    }));
   }
   return writer.Commit();
 }
 
 std::string_view CategoryOf(const Slice& slice) {
   if (slice.role == Slice::Role::kEvent) return analysis::KindName(slice.record->kind);
+  if (slice.role == Slice::Role::kWave) return "wave";
   return slice.role == Slice::Role::kLaunch ? "launch" : "unfinished";
 }
 
 std::string InstantName(const Process& process, const Slice& slice) {
   if (slice.role == Slice::Role::kLaunch) return "launch";
+  if (slice.role == Slice::Role::kWave) return "wave";
   return fmt::format("{}: {}", analysis::StatusName(analysis::UnfinishedStatusOf(*slice.record)),
                      Printable(process.catalog->NameOf(*slice.record)));
 }

@@ -29,6 +29,7 @@ struct Slice {
     kEvent,
     kLaunch,      // An instant that stands for the call, not recorded, that submitted `record`.
     kUnfinished,  // An instant at the submission of an event that is not timed.
+    kWave,        // One wave of the thread trace that `record` begins.
   };
 
   const rocprofd_record_t* record;

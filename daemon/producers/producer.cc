@@ -7,8 +7,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/unix_socket.h"
 #include "capture/schema.h"
 #include "daemon/node/topology.h"
+#include "rocprofd/abi/thread_trace.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -19,18 +21,6 @@ constexpr uint64_t kCallPollNs = kMillisecond;
 constexpr uint64_t kWorkPollNs = 4 * kMillisecond;
 constexpr abi::KindSet kCalls =
     abi::KindBit(ROCPROFD_KIND_HSA_CALL) | abi::KindBit(ROCPROFD_KIND_HIP_CALL);
-
-absl::Status SendWithDescriptor(int socket, abi::Welcome welcome, int fd) {
-  iovec bytes{&welcome, sizeof welcome};
-  alignas(cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {};
-  msghdr message{
-      .msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
-  cmsghdr* rights = CMSG_FIRSTHDR(&message);
-  *rights = {.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-  if (sendmsg(socket, &message, MSG_NOSIGNAL) < 0) return ErrnoStatus("cannot answer it");
-  return absl::OkStatus();
-}
 
 RecordRange RangeOf(std::span<char> bytes) {
   return {capture::RecordList::Iterator(bytes.data()),
@@ -51,7 +41,9 @@ absl::StatusOr<std::unique_ptr<Producer>> Producer::Welcome(UniqueFd socket,
       .clock = clock.source(),
       .ring_count = kRingsPerProcess,
       .ring_bytes = ring_bytes};
-  RETURN_IF_ERROR(SendWithDescriptor(socket.get(), welcome, rings->fd()));
+  if (!SendWithDescriptor(socket.get(), welcome, rings->fd())) {
+    return ErrnoStatus("cannot answer it");
+  }
   return std::unique_ptr<Producer>(new Producer(std::move(socket), std::move(identity),
                                                 hello_untrusted, clock, std::move(rings)));
 }
@@ -110,6 +102,8 @@ void Producer::DrainAll() {
 
 void Producer::OnMessage(std::span<const char> packet_untrusted) {
   if (abi::SamplingState state; abi::ParseMessage(packet_untrusted, state)) sampling_ = state;
+  abi::ThreadTracesEnded notice;
+  earlier_traces_ended_ |= abi::ParseMessage(packet_untrusted, notice);
   abi::Configured answer;
   if (!abi::ParseMessage(packet_untrusted, answer) || answer.sequence != sent_ || synced_ == sent_)
     return;

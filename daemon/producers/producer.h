@@ -32,6 +32,8 @@ class Producer {
   uint64_t key() const { return process_.key(); }
   bool passive() const { return !process_.reason().empty(); }
   v1::Process Describe() const;
+  // The thread traces that it had from an earlier connection are off.
+  bool earlier_traces_ended() const { return earlier_traces_ended_; }
   // As of the last sync.
   const std::optional<abi::SamplingState>& sampling_state_untrusted() const { return sampling_; }
 
@@ -90,6 +92,7 @@ class Producer {
   uint64_t started_with_ = 0;
   abi::KindSet kinds_sent_ = 0;
   bool rings_in_use_ = false;
+  bool earlier_traces_ended_ = false;
 };
 
 }  // namespace rocprofd::daemon

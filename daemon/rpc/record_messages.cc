@@ -48,6 +48,9 @@ void ToMessage(const rocprofd_record_t& record, const capture::ProcessCatalog& c
     added.set_value(argument.value);
   }
   SetDetails(record, message);
+  if (record.kind == ROCPROFD_KIND_SHADER_DATA) {
+    message.mutable_shader_data()->set_data(std::string(abi::DataOf(record)));
+  }
 }
 
 }  // namespace rocprofd::daemon

@@ -74,6 +74,10 @@ bool Buffer::OutrunsDisk() const {
          std::clamp(config_.size_bytes(), kMinBacklogBytes, kMaxBacklogBytes);
 }
 
+bool Buffer::IsAheadOfDisk() const {
+  return log_.UsageOf(lane_).unwritten_bytes > kMinBacklogBytes / 4;
+}
+
 v1::BufferStatus Buffer::Describe() const {
   const BlockLog::Usage usage = log_.UsageOf(lane_);
   v1::BufferStatus status;

@@ -37,6 +37,8 @@ class Buffer {
   uint64_t ChargedBytes() const;
   bool spills() const { return config_.policy() == v1::POLICY_LOSSLESS; }
   bool OutrunsDisk() const;
+  // A source that can wait should do so, long before that.
+  bool IsAheadOfDisk() const;
 
   v1::BufferStatus Describe() const;
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "capture/schema.h"
+#include "daemon/thread_trace/traced_process.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -44,7 +45,15 @@ std::string RemedyForDrops(const v1::Session& session, v1::Kind kind) {
 
 bool WasCutShort(v1::StopReason reason) {
   return reason == v1::STOP_REASON_QUOTA || reason == v1::STOP_REASON_STORAGE_ERROR ||
-         reason == v1::STOP_REASON_DAEMON_DIED || reason == v1::STOP_REASON_DAEMON_STOPPED;
+         reason == v1::STOP_REASON_DAEMON_DIED || reason == v1::STOP_REASON_DAEMON_STOPPED ||
+         reason == v1::STOP_REASON_LEASE_EXPIRED;
+}
+
+bool LacksThreadTrace(const v1::Session& session) {
+  return session.config().trace().has_thread_trace() && session.has_stopped() &&
+         std::ranges::all_of(session.completeness().processes(), [](const auto& account) {
+           return account.thread_trace().traces() == 0;
+         });
 }
 
 }  // namespace
@@ -67,6 +76,9 @@ void SumUp(v1::Session& session) {
       add_problem(
           fmt::format("{} {}.", who, Explain(static_cast<v1::Gap>(gap), account.process())));
     }
+    for (const std::string& problem : ExplainThreadTrace(account.thread_trace())) {
+      add_problem(fmt::format("{} {}.", who, problem));
+    }
     for (const v1::KindCount& count : account.counts()) {
       delivered += count.delivered();
       dropped += count.dropped();
@@ -77,6 +89,11 @@ void SumUp(v1::Session& session) {
                                      : Counted(count.produced(), "record"),
                               RemedyForDrops(session, count.kind())));
     }
+  }
+  if (problems == 0 && LacksThreadTrace(session)) {
+    add_problem(
+        "No thread trace was taken, since no chosen dispatch ran on a leased GPU; check the kernel "
+        "filters and --gpu, or trace for longer.");
   }
   if (problems > kMaxProblems) {
     all.add_problems(fmt::format("There are {} more; each process's account has its own.",

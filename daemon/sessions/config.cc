@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "capture/schema.h"
 #include "daemon/pc_sampling/sampling_config.h"
+#include "daemon/thread_trace/settings.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -176,6 +177,7 @@ absl::Status Normalize(v1::SessionConfig& config_untrusted) {
   for (v1::BufferConfig& buffer : *config.mutable_buffers())
     RETURN_IF_ERROR(NormalizeBuffer(buffer));
   RETURN_IF_ERROR(NormalizePcSampling(*config.mutable_trace()));
+  RETURN_IF_ERROR(NormalizeThreadTrace(config));
   FillInKinds(config);
   RETURN_IF_ERROR(AssignKinds(config));
   RETURN_IF_ERROR(CheckCalls(*config.mutable_trace()));

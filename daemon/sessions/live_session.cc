@@ -35,13 +35,15 @@ bool NeedsAgents(const v1::Session& session) {
 
 LiveSession::LiveSession(v1::StoredSession state, const v1::Node& node, Selector selector,
                          BlockLog& log, Producers& producers,
-                         std::unique_ptr<SessionSampling> sampling)
+                         std::unique_ptr<SessionSampling> sampling,
+                         std::unique_ptr<ThreadTrace> thread_trace)
     : state_(std::move(state)),
       no_gpu_reason_(node.no_gpu_reason()),
       producers_(producers),
       context_{log, std::move(selector), KernelFilter(state_.session().config().trace()),
                ProbesOf(state_.session().config().trace())},
       sampling_(std::move(sampling)),
+      thread_trace_(std::move(thread_trace)),
       begin_at_ns_(BeginTime(state_.session())) {
   v1::Session& session = *state_.mutable_session();
   session.set_state(v1::SESSION_STATE_WAITING);
@@ -88,6 +90,7 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
     for (const auto& [key, recording] : recordings_) recording->RequestSync();
   }
   CollectSamples();
+  const uint64_t trace_due = thread_trace_ ? TickThreadTrace(now_ns) : ~uint64_t{0};
   if (now_ns >= next_look_ns_ && !context_.stopping()) {
     next_look_ns_ = now_ns + kLookPeriodNs;
     LookForMissingProcesses();
@@ -108,7 +111,8 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
   FinishSyncs(now_ns);
 
   const uint64_t due =
-      context_.stopping() ? next_save_ns_ : std::min({next_save_ns_, next_look_ns_, end_ns});
+      std::min(trace_due, context_.stopping() ? next_save_ns_
+                                              : std::min({next_save_ns_, next_look_ns_, end_ns}));
   return syncs_.empty() ? due : std::min(due, syncs_.front().deadline_ns);
 }
 
@@ -157,12 +161,15 @@ void LiveSession::Stop(v1::StopReason reason, std::string_view message) {
   session.set_stop_message(ValidUtf8(message));
   context_.stop_ns = session.stopped().boottime_ns();
   if (session.has_started()) LookForMissingProcesses();
+  awaits_thread_trace_ = thread_trace_ != nullptr;
+  if (awaits_thread_trace_) return thread_trace_->RequestEnd(context_.stop_ns);
   Sync([this] { Finish(); });
 }
 
 uint64_t LiveSession::ChargedBytes() const {
   uint64_t bytes = CostOf(context_.log.UsageOf(BlockLog::kCatalogLane));
   for (const Buffer& buffer : context_.buffers) bytes += buffer.ChargedBytes();
+  if (thread_trace_) bytes += thread_trace_->ChargedBytes();
   return bytes;
 }
 
@@ -179,7 +186,8 @@ v1::StoredSession LiveSession::Describe() const {
   v1::Completeness& completeness = *session.mutable_completeness();
   uint64_t filtered_out = 0;
   for (const auto& [key, recording] : recordings_) {
-    *completeness.add_processes() = recording->Describe();
+    v1::ProcessAccount& account = *completeness.add_processes() = recording->Describe();
+    if (thread_trace_) thread_trace_->Describe(account);
     filtered_out += recording->filtered_out();
   }
   for (const auto& [id, process] : missing_) {
@@ -204,6 +212,7 @@ void LiveSession::Begin() {
   *session.mutable_started() = ReadClocks();
   context_.start_ns = session.started().boottime_ns();
   if (sampling_) sampling_->Begin(context_.start_ns, context_.probes);
+  if (thread_trace_) context_.probes.code_request = context_.start_ns;
   for (Producer& producer : producers_.all()) Join(producer, /*is_new=*/false);
 }
 
@@ -219,6 +228,7 @@ void LiveSession::Join(Producer& producer, bool is_new) {
   if (sampling_) sampling_->CheckAgent(producer);
   if (producer.passive()) return recording->AddGap(v1::GAP_PASSIVE_AGENT);
   recording->Attach(producer, is_new);
+  if (thread_trace_) thread_trace_->Attach(producer, *recording);
 }
 
 // Null if the session has too many.
@@ -273,6 +283,20 @@ Recording* LiveSession::RecordingOfSampled(const ProcessIdentity& identity) {
   Recording* recording = entry->second = AddRecording(process);
   if (recording != nullptr && NeedsAgents(state_.session())) recording->AddGap(v1::GAP_NO_AGENT);
   return recording;
+}
+
+uint64_t LiveSession::TickThreadTrace(uint64_t now_ns) {
+  // The data can wait in VRAM for the disk.
+  const bool has_room = !context_.buffer_of_kind[ROCPROFD_KIND_SHADER_DATA]->IsAheadOfDisk();
+  const uint64_t due = thread_trace_->Tick(now_ns, has_room);
+  if (!context_.stopping()) {
+    if (const auto ending = thread_trace_->Verdict(now_ns)) Stop(ending->reason, ending->message);
+  }
+  if (awaits_thread_trace_ && thread_trace_->HasEnded()) {
+    awaits_thread_trace_ = false;
+    Sync([this] { Finish(); });
+  }
+  return due;
 }
 
 void LiveSession::CheckStorage() {

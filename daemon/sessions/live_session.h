@@ -9,6 +9,7 @@
 #include "daemon/pc_sampling/session_sampling.h"
 #include "daemon/producers/producers.h"
 #include "daemon/sessions/recording.h"
+#include "daemon/thread_trace/thread_trace.h"
 
 namespace rocprofd::daemon {
 
@@ -19,10 +20,11 @@ namespace rocprofd::daemon {
 // No step waits long for an agent: its process may be stopped.
 class LiveSession {
  public:
-  // `state` has the id, the owner and a normalized config. `sampling` is null unless that asks for
-  // it.
+  // `state` has the id, the owner and a normalized config. `sampling` and `thread_trace` are null
+  // unless that asks for them.
   LiveSession(v1::StoredSession state, const v1::Node& node, Selector selector, BlockLog& log,
-              Producers& producers, std::unique_ptr<SessionSampling> sampling);
+              Producers& producers, std::unique_ptr<SessionSampling> sampling,
+              std::unique_ptr<ThreadTrace> thread_trace);
 
   // Takes in a newly connected agent, if it matches.
   void Offer(Producer& producer);
@@ -57,7 +59,11 @@ class LiveSession {
   void Join(Producer& producer, bool is_new);
   Recording* AddRecording(const v1::Process& process);
   void LookForMissingProcesses();
-  bool WaitsForLease() const { return sampling_ && sampling_->waits_for_lease(); }
+  bool WaitsForLease() const {
+    return (sampling_ && sampling_->waits_for_lease()) ||
+           (thread_trace_ && !thread_trace_->has_lease());
+  }
+  uint64_t TickThreadTrace(uint64_t now_ns);
   void CollectSamples();
   Recording* RecordingOfSampled(const ProcessIdentity& identity);
   void CheckStorage();
@@ -71,6 +77,8 @@ class LiveSession {
   std::map<uint64_t, std::unique_ptr<Recording>> recordings_;  // By process key.
   std::set<ProcessId> seen_;
   const std::unique_ptr<SessionSampling> sampling_;
+  const std::unique_ptr<ThreadTrace> thread_trace_;
+  bool awaits_thread_trace_ = false;         // Stopped, with its data still to come.
   std::map<ProcessId, Recording*> sampled_;  // Null for a process that is not the session's.
   // Matching GPU processes without an agent. One that is still inside hsa_init may yet join.
   std::map<ProcessId, v1::Process> missing_;

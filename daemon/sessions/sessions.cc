@@ -20,6 +20,7 @@ constexpr size_t kMaxRequestIdBytes = 256;
 constexpr uint64_t kCatalogSegmentBytes = 256 * kMB;
 constexpr uint64_t kQuotaCheckNs = 10 * kMillisecond;
 constexpr uint64_t kExpiryCheckNs = kSecond;
+constexpr uint64_t kOrphanCheckNs = 100 * kMillisecond;
 constexpr uint64_t kMaxStartLeadNs = 365 * kDay;
 
 std::string NewSessionId() {
@@ -60,6 +61,7 @@ Sessions::Sessions(const Options& options, Producers& producers, Worker& disk)
 }
 
 absl::Status Sessions::Recover() {
+  RETURN_IF_ERROR(trace_holders_.Recover());
   RETURN_IF_ERROR(MakeDirectories(directory_, 0700));
   ASSIGN_OR_RETURN(const std::vector<std::string> ids, ListDirectory(directory_));
   for (const std::string& id : ids) {
@@ -116,6 +118,14 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
     ASSIGN_OR_RETURN(sampling, SessionSampling::Plan({id, config, selector, owner, node},
                                                      producers_, sampling_sources_, leases_));
   }
+  std::unique_ptr<ThreadTrace> thread_trace;
+  if (config.trace().has_thread_trace()) {
+    const uint64_t free_bytes = options_.disk_quota_bytes - SpendingOf(owner.uid).bytes;
+    ASSIGN_OR_RETURN(
+        thread_trace,
+        ThreadTrace::Create({id, config, selector, owner, node, free_bytes},
+                            {options_.thread_trace, leases_, trace_holders_, producers_}));
+  }
   const std::string directory = directory_ + "/" + id;
   RETURN_IF_ERROR(MakeDirectories(directory, 0700));
   std::vector<uint64_t> segment_bytes = {kCatalogSegmentBytes};
@@ -133,8 +143,9 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   described.set_owner_uid(owner.uid);
   *described.mutable_config() = config;
   *described.mutable_created() = node.clock();
-  session->live = std::make_unique<LiveSession>(session->state, node, std::move(selector),
-                                                *session->log, producers_, std::move(sampling));
+  session->live =
+      std::make_unique<LiveSession>(session->state, node, std::move(selector), *session->log,
+                                    producers_, std::move(sampling), std::move(thread_trace));
   live_.push_back(session);
   LogInfo(fmt::format("user {} started session {}", owner.uid, id));
   return (by_id_[id] = std::move(session)).get();
@@ -188,8 +199,10 @@ uint64_t Sessions::Tick(uint64_t now_ns) {
     next_quota_check_ns_ = now_ns + kQuotaCheckNs;
     for (const auto& session : live_) EnforceQuota(*session);
   }
+  const bool has_orphans = trace_holders_.ReleaseOrphans(now_ns);
   leases_.Advance(now_ns);
   uint64_t due = by_id_.empty() ? ~uint64_t{0} : next_expiry_check_ns_;
+  if (has_orphans) due = std::min(due, now_ns + kOrphanCheckNs);
   for (const auto& session : live_) {
     due = std::min(due, session->live->Tick(now_ns));
     if (session->live->finished()) Retire(*session);

@@ -70,6 +70,7 @@ class Sessions {
   Producers& producers_;
   Worker& disk_;
   GpuLeases leases_;
+  TraceHolders trace_holders_{options_.state_dir, leases_, producers_};
   SamplingSources sampling_sources_{options_};
   std::map<std::string, std::shared_ptr<Session>> by_id_;
   std::vector<std::shared_ptr<Session>> live_;  // With those deleted, until they have finished.

@@ -9,3 +9,7 @@ endif()
 add_executable(kernel_times kernel_times.c)
 target_link_libraries(kernel_times PRIVATE rocprofd::rocprofd)
 set_target_properties(kernel_times PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+
+add_executable(thread_trace thread_trace.c)
+target_link_libraries(thread_trace PRIVATE rocprofd::rocprofd)
+set_target_properties(thread_trace PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

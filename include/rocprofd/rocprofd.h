@@ -226,6 +226,65 @@ rocprofd_status_t rocprofd_buffer_flush(rocprofd_buffer_t* buffer);
 // ROCPROFD_ERROR_IN_CALLBACK. Null is allowed.
 rocprofd_status_t rocprofd_buffer_destroy(rocprofd_buffer_t* buffer);
 
+// ---- Thread trace ----
+
+// A piece of one shader engine's stream. A stream's pieces come in order, and make an .att file.
+typedef struct rocprofd_shader_chunk {
+  size_t size;
+  uint32_t gpu_id;
+  uint32_t shader_engine;
+  uint32_t pid;
+  uint32_t is_last;
+  uint64_t trace_id;     // Counts up from 1 in each process.
+  uint64_t dispatch_id;  // 0 in device mode.
+  uint64_t offset;
+  const void* bytes;
+  size_t byte_count;
+  const char* kernel_name;  // "" in device mode.
+  uint32_t status;          // In the last piece, a rocprofd_trace_status_t.
+  uint32_t reserved;
+} rocprofd_shader_chunk_t;
+
+typedef void (*rocprofd_shader_data_callback_t)(const rocprofd_shader_chunk_t* chunk,
+                                                void* user_data);
+
+// An event of the SQ block. This struct will not grow.
+typedef struct rocprofd_trace_counter {
+  const char* name;  // Such as "SQ_INSTS_VALU". If it is null, `id` names the event.
+  uint32_t id;
+  uint32_t simd_mask;  // By default 0xF.
+} rocprofd_trace_counter_t;
+
+typedef enum rocprofd_thread_trace_flag {
+  // One trace of the whole session, instead of one for each dispatch that the kernel filters keep.
+  ROCPROFD_THREAD_TRACE_DEVICE_MODE = 1 << 0,
+  ROCPROFD_THREAD_TRACE_SERIALIZE_ALL = 1 << 1,
+  ROCPROFD_THREAD_TRACE_WAIT_FOR_LEASE = 1 << 2,
+} rocprofd_thread_trace_flag_t;
+
+// docs/thread-trace.md gives the ranges.
+typedef struct rocprofd_thread_trace_options {
+  size_t size;
+  uint64_t flags;               // rocprofd_thread_trace_flag_t
+  const uint32_t* target_cu;    // A WGP on RDNA. By default 1.
+  uint64_t shader_engine_mask;  // By default 0x1.
+  uint64_t buffer_bytes;        // Of VRAM, for all engines together. By default 256 MB.
+  uint32_t simd_select;         // A mask on gfx9, by default 0xF. An index on RDNA.
+  uint32_t counter_period;
+  const rocprofd_trace_counter_t* counters;
+  size_t counter_count;
+  uint64_t serialize_timeout_ns;  // By default 5 s.
+  // The session ends after this many. By default there is no limit if it has a duration, and
+  // otherwise it takes one for each chosen iteration.
+  uint64_t max_traces;
+  rocprofd_shader_data_callback_t callback;  // Runs as a buffer's does.
+  void* user_data;
+} rocprofd_thread_trace_options_t;
+
+// Adds thread trace to a session that has not started, with a lossless buffer of its own.
+rocprofd_status_t rocprofd_session_add_thread_trace(rocprofd_session_t* session,
+                                                    const rocprofd_thread_trace_options_t* options);
+
 // ---- Capture files ----
 
 // Passes the records of a .rocap file to `callback`, on this thread. It needs no daemon. `kinds` is

@@ -90,12 +90,14 @@ struct ThreadTraceMemory {
   std::atomic<uint64_t> chunks_taken;
   std::atomic<uint32_t> must_end;
   std::atomic<Answer> answer;
-  // By kernel id, since only the daemon has RE2. It answers as it learns of each kernel.
+  // By kernel id, since only the daemon has RE2. It answers each kernel when asked.
   std::atomic<Answer> kernels[kKernels];
 
   // The agent writes these.
   alignas(64) std::atomic<uint64_t> chunks_written;
   std::atomic<Phase> phase;
+  std::atomic<uint32_t> asked_kernel_plus_one;
+  std::atomic<uint32_t> traces_begun;
   std::atomic<uint32_t> traces;    // Counted once their last chunk is written.
   std::atomic<uint32_t> given_up;  // Chosen dispatches that ran untraced after their wait.
   std::atomic<uint32_t> refused;   // And those that did because the answer was kRefused.

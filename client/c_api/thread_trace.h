@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/status.h"
+#include "rocprofd/rocprofd.h"
+#include "rocprofd/v1/session.pb.h"
+
+namespace rocprofd::c_api {
+
+// A session's thread trace: its settings, and the buffer that feeds the shader-data callback.
+class ThreadTrace {
+ public:
+  static absl::StatusOr<ThreadTrace> From(const rocprofd_thread_trace_options_t& options);
+
+  // They refer to this object.
+  rocprofd_buffer_options_t BufferOptions();
+  // Once `config` has all its buffers.
+  void AddTo(v1::SessionConfig& config) const;
+
+ private:
+  static void OnBatch(const rocprofd_batch_t* batch, void* self);
+
+  v1::ThreadTrace settings_;
+  bool waits_for_lease_ = false;
+  rocprofd_shader_data_callback_t callback_ = nullptr;
+  void* user_data_ = nullptr;
+};
+
+}  // namespace rocprofd::c_api

@@ -1,0 +1,97 @@
+// The folder that ROCprof Compute Viewer opens.
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "capture/code_images.h"
+#include "client/export/exporters.h"
+#include "client/export/output_file.h"
+#include "client/thread_trace/captured_streams.h"
+#include "client/thread_trace/inspection.h"
+
+namespace rocprofd::exporters {
+namespace {
+
+// How the code objects' names begin, by process key and gpu_id.
+using TracedGpus = std::map<std::pair<uint64_t, uint32_t>, std::string>;
+
+// It becomes part of a path, and a capture may come from anyone.
+std::string ArchitectureOf(const v1::Gpu& gpu) {
+  const std::string& name = gpu.architecture();
+  return !name.empty() && std::ranges::all_of(name, absl::ascii_isalnum) ? name : "gfx";
+}
+
+class StreamFile final : public thread_trace::StreamReader {
+ public:
+  explicit StreamFile(std::string path) : file_(std::move(path)) {}
+
+  absl::Status Append(std::string_view bytes) override {
+    file_.Append(bytes);
+    return file_.Commit();
+  }
+  absl::Status Finish(std::optional<rocprofd_trace_status_t>) override { return file_.Close(); }
+
+ private:
+  OutputFile file_;
+};
+
+absl::Status WriteCodeObject(const capture::CodeImages& images, uint64_t content_id,
+                             const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string bytes, images.Bytes(content_id));
+  OutputFile file(path);
+  file.Append(bytes);
+  return file.Close();
+}
+
+// Each under the id that the streams' markers give it.
+absl::Status WriteCodeObjects(CaptureView& view, const TracedGpus& traced,
+                              const std::string& directory) {
+  capture::CaptureReader& reader = view.mutable_reader();
+  ASSIGN_OR_RETURN(const auto images, capture::CodeImages::Read(reader));
+  uint64_t missing = 0;
+  auto write_batch = [&](const capture::Batch& batch) {
+    const uint64_t key = batch.catalog.process().key();
+    for (const rocprofd_record_t& record : batch.records) {
+      const auto& code = abi::As<rocprofd_code_object_t>(record);
+      const auto prefix = traced.find({key, code.gpu_id});
+      if (prefix == traced.end() || record.operation != ROCPROFD_CREATED) continue;
+      const uint64_t content_id = images.ContentOf(key, code.code_object_id);
+      missing += content_id == 0;
+      if (content_id == 0) continue;
+      RETURN_IF_ERROR(WriteCodeObject(images, content_id,
+                                      fmt::format("{}/{}_code_object_id_{}.out", directory,
+                                                  prefix->second, code.code_object_id)));
+    }
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(reader.Read(abi::KindBit(ROCPROFD_KIND_CODE_OBJECT), write_batch));
+  if (missing == 0) return absl::OkStatus();
+  return absl::DataLossError(fmt::format(
+      "the capture lacks the bytes of {}, so their instructions cannot be shown; all else is in {}",
+      Counted(missing, "code object"), directory));
+}
+
+}  // namespace
+
+absl::Status WriteAtt(CaptureView& view, const std::string& directory) {
+  if (view.reader().record_count(ROCPROFD_KIND_SHADER_DATA) == 0) {
+    return absl::NotFoundError("the capture has no thread trace; record one with --att");
+  }
+  RETURN_IF_ERROR(MakeDirectories(directory, 0777));
+  TracedGpus traced;
+  RETURN_IF_ERROR(thread_trace::ReadStreams(
+      view, nullptr, [&](const Process& process, const rocprofd_shader_data_t& first) {
+        const v1::Gpu& gpu = view.GpuOf(process, first.gpu_id);
+        traced[{process.key, first.gpu_id}] = process.label + "_" + ArchitectureOf(gpu);
+        return std::make_unique<StreamFile>(directory + "/" +
+                                            thread_trace::StreamFileName(process, gpu, first));
+      }));
+  return WriteCodeObjects(view, traced, directory);
+}
+
+}  // namespace rocprofd::exporters

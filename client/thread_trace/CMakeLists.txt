@@ -1,0 +1,6 @@
+target_sources(rocprofd_analysis PRIVATE
+  captured_streams.cc
+  gfx9_tokens.cc
+  inspection.cc
+  inspection_tables.cc
+  stream_summary.cc)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "client/analysis/report_tables.h"
+#include "client/thread_trace/inspection.h"
+
+namespace rocprofd::thread_trace {
+
+// The streams, at most `max_rows` of them unless that is 0, and then the tokens and counters of
+// all. Nothing for an empty inspection.
+std::vector<analysis::Section> Describe(const Inspection& inspection, size_t max_rows);
+
+std::array<uint64_t, kTokenTypes> TokensOfAll(const Inspection& inspection);
+
+}  // namespace rocprofd::thread_trace

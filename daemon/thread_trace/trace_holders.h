@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "daemon/hardware/gpu_leases.h"
+#include "daemon/producers/producers.h"
+#include "daemon/thread_trace/trace_channel.h"
+
+namespace rocprofd::daemon {
+
+// Which process may have each GPU's trace hardware on. That can outlast its session, and the
+// daemon, so it is kept on disk; and the GPU stays leased until the process says that it has
+// stopped, or dies, or the lease expires.
+class TraceHolders {
+ public:
+  struct Holder {
+    ProcessId process;
+    uint64_t process_key = 0;
+    uid_t owner_uid = 0;
+    std::string session_id;
+    uint64_t expiry_ns = 0;
+  };
+
+  TraceHolders(const std::string& state_dir, GpuLeases& leases, const Producers& producers)
+      : directory_(state_dir + "/thread-trace"), leases_(leases), producers_(producers) {}
+
+  // Takes over an earlier daemon's.
+  absl::Status Recover();
+
+  bool IsHeld(uint32_t gpu_id) const { return entries_.contains(gpu_id); }
+  absl::Status Add(uint32_t gpu_id, const Holder& holder);
+  void Remove(uint32_t gpu_id);
+  // Its session is done with a holder that has not said that it stopped.
+  void Orphan(std::unique_ptr<TraceChannel> channel);
+
+  // Releases the orphans that are done. Returns whether any are left.
+  bool ReleaseOrphans(uint64_t now_ns);
+
+ private:
+  struct Entry {
+    Holder holder;
+    std::shared_ptr<const GpuLease> lease;  // Only an orphan has its own.
+    std::unique_ptr<TraceChannel> channel;  // Not if it was an earlier daemon's.
+  };
+
+  std::string PathOf(uint32_t gpu_id) const { return directory_ + "/" + std::to_string(gpu_id); }
+  void Lease(uint32_t gpu_id, Entry& entry);
+  bool IsDone(const Entry& entry, uint64_t now_ns) const;
+
+  const std::string directory_;
+  GpuLeases& leases_;
+  const Producers& producers_;
+  std::map<uint32_t, Entry> entries_;
+};
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,206 @@
+"""Who has a GPU's trace hardware, and what becomes of it when someone dies."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from support import paths
+from support.process import Process
+from support.product import AGENT, CLIENT, Product
+from support.public_build import ALICE, BOB
+from support.runtime import Runtime, skip_outside_ci
+from support.thread_traces import is_tracing, logged_streams, vram_used
+from support.virtual_node import LAUNCHER, PRELOAD, VirtualNode
+from support.waiting import wait_until
+
+BUFFER_BYTES = 256 << 20
+
+
+class Scene:
+    def __init__(self, product: Product, runtime: Runtime) -> None:
+        self.product = product
+        self.runtime = runtime
+        self.node = product.node
+
+    def start_daemon(self, *flags: str) -> None:
+        self.product.start_daemon("--att-packets=builtin", *flags)
+
+    def start_program(self) -> Process:
+        return self.product.interactive(
+            self.runtime.program("hsa_interactive"), ["spin_wait=forever"]
+        )
+
+    def begin_window(self, program: Process, *flags: str) -> str:
+        session = self.product.start(f"-p{program.pid}", "--att-mode=device", *flags)
+        wait_until(lambda: is_tracing(self.node), "the trace to start")
+        assert vram_used(self.node, program.pid) >= BUFFER_BYTES
+        return session
+
+    def check_traceable(self, program: Process) -> None:
+        session = self.product.start(f"-p{program.pid}", "--att", "--wait-for-lease")
+        self.await_state(session, "RUNNING")
+        wait_until(lambda: self.has_shared_memory(program), "the offer")
+        while self.product.show(session)["state"] != "SESSION_STATE_FINISHED":
+            program.tell("dispatch relu 1")
+        assert self.product.show(session)["completeness"]["complete"]
+        assert logged_streams(self.node)[-1].kernels == ["relu"]
+        self.check_nothing_is_left(program)
+
+    def check_nothing_is_left(self, program: Process) -> None:
+        wait_until(lambda: not is_tracing(self.node), "the hardware to be off")
+        wait_until(lambda: vram_used(self.node, program.pid) < BUFFER_BYTES, "free VRAM")
+        for process in (program, self.product.daemon):
+            wait_until(lambda: not self.has_shared_memory(process), f"{process} to unmap")
+
+    def await_state(self, session: str, state: str) -> None:
+        wait_until(lambda: self.product.show(session)["state"].endswith(state), state)
+
+    def problems(self, session: str) -> str:
+        return " ".join(self.product.await_end(session)["completeness"]["problems"])
+
+    @staticmethod
+    def has_shared_memory(process: Process) -> bool:
+        return "rocprofd-thread-trace" in Path(f"/proc/{process.pid}/maps").read_text()
+
+
+@pytest.fixture
+def scene(product, runtime):
+    return Scene(product, runtime)
+
+
+def test_a_second_request_is_refused_clearly_or_waits(scene, product):
+    scene.start_daemon()
+    first, second = scene.start_program(), scene.start_program()
+    holder = scene.begin_window(first, "--duration=5min")
+    for flag in ("--att", "--pc-sampling"):
+        refusal = product.error("session", "start", f"-p{second.pid}", flag)
+        assert f"leased for thread trace (device mode) by session {holder}" in refusal
+        assert "at most another" in refusal and "--wait-for-lease" in refusal
+
+    waiter = product.start(f"-p{second.pid}", "--att-mode=device", "--wait-for-lease")
+    assert product.show(waiter)["state"] == "SESSION_STATE_WAITING"
+    product.ctl("session", "stop", holder)
+    scene.await_state(waiter, "RUNNING")
+    wait_until(lambda: is_tracing(scene.node), "the second trace")
+    product.ctl("session", "stop", waiter)
+    assert [each.pid for each in logged_streams(scene.node)] == [first.pid, second.pid]
+
+
+def test_the_next_trace_resets_what_a_killed_program_left_on(scene, product):
+    scene.start_daemon()
+    victim, survivor = scene.start_program(), scene.start_program()
+    session = scene.begin_window(victim)
+    victim.send_signal(signal.SIGKILL)
+    assert "began 1 thread trace that it never delivered" in scene.problems(session)
+    assert is_tracing(scene.node)
+    scene.check_traceable(survivor)
+    survivor.finish()
+
+
+def test_killing_the_client_ends_its_trace(scene, product):
+    scene.start_daemon()
+    program = scene.start_program()
+    client = product.client("session", "start", f"-p{program.pid}", "--att-mode=device", "--wait")
+    wait_until(lambda: is_tracing(scene.node), "the trace to start")
+    client.send_signal(signal.SIGKILL)
+    scene.check_nothing_is_left(program)
+    scene.check_traceable(program)
+    program.finish()
+
+
+def test_killing_the_daemon_ends_the_trace_and_spares_the_program(scene, product):
+    scene.start_daemon()
+    program = scene.start_program()
+    scene.begin_window(program)
+    product.kill_daemon()
+    program.tell("dispatch relu 100")
+    wait_until(lambda: not is_tracing(scene.node), "the hardware to be off")
+    scene.start_daemon()
+    scene.check_nothing_is_left(program)
+    wait_until(lambda: product.agent_state(program.pid) == "IDLE", "the agent")
+    scene.check_traceable(program)
+    program.finish()
+
+
+def test_a_restarted_daemon_adopts_a_live_lease(scene, product):
+    scene.start_daemon()
+    frozen = scene.start_program()
+    session = scene.begin_window(frozen)
+    frozen.send_signal(signal.SIGSTOP)
+    product.kill_daemon()
+    scene.start_daemon()
+    other = scene.start_program()
+    assert f"by session {session}" in product.error("session", "start", f"-p{other.pid}", "--att")
+    frozen.send_signal(signal.SIGCONT)
+    scene.check_traceable(other)
+    scene.check_nothing_is_left(frozen)
+    frozen.finish()
+
+
+def test_the_agent_keeps_the_deadline_without_the_daemon(scene, product):
+    scene.start_daemon("--att-max-lease=3s")
+    program = scene.start_program()
+    session = scene.begin_window(program)
+    product.daemon.send_signal(signal.SIGSTOP)
+    program.tell("dispatch relu 1")
+    wait_until(lambda: not is_tracing(scene.node), "the hardware to be off")
+    product.daemon.send_signal(signal.SIGCONT)
+    assert "lease ended after 3.00 s" in scene.problems(session)
+    assert len(product.fetch(session, status=3).report()["thread_trace"]["streams"]) == 1
+
+
+def test_a_kernel_that_never_ends_keeps_its_buffer_but_not_the_gpu(scene, product):
+    scene.start_daemon()
+    hung, other = scene.start_program(), scene.start_program()
+    session = product.start(f"-p{hung.pid}", "--att")
+    hung.tell("submit spin_wait 1")
+    wait_until(lambda: is_tracing(scene.node), "the trace to start")
+    assert "stopped before the kernel ended" in product.error("session", "stop", session, status=3)
+    assert vram_used(scene.node, hung.pid) >= BUFFER_BYTES, "its stop packet is still queued"
+    scene.check_traceable(other)
+    hung.tell("exit 7")
+    hung.finish(7)
+
+
+def test_a_start_packet_that_outlives_its_lease_does_nothing(product, runtime, node):
+    product.start_daemon("--att-packets=builtin")
+    program = product.spawn(runtime.program("hsa_interactive"), rendezvous=["all_reduce=2"])
+    program.expect("ready")
+    session = product.start(f"-p{program.pid}", "--att", "--kernel-include-regex=relu")
+    program.tell("submit all_reduce 1", "submit relu 1")
+    assert "before the GPU reached" in product.error("session", "stop", session, status=3)
+    program.tell("queue", "dispatch all_reduce 1")
+    wait_until(lambda: vram_used(node, program.pid) < BUFFER_BYTES, "free VRAM")
+    assert "relu" in [each.kernel for each in node.dispatches()]
+    assert not is_tracing(node) and logged_streams(node) == []
+    program.finish()
+
+
+def test_a_gpu_with_another_tenant_needs_the_operators_consent(product, public_build):
+    if os.geteuid() != 0:
+        skip_outside_ci("acting as other users needs root")
+    for built in (PRELOAD, AGENT, paths.TEST_PROGRAMS / "kernels.hsaco"):
+        public_build.publish(built)
+    launcher, client, program = map(
+        public_build.publish, (LAUNCHER, CLIENT, Runtime("5.2.3").program("hsa_interactive"))
+    )
+    product.node = VirtualNode(public_build.directory / "node")
+
+    def start_session(user, status):
+        command = [client, "session", "start", "--att"]
+        started = product.processes.spawn(command, product.env, user)
+        started.finish(status)
+        return started
+
+    product.start_daemon("--att-packets=builtin")
+    flags = product.node.command(client, "exec", "--", program)[1:]
+    product.processes.spawn([launcher, *flags], product.env, BOB).expect("ready")
+    assert "another tenant is using GPU 0" in start_session(ALICE, 1).stderr
+
+    product.kill_daemon()
+    product.start_daemon("--att-packets=builtin", "--att-on-shared-gpus")
+    hers = start_session(ALICE, 0).stdout.strip()
+    refusal = start_session(BOB, 1).stderr
+    assert "by another user" in refusal and hers not in refusal and str(ALICE) not in refusal
