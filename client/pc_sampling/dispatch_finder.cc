@@ -51,7 +51,8 @@ const DispatchFinder::Dispatch* DispatchFinder::Find(const rocprofd_pc_sample_t&
   const uint64_t time_ns = sample.record.start_ns;
   const Dispatch* found = nullptr;
   for (auto at = std::ranges::upper_bound(gpu->second, time_ns, {}, &Dispatch::start_ns);
-       at != gpu->second.begin() && (--at)->latest_end_ns > time_ns;) {
+       at != gpu->second.begin() && std::prev(at)->latest_end_ns > time_ns;) {
+    --at;
     if (at->end_ns <= time_ns) continue;
     if (kernel != nullptr && kernel->mangled_name() != at->kernel->mangled_name()) continue;
     if (found != nullptr) return nullptr;

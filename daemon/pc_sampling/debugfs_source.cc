@@ -25,7 +25,7 @@ absl::Status WithRemedy(const absl::Status& status) {
 absl::StatusOr<std::string> FindFolder(const std::string& pci_address) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(kRoot));
   for (const std::string& name : names) {
-    const std::string folder = fmt::format("{}/{}", kRoot, name);
+    std::string folder = fmt::format("{}/{}", kRoot, name);
     const std::string device = ReadFile(folder + "/name").value_or("");
     if (device.find("dev=" + pci_address) != std::string::npos &&
         access((folder + "/amdgpu_regs2").c_str(), F_OK) == 0) {
