@@ -90,14 +90,14 @@ void Serve() {
   std::fill_n(arguments, 4096, std::byte{0});
   std::optional<RunningKernel> kernel;
   std::vector<std::span<char>> pieces;
-  std::cout << "ready" << std::endl;
-  for (std::string line; std::getline(std::cin, line); std::cout << "ok" << std::endl) {
+  std::cout << std::unitbuf << "ready" << '\n';
+  for (std::string line; std::getline(std::cin, line); std::cout << "ok" << '\n') {
     std::string command, path, name;
     std::istringstream(line) >> command >> path >> name;
     if (command == "run") {
       kernel.emplace(runtime.gpu(), queue, arguments, path, name);
     } else if (command == "address") {
-      std::cout << (kernel ? kernel->address() : 0) << std::endl;
+      std::cout << (kernel ? kernel->address() : 0) << '\n';
     } else {
       Require(command == "scatter", "the command is known");
       pieces = Scatter(runtime.gpu());
