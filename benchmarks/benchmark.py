@@ -14,6 +14,7 @@ from pathlib import Path
 import application_cost
 import daemon_cost
 import data_cost
+import reading_cost
 from rig import Rig
 from rows import Row, Skipped, markdown
 from support.runtime import VERSIONS, Runtime
@@ -28,6 +29,7 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Row | Skipped]]] = {
     "fetch": data_cost.fetch,
     "idle": daemon_cost.idle,
     "start": daemon_cost.start,
+    "reading": reading_cost.reading,
 }
 QUICK_EFFORT = 0.02
 

@@ -30,7 +30,8 @@ def throughput(rig: Rig) -> Iterator[Row]:
     [rate], ns, account = load("stream", rig.scaled(3 * _TARGET_RATE), *ONLY_THE_TIMED_CALL)
     yield Row("Daemon CPU per HSA call", ns, "ns", Target("≤", 40), account=account)
     target = Target("≥", _TARGET_RATE / 1e6)
-    yield Row("Calls stored without loss", rate / 1e6, "M/s", target, account=account)
+    stored_rate = rate * account.recorded / (account.recorded + account.dropped)
+    yield Row("Calls stored, without loss", stored_rate / 1e6, "M/s", target, account=account)
     _, ns, account = load("loop", rig.scaled(2_000_000), "--kernel-trace")
     yield Row("Daemon CPU per dispatch", ns, "ns", Target("≤", 40), account=account)
 

@@ -14,7 +14,7 @@ ENV = {"PYTHONPATH": paths.REPOSITORY / "tests"}
 
 
 def test_measures_and_accounts_for_its_records(processes: Processes) -> None:
-    names = ["call", "dispatch", "wake", "throughput", "size", "fetch", "idle", "start"]
+    names = ["call", "dispatch", "wake", "throughput", "size", "fetch", "idle", "start", "reading"]
     output = processes.run([*BENCHMARK, "--json", f"--runtime={VERSIONS[0]}", *names], ENV)
     rows = json.loads(output)["rows"]
     assert list(rows) == names and all(rows.values())
