@@ -32,7 +32,7 @@ struct ScriptedSource : WaveSource {
   absl::StatusOr<PasidTable> ReadPasidTable() override { return reads == 0 ? before : after; }
 
   Sweep Run() {
-    std::mt19937 random;
+    std::mt19937 random(std::random_device{}());  // The script ignores the slot.
     return SweepSlots(*this, Layout(90010), 10, ~uint64_t{0}, random).value();
   }
 
