@@ -44,7 +44,7 @@ Workload Repeating(Step step) {
 }
 
 inline int Serve(const std::map<std::string, Workload>& workloads) {
-  std::cout << "ready" << std::endl;
+  std::cout << "ready\n" << std::flush;
   std::string name;
   for (uint64_t count = 0; std::cin >> name >> count;) {
     const auto workload = workloads.find(name);
@@ -53,7 +53,7 @@ inline int Serve(const std::map<std::string, Workload>& workloads) {
       return EXIT_FAILURE;
     }
     for (const double figure : workload->second(count)) std::cout << std::fixed << figure << ' ';
-    std::cout << std::endl;
+    std::cout << '\n' << std::flush;
   }
   return std::cin.eof() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -51,7 +51,8 @@ void OpenWork::Begin(const rocprofd_record_t& record, Emit emit) {
 
 void OpenWork::Fill(Open& open, const rocprofd_record_t& record) const {
   const auto* words = reinterpret_cast<const uint64_t*>(&record);
-  open.words.assign(words, words + abi::TotalSize(record) / sizeof *words);
+  const size_t count = abi::TotalSize(record) / sizeof(uint64_t);
+  open.words.assign(words, words + count);
   open.awaits_filter = record.kind == ROCPROFD_KIND_KERNEL_DISPATCH && !filter_.keeps_all();
   if (record.kind != ROCPROFD_KIND_MARKER) {
     abi::As<rocprofd_work_t>(open.record()).submit_ns = record.start_ns;  // Now in nanoseconds.
