@@ -68,7 +68,7 @@ absl::Status Refusal(const LeaseRequest& request, const GpuLease& obstacle, uint
 absl::StatusOr<std::shared_ptr<const GpuLease>> GpuLeases::Acquire(LeaseRequest request,
                                                                    uint64_t now_ns,
                                                                    const Visibility& is_visible) {
-  const auto lease = std::make_shared<GpuLease>(std::move(request));
+  auto lease = std::make_shared<GpuLease>(std::move(request));
   leases_.push_back(lease);
   Advance(now_ns);
   if (lease->state_ == State::kHeld || lease->request_.wait) return lease;
@@ -77,7 +77,7 @@ absl::StatusOr<std::shared_ptr<const GpuLease>> GpuLeases::Acquire(LeaseRequest 
 }
 
 std::shared_ptr<const GpuLease> GpuLeases::Adopt(LeaseRequest request, uint64_t expiry_ns) {
-  const auto lease = std::make_shared<GpuLease>(std::move(request));
+  auto lease = std::make_shared<GpuLease>(std::move(request));
   lease->state_ = State::kHeld;
   lease->expiry_ns_ = expiry_ns;
   leases_.push_back(lease);
