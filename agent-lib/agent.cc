@@ -74,8 +74,8 @@ void Agent::AbandonInForkedChild() {
   g_region = nullptr;
   g_thread.region = nullptr;
   g_thread.ring = {};
-  g_thread.thread_id = 0;
   AbandonCodeSender();
+  Runtime::AbandonInForkedChild();
   socket_.Close();
 }
 
@@ -155,6 +155,7 @@ void Agent::Serve() {
       }
       if (memfd >= 0) close(memfd);
     }
+    if (!ok && g_region != nullptr) g_region.load()->header().abandoned = 1;
     if (!ok || (runtime_ == nullptr && event == DaemonSocket::Event::kTimeout && IsLastThread()))
       return;
 

@@ -42,6 +42,8 @@ bool WaitAndWrite(const rocprofd_record_t& record, const void* data) {
 uint32_t RegisterThread() {
   static pthread_key_t key;
   static const bool has_key = pthread_key_create(&key, OnThreadExit) == 0;
+  [[maybe_unused]] static const int forgets_in_child =
+      pthread_atfork(nullptr, nullptr, [] { g_thread.thread_id = 0; });
   if (has_key) pthread_setspecific(key, &g_thread);
   return g_thread.thread_id = gettid();
 }

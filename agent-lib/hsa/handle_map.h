@@ -23,6 +23,7 @@ class HandleMap {
 
   // False if its bucket is full, which takes thousands of handles.
   bool Insert(uint64_t handle, Value* value) {
+    Erase(handle);  // A forked child may have inherited it.
     Bucket& bucket = buckets_[IndexOf(handle)];
     for (size_t way = 0; way < kWays; ++way) {
       if (bucket.handles[way].load(std::memory_order_acquire) != 0) continue;

@@ -1,5 +1,7 @@
 #include "agent-lib/hsa/runtime.h"
 
+#include <algorithm>
+
 #include "agent-lib/hsa/allocations.h"
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/log.h"
@@ -16,6 +18,11 @@ void Runtime::Attach(const TableLayout& layout, std::string library, Catalog& ca
   Copies::InstallHooks();
   InstallAllocationHooks();
   InstallWrappers(layout);
+}
+
+void Runtime::AbandonInForkedChild() {
+  std::ranges::copy(g_next, g_hook_or_next);
+  g_runtime = nullptr;
 }
 
 void Runtime::ShutDown() {

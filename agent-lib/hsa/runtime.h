@@ -18,6 +18,9 @@ struct Runtime {
   // Reads the tables, makes a Runtime, sets g_runtime, and installs the hooks and wrappers.
   static void Attach(const TableLayout& layout, std::string library, Catalog& catalog);
 
+  // The hooks lead to rings that the child does not have, and to locks that may be held for ever.
+  static void AbandonInForkedChild();
+
   Runtime(std::string library_path, Catalog& catalog, bool pace_queues)
       : library(std::move(library_path)),
         code_objects(devices, catalog),

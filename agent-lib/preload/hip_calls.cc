@@ -31,7 +31,7 @@ struct HipWrapper<kId, kSymbol, std::index_sequence<kIndex...>> {
 
   static Word Enter(WordAt<kIndex>... arguments) {
     static constinit NextSymbol symbol(kSymbol);
-    Function* next = symbol.Get<Function>();
+    Function* next = symbol.For<Function>(__builtin_return_address(0));
     if (next == nullptr) return kHipErrorNoDevice;
     // HIP calls some of its own functions; only the application's call counts.
     if ((g_probes.decided() && !g_probes.WantsAnything()) || g_thread.inside_hip) [[likely]] {

@@ -3,6 +3,8 @@
 
 #include "agent-lib/preload/markers.h"
 
+#include <pthread.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -32,11 +34,25 @@ constinit std::atomic<uint64_t> g_early_drops = 0;
 
 bool Wanted() { return g_probes.Wants(ROCPROFD_KIND_MARKER) || !g_probes.decided(); }
 
+// The parent's markers are the parent's to record.
+void ForgetInForkedChild() {
+  g_early_records.TakeNewestFirst();
+  g_early_count = g_early_drops = 0;
+  std::free(std::exchange(g_thread.range_ids, nullptr));
+}
+
+void Record(const rocprofd_record_t& record, const char* text) {
+  if (!WriteOrDrop(record, text) && record.kind == abi::kKindCompletion)
+    CountDrops(abi::kDroppedRangeEnds, 1);
+}
+
 void Write(rocprofd_marker_t marker, const char* text) {
   if (g_probes.decided()) {
     marker.record.start_ns = marker.record.end_ns = g_probes.Now();
-    WriteOrDrop(marker.record, text);
+    Record(marker.record, text);
   } else if (g_early_count < kMaxEarlyRecords) {
+    [[maybe_unused]] static const int registered =
+        pthread_atfork(nullptr, nullptr, ForgetInForkedChild);
     ++g_early_count;
     Guarded([&] {
       g_early_records.Push(new EarlyRecord{marker, {text, marker.record.data_size}});
@@ -94,7 +110,7 @@ void FlushEarlyMarkers() {
   for (EarlyRecord* next = g_early_records.TakeOldestFirst(); next != nullptr;) {
     EarlyRecord* early = std::exchange(next, next->next);
     early->marker.record.start_ns = early->marker.record.end_ns = early->time.InClock();
-    if (wanted) WriteOrDrop(early->marker.record, early->text.data());
+    if (wanted) Record(early->marker.record, early->text.data());
     delete early;
   }
   const uint64_t drops = g_early_drops.exchange(0);
@@ -108,13 +124,13 @@ extern "C" {
 void roctxMarkA(const char* text) {
   static constinit NextSymbol symbol("roctxMarkA");
   if (Wanted()) Write(NewMarker(ROCPROFD_MARKER_MARK, OrEmpty(text)), OrEmpty(text));
-  if (auto* next = symbol.Get<void(const char*)>()) next(text);
+  if (auto* next = symbol.For<void(const char*)>(__builtin_return_address(0))) next(text);
 }
 
 int roctxRangePushA(const char* text) {
   static constinit NextSymbol symbol("roctxRangePushA");
   Push(OrEmpty(text));
-  auto* next = symbol.Get<int(const char*)>();
+  auto* next = symbol.For<int(const char*)>(__builtin_return_address(0));
   return next != nullptr ? next(text) : static_cast<int>(g_thread.range_depth) - 1;
 }
 
@@ -122,13 +138,13 @@ int roctxRangePop() {
   static constinit NextSymbol symbol("roctxRangePop");
   const int depth = static_cast<int>(g_thread.range_depth) - 1;
   if (depth >= 0) Pop();
-  auto* next = symbol.Get<int()>();
+  auto* next = symbol.For<int()>(__builtin_return_address(0));
   return next != nullptr ? next() : depth;
 }
 
 uint64_t roctxRangeStartA(const char* text) {
   static constinit NextSymbol symbol("roctxRangeStartA");
-  auto* next = symbol.Get<uint64_t(const char*)>();
+  auto* next = symbol.For<uint64_t(const char*)>(__builtin_return_address(0));
   const uint64_t roctx_id = next != nullptr ? next(text) : NextCorrelationId();
   if (Wanted()) {
     rocprofd_marker_t marker = NewMarker(ROCPROFD_MARKER_PROCESS_RANGE, OrEmpty(text));
@@ -141,7 +157,7 @@ uint64_t roctxRangeStartA(const char* text) {
 void roctxRangeStop(uint64_t roctx_id) {
   static constinit NextSymbol symbol("roctxRangeStop");
   if (Wanted()) EndRange(ProcessRangeId(roctx_id));
-  if (auto* next = symbol.Get<void(uint64_t)>()) next(roctx_id);
+  if (auto* next = symbol.For<void(uint64_t)>(__builtin_return_address(0))) next(roctx_id);
 }
 
 }  // extern "C"

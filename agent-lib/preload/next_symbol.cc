@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <new>
 #include <string>
 #include <vector>
 
@@ -28,9 +29,16 @@ bool IsOurs(void* address) {
          theirs.dli_fbase == ours.dli_fbase;
 }
 
-// Python opens its modules with RTLD_LOCAL. Their calls reach us, but RTLD_NEXT cannot see the
-// libraries that they brought.
-void* SearchPrivateLibraries(const char* name) {
+// Looks in a loaded library and in those that it needs.
+void* SearchFrom(const char* path, const char* name) {
+  void* library = *path != '\0' ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (library == nullptr) return nullptr;
+  void* address = dlsym(library, name);
+  dlclose(library);
+  return address != nullptr && !IsOurs(address) ? address : nullptr;
+}
+
+void* SearchAllLibraries(const char* name) {
   std::vector<std::string> paths;
   dl_iterate_phdr(
       [](dl_phdr_info* library, size_t, void* all) {
@@ -40,11 +48,7 @@ void* SearchPrivateLibraries(const char* name) {
       },
       &paths);
   for (const std::string& path : paths) {
-    void* library = path.empty() ? nullptr : dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (library == nullptr) continue;
-    void* address = dlsym(library, name);
-    dlclose(library);
-    if (address != nullptr && !IsOurs(address)) return address;
+    if (void* address = SearchFrom(path.c_str(), name)) return address;
   }
   return nullptr;
 }
@@ -57,19 +61,33 @@ void Pin(void* address) {
 
 }  // namespace
 
-void* NextSymbol::Search() {
+void* NextSymbol::Search(void* caller) {
   const unsigned long long loads = LibrariesEverLoaded();
   if (loads == loads_when_absent_) return nullptr;
-  void* address = dlsym(RTLD_NEXT, name_);
-  if (address == nullptr) address = SearchPrivateLibraries(name_);
-  if (address != nullptr) {
-    Pin(address);
-    address_ = address;
-  } else {
+  Binding found{0, UINTPTR_MAX, dlsym(RTLD_NEXT, name_)};
+  // Python opens its modules with RTLD_LOCAL. Their calls reach us, but RTLD_NEXT cannot see the
+  // libraries that they brought.
+  if (found.definition == nullptr) {
+    found.begin = reinterpret_cast<uintptr_t>(caller);
+    found.end = found.begin + 1;
+    if (dl_find_object library; _dl_find_object(caller, &library) == 0) {
+      found = {reinterpret_cast<uintptr_t>(library.dlfo_map_start),
+               reinterpret_cast<uintptr_t>(library.dlfo_map_end),
+               SearchFrom(library.dlfo_link_map->l_name, name_)};
+    }
+  }
+  // A tail call hides its caller.
+  if (found.definition == nullptr) found.definition = SearchAllLibraries(name_);
+
+  if (found.definition == nullptr) {
     loads_when_absent_ = loads;
+  } else if (auto* binding = new (std::nothrow) Binding(found)) {
+    Pin(found.definition);
+    while (!bindings_.compare_exchange_weak(binding->next, binding)) {
+    }
   }
   dlerror();  // Our failures are not the application's.
-  return address;
+  return found.definition;
 }
 
 }  // namespace rocprofd::agent

@@ -35,6 +35,8 @@ inline constexpr size_t kRingDataOffset = 128 << 10;
 
 // Records that an agent had to give up, by kind. They only grow.
 using DropCounts = std::atomic<uint64_t>[kMaxEventKinds];
+// In the place of a kind: Completions of ranges. Those of other work wait in the agent instead.
+inline constexpr uint16_t kDroppedRangeEnds = 0;
 
 struct RingHeader {
   alignas(kCacheLine) std::atomic<uint64_t> head;  // Written by the agent.
@@ -46,6 +48,8 @@ struct SharedHeader {
   alignas(kCacheLine) std::atomic<uint32_t> rings_used;  // No ring beyond these has data.
   std::atomic<uint32_t> queues;
   std::atomic<uint32_t> untraced_queues;
+  // Non-zero once the agent has stopped writing here although its program goes on.
+  std::atomic<uint32_t> abandoned;
   alignas(kCacheLine) DropCounts dropped;
   RingHeader rings[kMaxRings];
 };
