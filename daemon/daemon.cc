@@ -80,12 +80,14 @@ absl::Status RunDaemon(const Options& options) {
   RETURN_IF_ERROR(sessions.Recover());
   Clients clients({loop, producers, sessions});
 
-  ASSIGN_OR_RETURN(auto agent_listener,
-                   Listener::Open(loop, options.runtime_dir + "/" + abi::kAgentSocketName,
-                                  SOCK_SEQPACKET, std::bind_front(&Producers::Accept, &producers)));
+  ASSIGN_OR_RETURN(
+      auto agent_listener,
+      Listener::Open(loop, options.runtime_dir + "/" + abi::kAgentSocketName, SOCK_SEQPACKET,
+                     {std::bind_front(&Producers::Accept, &producers),
+                      std::bind_front(&Producers::OnMissed, &producers)}));
   ASSIGN_OR_RETURN(auto client_listener,
                    Listener::Open(loop, options.runtime_dir + "/" + abi::kClientSocketName,
-                                  SOCK_STREAM, std::bind_front(&Clients::Accept, &clients)));
+                                  SOCK_STREAM, {std::bind_front(&Clients::Accept, &clients)}));
   LogInfo("ready in " + options.runtime_dir);
 
   auto tick = [&](uint64_t now_ns) {

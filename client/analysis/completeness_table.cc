@@ -14,8 +14,14 @@ std::string_view Describe(int gap) {
       return "passive agent";
     case v1::GAP_JOINED_LATE:
       return "joined late";
-    case v1::GAP_RECONNECTED:
-      return "reconnected";
+    case v1::GAP_DISCONNECTED:
+      return "disconnected";
+    case v1::GAP_GONE_UNSEEN:
+      return "gone unseen";
+    case v1::GAP_OUTLIVED_SESSION:
+      return "outlived the session";
+    case v1::GAP_RANGE_ENDS_DROPPED:
+      return "range ends dropped";
     case v1::GAP_CORRUPT_DATA:
       return "corrupt data";
     default:
@@ -25,7 +31,7 @@ std::string_view Describe(int gap) {
 
 bool WasSeen(const v1::ProcessAccount& account) {
   return std::ranges::none_of(account.gaps(), [](int gap) {
-    return gap == v1::GAP_NO_AGENT || gap == v1::GAP_PASSIVE_AGENT;
+    return gap == v1::GAP_NO_AGENT || gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_GONE_UNSEEN;
   });
 }
 

@@ -61,14 +61,16 @@ Outcome ListProcesses(const Globals& globals) {
   Table table({">PID", ">UID", "AGENT", "GPUS", "QUEUES", "COMMAND"});
   for (const v1::Process& process : listed.processes()) {
     std::string command = absl::StrJoin(process.command(), " ");
-    if (command.size() > kCommandWidth) command.replace(kCommandWidth - 3, std::string::npos, "...");
+    if (command.size() > kCommandWidth)
+      command.replace(kCommandWidth - 3, std::string::npos, "...");
     table.AddRow({std::to_string(process.pid()), std::to_string(process.uid()),
                   EnumWord(v1::AgentState_Name(process.agent_state()), "AGENT_STATE_"),
                   GpuIndexes(daemon->node(), process), Queues(process), command});
   }
   table.Print();
   for (const v1::Process& process : listed.processes()) {
-    if (!process.reason().empty()) fmt::print("{}: {}.\n", process.pid(), Printable(process.reason()));
+    if (!process.reason().empty())
+      fmt::print("{}: {}.\n", process.pid(), Printable(process.reason()));
   }
   return kExitDone;
 }

@@ -28,7 +28,8 @@ std::string ToJson(const google::protobuf::Message& message) {
 void PrintJson(const google::protobuf::Message& message) { fmt::print("{}", ToJson(message)); }
 
 std::string EnumWord(std::string_view name, std::string_view prefix) {
-  return name.starts_with(prefix) ? absl::AsciiStrToLower(ToAbsl(name.substr(prefix.size()))) : "unknown";
+  return name.starts_with(prefix) ? absl::AsciiStrToLower(ToAbsl(name.substr(prefix.size())))
+                                  : "unknown";
 }
 
 int SayCompleteness(const v1::Completeness& completeness, uint64_t events) {

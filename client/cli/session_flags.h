@@ -8,8 +8,8 @@ namespace rocprofd::cli {
 // The flags that say whose records a session gets.
 void AddWhoFlags(CLI::App& command, SessionOptions& options);
 
-// The flags that say what it records, when, and into which buffers. They are rocprofv3's where it has
-// them.
+// The flags that say what it records, when, and into which buffers. They are rocprofv3's where it
+// has them.
 void AddWhatFlags(CLI::App& command, SessionOptions& options);
 
 }  // namespace rocprofd::cli

@@ -27,14 +27,17 @@ std::string KindNames(const google::protobuf::RepeatedField<int>& kinds) {
 }
 
 void PrintBuffers(const v1::Session& session) {
-  Table table({">BUFFER", "POLICY", ">SIZE", ">WATERMARK", ">STORED", ">HELD", ">EVICTED", ">DROPPED", "TAKES"});
+  Table table({">BUFFER", "POLICY", ">SIZE", ">WATERMARK", ">STORED", ">HELD", ">EVICTED",
+               ">DROPPED", "TAKES"});
   for (int i = 0; i < session.buffers_size() && i < session.config().buffers_size(); ++i) {
     const v1::BufferConfig& config = session.config().buffers(i);
     const v1::BufferStatus& status = session.buffers(i);
-    table.AddRow({to_string(i), status.destroyed() ? "destroyed" : EnumWord(v1::Policy_Name(config.policy()), "POLICY_"),
-                  FormatSize(config.size_bytes()), FormatSize(config.watermark_bytes()),
-                  FormatSize(status.stored_bytes()), to_string(status.held()), to_string(status.evicted()),
-                  to_string(status.dropped()), KindNames(config.kinds())});
+    table.AddRow(
+        {to_string(i),
+         status.destroyed() ? "destroyed" : EnumWord(v1::Policy_Name(config.policy()), "POLICY_"),
+         FormatSize(config.size_bytes()), FormatSize(config.watermark_bytes()),
+         FormatSize(status.stored_bytes()), to_string(status.held()), to_string(status.evicted()),
+         to_string(status.dropped()), KindNames(config.kinds())});
   }
   table.Print();
 }
@@ -45,8 +48,9 @@ void PrintAccounts(const v1::Completeness& completeness) {
     const v1::Process& process = account.process();
     if (account.counts().empty()) table.AddRow({to_string(process.pid()), process.name(), "none"});
     for (const v1::KindCount& count : account.counts()) {
-      table.AddRow({to_string(process.pid()), process.name(), KindName(count.kind()), to_string(count.produced()),
-                    to_string(count.delivered()), to_string(count.dropped()),
+      table.AddRow({to_string(process.pid()), process.name(), KindName(count.kind()),
+                    to_string(count.produced()), to_string(count.delivered()),
+                    to_string(count.dropped()),
                     to_string(count.in_flight() + count.completion_not_seen() + count.untimed())});
     }
   }
@@ -61,8 +65,9 @@ void PrintSessionTable(const google::protobuf::RepeatedPtrField<v1::Session>& se
     uint64_t bytes = 0;
     for (const v1::BufferStatus& buffer : session.buffers()) bytes += buffer.stored_bytes();
     table.AddRow({session.id(), to_string(session.owner_uid()), StateOf(session),
-                  FormatTime(session.created().unix_ns()), to_string(session.completeness().delivered()),
-                  FormatSize(bytes), session.completeness().complete() ? "yes" : "no",
+                  FormatTime(session.created().unix_ns()),
+                  to_string(session.completeness().delivered()), FormatSize(bytes),
+                  session.completeness().complete() ? "yes" : "no",
                   KindNames(session.config().trace().kinds())});
   }
   table.Print();
@@ -72,7 +77,8 @@ void PrintSession(const v1::Session& session) {
   fmt::print("Session {} of user {}: {}\n", session.id(), session.owner_uid(), StateOf(session));
   if (session.has_started()) fmt::print("Started {}\n", FormatTime(session.started().unix_ns()));
   if (session.has_stopped()) {
-    fmt::print("Stopped {}, since {}\n", FormatTime(session.stopped().unix_ns()), Printable(session.stop_message()));
+    fmt::print("Stopped {}, since {}\n", FormatTime(session.stopped().unix_ns()),
+               Printable(session.stop_message()));
   }
   fmt::print("\n");
   PrintBuffers(session);
@@ -82,9 +88,11 @@ void PrintSession(const v1::Session& session) {
     PrintAccounts(completeness);
   }
   fmt::print("\n");
-  for (const std::string& problem : completeness.problems()) fmt::print("Incomplete: {}\n", Printable(problem));
+  for (const std::string& problem : completeness.problems())
+    fmt::print("Incomplete: {}\n", Printable(problem));
   if (!completeness.empty_reason().empty()) {
-    fmt::print("Empty{}: {}.\n", session.has_stopped() ? "" : " so far", Printable(completeness.empty_reason()));
+    fmt::print("Empty{}: {}.\n", session.has_stopped() ? "" : " so far",
+               Printable(completeness.empty_reason()));
   } else if (completeness.complete()) {
     fmt::print("Nothing is missing.\n");
   }

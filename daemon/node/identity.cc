@@ -5,7 +5,6 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <fmt/core.h>
-#include <sys/socket.h>
 #include <xxhash.h>
 
 #include <filesystem>
@@ -110,12 +109,7 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
   return process;
 }
 
-absl::StatusOr<ProcessIdentity> IdentifyPeer(int unix_socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (getsockopt(unix_socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
-    return ErrnoStatus("cannot identify a peer");
-  }
+absl::StatusOr<ProcessIdentity> IdentifyPeer(const ucred& peer) {
   ASSIGN_OR_RETURN(ProcessIdentity process, Identify(peer.pid));
   // It may since have run a set-uid program, or died and left its pid to another.
   if (process.tenant.uid != peer.uid)

@@ -1,6 +1,7 @@
 // Who a caller or a producer is, by the kernel's word alone.
 #pragma once
 
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -23,6 +24,12 @@ struct Tenant {
   bool Sees(const Tenant& other) const {
     return is_administrator() ||
            (uid == other.uid && (container.empty() || container == other.container));
+  }
+
+  // Anyone can make containers, so a user's all share their limits. Root's are each somebody
+  // else's.
+  bool SharesLimitsWith(const Tenant& other) const {
+    return uid == other.uid && (uid != 0 || container == other.container);
   }
 
   bool operator==(const Tenant&) const = default;
@@ -51,7 +58,8 @@ struct ProcessIdentity {
 };
 
 absl::StatusOr<ProcessIdentity> Identify(pid_t pid);
-absl::StatusOr<ProcessIdentity> IdentifyPeer(int unix_socket);
+// `peer` is from SO_PEERCRED.
+absl::StatusOr<ProcessIdentity> IdentifyPeer(const ucred& peer);
 
 // Tells an exec from a reconnection by the agent's `instance`; 0 for a process without an agent.
 uint64_t ProcessKey(const ProcessId& id, uint64_t instance);

@@ -66,7 +66,7 @@ Producer::Producer(UniqueFd socket, ProcessIdentity identity, const abi::Hello& 
 
 Producer::~Producer() {
   DrainAll();
-  for (RecordSink* sink : std::exchange(sinks_, {})) sink->OnProducerGone();
+  for (RecordSink* sink : std::exchange(sinks_, {})) sink->OnProducerGone(abandoned());
 }
 
 v1::Process Producer::Describe() const {

@@ -57,6 +57,9 @@ class Producer {
   void DrainAll();
 
   void OnMessage(std::span<const char> packet_untrusted);
+  // Whether the agent says that it has left, although its program goes on.
+  bool abandoned() const { return rings_->header_untrusted().abandoned != 0; }
+  bool has_sinks() const { return !sinks_.empty(); }
   int socket() const { return socket_.get(); }
 
  private:

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/units.h"
 #include "daemon/log.h"
 #include "daemon/node/topology.h"
 
@@ -13,15 +14,16 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr size_t kMaxAgentsPerUser = 1024;
+constexpr uint64_t kHangUpPatienceNs = kSecond;
 
 }  // namespace
 
 void Producers::Accept(UniqueFd socket, ProcessIdentity identity) {
   size_t same_user = 0;
   for (const Producer& producer : all())
-    same_user += producer.identity().tenant.uid == identity.tenant.uid;
+    same_user += producer.identity().tenant.SharesLimitsWith(identity.tenant);
   for (const auto& [fd, stranger] : strangers_)
-    same_user += stranger.identity.tenant.uid == identity.tenant.uid;
+    same_user += stranger.identity.tenant.SharesLimitsWith(identity.tenant);
   if (same_user >= kMaxAgentsPerUser) return;
 
   const int fd = socket.get();
@@ -31,7 +33,8 @@ void Producers::Accept(UniqueFd socket, ProcessIdentity identity) {
 
 uint64_t Producers::Tick(uint64_t now_ns) {
   clock_.Update(now_ns);
-  uint64_t due = ~uint64_t{0};
+  DropThoseThatLeft(now_ns);
+  uint64_t due = hung_up_until_ns_.empty() ? ~uint64_t{0} : now_ns + kMillisecond;
   for (Producer& producer : all()) {
     if (const uint64_t period = producer.Poll(); period != 0) due = std::min(due, now_ns + period);
   }
@@ -72,7 +75,7 @@ void Producers::OnReadable(int socket) {
   char bytes[abi::kMaxMessageBytes];
   const ssize_t size = recv(socket, bytes, sizeof bytes, 0);
   if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
-  if (size <= 0) return Drop(socket);
+  if (size <= 0) return OnHangUp(socket);
   const std::span<const char> packet(bytes, size);
   if (auto stranger = strangers_.extract(socket))
     return Greet(std::move(stranger.mapped()), packet);
@@ -82,6 +85,7 @@ void Producers::OnReadable(int socket) {
 void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted) {
   const int socket = stranger.socket.get();
   const ProcessId id = stranger.identity.id;
+  const uid_t uid = stranger.identity.tenant.uid;
   loop_.Unwatch(socket);
   abi::Hello hello;
   if (!abi::ParseMessage(packet_untrusted, hello)) return;
@@ -95,6 +99,7 @@ void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted)
   auto producer = Producer::Welcome(std::move(stranger.socket), std::move(stranger.identity), hello,
                                     clock_, ring_bytes_);
   if (!producer.ok()) {
+    OnMissed(id.pid, uid);
     return LogWarning(
         fmt::format("refused the agent of process {}: {}", id.pid, MessageOf(producer.status())));
   }
@@ -104,7 +109,26 @@ void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted)
   on_new_(added);
 }
 
+// An exit, an exec and a program that closed our socket all look the same here. In the last case
+// the agent writes on until it notices, and then says so.
+void Producers::OnHangUp(int socket) {
+  const auto producer = producers_.find(socket);
+  if (producer == producers_.end() || !producer->second->has_sinks()) return Drop(socket);
+  loop_.Unwatch(socket);
+  hung_up_until_ns_[socket] = abi::BoottimeNs() + kHangUpPatienceNs;
+}
+
+void Producers::DropThoseThatLeft(uint64_t now_ns) {
+  for (auto next = hung_up_until_ns_.begin(); next != hung_up_until_ns_.end();) {
+    const auto [socket, until_ns] = *next++;
+    const Producer& producer = *producers_.at(socket);
+    if (now_ns >= until_ns || producer.abandoned() || !producer.identity().id.IsAlive())
+      Drop(socket);
+  }
+}
+
 void Producers::Drop(int socket) {
+  hung_up_until_ns_.erase(socket);
   loop_.Unwatch(socket);
   strangers_.erase(socket);
   producers_.extract(socket);  // Out of the map before its destructor calls the sinks.

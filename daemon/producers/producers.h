@@ -18,7 +18,13 @@ class Producers {
   // `on_new` may attach sinks, in time for the program's first call.
   void set_on_new(std::function<void(Producer&)> on_new) { on_new_ = std::move(on_new); }
 
+  // For an agent whose process ended before we could greet it. Only its pid and uid are known.
+  void set_on_missed(std::function<void(pid_t, uid_t)> on_missed) {
+    on_missed_ = std::move(on_missed);
+  }
+
   void Accept(UniqueFd socket, ProcessIdentity identity);
+  void OnMissed(pid_t pid, uid_t uid) { on_missed_(pid, uid); }
 
   // Drains the rings. Returns when that is due again.
   uint64_t Tick(uint64_t now_ns);
@@ -47,13 +53,17 @@ class Producers {
 
   void OnReadable(int socket);
   void Greet(Stranger stranger, std::span<const char> packet_untrusted);
+  void OnHangUp(int socket);
+  void DropThoseThatLeft(uint64_t now_ns);
   void Drop(int socket);
 
   EventLoop& loop_;
   const uint32_t ring_bytes_;
   AgentClock clock_ = AgentClock::Measure();
   std::function<void(Producer&)> on_new_;
-  // Both by socket.
+  std::function<void(pid_t, uid_t)> on_missed_;
+  // All three by socket.
+  std::map<int, uint64_t> hung_up_until_ns_;
   std::map<int, Stranger> strangers_;
   std::map<int, std::unique_ptr<Producer>> producers_;
 };

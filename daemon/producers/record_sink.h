@@ -28,7 +28,7 @@ class RecordSink {
   virtual void OnDrops(unsigned kind, uint64_t count) = 0;
   virtual void OnCorruptData() = 0;
   // All that it committed has been passed on, and the sink is no longer attached.
-  virtual void OnProducerGone() = 0;
+  virtual void OnProducerGone(bool program_goes_on) = 0;
 };
 
 }  // namespace rocprofd::daemon

@@ -100,7 +100,7 @@ class ProfilerService final : public v1::Profiler::Service {
 class Clients::Connection {
  public:
   Connection(Core core, Caller caller, UniqueFd socket)
-      : uid_(caller.process.tenant.uid),
+      : tenant_(caller.process.tenant),
         socket_(std::move(socket)),
         service_(core, std::move(caller)) {
     grpc::ServerBuilder builder;
@@ -117,11 +117,11 @@ class Clients::Connection {
 
   ~Connection() { server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace); }
 
-  uid_t uid() const { return uid_; }
+  const Tenant& tenant() const { return tenant_; }
   int socket() const { return socket_.get(); }
 
  private:
-  const uid_t uid_;
+  const Tenant tenant_;
   const UniqueFd socket_;
   ProfilerService service_;
   std::unique_ptr<grpc::Server> server_;
@@ -138,7 +138,7 @@ Clients::~Clients() = default;
 void Clients::Accept(UniqueFd socket, ProcessIdentity process) {
   size_t same_user = 0;
   for (const auto& [id, connection] : connections_)
-    same_user += connection->uid() == process.tenant.uid;
+    same_user += connection->tenant().SharesLimitsWith(process.tenant);
   if (same_user >= kMaxConnectionsPerUser) return;
 
   const uint64_t id = ++last_id_;

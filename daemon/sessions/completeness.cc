@@ -21,8 +21,15 @@ std::string Explain(v1::Gap gap, const v1::Process& process) {
       return "used a GPU but was not recorded: " + process.reason();
     case v1::GAP_JOINED_LATE:
       return "began to record late, because it or the daemon was stopped, restarted or starved";
-    case v1::GAP_RECONNECTED:
-      return "lost its connection for a while, probably by closing descriptors that it did not "
+    case v1::GAP_GONE_UNSEEN:
+      return "came and went while the daemon was stopped or starved";
+    case v1::GAP_OUTLIVED_SESSION:
+      return "was still running when the command ended; have the command wait for it";
+    case v1::GAP_RANGE_ENDS_DROPPED:
+      return "dropped the ends of some ranges, which therefore seem open; record less, or use "
+             "--ring-wait";
+    case v1::GAP_DISCONNECTED:
+      return "lost its connection, probably by closing descriptors that it did not "
              "open";
     case v1::GAP_CORRUPT_DATA:
       return "sent data that were not records, probably by writing to memory that it does not own";

@@ -68,6 +68,16 @@ void LiveSession::Offer(Producer& producer) {
   }
 }
 
+void LiveSession::OnMissed(pid_t pid, uid_t uid) {
+  if (!state_.session().has_started() || context_.stopping() ||
+      !context_.selector.MightMatch(uid)) {
+    return;
+  }
+  v1::Process process = daemon::Describe({.id = {pid}, .tenant = {uid}, .name = "unknown"}, 0);
+  process.set_reason("it had ended when the daemon came to it");
+  if (Recording* recording = AddRecording(process)) recording->AddGap(v1::GAP_GONE_UNSEEN);
+}
+
 uint64_t LiveSession::Tick(uint64_t now_ns) {
   const v1::Session& session = state_.session();
   if (session.state() == v1::SESSION_STATE_WAITING && !context_.stopping()) {
@@ -77,12 +87,7 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
     }
     Begin();
   }
-  const uint64_t duration_ns = session.config().duration_ns();
-  const uint64_t end_ns = duration_ns != 0 ? context_.start_ns + duration_ns : ~uint64_t{0};
-  if (now_ns >= end_ns && !context_.stopping()) {
-    Stop(v1::STOP_REASON_DURATION, "its duration has passed");
-    context_.stop_ns = end_ns;
-  }
+  if (now_ns >= context_.stop_ns) Stop(v1::STOP_REASON_DURATION, "its duration has passed");
   for (const auto& [key, recording] : recordings_) {
     recording->CheckStart(/*overdue=*/now_ns >= context_.start_ns + kAgentPatienceNs);
   }
@@ -110,9 +115,9 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
   CheckStorage();
   FinishSyncs(now_ns);
 
-  const uint64_t due =
-      std::min(trace_due, context_.stopping() ? next_save_ns_
-                                              : std::min({next_save_ns_, next_look_ns_, end_ns}));
+  const uint64_t due = std::min(
+      trace_due, context_.stopping() ? next_save_ns_
+                                     : std::min({next_save_ns_, next_look_ns_, context_.stop_ns}));
   return syncs_.empty() ? due : std::min(due, syncs_.front().deadline_ns);
 }
 
@@ -159,7 +164,8 @@ void LiveSession::Stop(v1::StopReason reason, std::string_view message) {
   *session.mutable_stopped() = ReadClocks();
   session.set_stop_reason(reason);
   session.set_stop_message(ValidUtf8(message));
-  context_.stop_ns = session.stopped().boottime_ns();
+  context_.stop_ns = std::min(context_.stop_ns, session.stopped().boottime_ns());
+  context_.stop_requested = true;
   if (session.has_started()) LookForMissingProcesses();
   awaits_thread_trace_ = thread_trace_ != nullptr;
   if (awaits_thread_trace_) return thread_trace_->RequestEnd(context_.stop_ns);
@@ -213,6 +219,9 @@ void LiveSession::Begin() {
   context_.start_ns = session.started().boottime_ns();
   if (sampling_) sampling_->Begin(context_.start_ns, context_.probes);
   if (thread_trace_) context_.probes.code_request = context_.start_ns;
+  if (const uint64_t duration_ns = session.config().duration_ns()) {
+    context_.stop_ns = context_.start_ns + duration_ns;
+  }
   for (Producer& producer : producers_.all()) Join(producer, /*is_new=*/false);
 }
 
@@ -322,7 +331,15 @@ void LiveSession::FinishSyncs(uint64_t now_ns) {
 void LiveSession::Finish() {
   CollectSamples();
   if (sampling_) sampling_->End();
-  for (const auto& [key, recording] : recordings_) recording->Finish();
+  const v1::Session& session = state_.session();
+  const bool command_has_ended = !session.config().selector().tag().empty() &&
+                                 session.stop_reason() == v1::STOP_REASON_REQUESTED;
+  for (const auto& [key, recording] : recordings_) {
+    if (command_has_ended && recording->producer() != nullptr) {
+      recording->AddGap(v1::GAP_OUTLIVED_SESSION);
+    }
+    recording->Finish();
+  }
   Flush(std::nullopt);
   state_.mutable_session()->set_state(v1::SESSION_STATE_FINISHED);
   context_.log.Finish(Describe());

@@ -48,7 +48,7 @@ Recording::~Recording() {
 }
 
 void Recording::Attach(Producer& producer, bool is_new) {
-  if (sync_ != 0) AddGap(v1::GAP_RECONNECTED);
+  if (sync_ != 0) AddGap(v1::GAP_DISCONNECTED);
   const bool first_time = sync_ == 0;
   producer_ = &producer;
   producer.Attach(*this);
@@ -89,7 +89,8 @@ void Recording::Finish() {
                                             : ROCPROFD_WORK_COMPLETION_NOT_SEEN);
 }
 
-void Recording::OnProducerGone() {
+void Recording::OnProducerGone(bool program_goes_on) {
+  if (program_goes_on) AddGap(v1::GAP_DISCONNECTED);
   CheckStart(/*overdue=*/false);
   Close(ROCPROFD_WORK_COMPLETION_NOT_SEEN);
 }
@@ -206,6 +207,10 @@ void Recording::OnCompletions(std::span<const abi::Completion> completions) {
 }
 
 void Recording::OnDrops(unsigned kind, uint64_t count) {
+  if (kind == abi::kDroppedRangeEnds &&
+      (context_.probes.kinds & abi::KindBit(ROCPROFD_KIND_MARKER))) {
+    AddGap(v1::GAP_RANGE_ENDS_DROPPED);
+  }
   if (!(context_.probes.kinds & abi::KindBit(kind))) return;
   counts_[kind].set_dropped(counts_[kind].dropped() + count);
   context_.buffer_of_kind[kind]->CountDrops(count);

@@ -27,10 +27,11 @@ struct RecordingContext {
   // A record belongs to the session if it began, or was submitted, in this time.
   uint64_t start_ns = 0;
   uint64_t stop_ns = ~uint64_t{0};
+  bool stop_requested = false;
   capture::ColumnEncoder encoder;
   StoredCode code;
 
-  bool stopping() const { return stop_ns != ~uint64_t{0}; }
+  bool stopping() const { return stop_requested; }
 };
 
 // One process's part in one session: picks out the session's records, gathers them into blocks, and
@@ -74,7 +75,7 @@ class Recording final : public RecordSink {
   void OnCompletions(std::span<const abi::Completion> completions) override;
   void OnDrops(unsigned kind, uint64_t count) override;
   void OnCorruptData() override { AddGap(v1::GAP_CORRUPT_DATA); }
-  void OnProducerGone() override;
+  void OnProducerGone(bool program_goes_on) override;
 
  private:
   bool Wants(const rocprofd_record_t& record) const;

@@ -19,6 +19,9 @@ class Selector {
   bool Matches(const ProcessIdentity& process, const v1::Process& described,
                std::string_view tag) const;
 
+  // For a process that started during the session, and of which only the user is known.
+  bool MightMatch(uid_t uid) const { return processes_.empty() && tenant_.Sees({uid}); }
+
   bool KeepsGpu(uint32_t gpu_id) const;
   const std::vector<uint32_t>& gpu_ids() const { return gpu_ids_; }
 

@@ -58,6 +58,9 @@ Sessions::Sessions(const Options& options, Producers& producers, Worker& disk)
   producers.set_on_new([this](Producer& producer) {
     for (const auto& session : live_) session->live->Offer(producer);
   });
+  producers.set_on_missed([this](pid_t pid, uid_t uid) {
+    for (const auto& session : live_) session->live->OnMissed(pid, uid);
+  });
 }
 
 absl::Status Sessions::Recover() {
@@ -106,7 +109,7 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   }
   const v1::Node node = ReadNode();
   RETURN_IF_ERROR(CheckStartTime(config, node.clock().unix_ns()));
-  RETURN_IF_ERROR(Admit(owner.uid, config));
+  RETURN_IF_ERROR(Admit(owner, config));
   const bool needs_agent =
       !AsksOnlyForSamples(config.trace()) || IsKfdMethod(config.trace().pc_sampling().method());
   ASSIGN_OR_RETURN(Selector selector, Selector::Resolve(config.selector(), caller.process, node,
@@ -211,10 +214,10 @@ uint64_t Sessions::Tick(uint64_t now_ns) {
   return due;
 }
 
-Sessions::Spending Sessions::SpendingOf(uid_t uid) const {
+Sessions::Spending Sessions::SpendingOf(const Tenant& tenant) const {
   Spending spending;
   for (const auto& [id, session] : by_id_) {
-    if (session->owner.uid != uid) continue;
+    if (!session->owner.SharesLimitsWith(tenant)) continue;
     spending.bytes += session->live ? session->live->ChargedBytes() : StoredBytes(*session);
     spending.live_sessions += session->live != nullptr;
     ++spending.sessions;
@@ -222,8 +225,8 @@ Sessions::Spending Sessions::SpendingOf(uid_t uid) const {
   return spending;
 }
 
-absl::Status Sessions::Admit(uid_t uid, const v1::SessionConfig& config) const {
-  const Spending spending = SpendingOf(uid);
+absl::Status Sessions::Admit(const Tenant& tenant, const v1::SessionConfig& config) const {
+  const Spending spending = SpendingOf(tenant);
   if (spending.live_sessions >= kMaxLiveSessionsPerUser) {
     return absl::ResourceExhaustedError(fmt::format(
         "you are running {} sessions, which is the limit; stop one", spending.live_sessions));
@@ -244,7 +247,7 @@ absl::Status Sessions::Admit(uid_t uid, const v1::SessionConfig& config) const {
 }
 
 void Sessions::EnforceQuota(Session& session) {
-  if (!session.live->Spills() || SpendingOf(session.owner.uid).bytes < options_.disk_quota_bytes)
+  if (!session.live->Spills() || SpendingOf(session.owner).bytes < options_.disk_quota_bytes)
     return;
   session.live->Stop(
       v1::STOP_REASON_QUOTA,

@@ -59,8 +59,8 @@ class Sessions {
     size_t live_sessions = 0;
   };
 
-  Spending SpendingOf(uid_t uid) const;
-  absl::Status Admit(uid_t uid, const v1::SessionConfig& config) const;
+  Spending SpendingOf(const Tenant& tenant) const;
+  absl::Status Admit(const Tenant& tenant, const v1::SessionConfig& config) const;
   void EnforceQuota(Session& session);
   void Retire(Session& session);
   void DeleteExpired();

@@ -211,6 +211,9 @@ absl::StatusOr<BlockLog::Selection> BlockLog::Select(std::optional<size_t> only,
     selection.next_offset = std::max(offset, std::min(offset_in(lane), end));
     if (offset_in(lane) >= end || (bytes != 0 && bytes + next[lane]->size > kSelectionBytes)) break;
     bytes += next[lane]->size;
+    // What a fetch of all lanes has been given can no longer be taken back.
+    lanes_[lane].published =
+        std::max(lanes_[lane].published, next[lane]->offset + next[lane]->size);
     selection.entries.emplace_back(lane, *next[lane]++);
   }
   selection.is_last = selection.next_offset >= end && (ended() || limit != ~uint64_t{0});

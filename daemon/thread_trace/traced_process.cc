@@ -74,7 +74,7 @@ void TracedProcess::OnCatalog(const rocprofd_record_t& record) {
   if (record.kind == ROCPROFD_KIND_KERNEL_SYMBOL) by_name_.AddSymbol(record);
 }
 
-void TracedProcess::OnProducerGone() {
+void TracedProcess::OnProducerGone(bool) {
   producer_ = nullptr;
   Close();
 }

@@ -41,7 +41,7 @@ class TracedProcess final : public RecordSink {
   void OnCompletions(std::span<const abi::Completion>) override {}
   void OnDrops(unsigned, uint64_t) override {}
   void OnCorruptData() override {}
-  void OnProducerGone() override;
+  void OnProducerGone(bool) override;
 
  private:
   // False if the channel is of no more use.
