@@ -37,7 +37,7 @@ def main() -> int:
         violation
         for folder, allowed in MAY_INCLUDE.items()
         for source in sorted((REPOSITORY / folder).rglob("*"))
-        if source.suffix in (".cc", ".h")
+        if source.suffix in (".cc", ".h") and not source.stem.endswith("_unittest")
         for violation in violations(source, allowed)
     ]
     for violation in found:

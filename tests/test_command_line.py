@@ -1,7 +1,9 @@
 """What rocprofd and rocprofctl say, and their exit statuses."""
 
 import os
+import re
 import signal
+import sys
 
 import pytest
 
@@ -87,6 +89,19 @@ class TestNoSilentSuccess:
         assert "not a rocprofd capture" in product.error("report", EXAMPLE)
         assert "No such file" in product.error("report", product.directory / "absent")
 
+    def test_a_process_that_came_and_went_while_the_daemon_was_frozen(self, product):
+        product.start_daemon()
+        session = product.start()
+        product.daemon.send_signal(signal.SIGSTOP)
+        product.spawn(EXAMPLE).finish()
+        product.daemon.send_signal(signal.SIGCONT)
+        assert "came and went" in product.error("session", "stop", session, status=3)
+
+    def test_a_child_that_outlives_the_command(self, product):
+        script = f'mkfifo "$0"; sleep 999 | {INTERACTIVE} >"$0" & read ready <"$0"'
+        _, run = product.run("sh", "-c", script, product.directory / "fifo", status=3)
+        assert "(hsa_interactive) was still running" in run.stderr
+
     def test_a_process_that_could_not_answer_at_the_start(self, product):
         product.start_daemon()
         program = product.interactive(INTERACTIVE)
@@ -169,6 +184,36 @@ class TestRun:
         assert run.status == 128 + signal.SIGTERM
         report = capture.report()
         assert [work["name"] for work in report["kernels"] + report["unfinished"]] == ["relu"]
+
+    @pytest.mark.parametrize("send", [os.kill, os.killpg])
+    def test_the_command_gets_each_signal_once(self, product, send):
+        script = (
+            "import signal as s; both = {s.SIGUSR1, s.SIGTERM}\n"
+            "s.pthread_sigmask(s.SIG_BLOCK, both); print('ready')\n"
+            "while True: print(s.Signals(s.sigwait(both)).name)"
+        )
+        run = product.client("run", "-o", "/dev/null", "--", sys.executable, "-uc", script)
+        run.expect("ready")
+        for number in (signal.SIGUSR1, signal.SIGTERM) * 3:
+            send(run.pid, number)
+            run.expect(number.name)
+
+    def test_a_script_without_an_interpreter_line_and_an_ignored_sigchld(self, product, processes):
+        script = product.directory / "script"
+        script.write_text("exit 5\n")
+        script.chmod(0o755)
+        run = ["env", "--ignore-signal=CHLD", CLIENT, "run", "-o", "/dev/null", "--", script]
+        processes.spawn(run, product.env).finish(5)
+
+    def test_a_failed_write_keeps_the_private_daemons_session(self, product, processes):
+        run = product.node.command(CLIENT, "run", "-o", "/dev/full", "--", EXAMPLE)
+        failed = processes.spawn(run, product.env | {"TMPDIR": product.runtime_dir})
+        failed.finish(1)
+        assert "No space left" in failed.stderr
+        product.state_dir = re.findall(r"is kept in (\S+);", failed.stderr)[0]
+        product.start_daemon()
+        (session,) = product.json("session", "list")["sessions"]
+        assert product.fetch(session["id"]).kernel_calls()
 
 
 class TestEnvironment:

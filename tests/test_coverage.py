@@ -1,5 +1,7 @@
 """Calls, copies, allocations and markers."""
 
+import signal
+import sys
 from collections import Counter
 
 import pytest
@@ -163,3 +165,53 @@ def test_markers_and_hip_calls_of_a_privately_loaded_library(product, runtime, p
         assert contains(step, launch) and contains(step, kernel, TOLERANCE_NS)
     (left_open,) = capture.report()["unfinished"]
     assert left_open["name"] == "never closed"
+
+
+def marking(*lines):
+    """A Python program in which `c` has the preloaded ROCTx, and `hsa` is the runtime."""
+    prelude = "import ctypes, os; c = ctypes.CDLL(None); hsa = ctypes.CDLL('libhsa-runtime64.so.1')"
+    return sys.executable, "-uc", "\n".join((prelude, *lines))
+
+
+def test_a_forked_child_does_not_repeat_its_parents_early_markers(product):
+    capture, _ = product.run(
+        *marking(
+            "c.roctxMarkA(b'parent')",
+            "child = os.fork()",
+            "child or c.roctxMarkA(b'child')",
+            "hsa.hsa_init()",
+            "child and os.wait()",
+        )
+    )
+    markers = capture.rows("marker_api_trace")
+    assert sorted(marker["Function"] for marker in markers) == ["child", "parent"]
+    assert all(marker["Thread_Id"] == marker["Process_Id"] for marker in markers)
+
+
+def test_a_range_end_that_meets_a_full_ring_is_reported(product):
+    product.start_daemon("--ring-size", "512KB")
+    markers, _ = product.start("--marker-trace"), product.start("--hsa-trace")
+    program = product.spawn(
+        *marking(
+            "hsa.hsa_init(); c.roctxRangePushA(b'step'); print('ready'); input()",
+            "for _ in range(20000): hsa.hsa_signal_destroy(None)",
+            "c.roctxRangePop(); print('ok')",
+        )
+    )
+    program.expect("ready")
+    product.daemon.send_signal(signal.SIGSTOP)
+    program.tell("go on")
+    product.daemon.send_signal(signal.SIGCONT)
+    assert "ends of some ranges" in product.error("session", "stop", markers, status=3)
+
+
+def test_a_program_that_closes_the_agents_socket_loses_nothing_silently(product):
+    product.start_daemon()
+    session = product.start("--marker-trace")
+    lines = ("hsa.hsa_init(); os.closerange(3, 999)", "for _ in range(99999): c.roctxMarkA(b'x')")
+    product.spawn(*marking(*lines, "os._exit(0)")).finish()
+    product.client("session", "stop", session).wait()
+    completeness = product.show(session)["completeness"]
+    assert (
+        completeness["produced"] == "99999" or "lost its connection" in completeness["problems"][0]
+    )

@@ -4,6 +4,8 @@ import ctypes
 import os
 import re
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -142,7 +144,10 @@ def test_the_agent_leaves_a_reused_descriptor_alone(product, runtime):
 
     def rejoined():
         (account,) = product.show(session)["completeness"]["processes"]
-        return account["gaps"] == ["GAP_RECONNECTED"]
+        return (
+            account["gaps"] == ["GAP_DISCONNECTED"]
+            and product.agent_state(program.pid) == "RECORDING"
+        )
 
     wait_until(rejoined, "a new connection")
     product.ctl("session", "flush", session)
@@ -219,3 +224,18 @@ def test_the_agent_exports_only_its_entry_points(processes):
 
 def test_hips_callback_slots_stay_free():
     assert not re.search(rb"Register(Api|Activity|Tracer)Callback", AGENT.read_bytes())
+
+
+def test_each_private_library_reaches_its_own_copy_of_a_runtime(product, tmp_path):
+    """Two modules link different copies of ROCTx, as a wheel's HIP and the system's may be."""
+    script = ["import ctypes"]
+    for name in ("one", "two"):
+        library, module = tmp_path / f"lib{name}.so", tmp_path / f"uses_{name}.so"
+        for output, source, needs in (
+            (library, f'int puts(const char*); void roctxMarkA(char* t) {{ puts("{name}"); }}', []),
+            (module, 'void roctxMarkA(char*); void mark(void) { roctxMarkA("x"); }', [library]),
+        ):
+            command = ["cc", "-shared", "-fPIC", "-xc", "-", "-xnone", *needs, "-o", output]
+            subprocess.run(command, input=source, text=True, check=True)
+        script.append(f"ctypes.CDLL('{module}').mark()")
+    assert product.spawn(sys.executable, "-c", "\n".join(script)).finish() == "one\ntwo\n"

@@ -227,6 +227,17 @@ class TestStarting:
         starts = [int(row["Start_Timestamp"]) for row in capture.rows("hsa_api_trace")]
         assert began <= min(starts) and max(starts) < began + 700_000_000
 
+    def test_a_duration_holds_although_the_daemon_oversleeps(self, product, interactive):
+        product.start_daemon()
+        program = product.interactive(interactive)
+        started = product.json("session", "start", *CALLS, "--duration", "300ms")
+        product.daemon.send_signal(signal.SIGSTOP)
+        end_ns = int(started["started"]["boottime_ns"]) + 301_000_000
+        wait_until(lambda: time.clock_gettime_ns(time.CLOCK_BOOTTIME) > end_ns)
+        program.tell("calls 50")
+        product.daemon.send_signal(signal.SIGCONT)
+        assert totals(product.await_end(started["id"])) == (0, 0, 0)
+
     def test_ctrl_c_stops_a_waiting_start_and_keeps_the_records(self, product, interactive):
         product.start_daemon()
         program = product.interactive(interactive)
@@ -260,6 +271,21 @@ class TestFetching:
         product.ctl("session", "stop", session)
         follower.finish()
         assert_equals_log(capture, product.node.dispatches())
+
+    def test_what_a_follower_has_had_is_not_destroyed(self, product, interactive):
+        product.start_daemon()
+        program = product.interactive(interactive)
+        session = product.start(*CALLS, "--kernel-trace", "--buffer", "hsa", "--watermark", "0")
+        program.tell("calls 1000")
+        wait_until(lambda: totals(product.show(session))[0] == 1000)
+        capture = product.new_capture()
+        product.client("session", "fetch", session, "--follow", "-o", capture.path)
+        wait_until(lambda: capture.path.exists() and capture.path.stat().st_size)
+        program.tell("dispatch relu 1")
+        wait_until(capture.kernel_calls)
+        product.ctl("session", "destroy-buffer", session, "--buffer", "0")
+        assert totals(product.json("session", "stop", session)) == (1001, 1001, 0)
+        assert "has ended" in product.error("session", "destroy-buffer", session, "--buffer", "1")
 
     def test_a_cut_file_is_readable_and_resumes(self, product, interactive):
         product.start_daemon()

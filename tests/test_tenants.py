@@ -104,3 +104,10 @@ def test_root_in_a_container_is_not_the_administrator(machine):
     assert roots.pid in machine.pids(ROOT)
     assert machine.pids(ROOT, inside=CONTAINER) == set()
     assert session not in machine.ctl(ROOT, "session", "list", inside=CONTAINER)
+
+
+def test_containers_do_not_spend_each_others_quota(machine):
+    most_of_it = ("session", "start", "--policy=ring", "--buffer-size=15GB")
+    machine.ctl(ROOT, *most_of_it, inside=CONTAINER)
+    machine.ctl(ROOT, *most_of_it)
+    assert "disk quota" in machine.ctl(ROOT, *most_of_it, status=1)

@@ -18,6 +18,7 @@ target_sources(rocprofctl PRIVATE
   capture_output.cc
   daemon_commands.cc
   doctor.cc
+  group_witness.cc
   interrupts.cc
   launch.cc
   node_listing.cc

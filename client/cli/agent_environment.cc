@@ -25,16 +25,20 @@ std::string Current(const char* name) {
 // Another installation's agent counts: two in one process would each record the other.
 bool ListsAnAgent(const std::string& list) {
   const std::vector<std::string> paths = absl::StrSplit(list, absl::ByAnyChar(" :\""));
-  return std::ranges::any_of(paths, [](const std::string& path) { return path.ends_with(kAgentName); });
+  return std::ranges::any_of(paths,
+                             [](const std::string& path) { return path.ends_with(kAgentName); });
 }
 
 }  // namespace
 
-absl::StatusOr<Variables> AgentVariables(const std::string& runtime_dir, std::optional<uint64_t> ring_wait_ns) {
+absl::StatusOr<Variables> AgentVariables(const std::string& runtime_dir,
+                                         std::optional<uint64_t> ring_wait_ns) {
   ASSIGN_OR_RETURN(const std::string agent, InstalledFile(std::string("lib/") + kAgentName));
   if (agent.find_first_of(" :\"\\") != std::string::npos) {
-    return absl::FailedPreconditionError(fmt::format(
-        "LD_PRELOAD cannot name {}; move rocprofd to a path without spaces, colons, quotes or backslashes", agent));
+    return absl::FailedPreconditionError(
+        fmt::format("LD_PRELOAD cannot name {}; move rocprofd to a path without spaces, colons, "
+                    "quotes or backslashes",
+                    agent));
   }
   std::string preloads = Current("LD_PRELOAD"), tools = Current("HSA_TOOLS_LIB");
   // Last, since a sanitizer's runtime must be first.
@@ -42,14 +46,16 @@ absl::StatusOr<Variables> AgentVariables(const std::string& runtime_dir, std::op
   // First, so that other tools see the application's own packets and signals.
   if (!ListsAnAgent(tools)) tools = agent + (tools.empty() ? "" : " ") + tools;
 
-  Variables variables = {{"LD_PRELOAD", preloads},
-                         {"HSA_TOOLS_LIB", tools},
-                         // Without it, ROCm 6.1 skips our kind of tool if a rocprofiler-sdk one is present.
-                         {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1"},
-                         {abi::kRuntimeDirVariable, runtime_dir}};
+  Variables variables = {
+      {"LD_PRELOAD", preloads},
+      {"HSA_TOOLS_LIB", tools},
+      // Without it, ROCm 6.1 skips our kind of tool if a rocprofiler-sdk one is present.
+      {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1"},
+      {abi::kRuntimeDirVariable, runtime_dir}};
   if (ring_wait_ns) {
     const uint64_t microseconds = (*ring_wait_ns + kMicrosecond - 1) / kMicrosecond;
-    if (microseconds > abi::kMaxRingWaitUs) return absl::InvalidArgumentError("--ring-wait may be at most 10s");
+    if (microseconds > abi::kMaxRingWaitUs)
+      return absl::InvalidArgumentError("--ring-wait may be at most 10s");
     variables[abi::kRingWaitVariable] = std::to_string(microseconds);
   }
   return variables;

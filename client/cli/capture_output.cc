@@ -50,22 +50,27 @@ absl::Status CaptureOutput::Resume(v1::FetchRequest& request) {
   if (lseek(fd_.get(), 0, SEEK_END) == 0) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto earlier, capture::CaptureReader::Open(path_));
   if (!absl::EqualsIgnoreCase(earlier->session().id(), request.id())) {
-    return absl::FailedPreconditionError(fmt::format("{} holds session {}, so session {} cannot be resumed into it",
-                                                     path_, earlier->session().id(), request.id()));
+    return absl::FailedPreconditionError(
+        fmt::format("{} holds session {}, so session {} cannot be resumed into it", path_,
+                    earlier->session().id(), request.id()));
   }
   size_ = earlier->resume_point().file_size;
+  events_ = earlier->event_count();
   request.set_offset(earlier->resume_point().offset);
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Session> CaptureOutput::Fetch(client::Connection& daemon, const v1::FetchRequest& request) {
+absl::StatusOr<v1::Session> CaptureOutput::Fetch(client::Connection& daemon,
+                                                 const v1::FetchRequest& request) {
   FetchProgress progress;
   v1::Session session;
-  const absl::Status status = daemon.FetchBlocks(request, [&](const v1::FetchBlocksResponse& response) {
-    if (response.has_session()) session = response.session();
-    progress.Show(size_);
-    return Write(response.data());
-  });
+  const absl::Status status =
+      daemon.FetchBlocks(request, [&](const v1::FetchBlocksResponse& response) {
+        if (response.has_session()) session = response.session();
+        progress.Show(size_);
+        CountEvents(response.data());
+        return Write(response.data());
+      });
   if (status.ok()) return session;
   if (!written_) return status;
   return absl::Status(status.code(),
@@ -75,10 +80,22 @@ absl::StatusOr<v1::Session> CaptureOutput::Fetch(client::Connection& daemon, con
 
 int CaptureOutput::Conclude(const v1::Session& session) const {
   const v1::Completeness& completeness = session.completeness();
-  std::string counts = Counted(completeness.delivered(), "record");
-  if (completeness.evicted() != 0) counts += fmt::format(", and has evicted {}", completeness.evicted());
-  Say(fmt::format("wrote {} ({}); the session delivered {}", path_, FormatSize(size_), counts));
+  std::string counts = Counted(events_, "record");
+  if (events_ < completeness.delivered()) {
+    counts += fmt::format("; the session's other {} were evicted, or are in other buffers",
+                          completeness.delivered() - events_);
+  }
+  Say(fmt::format("wrote {} ({}) with {}", path_, FormatSize(size_), counts));
   return SayCompleteness(completeness, completeness.delivered());
+}
+
+void CaptureOutput::CountEvents(std::string_view bytes) {
+  for (size_t at = size_ == 0 ? capture::kFileHeaderBytes : 0;
+       at + sizeof(capture::BlockHeader) <= bytes.size();) {
+    const capture::BlockHeader header = capture::HeaderOf(bytes.substr(at));
+    if (abi::IsEventKind(header.type)) events_ += header.record_count;
+    at += header.block_size();
+  }
 }
 
 absl::Status CaptureOutput::Write(std::string_view bytes) {

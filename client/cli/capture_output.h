@@ -29,6 +29,7 @@ class CaptureOutput {
   CaptureOutput(std::string path, UniqueFd fd, bool is_new)
       : path_(std::move(path)), fd_(std::move(fd)), is_new_(is_new) {}
 
+  void CountEvents(std::string_view bytes);
   absl::Status Write(std::string_view bytes);
 
   const std::string path_;
@@ -36,6 +37,7 @@ class CaptureOutput {
   const bool is_new_;
   bool written_ = false;
   uint64_t size_ = 0;
+  uint64_t events_ = 0;
 };
 
 }  // namespace rocprofd::cli

@@ -10,7 +10,7 @@ namespace rocprofd::cli {
 
 Interrupts::Interrupts() {
   sigemptyset(&caught_);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) {
     struct sigaction action = {};
     sigaction(number, nullptr, &action);
     if (action.sa_handler != SIG_IGN) sigaddset(&caught_, number);  // As under nohup.

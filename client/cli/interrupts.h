@@ -6,8 +6,8 @@
 
 namespace rocprofd::cli {
 
-// Turns SIGINT, SIGTERM, SIGHUP and SIGQUIT into calls on a thread. Make it before any other thread,
-// since they must all block these signals. Until a handler is set, they wait.
+// Turns the signals that stop or prod a job into calls on a thread. Make it before any other
+// thread, since they must all block these signals. Until a handler is set, they wait.
 class Interrupts {
  public:
   using Handler = std::function<void(const siginfo_t&)>;

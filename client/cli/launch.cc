@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "client/cli/agent_environment.h"
 #include "client/cli/capture_output.h"
+#include "client/cli/group_witness.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/output.h"
 #include "client/cli/private_daemon.h"
@@ -63,22 +64,35 @@ struct Ending {
   int status;
 };
 
-Ending RunToEnd(const std::vector<std::string>& command, const Variables& variables,
-                Interrupts& interrupts) {
+// Returns an errno, or 0.
+int Spawn(const std::vector<std::string>& command, const Variables& variables, const sigset_t& mask,
+          pid_t& child) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &interrupts.original_mask());
+  posix_spawnattr_setsigmask(&attributes, &mask);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
   const int error =
       posix_spawnp(&child, command[0].c_str(), nullptr, &attributes, Pointers(command).data(),
                    Pointers(EnvironmentWith(variables)).data());
   posix_spawnattr_destroy(&attributes);
+  return error;
+}
+
+Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
+                Interrupts& interrupts) {
+  std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, a child leaves no status.
+  pid_t child = 0;
+  int error = Spawn(command, variables, interrupts.original_mask(), child);
+  if (error == ENOEXEC) {  // A script without #!, which execvp() gives to the shell too.
+    command.insert(command.begin(), {"/bin/sh", "-c", R"(exec "$0" "$@")"});
+    error = Spawn(command, variables, interrupts.original_mask(), child);
+  }
   if (error != 0) return {false, CannotStart(command[0], error)};
 
-  // The terminal's signals reach the command by themselves.
-  interrupts.Handle([child](const siginfo_t& signal) {
-    if (signal.si_code != SI_KERNEL) kill(child, signal.si_signo);
+  // Many programs take a second signal to mean "quit without saving".
+  GroupWitness witness;
+  interrupts.Handle([&](const siginfo_t& signal) {
+    if (!witness.AlsoGot(signal.si_signo)) kill(child, signal.si_signo);
   });
   // It is reaped only after the handler has gone, so that its pid cannot become another's.
   siginfo_t end{};
@@ -158,6 +172,7 @@ Outcome Run(const Globals& globals, const LaunchOptions& options) {
     return ending.status;
   }
   Outcome collected = Collect(globals, host, *std::move(daemon), session.id(), *output);
+  if (!collected.ok() && private_daemon) Say(private_daemon->KeepState());
   if (ending.status == 0) return collected;
   if (!collected.ok()) Say(MessageOf(collected.status()));
   return ending.status;

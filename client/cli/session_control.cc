@@ -107,6 +107,10 @@ Outcome DestroyBuffer(const Globals& globals, const SessionTarget& target) {
   ASSIGN_OR_RETURN(const auto daemon, Connection::Open(globals.host));
   ASSIGN_OR_RETURN(const v1::Session session,
                    daemon->DestroyBuffer(target.id, target.buffer.value_or(0)));
+  if (!session.buffers(target.buffer.value_or(0)).destroyed()) {
+    return absl::FailedPreconditionError(
+        "the session has ended, and has flushed its buffers; `session delete` removes them");
+  }
   if (globals.json) PrintJson(session);
   return kExitDone;
 }
