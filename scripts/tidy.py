@@ -28,7 +28,11 @@ def digest_of(path: Path) -> bytes:
 def inputs_by_object(build: Path) -> dict[str, list[Path]]:
     """The files that the compiler read for each object, as Ninja noted them."""
     listing = subprocess.check_output(["ninja", "-C", build, "-t", "deps"], text=True)
-    path = functools.cache(lambda line: build / line.strip())
+
+    @functools.cache
+    def path(line: str) -> Path:
+        return build / line.strip()
+
     entries = (entry.splitlines() for entry in listing.split("\n\n") if entry.strip())
     return {lines[0].split(": #deps")[0]: list(map(path, lines[1:])) for lines in entries}
 

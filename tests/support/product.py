@@ -142,11 +142,8 @@ class Product:
     ) -> tuple[Capture, Process]:
         """Records a command with `rocprofctl run`."""
         capture = self.new_capture()
-        on_node = self.node.command(
-            *(CLIENT, "run", *flags, "-o", capture.path, "--", *command),
-            kernel_times=kernel_times,
-            rendezvous=rendezvous,
-        )
+        run: Command = [CLIENT, "run", *flags, "-o", capture.path, "--", *command]
+        on_node = self.node.command(*run, kernel_times=kernel_times, rendezvous=rendezvous)
         process = self.processes.spawn(on_node, self.env | dict(env or {}))
         process.finish(status)
         return capture, process
