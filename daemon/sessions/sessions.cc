@@ -123,7 +123,7 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   }
   std::unique_ptr<ThreadTrace> thread_trace;
   if (config.trace().has_thread_trace()) {
-    const uint64_t free_bytes = options_.disk_quota_bytes - SpendingOf(owner.uid).bytes;
+    const uint64_t free_bytes = options_.disk_quota_bytes - SpendingOf(owner).bytes;
     ASSIGN_OR_RETURN(
         thread_trace,
         ThreadTrace::Create({id, config, selector, owner, node, free_bytes},
