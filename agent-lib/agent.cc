@@ -45,7 +45,7 @@ bool IsLastThread() {
 
 Agent::Agent() { sem_init(&program_released_, 0, 0); }
 
-void Agent::OnLoad(TableHeader* tables, std::string library) {
+void Agent::OnLoad(TableHeader* tables, const std::string& library) {
   if (runtime_ != nullptr) return;  // Named twice in HSA_TOOLS_LIB.
   const TableLayout layout(tables);
   const std::string passive_reason = layout.WhyUnknown();

@@ -19,7 +19,7 @@ class Agent {
   Agent();
 
   // Called inside hsa_init. `library` is the runtime's path.
-  void OnLoad(TableHeader* tables, std::string library);
+  void OnLoad(TableHeader* tables, const std::string& library);
   // Called inside hsa_shut_down.
   void OnUnload();
   // Reports work that has ended since the last harvest.

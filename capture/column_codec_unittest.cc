@@ -57,7 +57,7 @@ class ColumnCodecTest : public testing::Test {
   }
 
   const Schema& dispatch_ = *FindSchema(ROCPROFD_KIND_KERNEL_DISPATCH);
-  std::mt19937_64 random_{1};
+  std::mt19937_64 random_{1};  // NOLINT(bugprone-random-generator-seed): failures must repeat.
   ColumnEncoder encoder_;
   ColumnDecoder decoder_;
   RecordList decoded_;

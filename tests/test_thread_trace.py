@@ -134,9 +134,8 @@ def test_settings_reach_the_hardware_and_waves_reach_perfetto(product, daemon, r
         assert any(tokens(file, 10)) == has_instructions
 
 
+@pytest.mark.parametrize("runtime", ["6.3.3"], indirect=True)  # ROCm 5.2 predates gfx942.
 def test_selects_an_engine_in_each_xcc(product, runtime, node, tmp_path):
-    if runtime.version != "6.3.3":
-        pytest.skip("ROCm 5.2 does not know gfx942")
     node.arch = "gfx942"
     product.start_daemon("--att-packets", "builtin")
     source = paths.REPOSITORY / "tests/programs/kernels.cl"

@@ -361,9 +361,8 @@ class TestLauncher:
         assert "was made with --gpus 3" in launcher.stderr
 
 
+@pytest.mark.parametrize("runtime", ["6.3.3"], indirect=True)  # ROCm 5.2 predates gfx942.
 def test_gfx942_runs_kernels_and_copies(machine, tmp_path):
-    if machine.runtime.version == "5.2.3":
-        pytest.skip("ROCm 5.2.3 predates gfx942")
     machine.node.arch = "gfx942"
     source = paths.REPOSITORY / "tests/programs/kernels.cl"
     kernels = code_objects.compile_opencl(source, tmp_path / "kernels.hsaco", "gfx942")

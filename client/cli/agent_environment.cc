@@ -64,7 +64,7 @@ absl::StatusOr<Variables> AgentVariables(const std::string& runtime_dir,
 absl::StatusOr<std::string> InstalledFile(const std::string& relative_path) {
   std::error_code error;
   const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", error);
-  const std::string path = self.parent_path().parent_path() / relative_path;
+  std::string path = self.parent_path().parent_path() / relative_path;
   if (access(path.c_str(), R_OK) != 0) return ErrnoStatus("this installation lacks " + path);
   return path;
 }

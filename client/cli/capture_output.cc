@@ -64,7 +64,7 @@ absl::StatusOr<v1::Session> CaptureOutput::Fetch(client::Connection& daemon,
                                                  const v1::FetchRequest& request) {
   FetchProgress progress;
   v1::Session session;
-  const absl::Status status =
+  absl::Status status =
       daemon.FetchBlocks(request, [&](const v1::FetchBlocksResponse& response) {
         if (response.has_session()) session = response.session();
         progress.Show(size_);

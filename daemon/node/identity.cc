@@ -95,7 +95,7 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
   const std::string status = ReadFile(ProcFile(pid, "status")).value_or("");
   const std::vector<uint32_t> uids = StatusNumbers(status, "Uid:");
   const std::vector<uint32_t> pids = StatusNumbers(status, "NSpid:");
-  const auto absent = absl::NotFoundError(fmt::format("there is no process {}", pid));
+  auto absent = absl::NotFoundError(fmt::format("there is no process {}", pid));
   if (!stat || uids.size() <= kEffective || pids.empty()) return absent;
 
   ProcessIdentity process{.id = {pid, stat->start_ticks},

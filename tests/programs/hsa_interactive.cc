@@ -51,7 +51,7 @@ class Interpreter {
     } else {
       Require(command == "exit", "the command is known");
       const int status = Next<int>(words);
-      std::cout << "ok" << std::endl;
+      std::cout << "ok\n" << std::flush;
       exit(status);
     }
   }
@@ -80,9 +80,9 @@ class Interpreter {
 
 int main() {
   rocprofd::test::Interpreter interpreter;
-  std::cout << "ready" << std::endl;
+  std::cout << "ready\n" << std::flush;
   for (std::string line; std::getline(std::cin, line);) {
     interpreter.Execute(line);
-    std::cout << "ok" << std::endl;
+    std::cout << "ok\n" << std::flush;
   }
 }

@@ -70,8 +70,9 @@ bool IsMet(const AmdBarrierValuePacket& packet, const GpuMemory& memory) {
       return value < packet.value;
     case HSA_SIGNAL_CONDITION_GTE:
       return value >= packet.value;
+    default:
+      Fault("invalid barrier-value packet: condition %u", packet.condition);
   }
-  Fault("invalid barrier-value packet: condition %u", packet.condition);
 }
 
 void Decrement(amd_signal_t& signal, const GpuMemory& memory, EventTable& events) {

@@ -77,6 +77,8 @@ uint64_t PacketDwords(Dwords header) {
       return ConstantFill::kDwords;
     case Timestamp::kId:
       return Timestamp::kDwords;
+    default:
+      break;
   }
   Fault("the SDMA packet with header %#x is not modelled", header[0]);
 }
@@ -140,6 +142,8 @@ bool SdmaQueue::Execute(Dwords packet) const {
     case Timestamp::kId:
       memory_.AtomicAt<uint64_t>(Timestamp::kAddress.In(packet), "an SDMA timestamp") =
           ToTicks(NowNs());
+      break;
+    default:  // Padding.
       break;
   }
   return true;

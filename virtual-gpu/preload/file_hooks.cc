@@ -53,6 +53,7 @@ VGPU_HOOK int openat64(int directory, const char* path, int flags, ...) {
 }
 
 // Programs built with _FORTIFY_SOURCE call these instead.
+// NOLINTBEGIN(bugprone-reserved-identifier)
 VGPU_HOOK int __open_2(const char* path, int flags) { return open(path, flags); }
 VGPU_HOOK int __open64_2(const char* path, int flags) { return open64(path, flags); }
 VGPU_HOOK int __openat_2(int directory, const char* path, int flags) {
@@ -61,6 +62,7 @@ VGPU_HOOK int __openat_2(int directory, const char* path, int flags) {
 VGPU_HOOK int __openat64_2(int directory, const char* path, int flags) {
   return openat64(directory, path, flags);
 }
+// NOLINTEND(bugprone-reserved-identifier)
 
 VGPU_HOOK FILE* fopen(const char* path, const char* mode) {
   RETURN_NEXT(fopen, ToOpen(path).c_str(), mode);
