@@ -20,9 +20,8 @@ void QueuePacer::Feed() {
   amd_queue_t* queue = queue_.load(std::memory_order_acquire);
   if (queue == nullptr) return;
   const bool was_feeding = std::exchange(g_thread.feeding_queue, true);
-  // Of two threads that each publish something and then look for the other's, one must see it. The
-  // runtime's lock orders the looks that follow a ring.
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  // Of two threads that each publish something and then look for the other's, one must see it. This
+  // first look may miss; the runtime's lock orders the one after the ring.
   ShowNextPacket(*queue);
   do {
     // An intercept queue ignores the value, and goes by its write index.

@@ -163,7 +163,11 @@ void Producer::OnEventRecords(std::span<char> bytes) {
   const AgentClock& clock = clock_;
   for (size_t at = 0; at < bytes.size();) {
     auto& record = *reinterpret_cast<rocprofd_record_t*>(&bytes[at]);
-    at += abi::TotalSize(record);
+    if (record.size == sizeof record && record.data_size == 0) [[likely]] {
+      at += sizeof record;  // Without waiting for the sizes to be loaded.
+    } else {
+      at += abi::TotalSize(record);
+    }
     if (record.kind == ROCPROFD_KIND_PC_SAMPLE) continue;  // Timed by the device, in nanoseconds.
     const bool is_completion = record.kind == abi::kKindCompletion;
     if (!is_completion || record.operation == ROCPROFD_KIND_MARKER) {

@@ -10,16 +10,21 @@
 namespace rocprofd::daemon {
 namespace {
 
-// Small enough to stay in cache while it is checked and routed, and larger than any record.
-constexpr size_t kChunkBytes = 272 << 10;
+// A chunk stays in cache while it is checked and routed. Only a long name needs more.
+constexpr size_t kChunkBytes = 64 << 10;
 constexpr size_t kMaxStructBytes = 1024;
-static_assert(kChunkBytes >= abi::kMaxNameBytes + kMaxStructBytes);
+constexpr size_t kMaxRecordBytes = abi::kMaxNameBytes + kMaxStructBytes;
 
 // How many of the bytes are whole records. Stops at one that is cut or malformed.
 size_t WholeRecords(std::span<const char> bytes) {
   size_t size = 0;
   while (size + sizeof(rocprofd_record_t) <= bytes.size()) {
     const auto& record = *reinterpret_cast<const rocprofd_record_t*>(&bytes[size]);
+    // Most are bare calls. A predicted branch finds the next one sooner than a sum of loaded sizes.
+    if (record.size == sizeof record && record.data_size == 0) [[likely]] {
+      size += sizeof record;
+      continue;
+    }
     if (record.size < sizeof record || record.size > kMaxStructBytes || record.size % 8 != 0 ||
         record.data_size > abi::kMaxNameBytes || abi::TotalSize(record) > bytes.size() - size) {
       break;
@@ -66,17 +71,21 @@ void SharedRings::DiscardPages() {
 }
 
 bool SharedRings::DrainRing(uint32_t ring, uint64_t head_untrusted, Visit visit) {
-  alignas(abi::kCacheLine) static thread_local char chunk[kChunkBytes];
+  alignas(abi::kCacheLine) static thread_local char chunk[kMaxRecordBytes];
   while (const uint64_t waiting = head_untrusted - tails_[ring]) {
-    const std::span<char> bytes(chunk, std::min<uint64_t>(waiting, sizeof chunk));
-    const size_t whole =
-        waiting <= ring_bytes_ && CopyOut(ring, tails_[ring], bytes) ? WholeRecords(bytes) : 0;
+    size_t whole = 0;
+    for (const uint64_t limit : {kChunkBytes, kMaxRecordBytes}) {
+      const std::span<char> bytes(chunk, std::min(waiting, limit));
+      if (whole == 0 && waiting <= ring_bytes_ && CopyOut(ring, tails_[ring], bytes)) {
+        whole = WholeRecords(bytes);
+      }
+    }
     if (whole == 0) {
       SetTail(ring, head_untrusted);
       return false;
     }
     SetTail(ring, tails_[ring] + whole);
-    visit(bytes.first(whole));
+    visit({chunk, whole});
   }
   return true;
 }
