@@ -64,13 +64,12 @@ absl::StatusOr<v1::Session> CaptureOutput::Fetch(client::Connection& daemon,
                                                  const v1::FetchRequest& request) {
   FetchProgress progress;
   v1::Session session;
-  absl::Status status =
-      daemon.FetchBlocks(request, [&](const v1::FetchBlocksResponse& response) {
-        if (response.has_session()) session = response.session();
-        progress.Show(size_);
-        CountEvents(response.data());
-        return Write(response.data());
-      });
+  absl::Status status = daemon.FetchBlocks(request, [&](const v1::FetchBlocksResponse& response) {
+    if (response.has_session()) session = response.session();
+    progress.Show(size_);
+    CountEvents(response.data());
+    return Write(response.data());
+  });
   if (status.ok()) return session;
   if (!written_) return status;
   return absl::Status(status.code(),
