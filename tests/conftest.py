@@ -1,5 +1,6 @@
 """Fixtures of the end-to-end tests."""
 
+import signal
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,9 @@ from support.runtime import VERSIONS, Runtime, skip_outside_ci
 from support.virtual_node import VirtualNode
 
 pytest.register_assert_rewrite("support.ground_truth")
+
+# A shell's background jobs ignore SIGINT, and the programs that we interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=VERSIONS)
