@@ -225,16 +225,18 @@ void Agent::Disconnect() {
 }
 
 std::optional<abi::SamplingState> Agent::Sample(const abi::Probes& probes) {
-  const std::lock_guard lock(runtime_mutex_);
-  Runtime* runtime = runtime_;
-  if (runtime == nullptr) return std::nullopt;
-  runtime->sampler.Obey(probes);
-  return runtime->sampler.state();
+  std::optional<abi::SamplingState> state;
+  WithRuntime([&](Runtime& runtime) {
+    runtime.sampler.Obey(probes);
+    state = runtime.sampler.state();
+  });
+  return state;
 }
 
 bool Agent::Harvest() {
-  const std::lock_guard lock(runtime_mutex_);
-  return runtime_ != nullptr && runtime_.load()->Harvest();
+  bool busy = false;
+  WithRuntime([&](Runtime& runtime) { busy = runtime.Harvest(); });
+  return busy;
 }
 
 // True if it was still held.

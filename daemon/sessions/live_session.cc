@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/block.h"
+#include "capture/block_decoder.h"
 #include "daemon/node/topology.h"
 #include "daemon/sessions/completeness.h"
 
@@ -109,7 +109,7 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
   }
   if (now_ns >= next_save_ns_) {
     next_save_ns_ = now_ns + kSavePeriodNs;
-    for (const auto& [key, recording] : recordings_) recording->Seal(~abi::KindSet{0});
+    for (const auto& [key, recording] : recordings_) recording->Seal(capture::kAllKinds);
     context_.log.Save(Describe());
   }
   CheckStorage();

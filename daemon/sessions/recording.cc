@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "capture/block.h"
+#include "capture/block_decoder.h"
 
 namespace rocprofd::daemon {
 namespace {
 
 constexpr size_t kCatalogBlockBytes = kMB;
-constexpr abi::KindSet kAllKinds = ~abi::KindSet{0};
 
 bool IsCall(unsigned kind) {
   return kind == ROCPROFD_KIND_HSA_CALL || kind == ROCPROFD_KIND_HIP_CALL;
@@ -98,7 +97,7 @@ void Recording::OnProducerGone(bool program_goes_on) {
 void Recording::Close(rocprofd_work_status_t status_of_open_work) {
   producer_ = nullptr;
   open_work_.Abandon(status_of_open_work, [&](const rocprofd_record_t& record) { Add(record); });
-  Seal(kAllKinds);
+  Seal(capture::kAllKinds);
   gathered_ = {};
   catalog_seen_ = absl::flat_hash_set<uint64_t>();
 }
