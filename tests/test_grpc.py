@@ -236,3 +236,21 @@ def test_bad_requests_get_clear_errors(client):
             list(client.call(method, **fields))
         assert raised.value.code() == expected, (method, fields)
         assert message in raised.value.details()
+
+
+def test_code_objects_are_recorded_when_loaded_and_unloaded(product, client, runtime):
+    created, destroyed = 1, 2
+    program = product.interactive(runtime.program("hsa_interactive"))
+    session = client.start()
+    program.tell("reload")
+    client.call("StopSession", id=session)
+    records = [r for response in client.call("FetchRecords", id=session) for r in response.records]
+    code = [record for record in records if record.kind == Kind.CODE_OBJECT]
+    assert [(record.code_object.code_object_id, record.operation) for record in code] == [
+        (1, created),
+        (1, destroyed),
+        (2, created),
+    ]
+    assert "kernels.hsaco" in code[2].name
+    relus = [record.kernel_symbol.code_object_id for record in records if record.name == "relu"]
+    assert relus == [1, 2]
