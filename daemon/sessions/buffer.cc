@@ -57,12 +57,12 @@ bool Buffer::IsAtWatermark() const {
 uint64_t Buffer::Publish() {
   waiting_bytes_ = 0;
   dropped_when_published_ = dropped_;
-  return log_.Publish(lane_, dropped_);
+  return destroyed_ ? log_.Destroy(lane_, dropped_) : log_.Publish(lane_, dropped_);
 }
 
 std::vector<BlockLog::Entry> Buffer::Destroy() {
   destroyed_ = true;
-  return log_.Destroy(lane_);
+  return log_.TakeUnpublished(lane_);
 }
 
 uint64_t Buffer::ChargedBytes() const {

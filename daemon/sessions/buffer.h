@@ -31,6 +31,8 @@ class Buffer {
   bool IsAtWatermark() const;
   // Returns the offset after what it has published.
   uint64_t Publish();
+  // Returns the blocks that it lets go. Its fetches end at the next Publish(), so that those can be
+  // counted as dropped first.
   std::vector<BlockLog::Entry> Destroy();
 
   // What counts against the owner's quota while the session runs.

@@ -93,22 +93,28 @@ void BlockLog::Forget(Lane& lane, const Entry& entry) {
 
 uint64_t BlockLog::Publish(size_t lane, uint64_t dropped) {
   const std::lock_guard lock(mutex_);
-  if (!lanes_[lane].destroyed) lanes_[lane].published = end_;
+  lanes_[lane].published = end_;
   lanes_[lane].dropped = dropped;
   changed_.notify_all();
   return lanes_[lane].published;
 }
 
-std::vector<BlockLog::Entry> BlockLog::Destroy(size_t lane_index) {
+std::vector<BlockLog::Entry> BlockLog::TakeUnpublished(size_t lane_index) {
   const std::lock_guard lock(mutex_);
   Lane& lane = lanes_[lane_index];
   const auto first = FirstFrom(lane.entries, lane.published);
   std::vector<Entry> unpublished(first, lane.entries.end());
   lane.entries.erase(first, lane.entries.end());
   for (const Entry& entry : unpublished) Forget(lane, entry);
-  lane.destroyed = true;
-  changed_.notify_all();
   return unpublished;
+}
+
+uint64_t BlockLog::Destroy(size_t lane, uint64_t dropped) {
+  const std::lock_guard lock(mutex_);
+  lanes_[lane].dropped = dropped;
+  lanes_[lane].destroyed = true;
+  changed_.notify_all();
+  return lanes_[lane].published;
 }
 
 void BlockLog::Save(v1::StoredSession state) {

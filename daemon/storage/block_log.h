@@ -70,8 +70,10 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
 
   // Lets subscribers have all of the lane's blocks so far. Returns the offset after them.
   uint64_t Publish(size_t lane, uint64_t dropped);
-  // Ends the lane, and returns the unpublished blocks that it has let go.
-  std::vector<Entry> Destroy(size_t lane);
+  // Lets go of the lane's unpublished blocks, and returns them.
+  std::vector<Entry> TakeUnpublished(size_t lane);
+  // Ends the lane and its fetches, which learn of `dropped` first. Returns where it ends.
+  uint64_t Destroy(size_t lane, uint64_t dropped);
 
   // Stores the session's state after the blocks so far. Its ranges are filled in here.
   void Save(v1::StoredSession state);
