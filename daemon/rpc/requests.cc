@@ -113,10 +113,11 @@ absl::Status Requests::FetchBlocks(const v1::FetchRequest& request, Cancelled ca
       range.buffers_to_free.push_back(i);
     }
   }
+  v1::FetchBlocksResponse response;
+  response.set_end_offset(range.limit.value_or(0));
   Fetch fetch(snapshot.log, std::move(range));
   core_.loop.Post([] {});  // A tick, in which a waiting batch is published to this subscriber.
 
-  v1::FetchBlocksResponse response;
   for (bool needs_file_header = request.offset() == 0; !fetch.done();) {
     if (cancelled()) return CallerGone();
     std::string& data = *response.mutable_data();
