@@ -28,7 +28,9 @@ add_library(rocprofd_core STATIC
   sessions/sessions.cc
   storage/block_log.cc
   storage/fetch.cc
-  storage/recovery.cc)
+  storage/recovery.cc
+  tenants/ledger.cc
+  tenants/placement.cc)
 target_link_libraries(rocprofd_core
   PUBLIC rocprofd_capture rocprofd_leases
   PRIVATE spdlog::spdlog PkgConfig::DAEMON_LIBRARIES)

@@ -71,11 +71,13 @@ absl::Status RunDaemon(const Options& options) {
   RaiseDescriptorLimit();
   ASSIGN_OR_RETURN(const UniqueFd runtime_lock, Claim(options.runtime_dir, 0755, "runtime"));
   ASSIGN_OR_RETURN(const UniqueFd state_lock, Claim(options.state_dir, 0700, "state"));
+  SetKubeletLogDirectory(options.kubelet_log_dir);
   LogGpus();
 
   EventLoop loop;
   Worker disk;
-  Producers producers(loop, options.ring_bytes);
+  Ledger ledger(options.quotas);
+  Producers producers(loop, ledger, options.ring_bytes);
   Sessions sessions(options, producers, disk);
   RETURN_IF_ERROR(sessions.Recover());
   Clients clients({loop, producers, sessions});

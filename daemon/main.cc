@@ -58,7 +58,7 @@ int Main(int argc, char** argv) {
   app.add_option("--state-dir", options.state_dir, "Where sessions are stored")
       ->type_name("DIR")
       ->capture_default_str();
-  AddSize(app, "--disk-quota", options.disk_quota_bytes,
+  AddSize(app, "--disk-quota", options.quotas.everyone.disk_bytes,
           "What each user's sessions may store (16GB)");
   AddDuration(app, "--retention", options.retention_ns, "How long a finished session is kept (7d)");
   app.add_option("--ring-size", options.ring_bytes, "Shared memory for each recording thread (8MB)")

@@ -22,6 +22,8 @@ std::string_view Describe(int gap) {
       return "outlived the session";
     case v1::GAP_RANGE_ENDS_DROPPED:
       return "range ends dropped";
+    case v1::GAP_OVER_QUOTA:
+      return "over the memory quota";
     case v1::GAP_CORRUPT_DATA:
       return "corrupt data";
     default:

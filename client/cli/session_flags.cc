@@ -160,6 +160,12 @@ void AddWhoFlags(CLI::App& command, SessionOptions& options) {
       ->check(CLI::Validator(CLI::PositiveNumber).description(""))
       ->type_name("PID,...")
       ->group(kWho);
+  command.add_option("--job", options.job, "The processes of this Slurm job")
+      ->type_name("ID")
+      ->group(kWho);
+  command.add_option("--pod", options.pod, "The processes of this pod, by name or uid")
+      ->type_name("[NAMESPACE/]NAME")
+      ->group(kWho);
   command.add_option("--gpu", options.gpus, "These GPUs, each by index, id, PCI address or UUID")
       ->delimiter(',')
       ->type_name("GPU,...")

@@ -162,6 +162,8 @@ absl::StatusOr<v1::SessionConfig> ToConfig(const SessionOptions& options) {
       return absl::InvalidArgumentError("a regex must be valid UTF-8");
   }
   selector.set_name_regex(options.name_regex);
+  selector.set_job(ValidUtf8(options.job));
+  selector.set_pod(ValidUtf8(options.pod));
 
   v1::Trace& trace = *config.mutable_trace();
   ChooseKinds(options.switches, options.sampling.wanted() || options.thread_trace.wanted, trace);

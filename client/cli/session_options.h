@@ -17,6 +17,8 @@ struct SessionOptions {
   std::vector<uint32_t> pids;
   std::vector<std::string> gpus;
   std::string name_regex;
+  std::string job;
+  std::string pod;
 
   // The trace switches that were given, such as "hsa" for --hsa-trace, and whether on or off.
   std::map<std::string, bool> switches;

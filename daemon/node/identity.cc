@@ -58,12 +58,29 @@ std::vector<uint32_t> StatusNumbers(const std::string& status, absl::string_view
   return numbers;
 }
 
+std::string& KubeletLogDirectory() {
+  static std::string directory;
+  return directory;
+}
+
 // A namespace's number is reused once it ends, so its cgroup is part of the name.
-std::string ContainerOf(pid_t pid) {
+std::string PidNamespaceOf(pid_t pid, const std::string& cgroups) {
   std::error_code unreadable;
   const std::string name_space = std::filesystem::read_symlink(ProcFile(pid, "ns/pid"), unreadable);
-  const std::string cgroups = ReadFile(ProcFile(pid, "cgroup")).value_or("");
   return fmt::format("{}/{:016x}", name_space, XXH3_64bits(cgroups.data(), cgroups.size()));
+}
+
+// The outermost wall between the process and us. A daemon may itself be in a pod or a container.
+std::string ContainerOf(const ProcessIdentity& process) {
+  static const Placement ours = ParseCgroups(ReadFile("/proc/self/cgroup").value_or(""));
+  const Placement& its = process.placement;
+  if (!its.pod_uid.empty() && its.pod_uid != ours.pod_uid) {
+    return std::string(Tenant::kPodPrefix) + its.pod_uid;
+  }
+  if (!its.container_id.empty() && its.container_id != ours.container_id) {
+    return "container/" + its.container_id;
+  }
+  return process.pid_namespace;
 }
 
 }  // namespace
@@ -85,9 +102,11 @@ bool ProcessId::IsAncestorOf(pid_t descendant) const {
 
 pid_t ProcessIdentity::PidSeenBy(const ProcessIdentity& viewer) const {
   const size_t depth = viewer.namespace_pids.size() - 1;
-  const bool inside = depth == 0 || viewer.tenant.container == tenant.container;
+  const bool inside = depth == 0 || viewer.pid_namespace == pid_namespace;
   return inside && depth < namespace_pids.size() ? namespace_pids[depth] : 0;
 }
+
+void SetKubeletLogDirectory(std::string directory) { KubeletLogDirectory() = std::move(directory); }
 
 absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
   constexpr size_t kEffective = 1;
@@ -98,10 +117,14 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
   auto absent = absl::NotFoundError(fmt::format("there is no process {}", pid));
   if (!stat || uids.size() <= kEffective || pids.empty()) return absent;
 
+  const std::string cgroups = ReadFile(ProcFile(pid, "cgroup")).value_or("");
   ProcessIdentity process{.id = {pid, stat->start_ticks},
-                          .tenant = {uids[kEffective], pids.size() > 1 ? ContainerOf(pid) : ""},
+                          .placement = ParseCgroups(cgroups),
+                          .pid_namespace = pids.size() > 1 ? PidNamespaceOf(pid, cgroups) : "",
                           .namespace_pids = {pids.begin(), pids.end()},
                           .name = ValidUtf8(stat->name)};
+  NamePod(process.placement, KubeletLogDirectory());
+  process.tenant = {uids[kEffective], ContainerOf(process), process.placement.pod_namespace};
   const std::string command = ReadFile(ProcFile(pid, "cmdline"), kMaxCommandBytes).value_or("");
   process.command = absl::StrSplit(ValidUtf8(command), '\0', absl::SkipEmpty());
   // All of the above must have been about one process.

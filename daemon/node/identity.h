@@ -9,31 +9,10 @@
 #include <vector>
 
 #include "base/status.h"
+#include "daemon/tenants/placement.h"
+#include "daemon/tenants/tenant.h"
 
 namespace rocprofd::daemon {
-
-struct Tenant {
-  uid_t uid = 0;
-  // Empty in the daemon's own PID namespace.
-  std::string container;
-
-  // Root in a container is not.
-  bool is_administrator() const { return uid == 0 && container.empty(); }
-
-  // A user on the host also sees into their own containers, but not the other way round.
-  bool Sees(const Tenant& other) const {
-    return is_administrator() ||
-           (uid == other.uid && (container.empty() || container == other.container));
-  }
-
-  // Anyone can make containers, so a user's all share their limits. Root's are each somebody
-  // else's.
-  bool SharesLimitsWith(const Tenant& other) const {
-    return uid == other.uid && (uid != 0 || container == other.container);
-  }
-
-  bool operator==(const Tenant&) const = default;
-};
 
 // A process, and not a later one with its pid.
 struct ProcessId {
@@ -49,6 +28,8 @@ struct ProcessId {
 struct ProcessIdentity {
   ProcessId id;
   Tenant tenant;
+  Placement placement;
+  std::string pid_namespace;          // Empty if it is ours.
   std::vector<pid_t> namespace_pids;  // From ours inwards.
   std::string name;                   // These two are valid UTF-8.
   std::vector<std::string> command;
@@ -56,6 +37,9 @@ struct ProcessIdentity {
   // Its pid as `viewer` knows it, or 0.
   pid_t PidSeenBy(const ProcessIdentity& viewer) const;
 };
+
+// Where pods' names are looked up. Set it before any thread identifies a process.
+void SetKubeletLogDirectory(std::string directory);
 
 absl::StatusOr<ProcessIdentity> Identify(pid_t pid);
 // `peer` is from SO_PEERCRED.

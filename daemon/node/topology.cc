@@ -158,6 +158,16 @@ v1::Process Describe(const ProcessIdentity& process, uint64_t agent_instance) {
   described.set_uid(process.tenant.uid);
   described.set_name(process.name);
   described.mutable_command()->Assign(process.command.begin(), process.command.end());
+  const Placement& placement = process.placement;
+  described.set_job(placement.job);
+  described.set_container_id(placement.container_id);
+  if (!placement.pod_uid.empty()) {
+    v1::Pod& pod = *described.mutable_pod();
+    pod.set_uid(placement.pod_uid);
+    pod.set_name(placement.pod_name);
+    pod.set_namespace_(placement.pod_namespace);
+    pod.set_container(placement.container_name);
+  }
   return described;
 }
 

@@ -106,7 +106,7 @@ void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted)
   Producer& added = *producers_.emplace(socket, *std::move(producer)).first->second;
   loop_.Watch(socket, EPOLLIN, [this, socket] { OnReadable(socket); });
   added.RequestSync();  // The program waits for the first.
-  on_new_(added);
+  for (const auto& on_new : on_new_) on_new(added);
 }
 
 // An exit, an exec and a program that closed our socket all look the same here. In the last case

@@ -7,16 +7,20 @@
 
 #include "daemon/event_loop.h"
 #include "daemon/producers/producer.h"
+#include "daemon/tenants/ledger.h"
 
 namespace rocprofd::daemon {
 
 // All the agents that are connected.
 class Producers {
  public:
-  Producers(EventLoop& loop, uint32_t ring_bytes) : loop_(loop), ring_bytes_(ring_bytes) {}
+  Producers(EventLoop& loop, Ledger& ledger, uint32_t ring_bytes)
+      : loop_(loop), ledger_(ledger), ring_bytes_(ring_bytes) {}
+
+  Ledger& ledger() const { return ledger_; }
 
   // `on_new` may attach sinks, in time for the program's first call.
-  void set_on_new(std::function<void(Producer&)> on_new) { on_new_ = std::move(on_new); }
+  void OnEachNew(std::function<void(Producer&)> on_new) { on_new_.push_back(std::move(on_new)); }
 
   // For an agent whose process ended before we could greet it. Only its pid and uid are known.
   void set_on_missed(std::function<void(pid_t, uid_t)> on_missed) {
@@ -58,9 +62,10 @@ class Producers {
   void Drop(int socket);
 
   EventLoop& loop_;
+  Ledger& ledger_;
   const uint32_t ring_bytes_;
   AgentClock clock_ = AgentClock::Measure();
-  std::function<void(Producer&)> on_new_;
+  std::vector<std::function<void(Producer&)>> on_new_;
   std::function<void(pid_t, uid_t)> on_missed_;
   // All three by socket.
   std::map<int, uint64_t> hung_up_until_ns_;

@@ -28,6 +28,8 @@ std::string Explain(v1::Gap gap, const v1::Process& process) {
     case v1::GAP_RANGE_ENDS_DROPPED:
       return "dropped the ends of some ranges, which therefore seem open; record less, or use "
              "--ring-wait";
+    case v1::GAP_OVER_QUOTA:
+      return "had more names or records than its owner's --memory-quota had room for";
     case v1::GAP_DISCONNECTED:
       return "lost its connection, probably by closing descriptors that it did not "
              "open";

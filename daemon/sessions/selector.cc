@@ -1,5 +1,6 @@
 #include "daemon/sessions/selector.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
@@ -47,6 +48,12 @@ absl::StatusOr<Selector> Selector::Resolve(const v1::Selector& selector,
   resolved.tenant_ = caller.tenant;
   resolved.caller_ = caller.id;
   resolved.tag_ = selector.tag();
+  resolved.job_ = std::string(absl::StripAsciiWhitespace(selector.job()));
+  resolved.pod_ = absl::AsciiStrToLower(absl::StripAsciiWhitespace(selector.pod()));
+  if (!std::ranges::all_of(resolved.job_, absl::ascii_isdigit)) {
+    return absl::InvalidArgumentError(
+        fmt::format("'{:.64}' is not a job's number, as `squeue -o %A` prints it", resolved.job_));
+  }
   ASSIGN_OR_RETURN(resolved.name_, CompileRegex(selector.name_regex(), "name regex"));
   for (const std::string& name : selector.gpus()) {
     ASSIGN_OR_RETURN(const v1::Gpu* gpu, FindGpu(node, name));
@@ -61,13 +68,20 @@ absl::StatusOr<Selector> Selector::Resolve(const v1::Selector& selector,
 
 bool Selector::Matches(const ProcessIdentity& process, const v1::Process& described,
                        std::string_view tag) const {
-  return tenant_.Sees(process.tenant) &&
+  return tenant_.Sees(process.tenant) && (job_.empty() || job_ == process.placement.job) &&
+         MatchesPod(process.placement) &&
          (processes_.empty() || std::ranges::count(processes_, process.id) != 0) &&
          (gpu_ids_.empty() ||
           std::ranges::any_of(described.gpu_ids(), [&](uint32_t id) { return KeepsGpu(id); })) &&
          (!name_ || Finds(name_, process.name) ||
           Finds(name_, absl::StrJoin(process.command, " "))) &&
          (tag_.empty() || tag_ == tag || caller_.IsAncestorOf(process.id.pid));
+}
+
+bool Selector::MatchesPod(const Placement& placement) const {
+  return pod_.empty() || pod_ == placement.pod_uid || pod_ == placement.pod_name ||
+         (!placement.pod_name.empty() &&
+          pod_ == placement.pod_namespace + "/" + placement.pod_name);
 }
 
 bool Selector::KeepsGpu(uint32_t gpu_id) const {

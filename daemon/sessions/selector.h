@@ -29,12 +29,16 @@ class Selector {
   bool NamedProcessesHaveEnded() const;
 
  private:
+  bool MatchesPod(const Placement& placement) const;
+
   Tenant tenant_;
   ProcessId caller_;
   std::vector<ProcessId> processes_;
   std::vector<uint32_t> gpu_ids_;
   Regex name_;
   std::string tag_;
+  std::string job_;
+  std::string pod_;
 };
 
 }  // namespace rocprofd::daemon

@@ -55,7 +55,7 @@ Sessions::Sessions(const Options& options, Producers& producers, Worker& disk)
       directory_(options.state_dir + "/sessions"),
       producers_(producers),
       disk_(disk) {
-  producers.set_on_new([this](Producer& producer) {
+  producers.OnEachNew([this](Producer& producer) {
     for (const auto& session : live_) session->live->Offer(producer);
   });
   producers.set_on_missed([this](pid_t pid, uid_t uid) {
@@ -123,7 +123,7 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   }
   std::unique_ptr<ThreadTrace> thread_trace;
   if (config.trace().has_thread_trace()) {
-    const uint64_t free_bytes = options_.disk_quota_bytes - SpendingOf(owner).bytes;
+    const uint64_t free_bytes = options_.quotas.everyone.disk_bytes - SpendingOf(owner).bytes;
     ASSIGN_OR_RETURN(
         thread_trace,
         ThreadTrace::Create({id, config, selector, owner, node, free_bytes},
@@ -239,21 +239,22 @@ absl::Status Sessions::Admit(const Tenant& tenant, const v1::SessionConfig& conf
   for (const v1::BufferConfig& buffer : config.buffers()) {
     if (buffer.policy() != v1::POLICY_LOSSLESS) reserved += buffer.size_bytes();
   }
-  if (spending.bytes + reserved < options_.disk_quota_bytes) return absl::OkStatus();
+  if (spending.bytes + reserved < options_.quotas.everyone.disk_bytes) return absl::OkStatus();
   return absl::ResourceExhaustedError(
       fmt::format("your sessions take {} of your disk quota of {}{}; delete some, or ask for less",
-                  FormatSize(spending.bytes), FormatSize(options_.disk_quota_bytes),
+                  FormatSize(spending.bytes), FormatSize(options_.quotas.everyone.disk_bytes),
                   reserved != 0 ? ", and these buffers need " + FormatSize(reserved) : ""));
 }
 
 void Sessions::EnforceQuota(Session& session) {
-  if (!session.live->Spills() || SpendingOf(session.owner).bytes < options_.disk_quota_bytes)
+  if (!session.live->Spills() ||
+      SpendingOf(session.owner).bytes < options_.quotas.everyone.disk_bytes)
     return;
   session.live->Stop(
       v1::STOP_REASON_QUOTA,
       fmt::format("its owner's sessions reached the disk quota of {}; delete some, or "
                   "use --policy ring",
-                  FormatSize(options_.disk_quota_bytes)));
+                  FormatSize(options_.quotas.everyone.disk_bytes)));
 }
 
 void Sessions::Retire(Session& session) {
