@@ -1,15 +1,18 @@
 #include "client/connection/connection.h"
 
 #include <fmt/core.h>
+#include <grpc/support/log.h>
 #include <grpcpp/create_channel_posix.h>
 #include <grpcpp/grpcpp.h>
 
-#include <filesystem>
+#include <cstdlib>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "capture/block.h"
+#include "client/connection/tls.h"
+#include "rocprofd/abi/clock.h"
 #include "rocprofd/abi/control.h"
 #include "rocprofd/v1/profiler.grpc.pb.h"
 
@@ -18,36 +21,42 @@ namespace {
 
 using Stub = v1::Profiler::Stub;
 
-constexpr std::string_view kUnixScheme = "unix:";
 constexpr uint64_t kRequestPatienceNs = 60 * kSecond;
-constexpr uint64_t kForEver = 0;
 
-absl::StatusOr<std::string> SocketPathOf(const std::string& host) {
-  if (host.starts_with(kUnixScheme)) return host.substr(kUnixScheme.size());
-  if (!host.empty()) {
-    return absl::InvalidArgumentError(
-        fmt::format("'{}' is not a host of the form unix:SOCKET", host));
-  }
-  const char* directory = std::getenv(abi::kRuntimeDirVariable);
-  return fmt::format("{}/{}", directory && *directory ? directory : abi::kDefaultRuntimeDir,
-                     abi::kClientSocketName);
+void SetDeadline(grpc::ClientContext& context, std::optional<uint64_t> deadline_ns) {
+  if (!deadline_ns) return;
+  const auto left_ns = static_cast<int64_t>(*deadline_ns - abi::BoottimeNs());
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::nanoseconds(left_ns));
 }
 
-// gRPC could connect too, but would not say why it failed.
-absl::StatusOr<UniqueFd> Connect(const std::string& path) {
-  ASSIGN_OR_RETURN(const sockaddr_un address, UnixAddress(path));
-  UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (fd && connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
-    return fd;
-  return absl::UnavailableError(fmt::format(
-      "{}; start rocprofd, or set {} to its runtime directory",
-      MessageOf(ErrnoStatus("no daemon answers at " + path)), abi::kRuntimeDirVariable));
+grpc::ChannelArguments ChannelArguments() {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(4 * capture::kMaxPayloadBytes);
+  // A connection of its own, since sessions may end with it; and straight to the node.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return arguments;
+}
+
+std::shared_ptr<grpc::Channel> ChannelOver(UniqueFd stream) {
+  return grpc::CreateCustomInsecureChannelFromFd("rocprofd", stream.Release(), ChannelArguments());
+}
+
+std::shared_ptr<grpc::Channel> TlsChannel(const Target& target, const TlsCredentials& credentials) {
+  const bool is_ipv6 = target.machine.find(':') != std::string::npos;
+  return grpc::CreateCustomChannel(
+      fmt::format("dns:///{}:{}", is_ipv6 ? "[" + target.machine + "]" : target.machine,
+                  target.port),
+      grpc::SslCredentials({credentials.authority, credentials.key, credentials.certificate}),
+      ChannelArguments());
 }
 
 }  // namespace
 
 struct Connection::Impl {
-  std::string path;
+  std::string where;
+  Target target;
+  SshTunnel tunnel;
   std::unique_ptr<Stub> stub;
   v1::Node node;
 
@@ -55,12 +64,13 @@ struct Connection::Impl {
     switch (status.error_code()) {
       case grpc::DEADLINE_EXCEEDED:
         return absl::UnavailableError(
-            fmt::format("the daemon at {} does not answer; is it stopped?", path));
+            fmt::format("the daemon at {} does not answer; is it stopped?", where));
       case grpc::UNAVAILABLE:
       case grpc::CANCELLED:
-        return absl::UnavailableError(fmt::format(
-            "lost the daemon at {} ({}); it has ended, or you have too many connections", path,
-            status.error_message()));
+        return absl::UnavailableError(
+            fmt::format("lost the daemon at {} ({}); it has ended, the link is broken, or you have "
+                        "too many connections",
+                        where, status.error_message()));
       default:
         return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
     }
@@ -69,12 +79,9 @@ struct Connection::Impl {
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                              Response*),
-                                const Request& request, uint64_t patience_ns = kRequestPatienceNs) {
+                                const Request& request, std::optional<uint64_t> deadline_ns) {
     grpc::ClientContext context;
-    if (patience_ns != kForEver) {
-      context.set_deadline(std::chrono::system_clock::now() +
-                           std::chrono::nanoseconds(patience_ns));
-    }
+    SetDeadline(context, deadline_ns);
     Response response;
     RETURN_IF_ERROR(FromGrpc((*stub.*method)(&context, request, &response)));
     return response;
@@ -89,66 +96,95 @@ struct Connection::Impl {
 };
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& host,
-                                                             uint64_t patience_ns) {
-  auto impl = std::make_unique<Impl>();
-  ASSIGN_OR_RETURN(impl->path, SocketPathOf(host));
-  ASSIGN_OR_RETURN(UniqueFd socket, Connect(impl->path));
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(4 * capture::kMaxPayloadBytes);
-  impl->stub = v1::Profiler::NewStub(
-      grpc::CreateCustomInsecureChannelFromFd("rocprofd", socket.Release(), arguments));
-  ASSIGN_OR_RETURN(impl->node, impl->Call(&Stub::GetNode, v1::GetNodeRequest(), patience_ns));
+                                                             uint64_t patience_ns,
+                                                             const ConnectOptions& options) {
+  uint64_t deadline_ns = abi::BoottimeNs() + patience_ns;
+  auto impl = std::make_shared<Impl>();
+  ASSIGN_OR_RETURN(impl->target, ParseTarget(host));
+  Target& target = impl->target;
+  impl->where = target.transport == Target::Transport::kUnix ? target.socket : host;
+  std::optional<TlsCredentials> credentials;
+  if (target.transport == Target::Transport::kUnix) {
+    ASSIGN_OR_RETURN(UniqueFd stream, ConnectToSocket(target.socket));
+    impl->stub = v1::Profiler::NewStub(ChannelOver(std::move(stream)));
+  } else if (target.transport == Target::Transport::kSsh) {
+    ASSIGN_OR_RETURN(impl->tunnel, OpenSshTunnel(target, patience_ns, options));
+    deadline_ns += impl->tunnel.login_ns;
+    target.socket = impl->tunnel.socket;
+    impl->stub = v1::Profiler::NewStub(ChannelOver(std::move(impl->tunnel.stream)));
+  } else {
+    ASSIGN_OR_RETURN(credentials, LoadTlsCredentials());
+    impl->stub = v1::Profiler::NewStub(TlsChannel(target, *credentials));
+  }
+  absl::StatusOr<v1::Node> node = impl->Call(&Stub::GetNode, v1::GetNodeRequest(), deadline_ns);
+  if (credentials && absl::IsUnavailable(node.status()) && abi::BoottimeNs() < deadline_ns)
+    return ExplainTlsFailure(target, *credentials, deadline_ns);
+  ASSIGN_OR_RETURN(impl->node, std::move(node));
   return std::unique_ptr<Connection>(new Connection(std::move(impl)));
 }
 
-Connection::Connection(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
-Connection::~Connection() = default;
+Connection Connection::Until(uint64_t deadline_ns) const {
+  Connection copy = *this;
+  copy.deadline_ns_ = deadline_ns;
+  return copy;
+}
+
+uint64_t Connection::Deadline() const {
+  return deadline_ns_.value_or(abi::BoottimeNs() + kRequestPatienceNs);
+}
 
 const v1::Node& Connection::node() const { return impl_->node; }
+const Target& Connection::target() const { return impl_->target; }
+uint64_t Connection::login_ns() const { return impl_->tunnel.login_ns; }
+
+absl::StatusOr<v1::ClockPair> Connection::ReadClock() {
+  return impl_->Call(&Stub::ReadClock, v1::ReadClockRequest(), Deadline());
+}
 
 absl::StatusOr<v1::Diagnosis> Connection::Diagnose() {
-  return impl_->Call(&Stub::Diagnose, v1::DiagnoseRequest());
+  return impl_->Call(&Stub::Diagnose, v1::DiagnoseRequest(), Deadline());
 }
 
 absl::StatusOr<v1::ListProcessesResponse> Connection::ListProcesses() {
-  return impl_->Call(&Stub::ListProcesses, v1::ListProcessesRequest());
+  return impl_->Call(&Stub::ListProcesses, v1::ListProcessesRequest(), Deadline());
 }
 
 absl::StatusOr<v1::Session> Connection::StartSession(const v1::StartSessionRequest& request) {
-  return impl_->Call(&Stub::StartSession, request);
+  return impl_->Call(&Stub::StartSession, request, Deadline());
 }
 
 absl::StatusOr<v1::Session> Connection::StopSession(const std::string& id) {
-  return impl_->Call(&Stub::StopSession, Impl::About<v1::StopSessionRequest>(id));
+  return impl_->Call(&Stub::StopSession, Impl::About<v1::StopSessionRequest>(id), Deadline());
 }
 
 absl::StatusOr<v1::Session> Connection::GetSession(const std::string& id) {
-  return impl_->Call(&Stub::GetSession, Impl::About<v1::GetSessionRequest>(id));
+  return impl_->Call(&Stub::GetSession, Impl::About<v1::GetSessionRequest>(id), Deadline());
 }
 
 absl::StatusOr<v1::Session> Connection::AwaitSession(const std::string& id) {
   auto request = Impl::About<v1::GetSessionRequest>(id);
   request.set_wait(true);
-  return impl_->Call(&Stub::GetSession, request, kForEver);
+  return impl_->Call(&Stub::GetSession, request, deadline_ns_);
 }
 
 absl::StatusOr<v1::ListSessionsResponse> Connection::ListSessions() {
-  return impl_->Call(&Stub::ListSessions, v1::ListSessionsRequest());
+  return impl_->Call(&Stub::ListSessions, v1::ListSessionsRequest(), Deadline());
 }
 
 absl::Status Connection::DeleteSession(const std::string& id) {
-  return impl_->Call(&Stub::DeleteSession, Impl::About<v1::DeleteSessionRequest>(id)).status();
+  return impl_->Call(&Stub::DeleteSession, Impl::About<v1::DeleteSessionRequest>(id), Deadline())
+      .status();
 }
 
 absl::StatusOr<v1::FlushSessionResponse> Connection::FlushSession(
     const v1::FlushSessionRequest& request) {
-  return impl_->Call(&Stub::FlushSession, request);
+  return impl_->Call(&Stub::FlushSession, request, Deadline());
 }
 
 absl::StatusOr<v1::Session> Connection::DestroyBuffer(const std::string& id, uint32_t buffer) {
   auto request = Impl::About<v1::DestroyBufferRequest>(id);
   request.set_buffer(buffer);
-  return impl_->Call(&Stub::DestroyBuffer, request);
+  return impl_->Call(&Stub::DestroyBuffer, request, Deadline());
 }
 
 absl::Status Connection::FetchBlocks(
@@ -156,6 +192,7 @@ absl::Status Connection::FetchBlocks(
     absl::FunctionRef<absl::Status(const v1::FetchBlocksResponse&)> take,
     const std::stop_token& stop) {
   grpc::ClientContext context;
+  SetDeadline(context, deadline_ns_);
   const auto stream = impl_->stub->FetchBlocks(&context, request);
   const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   absl::Status taken;
@@ -166,10 +203,19 @@ absl::Status Connection::FetchBlocks(
   return taken;
 }
 
-absl::StatusOr<std::string> RuntimeDirectoryOf(const std::string& host) {
-  ASSIGN_OR_RETURN(const std::string socket_path, SocketPathOf(host));
-  std::error_code error;
-  return std::filesystem::absolute(socket_path, error).parent_path().string();
+void SilenceGrpcLog() {
+  if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
+}
+
+// gRPC could connect too, but would not say why it failed.
+absl::StatusOr<UniqueFd> ConnectToSocket(const std::string& path) {
+  ASSIGN_OR_RETURN(const sockaddr_un address, UnixAddress(path));
+  UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (fd && connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
+    return fd;
+  return absl::UnavailableError(fmt::format(
+      "{}; start rocprofd, or set {} to its runtime directory",
+      MessageOf(ErrnoStatus("no daemon answers at " + path)), abi::kRuntimeDirVariable));
 }
 
 }  // namespace rocprofd::client

@@ -3,28 +3,42 @@
 #include <absl/functional/function_ref.h>
 
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 
 #include "base/status.h"
+#include "base/unique_fd.h"
 #include "base/units.h"
+#include "client/connection/ssh.h"
+#include "client/connection/target.h"
 #include "rocprofd/v1/profiler.pb.h"
 
 namespace rocprofd::client {
 
 // A connection to one daemon, usable from several threads. It is the client's only contact with
-// gRPC. A daemon that has gone, or does not answer, gives UNAVAILABLE.
+// gRPC. A daemon that has gone, or does not answer, gives UNAVAILABLE. Copies share one channel.
 class Connection {
  public:
-  // `host` is "unix:SOCKET", or empty for the daemon of ROCPROFD_RUNTIME_DIR. Fails unless the
-  // daemon answers within `patience_ns`.
+  static constexpr uint64_t kOpenPatienceNs = 20 * kSecond;
+
+  // `host` is as ParseTarget() takes it. Fails unless the daemon answers within `patience_ns`.
   static absl::StatusOr<std::unique_ptr<Connection>> Open(const std::string& host,
-                                                          uint64_t patience_ns = 20 * kSecond);
-  ~Connection();
+                                                          uint64_t patience_ns = kOpenPatienceNs,
+                                                          const ConnectOptions& options = {});
+
+  // A copy whose requests all fail at this time of CLOCK_BOOTTIME.
+  Connection Until(uint64_t deadline_ns) const;
+  bool SharesChannelWith(const Connection& other) const { return impl_ == other.impl_; }
 
   // As it was when the connection was opened.
   const v1::Node& node() const;
+  // With the socket that a relay has found.
+  const Target& target() const;
+  // How long ssh took to log in, if it could prompt.
+  uint64_t login_ns() const;
 
+  absl::StatusOr<v1::ClockPair> ReadClock();
   absl::StatusOr<v1::Diagnosis> Diagnose();
   absl::StatusOr<v1::ListProcessesResponse> ListProcesses();
   absl::StatusOr<v1::Session> StartSession(const v1::StartSessionRequest& request);
@@ -44,12 +58,19 @@ class Connection {
 
  private:
   struct Impl;
-  explicit Connection(std::unique_ptr<Impl> impl);
+  explicit Connection(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
-  const std::unique_ptr<Impl> impl_;
+  // Ours, or else the usual one for a request that does not wait.
+  uint64_t Deadline() const;
+
+  std::shared_ptr<Impl> impl_;
+  std::optional<uint64_t> deadline_ns_;
 };
 
-// The directory of the daemon's sockets, which is where agents must be told to look.
-absl::StatusOr<std::string> RuntimeDirectoryOf(const std::string& host);
+// gRPC would print each failed handshake, which our own errors explain better.
+void SilenceGrpcLog();
+
+// A non-blocking stream to the daemon's socket on this machine.
+absl::StatusOr<UniqueFd> ConnectToSocket(const std::string& path);
 
 }  // namespace rocprofd::client

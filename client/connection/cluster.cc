@@ -1,0 +1,137 @@
+#include "client/connection/cluster.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "client/connection/host_list.h"
+#include "client/connection/slurm.h"
+#include "client/connection/target.h"
+#include "rocprofd/abi/clock.h"
+
+namespace rocprofd::client {
+namespace {
+
+constexpr char kPlaceholder[] = "{}";
+
+struct Named {
+  std::string name;
+  std::string target;
+};
+
+absl::StatusOr<std::vector<std::string>> ReadHostFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxHostListBytes + 1));
+  auto hosts = ParseHostList(text);
+  RETURN_IF_ERROR(WithContext(hosts.status(), path));
+  for (const std::string& host : *hosts)
+    RETURN_IF_ERROR(WithContext(ParseTarget(host).status(), path));
+  return hosts;
+}
+
+absl::StatusOr<std::vector<Named>> ListedHosts(const std::string& list) {
+  if (list.empty()) return std::vector<Named>(1);
+  ASSIGN_OR_RETURN(const std::vector<std::string> entries, ParseHostList(list));
+  std::vector<Named> hosts;
+  for (const std::string& entry : entries) {
+    std::vector<std::string> names = {entry};
+    if (entry.starts_with('@')) {
+      ASSIGN_OR_RETURN(names, ReadHostFile(entry.substr(1)));
+    }
+    for (const std::string& name : names) {
+      if (std::ranges::count(hosts, name, &Named::name) == 0) hosts.push_back({name, name});
+    }
+    if (hosts.size() > kMaxHosts)
+      return absl::InvalidArgumentError(fmt::format("--host may name at most {} hosts", kMaxHosts));
+  }
+  if (hosts.empty()) return absl::InvalidArgumentError(fmt::format("'{}' names no host", list));
+  return hosts;
+}
+
+std::vector<Named> HostsOfJob(const SlurmJob& job, const std::string& pattern) {
+  std::vector<Named> hosts;
+  hosts.reserve(job.nodes.size());
+  for (const std::string& node : job.nodes) {
+    if (!pattern.empty()) {
+      hosts.push_back({node, absl::StrReplaceAll(pattern, {{kPlaceholder, node}})});
+    } else {
+      hosts.push_back({node, IsThisNode(node) ? "" : "ssh://" + node});
+    }
+  }
+  return hosts;
+}
+
+// Each host takes a few descriptors, and shells allow 1024 unless asked.
+void AllowManyDescriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+absl::StatusOr<Connection> Host::Connect(uint64_t patience_ns) {
+  const uint64_t began_ns = abi::BoottimeNs();
+  const std::scoped_lock lock(mutex_);
+  uint64_t prompted_ns = 0;
+  if (!connection_) {
+    ASSIGN_OR_RETURN(
+        connection_,
+        Connection::Open(target_,
+                         patience_ns == kUsualPatience ? Connection::kOpenPatienceNs : patience_ns,
+                         options_));
+    prompted_ns = connection_->login_ns();
+  }
+  if (patience_ns == kUsualPatience) return *connection_;
+  return connection_->Until(began_ns + prompted_ns + patience_ns);
+}
+
+void Host::Forget(const Connection& broken) {
+  const std::scoped_lock lock(mutex_);
+  if (connection_ && connection_->SharesChannelWith(broken)) connection_.reset();
+}
+
+absl::StatusOr<Cluster> Cluster::Resolve(const std::string& hosts, const std::string& job,
+                                         uint64_t slurm_patience_ns) {
+  Cluster cluster;
+  cluster.job_ = ValidUtf8(std::string(absl::StripAsciiWhitespace(job)));
+  const bool is_pattern = absl::StrContains(hosts, kPlaceholder);
+  std::optional<SlurmJob> found;
+  if (!cluster.job_.empty() && (hosts.empty() || is_pattern)) {
+    ASSIGN_OR_RETURN(found, FindSlurmJob(cluster.job_, slurm_patience_ns));
+  }
+  std::vector<Named> named;
+  if (found) {
+    cluster.job_ = found->raw_id;
+    named = HostsOfJob(*found, hosts);
+  } else if (is_pattern) {
+    return absl::InvalidArgumentError(
+        fmt::format("the {{}} in --host stands for the nodes of a Slurm job, but {}",
+                    job.empty() ? "there is no --job" : "this machine has no Slurm"));
+  } else {
+    ASSIGN_OR_RETURN(named, ListedHosts(hosts));
+  }
+  for (Named& host : named) {
+    RETURN_IF_ERROR(ParseTarget(host.target).status());
+    cluster.hosts_.push_back(
+        std::make_unique<Host>(std::move(host.name), std::move(host.target),
+                               ConnectOptions{.may_prompt = named.size() == 1}));
+  }
+  if (cluster.size() > 1) AllowManyDescriptors();
+  return cluster;
+}
+
+void Cluster::ForEach(absl::FunctionRef<void(size_t)> work) const {
+  std::vector<std::jthread> threads;
+  for (size_t index = 1; index < size(); ++index) threads.emplace_back(work, index);
+  work(0);
+}
+
+}  // namespace rocprofd::client

@@ -1,0 +1,90 @@
+// Several daemons at once.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "client/connection/connection.h"
+
+namespace rocprofd::client {
+
+// One daemon of a cluster, usable from several threads. It connects when it is first called, and
+// again after a call that gave UNAVAILABLE.
+class Host {
+ public:
+  Host(std::string name, std::string target, ConnectOptions options)
+      : name_(std::move(name)), target_(std::move(target)), options_(options) {}
+
+  // As the user or Slurm named it. Empty for this node's daemon, if nobody named it.
+  const std::string& name() const { return name_; }
+
+  // Returns what `call(Connection&)` does: a Status or a StatusOr. Connecting and all requests must
+  // be done within `patience_ns`. With kUsualPatience each has its own, and waits have no limit.
+  template <typename Function>
+  std::invoke_result_t<Function, Connection&> Call(uint64_t patience_ns, Function&& call) {
+    ASSIGN_OR_RETURN(Connection connection, Connect(patience_ns));
+    auto result = call(connection);
+    if (absl::IsUnavailable(StatusOf(result))) Forget(connection);
+    return result;
+  }
+
+ private:
+  static const absl::Status& StatusOf(const absl::Status& status) { return status; }
+  template <typename T>
+  static const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+    return result.status();
+  }
+
+  absl::StatusOr<Connection> Connect(uint64_t patience_ns);
+  void Forget(const Connection& broken);
+
+  const std::string name_;
+  const std::string target_;
+  const ConnectOptions options_;
+  std::mutex mutex_;
+  std::unique_ptr<Connection> connection_;
+};
+
+inline constexpr uint64_t kUsualPatience = 0;
+
+// The daemons that a command is meant for.
+class Cluster {
+ public:
+  // `hosts` is a list as ParseHostList() takes it, of targets and of @FILEs with more. Contacts
+  // none of them. With a `job`:
+  // - If `hosts` is empty, Slurm names the nodes: this one is reached by its socket, and the others
+  //   by ssh. Without Slurm there is only this node.
+  // - If `hosts` has {}, each node's name is put there.
+  // - Otherwise Slurm is not asked.
+  static absl::StatusOr<Cluster> Resolve(const std::string& hosts, const std::string& job = "",
+                                         uint64_t slurm_patience_ns = 10 * kSecond);
+
+  // At least 1.
+  size_t size() const { return hosts_.size(); }
+  Host& host(size_t index) const { return *hosts_[index]; }
+  // What Selector.job must be.
+  const std::string& job() const { return job_; }
+
+  // Calls `call(Connection&)` for all hosts at once, each on a thread of its own, and returns each
+  // one's result or error, in their order. It takes `patience_ns` at most, whatever the nodes do.
+  template <typename Function>
+  auto Call(uint64_t patience_ns, Function&& call) const {
+    std::vector<std::invoke_result_t<Function, Connection&>> results(size());
+    ForEach([&](size_t index) { results[index] = host(index).Call(patience_ns, call); });
+    return results;
+  }
+
+  // Runs `work(index)` for all hosts at once.
+  void ForEach(absl::FunctionRef<void(size_t)> work) const;
+
+ private:
+  std::vector<std::unique_ptr<Host>> hosts_;
+  std::string job_;
+};
+
+}  // namespace rocprofd::client

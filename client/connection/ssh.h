@@ -1,0 +1,43 @@
+// Reaching a daemon through the user's own ssh. `rocprofctl relay`, on the other machine, joins
+// ssh's streams to the daemon's socket, so the daemon sees the user who logged in.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "client/connection/child.h"
+#include "client/connection/target.h"
+
+namespace rocprofd::client {
+
+// The relay's first line begins with one of these. Whatever a login script printed precedes it.
+inline constexpr std::string_view kRelayReady = "rocprofd-ready ";   // Then the socket's path.
+inline constexpr std::string_view kRelayFailed = "rocprofd-error ";  // Then the reason.
+
+// The command that runs rocprofctl with `arguments` on the target's machine.
+std::vector<std::string> SshCommand(const Target& target, const std::vector<std::string>& ssh_flags,
+                                    const std::vector<std::string>& arguments);
+
+struct ConnectOptions {
+  // Lets ssh ask for a password, and gives the user as long as they need to type it.
+  bool may_prompt = true;
+  // Has the relay start a private daemon if none answers.
+  bool may_start_daemon = false;
+};
+
+struct SshTunnel {
+  std::unique_ptr<Child> ssh;
+  UniqueFd stream;
+  // On the other machine.
+  std::string socket;
+  // The time that does not count against a deadline, since the user may have been typing.
+  uint64_t login_ns = 0;
+};
+
+absl::StatusOr<SshTunnel> OpenSshTunnel(const Target& target, uint64_t patience_ns,
+                                        const ConnectOptions& options);
+
+}  // namespace rocprofd::client
