@@ -65,6 +65,7 @@ class RecordList {
   bool empty() const { return count_ == 0; }
   size_t count() const { return count_; }
   size_t bytes() const { return size_; }
+  size_t capacity() const { return capacity_; }
 
  private:
   char* Extend(size_t bytes, size_t records) {

@@ -1,5 +1,6 @@
 find_package(spdlog REQUIRED)
 pkg_check_modules(DAEMON_LIBRARIES REQUIRED IMPORTED_TARGET re2 libxxhash)
+pkg_check_modules(SERVICE_LIBRARIES REQUIRED IMPORTED_TARGET libcrypto libsystemd re2 tomlplusplus)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 # Everything but the transport to clients.
@@ -26,9 +27,12 @@ add_library(rocprofd_core STATIC
   sessions/recording.cc
   sessions/selector.cc
   sessions/sessions.cc
+  sessions/spending.cc
   storage/block_log.cc
   storage/fetch.cc
   storage/recovery.cc
+  tenants/audit.cc
+  tenants/caller.cc
   tenants/ledger.cc
   tenants/placement.cc)
 target_link_libraries(rocprofd_core
@@ -38,13 +42,22 @@ add_subdirectory(pc_sampling)
 add_subdirectory(thread_trace)
 
 add_executable(rocprofd
+  config/address.cc
+  config/config_file.cc
+  config/flags.cc
+  config/load.cc
+  config/tls_files.cc
   daemon.cc
   main.cc
   rpc/clients.cc
   rpc/record_messages.cc
   rpc/record_stream.cc
-  rpc/requests.cc)
-target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd_grpc CLI11::CLI11)
+  rpc/requests.cc
+  rpc/service.cc
+  service_manager.cc
+  sockets.cc)
+target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd_grpc CLI11::CLI11
+  PkgConfig::SERVICE_LIBRARIES)
 
 rocprofd_unittests(daemon_unittests
   SOURCES node/topology_unittest.cc producers/producers_unittest.cc sessions/id_map_unittest.cc

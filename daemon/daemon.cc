@@ -6,9 +6,9 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 
 #include <csignal>
+#include <list>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -16,6 +16,8 @@
 #include "daemon/log.h"
 #include "daemon/node/topology.h"
 #include "daemon/rpc/clients.h"
+#include "daemon/service_manager.h"
+#include "daemon/sockets.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -37,15 +39,14 @@ absl::StatusOr<UniqueFd> Claim(const std::string& directory, mode_t mode, std::s
   return lock;
 }
 
-UniqueFd CatchStopSignals() {
+UniqueFd CatchSignals() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  sigset_t stops;
-  sigemptyset(&stops);
-  sigaddset(&stops, SIGTERM);
-  sigaddset(&stops, SIGINT);
-  sigprocmask(SIG_BLOCK, &stops, nullptr);
-  return UniqueFd(signalfd(-1, &stops, SFD_CLOEXEC));
+  sigset_t caught;
+  sigemptyset(&caught);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&caught, number);
+  sigprocmask(SIG_BLOCK, &caught, nullptr);
+  return UniqueFd(signalfd(-1, &caught, SFD_CLOEXEC));
 }
 
 // Each agent and each client takes two descriptors.
@@ -64,10 +65,23 @@ void LogGpus() {
   }
 }
 
+// The other settings need a restart.
+void Reload(const absl::StatusOr<Options>& loaded, Options& options, Clients& clients) {
+  if (loaded.ok()) {
+    options.quotas = loaded->quotas;
+    options.tls = loaded->tls;
+    clients.CloseRevoked();
+    LogInfo("reloaded the certificates, clients and quotas");
+  } else {
+    LogWarning("kept the earlier configuration: " + MessageOf(loaded.status()));
+  }
+  ServiceManager::SayReady();
+}
+
 }  // namespace
 
-absl::Status RunDaemon(const Options& options) {
-  const UniqueFd stop_signals = CatchStopSignals();
+absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Options>()>& reload) {
+  const UniqueFd signals = CatchSignals();
   RaiseDescriptorLimit();
   ASSIGN_OR_RETURN(const UniqueFd runtime_lock, Claim(options.runtime_dir, 0755, "runtime"));
   ASSIGN_OR_RETURN(const UniqueFd state_lock, Claim(options.state_dir, 0700, "state"));
@@ -80,30 +94,46 @@ absl::Status RunDaemon(const Options& options) {
   Producers producers(loop, ledger, options.ring_bytes);
   Sessions sessions(options, producers, disk);
   RETURN_IF_ERROR(sessions.Recover());
-  Clients clients({loop, producers, sessions});
+  Clients clients({loop, producers, sessions}, options.tls);
+  ServiceManager service_manager;
+  Worker reloader;  // Files and user names may lie across a network.
 
-  ASSIGN_OR_RETURN(
-      auto agent_listener,
-      Listener::Open(loop, options.runtime_dir + "/" + abi::kAgentSocketName, SOCK_SEQPACKET,
-                     {std::bind_front(&Producers::Accept, &producers),
-                      std::bind_front(&Producers::OnMissed, &producers)}));
-  ASSIGN_OR_RETURN(auto client_listener,
-                   Listener::Open(loop, options.runtime_dir + "/" + abi::kClientSocketName,
-                                  SOCK_STREAM, {std::bind_front(&Clients::Accept, &clients)}));
+  Sockets sockets;
+  RETURN_IF_ERROR(sockets.Open(options));
+  std::list<Listener> listeners;
+  listeners.emplace_back(loop, std::move(sockets.agents),
+                         WithIdentity(std::bind_front(&Producers::Accept, &producers),
+                                      std::bind_front(&Producers::OnMissed, &producers)));
+  listeners.emplace_back(loop, std::move(sockets.clients),
+                         WithIdentity(std::bind_front(&Clients::AcceptLocal, &clients)));
+  if (sockets.tls) {
+    LogInfo("listening on " + LocalAddress(sockets.tls.get()));
+    listeners.emplace_back(loop, std::move(sockets.tls),
+                           std::bind_front(&Clients::AcceptRemote, &clients));
+  }
   LogInfo("ready in " + options.runtime_dir);
+  ServiceManager::SayReady();
 
   auto tick = [&](uint64_t now_ns) {
     const uint64_t rings_due = producers.Tick(now_ns);
     const uint64_t sessions_due = sessions.Tick(now_ns);
-    return std::min(producers.SendRequests() ? now_ns : rings_due, sessions_due);
+    return std::min({producers.SendRequests() ? now_ns : rings_due, sessions_due,
+                     service_manager.Tick(now_ns)});
   };
-  loop.Watch(stop_signals.get(), EPOLLIN, [&] { loop.Quit(); });
+  loop.Watch(signals.get(), EPOLLIN, [&] {
+    signalfd_siginfo caught{};
+    if (read(signals.get(), &caught, sizeof caught) < 0) return;
+    if (caught.ssi_signo != SIGHUP) return loop.Quit();
+    ServiceManager::SayReloading();
+    reloader.Post([&] { loop.Post([&, loaded = reload()] { Reload(loaded, options, clients); }); });
+  });
   loop.Run(tick);
 
   LogInfo("stopping");
-  loop.Unwatch(stop_signals.get());
-  agent_listener.reset();
-  client_listener.reset();
+  ServiceManager::SayStopping();
+  loop.Unwatch(signals.get());
+  listeners.clear();
+  sockets.RemoveFiles();
   sessions.ShutDown();
   loop.Run([&](uint64_t now_ns) {
     const uint64_t due = tick(now_ns);

@@ -16,7 +16,12 @@ MAY_INCLUDE = {
     "client": {"client", "capture", "base", "rocprofd", "rocprofd/v1"},
     "virtual-gpu": {"virtual-gpu"},
 }
-GRPC_ADAPTERS = {"daemon/rpc/clients.cc", "client/connection/connection.cc"}
+GRPC_ADAPTERS = {
+    "client/connection/connection.cc",
+    "daemon/rpc/clients.cc",
+    "daemon/rpc/service.cc",
+    "daemon/rpc/service.h",
+}
 
 
 def violations(source: Path, allowed: set[str]) -> list[str]:

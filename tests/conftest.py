@@ -1,6 +1,8 @@
 """Fixtures of the end-to-end tests."""
 
+import os
 import signal
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from support import paths
+from support.cgroups import Cgroups
+from support.grpc_client import generate_stubs
 from support.process import Processes
 from support.product import Product
 from support.public_build import PublicBuild
@@ -37,6 +41,17 @@ def shared_data() -> Path:
     return paths.SHARED_DATA
 
 
+@pytest.fixture(scope="session")
+def stubs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+    """Puts the gRPC API's Python modules on sys.path."""
+    directory = tmp_path_factory.mktemp("stubs")
+    generate_stubs(paths.REPOSITORY / "proto", directory)
+    generate_stubs(paths.REPOSITORY / "tests" / "support", directory)
+    sys.path.insert(0, str(directory))
+    yield
+    sys.path.remove(str(directory))
+
+
 @pytest.fixture
 def processes() -> Iterator[Processes]:
     started = Processes()
@@ -53,6 +68,15 @@ def node(tmp_path: Path) -> VirtualNode:
 def product(tmp_path: Path, node: VirtualNode, processes: Processes) -> Iterator[Product]:
     """Its daemon is not started yet."""
     made = Product(tmp_path, node, processes)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def cgroups() -> Iterator[Cgroups]:
+    if os.geteuid() != 0:
+        skip_outside_ci("making cgroups needs root")
+    made = Cgroups()
     yield made
     made.close()
 

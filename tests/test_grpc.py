@@ -8,9 +8,8 @@ import grpc
 import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
-from support import paths
 from support.c_api import Kind
-from support.grpc_client import GrpcClient, generate_stubs
+from support.grpc_client import GrpcClient
 from support.runtime import VERSIONS, Runtime
 from support.waiting import wait_until
 
@@ -22,15 +21,7 @@ AT_ONCE = {"watermark_bytes": 0}
 # No test records this much, so only a flush or a stop delivers.
 UNTIL_FLUSHED = {"watermark_bytes": 64 << 20}
 
-
-@pytest.fixture(scope="module", autouse=True)
-def stubs(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("stubs")
-    generate_stubs(paths.REPOSITORY / "proto", directory)
-    generate_stubs(paths.REPOSITORY / "tests" / "support", directory)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(directory)
-        yield
+pytestmark = pytest.mark.usefixtures("stubs")
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 #include "daemon/node/identity.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <fmt/core.h>
@@ -67,7 +69,12 @@ std::string& KubeletLogDirectory() {
 std::string PidNamespaceOf(pid_t pid, const std::string& cgroups) {
   std::error_code unreadable;
   const std::string name_space = std::filesystem::read_symlink(ProcFile(pid, "ns/pid"), unreadable);
-  return fmt::format("{}/{:016x}", name_space, XXH3_64bits(cgroups.data(), cgroups.size()));
+  std::string places;
+  for (const absl::string_view line : absl::StrSplit(cgroups, '\n', absl::SkipEmpty())) {
+    // Whenever someone mounts a new hierarchy, every process appears at its root.
+    if (!absl::EndsWith(line, ":/")) absl::StrAppend(&places, line, "\n");
+  }
+  return fmt::format("{}/{:016x}", name_space, XXH3_64bits(places.data(), places.size()));
 }
 
 // The outermost wall between the process and us. A daemon may itself be in a pod or a container.

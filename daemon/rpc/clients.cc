@@ -1,134 +1,100 @@
 #include "daemon/rpc/clients.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/server_posix.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/epoll.h>
 
-#include "base/text.h"
-#include "daemon/node/topology.h"
-#include "rocprofd/v1/profiler.grpc.pb.h"
+#include <algorithm>
+
+#include "daemon/rpc/service.h"
+#include "daemon/sockets.h"
+#include "daemon/tenants/audit.h"
 
 namespace rocprofd::daemon {
 namespace {
 
 constexpr size_t kMaxConnectionsPerUser = 128;
+constexpr size_t kMaxUnknownConnections = 128;
 constexpr int kMaxRequestsPerConnection = 32;
 constexpr int kMaxRequestBytes = 256 << 10;
+constexpr int kHandshakePatienceMs = 20'000;
 // For responses that are on their way when the daemon stops.
 constexpr auto kShutdownGrace = std::chrono::seconds(1);
 
-grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()), ValidUtf8(MessageOf(status))};
+std::shared_ptr<grpc::ServerCredentials> MutualTls(const TlsOptions& tls) {
+  grpc::SslServerCredentialsOptions options(
+      GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = tls.client_ca;
+  options.pem_key_cert_pairs = {{tls.key, tls.certificate}};
+  return grpc::SslServerCredentials(options);
 }
 
-template <typename Response>
-grpc::Status Answer(absl::StatusOr<Response> result, Response* response) {
-  if (!result.ok()) return ToGrpc(result.status());
-  *response = *std::move(result);
-  return grpc::Status::OK;
+// A laptop that has gone to sleep is given up after two minutes.
+void TuneTcp(int socket) {
+  auto set = [&](int level, int name, int value) {
+    setsockopt(socket, level, name, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 60);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 6);
 }
-
-auto IsCancelled(grpc::ServerContext* context) {
-  return [context] { return context->IsCancelled(); };
-}
-
-template <typename Response>
-auto SendTo(grpc::ServerWriter<Response>* writer) {
-  return [writer](const Response& response) { return writer->Write(response); };
-}
-
-class ProfilerService final : public v1::Profiler::Service {
- public:
-  using Context = grpc::ServerContext;
-
-  ProfilerService(Core core, Caller caller) : requests_(core, std::move(caller)) {}
-
-  grpc::Status GetNode(Context*, const v1::GetNodeRequest*, v1::Node* response) override {
-    return Answer<v1::Node>(ReadNode(), response);
-  }
-  grpc::Status Diagnose(Context*, const v1::DiagnoseRequest*, v1::Diagnosis* response) override {
-    return Answer<v1::Diagnosis>(requests_.Diagnose(), response);
-  }
-  grpc::Status ListProcesses(Context*, const v1::ListProcessesRequest*,
-                             v1::ListProcessesResponse* response) override {
-    return Answer<v1::ListProcessesResponse>(requests_.ListProcesses(), response);
-  }
-  grpc::Status StartSession(Context*, const v1::StartSessionRequest* request,
-                            v1::Session* response) override {
-    return Answer(requests_.Start(*request), response);
-  }
-  grpc::Status StopSession(Context* context, const v1::StopSessionRequest* request,
-                           v1::Session* response) override {
-    return Answer(requests_.Stop(request->id(), IsCancelled(context)), response);
-  }
-  grpc::Status GetSession(Context* context, const v1::GetSessionRequest* request,
-                          v1::Session* response) override {
-    return Answer(requests_.Get(*request, IsCancelled(context)), response);
-  }
-  grpc::Status ListSessions(Context*, const v1::ListSessionsRequest*,
-                            v1::ListSessionsResponse* response) override {
-    return Answer<v1::ListSessionsResponse>(requests_.ListSessions(), response);
-  }
-  grpc::Status DeleteSession(Context*, const v1::DeleteSessionRequest* request,
-                             v1::DeleteSessionResponse*) override {
-    return ToGrpc(requests_.Delete(request->id()));
-  }
-  grpc::Status FlushSession(Context*, const v1::FlushSessionRequest* request,
-                            v1::FlushSessionResponse* response) override {
-    return Answer(requests_.Flush(*request), response);
-  }
-  grpc::Status DestroyBuffer(Context*, const v1::DestroyBufferRequest* request,
-                             v1::Session* response) override {
-    return Answer(requests_.DestroyBuffer(*request), response);
-  }
-  grpc::Status FetchBlocks(Context* context, const v1::FetchRequest* request,
-                           grpc::ServerWriter<v1::FetchBlocksResponse>* writer) override {
-    return ToGrpc(requests_.FetchBlocks(*request, IsCancelled(context), SendTo(writer)));
-  }
-  grpc::Status FetchRecords(Context* context, const v1::FetchRequest* request,
-                            grpc::ServerWriter<v1::FetchRecordsResponse>* writer) override {
-    return ToGrpc(requests_.FetchRecords(*request, IsCancelled(context), SendTo(writer)));
-  }
-
- private:
-  Requests requests_;
-};
 
 }  // namespace
 
-class Clients::Connection {
+class Clients::Server {
  public:
-  Connection(Core core, Caller caller, UniqueFd socket)
-      : tenant_(caller.process.tenant),
-        socket_(std::move(socket)),
-        service_(core, std::move(caller)) {
+  // `tls` is null for a Unix socket.
+  Server(UniqueFd socket, std::unique_ptr<grpc::Service> service, const TlsOptions* tls)
+      : socket_(std::move(socket)), service_(std::move(service)) {
     grpc::ServerBuilder builder;
-    builder.RegisterService(&service_);
+    builder.RegisterService(service_.get());
     builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxRequestsPerConnection);
+    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakePatienceMs);
+    if (tls != nullptr) {
+      acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, MutualTls(*tls));
+    }
     server_ = builder.BuildAndStart();
-    server_->GetHealthCheckService()->SetServingStatus(v1::Profiler::service_full_name(), true);
     // gRPC closes its copy whenever it likes. Ours tells the loop of the hang-up.
-    if (const int copy = fcntl(socket_.get(), F_DUPFD_CLOEXEC, 0); copy >= 0) {
+    const int copy = server_ ? fcntl(socket_.get(), F_DUPFD_CLOEXEC, 0) : -1;
+    if (copy < 0) {
+      shutdown(socket_.get(), SHUT_RDWR);
+      return;
+    }
+    server_->GetHealthCheckService()->SetServingStatus("rocprofd.v1.Profiler", true);
+    if (acceptor_) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+      connection.fd = copy;
+      acceptor_->HandleNewConnection(&connection);
+    } else {
       grpc::AddInsecureChannelFromFd(server_.get(), copy);
     }
   }
 
-  ~Connection() { server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace); }
+  ~Server() {
+    if (server_) server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+  }
 
-  const Tenant& tenant() const { return tenant_; }
   int socket() const { return socket_.get(); }
+  // Without the grace that the destructor gives.
+  void Cut() const { shutdown(socket_.get(), SHUT_RDWR); }
 
  private:
-  const Tenant tenant_;
   const UniqueFd socket_;
-  ProfilerService service_;
+  const std::unique_ptr<grpc::Service> service_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;
 };
 
-Clients::Clients(Core core) : core_(core) {
+Clients::Clients(Core core, const TlsOptions& tls) : core_(core), tls_(tls) {
   grpc_init();  // Or the library would start and stop with each client.
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -136,16 +102,51 @@ Clients::Clients(Core core) : core_(core) {
 
 Clients::~Clients() = default;
 
-void Clients::Accept(UniqueFd socket, ProcessIdentity process) {
-  size_t same_user = 0;
-  for (const auto& [id, connection] : connections_)
-    same_user += connection->tenant().SharesLimitsWith(process.tenant);
-  if (same_user >= kMaxConnectionsPerUser) return;
+void Clients::AcceptLocal(UniqueFd socket, ProcessIdentity process) {
+  const Caller caller{.process = std::move(process), .connection = ++last_id_};
+  if (const absl::Status room = CheckRoomFor(caller.process.tenant); !room.ok()) {
+    return Audit(caller, {.action = "connect", .result = room});
+  }
+  auto authenticate = [caller](const std::vector<std::string>&, Caller& found) {
+    found = caller;
+    return absl::OkStatus();
+  };
+  Add({.caller = caller,
+       .is_known = true,
+       .server = std::make_shared<Server>(std::move(socket),
+                                          MakeProfilerService(core_, authenticate), nullptr)});
+}
 
-  const uint64_t id = ++last_id_;
-  core_.loop.Watch(socket.get(), EPOLLRDHUP, [this, id] { Close(id); });
-  connections_[id] =
-      std::make_shared<Connection>(core_, Caller{std::move(process), id}, std::move(socket));
+void Clients::AcceptRemote(UniqueFd socket) {
+  // The oldest makes room, so that idle strangers cannot keep anyone out.
+  auto is_unknown = [](const auto& entry) { return !entry.second.is_known; };
+  if (std::cmp_greater_equal(std::ranges::count_if(connections_, is_unknown),
+                             kMaxUnknownConnections)) {
+    const auto oldest = std::ranges::find_if(connections_, is_unknown);
+    oldest->second.server->Cut();
+    Close(oldest->first);
+  }
+  TuneTcp(socket.get());
+  const Caller caller{.connection = ++last_id_, .address = PeerAddress(socket.get())};
+  auto authenticate = [this, id = caller.connection](std::vector<std::string> names,
+                                                     Caller& found) {
+    return core_.loop.Call([&] { return AuthenticateRemote(id, std::move(names), found); });
+  };
+  Add({.caller = caller,
+       .server = std::make_shared<Server>(std::move(socket),
+                                          MakeProfilerService(core_, authenticate), &tls_)});
+}
+
+void Clients::CloseRevoked() {
+  for (const auto& [id, connection] : connections_) {
+    if (!connection.is_known || connection.caller.address.empty()) continue;
+    Caller now;
+    if (!IdentifyByCertificate(connection.certificate_names, tls_, now).ok() ||
+        now.role != connection.caller.role ||
+        now.process.tenant != connection.caller.process.tenant) {
+      connection.server->Cut();
+    }
+  }
 }
 
 void Clients::CloseAll(std::function<void()> done) {
@@ -153,11 +154,46 @@ void Clients::CloseAll(std::function<void()> done) {
   closer_.Post([this, done = std::move(done)] { core_.loop.Post(done); });
 }
 
+absl::Status Clients::CheckRoomFor(const Tenant& tenant) const {
+  size_t theirs = 0;
+  for (const auto& [id, connection] : connections_) {
+    theirs += connection.is_known && connection.caller.process.tenant.SharesLimitsWith(tenant);
+  }
+  if (theirs < kMaxConnectionsPerUser) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      fmt::format("you have {} connections, which is the limit", theirs));
+}
+
+void Clients::Add(Connection connection) {
+  const uint64_t id = connection.caller.connection;
+  core_.loop.Watch(connection.server->socket(), EPOLLRDHUP, [this, id] { Close(id); });
+  connections_[id] = std::move(connection);
+}
+
+absl::Status Clients::AuthenticateRemote(uint64_t id, std::vector<std::string> names,
+                                         Caller& caller) {
+  const auto found = connections_.find(id);
+  if (found == connections_.end()) return absl::CancelledError("the connection has ended");
+  Connection& connection = found->second;
+  caller = connection.caller;
+  connection.certificate_names = std::move(names);
+  RETURN_IF_ERROR(IdentifyByCertificate(connection.certificate_names, tls_, caller));
+  if (!connection.is_known) RETURN_IF_ERROR(CheckRoomFor(caller.process.tenant));
+  connection.caller = caller;
+  connection.is_known = true;
+  return absl::OkStatus();
+}
+
 void Clients::Close(uint64_t id) {
-  std::shared_ptr<Connection> connection = std::move(connections_.extract(id).mapped());
-  core_.loop.Unwatch(connection->socket());
-  closer_.Post([this, id, connection = std::move(connection)]() mutable {
-    connection.reset();
+  Connection connection = std::move(connections_.extract(id).mapped());
+  if (!connection.is_known && connection.certificate_names.empty()) {
+    Audit(connection.caller,
+          {.action = "connect",
+           .result = absl::UnauthenticatedError("it made no request with a valid certificate")});
+  }
+  core_.loop.Unwatch(connection.server->socket());
+  closer_.Post([this, id, server = std::move(connection.server)]() mutable {
+    server.reset();
     // Only now can none of its requests start another session.
     core_.loop.Post([this, id] { core_.sessions.OnDisconnect(id); });
   });

@@ -42,6 +42,9 @@ v1::ListProcessesResponse Requests::ListProcesses() {
       core_.loop.Call([&] { return core_.producers.DescribeFor(caller_.process.tenant); });
   v1::ListProcessesResponse response;
   response.mutable_processes()->Assign(processes.begin(), processes.end());
+  if (caller_.role == Role::kMonitor) {
+    for (v1::Process& process : *response.mutable_processes()) process.clear_command();
+  }
   return response;
 }
 

@@ -28,6 +28,8 @@ class CodeCollector {
       : log_(log), stored_(stored), process_key_(process_key) {}
 
   void Add(const rocprofd_record_t& piece_untrusted);
+  // A bound on what it holds of an unfinished one.
+  uint64_t bytes() const { return partial_.received_bytes; }
 
  private:
   struct Partial {

@@ -179,6 +179,17 @@ uint64_t LiveSession::ChargedBytes() const {
   return bytes;
 }
 
+uint64_t LiveSession::MemoryBytes() const {
+  uint64_t bytes = thread_trace_ ? thread_trace_->ChargedBytes() : 0;
+  for (const auto& [key, recording] : recordings_) bytes += recording->MemoryBytes();
+  return bytes;
+}
+
+bool LiveSession::HasHardwareToItself() const {
+  const bool samples_by_kfd = IsKfdMethod(state_.session().pc_sampling().setting().method());
+  return (thread_trace_ || samples_by_kfd) && !WaitsForLease();
+}
+
 bool LiveSession::Spills() const {
   return std::ranges::any_of(context_.buffers, &Buffer::spills) ||
          context_.log.UsageOf(BlockLog::kCatalogLane).bytes > kFreeCatalogBytes;

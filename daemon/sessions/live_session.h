@@ -48,6 +48,10 @@ class LiveSession {
   // What counts against the owner's quota, and whether that can grow without bound.
   uint64_t ChargedBytes() const;
   bool Spills() const;
+  // Beside its blocks.
+  uint64_t MemoryBytes() const;
+  // Whether it holds a lease that keeps others waiting.
+  bool HasHardwareToItself() const;
 
   v1::StoredSession Describe() const;
 

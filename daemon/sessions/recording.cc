@@ -125,6 +125,13 @@ v1::ProcessAccount Recording::Describe() const {
   return account;
 }
 
+uint64_t Recording::MemoryBytes() const {
+  uint64_t bytes = sizeof *this + open_work_.bytes() + code_.bytes() +
+                   catalog_seen_.capacity() * sizeof(uint64_t);
+  for (const capture::RecordList& records : gathered_) bytes += records.capacity();
+  return bytes;
+}
+
 void Recording::AddProbesTo(abi::Probes& probes) const {
   if (context_.stopping()) return;
   probes.kinds |= context_.probes.kinds;

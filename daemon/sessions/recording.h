@@ -67,6 +67,7 @@ class Recording final : public RecordSink {
   void Disown(uint16_t kind, uint64_t count);
 
   v1::ProcessAccount Describe() const;
+  uint64_t MemoryBytes() const;
   uint64_t filtered_out() const { return open_work_.filtered_out(); }
 
   void AddProbesTo(abi::Probes& probes) const override;

@@ -14,8 +14,6 @@
 namespace rocprofd::daemon {
 namespace {
 
-constexpr size_t kMaxLiveSessionsPerUser = 64;
-constexpr size_t kMaxSessionsPerUser = 1000;
 constexpr size_t kMaxRequestIdBytes = 256;
 constexpr uint64_t kCatalogSegmentBytes = 256 * kMB;
 constexpr uint64_t kQuotaCheckNs = 10 * kMillisecond;
@@ -28,13 +26,17 @@ std::string NewSessionId() {
   return fmt::format("{:08x}{:08x}", random(), random());
 }
 
-uint64_t StoredBytes(const Session& session) {
-  uint64_t bytes = 0;
-  for (size_t lane = 0; lane < BlockLog::LaneOf(session.state.session().config().buffers_size());
-       ++lane) {
-    bytes += CostOf(session.log->UsageOf(lane));
-  }
-  return bytes;
+template <typename Measure>
+uint64_t SumOverLanes(const Session& session, Measure measure) {
+  const size_t lanes = BlockLog::LaneOf(session.state.session().config().buffers_size());
+  uint64_t sum = 0;
+  for (size_t lane = 0; lane < lanes; ++lane)
+    sum += std::invoke(measure, session.log->UsageOf(lane));
+  return sum;
+}
+
+uint64_t UnwrittenBytes(const Session& session) {
+  return SumOverLanes(session, &BlockLog::Usage::unwritten_bytes);
 }
 
 absl::Status CheckStartTime(const v1::SessionConfig& config, uint64_t now_unix_ns) {
@@ -109,7 +111,11 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   }
   const v1::Node node = ReadNode();
   RETURN_IF_ERROR(CheckStartTime(config, node.clock().unix_ns()));
-  RETURN_IF_ERROR(Admit(owner, config));
+  const Quota& quota = ledger_.QuotaOf(owner);
+  const Spending spending = SpendingOf(owner);
+  RETURN_IF_ERROR(CheckRoom(
+      quota, spending, config,
+      config.trace().has_thread_trace() || IsKfdMethod(config.trace().pc_sampling().method())));
   const bool needs_agent =
       !AsksOnlyForSamples(config.trace()) || IsKfdMethod(config.trace().pc_sampling().method());
   ASSIGN_OR_RETURN(Selector selector, Selector::Resolve(config.selector(), caller.process, node,
@@ -123,7 +129,7 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   }
   std::unique_ptr<ThreadTrace> thread_trace;
   if (config.trace().has_thread_trace()) {
-    const uint64_t free_bytes = options_.quotas.everyone.disk_bytes - SpendingOf(owner).bytes;
+    const uint64_t free_bytes = quota.disk_bytes - spending.disk_bytes;
     ASSIGN_OR_RETURN(
         thread_trace,
         ThreadTrace::Create({id, config, selector, owner, node, free_bytes},
@@ -138,7 +144,8 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   auto session = std::make_shared<Session>(
       Session{.owner = owner,
               .connection = config.stop_on_disconnect() ? caller.connection : 0,
-              .log = std::make_shared<BlockLog>(directory, segment_bytes, disk_)});
+              .log = std::make_shared<BlockLog>(directory, segment_bytes, disk_),
+              .memory = std::make_unique<MemoryCharge>(ledger_, owner)});
   session->state.set_container(owner.container);
   session->state.set_request_id(request_id);
   v1::Session& described = *session->state.mutable_session();
@@ -150,7 +157,6 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
       std::make_unique<LiveSession>(session->state, node, std::move(selector), *session->log,
                                     producers_, std::move(sampling), std::move(thread_trace));
   live_.push_back(session);
-  LogInfo(fmt::format("user {} started session {}", owner.uid, id));
   return (by_id_[id] = std::move(session)).get();
 }
 
@@ -197,9 +203,13 @@ uint64_t Sessions::Tick(uint64_t now_ns) {
   if (now_ns >= next_expiry_check_ns_) {
     next_expiry_check_ns_ = now_ns + kExpiryCheckNs;
     DeleteExpired();
+    for (const auto& [id, session] : by_id_) {
+      if (!session->live && session->memory) session->memory->Set(UnwrittenBytes(*session));
+    }
   }
   if (now_ns >= next_quota_check_ns_) {
     next_quota_check_ns_ = now_ns + kQuotaCheckNs;
+    for (const auto& session : live_) Charge(*session, now_ns);
     for (const auto& session : live_) EnforceQuota(*session);
   }
   const bool has_orphans = trace_holders_.ReleaseOrphans(now_ns);
@@ -214,51 +224,47 @@ uint64_t Sessions::Tick(uint64_t now_ns) {
   return due;
 }
 
-Sessions::Spending Sessions::SpendingOf(const Tenant& tenant) const {
-  Spending spending;
+Spending Sessions::SpendingOf(const Tenant& tenant) const {
+  Spending spending = kNothingSpent;
   for (const auto& [id, session] : by_id_) {
     if (!session->owner.SharesLimitsWith(tenant)) continue;
-    spending.bytes += session->live ? session->live->ChargedBytes() : StoredBytes(*session);
-    spending.live_sessions += session->live != nullptr;
-    ++spending.sessions;
+    spending.disk_bytes +=
+        session->live ? session->live->ChargedBytes() : SumOverLanes(*session, CostOf);
+    spending.running_sessions += session->live != nullptr;
+    ++spending.stored_sessions;
   }
+  spending.memory_bytes = ledger_.MemoryOf(tenant);
+  spending.lease_ns = ledger_.LeaseTimeOf(tenant, abi::BoottimeNs());
   return spending;
 }
 
-absl::Status Sessions::Admit(const Tenant& tenant, const v1::SessionConfig& config) const {
-  const Spending spending = SpendingOf(tenant);
-  if (spending.live_sessions >= kMaxLiveSessionsPerUser) {
-    return absl::ResourceExhaustedError(fmt::format(
-        "you are running {} sessions, which is the limit; stop one", spending.live_sessions));
+void Sessions::Charge(Session& session, uint64_t now_ns) {
+  session.memory->Set(session.live->MemoryBytes() + UnwrittenBytes(session));
+  if (session.lease_charged_until_ns != 0) {
+    ledger_.SpendLeaseTime(session.owner, now_ns - session.lease_charged_until_ns, now_ns);
   }
-  if (spending.sessions >= kMaxSessionsPerUser) {
-    return absl::ResourceExhaustedError(
-        fmt::format("you have {} sessions, which is the limit; delete some", spending.sessions));
-  }
-  uint64_t reserved = 0;
-  for (const v1::BufferConfig& buffer : config.buffers()) {
-    if (buffer.policy() != v1::POLICY_LOSSLESS) reserved += buffer.size_bytes();
-  }
-  if (spending.bytes + reserved < options_.quotas.everyone.disk_bytes) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
-      fmt::format("your sessions take {} of your disk quota of {}{}; delete some, or ask for less",
-                  FormatSize(spending.bytes), FormatSize(options_.quotas.everyone.disk_bytes),
-                  reserved != 0 ? ", and these buffers need " + FormatSize(reserved) : ""));
+  session.lease_charged_until_ns = session.live->HasHardwareToItself() ? now_ns : 0;
 }
 
 void Sessions::EnforceQuota(Session& session) {
-  if (!session.live->Spills() ||
-      SpendingOf(session.owner).bytes < options_.quotas.everyone.disk_bytes)
-    return;
-  session.live->Stop(
-      v1::STOP_REASON_QUOTA,
-      fmt::format("its owner's sessions reached the disk quota of {}; delete some, or "
-                  "use --policy ring",
-                  FormatSize(options_.quotas.everyone.disk_bytes)));
+  // Stopping the largest may be enough.
+  auto is_larger = [&](const auto& other) {
+    return other->owner.SharesLimitsWith(session.owner) &&
+           other->memory->bytes() > session.memory->bytes();
+  };
+  const Appetite appetite{
+      .disk = session.live->Spills(),
+      .memory = session.memory->IsOverQuota() && std::ranges::none_of(live_, is_larger),
+      .lease_time = session.lease_charged_until_ns != 0};
+  if (const std::optional<std::string> overrun =
+          FindOverrun(ledger_.QuotaOf(session.owner), SpendingOf(session.owner), appetite)) {
+    session.live->Stop(v1::STOP_REASON_QUOTA, *overrun);
+  }
 }
 
 void Sessions::Retire(Session& session) {
   session.state = std::exchange(session.live, nullptr)->Describe();
+  session.memory->Set(UnwrittenBytes(session));
   const v1::Session& ended = session.state.session();
   LogInfo(fmt::format("session {} ended, since {}: {} delivered, {} dropped", ended.id(),
                       ended.stop_message(), ended.completeness().delivered(),

@@ -7,13 +7,10 @@
 
 #include "daemon/options.h"
 #include "daemon/sessions/live_session.h"
+#include "daemon/sessions/spending.h"
+#include "daemon/tenants/caller.h"
 
 namespace rocprofd::daemon {
-
-struct Caller {
-  ProcessIdentity process;
-  uint64_t connection = 0;
-};
 
 // A session, live or finished.
 struct Session {
@@ -22,6 +19,8 @@ struct Session {
   std::shared_ptr<BlockLog> log;
   std::unique_ptr<LiveSession> live;
   v1::StoredSession state;  // Current only once `live` is null.
+  std::unique_ptr<MemoryCharge> memory;
+  uint64_t lease_charged_until_ns = 0;  // 0 while it has no lease that counts.
 
   v1::Session Describe() const { return live ? live->Describe().session() : state.session(); }
 };
@@ -53,14 +52,8 @@ class Sessions {
   uint64_t Tick(uint64_t now_ns);
 
  private:
-  struct Spending {
-    uint64_t bytes = 0;
-    size_t sessions = 0;
-    size_t live_sessions = 0;
-  };
-
   Spending SpendingOf(const Tenant& tenant) const;
-  absl::Status Admit(const Tenant& tenant, const v1::SessionConfig& config) const;
+  void Charge(Session& session, uint64_t now_ns);
   void EnforceQuota(Session& session);
   void Retire(Session& session);
   void DeleteExpired();
@@ -68,6 +61,7 @@ class Sessions {
   const Options& options_;
   const std::string directory_;
   Producers& producers_;
+  Ledger& ledger_ = producers_.ledger();
   Worker& disk_;
   GpuLeases leases_;
   TraceHolders trace_holders_{options_.state_dir, leases_, producers_};

@@ -11,6 +11,9 @@ import grpc
 from support.product import Product
 from support.waiting import TIMEOUT_SECONDS
 
+# A socket of its own, and a window that stays small enough for a test to fill.
+CHANNEL_OPTIONS = [("grpc.use_local_subchannel_pool", 1), ("grpc.http2.bdp_probe", 0)]
+
 
 def generate_stubs(proto_root: Path, stubs: Path) -> None:
     stubs.mkdir(exist_ok=True)
@@ -20,15 +23,15 @@ def generate_stubs(proto_root: Path, stubs: Path) -> None:
     subprocess.run(["protoc", f"-I{proto_root}", plugin, *outputs, *protos], check=True)
 
 
+def _local_channel(product: Product) -> grpc.Channel:
+    return grpc.insecure_channel(f"unix:{product.runtime_dir}/client.sock", CHANNEL_OPTIONS)
+
+
 class GrpcClient:
     """One connection. The stubs must be on sys.path."""
 
-    def __init__(self, product: Product) -> None:
-        self.channel = grpc.insecure_channel(
-            f"unix:{product.runtime_dir}/client.sock",
-            # A socket of its own, and a window that stays small enough for a test to fill.
-            options=[("grpc.use_local_subchannel_pool", 1), ("grpc.http2.bdp_probe", 0)],
-        )
+    def __init__(self, daemon: Product | grpc.Channel) -> None:
+        self.channel = daemon if isinstance(daemon, grpc.Channel) else _local_channel(daemon)
         self._messages = importlib.import_module("rocprofd.v1.profiler_pb2")
         services = importlib.import_module("rocprofd.v1.profiler_pb2_grpc")
         self._stub = services.ProfilerStub(self.channel)

@@ -116,18 +116,26 @@ class Product:
         kernel_times: Sequence[str] = (),
         rendezvous: Sequence[str] = (),
         env: Environment | None = None,
+        inside: Command = (),
     ) -> Process:
-        """Starts a program with the agent. The process has the program's pid."""
+        """Starts a program with the agent. The process has the program's pid.
+
+        `inside` is a prefix that runs the rest somewhere, such as in a cgroup.
+        """
         on_node = self.node.command(
             CLIENT, "exec", "--", *command, kernel_times=kernel_times, rendezvous=rendezvous
         )
-        return self.processes.spawn(on_node, self.env | dict(env or {}))
+        return self.processes.spawn([*inside, *on_node], self.env | dict(env or {}))
 
     def interactive(
-        self, program: Path, kernel_times: Sequence[str] = (), env: Environment | None = None
+        self,
+        program: Path,
+        kernel_times: Sequence[str] = (),
+        env: Environment | None = None,
+        inside: Command = (),
     ) -> Process:
         """As spawn(), for a program that says "ready" and then takes commands."""
-        process = self.spawn(program, kernel_times=kernel_times, env=env)
+        process = self.spawn(program, kernel_times=kernel_times, env=env, inside=inside)
         process.expect("ready")
         return process
 

@@ -1,0 +1,25 @@
+// The daemon's settings, declared once: each flag is also a key of the configuration file.
+#pragma once
+
+#include <string>
+
+#include "daemon/options.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace rocprofd::daemon {
+
+struct TlsFiles {
+  std::string certificate;
+  std::string key;
+  std::string client_ca;
+};
+
+void AddFlags(CLI::App& app, Options& options, TlsFiles& tls_files);
+
+// Those of them that a [[quota]] table may have too.
+void AddQuotaFlags(CLI::App& app, Quota& quota);
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/status.h"
+#include "daemon/options.h"
+
+namespace rocprofd::daemon {
+
+// What the daemon was started with. It can be read again, for a reload.
+class CommandLine {
+ public:
+  CommandLine(int argc, char** argv) : argc_(argc), argv_(argv) {}
+
+  // If there is nothing more to do, having printed the help or a mistake: whether all was well.
+  std::optional<bool> Parse();
+
+  bool only_checks() const { return only_checks_; }
+
+  // A flag comes before the environment, and that before the configuration file.
+  absl::StatusOr<Options> LoadOptions() const;
+
+ private:
+  const int argc_;
+  char** const argv_;
+  std::string config_path_;
+  bool only_checks_ = false;
+};
+
+}  // namespace rocprofd::daemon

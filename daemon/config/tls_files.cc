@@ -1,0 +1,44 @@
+#include "daemon/config/tls_files.h"
+
+#include <fmt/core.h>
+#include <openssl/pem.h>
+
+#include <memory>
+
+#include "base/files.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+// Null if `pem` has none.
+template <typename Object>
+std::shared_ptr<Object> Decode(const std::string& pem,
+                               Object* (*read)(BIO*, Object**, pem_password_cb*, void*),
+                               void (*free)(Object*)) {
+  const std::shared_ptr<BIO> text(BIO_new_mem_buf(pem.data(), pem.size()), BIO_free);
+  auto no_password = [](char*, int, int, void*) { return -1; };
+  return {read(text.get(), nullptr, no_password, nullptr), free};
+}
+
+}  // namespace
+
+absl::Status ReadTlsFiles(const TlsFiles& files, TlsOptions& options) {
+  ASSIGN_OR_RETURN(options.certificate, ReadFile(files.certificate));
+  ASSIGN_OR_RETURN(options.key, ReadFile(files.key));
+  ASSIGN_OR_RETURN(options.client_ca, ReadFile(files.client_ca));
+  const auto certificate = Decode(options.certificate, PEM_read_bio_X509, X509_free);
+  const auto key = Decode(options.key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
+  auto lacks = [](const std::string& path, std::string_view what) {
+    return absl::InvalidArgumentError(fmt::format("{} has no {} in PEM format", path, what));
+  };
+  if (!certificate) return lacks(files.certificate, "certificate");
+  if (!key) return lacks(files.key, "unencrypted private key");
+  if (!Decode(options.client_ca, PEM_read_bio_X509, X509_free)) {
+    return lacks(files.client_ca, "certificate");
+  }
+  if (X509_check_private_key(certificate.get(), key.get()) == 1) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      fmt::format("{} is not the key of {}", files.key, files.certificate));
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,197 @@
+#include "daemon/rpc/service.h"
+
+#include <grpc/grpc_security_constants.h>
+#include <grpcpp/grpcpp.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "daemon/node/topology.h"
+#include "daemon/tenants/audit.h"
+#include "rocprofd/v1/profiler.grpc.pb.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+using Context = grpc::ServerContext;
+
+enum class Access {
+  kObserve,  // Open to monitors.
+  kUse,
+  kAuditedUse,  // Logged when it succeeds too.
+};
+
+std::vector<std::string> CertificateNames(const Context& context) {
+  std::vector<std::string> names;
+  const std::shared_ptr<const grpc::AuthContext> peer = context.auth_context();
+  if (!peer) return names;
+  for (const char* property : {GRPC_X509_CN_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
+    for (const grpc::string_ref& value : peer->FindPropertyValues(property)) {
+      const std::string name(value.begin(), value.end());
+      if (std::ranges::count(names, name) == 0) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+// One request, from its authentication to its line in the audit log.
+class Call {
+ public:
+  Call(Context* context, std::string_view action, Access access, std::string session = {})
+      : context_(*context), action_(action), access_(access), session_(std::move(session)) {}
+
+  template <typename Act>
+  grpc::Status Run(const Core& core, const Authenticate& authenticate, Act act) {
+    absl::Status status = authenticate(CertificateNames(context_), caller_);
+    if (status.ok() && caller_.role == Role::kMonitor && access_ != Access::kObserve) {
+      status = absl::PermissionDeniedError(
+          "your certificate has the role monitor, which may look at the node but not use sessions");
+    }
+    if (status.ok()) {
+      Requests requests(core, caller_);
+      status = act(requests);
+    }
+    // A caller who stops waiting has still stopped or deleted the session.
+    const bool done = status.ok() || absl::IsCancelled(status);
+    if (!done || access_ == Access::kAuditedUse) Log(done ? absl::OkStatus() : status);
+    return {static_cast<grpc::StatusCode>(status.code()), ValidUtf8(MessageOf(status))};
+  }
+
+  void set_session(std::string id) { session_ = std::move(id); }
+  void set_detail(std::string detail) { detail_ = std::move(detail); }
+
+  auto cancelled() const {
+    return [this] { return context_.IsCancelled(); };
+  }
+
+  // A stream is logged before any of it leaves.
+  template <typename Response>
+  auto SendTo(grpc::ServerWriter<Response>* writer) {
+    return [this, writer](const Response& response) {
+      Log(absl::OkStatus());
+      return writer->Write(response);
+    };
+  }
+
+ private:
+  void Log(const absl::Status& result) {
+    if (!std::exchange(logged_, true)) Audit(caller_, {action_, session_, detail_, result});
+  }
+
+  const Context& context_;
+  const std::string_view action_;
+  const Access access_;
+  std::string session_;
+  std::string detail_;
+  Caller caller_;
+  bool logged_ = false;
+};
+
+class ProfilerService final : public v1::Profiler::Service {
+ public:
+  ProfilerService(Core core, Authenticate authenticate)
+      : core_(core), authenticate_(std::move(authenticate)) {}
+
+  grpc::Status GetNode(Context* context, const v1::GetNodeRequest*, v1::Node* response) override {
+    Call call(context, "node", Access::kObserve);
+    return Answer(call, response, [](Requests&) { return ReadNode(); });
+  }
+  grpc::Status ReadClock(Context* context, const v1::ReadClockRequest*,
+                         v1::ClockPair* response) override {
+    Call call(context, "clock", Access::kObserve);
+    return Answer(call, response, [](Requests&) { return ReadClocks(); });
+  }
+  grpc::Status Diagnose(Context* context, const v1::DiagnoseRequest*,
+                        v1::Diagnosis* response) override {
+    Call call(context, "diagnose", Access::kObserve);
+    return Answer(call, response, [](Requests& requests) { return requests.Diagnose(); });
+  }
+  grpc::Status ListProcesses(Context* context, const v1::ListProcessesRequest*,
+                             v1::ListProcessesResponse* response) override {
+    Call call(context, "processes", Access::kObserve);
+    return Answer(call, response, [](Requests& requests) { return requests.ListProcesses(); });
+  }
+  grpc::Status StartSession(Context* context, const v1::StartSessionRequest* request,
+                            v1::Session* response) override {
+    Call call(context, "start", Access::kAuditedUse);
+    call.set_detail(request->config().ShortDebugString());
+    return Answer(call, response, [&](Requests& requests) {
+      absl::StatusOr<v1::Session> started = requests.Start(*request);
+      if (started.ok()) call.set_session(started->id());
+      return started;
+    });
+  }
+  grpc::Status StopSession(Context* context, const v1::StopSessionRequest* request,
+                           v1::Session* response) override {
+    Call call(context, "stop", Access::kAuditedUse, request->id());
+    return Answer(call, response, [&](Requests& requests) {
+      return requests.Stop(request->id(), call.cancelled());
+    });
+  }
+  grpc::Status GetSession(Context* context, const v1::GetSessionRequest* request,
+                          v1::Session* response) override {
+    Call call(context, "show", Access::kUse, request->id());
+    return Answer(call, response,
+                  [&](Requests& requests) { return requests.Get(*request, call.cancelled()); });
+  }
+  grpc::Status ListSessions(Context* context, const v1::ListSessionsRequest*,
+                            v1::ListSessionsResponse* response) override {
+    Call call(context, "list", Access::kUse);
+    return Answer(call, response, [](Requests& requests) { return requests.ListSessions(); });
+  }
+  grpc::Status DeleteSession(Context* context, const v1::DeleteSessionRequest* request,
+                             v1::DeleteSessionResponse*) override {
+    Call call(context, "delete", Access::kAuditedUse, request->id());
+    return Run(call, [&](Requests& requests) { return requests.Delete(request->id()); });
+  }
+  grpc::Status FlushSession(Context* context, const v1::FlushSessionRequest* request,
+                            v1::FlushSessionResponse* response) override {
+    Call call(context, "flush", Access::kUse, request->id());
+    return Answer(call, response, [&](Requests& requests) { return requests.Flush(*request); });
+  }
+  grpc::Status DestroyBuffer(Context* context, const v1::DestroyBufferRequest* request,
+                             v1::Session* response) override {
+    Call call(context, "destroy-buffer", Access::kAuditedUse, request->id());
+    return Answer(call, response,
+                  [&](Requests& requests) { return requests.DestroyBuffer(*request); });
+  }
+  grpc::Status FetchBlocks(Context* context, const v1::FetchRequest* request,
+                           grpc::ServerWriter<v1::FetchBlocksResponse>* writer) override {
+    Call call(context, "fetch", Access::kAuditedUse, request->id());
+    return Run(call, [&](Requests& requests) {
+      return requests.FetchBlocks(*request, call.cancelled(), call.SendTo(writer));
+    });
+  }
+  grpc::Status FetchRecords(Context* context, const v1::FetchRequest* request,
+                            grpc::ServerWriter<v1::FetchRecordsResponse>* writer) override {
+    Call call(context, "fetch", Access::kAuditedUse, request->id());
+    return Run(call, [&](Requests& requests) {
+      return requests.FetchRecords(*request, call.cancelled(), call.SendTo(writer));
+    });
+  }
+
+ private:
+  grpc::Status Run(Call& call, absl::FunctionRef<absl::Status(Requests&)> act) const {
+    return call.Run(core_, authenticate_, act);
+  }
+
+  template <typename Response, typename Act>
+  grpc::Status Answer(Call& call, Response* response, Act act) const {
+    return Run(call, [&](Requests& requests) {
+      absl::StatusOr<Response> result = act(requests);
+      if (result.ok()) *response = std::move(*result);
+      return result.status();
+    });
+  }
+
+  const Core core_;
+  const Authenticate authenticate_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeProfilerService(Core core, Authenticate authenticate) {
+  return std::make_unique<ProfilerService>(core, std::move(authenticate));
+}
+
+}  // namespace rocprofd::daemon
