@@ -9,6 +9,7 @@ add_library(rocprofd_core STATIC
   event_loop.cc
   listener.cc
   log.cc
+  node/gpu_usage.cc
   node/identity.cc
   node/topology.cc
   producers/agent_clock.cc
@@ -38,6 +39,7 @@ add_library(rocprofd_core STATIC
 target_link_libraries(rocprofd_core
   PUBLIC rocprofd_capture rocprofd_leases
   PRIVATE spdlog::spdlog PkgConfig::DAEMON_LIBRARIES)
+add_subdirectory(activity)
 add_subdirectory(pc_sampling)
 add_subdirectory(thread_trace)
 

@@ -12,6 +12,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/activity/activities.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
 #include "daemon/node/topology.h"
@@ -92,9 +93,10 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   Worker disk;
   Ledger ledger(options.quotas);
   Producers producers(loop, ledger, options.ring_bytes);
+  Activities activities(options, producers);
   Sessions sessions(options, producers, disk);
   RETURN_IF_ERROR(sessions.Recover());
-  Clients clients({loop, producers, sessions}, options.tls);
+  Clients clients({loop, producers, sessions, activities}, options.tls);
   ServiceManager service_manager;
   Worker reloader;  // Files and user names may lie across a network.
 
@@ -117,7 +119,8 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   auto tick = [&](uint64_t now_ns) {
     const uint64_t rings_due = producers.Tick(now_ns);
     const uint64_t sessions_due = sessions.Tick(now_ns);
-    return std::min({producers.SendRequests() ? now_ns : rings_due, sessions_due,
+    const uint64_t activities_due = activities.Tick(now_ns);
+    return std::min({producers.SendRequests() ? now_ns : rings_due, sessions_due, activities_due,
                      service_manager.Tick(now_ns)});
   };
   loop.Watch(signals.get(), EPOLLIN, [&] {

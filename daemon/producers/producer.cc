@@ -53,6 +53,7 @@ Producer::Producer(UniqueFd socket, ProcessIdentity identity, const abi::Hello& 
     : socket_(std::move(socket)),
       identity_(std::move(identity)),
       tag_(abi::GetText(hello_untrusted.tag)),
+      world_size_(hello_untrusted.world_size),
       clock_(clock),
       rings_(std::move(rings)),
       process_(daemon::Describe(identity_, hello_untrusted.instance)) {
@@ -79,6 +80,11 @@ v1::Process Producer::Describe() const {
   return process;
 }
 
+std::optional<uint8_t> Producer::exit_status_untrusted() const {
+  const uint32_t plus_one = rings_->header_untrusted().exit_status_plus_one;
+  return plus_one != 0 ? std::optional<uint8_t>(plus_one - 1) : std::nullopt;
+}
+
 void Producer::Attach(RecordSink& sink) {
   DrainAll();  // What came earlier, drops too, is not this sink's.
   sinks_.push_back(&sink);
@@ -102,6 +108,7 @@ void Producer::DrainAll() {
 
 void Producer::OnMessage(std::span<const char> packet_untrusted) {
   if (abi::SamplingState state; abi::ParseMessage(packet_untrusted, state)) sampling_ = state;
+  if (abi::BlockedQueues blocked; abi::ParseMessage(packet_untrusted, blocked)) OnBlockedQueues(blocked);
   abi::ThreadTracesEnded notice;
   earlier_traces_ended_ |= abi::ParseMessage(packet_untrusted, notice);
   abi::Configured answer;
@@ -178,6 +185,14 @@ void Producer::OnEventRecords(std::span<char> bytes) {
     if (is_completion) completions_.push_back(record);
   }
   for (RecordSink* sink : sinks_) sink->OnEvents(RangeOf(bytes));
+}
+
+void Producer::OnBlockedQueues(const abi::BlockedQueues& message_untrusted) {
+  blocked_.clear();
+  for (const abi::BlockedQueue& queue : message_untrusted.queues) {
+    if (queue.gpu_id == 0) break;
+    blocked_.push_back({queue.gpu_id, queue.queue_id, clock_.ToNs(queue.submitted)});
+  }
 }
 
 void Producer::PassOnDrops() {

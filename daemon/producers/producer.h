@@ -10,6 +10,7 @@
 #include "daemon/producers/live_catalog.h"
 #include "daemon/producers/record_sink.h"
 #include "daemon/producers/shared_rings.h"
+#include "rocprofd/abi/activity.h"
 #include "rocprofd/abi/pc_sampling.h"
 #include "rocprofd/v1/node.pb.h"
 
@@ -36,6 +37,11 @@ class Producer {
   bool earlier_traces_ended() const { return earlier_traces_ended_; }
   // As of the last sync.
   const std::optional<abi::SamplingState>& sampling_state_untrusted() const { return sampling_; }
+  // Likewise, with their times in nanoseconds.
+  const std::vector<abi::BlockedQueue>& blocked_queues_untrusted() const { return blocked_; }
+  uint32_t world_size() const { return world_size_; }
+  // What the program passed to exit(), if it has called that.
+  std::optional<uint8_t> exit_status_untrusted() const;
 
   // A new sink first gets the catalog. Both take effect in the agent with the next sync.
   void Attach(RecordSink& sink);
@@ -69,18 +75,21 @@ class Producer {
   void Drain();
   void OnCatalogRecords(std::span<char> bytes);
   void OnEventRecords(std::span<char> bytes);
+  void OnBlockedQueues(const abi::BlockedQueues& message_untrusted);
   void PassOnDrops();
   void ReportCorruptData();
 
   const UniqueFd socket_;
   const ProcessIdentity identity_;
   const std::string tag_;
+  const uint32_t world_size_;
   const AgentClock& clock_;
   const std::unique_ptr<SharedRings> rings_;
   v1::Process process_;
   std::vector<RecordSink*> sinks_;
   LiveCatalog catalog_;
   std::optional<abi::SamplingState> sampling_;
+  std::vector<abi::BlockedQueue> blocked_;
   uint64_t drops_seen_[abi::kMaxEventKinds] = {};
 
   // A Completion may be read before its record, if that is in a ring that was looked at earlier. So

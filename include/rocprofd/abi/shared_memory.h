@@ -50,6 +50,7 @@ struct SharedHeader {
   std::atomic<uint32_t> untraced_queues;
   // Non-zero once the agent has stopped writing here although its program goes on.
   std::atomic<uint32_t> abandoned;
+  std::atomic<uint32_t> exit_status_plus_one;  // 0 until the program calls exit().
   alignas(kCacheLine) DropCounts dropped;
   RingHeader rings[kMaxRings];
 };

@@ -1,0 +1,7 @@
+target_sources(rocprofd_core PRIVATE
+  activities.cc
+  activity_query.cc
+  kernel_table.cc
+  process_state.cc
+  tracked_process.cc
+  work_state.cc)
