@@ -149,6 +149,10 @@ absl::StatusOr<v1::ListProcessesResponse> Connection::ListProcesses() {
   return impl_->Call(&Stub::ListProcesses, v1::ListProcessesRequest(), Deadline());
 }
 
+absl::StatusOr<v1::Activity> Connection::GetActivity(const v1::GetActivityRequest& request) {
+  return impl_->Call(&Stub::GetActivity, request, Deadline());
+}
+
 absl::StatusOr<v1::Session> Connection::StartSession(const v1::StartSessionRequest& request) {
   return impl_->Call(&Stub::StartSession, request, Deadline());
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "capture/block.h"
+#include "daemon/activity/activity_query.h"
 #include "daemon/diagnosis.h"
 #include "daemon/rpc/record_stream.h"
 
@@ -46,6 +47,20 @@ v1::ListProcessesResponse Requests::ListProcesses() {
     for (v1::Process& process : *response.mutable_processes()) process.clear_command();
   }
   return response;
+}
+
+absl::StatusOr<v1::Activity> Requests::GetActivity(const v1::GetActivityRequest& request) {
+  const bool is_monitor = caller_.role == Role::kMonitor;
+  if (is_monitor && !request.selector().name_regex().empty()) {
+    return absl::PermissionDeniedError(
+        "your certificate has the role monitor, which may not search command lines");
+  }
+  v1::GetActivityRequest allowed = request;
+  if (is_monitor) allowed.clear_trace_for_ns();
+  ASSIGN_OR_RETURN(v1::Activity activity, QueryActivity(allowed, caller_.process, core_.loop,
+                                                        core_.producers, core_.activities));
+  if (is_monitor) Anonymize(activity);
+  return activity;
 }
 
 v1::ListSessionsResponse Requests::ListSessions() {

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "daemon/activity/activities.h"
 #include "daemon/event_loop.h"
 #include "daemon/sessions/sessions.h"
 #include "daemon/storage/fetch.h"
@@ -11,11 +12,12 @@
 
 namespace rocprofd::daemon {
 
-// The parts of the daemon that requests act on. Only the loop's thread may touch the other two.
+// The parts of the daemon that requests act on. Only the loop's thread may touch the others.
 struct Core {
   EventLoop& loop;
   Producers& producers;
   Sessions& sessions;
+  Activities& activities;
 };
 
 // Carries out one caller's requests, and knows nothing of gRPC. Its methods block, on any thread
@@ -32,6 +34,7 @@ class Requests {
 
   v1::Diagnosis Diagnose();
   v1::ListProcessesResponse ListProcesses();
+  absl::StatusOr<v1::Activity> GetActivity(const v1::GetActivityRequest& request);
   v1::ListSessionsResponse ListSessions();
   absl::StatusOr<v1::Session> Start(const v1::StartSessionRequest& request);
   absl::StatusOr<v1::Session> Stop(const std::string& id, Cancelled cancelled);

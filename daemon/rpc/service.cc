@@ -111,6 +111,12 @@ class ProfilerService final : public v1::Profiler::Service {
     Call call(context, "processes", Access::kObserve);
     return Answer(call, response, [](Requests& requests) { return requests.ListProcesses(); });
   }
+  grpc::Status GetActivity(Context* context, const v1::GetActivityRequest* request,
+                           v1::Activity* response) override {
+    Call call(context, "activity", Access::kObserve);
+    return Answer(call, response,
+                  [&](Requests& requests) { return requests.GetActivity(*request); });
+  }
   grpc::Status StartSession(Context* context, const v1::StartSessionRequest* request,
                             v1::Session* response) override {
     Call call(context, "start", Access::kAuditedUse);
