@@ -21,7 +21,9 @@ add_library(vgpu_node STATIC
 add_library(vgpu_driver STATIC
   device/address_space.cc
   device/aql_queue.cc
+  device/aql_ring.cc
   device/code_object.cc
+  device/dirty_pages.cc
   device/dispatch_log.cc
   device/engine.cc
   device/event_table.cc
@@ -64,6 +66,7 @@ rocprofd_unittests(vgpu_unittests
     device/address_space_unittest.cc
     device/dispatch_log_unittest.cc
     device/event_table_unittest.cc
+    device/sdma_queue_unittest.cc
     node/kernel_rules_unittest.cc
     sqtt/trace_unit_unittest.cc
   LIBRARIES vgpu_driver)

@@ -15,6 +15,8 @@ endforeach()
 # zlib by name, not by path: a ROCm prefix may bring its own, and either will do.
 rocprofd_hsa_program(hsa_replay hsa_replay.cc hsa_helper z)
 
+rocprofd_hsa_program(hsa_hazard hsa_hazard.cc hsa_helper)
+
 rocprofd_hip_program(hip_graph hip_graph.hip)
 rocprofd_hip_program(hip_streams hip_streams.hip)
 

@@ -45,6 +45,7 @@ class VirtualNode:
         self.directory = directory
         self.gpus = gpus
         self.arch = "gfx90a"
+        self.small_bar = False
         self.pc_weights: list[str] = []
         self.log = directory.with_name(f"{directory.name}.jsonl")
 
@@ -53,7 +54,7 @@ class VirtualNode:
     ) -> Command:
         """The launcher execs `command`, so the process that is started has the command's pid."""
         flags = [f"--gpus={self.gpus}", f"--node={self.directory}", f"--log={self.log}"]
-        flags += [f"--arch={self.arch}"]
+        flags += [f"--arch={self.arch}"] + ["--small-bar"] * self.small_bar
         flags += [f"--pc-weights={rule}" for rule in self.pc_weights]
         flags += [f"--kernel-time={rule}" for rule in kernel_times]
         flags += [f"--rendezvous={rule}" for rule in rendezvous]

@@ -8,6 +8,12 @@
 
 namespace rocprofd::vgpu {
 
+GpuMemory GpuMemory::BypassingCache() const {
+  GpuMemory memory = *this;
+  memory.bypasses_cache_ = true;
+  return memory;
+}
+
 const Allocation* GpuMemory::Find(uint64_t address, uint64_t size) const {
   const auto next = space_.upper_bound(address);
   if (next == space_.begin()) return nullptr;
@@ -24,13 +30,16 @@ std::span<std::byte> GpuMemory::Bytes(uint64_t address, uint64_t size, const cha
           gpu_.gpu_id, what, address, size);
   }
   const uint64_t host_address = allocation->host_address + (address - allocation->gpu_address);
-  return {reinterpret_cast<std::byte*>(host_address), size};
+  const std::span bytes(reinterpret_cast<std::byte*>(host_address), size);
+  if (dirty_pages_) dirty_pages_->Forget(bytes);
+  return bytes;
 }
 
 void GpuMemory::Copy(uint64_t destination, uint64_t source, uint64_t size) const {
   if (size == 0) return;
   memmove(Bytes(destination, size, "a copy's destination").data(),
           Bytes(source, size, "a copy's source").data(), size);
+  LeaveInCache(destination, size);
 }
 
 void GpuMemory::Fill(uint64_t destination, uint64_t size,
@@ -41,6 +50,14 @@ void GpuMemory::Fill(uint64_t destination, uint64_t size,
   uint64_t filled = std::min(size, pattern.size());
   memmove(bytes, pattern.data(), filled);
   for (; filled < size; filled *= 2) memcpy(bytes + filled, bytes, std::min(filled, size - filled));
+  LeaveInCache(destination, size);
+}
+
+void GpuMemory::LeaveInCache(uint64_t address, uint64_t size) const {
+  const Allocation* allocation = dirty_pages_ && !bypasses_cache_ ? Find(address, size) : nullptr;
+  if (allocation && allocation->coarse_grained) {
+    dirty_pages_->Add(gpu_.index, Bytes(address, size, "a write"));
+  }
 }
 
 void GpuMemory::FaultMisaligned(uint64_t address, const char* what) const {

@@ -7,16 +7,19 @@
 #include <map>
 #include <span>
 
+#include "virtual-gpu/device/dirty_pages.h"
 #include "virtual-gpu/node/hardware.h"
 
 namespace rocprofd::vgpu {
 
-// A range of GPU addresses. Pinned user memory is at a different address on the host.
+// A range of GPU addresses. Pinned user memory is at a different address on the host, and so are
+// the pages behind VRAM that the host may not touch.
 struct Allocation {
   uint64_t gpu_address;
   uint64_t host_address;
   uint64_t size;
   std::bitset<kMaxGpus> mapped_on;  // By GPU index.
+  bool coarse_grained = false;      // The host sees a GPU's writes only after a fence.
 };
 
 // A process's allocations, by GPU address.
@@ -25,7 +28,12 @@ using AddressSpace = std::map<uint64_t, Allocation>;
 // Memory as one GPU sees it. Touching what is not mapped on that GPU is a fault.
 class GpuMemory {
  public:
-  GpuMemory(const AddressSpace& space, const GpuIdentity& gpu) : space_(space), gpu_(gpu) {}
+  // Without `dirty_pages` it has no cache.
+  GpuMemory(const AddressSpace& space, const GpuIdentity& gpu, DirtyPages* dirty_pages = nullptr)
+      : space_(space), gpu_(gpu), dirty_pages_(dirty_pages) {}
+
+  // As seen by an engine whose writes go straight to memory.
+  GpuMemory BypassingCache() const;
 
   // Null unless the whole range is in one allocation that is mapped on this GPU.
   const Allocation* Find(uint64_t address, uint64_t size) const;
@@ -46,6 +54,8 @@ class GpuMemory {
 
   void Copy(uint64_t destination, uint64_t source, uint64_t size) const;
   void Fill(uint64_t destination, uint64_t size, std::span<const std::byte> pattern) const;
+  // Notes a write through the cache. Copy and Fill do so themselves.
+  void LeaveInCache(uint64_t address, uint64_t size) const;
 
   const GpuIdentity& gpu() const { return gpu_; }
 
@@ -54,6 +64,8 @@ class GpuMemory {
 
   const AddressSpace& space_;
   GpuIdentity gpu_;
+  DirtyPages* dirty_pages_;
+  bool bypasses_cache_ = false;
 };
 
 }  // namespace rocprofd::vgpu

@@ -38,6 +38,13 @@ union AqlPacket {
     return static_cast<hsa_packet_type_t>(header & ((1 << HSA_PACKET_HEADER_WIDTH_TYPE) - 1));
   }
 
+  static uint32_t AcquireScopeOf(uint16_t header) {
+    return header >> HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE & 3;
+  }
+  static uint32_t ReleaseScopeOf(uint16_t header) {
+    return header >> HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE & 3;
+  }
+
   Common common;
   hsa_kernel_dispatch_packet_t dispatch;
   hsa_barrier_and_packet_t barrier;  // A barrier-OR has the same layout.

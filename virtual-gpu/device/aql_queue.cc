@@ -19,6 +19,13 @@ uint64_t KernargAddress(const hsa_kernel_dispatch_packet_t& packet) {
   return reinterpret_cast<uint64_t>(packet.kernarg_address);
 }
 
+void CheckFences(uint16_t header) {
+  if (std::max(AqlPacket::AcquireScopeOf(header), AqlPacket::ReleaseScopeOf(header)) >
+      HSA_FENCE_SCOPE_SYSTEM) {
+    Fault("invalid AQL packet: header %#x has a fence scope that does not exist", header);
+  }
+}
+
 void CheckLaunch(const hsa_kernel_dispatch_packet_t& packet, const Kernel& kernel,
                  const Architecture& architecture, const GpuMemory& memory) {
   const auto require = [&](bool condition, const char* problem) {
@@ -87,14 +94,10 @@ void Decrement(amd_signal_t& signal, const GpuMemory& memory, EventTable& events
 
 }  // namespace
 
-void AqlQueue::OnDoorbell() {
-  write_index_ = memory_.AtomicAt<uint64_t>(ring_.write_pointer, "a write index");
-}
-
 bool AqlQueue::Step() {
-  NoticeValidPackets();
+  ring_.NoticeValidPackets();
   if (!running_) {
-    if (batches_.empty()) return false;
+    if (ring_.empty()) return false;
     Start();
   }
   if (pm4_program_) {
@@ -119,24 +122,15 @@ uint64_t AqlQueue::DeadlineNs() const {
   return running_ ? running_->end_ns.value_or(kNever) : kNever;
 }
 
-AqlPacket& AqlQueue::Slot(uint64_t index) const {
-  return memory_.At<AqlPacket>(ring_.base + index % Capacity() * sizeof(AqlPacket), "a packet");
-}
-
-// The write index also counts slots that their producers are still filling, or waiting for.
-void AqlQueue::NoticeValidPackets() {
-  const uint64_t first = valid_index_;
-  for (; valid_index_ < std::min(write_index_, read_index_ + Capacity()); ++valid_index_) {
-    const uint16_t header = std::atomic_ref(Slot(valid_index_).common.header);
-    if (AqlPacket::TypeOf(header) == HSA_PACKET_TYPE_INVALID) break;
-  }
-  if (valid_index_ > first) batches_.push_back({valid_index_, CeilToTick(NowNs())});
-}
-
 void AqlQueue::Start() {
-  running_ = {.packet = Slot(read_index_),
-              .start_ns = std::max(batches_.front().seen_ns, previous_end_ns_)};
+  running_ = {.packet = ring_.Front(),
+              .start_ns = std::max(ring_.front_seen_ns(), previous_end_ns_)};
   const AqlPacket& packet = running_->packet;
+  CheckFences(packet.common.header);
+  // Invalidating the cache writes it back too.
+  if (AqlPacket::AcquireScopeOf(packet.common.header) == HSA_FENCE_SCOPE_SYSTEM) {
+    device_.dirty_pages.WriteBack(memory_.gpu().index);
+  }
   switch (AqlPacket::TypeOf(packet.common.header)) {
     case HSA_PACKET_TYPE_KERNEL_DISPATCH:
       StartKernel(*running_);
@@ -179,7 +173,7 @@ void AqlQueue::StartKernel(RunningPacket& running) {
   }
   waves_.emplace(device_.waves, memory_,
                  RunningKernel{running.start_ns, running.end_ns.value_or(kNever), kernel.pcs},
-                 read_index_ % Capacity());
+                 ring_.front_slot());
 }
 
 bool AqlQueue::IsWaiting(const RunningPacket& running) const {
@@ -204,7 +198,7 @@ bool AqlQueue::IsWaiting(const RunningPacket& running) const {
 void AqlQueue::Retire(const RunningPacket& running) {
   // As the firmware does, find the runtime's description of the queue from its read index.
   const auto& queue = memory_.At<amd_queue_t>(
-      ring_.read_pointer - offsetof(amd_queue_t, read_dispatch_id), "a queue's descriptor");
+      read_pointer_ - offsetof(amd_queue_t, read_dispatch_id), "a queue's descriptor");
   previous_end_ns_ = *running.end_ns;
   if (running.kernel) {
     device_.log.Append({.gpu_id = memory_.gpu().gpu_id,
@@ -228,11 +222,12 @@ void AqlQueue::Retire(const RunningPacket& running) {
     signal->end_ts = ToTicks(*running.end_ns);
   }
 
-  std::atomic_ref(Slot(read_index_).common.header)
-      .store(HSA_PACKET_TYPE_INVALID, std::memory_order_release);
-  if (++read_index_ == batches_.front().end_index) batches_.pop_front();
-  memory_.AtomicAt<uint64_t>(ring_.read_pointer, "a read index")
-      .store(read_index_, std::memory_order_release);
+  if (AqlPacket::ReleaseScopeOf(running.packet.common.header) == HSA_FENCE_SCOPE_SYSTEM) {
+    device_.dirty_pages.WriteBack(memory_.gpu().index);
+  } else {
+    device_.dirty_pages.CloseToHost(memory_.gpu().index);
+  }
+  ring_.PopFront();
   if (signal) Decrement(*signal, memory_, device_.events);
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <optional>
 
 #include "virtual-gpu/device/aql_packet.h"
+#include "virtual-gpu/device/aql_ring.h"
 #include "virtual-gpu/device/device.h"
 #include "virtual-gpu/device/pm4_program.h"
 #include "virtual-gpu/device/queue.h"
@@ -20,18 +20,14 @@ namespace rocprofd::vgpu {
 class AqlQueue final : public Queue {
  public:
   AqlQueue(const Ring& ring, const GpuMemory& memory, Device& device)
-      : ring_(ring), memory_(memory), device_(device) {}
+      : ring_(ring, memory), read_pointer_(ring.read_pointer), memory_(memory), device_(device) {}
 
-  void OnDoorbell() override;
+  void OnDoorbell(uint64_t value) override { ring_.OnDoorbell(value); }
+  bool IsUnrung() const override { return ring_.IsUnrung(); }
   bool Step() override;
   uint64_t DeadlineNs() const override;
 
  private:
-  // The packets before `end_index` were valid at `seen_ns`.
-  struct Batch {
-    uint64_t end_index;
-    uint64_t seen_ns;
-  };
   struct RunningPacket {
     AqlPacket packet;
     uint64_t start_ns;
@@ -41,23 +37,16 @@ class AqlQueue final : public Queue {
     uint64_t rendezvous_generation = 0;
   };
 
-  uint64_t Capacity() const { return ring_.bytes / sizeof(AqlPacket); }
-  AqlPacket& Slot(uint64_t index) const;
-  void NoticeValidPackets();
-
   void Start();
   void StartKernel(RunningPacket& running);
   bool IsWaiting(const RunningPacket& running) const;
   void Retire(const RunningPacket& running);
 
-  Ring ring_;
+  AqlRing ring_;
+  uint64_t read_pointer_;
   GpuMemory memory_;
   Device& device_;
 
-  uint64_t read_index_ = 0;
-  uint64_t valid_index_ = 0;
-  uint64_t write_index_ = 0;
-  std::deque<Batch> batches_;
   std::optional<RunningPacket> running_;
   std::optional<Pm4Program> pm4_program_;     // What is left of the running packet.
   std::optional<WaveLauncher::Waves> waves_;  // Of the running kernel.

@@ -19,6 +19,7 @@ struct Device {
   TraceUnits trace_units;
   WaveLauncher waves;
   AddressSpace address_space;
+  DirtyPages dirty_pages;
   EventTable events;
 };
 

@@ -9,6 +9,8 @@
 #include <thread>
 #include <utility>
 
+#include "virtual-gpu/device/fault.h"
+
 namespace rocprofd::vgpu {
 namespace {
 
@@ -22,6 +24,10 @@ constexpr uint64_t kShortestNapNs = 10'000;
 constexpr uint64_t kLongestNapNs = 1'000'000;
 constexpr uint64_t kIdleTimePerNapTime = 16;
 constexpr uint64_t kTimerSlackNs = 1'000;
+
+// Counted in looks rather than in time, so that a stopped or starved process is not accused.
+constexpr uint64_t kLookPeriodNs = 10'000'000;
+constexpr uint32_t kMaxUnrungLooks = 300;
 
 }  // namespace
 
@@ -44,6 +50,11 @@ void Engine::AttachDoorbells(uint32_t gpu_index, std::span<uint64_t, kDoorbellsP
 }
 
 void Engine::DetachDoorbellsAt(uint64_t host_address) {
+  // Queues that outlive their doorbells are leaked, and their memory may come to hold anything.
+  for (auto& [id, mapped] : queues_) {
+    const uint64_t* doorbells = doorbells_[mapped.gpu_index];
+    if (doorbells && reinterpret_cast<uint64_t>(doorbells) == host_address) mapped.active = false;
+  }
   std::ranges::replace(doorbells_, reinterpret_cast<uint64_t*>(host_address), nullptr);
 }
 
@@ -61,10 +72,14 @@ void Engine::Run() {
   prctl(PR_SET_NAME, "vgpu-engine");
   prctl(PR_SET_TIMERSLACK, kTimerSlackNs);
   std::unique_lock lock(mutex_);
-  for (uint64_t last_progress_ns = NowNs();;) {
+  for (uint64_t last_progress_ns = NowNs(), last_look_ns = 0;;) {
     const Round round = ServeQueues();
     const uint64_t now_ns = NowNs();
     if (round.progressed) last_progress_ns = now_ns;
+    if (now_ns - last_look_ns >= kLookPeriodNs) {
+      last_look_ns = now_ns;
+      LookForUnrungWork();
+    }
     const uint64_t idle_ns = now_ns - last_progress_ns;
     if (idle_ns < kSpinNs && pausers_ == 0) {
       _mm_pause();  // Yielding instead would cost a whole time slice on a busy host.
@@ -83,8 +98,9 @@ Engine::Round Engine::ServeQueues() {
     if (!mapped.active || !doorbells_[mapped.gpu_index]) continue;
     const std::atomic_ref doorbell(doorbells_[mapped.gpu_index][id]);
     if (doorbell.load(std::memory_order_relaxed) != kSilentDoorbell) {
-      doorbell.exchange(kSilentDoorbell);  // Before the write pointer is read, or a ring is lost.
-      mapped.queue->OnDoorbell();
+      // Silenced before the write pointer is read, or a ring is lost.
+      mapped.queue->OnDoorbell(doorbell.exchange(kSilentDoorbell));
+      mapped.unrung_looks = 0;
       round.progressed = true;
     }
     for (int packets = 0; packets < kPacketsPerTurn && mapped.queue->Step(); ++packets) {
@@ -93,6 +109,16 @@ Engine::Round Engine::ServeQueues() {
     round.deadline_ns = std::min(round.deadline_ns, mapped.queue->DeadlineNs());
   }
   return round;
+}
+
+// Hardware would leave it there for ever, or until something else woke the queue.
+void Engine::LookForUnrungWork() {
+  for (auto& [id, mapped] : queues_) {
+    mapped.unrung_looks = mapped.active && mapped.queue->IsUnrung() ? mapped.unrung_looks + 1 : 0;
+    if (mapped.unrung_looks > kMaxUnrungLooks) {
+      Fault("queue %u has held work for 3 s, and its doorbell was never rung", id);
+    }
+  }
 }
 
 }  // namespace rocprofd::vgpu

@@ -43,6 +43,7 @@ class Engine {
     uint32_t gpu_index;
     std::unique_ptr<Queue> queue;
     bool active = true;
+    uint32_t unrung_looks = 0;
   };
   struct Round {
     bool progressed = false;
@@ -52,6 +53,7 @@ class Engine {
   void StartThread();
   [[noreturn]] void Run();
   Round ServeQueues();
+  void LookForUnrungWork();
 
   std::mutex mutex_;
   std::condition_variable wake_;

@@ -101,6 +101,7 @@ struct DmaData {
 struct AcquireMemory {
   static constexpr uint32_t kId = 0x58;
   static constexpr uint32_t kDwords = 7;
+  static constexpr Field kWritesBack = {1, 18, 1};
   static constexpr Field kInvalidatesInstructions = {1, 29, 1};
 };
 

@@ -124,6 +124,8 @@ bool Pm4Program::Execute(Dwords command) {
       if (AcquireMemory::kInvalidatesInstructions.In(Whole<AcquireMemory>(command))) {
         device_.kernels.Invalidate();
       }
+      if (AcquireMemory::kWritesBack.In(command))
+        device_.dirty_pages.WriteBack(memory_.gpu().index);
       return true;
     default:
       FaultNotModelled(command);
@@ -190,8 +192,10 @@ void Pm4Program::CopyBytes(Dwords command) {
       FaultNotModelled(command);
     }
   }
-  memory_.Copy(DmaData::kDestination.In(command), DmaData::kSource.In(command),
-               DmaData::kBytes.In(command));
+  const bool cached = DmaData::kDestinationKind.In(command) == DmaData::kCachedAddress;
+  const GpuMemory memory = cached ? memory_ : memory_.BypassingCache();
+  memory.Copy(DmaData::kDestination.In(command), DmaData::kSource.In(command),
+              DmaData::kBytes.In(command));
 }
 
 bool Pm4Program::IsOver(Dwords wait) const {

@@ -19,7 +19,10 @@ class Queue {
  public:
   virtual ~Queue() = default;
 
-  virtual void OnDoorbell() = 0;
+  virtual void OnDoorbell(uint64_t value) = 0;
+
+  // Whether it is idle only because nobody has rung for the work that it holds.
+  virtual bool IsUnrung() const = 0;
 
   // Finishes the next packet if it can, and says whether it did. Never blocks.
   virtual bool Step() = 0;

@@ -1,5 +1,7 @@
 #include "virtual-gpu/device/sdma_queue.h"
 
+#include <cinttypes>
+
 #include "virtual-gpu/device/fault.h"
 
 namespace rocprofd::vgpu {
@@ -92,13 +94,29 @@ bool IsPollOver(Dwords packet, const GpuMemory& memory) {
 
 }  // namespace
 
-void SdmaQueue::OnDoorbell() {
-  write_position_ = memory_.AtomicAt<uint64_t>(ring_.write_pointer, "a write pointer");
+// Its producers take turns, so unlike an AQL queue's, this doorbell never goes back.
+void SdmaQueue::OnDoorbell(uint64_t value) {
+  const uint64_t written = memory_.AtomicAt<uint64_t>(ring_.write_pointer, "a write pointer");
+  if (value < write_position_ || value > written || value % sizeof(uint32_t) != 0 ||
+      value - read_position_ > ring_.bytes) {
+    Fault("an SDMA doorbell went from %" PRIu64 " to %" PRIu64 ", with the pointers at %" PRIu64
+          " and %" PRIu64,
+          write_position_, value, read_position_, written);
+  }
+  write_position_ = value;
+}
+
+bool SdmaQueue::IsUnrung() const {
+  return read_position_ == write_position_ && memory_.Find(ring_.write_pointer, sizeof(uint64_t)) &&
+         memory_.AtomicAt<uint64_t>(ring_.write_pointer, "a write pointer") > write_position_;
 }
 
 bool SdmaQueue::Step() {
   if (read_position_ >= write_position_) return false;
   const Dwords packet = Peek(PacketDwords(Peek(1)));
+  if (packet.size_bytes() > write_position_ - read_position_) {
+    Fault("an SDMA doorbell was rung for half of the packet with header %#x", packet[0]);
+  }
   if (!Execute(packet)) return false;
   read_position_ += packet.size_bytes();
   memory_.AtomicAt<uint64_t>(ring_.read_pointer, "a read pointer") = read_position_;

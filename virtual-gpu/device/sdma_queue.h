@@ -11,9 +11,10 @@ namespace rocprofd::vgpu {
 class SdmaQueue final : public Queue {
  public:
   SdmaQueue(const Ring& ring, const GpuMemory& memory, EventTable& events)
-      : ring_(ring), memory_(memory), events_(events) {}
+      : ring_(ring), memory_(memory.BypassingCache()), events_(events) {}
 
-  void OnDoorbell() override;
+  void OnDoorbell(uint64_t value) override;
+  bool IsUnrung() const override;
   bool Step() override;
 
  private:

@@ -136,10 +136,9 @@ int Driver::Ioctl(unsigned long request, void* argument) {
   }
 }
 
-void* Driver::Map(void* address, size_t size, int flags, uint64_t offset) {
-  // Writable even where the host is denied access, because the engine is a host thread. Private,
-  // so that a forked child cannot reach its parent's GPU.
-  void* mapping = mmap(address, size, PROT_READ | PROT_WRITE,
+void* Driver::Map(void* address, size_t size, int protection, int flags, uint64_t offset) {
+  // Private, so that a forked child cannot reach its parent's GPU.
+  void* mapping = mmap(address, size, protection,
                        (flags & MAP_FIXED) | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED || !QueueManager::IsDoorbellOffset(offset)) return mapping;
   if (const int error = queues_.AttachDoorbells(offset, mapping, size)) {

@@ -23,7 +23,7 @@ class Driver {
   int Ioctl(unsigned long request, void* argument);
 
   // As mmap on /dev/kfd or a render node.
-  void* Map(void* address, size_t size, int flags, uint64_t offset);
+  void* Map(void* address, size_t size, int protection, int flags, uint64_t offset);
 
   const Hardware& hardware() const { return device_.hardware; }
 

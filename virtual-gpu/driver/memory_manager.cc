@@ -1,5 +1,7 @@
 #include "virtual-gpu/driver/memory_manager.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <span>
@@ -16,6 +18,13 @@ constexpr uint64_t kApertureBytes = uint64_t{1} << 32;
 // All of the host's user space, so the runtime can use one address on both sides.
 constexpr uint64_t kGpuVmBase = 0x10000;
 constexpr uint64_t kGpuVmLimit = (uint64_t{1} << 47) - 1;
+
+// Only the device knows where they are.
+void* MapPrivatePages(uint64_t size) {
+  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return pages == MAP_FAILED ? nullptr : pages;
+}
 
 }  // namespace
 
@@ -50,18 +59,27 @@ int MemoryManager::Allocate(kfd_ioctl_alloc_memory_of_gpu_args& args) {
   if (!gpu || args.size == 0 || args.va_addr % kPageBytes != 0) return EINVAL;
   const bool is_vram = args.flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM;
   const bool is_user_memory = args.flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR;
+  const bool is_private = is_vram && !(args.flags & KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC);
+  const bool is_coherent =
+      args.flags & (KFD_IOC_ALLOC_MEM_FLAGS_COHERENT | KFD_IOC_ALLOC_MEM_FLAGS_UNCACHED);
+  if (is_vram && !is_private && device_.hardware.small_bar) return EINVAL;
 
   const auto paused = engine_.Pause();
   if (is_vram && args.size > FreeVram(*gpu)) return ENOMEM;
+  void* private_pages = is_private ? MapPrivatePages(args.size) : nullptr;
+  if (is_private && !private_pages) return ENOMEM;
   if (is_vram) SetVramUsed(*gpu, vram_used_[gpu->index] + args.size);
   device_.address_space[args.va_addr] = {
       .gpu_address = args.va_addr,
-      .host_address = is_user_memory ? args.mmap_offset : args.va_addr,
-      .size = args.size};
+      .host_address = is_private       ? reinterpret_cast<uint64_t>(private_pages)
+                      : is_user_memory ? args.mmap_offset
+                                       : args.va_addr,
+      .size = args.size,
+      .coarse_grained = !is_coherent && !is_private};
   const uint32_t id = next_buffer_id_++;
   args.handle = uint64_t{gpu->gpu_id} << kHandleGpuShift | id;
   args.mmap_offset = id * kPageBytes;
-  buffers_[args.handle] = {args.va_addr, gpu, is_vram ? args.size : 0};
+  buffers_[args.handle] = {args.va_addr, gpu, is_vram ? args.size : 0, private_pages};
   return 0;
 }
 
@@ -69,10 +87,15 @@ int MemoryManager::Free(const kfd_ioctl_free_memory_of_gpu_args& args) {
   const auto paused = engine_.Pause();
   const auto entry = buffers_.extract(args.handle);
   if (!entry) return EINVAL;
-  const auto& [gpu_address, gpu, vram_bytes] = entry.mapped();
+  const auto& [gpu_address, gpu, vram_bytes, private_pages] = entry.mapped();
   if (vram_bytes > 0) SetVramUsed(*gpu, vram_used_[gpu->index] - vram_bytes);
   engine_.DetachDoorbellsAt(gpu_address);  // hsa_shut_down frees the doorbell pages.
-  device_.address_space.erase(gpu_address);
+  if (const auto freed = device_.address_space.extract(gpu_address)) {
+    const Allocation& allocation = freed.mapped();
+    device_.dirty_pages.Forget(
+        {reinterpret_cast<std::byte*>(allocation.host_address), allocation.size});
+  }
+  if (private_pages) munmap(private_pages, vram_bytes);
   return 0;
 }
 

@@ -12,8 +12,9 @@
 
 namespace rocprofd::vgpu {
 
-// The driver's memory ioctls. It only keeps the books: the runtime chooses the addresses, and the
-// pages come from the mmap that follows. Thread-safe. Methods return 0 or an errno value.
+// The driver's memory ioctls. The runtime chooses the addresses, and the pages come from the mmap
+// that follows, except those of VRAM that the host may not touch. Thread-safe. Methods return 0 or
+// an errno value.
 class MemoryManager {
  public:
   MemoryManager(Device& device, Engine& engine, const ProcessEntry& sysfs)
@@ -31,6 +32,7 @@ class MemoryManager {
     uint64_t gpu_address;
     const GpuIdentity* gpu;
     uint64_t vram_bytes;
+    void* private_pages;  // Or null.
   };
 
   uint64_t FreeVram(const GpuIdentity& gpu) const;

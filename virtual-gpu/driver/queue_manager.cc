@@ -40,7 +40,7 @@ int QueueManager::Create(kfd_ioctl_create_queue_args& args) {
   }
   const Ring ring = {args.ring_base_address, args.ring_size, args.read_pointer_address,
                      args.write_pointer_address};
-  const GpuMemory memory(device_.address_space, *gpu);
+  const GpuMemory memory(device_.address_space, *gpu, &device_.dirty_pages);
 
   const auto paused = engine_.Pause();
   if (!memory.Find(ring.base, ring.bytes) || !memory.Find(ring.read_pointer, sizeof(uint64_t)) ||

@@ -29,6 +29,7 @@ constexpr char kDefaultArchitecture[] = "gfx90a";
 struct Options {
   std::optional<uint32_t> gpus;
   std::optional<std::string> architecture;
+  bool small_bar = false;
   std::vector<std::string> kernel_times;
   std::vector<std::string> rendezvous;
   std::vector<std::string> pc_weights;
@@ -57,6 +58,8 @@ void DeclareOptions(CLI::App& app, Options& options) {
       ->check(CLI::Range(1U, kMaxGpus));
   app.add_option("--arch", options.architecture, "gfx90a (the default), or gfx942 with 8 XCCs")
       ->check(ParsedBy(&FindArchitecture));
+  app.add_flag("--small-bar", options.small_bar,
+               "The host cannot map VRAM, as without resizable BAR");
   app.add_option("--kernel-time", options.kernel_times,
                  "How long kernels run: a duration such as 1.5ms, forever, or kernarg. The first "
                  "matching REGEX wins (default: 10us)")
@@ -115,13 +118,15 @@ void JoinNode(const fs::path& directory, const Options& options) {
   const Node node(directory);
   node.CreateIfAbsent(
       Hardware(FindArchitecture(options.architecture.value_or(kDefaultArchitecture)),
-               options.gpus.value_or(kDefaultGpus)));
+               options.gpus.value_or(kDefaultGpus), options.small_bar));
   const Hardware hardware = node.ReadHardware();
   const std::string architecture(hardware.architecture.name);
   if (options.gpus.value_or(hardware.gpus.size()) != hardware.gpus.size() ||
-      options.architecture.value_or(architecture) != architecture) {
+      options.architecture.value_or(architecture) != architecture ||
+      (options.small_bar && !hardware.small_bar)) {
     throw std::invalid_argument(directory.string() + " was made with --gpus " +
                                 std::to_string(hardware.gpus.size()) + " --arch " + architecture +
+                                (hardware.small_bar ? " --small-bar" : " and no --small-bar") +
                                 "; leave those flags out, or choose another --node");
   }
   setenv(kNodeVariable, directory.c_str(), /*replace=*/1);

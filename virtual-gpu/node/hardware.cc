@@ -64,7 +64,8 @@ std::string GpuIdentity::PciAddress() const {
   return text.data();
 }
 
-Hardware::Hardware(const Architecture& model, uint32_t gpu_count) : architecture(model) {
+Hardware::Hardware(const Architecture& model, uint32_t gpu_count, bool has_small_bar)
+    : architecture(model), small_bar(has_small_bar) {
   for (uint32_t index = 0; index < gpu_count; ++index) gpus.push_back(GpuIdentity::At(index));
 }
 

@@ -48,11 +48,12 @@ struct GpuIdentity {
 
 // The GPUs of a node.
 struct Hardware {
-  Hardware(const Architecture& model, uint32_t gpu_count);
+  Hardware(const Architecture& model, uint32_t gpu_count, bool has_small_bar);
 
   const GpuIdentity* FindGpu(uint32_t gpu_id) const;
 
   const Architecture& architecture;
+  const bool small_bar;  // The host cannot map VRAM.
   std::vector<GpuIdentity> gpus;
 };
 

@@ -27,7 +27,8 @@ void Node::CreateIfAbsent(const Hardware& hardware) const {
 Hardware Node::ReadHardware() const {
   const std::string text = ReadFile(machine_ / "hardware");
   const size_t space = text.find(' ');
-  return Hardware(FindArchitecture(text.substr(0, space)), std::stoul(text.substr(space)));
+  return Hardware(FindArchitecture(text.substr(0, space)), std::stoul(text.substr(space)),
+                  text.ends_with(" small-bar\n"));
 }
 
 void Node::Populate(const Hardware& hardware) const {
@@ -38,7 +39,8 @@ void Node::Populate(const Hardware& hardware) const {
   MakeDirectories(Resolve(kKfdProcesses), kSharedDirectory);
   MakeDirectories(SharedDirectory(), kSharedDirectory);
   WriteFile(machine_ / "hardware", std::string(hardware.architecture.name) + " " +
-                                       std::to_string(hardware.gpus.size()) + "\n");
+                                       std::to_string(hardware.gpus.size()) +
+                                       (hardware.small_bar ? " small-bar\n" : "\n"));
 
   fs::create_directory_symlink("../../devices/virtual/kfd/kfd", Resolve("/sys/class/kfd/kfd"));
   WriteTopology(Resolve(kKfdSysfs) / "topology", hardware);

@@ -31,7 +31,7 @@ constexpr uint32_t kDebugTrap = 1 << 15;
 constexpr uint32_t kSramEcc = 1 << 26;
 constexpr uint32_t kDebugFirmware = 1 << 29;
 
-enum HeapType { kSystemHeap = 0, kHostVisibleVram = 1 };
+enum HeapType { kSystemHeap = 0, kHostVisibleVram = 1, kPrivateVram = 2 };
 
 struct LinkKind {
   uint32_t type;
@@ -71,6 +71,11 @@ uint64_t FirstApicId() {
   return line == std::string::npos ? 0 : std::stoul(cpuinfo.substr(cpuinfo.find(':', line) + 1));
 }
 
+// The runtime takes a link from the CPU to mean that the host can reach VRAM.
+uint64_t CpuLinks(const Hardware& hardware) {
+  return hardware.small_bar ? 0 : hardware.gpus.size();
+}
+
 void WriteLinks(const fs::path& node, uint32_t from, const Hardware& hardware) {
   uint32_t count = 0;
   for (uint32_t to = 0; to <= hardware.gpus.size(); ++to) {
@@ -105,7 +110,7 @@ void WriteCpuNode(const fs::path& node, const Hardware& hardware) {
                            {"simd_count", 0},
                            {"mem_banks_count", 1},
                            {"caches_count", 0},
-                           {"io_links_count", hardware.gpus.size()},
+                           {"io_links_count", CpuLinks(hardware)},
                            {"p2p_links_count", 0},
                            {"cpu_core_id_base", FirstApicId()}};
   for (const char* gpu_only : {"simd_id_base",
@@ -137,7 +142,7 @@ void WriteCpuNode(const fs::path& node, const Hardware& hardware) {
   WriteLine(node / "gpu_id", "0");
   WriteLine(node / "name", "");
   WriteMemoryBank(node, kSystemHeap, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
-  WriteLinks(node, kCpuNode, hardware);
+  if (CpuLinks(hardware) > 0) WriteLinks(node, kCpuNode, hardware);
 }
 
 void WriteGpuNode(const fs::path& node, const GpuIdentity& gpu, const Hardware& hardware) {
@@ -184,7 +189,7 @@ void WriteGpuNode(const fs::path& node, const GpuIdentity& gpu, const Hardware& 
                    {"max_engine_clk_ccompute", kCpuMegahertz}});
   WriteLine(node / "gpu_id", std::to_string(gpu.gpu_id));
   WriteLine(node / "name", model.ProductName());
-  WriteMemoryBank(node, kHostVisibleVram, model.vram_bytes);
+  WriteMemoryBank(node, hardware.small_bar ? kPrivateVram : kHostVisibleVram, model.vram_bytes);
   WriteLinks(node, gpu.topology_node, hardware);
   for (size_t cache = 0; cache < kCacheKilobytesByLevel.size(); ++cache) {
     WriteProperties(node / "caches" / std::to_string(cache) / "properties",

@@ -91,7 +91,7 @@ int Ioctl(int fd, unsigned long request, void* argument) {
 
 void* Map(void* address, size_t size, int protection, int flags, int fd, off_t offset) {
   if (Driver* driver = flags & MAP_ANONYMOUS ? nullptr : DriverBehind(fd)) {
-    return driver->Map(address, size, flags, offset);
+    return driver->Map(address, size, protection, flags, offset);
   }
   if (const auto bar = flags & MAP_ANONYMOUS ? std::nullopt : MapRegisterFile(fd, size))
     return *bar;

@@ -35,6 +35,8 @@ class TokenBuffer {
   void Write(Token type, uint64_t fields);
   // Pads the last line.
   void Flush();
+  // The last of its life: the tokens have gone no further than the L2 cache.
+  void LeaveInCache() const { memory_.LeaveInCache(base_, size_); }
 
   std::span<std::byte> Written() const { return Bytes().first(size_); }
   uint64_t size() const { return size_; }

@@ -185,6 +185,7 @@ void TraceUnit::SwitchOff(ShaderEngine& engine) {
               .full = buffer.full(),
               .waves = std::exchange(engine.waves, 0),
               .quoted_kernels = std::exchange(engine.quoted_kernels, {})});
+    buffer.LeaveInCache();
     engine.buffer.reset();
   }
   unlink(OnFile(engine).c_str());

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+
+#include "virtual-gpu/device/address_space.h"
+#include "virtual-gpu/device/aql_packet.h"
+#include "virtual-gpu/device/queue.h"
+
+namespace rocprofd::vgpu {
+
+// The device's end of an AQL ring. It holds producers to their side of the protocol: reserve a
+// slot, write the body, then the header, ring with the slot's index, and leave the packet alone.
+class AqlRing {
+ public:
+  AqlRing(const Ring& ring, const GpuMemory& memory) : ring_(ring), memory_(memory) {}
+
+  void OnDoorbell(uint64_t value);
+  void NoticeValidPackets();
+  // Whether the next packet is valid, but no doorbell can have announced it.
+  bool IsUnrung() const;
+
+  bool empty() const { return batches_.empty(); }
+  // The oldest packet, when it was first seen, and its place in the ring.
+  const AqlPacket& Front() const;
+  uint64_t front_seen_ns() const { return batches_.front().seen_ns; }
+  uint64_t front_slot() const { return read_index_ % Capacity(); }
+  // Gives its slot back to the producers.
+  void PopFront();
+
+ private:
+  // The packets before `end_index` were valid at `seen_ns`.
+  struct Batch {
+    uint64_t end_index;
+    uint64_t seen_ns;
+  };
+
+  uint64_t Capacity() const { return ring_.bytes / sizeof(AqlPacket); }
+  AqlPacket& Slot(uint64_t index) const;
+  bool IsValid(uint64_t index) const;
+
+  Ring ring_;
+  GpuMemory memory_;
+
+  uint64_t read_index_ = 0;
+  uint64_t valid_index_ = 0;
+  // One past the highest value that the doorbell was seen to have.
+  uint64_t rung_index_ = 0;
+  // As of the last doorbell. One producer's ring can hide another's from a device that polls, so
+  // packets run up to here.
+  uint64_t write_index_ = 0;
+  std::deque<Batch> batches_;
+  std::deque<AqlPacket> as_rung_;  // Copies, from the read index on.
+};
+
+}  // namespace rocprofd::vgpu

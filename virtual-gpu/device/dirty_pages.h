@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace rocprofd::vgpu {
+
+// What the GPUs have written into their L2 caches, and not yet back to memory. On hardware the host
+// would read stale data there. Here the pages are closed to it, and touching one is a fault.
+//
+// Where it cannot be exact it forgives: it follows only whole pages, and a limited number of
+// writes.
+class DirtyPages {
+ public:
+  void Add(uint32_t gpu_index, std::span<std::byte> written);
+  // A packet has ended with no fence of system scope.
+  void CloseToHost(uint32_t gpu_index);
+  void WriteBack(uint32_t gpu_index);
+  // Before the device, which is a host thread too, uses these bytes, and before they are freed.
+  void Forget(std::span<std::byte> bytes) {
+    if (count_ > 0) ForgetOverlaps(bytes);
+  }
+
+  // For a signal handler.
+  bool IsClosed(uintptr_t address) const;
+
+ private:
+  struct Range {
+    std::atomic<uintptr_t> begin = 0;
+    std::atomic<uintptr_t> end = 0;  // 0 if the entry is free.
+    uint32_t gpu_index = 0;
+    bool closed = false;
+  };
+
+  void ForgetOverlaps(std::span<std::byte> bytes);
+  void Remove(Range& range);
+
+  std::array<Range, 16> ranges_;
+  size_t count_ = 0;
+};
+
+}  // namespace rocprofd::vgpu
