@@ -29,14 +29,13 @@ void AppSignals::InstallHooks() {
 }
 
 AppSignals::Plan AppSignals::Watch(hsa_signal_t signal, Ticket& ticket, uint64_t id,
-                                   bool waits_for_earlier) {
+                                   bool waits_for_earlier, bool can_move) {
   Use* use = FindOrAdd(signal);
   if (use == nullptr) return Plan::kLeaveUntimed;
   const std::lock_guard lock(use->mutex);
   const bool earlier_use_ended = use->ticket == nullptr || use->ticket->Settle();
   RetireLocked(*use);
 
-  const bool can_move = ticket.own_signal().handle != 0;
   const bool alone = earlier_use_ended && ValueOf(signal) == 1;
   if (!alone && !can_move) return Plan::kLeaveUntimed;
   const bool borrow = alone && !(use->was_shared && can_move);

@@ -28,8 +28,10 @@ class AppSignals {
 
   static void InstallHooks();
 
-  // Sets the ticket to watch the work that is about to be submitted with `signal`.
-  Plan Watch(hsa_signal_t signal, Ticket& ticket, uint64_t id, bool waits_for_earlier);
+  // Sets the ticket to watch the work that is about to be submitted with `signal`. `can_move`
+  // says whether a barrier may follow that work.
+  Plan Watch(hsa_signal_t signal, Ticket& ticket, uint64_t id, bool waits_for_earlier,
+             bool can_move);
 
   void BeforeStore(hsa_signal_t signal) {
     if (Use* use = Find(signal)) SettleIfEnded(*use);

@@ -98,7 +98,8 @@ Ticket* Copies::Watch(hsa_signal_t signal, uint64_t id) {
   Ticket* ticket = tracker_.Take();
   if (ticket == nullptr) {
     signals_.BeforeOtherUse(signal);
-  } else if (signals_.Watch(signal, *ticket, id, false) == AppSignals::Plan::kLeaveUntimed) {
+  } else if (signals_.Watch(signal, *ticket, id, /*waits_for_earlier=*/false, /*can_move=*/false) ==
+             AppSignals::Plan::kLeaveUntimed) {
     tracker_.PutBack(std::exchange(ticket, nullptr));
   }
   return ticket;

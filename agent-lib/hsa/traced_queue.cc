@@ -1,5 +1,7 @@
 #include "agent-lib/hsa/traced_queue.h"
 
+#include <cstring>
+
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
 
@@ -22,11 +24,22 @@ Packet BarrierAfter(const Packet& dispatch) {
   return barrier;
 }
 
+// Several packets are a run of the application's ring, or another tool's rewriting of one. A run
+// that wraps around comes as a copy, so only its contents tell.
+bool IsRunOfRing(const Packet* packets, uint64_t count, uint64_t index, const hsa_queue_t& queue) {
+  const auto* ring = static_cast<const Packet*>(queue.base_address);
+  const uint64_t first = index & (queue.size - 1);
+  if (first + count <= queue.size) return packets == ring + first;
+  const Packet& last = ring[(first + count - 1) & (queue.size - 1)];
+  return std::memcmp(&packets[count - 1], &last, sizeof last) == 0;
+}
+
 }  // namespace
 
 void TracedQueue::Open(hsa_queue_t* queue, const Device& gpu) {
   queue_ = queue;
   gpu_id_ = gpu.gpu_id;
+  kernels_overlap_ = false;
   origins_.Open(queue->size);
   tracker_.Open(gpu.agent, queue->size);
   if (paced_) pacer_.Open(queue);
@@ -42,6 +55,10 @@ void TracedQueue::OnPackets(const void* packets, uint64_t count, uint64_t index,
 // Calls `write` exactly once: before ROCm 6.0, a second call skips a handler.
 void TracedQueue::Forward(const Packet* packets, uint64_t count, uint64_t index,
                           PacketWriter write) {
+  for (uint64_t i = 0; i < count; ++i) {
+    kernels_overlap_ |=
+        (packets[i].header & (kTypeMask | kBarrierBit)) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
+  }
   const bool wanted = g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH);
   if (wanted && rewritten_.size() < kMaxGrowth * count)
     Guarded([&] { rewritten_.resize(kMaxGrowth * count); });
@@ -50,9 +67,7 @@ void TracedQueue::Forward(const Packet* packets, uint64_t count, uint64_t index,
     if (wanted) CountDrops(ROCPROFD_KIND_KERNEL_DISPATCH, count);
     return Write(packets, count, write);
   }
-  // Several packets are a run of the application's ring, or another tool's rewriting of one.
-  const bool is_run =
-      packets == static_cast<Packet*>(queue_->base_address) + (index & (queue_->size - 1));
+  const bool is_run = count > 1 && IsRunOfRing(packets, count, index, *queue_);
   Packet* end = rewritten_.data();
   const bool gated = g_probes.Wants(ROCPROFD_KIND_SHADER_DATA);
   for (uint64_t i = 0; i < count; ++i) {
@@ -95,7 +110,8 @@ Packet* TracedQueue::Rewrite(const Packet& packet, uint64_t index, Packet* out) 
   if (app_signal.handle == 0) {
     ticket->WatchOwnSignal(dispatch.work.id, waits_for_earlier);
   } else {
-    plan = signals_.Watch(app_signal, *ticket, dispatch.work.id, waits_for_earlier);
+    plan = signals_.Watch(app_signal, *ticket, dispatch.work.id, waits_for_earlier,
+                          /*can_move=*/!kernels_overlap_);
   }
   if (plan == AppSignals::Plan::kLeaveUntimed) {
     dispatch.work.record.status = ROCPROFD_WORK_UNTIMED;

@@ -54,6 +54,8 @@ class TracedQueue {
   hsa_queue_t* queue_ = nullptr;
   uint32_t gpu_id_ = 0;
   uint64_t last_dispatch_id_ = 0;
+  // Its kernels may run together and wait for each other, so a barrier between them could deadlock.
+  bool kernels_overlap_ = false;
   PacketOrigins origins_;
   QueuePacer pacer_;
   std::vector<Packet> rewritten_;

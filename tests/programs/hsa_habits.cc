@@ -77,6 +77,20 @@ void CountWithSignal(Bench& bench) {
   }
 }
 
+// The first of the three kernels may be waiting for the others, as a consumer does for producers.
+void OverlapWithSharedSignal(Bench& bench) {
+  Launch overlapping = bench.relu;
+  overlapping.overlaps = true;
+  bench.queue.DispatchAndWait(overlapping);
+  const Signal gate;
+  const Signal done(3);
+  bench.queue.Barrier({}, gate);
+  for (const Launch& launch : {bench.relu, overlapping, overlapping})
+    bench.queue.Dispatch(launch, done);
+  gate.Store(0);
+  done.AwaitZero();
+}
+
 void DestroySignalsAtOnce(Bench& bench) {
   Check(hsa_amd_profiling_set_profiler_enabled(bench.queue.get(), 0));
   for (int i = 0; i < 500; ++i) bench.queue.DispatchAndWait(bench.relu);
@@ -136,11 +150,17 @@ void Allocate(Bench& bench) {
 }
 
 const std::map<std::string, void (*)(Bench&)> kHabits = {
-    {"throw", ThrowThroughTheRuntime},         {"reuse-sockets", ReuseSockets},
-    {"time-shared-signal", TimeSharedSignal},  {"count-with-signal", CountWithSignal},
-    {"destroy-signals", DestroySignalsAtOnce}, {"batch", RingOnceForMany},
-    {"churn-threads", ChurnThreads},           {"images", AskAboutImages},
-    {"wild-pointers", PassWildPointers},       {"allocate", Allocate},
+    {"throw", ThrowThroughTheRuntime},
+    {"reuse-sockets", ReuseSockets},
+    {"time-shared-signal", TimeSharedSignal},
+    {"count-with-signal", CountWithSignal},
+    {"destroy-signals", DestroySignalsAtOnce},
+    {"batch", RingOnceForMany},
+    {"churn-threads", ChurnThreads},
+    {"images", AskAboutImages},
+    {"overlap", OverlapWithSharedSignal},
+    {"wild-pointers", PassWildPointers},
+    {"allocate", Allocate},
 };
 
 }  // namespace

@@ -153,7 +153,7 @@ void Queue::Dispatch(const Launch& launch, hsa_signal_t completion) const {
                                                .kernel_object = launch.kernel_object,
                                                .kernarg_address = launch.arguments,
                                                .completion_signal = completion};
-  Submit(HSA_PACKET_TYPE_KERNEL_DISPATCH, kDimensions, &packet);
+  Submit(HSA_PACKET_TYPE_KERNEL_DISPATCH, kDimensions, &packet, !launch.overlaps);
 }
 
 void Queue::DispatchAndWait(const Launch& launch) const {
@@ -166,7 +166,7 @@ void Queue::Barrier(hsa_signal_t completion, hsa_signal_t dependency,
                     hsa_packet_type_t type) const {
   const hsa_barrier_and_packet_t packet = {.dep_signal = {dependency},
                                            .completion_signal = completion};
-  Submit(type, /*setup=*/0, &packet);
+  Submit(type, /*setup=*/0, &packet, /*barrier_bit=*/true);
 }
 
 void Queue::Drain() const {
@@ -175,12 +175,14 @@ void Queue::Drain() const {
   done.AwaitZero();
 }
 
-void Queue::Submit(hsa_packet_type_t type, uint16_t setup, const void* packet) const {
+void Queue::Submit(hsa_packet_type_t type, uint16_t setup, const void* packet,
+                   bool barrier_bit) const {
   const uint64_t index = hsa_queue_add_write_index_relaxed(queue_, 1);
   while (index - hsa_queue_load_read_index_scacquire(queue_) >= queue_->size) {
     std::this_thread::sleep_for(kFullQueuePause);
   }
-  const uint32_t header = type << HSA_PACKET_HEADER_TYPE | 1 << HSA_PACKET_HEADER_BARRIER |
+  const uint32_t header = type << HSA_PACKET_HEADER_TYPE |
+                          barrier_bit << HSA_PACKET_HEADER_BARRIER |
                           HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
                           HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
   // The first word makes the packet valid, so it goes in last.

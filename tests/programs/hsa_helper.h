@@ -67,6 +67,7 @@ struct Launch {
   std::array<uint16_t, 3> workgroup = {64, 1, 1};
   uint32_t lds_bytes = 0;
   uint32_t scratch_bytes = 0;
+  bool overlaps = false;  // Without the barrier bit.
 };
 
 // A code object, loaded on one GPU.
@@ -113,7 +114,7 @@ class Queue {
   void Drain() const;
 
  private:
-  void Submit(hsa_packet_type_t type, uint16_t setup, const void* packet) const;
+  void Submit(hsa_packet_type_t type, uint16_t setup, const void* packet, bool barrier_bit) const;
 
   hsa_queue_t* queue_ = nullptr;
 };
