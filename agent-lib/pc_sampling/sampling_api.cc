@@ -19,6 +19,20 @@ bool IsRocprofilerActive() {
   return library != nullptr;
 }
 
+// ROCr reads its sample buffer's header in VRAM from the host, and would crash the process.
+bool HostReachesVram(const Device& gpu, const Devices& devices) {
+  for (const Device& cpu : devices.all()) {
+    if (cpu.gpu_id != 0) continue;
+    for (const uint64_t pool : gpu.pools) {
+      hsa_amd_memory_pool_access_t access = HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
+      NEXT(hsa_amd_agent_memory_pool_get_info)
+      (cpu.agent, {pool}, HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS, &access);
+      if (access != HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 SamplingApi::SamplingApi(const std::string& library) {
@@ -60,6 +74,8 @@ abi::SamplingState SamplingApi::Offer(const Devices& devices) const {
     };
     iterate_configuration(device.agent, add, &offered);
     limit(offered, "the driver does not offer it; that takes AMD's own amdgpu module (KFD 1.16)");
+    if (!HostReachesVram(device, devices))
+      limit(0, "the GPU has no large BAR; enable resizable BAR in the firmware");
   }
   return state;
 }

@@ -1,6 +1,7 @@
 #include "agent-lib/thread_trace/tracer.h"
 
 #include <unistd.h>
+#include <xmmintrin.h>
 
 #include <stdexcept>
 #include <utility>
@@ -91,7 +92,10 @@ void Tracer::Run(CommandBuffer& commands, const char* what) {
   const uint64_t index = NEXT(hsa_queue_add_write_index_relaxed)(queue_.get(), 1);
   AqlPacket& slot = static_cast<AqlPacket*>(queue_->base_address)[index % queue_->size];
   slot = packet;
+  // With HSA_ALLOCATE_QUEUE_DEV_MEM the ring is write-combined VRAM, where stores pass each other.
+  _mm_sfence();
   __atomic_store_n(&slot.header, header, __ATOMIC_RELEASE);
+  _mm_sfence();
   NEXT(hsa_signal_store_screlease)(queue_->doorbell_signal, index);
 
   for (const uint64_t start_ns = abi::BoottimeNs(); !commands.idle(); usleep(kPollUs)) {
