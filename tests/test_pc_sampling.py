@@ -419,6 +419,37 @@ def test_registers_that_do_not_answer_hold_up_nothing(lab, product):
     program.finish()
 
 
+def test_doctor_and_a_sessions_start_never_wait_for_a_gpu(lab, product, node):
+    node.gpus = 8
+    for config in lab.file("sys/bus/pci/devices").glob("*/config"):
+        config.unlink()
+        os.mkfifo(config)  # Whoever opens it waits for ever, as for a device that is in reset.
+    lab.start_daemon(*ALLOW_ALL)
+
+    def bar_checks():
+        checks = product.json("doctor")["checks"]
+        return [check for check in checks if check["name"] == "pc_sampling.pci_bar"]
+
+    assert [check["result"] for check in bar_checks()] == ["RESULT_OK"] * 8
+    session = product.start("--pc-sampling-method=pci_bar")
+    wait_until(lambda: all("did not answer" in check["detail"] for check in bar_checks()))
+    assert "did not answer" in product.error("session", "stop", session, status=3)
+
+
+def test_host_traps_are_refused_without_a_large_bar(lab, product, node):
+    """The runtime would touch VRAM from the host, and so crash the program."""
+    node.small_bar = True
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    early = product.start("--pc-sampling-method=host_trap")
+    program = lab.run(kernel)
+    wait_until(lambda: "no large BAR" in product.ctl("doctor"))
+    product.ctl("session", "stop", early, status=3)
+    assert "no large BAR" in lab.refusal("--pc-sampling-method=host_trap")
+    kernel.assert_found_in(*lab.annotate(lab.record())["kernels"])
+    program.finish()
+
+
 def test_each_obstacle_has_its_own_error(lab, product):
     kernel = lab.kernel()
     lab.start_daemon()

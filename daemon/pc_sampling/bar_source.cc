@@ -1,13 +1,16 @@
 // Reads waves through the PCI BAR. The driver's lock cannot be had from here, so a bank is selected
 // for one slot at a time, only when the driver seems not to be using one, and put back at once.
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <pciaccess.h>
 
+#include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <mutex>
 
+#include "base/files.h"
 #include "daemon/pc_sampling/wave_source.h"
 
 namespace rocprofd::daemon {
@@ -103,14 +106,22 @@ class BarSource final : public WaveSource {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<WaveSource>> OpenBarSource(const WaveLayout& layout) {
+absl::Status CheckBarSource(const WaveLayout& layout) {
   RETURN_IF_ERROR(layout.Check());
   const uint32_t version = layout.gfx_version;
   if (version != 90000 && version != 90006 && version != 90008 && version != 90010) {
     return absl::UnimplementedError("it knows the registers only of gfx900, 906, 908 and 90a");
   }
   RETURN_IF_ERROR(CheckNotLockedDown());
+  // What libpciaccess will map. Its own probe reads the device's configuration space.
+  const std::string path =
+      fmt::format("/sys/bus/pci/devices/{}/resource{}", layout.pci_address, kRegisterBar);
+  const UniqueFd bar(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  return bar ? absl::OkStatus() : Failure("cannot open the device's registers", errno);
+}
 
+absl::StatusOr<std::unique_ptr<WaveSource>> OpenBarSource(const WaveLayout& layout) {
+  RETURN_IF_ERROR(CheckBarSource(layout));
   const std::lock_guard lock(g_library_mutex);
   static const int init_error = pci_system_init();
   if (init_error != 0) return Failure("cannot list PCI devices", init_error);

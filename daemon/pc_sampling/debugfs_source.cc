@@ -40,10 +40,10 @@ class DebugfsSource final : public WaveSource {
   explicit DebugfsSource(WaveLayout layout) : layout_(std::move(layout)) {}
 
   ~DebugfsSource() override {
-    if (gfxoff_) AllowGfxoff(true).IgnoreError();
+    if (holds_awake_) AllowGfxoff(true).IgnoreError();
   }
 
-  absl::Status Open() {
+  absl::Status OpenFiles() {
     ASSIGN_OR_RETURN(const std::string folder, FindFolder(layout_.pci_address));
     ASSIGN_OR_RETURN(registers_, OpenFile(folder + "/amdgpu_regs2", O_RDONLY));
     selects_by_ioctl_ = access((folder + "/amdgpu_gprwave").c_str(), F_OK) == 0;
@@ -54,12 +54,17 @@ class DebugfsSource final : public WaveSource {
     ASSIGN_OR_RETURN(
         waves_,
         OpenFile(folder + (selects_by_ioctl_ ? "/amdgpu_gprwave" : "/amdgpu_wave"), O_RDONLY));
-    if (!layout_.is_rdna()) return absl::OkStatus();
-    // RDNA powers its shaders down when idle, and reading them then may hang.
+    if (!layout_.powers_down()) return absl::OkStatus();
     ASSIGN_OR_RETURN(gfxoff_, OpenFile(folder + "/amdgpu_gfxoff", O_WRONLY));
-    absl::Status held = AllowGfxoff(false);
-    if (!held.ok()) gfxoff_.Reset();
-    return held;
+    return absl::OkStatus();
+  }
+
+  // Reading shaders that are powered down may hang.
+  absl::Status HoldAwake() {
+    if (!gfxoff_) return absl::OkStatus();
+    RETURN_IF_ERROR(AllowGfxoff(false));
+    holds_awake_ = true;
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::optional<Wave>> ReadSlot(const WaveSlot& slot) override {
@@ -100,7 +105,17 @@ class DebugfsSource final : public WaveSource {
   UniqueFd registers_;
   UniqueFd gfxoff_;
   bool selects_by_ioctl_ = false;
+  bool holds_awake_ = false;
 };
+
+absl::StatusOr<std::unique_ptr<DebugfsSource>> WithOpenFiles(const WaveLayout& layout) {
+  RETURN_IF_ERROR(layout.Check());
+  RETURN_IF_ERROR(CheckNotLockedDown());
+  auto source = std::make_unique<DebugfsSource>(layout);
+  const absl::Status opened = source->OpenFiles();
+  if (opened.ok()) return source;
+  return absl::IsUnimplemented(opened) ? opened : WithRemedy(opened);
+}
 
 }  // namespace
 
@@ -112,13 +127,12 @@ absl::Status CheckNotLockedDown() {
       "lockdown, or use host_trap");
 }
 
+absl::Status CheckDebugfsSource(const WaveLayout& layout) { return WithOpenFiles(layout).status(); }
+
 absl::StatusOr<std::unique_ptr<WaveSource>> OpenDebugfsSource(const WaveLayout& layout) {
-  RETURN_IF_ERROR(layout.Check());
-  RETURN_IF_ERROR(CheckNotLockedDown());
-  auto source = std::make_unique<DebugfsSource>(layout);
-  const absl::Status opened = source->Open();
-  if (opened.ok()) return source;
-  return absl::IsUnimplemented(opened) ? opened : WithRemedy(opened);
+  ASSIGN_OR_RETURN(std::unique_ptr<DebugfsSource> source, WithOpenFiles(layout));
+  RETURN_IF_ERROR(source->HoldAwake());
+  return source;
 }
 
 }  // namespace rocprofd::daemon

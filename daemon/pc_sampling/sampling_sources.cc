@@ -49,7 +49,11 @@ absl::Status SamplingSources::Check(SamplingMethod method, const v1::Gpu& gpu,
     return absl::FailedPreconditionError(
         "it races the driver, so the operator must start rocprofd with --allow-bar-sampling");
   }
-  if (!IsKfdMethod(method)) return SamplerOf(method, gpu)->Probe();
+  if (!IsKfdMethod(method)) {
+    RETURN_IF_ERROR(SamplerOf(method, gpu)->CheckDeadline());
+    const auto check = method == PcSampling::METHOD_PCI_BAR ? CheckBarSource : CheckDebugfsSource;
+    return check(LayoutOf(gpu));
+  }
   RETURN_IF_ERROR(CheckKfdSupport(method, gpu));
   if (!options_.allow_kfd_sampling) {
     return absl::FailedPreconditionError(

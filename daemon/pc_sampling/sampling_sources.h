@@ -21,6 +21,7 @@ class SamplingSources {
   explicit SamplingSources(const Options& options) : options_(options) {}
 
   // Whether `method` can sample `gpu`. A KFD method must also be on offer from all `agents`.
+  // It runs on the event loop, so it never touches the GPU.
   absl::Status Check(SamplingMethod method, const v1::Gpu& gpu,
                      std::span<const Producer* const> agents);
 

@@ -97,6 +97,18 @@ TEST(WaveLayout, OtherArchitecturesAreRefused) {
   EXPECT_TRUE(absl::IsUnimplemented(Layout(130000).Check()));
 }
 
+TEST(WaveLayout, OnlyTheFirstPartitionsWavesCanBeAttributed) {
+  WaveLayout half = Layout(90402, /*xccs=*/4);
+  EXPECT_TRUE(half.Check().ok());
+  half.first_xcc = 4;
+  EXPECT_TRUE(absl::IsUnimplemented(half.Check()));
+}
+
+TEST(WaveLayout, ApusPowerDownLikeRdna) {
+  for (const uint32_t gfx : {90002, 90012, 100300, 110501}) EXPECT_TRUE(Layout(gfx).powers_down());
+  for (const uint32_t gfx : {90006, 90010, 90402}) EXPECT_FALSE(Layout(gfx).powers_down());
+}
+
 TEST(WaveDump, EachFormatHasItsVmid) {
   const Wave gfx9 = Parsed({1, kValid, 0x40, 0xabcd7f00, 1, 2, 5 << 20, 9 << 24}).value_or(Wave{});
   EXPECT_EQ(gfx9.pc, 0x7f0000000040U);

@@ -30,9 +30,19 @@ constexpr uint32_t kPoweredDown = 0xbebebeef;
 
 }  // namespace
 
+bool WaveLayout::powers_down() const {
+  return is_rdna() || gfx_version == 90002 || gfx_version == 90004 || gfx_version == 90009 ||
+         gfx_version == 90012;
+}
+
 absl::Status WaveLayout::Check() const {
   if (gfx_version < 90000 || gfx_version >= 120500 || (gfx_version > 90500 && !is_rdna())) {
     return absl::UnimplementedError("wave registers are known only for gfx9 to gfx950, and RDNA");
+  }
+  // Partitions reuse each other's VMIDs, so its table would give their waves to the wrong tenant.
+  if (first_xcc != 0) {
+    return absl::UnimplementedError(
+        "registers tell whose a wave is only on a GPU's first partition; use host_trap");
   }
   if (SlotCount() != 0) return absl::OkStatus();
   return absl::UnimplementedError("the driver's topology does not give the GPU's shape");

@@ -43,8 +43,10 @@ struct WaveLayout {
 
   bool is_rdna() const { return gfx_version >= 100000; }
   bool is_mi300_family() const { return gfx_version >= 90400 && !is_rdna(); }
+  // Whether the driver may switch idle shaders off: on RDNA, Vega 12 and the gfx9 APUs.
+  bool powers_down() const;
 
-  // UNIMPLEMENTED for an architecture whose registers we do not know.
+  // UNIMPLEMENTED for an architecture or a partition whose registers we do not know.
   absl::Status Check() const;
 
   uint32_t SlotCount() const;

@@ -2,7 +2,8 @@
 
 #include <pthread.h>
 
-#include <future>
+#include <algorithm>
+#include <chrono>
 #include <thread>
 
 #include "base/units.h"
@@ -16,7 +17,7 @@ constexpr uint32_t kSlotsPerSweep = 128;
 constexpr uint64_t kMaxSweepNs = kMillisecond;
 constexpr uint64_t kMinPauseNs = 2 * kMillisecond;
 constexpr uint64_t kDeadlineNs = 2 * kSecond;
-constexpr auto kMaxWaitForRelease = std::chrono::milliseconds(250);
+constexpr uint64_t kMaxWaitForReleaseNs = 250 * kMillisecond;
 
 absl::Status NoAnswer() {
   return absl::DeadlineExceededError("its registers did not answer within 2 s; it may be in reset");
@@ -46,7 +47,12 @@ WaveSampler::Subscription::~Subscription() {
   sampler_->inboxes_.erase(inbox_);
   if (!sampler_->inboxes_.empty()) return;
   sampler_->changed_.notify_all();
-  sampler_->changed_.wait_for(lock, kMaxWaitForRelease, [&] { return !sampler_->has_thread_; });
+  // Counted from when it got stuck, so that eight hung GPUs hold the event loop no longer than one.
+  const uint64_t since_ns = sampler_->busy_since_ns_;
+  const uint64_t stuck_ns = since_ns == 0 ? 0 : abi::BoottimeNs() - since_ns;
+  const std::chrono::nanoseconds patience(kMaxWaitForReleaseNs -
+                                          std::min(stuck_ns, kMaxWaitForReleaseNs));
+  sampler_->changed_.wait_for(lock, patience, [&] { return !sampler_->has_thread_; });
 }
 
 absl::StatusOr<WaveSampler::Sweeps> WaveSampler::Subscription::Take() {
@@ -56,21 +62,6 @@ absl::StatusOr<WaveSampler::Sweeps> WaveSampler::Subscription::Take() {
     RETURN_IF_ERROR(sampler_->CheckDeadline());
   }
   return std::exchange(*inbox_, {});
-}
-
-absl::Status WaveSampler::Probe() {
-  RETURN_IF_ERROR(CheckDeadline());
-  if (const std::lock_guard lock(mutex_); has_thread_) return absl::OkStatus();
-  std::packaged_task<absl::Status()> task([self = shared_from_this()] {
-    self->busy_since_ns_ = abi::BoottimeNs();
-    absl::Status opened = self->open_().status();
-    self->busy_since_ns_ = 0;
-    return opened;
-  });
-  std::future<absl::Status> answer = task.get_future();
-  std::thread(std::move(task)).detach();
-  const auto waited = answer.wait_for(std::chrono::nanoseconds(kDeadlineNs));
-  return waited == std::future_status::ready ? answer.get() : NoAnswer();
 }
 
 absl::Status WaveSampler::CheckDeadline() const {

@@ -15,7 +15,7 @@ namespace rocprofd::daemon {
 
 // The thread that sweeps one GPU for all the sessions that sample it. Nobody joins it, so a GPU
 // that stops answering holds up nothing else.
-class WaveSampler : public std::enable_shared_from_this<WaveSampler> {
+class WaveSampler {
  public:
   using Opener = std::function<absl::StatusOr<std::unique_ptr<WaveSource>>()>;
 
@@ -45,13 +45,12 @@ class WaveSampler : public std::enable_shared_from_this<WaveSampler> {
   WaveSampler(WaveLayout layout, Opener open, double cpu_share)
       : layout_(std::move(layout)), open_(std::move(open)), cpu_share_(cpu_share) {}
 
-  // Whether it could run. Waits no longer than the deadline for that answer.
-  absl::Status Probe();
+  // Fails while the thread has been stuck on the GPU for too long. Never waits.
+  absl::Status CheckDeadline() const;
 
  private:
   void Run();
   absl::Status SweepWhileWanted(std::unique_lock<std::mutex>& lock);
-  absl::Status CheckDeadline() const;
 
   const WaveLayout layout_;
   const Opener open_;

@@ -20,7 +20,11 @@ class WaveSource {
   virtual absl::StatusOr<PasidTable> ReadPasidTable() = 0;
 };
 
+// Whether a source could be opened. These never touch the GPU, so a hung one cannot hold them up.
 // Their errors say what the operator can do.
+absl::Status CheckDebugfsSource(const WaveLayout& layout);
+absl::Status CheckBarSource(const WaveLayout& layout);
+
 absl::StatusOr<std::unique_ptr<WaveSource>> OpenDebugfsSource(const WaveLayout& layout);
 absl::StatusOr<std::unique_ptr<WaveSource>> OpenBarSource(const WaveLayout& layout);
 
