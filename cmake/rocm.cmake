@@ -7,7 +7,7 @@ find_path(HSA_INCLUDE_DIR hsa/hsa.h PATHS /opt/rocm/include REQUIRED)
 find_library(HSA_LIBRARY hsa-runtime64 PATHS /opt/rocm/lib REQUIRED)
 find_library(HIP_LIBRARY amdhip64 PATHS /opt/rocm/lib REQUIRED)
 find_program(HIPCC hipcc PATHS /opt/rocm/bin REQUIRED)
-find_program(AMDGPU_CLANG NAMES clang-15 amdclang clang PATHS /opt/rocm/bin REQUIRED)
+find_program(AMDGPU_CLANG NAMES amdclang clang-15 clang PATHS /opt/rocm/bin REQUIRED)
 
 # Defines rocm-VERSION::hsa and rocm-VERSION::hip. CMake gives their users an rpath.
 function(rocprofd_add_runtime version hsa_library hip_library)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import paths
+from support import acceptance, paths
 from support.cgroups import Cgroups
 from support.grpc_client import generate_stubs
 from support.process import Processes
@@ -24,7 +24,13 @@ pytest.register_assert_rewrite("support.ground_truth")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture(params=VERSIONS)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    config.hook.pytest_deselected(items=[i for i in items if not acceptance.is_selected(i)])
+    items[:] = filter(acceptance.is_selected, items)
+
+
+# The first is the system's runtime, which on a machine with a GPU may be any version.
+@pytest.fixture(params=VERSIONS, ids=["system", *VERSIONS[1:]] if acceptance.GROUPS else None)
 def runtime(request: pytest.FixtureRequest) -> Runtime:
     """Runs the test once per ROCm runtime."""
     runtime = Runtime(request.param)
@@ -61,7 +67,7 @@ def processes() -> Iterator[Processes]:
 
 @pytest.fixture
 def node(tmp_path: Path) -> VirtualNode:
-    return VirtualNode(tmp_path / "node")
+    return (acceptance.RealNode if acceptance.GROUPS else VirtualNode)(tmp_path / "node")
 
 
 @pytest.fixture

@@ -39,6 +39,7 @@ def test_hsa_tables(product, runtime, flags, domains):
     assert calls["HSA_IMAGE_EXT_API", "hsa_ext_image_get_capability"] == 1
 
 
+@pytest.mark.acceptance
 def test_operations_narrow_the_calls(product, runtime):
     flags = ["--hsa-trace", "--operations", "HSA_QUEUE_CREATE, hsa_executable_*oy"]
     capture, _ = product.run(runtime.program("hsa_habits"), "images", flags=flags)
@@ -106,6 +107,7 @@ def test_copies_of_both_entry_points(product, runtime):
         assert span(copy)[1] <= span(calls[following["Correlation_Id"]])[0] + TOLERANCE_NS
 
 
+@pytest.mark.acceptance
 def test_copies_are_timed_although_the_program_never_asks_for_times(product):
     capture, _ = product.run(paths.BIN / "rocprofd-example", flags=["--memory-copy-trace"])
     report = capture.report()
@@ -114,6 +116,7 @@ def test_copies_are_timed_although_the_program_never_asks_for_times(product):
     assert copied["MEMORY_COPY_HOST_TO_DEVICE"] == (20, 20 * 256 * 1024)
 
 
+@pytest.mark.acceptance
 def test_hip_calls_are_tied_to_their_dispatches(product, runtime):
     capture, _ = product.run(runtime.program("hip_graph"), "7", flags=["--runtime-trace"])
     rows = capture.rows("hip_api_trace")
@@ -173,6 +176,7 @@ def marking(*lines):
     return sys.executable, "-uc", "\n".join((prelude, *lines))
 
 
+@pytest.mark.acceptance
 def test_a_forked_child_does_not_repeat_its_parents_early_markers(product):
     capture, _ = product.run(
         *marking(

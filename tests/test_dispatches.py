@@ -130,10 +130,19 @@ def test_only_a_live_agent_says_that_work_is_in_flight(product, runtime):
     assert statuses == ["in_flight", "completion_not_seen"]
 
 
+@pytest.mark.acceptance
 def test_a_signal_found_to_be_shared_costs_the_times_of_one_dispatch(product, runtime):
     capture, _ = product.run(runtime.program("hsa_habits"), "count-with-signal")
     assert capture.kernel_calls() == {"relu": 9}
     assert [work["status"] for work in capture.report()["unfinished"]] == ["untimed"]
+
+
+@pytest.mark.acceptance
+def test_no_barrier_comes_between_kernels_that_may_overlap(product, runtime):
+    """It would time the three that share a signal, and hang them if they wait for each other."""
+    capture, _ = product.run(runtime.program("hsa_habits"), "overlap")
+    assert capture.kernel_calls() == {"relu": 1}
+    assert [work["status"] for work in capture.report()["unfinished"]] == ["untimed"] * 3
 
 
 def test_a_dispatch_names_the_call_that_caused_it(product, runtime):
@@ -150,6 +159,7 @@ def test_a_dispatch_names_the_call_that_caused_it(product, runtime):
         assert int(call["Start_Timestamp"]) <= int(dispatch["Start_Timestamp"]) + TOLERANCE_NS
 
 
+@pytest.mark.acceptance
 def test_cooperative_queues_are_listed_as_untraced(product, runtime):
     capture, run = product.run(runtime.program("hsa_cooperative"), flags=["--sys-trace"])
     assert run.stdout == "shared queue ok\n"
@@ -174,6 +184,7 @@ def test_kernel_filters(product, runtime):
     assert "filter left out 17 dispatches" in product.error("session", "stop", nothing, status=3)
 
 
+@pytest.mark.acceptance
 def test_kernel_filters_see_demangled_names(product):
     flags = ["--kernel-trace", "--kernel-include-regex", r"matmul<true>\(float const"]
     capture, _ = product.run(paths.BIN / "rocprofd-example", flags=flags)

@@ -80,6 +80,7 @@ def test_the_program_reads_the_devices_times_from_its_signals(product, runtime):
         "hsa_habits wild-pointers",
     ],
 )
+@pytest.mark.acceptance
 def test_an_hsa_program_behaves_as_without_us(product, runtime, processes, command, condition):
     name, *arguments = command.split()
     alone = processes.spawn(product.node.command(runtime.program(name), *arguments))
@@ -172,6 +173,7 @@ def test_a_second_tool_keeps_working(product, runtime, mode, first):
     assert_equals_log(product.stop_and_fetch(session), product.node.dispatches())
 
 
+@pytest.mark.acceptance
 def test_the_agent_is_passive_on_an_unknown_runtime(product, runtime):
     product.start_daemon()
     env = {"OTHER_TOOL": "future", "HSA_TOOLS_LIB": f"{OTHER_TOOL} {AGENT}"}
@@ -183,6 +185,7 @@ def test_the_agent_is_passive_on_an_unknown_runtime(product, runtime):
     assert "was not recorded" in product.error("session", "stop", product.start(), status=3)
 
 
+@pytest.mark.acceptance
 def test_the_agent_installs_no_signal_handler(product, runtime, processes):
     product.start_daemon()
     product.start(*EVERYTHING)

@@ -1,6 +1,7 @@
 # The programs that the end-to-end tests run, as tests/rocm-VERSION/NAME.
 
 rocprofd_code_object(kernels kernels.cl)
+rocprofd_code_object(long_kernel long_kernel.cl)
 
 add_library(hsa_helper STATIC hsa_helper.cc)
 target_include_directories(hsa_helper SYSTEM PUBLIC ${HSA_INCLUDE_DIR})

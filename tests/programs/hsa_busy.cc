@@ -1,9 +1,9 @@
 // Keeps the first GPU busy with code that it loads from memory and then wipes, as a JIT compiler
 // might. Prints "ready" at first, then "ok" per line of its standard input.
 //
-//   run PATH KERNEL   unloads any earlier code, and dispatches KERNEL over and over
-//   address           prints where the code is, before the "ok"
-//   scatter           fills fine-grained VRAM with gaps in it; it is checked at the end
+//   run PATH KERNEL [WORK_ITEMS]   unloads any earlier code, and dispatches KERNEL over and over
+//   address                        prints where the code is, before the "ok"
+//   scatter                        fills fine-grained VRAM with gaps in it, checked at the end
 
 #include <algorithm>
 #include <cstring>
@@ -26,7 +26,7 @@ constexpr char kPattern = 0x5a;
 class RunningKernel {
  public:
   RunningKernel(hsa_agent_t gpu, const Queue& queue, void* arguments, const std::string& path,
-                const std::string& name) {
+                const std::string& name, uint32_t work_items) {
     std::ifstream file(path, std::ios::binary);
     std::string image(std::istreambuf_iterator<char>(file), {});
     hsa_code_object_reader_t reader;
@@ -42,10 +42,10 @@ class RunningKernel {
     Check(hsa_executable_get_symbol_by_name(executable_, (name + ".kd").c_str(), &gpu, &symbol));
     Check(hsa_executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT,
                                          &address_));
-    thread_ =
-        std::jthread([&queue, launch = Launch{address_, arguments}](const std::stop_token& stop) {
-          while (!stop.stop_requested()) queue.DispatchAndWait(launch);
-        });
+    thread_ = std::jthread([&queue, launch = Launch{address_, arguments, {work_items, 1, 1}}](
+                               const std::stop_token& stop) {
+      while (!stop.stop_requested()) queue.DispatchAndWait(launch);
+    });
   }
 
   ~RunningKernel() {
@@ -93,9 +93,10 @@ void Serve() {
   std::cout << std::unitbuf << "ready" << '\n';
   for (std::string line; std::getline(std::cin, line); std::cout << "ok" << '\n') {
     std::string command, path, name;
-    std::istringstream(line) >> command >> path >> name;
+    uint32_t work_items = 256;
+    std::istringstream(line) >> command >> path >> name >> work_items;
     if (command == "run") {
-      kernel.emplace(runtime.gpu(), queue, arguments, path, name);
+      kernel.emplace(runtime.gpu(), queue, arguments, path, name, work_items);
     } else if (command == "address") {
       std::cout << (kernel ? kernel->address() : 0) << '\n';
     } else {

@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kBytes = 9 << 20;  // More than one SDMA packet can carry.
 constexpr size_t kSmallBytes = 64;
 constexpr size_t kMisalignment = 3;
-constexpr uint64_t kClockToleranceNs = 1000;
+constexpr uint64_t kClockToleranceNs = 1'000'000;  // For a real GPU's clock.
 
 struct Buffer {
   Buffer Plus(size_t offset) const { return {owner, data + offset}; }

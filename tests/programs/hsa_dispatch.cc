@@ -7,8 +7,8 @@
 namespace rocprofd::test {
 namespace {
 
-// The runtime's translation of GPU time is only so exact.
-constexpr uint64_t kClockToleranceNs = 1000;
+// The runtime's translation of a real GPU's time is only so exact.
+constexpr uint64_t kClockToleranceNs = 1'000'000;
 
 void ReadTimestamps(hsa_agent_t gpu, const Queue& queue, const Launch& kernel) {
   Check(hsa_amd_profiling_set_profiler_enabled(queue.get(), 1));
