@@ -2,10 +2,19 @@
 
 #include <zstd.h>
 
+#include <algorithm>
+
+#include "base/units.h"
 #include "capture/capture_reader.h"
 #include "rocprofd/abi/pc_sampling.h"
 
 namespace rocprofd::capture {
+namespace {
+
+// No real file compresses so well, and a false claim gets no more memory than this.
+constexpr uint64_t kMaxExpansion = 1024;
+
+}  // namespace
 
 std::string CompressCodePiece(std::string_view bytes) {
   std::string frame(ZSTD_compressBound(bytes.size()), '\0');
@@ -43,8 +52,8 @@ absl::StatusOr<std::string> CodeImages::Bytes(uint64_t content_id) const {
         "they were sent");
   }
   const auto& [size, frames] = found->second;
-  std::string bytes(size, '\0');
-  if (ZSTD_decompress(bytes.data(), size, frames.data(), frames.size()) != size) {
+  std::string bytes(std::min(size, kMB + kMaxExpansion * frames.size()), '\0');
+  if (ZSTD_decompress(bytes.data(), bytes.size(), frames.data(), frames.size()) != size) {
     return absl::DataLossError("the capture has only part of its bytes");
   }
   return bytes;

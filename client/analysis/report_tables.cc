@@ -158,13 +158,15 @@ Section ReportTables::Marks() const {
 }
 
 Section ReportTables::Copies() const {
+  constexpr double kMaxBytesPerSecond = 0x1p63;  // More would not convert to an integer.
   Section section{"Copies", {">CALLS", ">TOTAL", ">MEAN", ">BYTES", ">BANDWIDTH", "DIRECTION"}};
   for (const Total& copy : report_.copies) {
     const Moments& times = copy.durations.moments();
     const double per_second = Share(static_cast<double>(copy.bytes) * kSecond, times.total());
     section.rows.push_back({Number(times.count()), FormatDuration(times.total()),
                             FormatDuration(times.mean()), FormatSize(copy.bytes),
-                            FormatSize(per_second) + "/s", copy.name});
+                            FormatSize(std::min(per_second, kMaxBytesPerSecond)) + "/s",
+                            copy.name});
   }
   return section;
 }
