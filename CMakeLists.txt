@@ -31,6 +31,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 include(cmake/targets.cmake)
 include(cmake/rocm.cmake)
+include(cmake/sanitizers.cmake)
 
 add_subdirectory(virtual-gpu)
 add_subdirectory(examples/hip)

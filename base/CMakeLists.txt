@@ -9,3 +9,8 @@ target_link_libraries(rocprofd_base
 target_compile_definitions(rocprofd_base PUBLIC ROCPROFD_VERSION="${PROJECT_VERSION}")
 
 rocprofd_unittests(base_unittests SOURCES text_unittest.cc units_unittest.cc LIBRARIES rocprofd_base)
+
+if(ROCPROFD_TESTS)
+  add_library(rocprofd_fuzzing STATIC fuzzing.cc)
+  target_link_libraries(rocprofd_fuzzing PUBLIC rocprofd_base)
+endif()

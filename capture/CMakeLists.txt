@@ -20,3 +20,6 @@ rocprofd_unittests(capture_unittests
   SOURCES arguments_unittest.cc capture_reader_unittest.cc column_codec_unittest.cc
           demangle_unittest.cc
   LIBRARIES rocprofd_capture)
+rocprofd_unittests(codec_properties SOURCES codec_properties_unittest.cc
+  LIBRARIES rocprofd_capture rapidcheck)
+rocprofd_fuzzer(column_codec_fuzzer.cc rocprofd_capture)

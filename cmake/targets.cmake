@@ -2,6 +2,7 @@
 
 if(ROCPROFD_TESTS)
   find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
   enable_testing()
 endif()
 
@@ -16,6 +17,7 @@ function(rocprofd_unittests name)
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)  # RapidCheck's cases.
 endfunction()
 
 # Makes a shared library fit to be loaded into anyone's process: it needs only glibc, exports only

@@ -64,3 +64,9 @@ target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd
 rocprofd_unittests(daemon_unittests
   SOURCES node/topology_unittest.cc producers/producers_unittest.cc sessions/id_map_unittest.cc
   LIBRARIES rocprofd_core)
+
+rocprofd_unittests(buffer_properties SOURCES sessions/buffer_properties_unittest.cc
+  LIBRARIES rocprofd_core rapidcheck)
+rocprofd_fuzzer(node/sysfs_fuzzer.cc rocprofd_core)
+rocprofd_fuzzer(producers/control_fuzzer.cc rocprofd_core)
+rocprofd_fuzzer(producers/ring_fuzzer.cc rocprofd_core)

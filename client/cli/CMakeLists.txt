@@ -1,16 +1,20 @@
-add_executable(rocprofctl
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+
+# The commands that read captures, without their flags.
+add_library(rocprofd_capture_commands STATIC
   annotate.cc
   att_inspect.cc
   capture_actions.cc
-  capture_commands.cc
   report_json.cc
   report_text.cc
-  main.cc
-  output.cc)
-target_link_libraries(rocprofctl PRIVATE rocprofd_capture CLI11::CLI11)
+  output.cc
+  sampling_options.cc)
+target_link_libraries(rocprofd_capture_commands PUBLIC rocprofd_export nlohmann_json::nlohmann_json)
+rocprofd_fuzzer(capture_fuzzer.cc rocprofd_capture_commands PkgConfig::XXHASH)
 
-find_package(nlohmann_json REQUIRED)
-target_link_libraries(rocprofctl PRIVATE rocprofd_export nlohmann_json::nlohmann_json)
+add_executable(rocprofctl capture_commands.cc main.cc)
+target_link_libraries(rocprofctl PRIVATE rocprofd_capture_commands CLI11::CLI11)
 
 # The commands that start programs or talk to the daemon.
 target_sources(rocprofctl PRIVATE
@@ -23,7 +27,6 @@ target_sources(rocprofctl PRIVATE
   launch.cc
   node_listing.cc
   private_daemon.cc
-  sampling_options.cc
   session_control.cc
   session_flags.cc
   session_options.cc

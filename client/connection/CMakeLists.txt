@@ -1,11 +1,13 @@
+add_library(rocprofd_hosts STATIC host_list.cc target.cc)
+target_link_libraries(rocprofd_hosts PUBLIC rocprofd_base)
+rocprofd_fuzzer(host_list_fuzzer.cc rocprofd_hosts)
+
 find_package(OpenSSL REQUIRED)
 add_library(rocprofd_connection STATIC
   child.cc
   cluster.cc
   connection.cc
-  host_list.cc
   slurm.cc
   ssh.cc
-  target.cc
   tls.cc)
-target_link_libraries(rocprofd_connection PUBLIC rocprofd_capture PRIVATE rocprofd_grpc OpenSSL::SSL)
+target_link_libraries(rocprofd_connection PUBLIC rocprofd_capture rocprofd_hosts PRIVATE rocprofd_grpc OpenSSL::SSL)

@@ -4,3 +4,5 @@ target_sources(rocprofd_analysis PRIVATE
   inspection.cc
   inspection_tables.cc
   stream_summary.cc)
+
+rocprofd_fuzzer(gfx9_tokens_fuzzer.cc rocprofd_analysis)

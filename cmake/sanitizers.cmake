@@ -1,0 +1,73 @@
+# Builds with a sanitizer, and the fuzzers. scripts/sanitize and scripts/fuzz configure them.
+
+set(ROCPROFD_SANITIZE "" CACHE STRING "address (with undefined behaviour) or thread; needs Clang")
+option(ROCPROFD_FUZZ_COVERAGE "Tell libFuzzer which code each input reaches" OFF)
+
+# rocprofd_fuzzer(x_fuzzer.cc LIBRARY...) makes fuzzers/x_fuzzer. Without AddressSanitizer it is
+# only compiled, for the compiler's and the linter's eyes.
+function(rocprofd_fuzzer source)
+  if(NOT ROCPROFD_TESTS)
+    return()
+  endif()
+  cmake_path(GET source STEM name)
+  if(ROCPROFD_SANITIZE STREQUAL address)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzzers)
+  else()
+    add_library(${name} OBJECT ${source})
+    target_compile_options(${name} PRIVATE -O0)
+  endif()
+  target_link_libraries(${name} PRIVATE rocprofd_fuzzing ${ARGN})
+  add_dependencies(fuzzers ${name})
+endfunction()
+add_custom_target(fuzzers)
+
+if(NOT ROCPROFD_SANITIZE)
+  return()
+endif()
+
+set(sanitize -fsanitize=${ROCPROFD_SANITIZE})
+if(ROCPROFD_SANITIZE STREQUAL address)
+  list(APPEND sanitize -fsanitize=undefined -fno-sanitize-recover=all)
+endif()
+# Given last, so that a target's own flags cannot differ from the precompiled header's.
+set(instrument ${sanitize} -fPIC -pthread -gline-tables-only -fno-omit-frame-pointer -w
+  -D_GLIBCXX_ASSERTIONS -DFMT_SHARED)
+if(ROCPROFD_FUZZ_COVERAGE)
+  list(APPEND instrument -O1 -fsanitize=fuzzer-no-link)
+else()
+  list(APPEND instrument -O0)
+endif()
+
+# Parsing these headers would be half of the build.
+set(common_headers ${PROJECT_BINARY_DIR}/common_headers.pch)
+add_custom_command(OUTPUT ${common_headers}
+  COMMAND ${CMAKE_CXX_COMPILER} -std=gnu++20 ${instrument} -fpch-instantiate-templates
+    -Xclang -fno-pch-timestamp -MD -MF ${common_headers}.d
+    -x c++-header ${CMAKE_CURRENT_LIST_DIR}/common_headers.h -o ${common_headers}
+  DEPFILE ${common_headers}.d)
+add_custom_target(common_headers DEPENDS ${common_headers})
+
+function(rocprofd_instrument directory)
+  get_directory_property(subdirectories DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(subdirectory ${subdirectories})
+    rocprofd_instrument(${subdirectory})
+  endforeach()
+
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${directory})
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "UTILITY|INTERFACE")
+      continue()
+    endif()
+    target_compile_options(${target} PRIVATE ${instrument})
+    target_link_options(${target} PRIVATE ${sanitize})
+    if(folder MATCHES "^(base|proto|capture|daemon|client)")
+      target_compile_options(${target} PRIVATE -include-pch ${common_headers})
+      add_dependencies(${target} common_headers)
+    endif()
+  endforeach()
+endfunction()
+cmake_language(DEFER CALL rocprofd_instrument ${PROJECT_SOURCE_DIR})

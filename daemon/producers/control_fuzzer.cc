@@ -1,0 +1,99 @@
+// An input is what an agent does on its socket while a session starts and stops. The session must
+// end, and clients must be able to read what the daemon then says of the agent.
+
+#include "base/fuzzing.h"
+#include "base/units.h"
+#include "daemon/producers/test_agent.h"
+#include "daemon/sessions/sessions.h"
+
+namespace rocprofd::fuzzing {
+namespace {
+
+enum Step : uint8_t { kSendBytes, kSendMessage, kAnswer, kReconnect, kStart, kStop, kSteps };
+
+class Daemon {
+ public:
+  Daemon() { Check(sessions_.Recover()); }
+
+  void Play(std::string_view step) {
+    const int what = Take<uint8_t>(step) % kSteps;
+    if (what == kSendBytes) agent_->Send(step);
+    if (what == kSendMessage) agent_->Send(BytesOf<uint32_t>(step.size() + 4) + std::string(step));
+    if (what == kAnswer) agent_->Send(BytesOf(agent_->Answer()));
+    if (what == kReconnect) producers_.Accept(agent_.emplace().Connect(), identity_);
+    if (what == kStart && session_ == nullptr) {
+      session_ = sessions_.Start({identity_}, {}, "").value();
+    }
+    if (what == kStop) Stop();
+    Turn(0);
+    agent_->Receive();
+  }
+
+  void End() {
+    for (const v1::Process& process : producers_.DescribeFor(identity_.tenant)) {
+      Check(v1::Process().ParseFromString(process.SerializeAsString()));
+    }
+    Stop();
+    Turn(60 * kSecond);
+    Check(!sessions_.AnyLive());
+    if (session_ != nullptr) {
+      Check(v1::Session().ParseFromString(session_->Describe().SerializeAsString()));
+    }
+  }
+
+ private:
+  void Stop() {
+    if (session_ != nullptr && session_->live) session_->live->Stop(v1::STOP_REASON_REQUESTED, "");
+  }
+
+  // Lets the loop take two events, such as a hang-up and a packet, without waiting.
+  void Turn(uint64_t skipped_ns) {
+    loop_.Run([&, rounds = 0](uint64_t now_ns) mutable {
+      producers_.Tick(now_ns + skipped_ns);
+      sessions_.Tick(now_ns + skipped_ns);
+      producers_.SendRequests();
+      if (++rounds == 3) loop_.Quit();
+      return now_ns;
+    });
+  }
+
+  const daemon::Options options_{.state_dir = ScratchDirectory()};
+  const daemon::ProcessIdentity identity_{.id = {.pid = getpid()}, .name = "program"};
+  std::optional<daemon::TestAgent> agent_{std::in_place};
+  daemon::EventLoop loop_;
+  daemon::Worker disk_;
+  daemon::Ledger ledger_{options_.quotas};
+  daemon::Producers producers_{loop_, ledger_, abi::kMinRingBytes};
+  daemon::Sessions sessions_{options_, producers_, disk_};
+  daemon::Session* session_ = nullptr;
+};
+
+// Without its size, which Play() puts back, and without the zeros at its end.
+template <typename Message>
+std::string Sending(const Message& message) {
+  std::string bytes = BytesOf(message);
+  bytes.resize(std::max(bytes.find_last_not_of('\0') + 1, sizeof message.header));
+  return BytesOf(kSendMessage) + bytes.substr(sizeof message.header.size);
+}
+
+}  // namespace
+
+std::vector<std::string> Seeds() {
+  abi::Hello hello{.protocol_version = 1, .gpu_count = 1, .instance = 1, .gpu_ids = {4100}};
+  const std::string short_hello = Sending(hello);
+  abi::SetText(hello.passive_reason, "its runtime is unknown");
+  const std::string answer = BytesOf(kAnswer), reconnect = BytesOf(kReconnect);
+  return {Joined({reconnect, short_hello, answer, BytesOf(kStart),
+                  Sending(abi::SamplingState{.methods = 8, .why_no_more_methods = "no trap"}),
+                  Sending(abi::Configured{.sequence = 2, .from_the_start = 1}), reconnect,
+                  short_hello, Sending(abi::ThreadTracesEnded{}), answer, BytesOf(kStop), answer}),
+          Joined({BytesOf(kStart), reconnect, BytesOf(kSendBytes, hello), answer})};
+}
+
+void Run(std::string_view input) {
+  Daemon daemon;
+  for (const std::string_view step : Parts(input)) daemon.Play(step);
+  daemon.End();
+}
+
+}  // namespace rocprofd::fuzzing

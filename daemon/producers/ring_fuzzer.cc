@@ -1,0 +1,150 @@
+// An input is a session's options, and then an agent's steps in its shared memory. Whatever those
+// are, the session's blocks must decode, and hold what its account says was delivered.
+
+#include <latch>
+
+#include "base/fuzzing.h"
+#include "capture/block_decoder.h"
+#include "capture/test_records.h"
+#include "daemon/producers/test_agent.h"
+#include "daemon/sessions/recording.h"
+#include "daemon/storage/fetch.h"
+
+namespace rocprofd::fuzzing {
+namespace {
+
+using daemon::BlockLog;
+
+enum Option : uint8_t { kRing = 1, kDiscard = 2, kFilter = 4, kTsc = 8 };
+// Each is followed by the number of a ring.
+enum Step : uint8_t { kWrite, kSetHead, kSetHeader, kPoll, kSeal, kSteps };
+constexpr uint8_t kRings = 4;
+
+v1::SessionConfig ConfigOf(uint8_t options) {
+  v1::SessionConfig config;
+  v1::BufferConfig& buffer = *config.add_buffers();
+  buffer.set_size_bytes(1024);
+  buffer.set_policy(options & kRing      ? v1::POLICY_RING
+                    : options & kDiscard ? v1::POLICY_DISCARD
+                                         : v1::POLICY_LOSSLESS);
+  if (options & kFilter) {
+    config.mutable_trace()->set_kernel_include_regex("gemm");
+    config.mutable_trace()->add_kernel_iterations()->set_first(2);
+  }
+  return config;
+}
+
+abi::Probes Everything() {
+  abi::Probes probes{.kinds = capture::EventKinds(), .code_request = 1};
+  for (const abi::Function& function : abi::kFunctions) probes.functions.Add(function.id);
+  probes.functions_with_arguments.Add(abi::id::hipLaunchKernel);
+  return probes;
+}
+
+void Play(std::string_view step, daemon::TestAgent& agent, daemon::Producer& producer,
+          daemon::Recording& recording) {
+  const int what = Take<uint8_t>(step) % kSteps, ring = Take<uint8_t>(step) % kRings;
+  if (what == kWrite) agent.Write(ring, step);
+  if (what == kSetHead) agent.header()->rings[ring].head = Take<uint64_t>(step);
+  if (what == kSetHeader)
+    step.copy(reinterpret_cast<char*>(agent.header()), sizeof *agent.header());
+  if (what == kPoll) producer.Poll();
+  if (what == kSeal) recording.Seal(capture::kAllKinds);
+}
+
+uint64_t CountEvents(const std::shared_ptr<BlockLog>& log) {
+  daemon::Fetch fetch(log, {.limit = log->end()});
+  capture::BlockDecoder decoder;
+  uint64_t events = 0;
+  for (std::string bytes; !fetch.done();) {
+    Check(fetch.Next(0, bytes).status());
+    for (std::string_view rest = bytes; !rest.empty();) {
+      const absl::StatusOr<capture::Block> block = capture::TakeBlock(rest);
+      Check(block.status());
+      const auto batch = decoder.Decode(*block, capture::EventKinds());
+      Check(batch.status());
+      if (*batch) events += (*batch)->records.count();
+    }
+  }
+  return events;
+}
+
+// Returns how many records were delivered.
+uint64_t Record(uint8_t options, std::string_view steps, BlockLog& log) {
+  static const abi::Probes probes = Everything();
+  const v1::SessionConfig config = ConfigOf(options);
+  daemon::RecordingContext context{log, {}, daemon::KernelFilter(config.trace()), probes};
+  context.buffer_of_kind.fill(
+      &context.buffers.emplace_back(config.buffers(0), log, BlockLog::LaneOf(0)));
+
+  const daemon::AgentClock clock(options & kTsc ? abi::Clock::kTsc : abi::Clock::kBoottime, {0, 0},
+                                 {options & kTsc ? 3000u : 1000u, 1000});
+  daemon::TestAgent agent;
+  auto producer = daemon::Producer::Welcome(
+      agent.Connect(), {}, {.protocol_version = abi::kProtocolVersion}, clock, abi::kMinRingBytes);
+  Check(producer.status());
+  daemon::Recording recording(context, (*producer)->Describe());
+  recording.Attach(**producer, /*is_new=*/true);
+  (*producer)->SendRequest();
+  agent.Receive();
+
+  for (const std::string_view step : Parts(steps)) Play(step, agent, **producer, recording);
+  recording.Finish();
+  context.buffers[0].Publish();
+  uint64_t delivered = 0;
+  const v1::ProcessAccount account = recording.Describe();
+  for (const v1::KindCount& count : account.counts()) delivered += count.delivered();
+  return delivered;
+}
+
+std::string Writing(uint8_t ring, std::string_view bytes) {
+  return BytesOf(kWrite, ring).append(bytes);
+}
+
+}  // namespace
+
+std::vector<std::string> Seeds() {
+  std::vector<std::string> steps;
+  for (const capture::Schema& schema : capture::AllSchemas()) {
+    capture::RecordList records = capture::SampleRecords(schema, 1000, 1);
+    if (schema.ends_later) {
+      records.Append(*capture::SampleRecords(schema, 2000, 1).begin()).status =
+          ROCPROFD_WORK_IN_FLIGHT;
+      records.Append({.size = sizeof(abi::Completion),
+                      .kind = abi::kKindCompletion,
+                      .operation = static_cast<uint16_t>(schema.kind),
+                      .start_ns = 4000,
+                      .end_ns = 5000,
+                      .correlation_id = 1});
+    }
+    steps.push_back(Writing(abi::IsEventKind(schema.kind), capture::BytesIn(records)));
+  }
+  const abi::CodePiece code{
+      .record = {.size = sizeof code, .kind = abi::kKindCodePiece, .data_size = 8},
+      .code_object_id = 1,
+      .total_bytes = 8};
+  steps.push_back(Writing(2, BytesOf(code, uint64_t{0})));
+  const std::string everything = Joined(steps), poll = BytesOf(kPoll);
+  const std::string near_the_end = BytesOf(kSetHead, uint8_t{1}, uint64_t{abi::kMinRingBytes - 48});
+  return {BytesOf(uint8_t{kRing | kFilter}) + everything,
+          BytesOf(uint8_t{kDiscard | kTsc}) +
+              Joined({near_the_end, poll, everything, poll, BytesOf(kSeal),
+                      BytesOf(kSetHeader, uint8_t{0}).append(96, '\1')})};
+}
+
+void Run(std::string_view input) {
+  static daemon::Worker disk;
+  // The disk is held up until the log is deleted, so the blocks stay in memory.
+  const auto deleted = std::make_shared<std::latch>(1);
+  disk.Post([deleted] { deleted->wait(); });
+  const auto log =
+      std::make_shared<BlockLog>(ScratchDirectory() + "/log", std::vector<uint64_t>(2), disk);
+
+  const auto options = Take<uint8_t>(input);
+  const uint64_t delivered = Record(options, input, *log);
+  Check(CountEvents(log) + log->UsageOf(BlockLog::LaneOf(0)).evicted == delivered);
+  log->Delete();
+  deleted->count_down();
+}
+
+}  // namespace rocprofd::fuzzing

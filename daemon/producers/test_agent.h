@@ -1,0 +1,90 @@
+// An agent's end of the protocol, for fuzzers. It does as it is told, right or wrong.
+#pragma once
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <string_view>
+
+#include "base/unique_fd.h"
+#include "rocprofd/abi/control.h"
+#include "rocprofd/abi/shared_memory.h"
+
+namespace rocprofd::daemon {
+
+class TestAgent {
+ public:
+  ~TestAgent() {
+    if (header_ != nullptr) munmap(header_, sizeof *header_);
+  }
+
+  // Returns the daemon's end.
+  UniqueFd Connect() {
+    int ends[2];
+    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends);
+    socket_ = UniqueFd(ends[0]);
+    return UniqueFd(ends[1]);
+  }
+
+  void Send(std::string_view packet) {
+    send(socket_.get(), packet.data(), packet.size(), MSG_NOSIGNAL);
+  }
+
+  // Takes in all that the daemon has sent.
+  void Receive() {
+    for (char packet[abi::kMaxMessageBytes];;) {
+      iovec bytes{packet, sizeof packet};
+      alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+      msghdr message{.msg_iov = &bytes,
+                     .msg_iovlen = 1,
+                     .msg_control = control,
+                     .msg_controllen = sizeof control};
+      const ssize_t size = recvmsg(socket_.get(), &message, 0);
+      if (size <= 0) return;
+      int passed = -1;
+      if (const cmsghdr* rights = CMSG_FIRSTHDR(&message)) {
+        std::memcpy(&passed, CMSG_DATA(rights), sizeof passed);
+      }
+      UniqueFd memory(passed);
+      abi::ParseMessage({packet, packet + size}, configure_);
+      if (abi::ParseMessage({packet, packet + size}, welcome_)) Map(std::move(memory));
+    }
+  }
+
+  // The answer to the last Configure.
+  abi::Configured Answer() const { return {.sequence = configure_.sequence}; }
+
+  // Null until it has been welcomed.
+  abi::SharedHeader* header() { return header_; }
+
+  // Appends, whether or not there is room.
+  void Write(uint32_t ring, std::string_view bytes) {
+    if (header_ == nullptr) return;
+    const uint64_t start = abi::kRingDataOffset + uint64_t{ring} * welcome_.ring_bytes;
+    while (!bytes.empty()) {
+      const uint64_t offset = header_->rings[ring].head % welcome_.ring_bytes;
+      const std::string_view piece = bytes.substr(0, welcome_.ring_bytes - offset);
+      if (pwrite(memory_.get(), piece.data(), piece.size(), start + offset) < 0) return;
+      header_->rings[ring].head += piece.size();
+      bytes.remove_prefix(piece.size());
+    }
+    if (header_->rings_used <= ring) header_->rings_used = ring + 1;
+  }
+
+ private:
+  void Map(UniqueFd memory) {
+    memory_ = std::move(memory);
+    header_ = static_cast<abi::SharedHeader*>(
+        mmap(nullptr, sizeof *header_, PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0));
+  }
+
+  UniqueFd socket_;
+  UniqueFd memory_;
+  abi::Welcome welcome_;
+  abi::Configure configure_;
+  abi::SharedHeader* header_ = nullptr;
+};
+
+}  // namespace rocprofd::daemon
