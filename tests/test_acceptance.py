@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import paths
+from support.acceptance import GROUPS
 from support.runtime import skip_outside_ci
 from support.virtual_node import LAUNCHER
 from support.waiting import wait_until
@@ -21,7 +22,8 @@ acceptance = pytest.mark.acceptance
 
 
 def keep_busy(product, runtime):
-    program = product.interactive(runtime.program("hsa_busy"))
+    # A virtual GPU has to be told how long the kernel dozes.
+    program = product.interactive(runtime.program("hsa_busy"), [] if GROUPS else ["5ms"])
     program.tell(f"run {paths.TEST_PROGRAMS / 'long_kernel.hsaco'} doze 262144")
     wait_until(lambda: product.agent_state(program.pid) == "IDLE", "the agent")
     return program
