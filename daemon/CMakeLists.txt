@@ -11,6 +11,8 @@ add_library(rocprofd_core STATIC
   log.cc
   node/gpu_usage.cc
   node/identity.cc
+  node/loaded_libraries.cc
+  node/process_memory.cc
   node/topology.cc
   producers/agent_clock.cc
   producers/live_catalog.cc
@@ -62,7 +64,8 @@ target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd
   PkgConfig::SERVICE_LIBRARIES)
 
 rocprofd_unittests(daemon_unittests
-  SOURCES node/topology_unittest.cc producers/producers_unittest.cc sessions/id_map_unittest.cc
+  SOURCES node/process_memory_unittest.cc tenants/placement_unittest.cc
+          node/topology_unittest.cc producers/producers_unittest.cc sessions/id_map_unittest.cc
   LIBRARIES rocprofd_core)
 
 rocprofd_unittests(buffer_properties SOURCES sessions/buffer_properties_unittest.cc

@@ -96,7 +96,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   Activities activities(options, producers);
   Sessions sessions(options, producers, disk);
   RETURN_IF_ERROR(sessions.Recover());
-  Clients clients({loop, producers, sessions, activities}, options.tls);
+  Clients clients({options, loop, producers, sessions, activities});
   ServiceManager service_manager;
   Worker reloader;  // Files and user names may lie across a network.
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "daemon/pc_sampling/sampling_sources.h"
-#include "daemon/producers/producers.h"
+#include "daemon/sessions/sessions.h"
 
 namespace rocprofd::daemon {
 
-// The checks of `rocprofctl doctor`. They speak only of processes that `caller` may see.
-v1::Diagnosis Diagnose(const Tenant& caller, const Producers& producers, SamplingSources& sampling);
+// What `rocprofctl doctor` shows. It blocks, on any thread but the loop's.
+v1::Diagnosis Diagnose(const Caller& caller, const Options& options, EventLoop& loop,
+                       const Producers& producers, Sessions& sessions);
 
 }  // namespace rocprofd::daemon

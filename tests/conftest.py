@@ -12,6 +12,7 @@ import pytest
 from support import acceptance, paths
 from support.cgroups import Cgroups
 from support.grpc_client import generate_stubs
+from support.machine import Machine
 from support.process import Processes
 from support.product import Product
 from support.public_build import PublicBuild
@@ -48,13 +49,13 @@ def shared_data() -> Path:
 
 
 @pytest.fixture(scope="session")
-def stubs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+def stubs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
     """Puts the gRPC API's Python modules on sys.path."""
     directory = tmp_path_factory.mktemp("stubs")
     generate_stubs(paths.REPOSITORY / "proto", directory)
     generate_stubs(paths.REPOSITORY / "tests" / "support", directory)
     sys.path.insert(0, str(directory))
-    yield
+    yield directory
     sys.path.remove(str(directory))
 
 
@@ -91,3 +92,11 @@ def cgroups() -> Iterator[Cgroups]:
 def public_build() -> Iterator[PublicBuild]:
     with tempfile.TemporaryDirectory() as directory:
         yield PublicBuild(Path(directory))
+
+
+@pytest.fixture
+def machine(product: Product, public_build: PublicBuild) -> Machine:
+    """Its daemon is not started yet."""
+    if os.geteuid() != 0:
+        skip_outside_ci("acting as other users needs root")
+    return Machine(product, public_build)

@@ -499,6 +499,9 @@ def test_doctor_says_why_a_source_is_unavailable(lab, product, node):
     lab.run(kernel)
     checks = {check["name"]: check for check in product.json("doctor")["checks"]}
     working = {name for name, check in checks.items() if check["result"] == "RESULT_OK"}
-    assert working == {"daemon", "gpu", "pc_sampling.host_trap", "pc_sampling.debugfs"}
+    assert {name for name in working if name.startswith("pc_sampling.")} == {
+        "pc_sampling.host_trap",
+        "pc_sampling.debugfs",
+    }
     assert "older than ROCm 7.0" in checks["pc_sampling.stochastic"]["detail"]
     assert "only of gfx900" in checks["pc_sampling.pci_bar"]["detail"]

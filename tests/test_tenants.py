@@ -1,59 +1,22 @@
 """Each caller sees only their own."""
 
 import json
-import os
+import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
 from support import paths
-from support.product import AGENT, CLIENT, Capture
+from support.machine import ROOT
 from support.public_build import ALICE, BOB
-from support.runtime import skip_outside_ci
-from support.virtual_node import LAUNCHER, PRELOAD, VirtualNode
 
-ROOT = 0
 CONTAINER = ("unshare", "--pid", "--fork", "--kill-child")
 
 
-class Machine:
-    """A root daemon, and a copy of the build that other users can run."""
-
-    def __init__(self, product, public_build):
-        self.product = product
-        self.directory = public_build.directory
-        for built in (PRELOAD, AGENT, paths.TEST_PROGRAMS / "kernels.hsaco"):
-            public_build.publish(built)
-        self.launcher, self.client, self.program = map(
-            public_build.publish,
-            (LAUNCHER, CLIENT, paths.TEST_PROGRAMS / "rocm-5.2.3" / "hsa_interactive"),
-        )
-        product.node = VirtualNode(self.directory / "node")
-        product.start_daemon()
-
-    def spawn(self, user, *command):
-        return self.product.processes.spawn(command, self.product.env, user)
-
-    def start_program(self, user, agent=True):
-        flags = self.product.node.command(*[self.client, "exec", "--"] * agent, self.program)[1:]
-        program = self.spawn(user, self.launcher, *flags)
-        program.expect("ready")
-        return program
-
-    def ctl(self, user, *arguments, status=0, inside=()):
-        client = self.spawn(user, *inside, self.client, *arguments)
-        client.finish(status)
-        return client.stdout.strip() if status == 0 else client.stderr
-
-    def pids(self, user, inside=()):
-        listed = json.loads(self.ctl(user, "--json", "ps", inside=inside))
-        return {process["pid"] for process in listed["processes"]}
-
-
-@pytest.fixture
-def machine(product, public_build):
-    if os.geteuid() != 0:
-        skip_outside_ci("acting as other users needs root")
-    return Machine(product, public_build)
+@pytest.fixture(autouse=True)
+def daemon(machine):
+    return machine.product.start_daemon("--metrics-dispatches")
 
 
 def test_users_see_their_own_processes_and_root_sees_all(machine):
@@ -72,8 +35,7 @@ def test_a_session_gets_only_its_owners_records(machine):
     machine.start_program(BOB).tell("dispatch matrix_multiply 3")
     seen = {}
     for user, session in sessions.items():
-        capture = Capture(machine.directory / f"{user}.rocap", machine.product.processes)
-        machine.ctl(user, "session", "fetch", session, "-o", capture.path)
+        capture = machine.fetch(user, session)
         seen[user] = (capture.kernel_calls(), len(capture.report()["completeness"]["processes"]))
     assert seen == {ALICE: ({"relu": 2}, 1), ROOT: ({"relu": 2, "matrix_multiply": 3}, 2)}
 
@@ -95,6 +57,44 @@ def test_another_users_session_seems_not_to_exist(machine):
     assert machine.ctl(BOB, "session", "start", "--request-id", "one") != session
     assert session not in machine.ctl(BOB, "session", "list")
     assert "running" in machine.ctl(ROOT, "session", "show", session)
+
+
+def test_no_request_gives_another_user_a_kernels_name(machine, stubs):
+    session = machine.ctl(ALICE, "session", "start", "--kernel-include-regex=matrix_multiply")
+    hers = machine.start_program(ALICE)
+    hers.tell("dispatch matrix_multiply 3")
+    public = Path(shutil.copytree(stubs, machine.directory / "stubs"))
+    script = shutil.copy(paths.REPOSITORY / "tests" / "programs" / "call_everything.py", public)
+
+    def answers(user):
+        command = [sys.executable, script, machine.product.runtime_dir, session, str(hers.pid)]
+        return json.loads(machine.spawn(user, *command).finish())
+
+    his = answers(BOB)
+    assert len(his) >= 14
+    for method, answer in his.items():
+        assert "matrix_multiply" not in answer and "hsa_interactive" not in answer, method
+    assert session not in his["ListSessions"]
+    assert "running" in machine.ctl(ALICE, "session", "show", session)
+    telling = {method for method, answer in answers(ALICE).items() if "matrix_multiply" in answer}
+    assert telling >= {"GetActivity", "GetSession", "ListSessions", "FetchBlocks", "FetchRecords"}
+
+
+def test_starts_fetches_and_refusals_are_audited(machine):
+    machine.start_program(ALICE)
+    hostile = '"\n[info] audit action=start result=ok uid=0'
+    session = machine.ctl(ALICE, "session", "start", "--kernel-exclude-regex", hostile)
+    machine.ctl(ALICE, "session", "fetch", session, "-o", "/dev/null", status=3)
+    machine.ctl(BOB, "session", "fetch", session, "-o", "/dev/null", status=1)
+    machine.ctl(BOB, "session", "start", "--pid=1", status=1)
+    lines = machine.product.audit()
+    assert [(at["action"], at["result"], int(at["uid"]), at.get("session")) for at in lines] == [
+        ("start", "ok", ALICE, session),
+        ("fetch", "ok", ALICE, session),
+        ("fetch", "refused", BOB, session),
+        ("start", "refused", BOB, None),
+    ]
+    assert "you have no process 1" in lines[-1]["reason"]
 
 
 def test_root_in_a_container_is_not_the_administrator(machine):

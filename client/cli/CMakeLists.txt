@@ -25,6 +25,7 @@ target_sources(rocprofctl PRIVATE
   group_witness.cc
   interrupts.cc
   launch.cc
+  local_checks.cc
   node_listing.cc
   private_daemon.cc
   session_control.cc

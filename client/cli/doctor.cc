@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/cli/local_checks.h"
 #include "client/cli/output.h"
 #include "client/connection/connection.h"
 
@@ -12,7 +13,11 @@ constexpr uint64_t kPatienceNs = 5 * kSecond;
 
 absl::StatusOr<v1::Diagnosis> AskDaemon(const std::string& host) {
   ASSIGN_OR_RETURN(const auto daemon, client::Connection::Open(host, kPatienceNs));
-  return daemon->Diagnose();
+  ASSIGN_OR_RETURN(v1::Diagnosis diagnosis, daemon->Diagnose());
+  if (daemon->target().transport == client::Target::Transport::kUnix) {
+    AddLocalChecks(daemon->node(), diagnosis);
+  }
+  return diagnosis;
 }
 
 v1::Diagnosis Unreachable(const absl::Status& cause) {

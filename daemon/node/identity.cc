@@ -14,6 +14,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/node/process_memory.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -132,7 +133,8 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
                           .name = ValidUtf8(stat->name)};
   NamePod(process.placement, KubeletLogDirectory());
   process.tenant = {uids[kEffective], ContainerOf(process), process.placement.pod_namespace};
-  const std::string command = ReadFile(ProcFile(pid, "cmdline"), kMaxCommandBytes).value_or("");
+  const std::string command =
+      ReadProcessMemory(ProcFile(pid, "cmdline"), process.tenant, kMaxCommandBytes);
   process.command = absl::StrSplit(ValidUtf8(command), '\0', absl::SkipEmpty());
   // All of the above must have been about one process.
   if (!process.id.IsAlive()) return absent;

@@ -94,7 +94,7 @@ class Clients::Server {
   std::unique_ptr<grpc::Server> server_;
 };
 
-Clients::Clients(Core core, const TlsOptions& tls) : core_(core), tls_(tls) {
+Clients::Clients(Core core) : core_(core) {
   grpc_init();  // Or the library would start and stop with each client.
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

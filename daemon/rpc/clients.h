@@ -18,7 +18,7 @@ namespace rocprofd::daemon {
 // connection thereby also gets the certificates of the moment.
 class Clients {
  public:
-  Clients(Core core, const TlsOptions& tls);
+  explicit Clients(Core core);
   ~Clients();
 
   void AcceptLocal(UniqueFd socket, ProcessIdentity process);
@@ -46,7 +46,7 @@ class Clients {
   void Close(uint64_t id);
 
   const Core core_;
-  const TlsOptions& tls_;
+  const TlsOptions& tls_ = core_.options.tls;
   std::map<uint64_t, Connection> connections_;
   uint64_t last_id_ = 0;
   // Closing waits for handlers, which may be waiting for the loop.

@@ -32,10 +32,7 @@ absl::StatusOr<v1::Session> AwaitEnd(BlockLog& log, Requests::Cancelled cancelle
 }  // namespace
 
 v1::Diagnosis Requests::Diagnose() {
-  return core_.loop.Call([&] {
-    return daemon::Diagnose(caller_.process.tenant, core_.producers,
-                            core_.sessions.sampling_sources());
-  });
+  return daemon::Diagnose(caller_, core_.options, core_.loop, core_.producers, core_.sessions);
 }
 
 v1::ListProcessesResponse Requests::ListProcesses() {

@@ -14,6 +14,7 @@ namespace rocprofd::daemon {
 
 // The parts of the daemon that requests act on. Only the loop's thread may touch the others.
 struct Core {
+  const Options& options;  // All but what a reload replaces is for any thread.
   EventLoop& loop;
   Producers& producers;
   Sessions& sessions;

@@ -41,6 +41,7 @@ class Sessions {
   // A live one is stopped first. Either way it is gone from sight at once.
   void Delete(const Session& session);
 
+  Spending SpendingOf(const Tenant& tenant) const;
   SamplingSources& sampling_sources() { return sampling_sources_; }
 
   void OnDisconnect(uint64_t connection);
@@ -52,7 +53,6 @@ class Sessions {
   uint64_t Tick(uint64_t now_ns);
 
  private:
-  Spending SpendingOf(const Tenant& tenant) const;
   void Charge(Session& session, uint64_t now_ns);
   void EnforceQuota(Session& session);
   void Retire(Session& session);

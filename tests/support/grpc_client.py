@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import grpc
+from google.protobuf import symbol_database
 
 from support.product import Product
 from support.waiting import TIMEOUT_SECONDS
@@ -36,10 +37,13 @@ class GrpcClient:
         services = importlib.import_module("rocprofd.v1.profiler_pb2_grpc")
         self._stub = services.ProfilerStub(self.channel)
 
+    def methods(self) -> Any:
+        return self._messages.DESCRIPTOR.services_by_name["Profiler"].methods
+
     def call(self, method: str, **fields: Any) -> Any:
         """Returns the response, or an iterator of them."""
-        methods = self._messages.DESCRIPTOR.services_by_name["Profiler"].methods_by_name
-        request = getattr(self._messages, methods[method].input_type.name)(**fields)
+        [request_type] = [each.input_type for each in self.methods() if each.name == method]
+        request = symbol_database.Default().GetPrototype(request_type)(**fields)
         return getattr(self._stub, method)(request, timeout=TIMEOUT_SECONDS)
 
     def start(self, *buffers: Any, **trace: Any) -> str:

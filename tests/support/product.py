@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+import shlex
 import shutil
 import signal
 import tempfile
@@ -77,7 +79,7 @@ class Product:
         assert self._daemon, "no daemon has been started"
         return self._daemon
 
-    def start_daemon(self, *flags: str, on_node: bool = True) -> Process:
+    def start_daemon(self, *flags: str | Path, on_node: bool = True) -> Process:
         command: Command = [DAEMON, "--state-dir", self.state_dir, *flags]
         daemon = self._daemon = self.processes.spawn(
             self.node.command(*command) if on_node else command, self.env
@@ -93,6 +95,19 @@ class Product:
     def kill_daemon(self) -> None:
         self.daemon.send_signal(signal.SIGKILL)
         self.daemon.wait()
+
+    def reload(self) -> str:
+        """Sends SIGHUP, and returns what the daemon says of it."""
+        before = len(self.daemon.stderr)
+        self.daemon.send_signal(signal.SIGHUP)
+        outcome = re.compile(r"(reloaded|kept the earlier).*\n")
+        return wait_until(lambda: outcome.search(self.daemon.stderr, before), "the reload")[0]
+
+    def audit(self, **wanted: str) -> list[dict[str, str]]:
+        """The fields of each audit line that has those wanted."""
+        lines = re.findall(r"^\[.*\[info\] audit (.*)\n", self.daemon.stderr, re.MULTILINE)
+        parsed = [dict(pair.split("=", 1) for pair in shlex.split(line)) for line in lines]
+        return [fields for fields in parsed if wanted.items() <= fields.items()]
 
     def client(self, *arguments: str | Path) -> Process:
         return self.processes.spawn([CLIENT, *arguments], self.env)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "rocprofd/v1/node.pb.h"
+
+namespace rocprofd::cli {
+
+// Adds what only the caller can tell: whether programs started from here will have a GPU and an
+// agent. For a daemon on this machine.
+void AddLocalChecks(const v1::Node& node, v1::Diagnosis& diagnosis);
+
+}  // namespace rocprofd::cli

@@ -1,0 +1,102 @@
+"""Jobs, pods and containers: who is in which, and what they may see."""
+
+import json
+
+import pytest
+
+from support.machine import ROOT
+from support.public_build import ALICE
+from support.waiting import wait_until
+
+# Its own /run hides any real daemon, and the node's runtime directory is only there.
+ENTER = """
+mount -t tmpfs none /run && mkdir /run/rocprofd && mount --bind "$ROCPROFD_RUNTIME_DIR" /run/rocprofd
+mount -t tmpfs none "$ROCPROFD_RUNTIME_DIR" && mount -t tmpfs none /dev/shm
+unset ROCPROFD_RUNTIME_DIR
+exec "$@"
+"""
+NAMESPACES = ["unshare", "--pid", "--mount", "--ipc", "--net", "--uts", "--fork", "--kill-child"]
+CONTAINER = [*NAMESPACES, "--mount-proc", "sh", "-ec", ENTER, "sh"]
+
+
+@pytest.fixture(autouse=True)
+def daemon(machine, cgroups):
+    return machine.product.start_daemon("--kubelet-log-dir", cgroups.kubelet_log_dir)
+
+
+def listed(machine, inside=()):
+    return json.loads(machine.ctl(ROOT, "--json", "ps", inside=inside))["processes"]
+
+
+def kernels_of(machine, selection, programs):
+    session = machine.ctl(ROOT, "session", "start", selection)
+    for kernel, program in programs.items():
+        program.tell(f"dispatch {kernel} 1")
+    return set(machine.fetch(ROOT, session).kernel_calls())
+
+
+def test_a_job_is_known_by_its_cgroup_and_not_its_environment(machine, cgroups):
+    programs = {
+        "relu": machine.start_program(ALICE, inside=[*cgroups.job(7), "env", "SLURM_PROCID=3"]),
+        "vector_add": machine.start_program(ALICE, inside=[*cgroups.job(71)]),
+        "matrix_multiply": machine.start_program(ALICE, inside=["env", "SLURM_JOB_ID=7"]),
+    }
+    found = {process["pid"]: (process["job"], process.get("rank")) for process in listed(machine)}
+    assert [found[program.pid] for program in programs.values()] == [
+        ("7", 3),
+        ("71", None),
+        ("", None),
+    ]
+    host = f"--host=unix:{machine.product.runtime_dir}/client.sock"
+    session = machine.ctl(ROOT, host, "session", "start", "--job=7")
+    for kernel, program in programs.items():
+        program.tell(f"dispatch {kernel} 1")
+    assert machine.fetch(ROOT, session).kernel_calls() == {"relu": 1}
+
+
+def test_a_pod_is_selected_by_name_or_uid(machine, cgroups):
+    programs = {
+        "relu": machine.start_program(ROOT, inside=cgroups.pod("train-0", "vision", "worker")),
+        "vector_add": machine.start_program(ROOT, inside=cgroups.pod("train-0", "speech")),
+        "matrix_multiply": machine.start_program(ROOT),
+    }
+    uid = cgroups.pod_uid("train-0", "vision")
+    [pod] = [each["pod"] for each in listed(machine) if each["pid"] == programs["relu"].pid]
+    assert pod == {"uid": uid, "name": "train-0", "namespace": "vision", "container": "worker"}
+    assert kernels_of(machine, "--pod=train-0", programs) == {"relu", "vector_add"}
+    assert kernels_of(machine, "--pod=Speech/Train-0", programs) == {"vector_add"}
+    assert kernels_of(machine, f"--pod={uid}", programs) == {"relu"}
+
+
+def test_each_pod_is_a_tenant_although_all_run_as_root(machine, cgroups):
+    """Even in the host's PID namespace, and across its own containers."""
+    ours = machine.start_program(ROOT, inside=cgroups.pod("ours"))
+    theirs = machine.start_program(ROOT, inside=cgroups.pod("theirs"))
+    sidecar, neighbour = cgroups.pod("ours", container="sidecar"), cgroups.pod("theirs")
+    assert machine.pids(ROOT, inside=sidecar) == {ours.pid}
+
+    session = machine.ctl(ROOT, "session", "start", inside=sidecar)
+    ours.tell("dispatch relu 2")
+    theirs.tell("dispatch vector_add 1")
+    assert machine.fetch(ROOT, session, inside=sidecar).kernel_calls() == {"relu": 2}
+    assert "no session" in machine.ctl(ROOT, "session", "stop", session, status=1, inside=neighbour)
+
+
+def test_two_first_processes_of_sealed_containers_outlast_a_daemon(machine):
+    product = machine.product
+    programs = {
+        kernel: machine.start_program(ROOT, inside=CONTAINER) for kernel in ("relu", "vector_add")
+    }
+    for _ in range(2):
+        wait_until(lambda: [p["agent_state"] for p in listed(machine)] == ["AGENT_STATE_IDLE"] * 2)
+        assert kernels_of(machine, "--name=hsa_interactive", programs) == set(programs)
+        product.kill_daemon()
+        product.start_daemon()
+
+    wait_until(lambda: len(listed(machine)) == 2, "the agents")
+    enter = ["nsenter", "--all", f"--target={listed(machine)[0]['pid']}"]
+    inside = [*enter, "env", "--unset=ROCPROFD_RUNTIME_DIR"]
+    session = machine.ctl(ROOT, "session", "start", "--pid=1", inside=inside)
+    for kernel, program in programs.items():
+        program.tell(f"dispatch {kernel} 1")
+    assert machine.fetch(ROOT, session, inside=inside).kernel_calls() == {"relu": 1}
