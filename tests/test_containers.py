@@ -6,11 +6,13 @@ import pytest
 
 from support.machine import ROOT
 from support.public_build import ALICE
+from support.virtual_node import VirtualNode
 from support.waiting import wait_until
 
 # Its own /run hides any real daemon, and the node's runtime directory is only there.
 ENTER = """
-mount -t tmpfs none /run && mkdir /run/rocprofd && mount --bind "$ROCPROFD_RUNTIME_DIR" /run/rocprofd
+mount -t tmpfs none /run && mkdir /run/rocprofd
+mount --bind "$ROCPROFD_RUNTIME_DIR" /run/rocprofd
 mount -t tmpfs none "$ROCPROFD_RUNTIME_DIR" && mount -t tmpfs none /dev/shm
 unset ROCPROFD_RUNTIME_DIR
 exec "$@"
@@ -84,9 +86,12 @@ def test_each_pod_is_a_tenant_although_all_run_as_root(machine, cgroups):
 
 def test_two_first_processes_of_sealed_containers_outlast_a_daemon(machine):
     product = machine.product
-    programs = {
-        kernel: machine.start_program(ROOT, inside=CONTAINER) for kernel in ("relu", "vector_add")
-    }
+    programs = {}
+    for kernel in ("relu", "vector_add"):
+        # The virtual driver knows a process by its own pid, so each PID 1 needs a copy of the node.
+        product.node = VirtualNode(machine.directory / kernel)
+        programs[kernel] = machine.start_program(ROOT, inside=CONTAINER)
+    product.node = VirtualNode(machine.directory / "node")
     for _ in range(2):
         wait_until(lambda: [p["agent_state"] for p in listed(machine)] == ["AGENT_STATE_IDLE"] * 2)
         assert kernels_of(machine, "--name=hsa_interactive", programs) == set(programs)

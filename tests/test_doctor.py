@@ -42,9 +42,8 @@ def test_what_keeps_all_from_being_recorded_fails(product):
 def test_a_runtime_that_the_agent_does_not_know_is_named(product):
     product.start_daemon()
     tools = f"{paths.TEST_PROGRAMS / 'libother_tool.so'} {AGENT}"
-    program = product.processes.spawn(
-        product.node.command(PROGRAM), product.env | {"HSA_TOOLS_LIB": tools, "OTHER_TOOL": "future"}
-    )
+    variables = {"HSA_TOOLS_LIB": tools, "OTHER_TOOL": "future"}
+    program = product.processes.spawn(product.node.command(PROGRAM), product.env | variables)
     program.expect("ready")
     assert f"process {program.pid} (hsa_interactive) is not traced" in findings(product)["runtime"]
 

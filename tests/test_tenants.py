@@ -64,6 +64,7 @@ def test_no_request_gives_another_user_a_kernels_name(machine, stubs):
     hers = machine.start_program(ALICE)
     hers.tell("dispatch matrix_multiply 3")
     public = Path(shutil.copytree(stubs, machine.directory / "stubs"))
+    public.chmod(0o755)
     script = shutil.copy(paths.REPOSITORY / "tests" / "programs" / "call_everything.py", public)
 
     def answers(user):

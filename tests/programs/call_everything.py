@@ -37,13 +37,17 @@ def answer(stub: Any, method: Any, request: Any) -> str:
     return text
 
 
+def destroys(method: Any) -> bool:
+    return str(method.name).startswith(("Delete", "Destroy"))
+
+
 def main(runtime_dir: str, session: str, pid: str) -> None:
     messages = importlib.import_module("rocprofd.v1.profiler_pb2")
     services = importlib.import_module("rocprofd.v1.profiler_pb2_grpc")
     stub = services.ProfilerStub(grpc.insecure_channel(f"unix:{runtime_dir}/client.sock"))
     methods = messages.DESCRIPTOR.services_by_name["Profiler"].methods
     answers = {}
-    for method in sorted(methods, key=lambda each: each.name.startswith(("Delete", "Destroy"))):
+    for method in sorted(methods, key=destroys):
         requests = requests_for(method, session, int(pid))
         answers[method.name] = "".join(answer(stub, method, request) for request in requests)
     print(json.dumps(answers))

@@ -105,7 +105,7 @@ class Product:
 
     def audit(self, **wanted: str) -> list[dict[str, str]]:
         """The fields of each audit line that has those wanted."""
-        lines = re.findall(r"^\[.*\[info\] audit (.*)\n", self.daemon.stderr, re.MULTILINE)
+        lines = re.findall(r"^(?:\[[^]]*\] ){3}audit (.*)\n", self.daemon.stderr, re.MULTILINE)
         parsed = [dict(pair.split("=", 1) for pair in shlex.split(line)) for line in lines]
         return [fields for fields in parsed if wanted.items() <= fields.items()]
 
