@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import application_cost
+import cluster_cost
 import daemon_cost
 import data_cost
 import reading_cost
@@ -30,6 +31,7 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Row | Skipped]]] = {
     "idle": daemon_cost.idle,
     "start": daemon_cost.start,
     "reading": reading_cost.reading,
+    "cluster": cluster_cost.cluster,
 }
 QUICK_EFFORT = 0.02
 

@@ -24,6 +24,9 @@ pytest.register_assert_rewrite("support.ground_truth")
 # A shell's background jobs ignore SIGINT, and the programs that we interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# A Slurm that is not set up looks for its controller in DNS, and no test may leave the machine.
+os.environ["RES_OPTIONS"] = "attempts:0"
+
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     config.hook.pytest_deselected(items=[i for i in items if not acceptance.is_selected(i)])

@@ -15,6 +15,7 @@ ENV = {"PYTHONPATH": paths.REPOSITORY / "tests"}
 
 def test_measures_and_accounts_for_its_records(processes: Processes) -> None:
     names = ["call", "dispatch", "wake", "throughput", "size", "fetch", "idle", "start", "reading"]
+    names += ["cluster"]
     output = processes.run([*BENCHMARK, "--json", f"--runtime={VERSIONS[0]}", *names], ENV)
     rows = json.loads(output)["rows"]
     assert list(rows) == names and all(rows.values())

@@ -1,8 +1,10 @@
 #include "client/analysis/capture_view.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace rocprofd::analysis {
 
@@ -36,13 +38,17 @@ void CaptureView::ListProcesses() {
 
   for (auto& [key, process] : by_key) processes_.push_back(std::move(process));
   std::ranges::stable_sort(processes_, {}, [](const Process& process) {
-    return std::pair(process.info().pid(), process.span.first_ns);
+    return std::tuple(std::string_view(process.info().hostname()), process.info().pid(),
+                      process.span.first_ns);
   });
-  std::map<uint32_t, int> uses_of_pid;
+  std::map<std::string, int> uses_of_pid;
   for (Process& process : processes_) {
-    const uint32_t pid = process.info().pid();
+    std::string pid = process.info().hostname();
+    std::ranges::replace_if(
+        pid, [](char c) { return !absl::ascii_isalnum(c) && c != '-'; }, '.');
+    pid += fmt::format("{}{}", pid.empty() ? "" : "-", process.info().pid());
     const int use = ++uses_of_pid[pid];
-    process.label = use == 1 ? std::to_string(pid) : fmt::format("{}-{}", pid, use);
+    process.label = use == 1 ? pid : fmt::format("{}-{}", pid, use);
   }
 }
 

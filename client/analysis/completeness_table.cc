@@ -46,7 +46,8 @@ std::vector<std::string> RowOf(const v1::ProcessAccount& account) {
   }
   std::vector<std::string_view> gaps(account.gaps_size());
   std::ranges::transform(account.gaps(), gaps.begin(), Describe);
-  return {std::to_string(account.process().pid()),
+  const std::string& host = account.process().hostname();
+  return {fmt::format("{}{}{}", host, host.empty() ? "" : "-", account.process().pid()),
           account.process().name(),
           std::to_string(produced),
           std::to_string(delivered),

@@ -41,11 +41,15 @@ absl::Status CheckProcesses(const FilterOptions& options, const std::vector<Proc
 absl::StatusOr<uint32_t> FindGpuId(const std::string& name, const v1::Node& node) {
   std::vector<std::string> present;
   for (const v1::Gpu& gpu : node.gpus()) {
-    for (const std::string& alias : {std::to_string(gpu.index()), std::to_string(gpu.gpu_id()),
-                                     gpu.pci_address(), gpu.uuid()}) {
+    // Nodes have the same addresses, so among several a GPU goes by "HOST:INDEX".
+    const bool has_host = !gpu.hostname().empty();
+    const std::string place =
+        has_host ? fmt::format("{}:{}", gpu.hostname(), gpu.index_on_host()) : gpu.pci_address();
+    for (const std::string& alias :
+         {std::to_string(gpu.index()), std::to_string(gpu.gpu_id()), place, gpu.uuid()}) {
       if (!alias.empty() && absl::EqualsIgnoreCase(alias, name)) return gpu.gpu_id();
     }
-    present.push_back(fmt::format("{} ({})", gpu.index(), gpu.pci_address()));
+    present.push_back(fmt::format("{} ({})", gpu.index(), place));
   }
   return Absent("GPU", name, present);
 }

@@ -13,7 +13,7 @@ struct Process {
   // Its place in CaptureView::processes().
   uint32_t index = 0;
   uint64_t key = 0;
-  // Its pid. Later processes with the same pid, as after an exec, are "PID-2", "PID-3" and so on.
+  // "PID", or "NODE-PID" if there are several. Later ones, as after an exec, add "-2", "-3"...
   std::string label;
   const capture::ProcessCatalog* catalog = nullptr;
   const v1::Node* node = nullptr;

@@ -54,16 +54,33 @@ std::string ReportTables::Offset(uint64_t ns) const {
 }
 
 std::string ReportTables::Summary() const {
-  const std::string& hostname = view_.reader().node().hostname();
+  const int nodes = view_.reader().session().nodes_size();
+  const std::string hostname =
+      nodes != 0 ? Counted(nodes, "node") : view_.reader().node().hostname();
   return fmt::format("{} of {}{}", FormatDuration(view_.span().length_ns()),
                      Counted(view_.processes().size(), "process", "processes"),
                      hostname.empty() ? "" : " on " + hostname);
 }
 
+Section ReportTables::Nodes() const {
+  Section section{"Nodes", {"NODE", "HOST", ">CLOCK OFFSET", ">ERROR BOUND"}};
+  for (const v1::NodeAccount& node : view_.reader().session().nodes()) {
+    const bool is_whole = node.error().empty();
+    section.rows.push_back(
+        {node.hostname(), node.host(),
+         is_whole ? fmt::format("{:+.6f}s", node.clock_offset_ns() / 1e9) : "missing",
+         is_whole ? FormatDuration(node.clock_error_ns()) : "-"});
+  }
+  return section;
+}
+
 Section ReportTables::Gpus() const {
   Section section{"GPUs", {">GPU", "NAME", "PCI", ">KERNELS", ">BUSY", ">IDLE", ">BUSY%"}};
   for (const auto& [gpu, time] : report_.gpus) {
-    section.rows.push_back({Number(gpu->index()), gpu->name(), gpu->pci_address(),
+    const std::string where = gpu->hostname().empty()
+                                  ? ""
+                                  : fmt::format(" ({}:{})", gpu->hostname(), gpu->index_on_host());
+    section.rows.push_back({Number(gpu->index()), gpu->name() + where, gpu->pci_address(),
                             Number(time.kernels()), FormatDuration(time.busy_ns()),
                             FormatDuration(time.idle_ns()),
                             FormatPercent(Share(time.busy_ns(), time.span().length_ns()))});

@@ -33,6 +33,7 @@ class ReportTables {
   // "2.50 s of 8 processes on node7".
   std::string Summary() const;
 
+  Section Nodes() const;
   Section Gpus() const;
   Section Ranks() const;
   Section Kernels() const;

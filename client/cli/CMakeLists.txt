@@ -23,14 +23,19 @@ target_sources(rocprofctl PRIVATE
   daemon_commands.cc
   doctor.cc
   group_witness.cc
+  host_results.cc
   interrupts.cc
   launch.cc
   local_checks.cc
   node_listing.cc
   private_daemon.cc
+  process_runner.cc
+  recorder.cc
+  relay.cc
+  remote_command.cc
   session_control.cc
   session_flags.cc
   session_options.cc
   session_view.cc
   thread_trace_options.cc)
-target_link_libraries(rocprofctl PRIVATE rocprofd_connection)
+target_link_libraries(rocprofctl PRIVATE rocprofd_merge)

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/text.h"
 #include "capture/capture_reader.h"
@@ -13,26 +15,18 @@
 namespace rocprofd::cli {
 namespace {
 
-// One line on a terminal, for a fetch that takes a while.
-class FetchProgress {
- public:
-  ~FetchProgress() {
-    if (shown_) std::fputs("\r\x1b[K", stderr);
-  }
+constexpr uint64_t kProgressPeriodNs = 250 * kMillisecond;
 
-  void Show(uint64_t bytes) {
-    if (!on_terminal_ || abi::BoottimeNs() < due_ns_) return;
-    due_ns_ = abi::BoottimeNs() + kPeriodNs;
-    shown_ = true;
-    fmt::print(stderr, "\r\x1b[Kfetched {}", FormatSize(bytes));
+void SayClocks(const v1::Session& session) {
+  uint64_t nodes = 0, error_ns = 0;
+  for (const v1::NodeAccount& node : session.nodes()) {
+    if (!node.error().empty()) continue;
+    ++nodes;
+    error_ns = std::max(error_ns, node.clock_error_ns());
   }
-
- private:
-  static constexpr uint64_t kPeriodNs = 250 * kMillisecond;
-  const bool on_terminal_ = isatty(STDERR_FILENO);
-  uint64_t due_ns_ = abi::BoottimeNs() + kPeriodNs;
-  bool shown_ = false;
-};
+  Say(fmt::format("it has {} of {}, each within {} of the capture's clock", nodes,
+                  Counted(session.nodes_size(), "node"), FormatDuration(error_ns)));
+}
 
 }  // namespace
 
@@ -42,7 +36,7 @@ absl::StatusOr<std::unique_ptr<CaptureOutput>> CaptureOutput::Open(const std::st
   return std::unique_ptr<CaptureOutput>(new CaptureOutput(path, std::move(fd), is_new));
 }
 
-CaptureOutput::~CaptureOutput() {
+void CaptureOutput::RemoveIfUnused() const {
   if (is_new_ && !written_) unlink(path_.c_str());
 }
 
@@ -54,27 +48,34 @@ absl::Status CaptureOutput::Resume(v1::FetchRequest& request) {
         fmt::format("{} holds session {}, so session {} cannot be resumed into it", path_,
                     earlier->session().id(), request.id()));
   }
+  if (!earlier->session().nodes().empty()) {
+    return absl::FailedPreconditionError(fmt::format(
+        "{} was merged from several nodes, and cannot be resumed; fetch it anew", path_));
+  }
   size_ = earlier->resume_point().file_size;
   events_ = earlier->event_count();
   request.set_offset(earlier->resume_point().offset);
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Session> CaptureOutput::Fetch(client::Connection& daemon,
+absl::StatusOr<v1::Session> CaptureOutput::Fetch(merge::ClusterSession& session,
                                                  const v1::FetchRequest& request) {
-  FetchProgress progress;
-  v1::Session session;
-  absl::Status status = daemon.FetchBlocks(request, [&](const v1::FetchBlocksResponse& response) {
-    if (response.has_session()) session = response.session();
-    progress.Show(size_);
-    CountEvents(response.data());
-    return Write(response.data());
-  });
-  if (status.ok()) return session;
-  if (!written_) return status;
-  return absl::Status(status.code(),
+  absl::StatusOr<v1::Session> fetched = session.Fetch(request, *this);
+  if (progress_due_ns_ != 0) std::fputs("\r\x1b[K", stderr);
+  if (fetched.ok() || !written_ || !session.is_single()) return fetched;
+  return absl::Status(fetched.status().code(),
                       fmt::format("{}; `rocprofctl session fetch {} --resume -o {}` gets the rest",
-                                  MessageOf(status), request.id(), path_));
+                                  MessageOf(fetched.status()), session.id(), path_));
+}
+
+// One line on a terminal. The cursor stays at its start, where any message can take its place.
+void CaptureOutput::Progress(uint64_t done, uint64_t total) {
+  if (abi::BoottimeNs() < progress_due_ns_ || !isatty(STDERR_FILENO)) return;
+  progress_due_ns_ = abi::BoottimeNs() + kProgressPeriodNs;
+  const std::string share = total == 0 ? ""
+                                       : fmt::format(" of {} ({}%)", FormatSize(total),
+                                                     100 * std::min(done, total) / total);
+  fmt::print(stderr, "\r\x1b[Kfetched {}{}\r", FormatSize(done), share);
 }
 
 int CaptureOutput::Conclude(const v1::Session& session) const {
@@ -85,6 +86,7 @@ int CaptureOutput::Conclude(const v1::Session& session) const {
                           completeness.delivered() - events_);
   }
   Say(fmt::format("wrote {} ({}) with {}", path_, FormatSize(size_), counts));
+  if (!session.nodes().empty()) SayClocks(session);
   return SayCompleteness(completeness, completeness.delivered());
 }
 
@@ -98,6 +100,7 @@ void CaptureOutput::CountEvents(std::string_view bytes) {
 }
 
 absl::Status CaptureOutput::Write(std::string_view bytes) {
+  CountEvents(bytes);
   // A pipe or a device has nothing to cut.
   if (!std::exchange(written_, true) && ftruncate(fd_.get(), size_) != 0 && errno != EINVAL) {
     return ErrnoStatus("cannot write " + path_);

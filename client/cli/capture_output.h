@@ -4,23 +4,26 @@
 #include <string>
 
 #include "base/unique_fd.h"
-#include "client/connection/connection.h"
+#include "client/merge/cluster_session.h"
 
 namespace rocprofd::cli {
 
 // The file that a session is fetched into. It is opened before the recording, so that a bad path
 // costs no work, and what it held stays until there is something to put in its place.
-class CaptureOutput {
+class CaptureOutput final : private merge::CaptureSink {
  public:
   static absl::StatusOr<std::unique_ptr<CaptureOutput>> Open(const std::string& path);
-  // Removes a file that it made and never wrote.
-  ~CaptureOutput();
+  ~CaptureOutput() override { RemoveIfUnused(); }
+
+  // If it made the file, and never wrote it.
+  void RemoveIfUnused() const;
 
   // Makes `request` go on where an earlier fetch into this file broke off.
   absl::Status Resume(v1::FetchRequest& request);
 
   // Returns the session's account.
-  absl::StatusOr<v1::Session> Fetch(client::Connection& daemon, const v1::FetchRequest& request);
+  absl::StatusOr<v1::Session> Fetch(merge::ClusterSession& session,
+                                    const v1::FetchRequest& request);
 
   // Says what was written and what is missing, and returns the exit status.
   int Conclude(const v1::Session& session) const;
@@ -30,7 +33,8 @@ class CaptureOutput {
       : path_(std::move(path)), fd_(std::move(fd)), is_new_(is_new) {}
 
   void CountEvents(std::string_view bytes);
-  absl::Status Write(std::string_view bytes);
+  absl::Status Write(std::string_view bytes) override;
+  void Progress(uint64_t done, uint64_t total) override;
 
   const std::string path_;
   const UniqueFd fd_;
@@ -38,6 +42,7 @@ class CaptureOutput {
   bool written_ = false;
   uint64_t size_ = 0;
   uint64_t events_ = 0;
+  uint64_t progress_due_ns_ = 0;
 };
 
 }  // namespace rocprofd::cli

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "base/units.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
@@ -26,6 +27,8 @@ using Outcome = absl::StatusOr<int>;
 struct Globals {
   std::string host;
   bool json = false;
+  // For a daemon to answer at first, where several hosts may be meant.
+  uint64_t connect_timeout_ns = 10 * kSecond;
 };
 
 using Action = std::function<Outcome(const Globals&)>;

@@ -3,9 +3,10 @@
 #include <memory>
 
 #include "base/flags.h"
-#include "client/cli/doctor.h"
 #include "client/cli/launch.h"
 #include "client/cli/node_listing.h"
+#include "client/cli/relay.h"
+#include "client/cli/remote_command.h"
 #include "client/cli/session_control.h"
 #include "client/cli/session_flags.h"
 
@@ -34,6 +35,17 @@ CLI::Option* AddOutput(CLI::App& command, std::string& path) {
       ->type_name("FILE");
 }
 
+void AddJob(CLI::App& command, std::string& job) {
+  command.add_option("--job", job, "On the nodes of this Slurm job")->type_name("ID");
+}
+
+void DeclareListing(Commands& commands, CLI::App& parent, const std::string& name,
+                    const std::string& help,
+                    Outcome (*function)(const Globals&, const std::string& job)) {
+  const auto declared = Declare(commands, parent, name, help, function);
+  AddJob(declared.command, declared.options);
+}
+
 void AddLaunchFlags(const Declared<LaunchOptions>& launch, bool takes_command) {
   AddDuration(launch.command, "--ring-wait", launch.options.ring_wait_ns,
               "Let a thread wait so long for room in its ring, instead of dropping the record");
@@ -57,6 +69,19 @@ void AddLaunchCommands(CLI::App& app, Commands& commands) {
                  /*takes_command=*/false);
 }
 
+// What rocprofctl runs on the other machine. They are not for users, so --help omits them.
+void AddSshEnds(CLI::App& app, Commands& commands) {
+  const auto relay = Declare(commands, app, "relay", "", Relay);
+  relay.command.group("")->add_flag("--start-daemon", relay.options.start_daemon);
+  const auto supervise = Declare(commands, app, "supervise", "", Supervise);
+  supervise.command.group("")->add_option("--tag", supervise.options.tag)->required();
+  AddLaunchFlags(supervise, /*takes_command=*/true);
+  const auto signal = Declare(commands, app, "signal", "", SignalSupervisor);
+  signal.command.group("")->add_option("tag", signal.options.tag)->required();
+  signal.command.add_option("number", signal.options.number)->required();
+  signal.command.add_flag("--group", signal.options.whole_group);
+}
+
 void AddSessionCommands(CLI::App& app, Commands& commands) {
   CLI::App& session =
       *app.add_subcommand("session", "Record processes that are running, or will be");
@@ -71,11 +96,12 @@ void AddSessionCommands(CLI::App& app, Commands& commands) {
                            "A repeated start with this id gives the same session");
   AddWhoFlags(start.command, start.options.session);
   AddWhatFlags(start.command, start.options.session);
-  commands.Add(session, "list", "List your sessions", ListSessions);
+  DeclareListing(commands, session, "list", "List your sessions", ListSessions);
 
   auto about_one = [&](const std::string& name, const std::string& help, auto function) {
     const auto declared = Declare(commands, session, name, help, function);
     declared.command.add_option("id", declared.options.id, "The session")->required();
+    AddJob(declared.command, declared.options.job);
     return declared;
   };
   auto add_buffer = [](const Declared<SessionTarget>& declared, const std::string& help) {
@@ -104,9 +130,11 @@ void AddSessionCommands(CLI::App& app, Commands& commands) {
 
 void AddDaemonCommands(CLI::App& app, Commands& commands) {
   AddLaunchCommands(app, commands);
-  commands.Add(app, "doctor", "Say what works on the node, and why the rest does not", Doctor);
-  commands.Add(app, "gpus", "List the node's GPUs", ListGpus);
-  commands.Add(app, "ps", "List your GPU processes", ListProcesses);
+  DeclareListing(commands, app, "doctor", "Say what works on the node, and why the rest does not",
+                 DiagnoseNodes);
+  DeclareListing(commands, app, "gpus", "List the GPUs", ListGpus);
+  DeclareListing(commands, app, "ps", "List your GPU processes", ListProcesses);
+  AddSshEnds(app, commands);
   AddSessionCommands(app, commands);
 }
 

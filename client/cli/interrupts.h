@@ -16,6 +16,8 @@ class Interrupts {
   ~Interrupts();
 
   void Handle(Handler handler);
+  // Makes them wait again.
+  void Hold() { thread_ = {}; }
   // From here on, a signal does what it would have done without us.
   void Release();
 

@@ -16,6 +16,8 @@ struct LaunchOptions {
   // These two are for `run`.
   SessionOptions session;
   std::string output;
+  // For `supervise`.
+  std::string tag;
 };
 
 Outcome Env(const Globals& globals, const LaunchOptions& options);

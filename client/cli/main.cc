@@ -2,10 +2,14 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/files.h"
+#include "base/flags.h"
 #include "client/cli/command.h"
 #include "client/cli/output.h"
+#include "client/connection/connection.h"
+#include "client/connection/tls.h"
 
 namespace rocprofd::cli {
 
@@ -18,6 +22,27 @@ CLI::App& Commands::Add(CLI::App& parent, const std::string& name, const std::st
 
 namespace {
 
+void AddHostFlags(CLI::App& app, Globals& globals) {
+  app.add_option("--host", globals.host,
+                 "ssh://[USER@]NAME[:PORT], NAME:PORT for TLS, or unix:SOCKET; or several, as in "
+                 "n[01-16],@FILE. By default, this node or those of --job")
+      ->type_name("HOSTS")
+      ->envname("ROCPROFD_HOST");
+  AddDuration(app, "--connect-timeout", globals.connect_timeout_ns,
+              "Give up on a host after this time (10s)")
+      ->check(CLI::Range(kMillisecond, kDay).description(""));
+  // Connections read the variables, so that the C API has them too.
+  auto add_file = [&](const char* flag, const char* variable, const char* help) {
+    app.add_option_function<std::string>(
+           flag, [=](const std::string& path) { setenv(variable, path.c_str(), 1); }, help)
+        ->type_name("FILE")
+        ->envname(variable);
+  };
+  add_file("--tls-cert", client::kTlsCertVariable, "Your certificate");
+  add_file("--tls-key", client::kTlsKeyVariable, "Its key");
+  add_file("--tls-ca", client::kTlsCaVariable, "The authority that signed the daemons'");
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Records and explains what programs do on AMD GPUs.", "rocprofctl");
   app.set_version_flag("--version", "rocprofctl " ROCPROFD_VERSION);
@@ -26,8 +51,7 @@ int Main(int argc, char** argv) {
   app.fallthrough();  // So that --json may also follow the command.
 
   Globals globals;
-  app.add_option("--host", globals.host, "The daemon: unix:SOCKET. By default, this node's")
-      ->envname("ROCPROFD_HOST");
+  AddHostFlags(app, globals);
   app.add_flag("--json", globals.json, "Print JSON");
 
   Commands commands;
@@ -39,6 +63,7 @@ int Main(int argc, char** argv) {
     return app.exit(error) == 0 ? kExitDone : kExitUsage;
   }
 
+  client::SilenceGrpcLog();
   Outcome outcome = commands.chosen()(globals);
   if (outcome.ok() && (std::fflush(stdout) != 0 || std::ferror(stdout))) {
     outcome = ErrnoStatus("cannot write to standard output");

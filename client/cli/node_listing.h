@@ -1,11 +1,15 @@
-// The commands that show what a node has.
+// The commands that show what nodes have.
 #pragma once
+
+#include <string>
 
 #include "client/cli/command.h"
 
 namespace rocprofd::cli {
 
-Outcome ListGpus(const Globals& globals);
-Outcome ListProcesses(const Globals& globals);
+Outcome ListGpus(const Globals& globals, const std::string& job);
+Outcome ListProcesses(const Globals& globals, const std::string& job);
+// For one host, this is Doctor().
+Outcome DiagnoseNodes(const Globals& globals, const std::string& job);
 
 }  // namespace rocprofd::cli

@@ -40,7 +40,9 @@ Json CompletenessOf(const CaptureView& view) {
 
 Json Identity(const analysis::Process& process) {
   const v1::Process& info = process.info();
-  return {{"pid", info.pid()}, {"rank", info.has_rank() ? Json(info.rank()) : Json()}};
+  Json json = {{"pid", info.pid()}, {"rank", info.has_rank() ? Json(info.rank()) : Json()}};
+  if (!info.hostname().empty()) json["hostname"] = info.hostname();
+  return json;
 }
 
 Json Durations(const analysis::Distribution& durations) {
@@ -84,14 +86,17 @@ void AddRangeDetails(const Total& total, Json& row) {
 }
 
 Json GpuJson(const analysis::GpuUse& use) {
-  return {{"index", use.gpu->index()},
-          {"gpu_id", use.gpu->gpu_id()},
-          {"name", use.gpu->name()},
-          {"architecture", use.gpu->architecture()},
-          {"pci_address", use.gpu->pci_address()},
-          {"kernel_calls", use.time.kernels()},
-          {"busy_ns", use.time.busy_ns()},
-          {"idle_ns", use.time.idle_ns()}};
+  Json json = {{"index", use.gpu->index()},
+               {"gpu_id", use.gpu->gpu_id()},
+               {"name", use.gpu->name()},
+               {"architecture", use.gpu->architecture()},
+               {"pci_address", use.gpu->pci_address()},
+               {"kernel_calls", use.time.kernels()},
+               {"busy_ns", use.time.busy_ns()},
+               {"idle_ns", use.time.idle_ns()}};
+  if (use.gpu->hostname().empty()) return json;
+  return Joined(json,
+                {{"hostname", use.gpu->hostname()}, {"index_on_host", use.gpu->index_on_host()}});
 }
 
 Json GapJson(const analysis::Gap& gap, const analysis::NameTable& names) {
@@ -196,6 +201,9 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report) {
   Json json = Json::object();
   json["session_id"] = view.reader().session().id();
   json["hostname"] = view.reader().node().hostname();
+  if (const auto& nodes = view.reader().session().nodes(); !nodes.empty())
+    json["nodes"] =
+        ListOf(nodes, [](const v1::NodeAccount& node) { return Json::parse(ToJson(node)); });
   json["origin_ns"] = Exact(view.origin_ns());
   json["duration_ns"] = view.span().length_ns();
   json["processes"] = ListOf(view.processes(), ProcessJson);

@@ -76,9 +76,9 @@ void PrintReportText(analysis::CaptureView& view, const analysis::Report& report
   const analysis::ReportTables tables(view, report, {.rows = top});
   fmt::print("{}\n", Printable(tables.Summary()));
   for (const analysis::Section& section :
-       {tables.Gpus(), tables.Ranks(), tables.Kernels(), tables.Gaps(), tables.Ranges(),
-        tables.Marks(), tables.Copies(), tables.Allocations(), tables.HipCalls(), tables.HsaCalls(),
-        tables.UnfinishedWork()}) {
+       {tables.Nodes(), tables.Gpus(), tables.Ranks(), tables.Kernels(), tables.Gaps(),
+        tables.Ranges(), tables.Marks(), tables.Copies(), tables.Allocations(), tables.HipCalls(),
+        tables.HsaCalls(), tables.UnfinishedWork()}) {
     Print(section);
   }
   PrintInspectionText(report.thread_traces, top);

@@ -19,6 +19,7 @@ struct StartOptions {
 // For the commands that name a session. Each reads the fields that it has flags for.
 struct SessionTarget {
   std::string id;
+  std::string job;
   std::optional<uint32_t> buffer;
   std::string output;
   bool follow = false;
@@ -26,7 +27,7 @@ struct SessionTarget {
 };
 
 Outcome StartSession(const Globals& globals, const StartOptions& options);
-Outcome ListSessions(const Globals& globals);
+Outcome ListSessions(const Globals& globals, const std::string& job);
 Outcome StopSession(const Globals& globals, const SessionTarget& target);
 Outcome ShowSession(const Globals& globals, const SessionTarget& target);
 Outcome FlushSession(const Globals& globals, const SessionTarget& target);

@@ -42,13 +42,31 @@ void PrintBuffers(const v1::Session& session) {
   table.Print();
 }
 
+std::string PidOf(const v1::Process& process) {
+  return (process.hostname().empty() ? "" : process.hostname() + ":") + to_string(process.pid());
+}
+
+void PrintNodes(const v1::Session& session) {
+  Table table({"NODE", "HOST", ">CLOCK OFFSET", ">ERROR BOUND"});
+  for (const v1::NodeAccount& node : session.nodes()) {
+    if (!node.error().empty()) {
+      table.AddRow({node.hostname(), node.host(), "missing"});
+      continue;
+    }
+    table.AddRow({node.hostname(), node.host(),
+                  fmt::format("{:+.6f} s", node.clock_offset_ns() / 1e9),
+                  FormatDuration(node.clock_error_ns())});
+  }
+  table.Print();
+}
+
 void PrintAccounts(const v1::Completeness& completeness) {
   Table table({">PID", "PROGRAM", "RECORDS", ">PRODUCED", ">DELIVERED", ">DROPPED", ">UNFINISHED"});
   for (const v1::ProcessAccount& account : completeness.processes()) {
     const v1::Process& process = account.process();
-    if (account.counts().empty()) table.AddRow({to_string(process.pid()), process.name(), "none"});
+    if (account.counts().empty()) table.AddRow({PidOf(process), process.name(), "none"});
     for (const v1::KindCount& count : account.counts()) {
-      table.AddRow({to_string(process.pid()), process.name(), KindName(count.kind()),
+      table.AddRow({PidOf(process), process.name(), KindName(count.kind()),
                     to_string(count.produced()), to_string(count.delivered()),
                     to_string(count.dropped()),
                     to_string(count.in_flight() + count.completion_not_seen() + count.untimed())});
@@ -60,15 +78,26 @@ void PrintAccounts(const v1::Completeness& completeness) {
 }  // namespace
 
 void PrintSessionTable(const google::protobuf::RepeatedPtrField<v1::Session>& sessions) {
-  Table table({"ID", ">UID", "STATE", "CREATED", ">RECORDS", ">STORED", "COMPLETE", "RECORDING"});
+  std::vector<std::string> headings = {"ID",       ">UID",    "STATE",    "CREATED",
+                                       ">RECORDS", ">STORED", "COMPLETE", "RECORDING"};
+  if (!sessions.empty() && !sessions[0].nodes().empty()) headings.emplace_back("NODES");
+  Table table(headings);
   for (const v1::Session& session : sessions) {
     uint64_t bytes = 0;
     for (const v1::BufferStatus& buffer : session.buffers()) bytes += buffer.stored_bytes();
-    table.AddRow({session.id(), to_string(session.owner_uid()), StateOf(session),
-                  FormatTime(session.created().unix_ns()),
-                  to_string(session.completeness().delivered()), FormatSize(bytes),
-                  session.completeness().complete() ? "yes" : "no",
-                  KindNames(session.config().trace().kinds())});
+    std::vector<std::string> row = {session.id(),
+                                    to_string(session.owner_uid()),
+                                    StateOf(session),
+                                    FormatTime(session.created().unix_ns()),
+                                    to_string(session.completeness().delivered()),
+                                    FormatSize(bytes),
+                                    session.completeness().complete() ? "yes" : "no",
+                                    KindNames(session.config().trace().kinds())};
+    if (!session.nodes().empty()) {
+      row.push_back(session.nodes_size() == 1 ? session.nodes(0).host()
+                                              : to_string(session.nodes_size()));
+    }
+    table.AddRow(row);
   }
   table.Print();
 }
@@ -81,6 +110,10 @@ void PrintSession(const v1::Session& session) {
                Printable(session.stop_message()));
   }
   fmt::print("\n");
+  if (!session.nodes().empty()) {
+    PrintNodes(session);
+    fmt::print("\n");
+  }
   PrintBuffers(session);
   const v1::Completeness& completeness = session.completeness();
   if (!completeness.processes().empty()) {

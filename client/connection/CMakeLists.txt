@@ -7,7 +7,10 @@ add_library(rocprofd_connection STATIC
   child.cc
   cluster.cc
   connection.cc
+  download.cc
   slurm.cc
   ssh.cc
   tls.cc)
 target_link_libraries(rocprofd_connection PUBLIC rocprofd_capture rocprofd_hosts PRIVATE rocprofd_grpc OpenSSL::SSL)
+
+rocprofd_unittests(connection_unittests SOURCES host_list_unittest.cc LIBRARIES rocprofd_hosts)

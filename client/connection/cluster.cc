@@ -93,6 +93,11 @@ absl::StatusOr<Connection> Host::Connect(uint64_t patience_ns) {
   return connection_->Until(began_ns + prompted_ns + patience_ns);
 }
 
+std::optional<Connection> Host::connection() {
+  const std::scoped_lock lock(mutex_);
+  return connection_ ? std::optional(*connection_) : std::nullopt;
+}
+
 void Host::Forget(const Connection& broken) {
   const std::scoped_lock lock(mutex_);
   if (connection_ && connection_->SharesChannelWith(broken)) connection_.reset();
@@ -125,6 +130,12 @@ absl::StatusOr<Cluster> Cluster::Resolve(const std::string& hosts, const std::st
                                ConnectOptions{.may_prompt = named.size() == 1}));
   }
   if (cluster.size() > 1) AllowManyDescriptors();
+  return cluster;
+}
+
+Cluster Cluster::Of(const std::string& host, const ConnectOptions& options) {
+  Cluster cluster;
+  cluster.hosts_.push_back(std::make_unique<Host>(host, host, options));
   return cluster;
 }
 

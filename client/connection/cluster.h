@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -22,6 +23,8 @@ class Host {
 
   // As the user or Slurm named it. Empty for this node's daemon, if nobody named it.
   const std::string& name() const { return name_; }
+  // As Connection::Open() takes it.
+  const std::string& target() const { return target_; }
 
   // Returns what `call(Connection&)` does: a Status or a StatusOr. Connecting and all requests must
   // be done within `patience_ns`. With kUsualPatience each has its own, and waits have no limit.
@@ -32,6 +35,9 @@ class Host {
     if (absl::IsUnavailable(StatusOf(result))) Forget(connection);
     return result;
   }
+
+  // Nothing, if it has none now.
+  std::optional<Connection> connection();
 
  private:
   static const absl::Status& StatusOf(const absl::Status& status) { return status; }
@@ -63,6 +69,8 @@ class Cluster {
   // - Otherwise Slurm is not asked.
   static absl::StatusOr<Cluster> Resolve(const std::string& hosts, const std::string& job = "",
                                          uint64_t slurm_patience_ns = 10 * kSecond);
+  // Of one host, which is not taken for a list.
+  static Cluster Of(const std::string& host, const ConnectOptions& options = {});
 
   // At least 1.
   size_t size() const { return hosts_.size(); }

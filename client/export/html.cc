@@ -95,9 +95,9 @@ absl::Status WriteHtml(CaptureView& view, const std::string& path) {
   AddRanks(ranks, page);
   AddKernels(report, tables.Kernels(), page);
   for (const analysis::Section& section :
-       {tables.Gpus(), ranks.size() < 2 ? analysis::Section() : tables.Ranks(), tables.Gaps(),
-        tables.Ranges(), tables.Marks(), tables.Copies(), tables.Allocations(), tables.HipCalls(),
-        tables.HsaCalls(), tables.UnfinishedWork()}) {
+       {tables.Nodes(), tables.Gpus(), ranks.size() < 2 ? analysis::Section() : tables.Ranks(),
+        tables.Gaps(), tables.Ranges(), tables.Marks(), tables.Copies(), tables.Allocations(),
+        tables.HipCalls(), tables.HsaCalls(), tables.UnfinishedWork()}) {
     page.AddSection(section);
   }
   for (const analysis::Section& section :

@@ -13,6 +13,11 @@ namespace {
 // The whole trace is one sequence, so a string is interned once.
 constexpr uint32_t kSequence = 1;
 
+// Nodes have the same pids and thread ids, and Perfetto would take them for the same threads. Linux
+// gives out none as high as these.
+constexpr uint64_t kFirstSparePid = 1 << 22;
+constexpr uint64_t kFirstSpareTid = 1 << 23;
+
 class Writer final : public TimelineWriter, private Annotations {
  public:
   Writer(CaptureView& view, OutputFile& file) : view_(view), file_(file), out_(file.buffer()) {
@@ -33,19 +38,22 @@ class Writer final : public TimelineWriter, private Annotations {
     const auto in_track = out_.Message(packet::kTrackDescriptor);
     out_.Varint(track::kUuid, added.id);
     if (added.parent != 0) out_.Varint(track::kParentUuid, added.parent);
+    const bool is_merged = !process.info().hostname().empty();
+    const uint64_t pid = is_merged ? kFirstSparePid + process.index : process.info().pid();
     if (added.type == Track::Type::kProcess) {
       streams_ = {};
       const auto in_process = out_.Message(track::kProcess);
-      out_.Varint(process_descriptor::kPid, process.info().pid());
+      out_.Varint(process_descriptor::kPid, pid);
       out_.String(process_descriptor::kName, added.name);
       for (const std::string& word : process.info().command()) {
         out_.String(process_descriptor::kCommandLine, Printable(word));
       }
     } else if (added.type == Track::Type::kThread) {
       const auto in_thread = out_.Message(track::kThread);
-      out_.Varint(thread_descriptor::kPid, process.info().pid());
-      out_.Varint(thread_descriptor::kTid, added.thread_id);
-      out_.String(thread_descriptor::kName, added.name);
+      out_.Varint(thread_descriptor::kPid, pid);
+      out_.Varint(thread_descriptor::kTid, is_merged ? kFirstSpareTid + added.id : added.thread_id);
+      out_.String(thread_descriptor::kName,
+                  is_merged ? added.name + " " + std::to_string(added.thread_id) : added.name);
     } else {
       out_.String(track::kName, added.name);
     }

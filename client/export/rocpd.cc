@@ -7,8 +7,6 @@
 namespace rocprofd::exporters {
 namespace {
 
-constexpr uint64_t kNodeId = RocpdCatalog::kNodeId;
-
 // rocpd's own tables have no place for an event without an end.
 constexpr char kUnfinishedTable[] = R"(
     CREATE TABLE rocprofd_unfinished (
@@ -74,9 +72,9 @@ class EventWriter {
   template <typename... Values>
   void AddRow(Database::Statement statement, const rocprofd_record_t& record,
               const Values&... values) {
-    database_.Run(statement,
-                  {kNodeId, process_id_, catalog_.Thread(record.thread_id), record.start_ns,
-                   record.start_ns + analysis::DurationOf(record), event_id_, values...});
+    database_.Run(statement, {catalog_.node_id(), process_id_, catalog_.Thread(record.thread_id),
+                              record.start_ns, record.start_ns + analysis::DurationOf(record),
+                              event_id_, values...});
   }
 
   void AddDispatch(const rocprofd_dispatch_t& dispatch) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -58,9 +59,18 @@ RocpdCatalog::RocpdCatalog(CaptureView& view, Database& database, RocpdSchema& s
           "id nid pid code_object_id kernel_name display_name kernel_object kernarg_segment_size "
           "group_segment_size private_segment_size sgpr_count arch_vgpr_count accum_vgpr_count")) {
   const v1::Node& node = view.reader().node();
-  const uint64_t hash = std::hash<std::string>()(node.hostname() + node.boot_id()) >> 1;
-  database.Run(schema.Inserter("info_node", "id hash machine_id system_name hostname"),
-               {kNodeId, hash, Printable(node.boot_id()), "Linux", Printable(node.hostname())});
+  const auto add_node = schema.Inserter("info_node", "id hash machine_id system_name hostname");
+  auto add = [&](const std::string& key, const std::string& name, const std::string& machine) {
+    const auto [entry, is_new] = node_ids_.try_emplace(key, node_ids_.size() + 1);
+    const uint64_t hash = std::hash<std::string>()(name + node.boot_id()) >> 1;
+    if (is_new)
+      database.Run(add_node, {entry->second, hash, Printable(machine), "Linux", Printable(name)});
+  };
+  for (const Process& process : view.processes()) {
+    const std::string& host = process.info().hostname();
+    host.empty() ? add("", node.hostname(), node.boot_id()) : add(host, host, host);
+  }
+  if (node_ids_.empty()) add("", node.hostname(), node.boot_id());
 }
 
 absl::Status RocpdCatalog::ReadCodeObjects() {
@@ -78,15 +88,19 @@ absl::Status RocpdCatalog::ReadCodeObjects() {
 uint64_t RocpdCatalog::BeginProcess(const Process& process) {
   const v1::Process& info = process.info();
   process_ = &process;
+  node_id_ = node_ids_[info.hostname()];
   process_id_ = processes_.Of(process, info.pid()).first;
   stream_numbers_ = {};
   const std::string command =
       info.command().empty() ? info.name() : fmt::to_string(fmt::join(info.command(), " "));
   const uint64_t end_ns = process.span.last_ns;
   database_.Run(add_process_,
-                {process_id_, kNodeId, info.pid(), std::min(process.span.first_ns, end_ns), end_ns,
+                {process_id_, node_id_, info.pid(), std::min(process.span.first_ns, end_ns), end_ns,
                  Printable(command)});
-  for (const exporters::Agent& agent : AgentsOf(*process.node)) AddAgent(agent);
+  for (const exporters::Agent& agent : AgentsOf(*process.node)) {
+    const auto gpu = std::ranges::find(process.node->gpus(), agent.node_id, &v1::Gpu::node_id);
+    if (gpu == process.node->gpus().end() || gpu->hostname() == info.hostname()) AddAgent(agent);
+  }
   return process_id_;
 }
 
@@ -100,14 +114,14 @@ uint64_t RocpdCatalog::String(std::string_view text_untrusted) {
 
 uint64_t RocpdCatalog::Thread(uint32_t thread_id) {
   const auto [id, is_new] = threads_.Of(*process_, thread_id);
-  if (is_new) database_.Run(add_thread_, {id, kNodeId, process_id_, thread_id});
+  if (is_new) database_.Run(add_thread_, {id, node_id_, process_id_, thread_id});
   return id;
 }
 
 void RocpdCatalog::AddAgent(const exporters::Agent& agent) {
   if (!agents_.insert(agent.node_id).second) return;
   const std::string product = Printable(agent.product);
-  database_.Run(add_agent_, {agent.node_id, kNodeId, process_id_, agent.type, agent.node_id,
+  database_.Run(add_agent_, {agent.node_id, node_id_, process_id_, agent.type, agent.node_id,
                              agent.node_id, agent.index_in_type, Printable(agent.name),
                              agent.vendor, product, product, ExtraDataOf(agent)});
 }
@@ -122,7 +136,7 @@ uint64_t RocpdCatalog::Agent(uint32_t gpu_id) {
 uint64_t RocpdCatalog::Queue(uint32_t queue_id) {
   const auto [id, is_new] = queues_.Of(*process_, queue_id);
   if (is_new)
-    database_.Run(add_queue_, {id, kNodeId, process_id_, fmt::format("Queue {}", queue_id)});
+    database_.Run(add_queue_, {id, node_id_, process_id_, fmt::format("Queue {}", queue_id)});
   return id;
 }
 
@@ -130,7 +144,7 @@ uint64_t RocpdCatalog::Stream(const rocprofd_work_t& work) {
   const uint32_t number = stream_numbers_.Of(work);
   const auto [id, is_new] = streams_.Of(*process_, number);
   if (is_new) {
-    database_.Run(add_stream_, {id, kNodeId, process_id_,
+    database_.Run(add_stream_, {id, node_id_, process_id_,
                                 number == 0 ? "Default Stream" : fmt::format("Stream {}", number)});
   }
   return id;
@@ -141,7 +155,7 @@ uint64_t RocpdCatalog::CodeObject(uint32_t code_object_id, uint32_t gpu_id) {
   if (!is_new) return id;
   const auto& [code, uri] = loaded_code_[{process_->catalog, code_object_id}];
   database_.Run(add_code_object_,
-                {id, kNodeId, process_id_, Agent(gpu_id), uri, code.load_base, code.load_size,
+                {id, node_id_, process_id_, Agent(gpu_id), uri, code.load_base, code.load_size,
                  code.load_delta, uri.starts_with("file:") ? "FILE" : "MEMORY"});
   return id;
 }
@@ -152,7 +166,7 @@ RocpdCatalog::KernelIds RocpdCatalog::Kernel(const rocprofd_dispatch_t& dispatch
     const capture::Kernel& kernel = process_->catalog->KernelOf(dispatch.kernel_id);
     const rocprofd_kernel_symbol_t& symbol = kernel.symbol();
     database_.Run(add_kernel_,
-                  {id, kNodeId, process_id_, CodeObject(symbol.code_object_id, dispatch.gpu_id),
+                  {id, node_id_, process_id_, CodeObject(symbol.code_object_id, dispatch.gpu_id),
                    Printable(kernel.mangled_name()), Printable(kernel.name()), symbol.kernel_object,
                    symbol.kernarg_bytes, symbol.lds_bytes, symbol.scratch_bytes, symbol.sgprs,
                    symbol.vgprs, symbol.accum_vgprs});

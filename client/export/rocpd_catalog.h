@@ -16,8 +16,6 @@ namespace rocprofd::exporters {
 // it is new: rocprofv3's views silently leave out an event with a dangling id.
 class RocpdCatalog {
  public:
-  static constexpr uint64_t kNodeId = 1;
-
   struct KernelIds {
     uint64_t symbol;
     uint64_t name;
@@ -29,6 +27,7 @@ class RocpdCatalog {
 
   // The methods below concern this process, until the next call.
   uint64_t BeginProcess(const Process& process);
+  uint64_t node_id() const { return node_id_; }
 
   uint64_t String(std::string_view text_untrusted);
   uint64_t Thread(uint32_t thread_id);
@@ -64,6 +63,8 @@ class RocpdCatalog {
   const Database::Statement add_string_, add_process_, add_thread_, add_agent_, add_queue_,
       add_stream_, add_code_object_, add_kernel_;
   const Process* process_ = nullptr;
+  std::map<std::string, uint64_t> node_ids_;  // By Process.hostname.
+  uint64_t node_id_ = 1;
   uint64_t process_id_ = 0;
   IdSpace processes_, threads_, queues_, streams_, code_objects_, kernels_;
   StreamNumbers stream_numbers_;

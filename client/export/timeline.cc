@@ -38,9 +38,11 @@ class ProcessLayout {
                 Counters& counters)
       : view_(view), process_(process), writer_(writer), counters_(counters) {
     const v1::Process& info = process.info();
-    root_ = AddTrack(
-        Track::Type::kProcess, 0,
-        info.has_rank() ? fmt::format("{} (rank {})", info.name(), info.rank()) : info.name());
+    std::string name = info.name();
+    if (info.has_rank()) name += fmt::format(" (rank {})", info.rank());
+    if (!info.hostname().empty())
+      name += fmt::format(", pid {} on {}", info.pid(), info.hostname());
+    root_ = AddTrack(Track::Type::kProcess, 0, name);
   }
 
   void Add(const rocprofd_record_t& record) {

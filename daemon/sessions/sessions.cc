@@ -26,6 +26,12 @@ std::string NewSessionId() {
   return fmt::format("{:08x}{:08x}", random(), random());
 }
 
+// So that a client can give a session one id on several nodes.
+bool NamesSession(const std::string& request_id) {
+  return request_id.size() == 16 &&
+         request_id.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
 template <typename Measure>
 uint64_t SumOverLanes(const Session& session, Measure measure) {
   const size_t lanes = BlockLog::LaneOf(session.state.session().config().buffers_size());
@@ -121,7 +127,8 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   ASSIGN_OR_RETURN(Selector selector, Selector::Resolve(config.selector(), caller.process, node,
                                                         producers_, needs_agent));
 
-  const std::string id = NewSessionId();
+  const std::string id =
+      NamesSession(request_id) && !by_id_.contains(request_id) ? request_id : NewSessionId();
   std::unique_ptr<SessionSampling> sampling;
   if (config.trace().has_pc_sampling()) {
     ASSIGN_OR_RETURN(sampling, SessionSampling::Plan({id, config, selector, owner, node},

@@ -1,0 +1,88 @@
+"""What it costs to record many nodes at once, with all their daemons on this machine."""
+
+import json
+import re
+import statistics
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from rig import MB, Rig, UnloggedNode, Worker
+from rows import Account, Row
+from support.certificates import Authority, Certificate
+from support.product import CLIENT, Product
+
+_NODES = 64
+
+
+def _serve(node: Product, server: Certificate, authority: Path) -> str:
+    """Returns its address."""
+    config = node.directory / "rocprofd.toml"
+    config.write_text('[[client]]\nname = "operator"\nrole = "admin"\n')
+    tls = [f"--tls-cert={server.cert}", f"--tls-key={server.key}", f"--tls-client-ca={authority}"]
+    daemon = node.start_daemon(f"--config={config}", "--listen=127.0.0.1:0", *tls)
+    found = re.search(r"listening on (\S+)", daemon.stderr)
+    assert found, daemon.stderr
+    return found[1]
+
+
+def cluster(rig: Rig) -> Iterator[Row]:
+    nodes = []
+    try:
+        for number in range(max(2, rig.scaled(_NODES))):
+            directory = rig.directory / f"n{number}"
+            directory.mkdir()
+            nodes.append(Product(directory, UnloggedNode(directory / "node"), rig.processes))
+        yield from _measure(rig, nodes)
+    finally:
+        for each in nodes:
+            each.close()
+
+
+def _measure(rig: Rig, nodes: list[Product]) -> Iterator[Row]:
+    site = Authority(rig.directory / "site")
+    server, operator = site.issue("node", "IP:127.0.0.1"), site.issue("operator")
+    hosts = ",".join(_serve(node, server, site.cert) for node in nodes)
+    client = [str(CLIENT), "--json", f"--host={hosts}", f"--tls-ca={site.cert}"]
+    client += [f"--tls-cert={operator.cert}", f"--tls-key={operator.key}", "--connect-timeout=60s"]
+
+    def timed(*arguments: str | Path) -> tuple[float, str]:
+        began = time.perf_counter()
+        output = rig.processes.run([*client, *arguments])
+        return 1000 * (time.perf_counter() - began), output
+
+    many = f"{len(nodes)} nodes by TLS"
+    listing = statistics.median(timed("ps")[0] for _ in range(rig.scaled(9)))
+    yield Row(f"`ps` on {many}", listing, "ms")
+
+    program = rig.runtimes[0].program("hsa_workloads")
+    workers = [Worker(node.spawn(program, kernel_times=["0"]), cpu=None) for node in nodes]
+    elapsed, output = timed("session", "start", "--kernel-trace")
+    session = json.loads(output)["id"]
+    yield Row(f"`session start` on {many}, until all record", elapsed, "ms")
+    starts = [int(node.show(session)["started"]["boottime_ns"]) for node in nodes]
+    yield Row("From the first node's start to the last's", (max(starts) - min(starts)) / 1e6, "ms")
+
+    dispatches = rig.scaled(100_000)
+    for worker in workers:
+        worker.ask("loop", dispatches)
+        worker.process.finish()
+    stop = rig.processes.spawn([*client, "session", "stop", session])
+    status = stop.wait()
+    path, usage = rig.directory / "merged.rocap", rig.directory / "usage"
+    began = time.perf_counter()
+    fetch = ["time", "-qf", "%M", "-o", str(usage), *client, "session", "fetch", session]
+    merged = json.loads(rig.processes.spawn([*fetch, "-o", path]).finish(status))
+    elapsed = 1000 * (time.perf_counter() - began)
+    counts = merged["completeness"]
+    account = Account(int(counts["delivered"]), int(counts["dropped"]))
+    assert account.recorded + account.dropped == dispatches * len(nodes), account
+    size = f"{path.stat().st_size / MB:.0f} MB"
+    yield Row(f"Fetch and merge of {many}, {size}", elapsed, "ms", account=account)
+    yield Row("The client's peak memory in that", int(usage.read_text()) / 1024, "MB")
+
+    # They share one clock, so every offset should be 0.
+    errors = [(abs(int(n["clock_offset_ns"])), int(n["clock_error_ns"])) for n in merged["nodes"]]
+    assert all(actual <= bound for actual, bound in errors), errors
+    yield Row("Largest error of a clock's offset", max(e[0] for e in errors) / 1e3, "µs")
+    yield Row("Largest bound stated for it", max(e[1] for e in errors) / 1e3, "µs")

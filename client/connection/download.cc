@@ -1,0 +1,115 @@
+#include "client/connection/download.h"
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "rocprofd/abi/clock.h"
+
+namespace rocprofd::client {
+namespace {
+
+constexpr uint64_t kRetryForNs = 30 * kSecond;
+constexpr uint64_t kFirstPauseNs = 50 * kMillisecond;
+constexpr uint64_t kLongestPauseNs = 4 * kSecond;
+constexpr std::chrono::nanoseconds kSilence(60 * kSecond);
+
+// Calls `attempt(connection, got_through)` until it ends otherwise than by a broken connection. A
+// local socket breaks only when its daemon ends, which is not worth waiting for.
+absl::Status Persist(Host& host, absl::FunctionRef<absl::Status(Connection&, bool&)> attempt,
+                     OnBreak on_break) {
+  bool is_remote = false;
+  uint64_t give_up_ns = 0, pause_ns = 0;
+  for (;;) {
+    bool got_through = false;
+    absl::Status status = host.Call(kUsualPatience, [&](Connection& daemon) {
+      is_remote = daemon.target().transport != Target::Transport::kUnix;
+      return attempt(daemon, got_through);
+    });
+    if (!absl::IsUnavailable(status) || !is_remote) return status;
+    if (got_through || give_up_ns == 0) {
+      on_break(status);
+      give_up_ns = abi::BoottimeNs() + kRetryForNs;
+      pause_ns = kFirstPauseNs;
+    }
+    if (abi::BoottimeNs() + pause_ns > give_up_ns) return status;
+    std::this_thread::sleep_for(std::chrono::nanoseconds(pause_ns));
+    pause_ns = std::min(2 * pause_ns, kLongestPauseNs);
+  }
+}
+
+// A link that drops its packets breaks nothing that TCP would report.
+class SilenceAlarm {
+ public:
+  std::stop_token token() const { return alarm_.get_token(); }
+
+  // Time in which we are the slow side does not count.
+  void SetListening(bool listening) {
+    const std::scoped_lock lock(mutex_);
+    listening_ = listening;
+    ++changes_;
+    changed_.notify_one();
+  }
+
+ private:
+  void Watch(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (!stop.stop_requested()) {
+      const uint64_t before = changes_;
+      const bool heard =
+          changed_.wait_for(lock, stop, kSilence, [&] { return changes_ != before; });
+      if (!heard && listening_ && !stop.stop_requested()) alarm_.request_stop();
+    }
+  }
+
+  std::stop_source alarm_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  bool listening_ = true;
+  uint64_t changes_ = 0;
+  std::jthread watcher_{[this](const std::stop_token& stop) { Watch(stop); }};
+};
+
+}  // namespace
+
+absl::Status Download(Host& host, v1::FetchRequest request,
+                      absl::FunctionRef<absl::Status(const v1::FetchBlocksResponse&)> take,
+                      OnBreak on_break) {
+  auto attempt = [&](Connection& daemon, bool& got_through) {
+    SilenceAlarm silence;
+    bool has_all = false;
+    auto take_one = [&](const v1::FetchBlocksResponse& response) -> absl::Status {
+      silence.SetListening(false);
+      RETURN_IF_ERROR(take(response));
+      silence.SetListening(true);
+      got_through = true;
+      has_all = response.has_session();
+      request.set_offset(response.next_offset());
+      return absl::OkStatus();
+    };
+    // A subscriber may rightly hear nothing for hours.
+    const absl::Status status =
+        daemon.FetchBlocks(v1::FetchRequest(request), take_one,
+                           request.follow() ? std::stop_token() : silence.token());
+    return has_all ? absl::OkStatus() : status;
+  };
+  return Persist(host, attempt, on_break);
+}
+
+absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, OnBreak on_break) {
+  absl::StatusOr<v1::Session> session;
+  auto attempt = [&](Connection& daemon, bool& got_through) -> absl::Status {
+    for (;; got_through = true) {
+      const uint64_t deadline_ns = abi::BoottimeNs() + kSilence.count();
+      session = daemon.Until(deadline_ns).AwaitSession(id);
+      if (session.ok() || abi::BoottimeNs() + kSecond < deadline_ns) return session.status();
+      RETURN_IF_ERROR(daemon.ReadClock().status());
+    }
+  };
+  RETURN_IF_ERROR(Persist(host, attempt, on_break));
+  return session;
+}
+
+}  // namespace rocprofd::client

@@ -1,0 +1,24 @@
+// Requests that take long, and outlast a broken connection.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <string>
+
+#include "client/connection/cluster.h"
+
+namespace rocprofd::client {
+
+// Hears why a connection broke, before another is tried.
+using OnBreak = absl::FunctionRef<void(const absl::Status&)>;
+
+// As Connection::FetchBlocks(), but goes on where a remote connection broke or fell silent, until
+// half a minute of trying has brought nothing.
+absl::Status Download(Host& host, v1::FetchRequest request,
+                      absl::FunctionRef<absl::Status(const v1::FetchBlocksResponse&)> take,
+                      OnBreak on_break);
+
+// As Connection::AwaitSession(), in the same way. It also notices a daemon that has frozen.
+absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, OnBreak on_break);
+
+}  // namespace rocprofd::client

@@ -1,0 +1,151 @@
+#include "client/merge/merged_session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace rocprofd::merge {
+namespace {
+
+// Of those that nodes report. A missing node is always named.
+constexpr int kMaxProblems = 64;
+
+bool HasEnded(const v1::Session& session) { return session.state() >= v1::SESSION_STATE_FINISHED; }
+
+// Puts it in the capture's terms, and says in each of its sentences whose it is.
+v1::Session Translated(const NodePart& part) {
+  v1::Session session = *part.session;
+  if (session.has_created()) part.Translate(*session.mutable_created());
+  if (session.has_started()) part.Translate(*session.mutable_started());
+  if (session.has_stopped()) part.Translate(*session.mutable_stopped());
+  v1::Completeness& completeness = *session.mutable_completeness();
+  for (v1::ProcessAccount& account : *completeness.mutable_processes())
+    part.Translate(*account.mutable_process());
+  for (std::string& problem : *completeness.mutable_problems())
+    problem.insert(0, part.hostname + ": ");
+  if (session.has_pc_sampling()) {
+    for (std::string& problem : *session.mutable_pc_sampling()->mutable_problems())
+      problem.insert(0, part.hostname + ": ");
+  }
+  return session;
+}
+
+// From the first start to the last stop.
+void AddLife(const v1::Session& one, v1::Session& all) {
+  if (one.has_started() &&
+      (!all.has_started() || one.started().boottime_ns() < all.started().boottime_ns()))
+    *all.mutable_started() = one.started();
+  if (one.stopped().boottime_ns() > all.stopped().boottime_ns()) {
+    *all.mutable_stopped() = one.stopped();
+    all.set_stop_reason(one.stop_reason());
+    all.set_stop_message(one.stop_message());
+  }
+  if (HasEnded(one) && HasEnded(all)) {
+    all.set_state(std::max(one.state(), all.state()));
+  } else if (one.state() != all.state()) {
+    all.set_state(v1::SESSION_STATE_RUNNING);
+  }
+}
+
+void AddBuffers(const v1::Session& one, v1::Session& all) {
+  for (int i = 0; i < std::min(one.buffers_size(), all.buffers_size()); ++i) {
+    const v1::BufferStatus& more = one.buffers(i);
+    v1::BufferStatus& sum = *all.mutable_buffers(i);
+    sum.set_stored_bytes(sum.stored_bytes() + more.stored_bytes());
+    sum.set_held(sum.held() + more.held());
+    sum.set_dropped(sum.dropped() + more.dropped());
+    sum.set_evicted(sum.evicted() + more.evicted());
+    sum.set_destroyed(sum.destroyed() && more.destroyed());
+  }
+}
+
+void Add(const v1::Completeness& more, v1::Completeness& sum) {
+  sum.set_complete(sum.complete() && more.complete());
+  sum.set_produced(sum.produced() + more.produced());
+  sum.set_delivered(sum.delivered() + more.delivered());
+  sum.set_dropped(sum.dropped() + more.dropped());
+  sum.set_evicted(sum.evicted() + more.evicted());
+  sum.mutable_processes()->MergeFrom(more.processes());
+  sum.mutable_problems()->MergeFrom(more.problems());
+  if (sum.delivered() != 0) sum.clear_empty_reason();
+}
+
+void Add(const v1::PcSamplingAccount& more, v1::PcSamplingAccount& sum) {
+  sum.set_slots_read(sum.slots_read() + more.slots_read());
+  sum.set_unattributed(sum.unattributed() + more.unattributed());
+  sum.mutable_problems()->MergeFrom(more.problems());
+}
+
+void AddNodeAccount(const NodePart& part, v1::Session& all) {
+  v1::NodeAccount& account = *all.add_nodes();
+  account.set_host(ValidUtf8(part.host));
+  account.set_hostname(part.hostname);
+  if (part.session) account.set_session_id(part.session->id());
+  account.set_clock_offset_ns(part.offset.offset_ns);
+  account.set_clock_error_ns(part.offset.error_ns);
+  if (part.status.ok()) return;
+  account.set_error(ValidUtf8(MessageOf(part.status)));
+  all.mutable_completeness()->set_complete(false);
+  all.mutable_completeness()->add_problems(
+      fmt::format("Node {} is missing: {}.", account.host(), account.error()));
+}
+
+}  // namespace
+
+v1::Node MergeNodes(std::span<const NodePart> parts) {
+  v1::Node all;
+  uint32_t first_node_id = 1;
+  for (const NodePart& part : parts) {
+    if (!part.status.ok()) continue;
+    if (!all.has_clock()) {
+      all.set_daemon_version(part.node.daemon_version());
+      *all.mutable_cpus() = part.node.cpus();
+      for (const v1::Cpu& cpu : all.cpus())
+        first_node_id = std::max(first_node_id, cpu.node_id() + 1);
+      *all.mutable_clock() = part.node.clock();
+      part.Translate(*all.mutable_clock());
+    }
+    for (v1::Gpu gpu : part.node.gpus()) {
+      gpu.set_hostname(part.hostname);
+      gpu.set_index_on_host(gpu.index());
+      gpu.set_index(all.gpus_size());
+      gpu.set_node_id(first_node_id + gpu.index());
+      gpu.set_gpu_id(part.GpuId(gpu.gpu_id()));
+      *all.add_gpus() = std::move(gpu);
+    }
+  }
+  return all;
+}
+
+v1::Session MergeSessions(std::span<const NodePart> parts) {
+  std::optional<v1::Session> merged;
+  for (const NodePart& part : parts) {
+    if (!part.status.ok() || !part.session) continue;
+    const v1::Session one = Translated(part);
+    if (!merged) {
+      merged = one;
+      continue;
+    }
+    AddLife(one, *merged);
+    AddBuffers(one, *merged);
+    Add(one.completeness(), *merged->mutable_completeness());
+    if (one.has_pc_sampling()) Add(one.pc_sampling(), *merged->mutable_pc_sampling());
+  }
+  v1::Session all = std::move(merged).value_or(v1::Session());
+  if (!HasEnded(all)) {
+    all.clear_stopped();
+    all.clear_stop_reason();
+    all.clear_stop_message();
+  }
+  auto& problems = *all.mutable_completeness()->mutable_problems();
+  if (const int more = problems.size() - kMaxProblems; more > 0) {
+    problems.DeleteSubrange(kMaxProblems, more);
+    problems.Add(fmt::format("There are {} more; each process's account has its own.", more));
+  }
+  for (const NodePart& part : parts) AddNodeAccount(part, all);
+  return all;
+}
+
+}  // namespace rocprofd::merge

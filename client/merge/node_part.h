@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "client/merge/clock_offset.h"
+
+namespace rocprofd::merge {
+
+// What is known of one node's part in a session of several.
+struct NodePart {
+  // Its place in the list, and its name there.
+  uint32_t index = 0;
+  std::string host;
+  // The first thing that went wrong. It is not asked again.
+  absl::Status status;
+
+  v1::Node node;
+  std::optional<v1::Session> session;
+  std::optional<ClockHistory> clock;
+  // Of its records, on its own clock.
+  capture::TimeSpan span;
+
+  // Align() sets these. The name is the node's own, with "#N" if several share that.
+  std::string hostname;
+  ClockOffset offset;
+
+  // From the node's terms to the capture's. 0 means none, and stays.
+  uint64_t Time(uint64_t ns) const { return ns != 0 ? ns + offset.offset_ns : 0; }
+  uint32_t GpuId(uint32_t gpu_id) const;
+  void Translate(v1::ClockPair& pair) const { pair.set_boottime_ns(Time(pair.boottime_ns())); }
+  void Translate(v1::Process& process) const;
+};
+
+// Names the nodes, and puts them on the clock of the one that has been up longest, so that no time
+// becomes negative. Calling it again, as their spans grow, changes only the errors.
+void Align(std::span<NodePart> parts);
+
+}  // namespace rocprofd::merge
