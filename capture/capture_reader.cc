@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace rocprofd::capture {
 
@@ -86,11 +87,19 @@ uint64_t CaptureReader::event_count() const {
 
 // Checks every checksum, so that damage is found whichever kinds are read later.
 absl::Status CaptureReader::Survey() {
+  // The catalog stays in memory, so a small file must not stand for a huge one.
+  constexpr uint64_t kMaxExpansion = 1024;
+  uint64_t catalog_room = 32 * kMB + kMaxExpansion * size_;
   return ForEachHeader([&](const BlockHeader& header, uint64_t position) -> absl::Status {
     if (decoder_.end()) {
       return Damaged(position, absl::DataLossError("it follows the capture's last block"));
     }
-    RETURN_IF_ERROR(DecodeAt(position, header, /*wanted=*/0).status());
+    ASSIGN_OR_RETURN(const auto catalog, DecodeAt(position, header, ~EventKinds()));
+    if (catalog && catalog->records.bytes() > catalog_room) {
+      return Damaged(position, absl::DataLossError(fmt::format(
+                                   "its names expand to over {} times the file", kMaxExpansion)));
+    }
+    if (catalog) catalog_room -= catalog->records.bytes();
     if (header.type < abi::kMaxKinds) {
       totals_[header.type].records += header.record_count;
       totals_[header.type].bytes += header.block_size();
