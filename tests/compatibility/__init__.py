@@ -1,0 +1,1 @@
+"""What each release promised, and the means to hold this tree to it."""
