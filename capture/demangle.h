@@ -9,4 +9,8 @@ namespace rocprofd::capture {
 // past 256 KB, comes back unchanged.
 std::string Demangle(std::string_view symbol_untrusted);
 
+// From now on, so does a name that takes over 10 ms of CPU time: some take years and print nothing.
+// It takes SIGVTALRM for itself, so it is for a program's main() to call, and not for a library.
+void LimitDemanglingTime();
+
 }  // namespace rocprofd::capture

@@ -26,5 +26,18 @@ TEST(DemangleTest, GivesUpOnANameThatExpandsWithoutBound) {
   EXPECT_EQ(Demangle(symbol), symbol);
 }
 
+TEST(DemangleTest, GivesUpOnANameThatTakesForEverAndPrintsNothing) {
+  // A pack expansion of pairs of pairs, all of which are searched for the pack before any is shown.
+  std::string type = "1AIiiE";
+  for (const char previous : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
+    type += std::string("S_IS") + previous + "_S" + previous + "_S" + previous + "_E";
+  }
+  const std::string symbol = "_Z1fDpFv" + type + "E";
+  LimitDemanglingTime();
+  EXPECT_EQ(Demangle(symbol), symbol);
+  EXPECT_EQ(Demangle(symbol), symbol);
+  EXPECT_EQ(Demangle("_Z5scaleIfEvPT_i"), "void scale<float>(float*, int)");
+}
+
 }  // namespace
 }  // namespace rocprofd::capture

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/flags.h"
+#include "capture/demangle.h"
 #include "client/cli/command.h"
 #include "client/cli/output.h"
 #include "client/connection/connection.h"
@@ -64,6 +65,7 @@ int Main(int argc, char** argv) {
   }
 
   client::SilenceGrpcLog();
+  capture::LimitDemanglingTime();
   Outcome outcome = commands.chosen()(globals);
   if (outcome.ok() && (std::fflush(stdout) != 0 || std::ferror(stdout))) {
     outcome = ErrnoStatus("cannot write to standard output");
