@@ -1,6 +1,7 @@
 #include "agent-lib/agent.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -23,6 +24,16 @@ constexpr int kRecordingTickMs = 10;  // Submitting wakes nobody, so we look.
 constexpr int kIdleTickMs = 1000;
 constexpr int kMaxCatalogWaitMs = 500;
 constexpr int kMaxCodeWaitMs = 500;
+constexpr char kNoRoomForRings[] =
+    "it has no address space for its rings; raise its `ulimit -v`, or lower the daemon's "
+    "--ring-size";
+
+// Whether the process's limits leave it the address space.
+bool HasRoomForRings(const abi::Welcome& welcome) {
+  const size_t size = abi::kRingDataOffset + size_t{welcome.ring_count} * welcome.ring_bytes;
+  void* base = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return base != MAP_FAILED && munmap(base, size) == 0;
+}
 
 // A process whose main thread called pthread_exit() ends with its last thread, which must not be
 // us.
@@ -159,6 +170,7 @@ void Agent::Serve() {
     if (!ok || (runtime_ == nullptr && event == DaemonSocket::Event::kTimeout && IsLastThread()))
       return;
 
+    if (too_large_ && HasRoomForRings(*too_large_)) return SetTooLarge(std::nullopt);
     if (owes_trace_notice_) TellIfOrphanedTracesEnded();
     tick_ms = owes_trace_notice_ ? kRecordingTickMs : kIdleTickMs;
     if (g_probes.WantsAnything()) {
@@ -171,8 +183,13 @@ void Agent::Serve() {
 
 bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
   if (g_region != nullptr || welcome.protocol_version != abi::kProtocolVersion) return false;
+  if (too_large_) {
+    too_large_ = welcome;  // Another daemon's may be smaller.
+    return true;
+  }
   SharedRegion* region = SharedRegion::Map(memfd, welcome);
   if (region == nullptr) {
+    if (hello_.passive_reason[0] == '\0' && !HasRoomForRings(welcome)) SetTooLarge(welcome);
     Log("cannot use the daemon's shared memory");
     return false;
   }
@@ -185,7 +202,14 @@ bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
   return true;
 }
 
+// The daemon hears of it in the next Hello.
+void Agent::SetTooLarge(std::optional<abi::Welcome> welcome) {
+  too_large_ = welcome;
+  abi::SetText(hello_.passive_reason, welcome ? kNoRoomForRings : "");
+}
+
 bool Agent::Configure(const abi::Configure& configure) {
+  if (too_large_) return socket_.Send(abi::Configured{.sequence = configure.sequence});
   if (g_region == nullptr) return false;
   if (configure.probes.kinds != 0) {
     // Names go before the records that need them.

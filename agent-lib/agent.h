@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "agent-lib/hsa/runtime.h"
@@ -32,6 +33,7 @@ class Agent {
   void Run();
   void Serve();
   bool Welcome(const abi::Welcome& welcome, int memfd);
+  void SetTooLarge(std::optional<abi::Welcome> welcome);
   bool Configure(const abi::Configure& configure);
   void Disconnect();
   std::optional<abi::SamplingState> Sample(const abi::Probes& probes);
@@ -51,6 +53,7 @@ class Agent {
   DaemonSocket socket_;
   Catalog catalog_;
   SharedRegion* last_region_ = nullptr;
+  std::optional<abi::Welcome> too_large_;  // The agent is passive until this would fit.
   bool started_ = false;
   bool owes_trace_notice_ = false;
 

@@ -19,6 +19,8 @@ inline constexpr uint64_t kMaxGrowth = 4;
 // There, a doorbell forwards every packet up to the write index. The runtime can set one aside when
 // the hardware's ring is full, and asserts on the second. So the application gets a write index of
 // ours, and the runtime is shown one more packet only when it has taken the last.
+//
+// The same keeps ROCm 7.2 from overrunning its heap with a batch of more than 256 packets.
 class QueuePacer {
  public:
   void Open(hsa_queue_t* queue);

@@ -15,6 +15,10 @@ constexpr size_t kCoreFunctions = 125;
 // The AMD table of major version 1 twice gained entries in its middle. Its length tells which.
 constexpr size_t kAmdSlotsIn52 = 48, kAmdSlotsIn55 = 51, kAmdSlotsIn56 = 55;
 
+// ROCm 7.2 copies a batch that wraps around the ring into room for 256 packets. Neither the fault
+// nor its repair changed a version, so these steps of the AMD table leave a margin on both sides.
+constexpr uint32_t kStepBeforeBatching = 6, kStepAfterRepair = 16;
+
 size_t AmdSlotsWhenAdded(uint16_t function) {
   switch (function) {
     case id::hsa_amd_spm_acquire:
@@ -58,6 +62,11 @@ std::string TableLayout::WhyUnknown() const {
       amd->major == 1 ? slots == kAmdSlotsIn52 || slots == kAmdSlotsIn55 || slots == kAmdSlotsIn56
                       : slots >= kAmdSlotsIn56;
   return known_length ? "" : unknown("AMD extension", amd);
+}
+
+bool TableLayout::InterceptQueuesOverflow() const {
+  const TableHeader& amd = *Of(abi::Table::kHsaAmd);
+  return amd.major < 2 || (amd.step > kStepBeforeBatching && amd.step < kStepAfterRepair);
 }
 
 void** TableLayout::SlotOf(const abi::Function& function) const {

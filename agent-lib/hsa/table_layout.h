@@ -33,8 +33,8 @@ class TableLayout {
   // Null if this runtime lacks the function.
   void** SlotOf(const abi::Function& function) const;
 
-  // Before ROCm 6.0, a full intercept queue aborts the process.
-  bool InterceptQueuesOverflow() const { return Of(abi::Table::kHsaAmd)->major < 2; }
+  // Whether an intercept queue must be shown one packet at a time; see QueuePacer.
+  bool InterceptQueuesOverflow() const;
 
  private:
   TableHeader* Of(abi::Table table) const;

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@ bool DaemonSocket::Connect(const std::string& path) {
   if (path.size() >= sizeof address.sun_path || access(path.c_str(), F_OK) != 0) return false;
   path.copy(address.sun_path, path.size());
 
-  int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
   if (fd >= 0 && fd <= STDERR_FILENO) {  // The application closed these, but may still print.
     const int low = fd;
     fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -29,6 +30,9 @@ bool DaemonSocket::Connect(const std::string& path) {
   device_ = about.st_dev;
   inode_ = about.st_ino;
   fd_ = fd;
+  // Waiting in line gets us into a queue that somebody else keeps full. Nothing else here blocks.
+  const timeval patience{.tv_sec = 1};
+  setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   if (connect(fd, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) return true;
   Close();
   return false;
@@ -40,7 +44,8 @@ void DaemonSocket::Close() {
 }
 
 bool DaemonSocket::SendBytes(const void* bytes, size_t size) {
-  return IsStillOurs() && send(fd_, bytes, size, MSG_NOSIGNAL) == static_cast<ssize_t>(size);
+  return IsStillOurs() &&
+         send(fd_, bytes, size, MSG_NOSIGNAL | MSG_DONTWAIT) == static_cast<ssize_t>(size);
 }
 
 DaemonSocket::Event DaemonSocket::Receive(int timeout_ms, int& passed_fd) {
