@@ -16,8 +16,11 @@ add_library(rocprofd_core STATIC
   node/topology.cc
   producers/agent_clock.cc
   producers/live_catalog.cc
+  producers/loop_share.cc
   producers/producer.cc
   producers/producers.cc
+  producers/rota.cc
+  producers/sealed_memory.cc
   producers/shared_rings.cc
   sessions/buffer.cc
   sessions/code_collector.cc
@@ -25,6 +28,7 @@ add_library(rocprofd_core STATIC
   sessions/config.cc
   sessions/kernel_filter.cc
   sessions/live_session.cc
+  sessions/needed_gpus.cc
   sessions/open_work.cc
   sessions/reconcile.cc
   sessions/recording.cc
@@ -36,6 +40,7 @@ add_library(rocprofd_core STATIC
   storage/recovery.cc
   tenants/audit.cc
   tenants/caller.cc
+  tenants/connection_rate.cc
   tenants/ledger.cc
   tenants/placement.cc)
 target_link_libraries(rocprofd_core
@@ -66,6 +71,7 @@ target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd
 rocprofd_unittests(daemon_unittests
   SOURCES node/process_memory_unittest.cc tenants/placement_unittest.cc
           node/topology_unittest.cc producers/producers_unittest.cc sessions/id_map_unittest.cc
+          producers/rota_unittest.cc sessions/open_work_unittest.cc storage/fetch_unittest.cc
   LIBRARIES rocprofd_core)
 
 rocprofd_unittests(buffer_properties SOURCES sessions/buffer_properties_unittest.cc

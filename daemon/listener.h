@@ -17,15 +17,20 @@ class Listener {
   ~Listener();
 
  private:
-  void AcceptAll();
+  void Listen();
+  void AcceptSome();
+  void Pause();
 
   EventLoop& loop_;
   const UniqueFd socket_;
   const Accept accept_;
+  const UniqueFd pause_timer_;
+  bool has_warned_ = false;
 };
 
 // For a Unix socket: adds the kernel's word on who connected. `missed` is for a peer that had
-// ended, or changed its user, before it could be identified.
+// ended, or changed its user, before it could be identified. A peer that connects too often is
+// turned away.
 Listener::Accept WithIdentity(std::function<void(UniqueFd, ProcessIdentity)> accept,
                               std::function<void(pid_t, uid_t)> missed = {});
 

@@ -1,6 +1,10 @@
+#include <unistd.h>
+
 #include <cstdio>
+#include <new>
 
 #include "base/text.h"
+#include "capture/demangle.h"
 #include "daemon/config/load.h"
 #include "daemon/daemon.h"
 
@@ -15,6 +19,13 @@ int Fail(const absl::Status& status, int exit_status) {
   return exit_status;
 }
 
+// What is on disk is sound at any moment, so the next daemon can carry on from it.
+[[noreturn]] void OnOutOfMemory() {
+  std::fputs("rocprofd: out of memory; raise the daemon's limit, or lower --memory-quota\n",
+             stderr);
+  _exit(kExitFailed);
+}
+
 int Main(int argc, char** argv) {
   CommandLine command_line(argc, argv);
   if (const std::optional<bool> well = command_line.Parse()) return *well ? 0 : kExitUsage;
@@ -24,6 +35,8 @@ int Main(int argc, char** argv) {
     std::puts("the configuration is valid");
     return 0;
   }
+  std::set_new_handler(OnOutOfMemory);
+  capture::LimitDemanglingTime();
   const absl::Status status =
       RunDaemon(*std::move(options), [&] { return command_line.LoadOptions(); });
   return status.ok() ? 0 : Fail(status, kExitFailed);

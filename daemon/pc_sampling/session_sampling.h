@@ -31,6 +31,8 @@ class SessionSampling {
                                                                GpuLeases& leases);
 
   bool waits_for_lease() const { return lease_ && lease_->state() == GpuLease::State::kWaiting; }
+  // Until End().
+  const std::vector<uint32_t>& gpu_ids() const { return lease_->request().gpu_ids; }
   bool reads_registers() const { return !IsKfdMethod(account_.setting().method()); }
 
   // Adds to `probes` what it needs of the agents.

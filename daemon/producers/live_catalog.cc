@@ -28,26 +28,33 @@ uint64_t GroupOf(const rocprofd_record_t& record) {
 bool LiveCatalog::Apply(const rocprofd_record_t& record) {
   if (record.operation == ROCPROFD_DESTROYED) {
     if (const auto group = groups_.extract(GroupOf(record))) {
-      bytes_ -= group.mapped().bytes() + kGroupOverheadBytes;
+      memory_.Set(memory_.bytes() - group.mapped().bytes() - kGroupOverheadBytes);
     }
     return true;
   }
-  if (bytes_ >= kMaxBytes) return false;
+  if (memory_.bytes() >= kMaxBytes || memory_.IsOverQuota()) {
+    is_partial_ = true;
+    return false;
+  }
   const auto [group, is_new] = groups_.try_emplace(GroupOf(record));
   group->second.Append(record);
-  bytes_ += abi::TotalSize(record) + (is_new ? kGroupOverheadBytes : 0);
+  memory_.Set(memory_.bytes() + abi::TotalSize(record) + (is_new ? kGroupOverheadBytes : 0));
   return true;
 }
 
-void LiveCatalog::ForEach(absl::FunctionRef<void(const rocprofd_record_t&)> visit) const {
-  for (const auto& [key, records] : groups_) {
-    for (const rocprofd_record_t& record : records) visit(record);
+const rocprofd_record_t* LiveCatalog::Cursor::Next() {
+  for (; next_ == end_of_group_; ++next_group_) {
+    if (next_group_ == end_) return nullptr;
+    next_ = next_group_->second.begin();
+    end_of_group_ = next_group_->second.end();
   }
+  return &*next_++;
 }
 
 void LiveCatalog::Clear() {
   groups_.clear();
-  bytes_ = 0;
+  memory_.Set(0);
+  is_partial_ = false;
 }
 
 uint64_t CatalogKey(const rocprofd_record_t& record) {

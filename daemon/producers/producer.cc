@@ -21,6 +21,13 @@ constexpr uint64_t kCallPollNs = kMillisecond;
 constexpr uint64_t kWorkPollNs = 4 * kMillisecond;
 constexpr abi::KindSet kCalls =
     abi::KindBit(ROCPROFD_KIND_HSA_CALL) | abi::KindBit(ROCPROFD_KIND_HIP_CALL);
+// So many are passed on between two looks at the clock.
+constexpr size_t kCompletionsPerStep = 1024;
+constexpr size_t kCatalogBytesPerStep = 64 * kKB;
+// More than any sink keeps open.
+constexpr size_t kMaxWaitingCompletions = 1 << 20;
+
+using Turn = LoopShare::Turn;
 
 RecordRange RangeOf(std::span<char> bytes) {
   return {capture::RecordList::Iterator(bytes.data()),
@@ -32,31 +39,34 @@ RecordRange RangeOf(std::span<char> bytes) {
 absl::StatusOr<std::unique_ptr<Producer>> Producer::Welcome(UniqueFd socket,
                                                             ProcessIdentity identity,
                                                             const abi::Hello& hello_untrusted,
-                                                            const AgentClock& clock,
+                                                            Services services,
                                                             uint32_t ring_bytes) {
   if (hello_untrusted.protocol_version == 0) return absl::DataLossError("it names no protocol");
   ASSIGN_OR_RETURN(auto rings, SharedRings::Create(kRingsPerProcess, ring_bytes));
   const abi::Welcome welcome{
       .protocol_version = std::min(hello_untrusted.protocol_version, abi::kProtocolVersion),
-      .clock = clock.source(),
+      .clock = services.clock.source(),
       .ring_count = kRingsPerProcess,
       .ring_bytes = ring_bytes};
   if (!SendWithDescriptor(socket.get(), welcome, rings->fd())) {
     return ErrnoStatus("cannot answer it");
   }
   return std::unique_ptr<Producer>(new Producer(std::move(socket), std::move(identity),
-                                                hello_untrusted, clock, std::move(rings)));
+                                                hello_untrusted, services, std::move(rings)));
 }
 
 Producer::Producer(UniqueFd socket, ProcessIdentity identity, const abi::Hello& hello_untrusted,
-                   const AgentClock& clock, std::unique_ptr<SharedRings> rings)
+                   Services services, std::unique_ptr<SharedRings> rings)
     : socket_(std::move(socket)),
       identity_(std::move(identity)),
       tag_(abi::GetText(hello_untrusted.tag)),
       world_size_(hello_untrusted.world_size),
-      clock_(clock),
+      clock_(services.clock),
+      share_(services.share),
       rings_(std::move(rings)),
-      process_(daemon::Describe(identity_, hello_untrusted.instance)) {
+      process_(daemon::Describe(identity_, hello_untrusted.instance)),
+      catalog_(services.ledger, identity_.tenant),
+      completions_memory_(services.ledger, identity_.tenant) {
   const size_t gpus = std::min<size_t>(hello_untrusted.gpu_count, abi::kMaxGpusPerProcess);
   process_.mutable_gpu_ids()->Assign(hello_untrusted.gpu_ids, hello_untrusted.gpu_ids + gpus);
   process_.set_reason(ValidUtf8(abi::GetText(hello_untrusted.passive_reason)));
@@ -66,7 +76,7 @@ Producer::Producer(UniqueFd socket, ProcessIdentity identity, const abi::Hello& 
 }
 
 Producer::~Producer() {
-  DrainAll();
+  if (has_sinks() && !DrainAll()) Report(v1::GAP_UNREAD);
   for (RecordSink* sink : std::exchange(sinks_, {})) sink->OnProducerGone(abandoned());
 }
 
@@ -86,43 +96,64 @@ std::optional<uint8_t> Producer::exit_status_untrusted() const {
 }
 
 void Producer::Attach(RecordSink& sink) {
-  DrainAll();  // What came earlier, drops too, is not this sink's.
+  PassOnDrops();  // Earlier ones are not this sink's.
   sinks_.push_back(&sink);
-  catalog_.ForEach([&](const rocprofd_record_t& record) { sink.OnCatalog(record); });
+  if (catalog_.is_partial()) sink.OnGap(v1::GAP_OVER_QUOTA);
+  newcomers_.push_back({&sink, LiveCatalog::Cursor(catalog_)});
+  TellNewcomers(Turn(share_, Turn::Kind::kOverdraft));
 }
 
-void Producer::Detach(RecordSink& sink) { std::erase(sinks_, &sink); }
+void Producer::Detach(RecordSink& sink) {
+  std::erase(sinks_, &sink);
+  std::erase_if(newcomers_, [&](const Newcomer& newcomer) { return newcomer.sink == &sink; });
+}
 
 uint64_t Producer::RequestSync() { return requested_ = sent_ + 1; }
 
-uint64_t Producer::Poll() {
-  if (!rings_in_use_) return 0;
-  Drain();
+uint64_t Producer::Poll(const Turn& turn) {
+  do {
+    if (!DoRound(turn)) return 0;
+  } while (is_awaited());
+  if (answer_) FinishSync();
+  if (idle()) return kNever;
   return (kinds_sent_ & kCalls) || !ripe_completions_.empty() ? kCallPollNs : kWorkPollNs;
 }
 
-void Producer::DrainAll() {
-  Drain();
-  Drain();
+// One new round reads it all, and in the next its completions are ripe.
+void Producer::CatchUp() { awaited_round_ = rounds_ + (stage_ == Stage::kBetweenRounds ? 2 : 3); }
+
+bool Producer::DrainAll() {
+  CatchUp();
+  Poll(Turn(share_, Turn::Kind::kOverdraft));
+  return !is_awaited();
 }
 
 void Producer::OnMessage(std::span<const char> packet_untrusted) {
   if (abi::SamplingState state; abi::ParseMessage(packet_untrusted, state)) sampling_ = state;
-  if (abi::BlockedQueues blocked; abi::ParseMessage(packet_untrusted, blocked)) OnBlockedQueues(blocked);
+  if (abi::BlockedQueues blocked; abi::ParseMessage(packet_untrusted, blocked))
+    OnBlockedQueues(blocked);
   abi::ThreadTracesEnded notice;
   earlier_traces_ended_ |= abi::ParseMessage(packet_untrusted, notice);
   abi::Configured answer;
   if (!abi::ParseMessage(packet_untrusted, answer) || answer.sequence != sent_ || synced_ == sent_)
     return;
-  if (rings_in_use_) DrainAll();
+  if (answer_) return;
+  answer_ = answer;
+  CatchUp();
+}
+
+void Producer::FinishSync() {
   synced_ = sent_;
-  if (answer.from_the_start != 0 && synced_ == 1) started_with_ = synced_;
+  if (answer_->from_the_start != 0 && synced_ == 1) started_with_ = synced_;
+  answer_.reset();
   if (rings_in_use_ && kinds_sent_ == 0) {
     // An idle process costs neither side any memory. The agent will send its catalog again.
     rings_in_use_ = false;
     rings_->DiscardPages();
     catalog_.Clear();
-    completions_ = ripe_completions_ = std::vector<abi::Completion>();
+    completions_ = std::vector<abi::Completion>();
+    ripe_completions_ = std::vector<abi::Completion>();
+    completions_memory_.Set(0);
   }
 }
 
@@ -130,10 +161,8 @@ bool Producer::SendRequest() {
   if (requested_ == sent_ || synced_ != sent_) return false;
   abi::Configure configure{.sequence = requested_};
   for (const RecordSink* sink : sinks_) sink->AddProbesTo(configure.probes);
-  if (!rings_in_use_) {
-    // A call that was under way when recording ended may have left half of a record.
-    rings_->Drain([](auto) {}, [](auto) {});
-  }
+  // A call that was under way when recording ended may have left half of a record.
+  if (!rings_in_use_) rings_->Skip();
   // It fails only if the agent has gone, which the socket will tell.
   send(socket_.get(), &configure, sizeof configure, MSG_NOSIGNAL);
   sent_ = requested_;
@@ -142,15 +171,66 @@ bool Producer::SendRequest() {
   return true;
 }
 
-void Producer::Drain() {
-  if (rings_in_use_ && !rings_->Drain([&](std::span<char> bytes) { OnCatalogRecords(bytes); },
-                                      [&](std::span<char> bytes) { OnEventRecords(bytes); })) {
-    ReportCorruptData();
+bool Producer::DoRound(const Turn& turn) {
+  if (!TellNewcomers(turn)) return false;
+  if (stage_ != Stage::kCompletions && rings_in_use_) {
+    stage_ = Stage::kRings;
+    if (!rings_->Drain([&](std::span<char> bytes) { OnCatalogRecords(bytes); },
+                       [&](std::span<char> bytes) { OnEventRecords(bytes); },
+                       [&] { return turn.IsOver(); })) {
+      for (RecordSink* sink : sinks_) sink->OnCorruptData();
+    }
+    if (rings_->paused()) return false;
   }
+  stage_ = Stage::kCompletions;
   PassOnDrops();
-  for (RecordSink* sink : sinks_) sink->OnCompletions(ripe_completions_);
+  if (!PassOnCompletions(turn)) return false;
+  stage_ = Stage::kBetweenRounds;
+  ++rounds_;
+  return true;
+}
+
+bool Producer::TellNewcomers(const Turn& turn) {
+  for (size_t bytes = 0; !newcomers_.empty();) {
+    Newcomer& newcomer = newcomers_.front();
+    if (const rocprofd_record_t* record = newcomer.unseen.Next()) {
+      newcomer.sink->OnCatalog(*record);
+      bytes += abi::TotalSize(*record);
+    } else {
+      newcomers_.pop_front();
+    }
+    if (bytes < kCatalogBytesPerStep) continue;
+    if (turn.IsOver()) return false;
+    bytes = 0;
+  }
+  return true;
+}
+
+bool Producer::PassOnCompletions(const Turn& turn) {
+  for (std::span left = std::span(ripe_completions_).subspan(ripe_passed_on_);;) {
+    const std::span step = left.first(std::min(left.size(), kCompletionsPerStep));
+    for (RecordSink* sink : sinks_) sink->OnCompletions(step);
+    ripe_passed_on_ += step.size();
+    left = left.subspan(step.size());
+    if (left.empty()) break;
+    if (turn.IsOver()) return false;
+  }
+  ripe_passed_on_ = 0;
   ripe_completions_.clear();
   ripe_completions_.swap(completions_);
+  return true;
+}
+
+void Producer::KeepCompletion(const abi::Completion& completion) {
+  if (const size_t held = completions_.size(); held == completions_.capacity()) [[unlikely]] {
+    if (held >= kMaxWaitingCompletions || (held != 0 && completions_memory_.IsOverQuota())) {
+      return Report(v1::GAP_OVER_QUOTA);
+    }
+    completions_.reserve(std::max(2 * held, kCompletionsPerStep));
+    completions_memory_.Set((completions_.capacity() + ripe_completions_.capacity()) *
+                            sizeof completion);
+  }
+  completions_.push_back(completion);
 }
 
 void Producer::OnCatalogRecords(std::span<char> bytes) {
@@ -161,8 +241,11 @@ void Producer::OnCatalogRecords(std::span<char> bytes) {
     if (schema == nullptr || abi::IsEventKind(raw.kind)) continue;
     resized.Clear();
     const rocprofd_record_t& record = resized.Append(raw, schema->size, raw.data_size);
-    if (!catalog_.Apply(record)) return ReportCorruptData();
-    for (RecordSink* sink : sinks_) sink->OnCatalog(record);
+    if (catalog_.Apply(record)) {
+      for (RecordSink* sink : sinks_) sink->OnCatalog(record);
+    } else {
+      Report(v1::GAP_OVER_QUOTA);
+    }
   }
 }
 
@@ -182,7 +265,7 @@ void Producer::OnEventRecords(std::span<char> bytes) {
       // A thread that moves between cores may see the clock step back by a hair.
       record.end_ns = std::max(record.start_ns, clock.ToNs(record.end_ns));
     }
-    if (is_completion) completions_.push_back(record);
+    if (is_completion) KeepCompletion(record);
   }
   for (RecordSink* sink : sinks_) sink->OnEvents(RangeOf(bytes));
 }
@@ -204,8 +287,8 @@ void Producer::PassOnDrops() {
   }
 }
 
-void Producer::ReportCorruptData() {
-  for (RecordSink* sink : sinks_) sink->OnCorruptData();
+void Producer::Report(v1::Gap gap) {
+  for (RecordSink* sink : sinks_) sink->OnGap(gap);
 }
 
 }  // namespace rocprofd::daemon

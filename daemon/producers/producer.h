@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "daemon/node/identity.h"
 #include "daemon/producers/agent_clock.h"
 #include "daemon/producers/live_catalog.h"
+#include "daemon/producers/loop_share.h"
 #include "daemon/producers/record_sink.h"
 #include "daemon/producers/shared_rings.h"
 #include "rocprofd/abi/activity.h"
@@ -19,12 +21,20 @@ namespace rocprofd::daemon {
 // One connected agent: tells it what its sinks want, and passes them what it records.
 class Producer {
  public:
+  static constexpr uint64_t kNever = ~uint64_t{0};
+
+  // What outlives it.
+  struct Services {
+    const AgentClock& clock;
+    Ledger& ledger;
+    LoopShare& share;  // Its tenant's.
+  };
+
   // Makes the shared memory and sends the Welcome.
   static absl::StatusOr<std::unique_ptr<Producer>> Welcome(UniqueFd socket,
                                                            ProcessIdentity identity,
                                                            const abi::Hello& hello_untrusted,
-                                                           const AgentClock& clock,
-                                                           uint32_t ring_bytes);
+                                                           Services services, uint32_t ring_bytes);
   // Drains the rings a last time, and tells the sinks.
   ~Producer();
 
@@ -43,7 +53,8 @@ class Producer {
   // What the program passed to exit(), if it has called that.
   std::optional<uint8_t> exit_status_untrusted() const;
 
-  // A new sink first gets the catalog. Both take effect in the agent with the next sync.
+  // A new sink first gets the catalog: at once, unless that is too much for its tenant's share of
+  // the loop. Both take effect in the agent with the next sync.
   void Attach(RecordSink& sink);
   void Detach(RecordSink& sink);
 
@@ -57,10 +68,15 @@ class Producer {
   // Sends the sync that has been requested, unless one is under way. True if it did.
   bool SendRequest();
 
-  // Passes on what the rings hold. Returns how soon that is due again; 0 if the agent is idle.
-  uint64_t Poll();
-  // Leaves nothing behind that was committed before the call.
-  void DrainAll();
+  // Passes on what the rings hold, or what `turn` has time for. Returns how soon more is due.
+  uint64_t Poll(const LoopShare::Turn& turn);
+  bool idle() const { return !rings_in_use_ && !is_awaited(); }
+
+  // Has the next polls pass on all that has been committed by now. It is awaited until then.
+  void CatchUp();
+  bool is_awaited() const { return rounds_ < awaited_round_; }
+  // The same at once. False if its tenant's share of the loop ran out first.
+  bool DrainAll();
 
   void OnMessage(std::span<const char> packet_untrusted);
   // Whether the agent says that it has left, although its program goes on.
@@ -70,36 +86,58 @@ class Producer {
 
  private:
   Producer(UniqueFd socket, ProcessIdentity identity, const abi::Hello& hello_untrusted,
-           const AgentClock& clock, std::unique_ptr<SharedRings> rings);
+           Services services, std::unique_ptr<SharedRings> rings);
 
-  void Drain();
+  struct Newcomer {
+    RecordSink* sink;
+    LiveCatalog::Cursor unseen;
+  };
+
+  // These return false if the turn ended first, and then go on where they were.
+  bool DoRound(const LoopShare::Turn& turn);
+  bool TellNewcomers(const LoopShare::Turn& turn);
+  bool PassOnCompletions(const LoopShare::Turn& turn);
+
+  void FinishSync();
+  void KeepCompletion(const abi::Completion& completion);
   void OnCatalogRecords(std::span<char> bytes);
   void OnEventRecords(std::span<char> bytes);
   void OnBlockedQueues(const abi::BlockedQueues& message_untrusted);
   void PassOnDrops();
-  void ReportCorruptData();
+  void Report(v1::Gap gap);
 
   const UniqueFd socket_;
   const ProcessIdentity identity_;
   const std::string tag_;
   const uint32_t world_size_;
   const AgentClock& clock_;
+  LoopShare& share_;
   const std::unique_ptr<SharedRings> rings_;
   v1::Process process_;
   std::vector<RecordSink*> sinks_;
+  std::deque<Newcomer> newcomers_;  // Rounds wait for these, so the catalog stays as it is.
   LiveCatalog catalog_;
   std::optional<abi::SamplingState> sampling_;
   std::vector<abi::BlockedQueue> blocked_;
   uint64_t drops_seen_[abi::kMaxEventKinds] = {};
 
+  // A round passes on what the rings held when it began, and then the ripe completions.
+  enum class Stage { kBetweenRounds, kRings, kCompletions };
+  Stage stage_ = Stage::kBetweenRounds;
+  uint64_t rounds_ = 0;
+  uint64_t awaited_round_ = 0;
+
   // A Completion may be read before its record, if that is in a ring that was looked at earlier. So
   // each waits for one more round.
   std::vector<abi::Completion> completions_;
   std::vector<abi::Completion> ripe_completions_;
+  size_t ripe_passed_on_ = 0;
+  MemoryCharge completions_memory_;
 
   // One Configure is under way at a time, so a stopped process's socket never fills.
   uint64_t requested_ = 0;
   uint64_t sent_ = 0;
+  std::optional<abi::Configured> answer_;  // Until the rings have been read up to it.
   uint64_t synced_ = 0;
   uint64_t started_with_ = 0;
   abi::KindSet kinds_sent_ = 0;

@@ -14,11 +14,19 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr size_t kMaxAgentsPerUser = 1024;
+// An agent says Hello at once. One whose process was stopped just then connects again.
+constexpr uint64_t kHelloPatienceNs = 2 * kSecond;
 constexpr uint64_t kHangUpPatienceNs = kSecond;
 
 }  // namespace
 
 void Producers::Accept(UniqueFd socket, ProcessIdentity identity) {
+  // An agent makes one connection at a time.
+  auto is_earlier = [&](const auto& entry) { return entry.second.identity.id == identity.id; };
+  if (const auto earlier = std::ranges::find_if(strangers_, is_earlier);
+      earlier != strangers_.end()) {
+    Dismiss(earlier->first);
+  }
   size_t same_user = 0;
   for (const Producer& producer : all())
     same_user += producer.identity().tenant.SharesLimitsWith(identity.tenant);
@@ -27,17 +35,22 @@ void Producers::Accept(UniqueFd socket, ProcessIdentity identity) {
   if (same_user >= kMaxAgentsPerUser) return;
 
   const int fd = socket.get();
-  strangers_.emplace(fd, Stranger{std::move(socket), std::move(identity)});
+  strangers_.emplace(
+      fd, Stranger{std::move(socket), std::move(identity), abi::BoottimeNs() + kHelloPatienceNs});
   loop_.Watch(fd, EPOLLIN, [this, fd] { OnReadable(fd); });
 }
 
 uint64_t Producers::Tick(uint64_t now_ns) {
   clock_.Update(now_ns);
   DropThoseThatLeft(now_ns);
-  uint64_t due = hung_up_until_ns_.empty() ? ~uint64_t{0} : now_ns + kMillisecond;
-  for (Producer& producer : all()) {
-    if (const uint64_t period = producer.Poll(); period != 0) due = std::min(due, now_ns + period);
+  uint64_t due = DropSilentStrangers(now_ns);
+  if (!leavers_.empty()) due = std::min(due, now_ns + kMillisecond);
+  for (auto& [account, rota] : rotas_) {
+    if (const uint64_t wait_ns = rota.Poll(); wait_ns != Producer::kNever) {
+      due = std::min(due, now_ns + wait_ns);
+    }
   }
+  std::erase_if(rotas_, [](const auto& entry) { return entry.second.can_be_forgotten(); });
   return due;
 }
 
@@ -96,14 +109,16 @@ void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted)
     Drop(earlier.socket());
     break;
   }
+  Rota& rota = rotas_[stranger.identity.tenant.account()];
   auto producer = Producer::Welcome(std::move(stranger.socket), std::move(stranger.identity), hello,
-                                    clock_, ring_bytes_);
+                                    {clock_, ledger_, rota.share()}, ring_bytes_);
   if (!producer.ok()) {
     OnMissed(id.pid, uid);
     return LogWarning(
         fmt::format("refused the agent of process {}: {}", id.pid, MessageOf(producer.status())));
   }
   Producer& added = *producers_.emplace(socket, *std::move(producer)).first->second;
+  rota.Add(added);
   loop_.Watch(socket, EPOLLIN, [this, socket] { OnReadable(socket); });
   added.RequestSync();  // The program waits for the first.
   for (const auto& on_new : on_new_) on_new(added);
@@ -115,23 +130,51 @@ void Producers::OnHangUp(int socket) {
   const auto producer = producers_.find(socket);
   if (producer == producers_.end() || !producer->second->has_sinks()) return Drop(socket);
   loop_.Unwatch(socket);
-  hung_up_until_ns_[socket] = abi::BoottimeNs() + kHangUpPatienceNs;
+  leavers_[socket] = {abi::BoottimeNs() + kHangUpPatienceNs};
 }
 
 void Producers::DropThoseThatLeft(uint64_t now_ns) {
-  for (auto next = hung_up_until_ns_.begin(); next != hung_up_until_ns_.end();) {
-    const auto [socket, until_ns] = *next++;
-    const Producer& producer = *producers_.at(socket);
-    if (now_ns >= until_ns || producer.abandoned() || !producer.identity().id.IsAlive())
-      Drop(socket);
+  for (auto next = leavers_.begin(); next != leavers_.end();) {
+    auto& [socket, leaver] = *next++;
+    Producer& producer = *producers_.at(socket);
+    if (leaver.has_left) {
+      if (!producer.is_awaited()) Drop(socket);
+    } else if (now_ns >= leaver.until_ns || producer.abandoned() ||
+               !producer.identity().id.IsAlive()) {
+      leaver.has_left = true;
+      producer.CatchUp();
+    }
   }
 }
 
+uint64_t Producers::DropSilentStrangers(uint64_t now_ns) {
+  uint64_t due = Producer::kNever;
+  for (auto next = strangers_.begin(); next != strangers_.end();) {
+    const int socket = next->first;
+    const uint64_t until_ns = next++->second.until_ns;
+    if (now_ns < until_ns) {
+      due = std::min(due, until_ns);
+    } else {
+      Dismiss(socket);
+    }
+  }
+  return due;
+}
+
+// Its Hello may be waiting, if it was the daemon that was late.
+void Producers::Dismiss(int stranger_socket) {
+  OnReadable(stranger_socket);
+  if (strangers_.contains(stranger_socket)) Drop(stranger_socket);
+}
+
 void Producers::Drop(int socket) {
-  hung_up_until_ns_.erase(socket);
+  leavers_.erase(socket);
   loop_.Unwatch(socket);
   strangers_.erase(socket);
-  producers_.extract(socket);  // Out of the map before its destructor calls the sinks.
+  // Out of the map before its destructor calls the sinks.
+  if (const auto dropped = producers_.extract(socket)) {
+    rotas_.at(dropped.mapped()->identity().tenant.account()).Remove(*dropped.mapped());
+  }
 }
 
 }  // namespace rocprofd::daemon

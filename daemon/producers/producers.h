@@ -4,9 +4,11 @@
 #include <map>
 #include <memory>
 #include <ranges>
+#include <string>
 
 #include "daemon/event_loop.h"
 #include "daemon/producers/producer.h"
+#include "daemon/producers/rota.h"
 #include "daemon/tenants/ledger.h"
 
 namespace rocprofd::daemon {
@@ -53,12 +55,22 @@ class Producers {
   struct Stranger {
     UniqueFd socket;
     ProcessIdentity identity;
+    uint64_t until_ns;
+  };
+
+  // Its socket has been closed.
+  struct Leaver {
+    uint64_t until_ns;
+    bool has_left = false;  // Only what is in its rings remains.
   };
 
   void OnReadable(int socket);
   void Greet(Stranger stranger, std::span<const char> packet_untrusted);
   void OnHangUp(int socket);
   void DropThoseThatLeft(uint64_t now_ns);
+  // Returns when the next is due.
+  uint64_t DropSilentStrangers(uint64_t now_ns);
+  void Dismiss(int stranger_socket);
   void Drop(int socket);
 
   EventLoop& loop_;
@@ -67,8 +79,9 @@ class Producers {
   AgentClock clock_ = AgentClock::Measure();
   std::vector<std::function<void(Producer&)>> on_new_;
   std::function<void(pid_t, uid_t)> on_missed_;
+  std::map<std::string, Rota> rotas_;  // By account.
   // All three by socket.
-  std::map<int, uint64_t> hung_up_until_ns_;
+  std::map<int, Leaver> leavers_;
   std::map<int, Stranger> strangers_;
   std::map<int, std::unique_ptr<Producer>> producers_;
 };

@@ -6,6 +6,7 @@
 #include "capture/record_list.h"
 #include "rocprofd/abi/control.h"
 #include "rocprofd/abi/shared_memory.h"
+#include "rocprofd/v1/session.pb.h"
 
 namespace rocprofd::daemon {
 
@@ -23,10 +24,13 @@ class RecordSink {
   // A record may come more than once. These have this build's size.
   virtual void OnCatalog(const rocprofd_record_t& record) = 0;
   virtual void OnEvents(RecordRange records) = 0;
-  // Ends every round of the above. A Completion comes after the record that it completes.
+  // Ends every round of the above, in one call or several. A Completion comes after the record that
+  // it completes.
   virtual void OnCompletions(std::span<const abi::Completion> completions) = 0;
   virtual void OnDrops(unsigned kind, uint64_t count) = 0;
   virtual void OnCorruptData() = 0;
+  // Some records are missing, and could not be counted.
+  virtual void OnGap(v1::Gap /*gap*/) {}
   // All that it committed has been passed on, and the sink is no longer attached.
   virtual void OnProducerGone(bool program_goes_on) = 0;
 };

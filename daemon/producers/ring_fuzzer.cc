@@ -48,7 +48,7 @@ void Play(std::string_view step, daemon::TestAgent& agent, daemon::Producer& pro
   if (what == kSetHead) agent.header()->rings[ring].head = Take<uint64_t>(step);
   if (what == kSetHeader)
     step.copy(reinterpret_cast<char*>(agent.header()), sizeof *agent.header());
-  if (what == kPoll) producer.Poll();
+  if (what == kPoll) producer.DrainAll();
   if (what == kSeal) recording.Seal(capture::kAllKinds);
 }
 
@@ -79,9 +79,13 @@ uint64_t Record(uint8_t options, std::string_view steps, BlockLog& log) {
 
   const daemon::AgentClock clock(options & kTsc ? abi::Clock::kTsc : abi::Clock::kBoottime, {0, 0},
                                  {options & kTsc ? 3000u : 1000u, 1000});
+  const daemon::Quotas quotas;
+  daemon::Ledger ledger(quotas);
+  daemon::LoopShare share;
   daemon::TestAgent agent;
-  auto producer = daemon::Producer::Welcome(
-      agent.Connect(), {}, {.protocol_version = abi::kProtocolVersion}, clock, abi::kMinRingBytes);
+  auto producer =
+      daemon::Producer::Welcome(agent.Connect(), {}, {.protocol_version = abi::kProtocolVersion},
+                                {clock, ledger, share}, abi::kMinRingBytes);
   Check(producer.status());
   daemon::Recording recording(context, (*producer)->Describe());
   recording.Attach(**producer, /*is_new=*/true);

@@ -1,7 +1,6 @@
 #include "daemon/producers/shared_rings.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 
@@ -38,68 +37,70 @@ size_t WholeRecords(std::span<const char> bytes) {
 
 absl::StatusOr<std::unique_ptr<SharedRings>> SharedRings::Create(uint32_t ring_count,
                                                                  uint32_t ring_bytes) {
-  UniqueFd fd(memfd_create("rocprofd-rings", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!fd || ftruncate(fd.get(), abi::kRingDataOffset + size_t{ring_count} * ring_bytes) != 0 ||
-      fcntl(fd.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-    return ErrnoStatus("cannot create shared memory");
-  }
-  void* header =
-      mmap(nullptr, sizeof(abi::SharedHeader), PROT_READ | PROT_WRITE, MAP_SHARED, fd.get(), 0);
-  if (header == MAP_FAILED) return ErrnoStatus("cannot map shared memory");
-  return std::unique_ptr<SharedRings>(new SharedRings(
-      std::move(fd), static_cast<abi::SharedHeader*>(header), ring_count, ring_bytes));
+  const size_t bytes = abi::kRingDataOffset + size_t{ring_count} * ring_bytes;
+  ASSIGN_OR_RETURN(SealedMemory memory,
+                   SealedMemory::Create("rocprofd-rings", bytes, sizeof(abi::SharedHeader)));
+  return std::unique_ptr<SharedRings>(new SharedRings(std::move(memory), ring_count, ring_bytes));
 }
 
-SharedRings::~SharedRings() { munmap(header_, sizeof *header_); }
-
-bool SharedRings::Drain(Visit visit_catalog, Visit visit_events) {
-  // The events' heads first: every name that they need is then within the catalog's.
-  const uint32_t used = std::clamp<uint32_t>(header_->rings_used, 1, tails_.size());
-  uint64_t heads[abi::kMaxRings] = {};
-  static_assert(abi::kCatalogRing == 0);
-  for (uint32_t ring = used; ring-- > 0;) {
-    heads[ring] = header_->rings[ring].head.load(std::memory_order_acquire);
+bool SharedRings::Drain(Visit visit_catalog, Visit visit_events,
+                        absl::FunctionRef<bool()> must_pause) {
+  if (!paused()) LoadHeads();
+  bool sound = true;
+  for (; next_ring_ < rings_in_round_; ++next_ring_) {
+    while (tails_[next_ring_] != heads_untrusted_[next_ring_]) {
+      if (must_pause()) return sound;
+      sound &=
+          DrainChunk(next_ring_, next_ring_ == abi::kCatalogRing ? visit_catalog : visit_events);
+    }
   }
-  bool sound = DrainRing(abi::kCatalogRing, heads[abi::kCatalogRing], visit_catalog);
-  for (uint32_t ring = 1; ring < used; ++ring) sound &= DrainRing(ring, heads[ring], visit_events);
   return sound;
 }
 
+void SharedRings::Skip() {
+  for (LoadHeads(); paused(); ++next_ring_) SetTail(next_ring_, heads_untrusted_[next_ring_]);
+}
+
 void SharedRings::DiscardPages() {
-  fallocate(fd_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, abi::kRingDataOffset,
+  fallocate(fd(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, abi::kRingDataOffset,
             tails_.size() * ring_bytes_);
 }
 
-bool SharedRings::DrainRing(uint32_t ring, uint64_t head_untrusted, Visit visit) {
-  alignas(abi::kCacheLine) static thread_local char chunk[kMaxRecordBytes];
-  while (const uint64_t waiting = head_untrusted - tails_[ring]) {
-    size_t whole = 0;
-    for (const uint64_t limit : {kChunkBytes, kMaxRecordBytes}) {
-      const std::span<char> bytes(chunk, std::min(waiting, limit));
-      if (whole == 0 && waiting <= ring_bytes_ && CopyOut(ring, tails_[ring], bytes)) {
-        whole = WholeRecords(bytes);
-      }
-    }
-    if (whole == 0) {
-      SetTail(ring, head_untrusted);
-      return false;
-    }
-    SetTail(ring, tails_[ring] + whole);
-    visit({chunk, whole});
+// The events' heads first: every name that they need is then within the catalog's.
+void SharedRings::LoadHeads() {
+  static_assert(abi::kCatalogRing == 0);
+  next_ring_ = 0;
+  rings_in_round_ = std::clamp<uint32_t>(header().rings_used, 1, tails_.size());
+  for (uint32_t ring = rings_in_round_; ring-- > 0;) {
+    heads_untrusted_[ring] = header().rings[ring].head.load(std::memory_order_acquire);
   }
-  return true;
+}
+
+bool SharedRings::DrainChunk(uint32_t ring, Visit visit) {
+  alignas(abi::kCacheLine) static thread_local char chunk[kMaxRecordBytes];
+  const uint64_t waiting = heads_untrusted_[ring] - tails_[ring];
+  size_t whole = 0;
+  for (const uint64_t limit : {kChunkBytes, kMaxRecordBytes}) {
+    const std::span<char> bytes(chunk, std::min(waiting, limit));
+    if (whole == 0 && waiting <= ring_bytes_ && CopyOut(ring, tails_[ring], bytes)) {
+      whole = WholeRecords(bytes);
+    }
+  }
+  SetTail(ring, tails_[ring] + (whole != 0 ? whole : waiting));
+  if (whole != 0) visit({chunk, whole});
+  return whole != 0;
 }
 
 bool SharedRings::CopyOut(uint32_t ring, uint64_t position, std::span<char> into) const {
   const uint64_t start = abi::kRingDataOffset + ring * ring_bytes_;
   const uint64_t offset = position % ring_bytes_;
   const size_t before_wrap = std::min(into.size(), ring_bytes_ - offset);
-  return ReadAt(fd_.get(), start + offset, into.first(before_wrap)).ok() &&
-         ReadAt(fd_.get(), start, into.subspan(before_wrap)).ok();
+  return ReadAt(fd(), start + offset, into.first(before_wrap)).ok() &&
+         ReadAt(fd(), start, into.subspan(before_wrap)).ok();
 }
 
 void SharedRings::SetTail(uint32_t ring, uint64_t tail) {
-  header_->rings[ring].tail.store(tails_[ring] = tail, std::memory_order_release);
+  header().rings[ring].tail.store(tails_[ring] = tail, std::memory_order_release);
 }
 
 }  // namespace rocprofd::daemon

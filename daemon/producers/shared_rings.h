@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "base/unique_fd.h"
+#include "daemon/producers/sealed_memory.h"
 #include "rocprofd/abi/shared_memory.h"
 
 namespace rocprofd::daemon {
@@ -23,30 +23,45 @@ class SharedRings {
 
   static absl::StatusOr<std::unique_ptr<SharedRings>> Create(uint32_t ring_count,
                                                              uint32_t ring_bytes);
-  ~SharedRings();
 
-  int fd() const { return fd_.get(); }
-  const abi::SharedHeader& header_untrusted() const { return *header_; }
+  int fd() const { return memory_.fd.get(); }
+  const abi::SharedHeader& header_untrusted() const { return header(); }
 
   // Visits what the rings held when it was called, and the catalog's first. False if any of that
   // was not records; the rest of such a ring's contents is skipped.
-  bool Drain(Visit visit_catalog, Visit visit_events);
+  //
+  // It asks `must_pause` before each chunk. After a pause, the next call only finishes this one.
+  bool Drain(
+      Visit visit_catalog, Visit visit_events,
+      absl::FunctionRef<bool()> must_pause = [] { return false; });
+  bool paused() const { return next_ring_ < rings_in_round_; }
 
+  // Steps over all that the rings hold.
+  void Skip();
   // Frees the rings' pages. Whatever is unread is lost.
   void DiscardPages();
 
  private:
-  SharedRings(UniqueFd fd, abi::SharedHeader* header, uint32_t ring_count, uint32_t ring_bytes)
-      : fd_(std::move(fd)), header_(header), ring_bytes_(ring_bytes), tails_(ring_count) {}
+  SharedRings(SealedMemory memory, uint32_t ring_count, uint32_t ring_bytes)
+      : memory_(std::move(memory)),
+        ring_bytes_(ring_bytes),
+        heads_untrusted_(ring_count),
+        tails_(ring_count) {}
 
-  bool DrainRing(uint32_t ring, uint64_t head_untrusted, Visit visit);
+  abi::SharedHeader& header() const {
+    return *static_cast<abi::SharedHeader*>(memory_.mapping.get());
+  }
+  void LoadHeads();
+  bool DrainChunk(uint32_t ring, Visit visit);
   bool CopyOut(uint32_t ring, uint64_t position, std::span<char> into) const;
   void SetTail(uint32_t ring, uint64_t tail);
 
-  const UniqueFd fd_;
-  abi::SharedHeader* const header_;
+  const SealedMemory memory_;
   const uint64_t ring_bytes_;
+  std::vector<uint64_t> heads_untrusted_;  // When the round began.
   std::vector<uint64_t> tails_;
+  uint32_t rings_in_round_ = 0;
+  uint32_t next_ring_ = 0;
 };
 
 }  // namespace rocprofd::daemon

@@ -93,6 +93,7 @@ absl::StatusOr<v1::Session> Requests::Get(const v1::GetSessionRequest& request,
 absl::Status Requests::Delete(const std::string& id) {
   return core_.loop.Call([&]() -> absl::Status {
     ASSIGN_OR_RETURN(const Session* session, Find(id));
+    RETURN_IF_ERROR(session->log->CheckDeletable());
     core_.sessions.Delete(*session);
     return absl::OkStatus();
   });

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <random>
 
 #include "capture/block.h"
@@ -11,6 +12,31 @@
 namespace rocprofd::daemon {
 
 StoredCode::StoredCode() : seed(uint64_t{std::random_device()()} << 32 | std::random_device()()) {}
+
+void CodeCollector::OnCatalog(const rocprofd_record_t& record) {
+  if (record.kind == ROCPROFD_KIND_KERNEL_SYMBOL) {
+    const auto& symbol = abi::As<rocprofd_kernel_symbol_t>(record);
+    code_of_kernel_[symbol.kernel_id] = symbol.code_object_id;
+  } else if (record.kind == ROCPROFD_KIND_CODE_OBJECT && record.operation == ROCPROFD_CREATED) {
+    const auto& code = abi::As<rocprofd_code_object_t>(record);
+    code_by_end_address_[code.load_base + code.load_size] = code;
+  }
+}
+
+void CodeCollector::OnEvent(const rocprofd_record_t& record) {
+  if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
+    const auto found = code_of_kernel_.find(abi::As<rocprofd_dispatch_t>(record).kernel_id);
+    if (found != code_of_kernel_.end()) needed_.insert(found->second);
+  } else if (record.kind == ROCPROFD_KIND_PC_SAMPLE) {
+    const uint64_t pc = abi::As<rocprofd_pc_sample_t>(record).pc;
+    const auto found = code_by_end_address_.upper_bound(pc);
+    if (found != code_by_end_address_.end() && found->second.load_base <= pc) {
+      needed_.insert(found->second.code_object_id);
+    }
+  }
+}
+
+bool CodeCollector::LacksAny() const { return !std::ranges::includes(finished_, needed_); }
 
 void CodeCollector::Add(const rocprofd_record_t& piece_untrusted) {
   if (piece_untrusted.size < sizeof(abi::CodePiece)) return;

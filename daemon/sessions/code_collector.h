@@ -1,5 +1,8 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -27,6 +30,12 @@ class CodeCollector {
   CodeCollector(BlockLog& log, StoredCode& stored, uint64_t process_key)
       : log_(log), stored_(stored), process_key_(process_key) {}
 
+  // These two take any record of the session, at this build's size.
+  void OnCatalog(const rocprofd_record_t& record);
+  void OnEvent(const rocprofd_record_t& record);
+  // Whether code that was dispatched or sampled has yet to arrive whole.
+  bool LacksAny() const;
+
   void Add(const rocprofd_record_t& piece_untrusted);
   // A bound on what it holds of an unfinished one.
   uint64_t bytes() const { return partial_.received_bytes; }
@@ -47,6 +56,9 @@ class CodeCollector {
   const uint64_t process_key_;
   Partial partial_;
   std::set<uint32_t> finished_;
+  std::set<uint32_t> needed_;
+  absl::flat_hash_map<uint32_t, uint32_t> code_of_kernel_;
+  std::map<uint64_t, rocprofd_code_object_t> code_by_end_address_;
 };
 
 }  // namespace rocprofd::daemon

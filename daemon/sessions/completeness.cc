@@ -30,6 +30,11 @@ std::string Explain(v1::Gap gap, const v1::Process& process) {
              "--ring-wait";
     case v1::GAP_OVER_QUOTA:
       return "had more names or records than its owner's --memory-quota had room for";
+    case v1::GAP_UNREAD:
+      return "wrote more than its owner's share of the daemon could read in time; record less";
+    case v1::GAP_CODE_MISSING:
+      return "ran code whose bytes never arrived, so its instructions cannot be shown; keep the "
+             "file that it was loaded from in place, and the process running";
     case v1::GAP_DISCONNECTED:
       return "lost its connection, probably by closing descriptors that it did not "
              "open";
@@ -55,7 +60,7 @@ std::string RemedyForDrops(const v1::Session& session, v1::Kind kind) {
 bool WasCutShort(v1::StopReason reason) {
   return reason == v1::STOP_REASON_QUOTA || reason == v1::STOP_REASON_STORAGE_ERROR ||
          reason == v1::STOP_REASON_DAEMON_DIED || reason == v1::STOP_REASON_DAEMON_STOPPED ||
-         reason == v1::STOP_REASON_LEASE_EXPIRED;
+         reason == v1::STOP_REASON_LEASE_EXPIRED || reason == v1::STOP_REASON_GPU_GONE;
 }
 
 bool LacksThreadTrace(const v1::Session& session) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture/demangle.h"
+#include "daemon/producers/loop_share.h"
 
 namespace rocprofd::daemon {
 
@@ -20,12 +21,16 @@ void KernelFilter::AddSymbol(const rocprofd_record_t& symbol) {
 bool KernelFilter::Keeps(uint32_t kernel_id) {
   // Kernels without a symbol count as one, with no name.
   Kernel& kernel = kernels_[Knows(kernel_id) ? kernel_id : 0];
-  if (!kernel.matches) kernel.matches = NameMatches(std::exchange(kernel.name, {}));
+  // A flood of costly names gets more records than it asked for, and not more of the loop's time.
+  if (!kernel.matches && !LoopShare::IsOverdrawn()) {
+    kernel.matches = NameMatches(std::exchange(kernel.name, {}));
+  }
   const uint64_t iteration = ++kernel.dispatches;
   auto contains = [&](const v1::IterationRange& range) {
     return iteration >= range.first() && (range.last() == 0 || iteration <= range.last());
   };
-  return *kernel.matches && (iterations_.empty() || std::ranges::any_of(iterations_, contains));
+  return kernel.matches.value_or(true) &&
+         (iterations_.empty() || std::ranges::any_of(iterations_, contains));
 }
 
 bool KernelFilter::NameMatches(const std::string& mangled) const {

@@ -48,6 +48,9 @@ LiveSession::LiveSession(v1::StoredSession state, const v1::Node& node, Selector
   v1::Session& session = *state_.mutable_session();
   session.set_state(v1::SESSION_STATE_WAITING);
   if (sampling_) *session.mutable_pc_sampling() = sampling_->account();
+  needed_gpus_.Add(node, context_.selector.gpu_ids());
+  if (sampling_) needed_gpus_.Add(node, sampling_->gpu_ids());
+  if (thread_trace_) needed_gpus_.Add(node, thread_trace_->gpu_ids());
   for (const v1::BufferConfig& config : session.config().buffers()) {
     Buffer& buffer =
         context_.buffers.emplace_back(config, log, BlockLog::LaneOf(context_.buffers.size()));
@@ -99,6 +102,7 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
   if (now_ns >= next_look_ns_ && !context_.stopping()) {
     next_look_ns_ = now_ns + kLookPeriodNs;
     LookForMissingProcesses();
+    if (const auto lost = needed_gpus_.FindLost()) Stop(v1::STOP_REASON_GPU_GONE, *lost);
     if (context_.selector.NamedProcessesHaveEnded()) {
       Stop(v1::STOP_REASON_PROCESSES_ENDED, "its processes have ended");
     }
@@ -322,7 +326,7 @@ uint64_t LiveSession::TickThreadTrace(uint64_t now_ns) {
 void LiveSession::CheckStorage() {
   if (const absl::Status error = context_.log.write_error(); !error.ok()) {
     Stop(v1::STOP_REASON_STORAGE_ERROR,
-         MessageOf(error) + "; fetch it now, since its end is only in memory");
+         MessageOf(error) + "; its end is kept in memory until the disk takes it");
   } else if (std::ranges::any_of(context_.buffers, &Buffer::OutrunsDisk)) {
     Stop(v1::STOP_REASON_STORAGE_ERROR, "the state directory's disk is too slow; record less");
   }

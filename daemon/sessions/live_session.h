@@ -8,6 +8,7 @@
 
 #include "daemon/pc_sampling/session_sampling.h"
 #include "daemon/producers/producers.h"
+#include "daemon/sessions/needed_gpus.h"
 #include "daemon/sessions/recording.h"
 #include "daemon/thread_trace/thread_trace.h"
 
@@ -88,6 +89,7 @@ class LiveSession {
   std::map<ProcessId, Recording*> sampled_;  // Null for a process that is not the session's.
   // Matching GPU processes without an agent. One that is still inside hsa_init may yet join.
   std::map<ProcessId, v1::Process> missing_;
+  NeededGpus needed_gpus_;
   std::vector<PendingSync> syncs_;
   uint64_t begin_at_ns_;
   uint64_t next_look_ns_ = 0;

@@ -79,7 +79,7 @@ void Recording::Seal(abi::KindSet kinds) {
 
 void Recording::Finish() {
   if (producer_ != nullptr) {
-    producer_->DrainAll();
+    if (!HasSynced() && !producer_->DrainAll()) AddGap(v1::GAP_UNREAD);
     CheckStart(/*overdue=*/true);
     producer_->Detach(*this);
   }
@@ -97,6 +97,7 @@ void Recording::OnProducerGone(bool program_goes_on) {
 void Recording::Close(rocprofd_work_status_t status_of_open_work) {
   producer_ = nullptr;
   open_work_.Abandon(status_of_open_work, [&](const rocprofd_record_t& record) { Add(record); });
+  if (code_.LacksAny()) AddGap(v1::GAP_CODE_MISSING);
   Seal(capture::kAllKinds);
   gathered_ = {};
   catalog_seen_ = absl::flat_hash_set<uint64_t>();
@@ -146,6 +147,7 @@ void Recording::AddProbesTo(abi::Probes& probes) const {
 void Recording::OnCatalog(const rocprofd_record_t& record) {
   if (!catalog_seen_.insert(CatalogKey(record)).second) return;
   if (record.kind == ROCPROFD_KIND_KERNEL_SYMBOL) open_work_.filter().AddSymbol(record);
+  if (WantsCode()) code_.OnCatalog(record);
   capture::RecordList& list = gathered_[record.kind];
   list.Append(record);
   if (list.bytes() >= kCatalogBlockBytes) SealKind(record.kind);
@@ -155,8 +157,7 @@ void Recording::OnEvents(RecordRange records) {
   for (auto next = records.begin(); next != records.end();) {
     const rocprofd_record_t& record = *next;
     if (!Wants(record)) {
-      if (record.kind == abi::kKindCodePiece && context_.probes.code_request != 0)
-        code_.Add(record);
+      if (record.kind == abi::kKindCodePiece && WantsCode()) code_.Add(record);
       ++next;
     } else if (!IsCall(record.kind)) {
       OnOtherEvent(*next++);
@@ -242,6 +243,7 @@ bool Recording::IsOnChosenGpu(const rocprofd_record_t& record) const {
 }
 
 void Recording::Add(const rocprofd_record_t& record) {
+  if (WantsCode()) code_.OnEvent(record);
   Gather(record, record.size, record.data_size);
 }
 

@@ -76,10 +76,12 @@ class Recording final : public RecordSink {
   void OnCompletions(std::span<const abi::Completion> completions) override;
   void OnDrops(unsigned kind, uint64_t count) override;
   void OnCorruptData() override { AddGap(v1::GAP_CORRUPT_DATA); }
+  void OnGap(v1::Gap gap) override { AddGap(gap); }
   void OnProducerGone(bool program_goes_on) override;
 
  private:
   bool Wants(const rocprofd_record_t& record) const;
+  bool WantsCode() const { return context_.probes.code_request != 0; }
   capture::RecordList::Iterator GatherBareCalls(RecordRange records);
   void OnOtherEvent(const rocprofd_record_t& raw);
   bool IsOnChosenGpu(const rocprofd_record_t& record) const;

@@ -45,6 +45,14 @@ uint64_t UnwrittenBytes(const Session& session) {
   return SumOverLanes(session, &BlockLog::Usage::unwritten_bytes);
 }
 
+// One of a session's times on this boot's clock, which nobody can step. An earlier boot's times can
+// only be placed by the wall clock, which is read once for all of them.
+int64_t OnThisBoot(const Session& session, const v1::ClockPair& time) {
+  if (session.state.boot_id() == BootId()) return time.boottime_ns();
+  static const v1::ClockPair kReference = ReadClocks();
+  return time.unix_ns() - kReference.unix_ns() + kReference.boottime_ns();
+}
+
 absl::Status CheckStartTime(const v1::SessionConfig& config, uint64_t now_unix_ns) {
   if (!config.has_start_unix_ns()) return absl::OkStatus();
   // Nodes that are told one time hear of it at different moments, so a little lateness is normal.
@@ -143,7 +151,7 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
                             {options_.thread_trace, leases_, trace_holders_, producers_}));
   }
   const std::string directory = directory_ + "/" + id;
-  RETURN_IF_ERROR(MakeDirectories(directory, 0700));
+  RETURN_IF_ERROR(BlockLog::MakeDirectory(directory));
   std::vector<uint64_t> segment_bytes = {kCatalogSegmentBytes};
   for (const v1::BufferConfig& buffer : config.buffers())
     segment_bytes.push_back(Buffer::SegmentBytes(buffer));
@@ -154,6 +162,7 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
               .log = std::make_shared<BlockLog>(directory, segment_bytes, disk_),
               .memory = std::make_unique<MemoryCharge>(ledger_, owner)});
   session->state.set_container(owner.container);
+  session->state.set_boot_id(BootId());
   session->state.set_request_id(request_id);
   v1::Session& described = *session->state.mutable_session();
   described.set_id(id);
@@ -175,13 +184,15 @@ absl::StatusOr<Session*> Sessions::Find(const Tenant& caller, const std::string&
 }
 
 std::vector<v1::Session> Sessions::List(const Tenant& caller) const {
-  std::vector<v1::Session> sessions;
+  std::multimap<int64_t, const Session*> by_age;
   for (const auto& [id, session] : by_id_) {
     if (!caller.Sees(session->owner)) continue;
+    by_age.emplace(OnThisBoot(*session, session->state.session().created()), session.get());
+  }
+  std::vector<v1::Session> sessions;
+  for (const auto& [created_ns, session] : by_age) {
     sessions.emplace_back(session->Describe()).mutable_completeness()->clear_processes();
   }
-  std::ranges::sort(sessions, {},
-                    [](const v1::Session& session) { return session.created().unix_ns(); });
   return sessions;
 }
 
@@ -211,6 +222,7 @@ uint64_t Sessions::Tick(uint64_t now_ns) {
     next_expiry_check_ns_ = now_ns + kExpiryCheckNs;
     DeleteExpired();
     for (const auto& [id, session] : by_id_) {
+      if (!session->live) session->log->RetryFailedWrites();
       if (!session->live && session->memory) session->memory->Set(UnwrittenBytes(*session));
     }
   }
@@ -279,11 +291,11 @@ void Sessions::Retire(Session& session) {
 }
 
 void Sessions::DeleteExpired() {
-  const uint64_t now_unix_ns = abi::ReadNs(CLOCK_REALTIME);
+  const auto kept_since_ns = static_cast<int64_t>(abi::BoottimeNs() - options_.retention_ns);
   std::vector<std::shared_ptr<Session>> expired;
   for (const auto& [id, session] : by_id_) {
     if (!session->live &&
-        session->state.session().stopped().unix_ns() + options_.retention_ns <= now_unix_ns) {
+        OnThisBoot(*session, session->state.session().stopped()) <= kept_since_ns) {
       expired.push_back(session);
     }
   }

@@ -6,11 +6,13 @@
 #include <ranges>
 
 #include "capture/block.h"
+#include "daemon/log.h"
 
 namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kSelectionBytes = 1 << 20;
+constexpr size_t kMaxRememberedEvictions = 2048;
 
 template <typename Entries>
 auto FirstFrom(Entries& entries, uint64_t offset) {
@@ -18,6 +20,16 @@ auto FirstFrom(Entries& entries, uint64_t offset) {
 }
 
 }  // namespace
+
+absl::Status BlockLog::MakeDirectory(const std::string& directory) {
+  RETURN_IF_ERROR(MakeDirectories(directory, 0700));
+  // A full disk may still make directories.
+  const std::string trial = directory + "/trial";
+  absl::Status status = ReplaceFile(trial, "x");
+  std::error_code harmless;
+  std::filesystem::remove_all(status.ok() ? trial : directory, harmless);
+  return status;
+}
 
 BlockLog::BlockLog(std::string directory, const std::vector<uint64_t>& segment_bytes, Worker& disk)
     : directory_(std::move(directory)),
@@ -54,6 +66,12 @@ void BlockLog::Adopt(size_t lane, Entry entry) {
   AddLocked(lane, std::move(entry));
 }
 
+void BlockLog::AdoptEvictions(size_t lane, uint64_t records, uint64_t offset) {
+  const std::lock_guard lock(mutex_);
+  lanes_[lane].usage.evicted = records;
+  lanes_[lane].evictions = {{offset, records}};
+}
+
 void BlockLog::AddLocked(size_t lane, Entry entry) {
   Usage& usage = lanes_[lane].usage;
   entry.records_before = usage.held + usage.evicted;
@@ -82,6 +100,12 @@ void BlockLog::EvictOldest(Lane& lane) {
   lane.usage.evicted += oldest.records;
   lane.begin = oldest.offset + oldest.size;
   lane.entries.pop_front();
+  if (lane.evictions.size() == kMaxRememberedEvictions) {  // Every second of the older half goes.
+    std::erase_if(lane.evictions, [index = size_t{0}](const Eviction&) mutable {
+      return ++index % 2 == 1 && index < kMaxRememberedEvictions / 2;
+    });
+  }
+  lane.evictions.push_back({lane.begin, lane.usage.evicted});
 }
 
 void BlockLog::Forget(Lane& lane, const Entry& entry) {
@@ -142,6 +166,11 @@ void BlockLog::MarkFinished(v1::Session session) {
   changed_.notify_all();
 }
 
+absl::Status BlockLog::CheckDeletable() const {
+  if (access(directory_.c_str(), W_OK) == 0 || errno == ENOENT) return absl::OkStatus();
+  return ErrnoStatus("cannot remove " + directory_);
+}
+
 void BlockLog::Delete() {
   const std::lock_guard lock(mutex_);
   deleted_ = true;
@@ -174,6 +203,23 @@ uint64_t BlockLog::StartOfBlockAt(uint64_t offset) const {
 BlockLog::Usage BlockLog::UsageOf(size_t lane) const {
   const std::lock_guard lock(mutex_);
   return lanes_[lane].usage;
+}
+
+uint64_t BlockLog::RecordsBefore(size_t lane_index, uint64_t offset) const {
+  const std::lock_guard lock(mutex_);
+  const Lane& lane = lanes_[lane_index];
+  if (const auto held = FirstFrom(lane.entries, offset); held != lane.entries.begin()) {
+    return std::prev(held)->records_before + std::prev(held)->records;
+  }
+  const auto after = std::ranges::upper_bound(lane.evictions, offset, {}, &Eviction::offset);
+  return after == lane.evictions.begin() ? 0 : std::prev(after)->records_before;
+}
+
+void BlockLog::RetryFailedWrites() {
+  const std::lock_guard lock(mutex_);
+  if (write_error_.ok()) return;
+  retry_requested_ = true;
+  ScheduleWriteLocked();
 }
 
 absl::Status BlockLog::write_error() const {
@@ -243,12 +289,15 @@ void BlockLog::WritePending() {
   std::vector<std::pair<size_t, Entry>> pending;
   std::unique_lock lock(mutex_);
   write_scheduled_ = false;
-  const std::optional<v1::StoredSession> state = std::exchange(unsaved_state_, std::nullopt);
+  std::optional<v1::StoredSession> state = std::exchange(unsaved_state_, std::nullopt);
   if (deleted_) return;
-  for (size_t i = 0; i < lanes_.size() && write_error_.ok(); ++i) {
+  const bool is_retry = std::exchange(retry_requested_, false);
+  for (size_t i = 0; i < lanes_.size() && (write_error_.ok() || is_retry); ++i) {
     Lane& lane = lanes_[i];
-    std::for_each(FirstFrom(lane.entries, lane.written), lane.entries.end(),
-                  [&](const Entry& entry) { pending.emplace_back(i, entry); });
+    std::for_each(FirstFrom(lane.entries, is_retry ? 0 : lane.written), lane.entries.end(),
+                  [&](const Entry& entry) {
+                    if (entry.bytes) pending.emplace_back(i, entry);
+                  });
     lane.written = end_;
   }
   lock.unlock();
@@ -263,6 +312,11 @@ void BlockLog::WritePending() {
   }
   lock.lock();
   write_error_.Update(status);
+  if (is_retry && status.ok()) {
+    write_error_ = status;
+    LogInfo("stored the rest of session " + std::filesystem::path(directory_).filename().string());
+  }
+  if (!status.ok() && !unsaved_state_) unsaved_state_ = std::move(state);
 }
 
 absl::Status BlockLog::WriteBlock(size_t lane_index, const Entry& entry) {

@@ -54,6 +54,9 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
     bool is_last = false;  // The session or the buffer has ended, and nothing is left.
   };
 
+  // Fails if the disk takes no data.
+  static absl::Status MakeDirectory(const std::string& directory);
+
   // A lane starts a new file after `segment_bytes`; only whole files give back their space.
   BlockLog(std::string directory, const std::vector<uint64_t>& segment_bytes, Worker& disk);
   ~BlockLog();
@@ -63,6 +66,8 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   void Append(size_t lane, std::string block);
   // Adds a block that an earlier daemon wrote.
   void Adopt(size_t lane, Entry entry);
+  // Before that: it had evicted so many records, all of which lay before `offset`.
+  void AdoptEvictions(size_t lane, uint64_t records, uint64_t offset);
 
   // Evicts the lane's oldest blocks until it has at most `bytes`, or none before `offset`.
   void EvictDownTo(size_t lane, uint64_t bytes);
@@ -81,14 +86,21 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   void Finish(v1::StoredSession state);
   // For a log whose state is on disk already.
   void MarkFinished(v1::Session session);
+  // Fails if the files would stay, and bring the session back at the next start.
+  absl::Status CheckDeletable() const;
   void Delete();
 
   uint64_t end() const;
   // Of the block that `offset` lies in; `offset` itself if no block that is still held does.
   uint64_t StartOfBlockAt(uint64_t offset) const;
   Usage UsageOf(size_t lane) const;
-  // The first failure to write. Blocks from then on stay in memory.
+  // How many of the lane's records, evicted ones too, lie before `offset`. Of evictions long past
+  // it remembers fewer and fewer, and then errs on the low side.
+  uint64_t RecordsBefore(size_t lane, uint64_t offset) const;
+
+  // The first failure to write. Blocks from then on stay in memory, until a retry has succeeded.
   absl::Status write_error() const;
+  void RetryFailedWrites();
 
   // About a megabyte of the published blocks from `offset` up to `limit`: of one buffer's lane and
   // the catalog, or of all lanes. Waits up to `patience_ms` for blocks, or for a count of drops
@@ -101,8 +113,15 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   std::atomic<int> subscribers = 0;
 
  private:
+  // The end of a block that has been evicted.
+  struct Eviction {
+    uint64_t offset;
+    uint64_t records_before;
+  };
+
   struct Lane {
     std::deque<Entry> entries;
+    std::vector<Eviction> evictions;
     Usage usage;
     uint64_t published = 0;
     uint64_t dropped = 0;
@@ -131,6 +150,7 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   std::optional<v1::StoredSession> unsaved_state_;
   std::optional<v1::Session> last_account_;
   absl::Status write_error_;
+  bool retry_requested_ = false;
   bool write_scheduled_ = false;
   bool deleted_ = false;
 };

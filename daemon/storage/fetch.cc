@@ -3,7 +3,7 @@
 namespace rocprofd::daemon {
 
 Fetch::Fetch(std::shared_ptr<BlockLog> log, Range range)
-    : log_(std::move(log)), range_(std::move(range)), from_the_start_(range_.offset == 0) {
+    : log_(std::move(log)), range_(std::move(range)), first_offset_(range_.offset) {
   if (!range_.limit) ++log_->subscribers;
 }
 
@@ -42,7 +42,7 @@ void Fetch::FitAccount(v1::Session& session) const {
     v1::BufferStatus& buffer = *session.mutable_buffers(i);
     const auto found = progress_.find(BlockLog::LaneOf(i));
     const Progress progress = found != progress_.end() ? found->second : Progress();
-    if (from_the_start_ || found != progress_.end() || range_.buffer.value_or(i) != i) {
+    if (first_offset_ == 0 || found != progress_.end() || range_.buffer.value_or(i) != i) {
       buffer.set_held(std::min(buffer.held(), progress.next_record - progress.missed));
     }
   }
@@ -57,7 +57,8 @@ void Fetch::FreeDelivered() {
 void Fetch::Count(size_t lane, const BlockLog::Entry& entry) {
   const auto [found, is_first] = progress_.try_emplace(lane);
   Progress& progress = found->second;
-  if (from_the_start_ || !is_first) progress.missed += entry.records_before - progress.next_record;
+  if (is_first) progress.next_record = log_->RecordsBefore(lane, first_offset_);
+  progress.missed += entry.records_before - progress.next_record;
   progress.next_record = entry.records_before + entry.records;
 }
 

@@ -50,7 +50,7 @@ class Fetch {
 
   const std::shared_ptr<BlockLog> log_;
   Range range_;
-  const bool from_the_start_;
+  const uint64_t first_offset_;
   std::map<size_t, Progress> progress_;  // By lane.
   uint64_t dropped_ = 0;
   bool done_ = false;

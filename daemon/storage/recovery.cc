@@ -63,6 +63,10 @@ absl::StatusOr<RecoveredSession> RecoverSession(const std::string& directory, Wo
   ASSIGN_OR_RETURN(session.state, ReadState(directory + "/" + kStateFileName));
   const size_t lanes = BlockLog::LaneOf(session.state.ranges_size());
   session.log = std::make_shared<BlockLog>(directory, std::vector<uint64_t>(lanes), disk);
+  for (int i = 0; i < session.state.ranges_size(); ++i) {
+    session.log->AdoptEvictions(BlockLog::LaneOf(i), session.state.session().buffers(i).evicted(),
+                                session.state.ranges(i).begin());
+  }
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(directory));
   for (const std::string& name : names) {
     size_t lane = 0;

@@ -37,6 +37,7 @@ class ThreadTrace {
                                                              const Shared& shared);
 
   bool has_lease() const { return lease_->state() != GpuLease::State::kWaiting; }
+  const std::vector<uint32_t>& gpu_ids() const { return lease_->request().gpu_ids; }
 
   // Once it has the lease. Before the producer's next sync.
   void Attach(Producer& producer, Recording& recording);

@@ -1,7 +1,7 @@
 #include "daemon/thread_trace/trace_channel.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
+#include <algorithm>
+#include <cstring>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -11,22 +11,12 @@ namespace rocprofd::daemon {
 
 absl::StatusOr<std::unique_ptr<TraceChannel>> TraceChannel::Offer(
     int socket, const abi::ThreadTraceOffer& offer) {
-  const UniqueFd fd(memfd_create("rocprofd-thread-trace", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!fd || ftruncate(fd.get(), sizeof(Memory)) != 0 ||
-      fcntl(fd.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-    return ErrnoStatus("cannot create shared memory");
+  ASSIGN_OR_RETURN(SealedMemory memory,
+                   SealedMemory::Create("rocprofd-thread-trace", sizeof(Memory), sizeof(Memory)));
+  if (!SendWithDescriptor(socket, offer, memory.fd.get())) {
+    return ErrnoStatus("cannot reach its agent");
   }
-  void* address = mmap(nullptr, sizeof(Memory), PROT_READ | PROT_WRITE, MAP_SHARED, fd.get(), 0);
-  if (address == MAP_FAILED) return ErrnoStatus("cannot map shared memory");
-  std::unique_ptr<TraceChannel> channel(
-      new TraceChannel(*static_cast<Memory*>(address), offer.gpu_id));
-  if (!SendWithDescriptor(socket, offer, fd.get())) return ErrnoStatus("cannot reach its agent");
-  return channel;
-}
-
-TraceChannel::~TraceChannel() {
-  RequestEnd();
-  munmap(&memory_, sizeof memory_);
+  return std::unique_ptr<TraceChannel>(new TraceChannel(std::move(memory.mapping), offer.gpu_id));
 }
 
 void TraceChannel::Grant() {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "daemon/producers/sealed_memory.h"
 #include "rocprofd/abi/thread_trace.h"
 
 namespace rocprofd::daemon {
@@ -21,7 +22,7 @@ class TraceChannel {
   static absl::StatusOr<std::unique_ptr<TraceChannel>> Offer(int socket,
                                                              const abi::ThreadTraceOffer& offer);
   // Tells the agent to end.
-  ~TraceChannel();
+  ~TraceChannel() { RequestEnd(); }
 
   uint32_t gpu_id() const { return gpu_id_; }
 
@@ -45,8 +46,12 @@ class TraceChannel {
   const Memory& memory_untrusted() const { return memory_; }
 
  private:
-  TraceChannel(Memory& memory, uint32_t gpu_id) : memory_(memory), gpu_id_(gpu_id) {}
+  TraceChannel(SealedMemory::Mapping mapping, uint32_t gpu_id)
+      : mapping_(std::move(mapping)),
+        memory_(*static_cast<Memory*>(mapping_.get())),
+        gpu_id_(gpu_id) {}
 
+  const SealedMemory::Mapping mapping_;
   Memory& memory_;
   const uint32_t gpu_id_;
   bool granted_ = false;

@@ -1,0 +1,96 @@
+#include "daemon/producers/rota.h"
+
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <vector>
+
+#include "daemon/producers/test_agent.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+// An agent, its producer, and a sink that spends 100 us of CPU time on each chunk.
+class Pipeline final : public RecordSink {
+ public:
+  Pipeline(Rota& rota, const AgentClock& clock, Ledger& ledger) {
+    producer = Producer::Welcome(agent_.Connect(), {}, {.protocol_version = 1},
+                                 {clock, ledger, rota.share()}, kRingBytes)
+                   .value();
+    rota.Add(*producer);
+    producer->Attach(*this);
+    producer->RequestSync();
+    producer->SendRequest();
+    agent_.Receive();
+  }
+  ~Pipeline() override { producer->Detach(*this); }
+
+  void Write(size_t count) {
+    const std::vector<rocprofd_record_t> calls(
+        count, {.size = sizeof(rocprofd_record_t), .kind = ROCPROFD_KIND_HSA_CALL});
+    agent_.Write(1, {reinterpret_cast<const char*>(calls.data()), count * sizeof calls[0]});
+  }
+
+  void AddProbesTo(abi::Probes& probes) const override {
+    probes.kinds = abi::KindBit(ROCPROFD_KIND_HSA_CALL);
+  }
+  void OnEvents(RecordRange records) override {
+    received += std::ranges::distance(records);
+    const uint64_t until_ns = abi::ReadNs(CLOCK_THREAD_CPUTIME_ID) + 100 * kMicrosecond;
+    while (abi::ReadNs(CLOCK_THREAD_CPUTIME_ID) < until_ns) {
+    }
+  }
+  void OnCatalog(const rocprofd_record_t&) override {}
+  void OnCompletions(std::span<const abi::Completion>) override {}
+  void OnDrops(unsigned, uint64_t) override {}
+  void OnCorruptData() override { ADD_FAILURE(); }
+  void OnProducerGone(bool) override {}
+
+  size_t received = 0;
+  std::unique_ptr<Producer> producer;
+
+ private:
+  static constexpr uint32_t kRingBytes = 64 << 20;
+  TestAgent agent_;
+};
+
+class RotaTest : public testing::Test {
+ protected:
+  static constexpr size_t kCallsPerChunk = (64 << 10) / sizeof(rocprofd_record_t);
+
+  const AgentClock clock_{abi::Clock::kBoottime, {0, 0}, {1, 1}};
+  const Quotas quotas_;
+  Ledger ledger_{quotas_};
+  Rota rota_;
+};
+
+TEST_F(RotaTest, AFloodGetsOneSliceHoweverManyProcessesItHas) {
+  std::deque<Pipeline> processes;
+  for (int i = 0; i < 8; ++i)
+    processes.emplace_back(rota_, clock_, ledger_).Write(20 * kCallsPerChunk);
+  auto received = [&] {
+    size_t total = 0;
+    for (const Pipeline& process : processes) total += process.received;
+    return total;
+  };
+  for (size_t before = 0; rota_.Poll() == 0; before = received()) {
+    ASSERT_LE(received() - before, 5 * kCallsPerChunk);
+  }
+  EXPECT_EQ(received(), 8 * 20 * kCallsPerChunk);
+}
+
+TEST_F(RotaTest, WorkThatCannotWaitIsBoundedAndPaidBack) {
+  Pipeline process(rota_, clock_, ledger_);
+  process.Write(600 * kCallsPerChunk);
+  EXPECT_FALSE(process.producer->DrainAll());
+  const size_t at_once = process.received;
+  EXPECT_LE(at_once, 500 * kCallsPerChunk);
+  for (int tick = 0; tick < 90; ++tick) EXPECT_EQ(rota_.Poll(), 0);
+  EXPECT_EQ(process.received, at_once);
+  while (rota_.Poll() == 0) {
+  }
+  EXPECT_EQ(process.received, 600 * kCallsPerChunk);
+}
+
+}  // namespace
+}  // namespace rocprofd::daemon
