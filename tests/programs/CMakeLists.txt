@@ -46,3 +46,11 @@ foreach(version ${ROCPROFD_RUNTIMES})
   set_target_properties(marked_module-${version} PROPERTIES OUTPUT_NAME marked_module
     LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/rocm-${version})
 endforeach()
+
+rocprofd_hsa_program(hsa_chaos hsa_chaos.cc hsa_helper)
+rocprofd_hsa_program(hsa_steady hsa_steady.cc hsa_helper)
+add_executable(bad_agent bad_agent.cc)
+add_library(stepped_clock SHARED stepped_clock.cc)
+set_target_properties(bad_agent stepped_clock PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

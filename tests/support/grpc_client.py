@@ -46,5 +46,13 @@ class GrpcClient:
         request = symbol_database.Default().GetPrototype(request_type)(**fields)
         return getattr(self._stub, method)(request, timeout=TIMEOUT_SECONDS)
 
+    def call_unless_gone(self, method: str, **fields: Any) -> None:
+        """For a session that somebody else may be deleting."""
+        try:
+            self.call(method, **fields)
+        except grpc.RpcError as error:
+            if error.code() != grpc.StatusCode.NOT_FOUND:
+                raise
+
     def start(self, *buffers: Any, **trace: Any) -> str:
         return str(self.call("StartSession", config={"buffers": buffers, "trace": trace}).id)

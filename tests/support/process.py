@@ -144,9 +144,9 @@ class Processes:
         """Returns the output of a command that must succeed."""
         return self.spawn(command, env).finish()
 
-    def close(self) -> None:
+    def close(self, quietly: bool = False) -> None:
         """Kills them, newest first. Prints their errors, which pytest shows if the test failed."""
         for process in reversed(self._started):
-            if errors := process.stderr:
+            if not quietly and (errors := process.stderr):
                 print(f"--- stderr of {process}\n{errors}")
             process.close()

@@ -79,10 +79,12 @@ class Product:
         assert self._daemon, "no daemon has been started"
         return self._daemon
 
-    def start_daemon(self, *flags: str | Path, on_node: bool = True) -> Process:
+    def start_daemon(
+        self, *flags: str | Path, on_node: bool = True, under: Command = ()
+    ) -> Process:
         command: Command = [DAEMON, "--state-dir", self.state_dir, *flags]
         daemon = self._daemon = self.processes.spawn(
-            self.node.command(*command) if on_node else command, self.env
+            [*under, *(self.node.command(*command) if on_node else command)], self.env
         )
 
         def is_ready() -> bool:

@@ -1,6 +1,7 @@
 """The ROCm runtimes that the test programs are built for."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -32,3 +33,8 @@ class Runtime:
         path = self.directory / name
         assert path.exists(), f"{path} is not built"
         return path
+
+
+def is_sanitized() -> bool:
+    """Whether the daemon has a sanitizer, whose allocator makes limits and sizes meaningless."""
+    return re.search(rb"__[at]san_init", (paths.BIN / "rocprofd").read_bytes()) is not None

@@ -1,0 +1,29 @@
+"""What a process holds, by the kernel's word."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def status_kb(pid: int, field: str) -> int:
+    """A line of /proc/PID/status, such as VmHWM."""
+    return int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
+
+
+@dataclass(frozen=True)
+class Footprint:
+    private_kb: int
+    shared_kb: int
+    descriptors: int
+    mappings: int  # Different regions that daemon and agent share.
+
+    @staticmethod
+    def of(pid: int) -> "Footprint":
+        maps = Path(f"/proc/{pid}/maps").read_text()
+        return Footprint(
+            private_kb=status_kb(pid, "RssAnon"),
+            shared_kb=status_kb(pid, "RssShmem"),
+            descriptors=len(os.listdir(f"/proc/{pid}/fd")),
+            mappings=len(set(re.findall(r"(\d+) +/memfd:rocprofd-(?:rings|thread-trace)", maps))),
+        )

@@ -1,0 +1,93 @@
+"""An agent that has gone wrong costs only its own data."""
+
+import os
+
+import pytest
+
+from support import paths
+from support.footprint import Footprint, status_kb
+from support.ground_truth import assert_equals_log
+from support.product import CLIENT
+from support.public_build import BOB
+from support.runtime import VERSIONS, Runtime, is_sanitized, skip_outside_ci
+from support.waiting import wait_until
+
+CALLS = ("--hsa-trace", "--operations", "hsa_queue_load_read_index_relaxed")
+
+
+class Neighbour:
+    """Another tenant, who records their own bad agent."""
+
+    def __init__(self, product, public_build):
+        self.product = product
+        self.client = public_build.publish(CLIENT)
+        self.bad_agent = public_build.publish(paths.TEST_PROGRAMS / "bad_agent")
+
+    def ctl(self, *arguments):
+        client = self.product.processes.spawn([self.client, *arguments], self.product.env, BOB)
+        assert client.wait() in (0, 3), client.stderr
+        return client.stdout
+
+    def misbehave(self, vice):
+        what = ("--hsa-trace", "--kernel-trace", "--kernel-include-regex=x")
+        buffer = ("--policy=ring", "--buffer-size=1MB")
+        self.session = self.ctl("session", "start", *what, *buffer).strip()
+        self.agent = self.product.processes.spawn([self.bad_agent, vice], self.product.env, BOB)
+        self.agent.expect("ready")
+
+    def account(self):
+        return self.ctl("--json", "session", "show", self.session)
+
+    def leave(self):
+        self.agent.finish()
+        self.ctl("session", "delete", self.session)
+
+
+@pytest.fixture
+def neighbour(product, public_build):
+    if os.geteuid() != 0:
+        skip_outside_ci("acting as another user needs root")
+    return Neighbour(product, public_build)
+
+
+@pytest.mark.parametrize(
+    "vice, verdict",
+    [
+        ("garbage", "GAP_CORRUPT_DATA"),
+        ("backwards", "GAP_CORRUPT_DATA"),
+        ("changing", "GAP_CORRUPT_DATA"),
+        ("records", None),
+        ("completions", "GAP_OVER_QUOTA"),
+        ("names", "STOP_REASON_QUOTA"),
+        ("costly-names", None),
+        ("silent", None),
+        ("reconnecting", None),
+        ("deaf", None),
+    ],
+)
+def test_an_honest_tenant_loses_nothing(product, neighbour, vice, verdict):
+    daemon = product.start_daemon("--ring-size=1MB", "--memory-quota=16MB")
+    product.ctl("ps")  # gRPC keeps a few descriptors from its first client on.
+    idle = Footprint.of(daemon.pid)
+    neighbour.misbehave(vice)
+
+    # It connects in the midst of it, and its calls fill its ring eight times.
+    program = product.interactive(
+        Runtime(VERSIONS[0]).program("hsa_interactive"), env={"ROCPROFD_RING_WAIT_US": "10000000"}
+    )
+    wait_until(lambda: product.agent_state(program.pid) == "IDLE", "the honest agent")
+    session = product.start(f"-p{program.pid}", "--kernel-trace", *CALLS)
+    program.tell("dispatch relu 50", "calls 200000")
+    stopped = product.json("session", "stop", session)
+    assert neighbour.agent.status is None, neighbour.agent.stderr
+    if verdict:
+        wait_until(lambda: verdict in neighbour.account(), verdict)
+    neighbour.leave()
+
+    assert stopped["completeness"]["delivered"] == "200050"
+    assert_equals_log(product.fetch(session), product.node.dispatches())
+    program.finish()
+    # The floods offer well over this.
+    assert status_kb(daemon.pid, "VmHWM") < idle.private_kb + (100 << 10) or is_sanitized()
+    wait_until(lambda: Footprint.of(daemon.pid).mappings == 0, "the rings to be unmapped")
+    wait_until(lambda: Footprint.of(daemon.pid).descriptors <= idle.descriptors)
