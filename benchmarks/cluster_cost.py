@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from rig import MB, Rig, UnloggedNode, Worker
+from rig import MB, Rig, UnloggedNode
 from rows import Account, Row
 from support.certificates import Authority, Certificate
 from support.product import CLIENT, Product
@@ -55,18 +55,18 @@ def _measure(rig: Rig, nodes: list[Product]) -> Iterator[Row]:
     listing = statistics.median(timed("ps")[0] for _ in range(rig.scaled(9)))
     yield Row(f"`ps` on {many}", listing, "ms")
 
-    program = rig.runtimes[0].program("hsa_workloads")
-    workers = [Worker(node.spawn(program, kernel_times=["0"]), cpu=None) for node in nodes]
+    program = rig.runtimes[0].program("hsa_interactive")
+    apps = [node.interactive(program, kernel_times=["0"]) for node in nodes]
     elapsed, output = timed("session", "start", "--kernel-trace")
     session = json.loads(output)["id"]
     yield Row(f"`session start` on {many}, until all record", elapsed, "ms")
     starts = [int(node.show(session)["started"]["boottime_ns"]) for node in nodes]
     yield Row("From the first node's start to the last's", (max(starts) - min(starts)) / 1e6, "ms")
 
-    dispatches = rig.scaled(100_000)
-    for worker in workers:
-        worker.ask("loop", dispatches)
-        worker.process.finish()
+    dispatches = rig.scaled(50_000)
+    for app in apps:
+        app.tell(f"dispatch relu {dispatches}")
+        app.finish()
     stop = rig.processes.spawn([*client, "session", "stop", session])
     status = stop.wait()
     path, usage = rig.directory / "merged.rocap", rig.directory / "usage"

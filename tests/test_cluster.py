@@ -87,7 +87,7 @@ def cluster(product):
 
 def kernel_times(capture, shift=0, owner=None):
     rows = [row for row in capture.rows("kernel_trace") if owner in (None, row["pid"])]
-    return [(int(row["Start_Timestamp"]) + shift, int(row["End_Timestamp"]) + shift) for row in rows]
+    return [int(row[f"{end}_Timestamp"]) + shift for row in rows for end in ("Start", "End")]
 
 
 def test_merges_nodes_with_different_clocks(cluster):
@@ -237,7 +237,7 @@ def test_a_dead_node_gives_the_others_data_its_name_and_status_3(cluster, when):
     report = cluster.product.json("report", capture.path, status=3)
     assert missing in client.stderr and missing in report["completeness"]["problems"][0]
     assert [bool(node["error"]) for node in report["nodes"]] == [False, True, False]
-    assert [(gpu["hostname"], gpu["kernel_calls"]) for gpu in report["gpus"]] == [("n1", 2), ("n3", 2)]
+    assert {gpu["hostname"]: gpu["kernel_calls"] for gpu in report["gpus"]} == {"n1": 2, "n3": 2}
 
 
 def test_lists_what_the_living_nodes_have(cluster, tmp_path):

@@ -74,7 +74,8 @@ std::vector<std::string> SshCommand(const Target& target, const std::vector<std:
   if (!target.user.empty()) command.insert(command.end(), {"-l", target.user});
   if (target.port != 0) command.insert(command.end(), {"-p", std::to_string(target.port)});
   const char* program = std::getenv(kRemoteProgramVariable);
-  std::string line = Quoted(program != nullptr && *program ? program : "rocprofctl");
+  // A shell that stayed would die of Ctrl-C, and take the status with it.
+  std::string line = "exec " + Quoted(program != nullptr && *program ? program : "rocprofctl");
   // Even if empty, so that a ROCPROFD_HOST over there does not send us on.
   line += " --host " + Quoted(target.socket.empty() ? "" : "unix:" + target.socket);
   for (const std::string& argument : arguments) line += " " + Quoted(argument);

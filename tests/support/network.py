@@ -15,7 +15,7 @@ PASSWORD = "open sesame"
 
 # The accounts and sshd's directory exist only in a mount namespace of each connection's own.
 _SERVE = """mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd &&
-mount --bind "$0/passwd" /etc/passwd && mount --bind /dev/null /etc/shadow &&
+mount --bind "$0/passwd" /etc/passwd && mount --bind "$0/shadow" /etc/shadow &&
 exec /usr/sbin/sshd -i -f "$0/sshd_config" -E "$0/sshd.log"
 """
 
@@ -67,8 +67,9 @@ class Sshd(_Listener):
         secret = _output("openssl", "passwd", "-6", PASSWORD)
         accounts = {"root": 0, "me": 0, "alice": ALICE, "bob": BOB, "sshd": 61000}
         (directory / "passwd").write_text(
-            "".join(f"{n}:{secret}:{u}:{u}::{directory}:/bin/sh\n" for n, u in accounts.items())
+            "".join(f"{n}:x:{u}:{u}::{directory}:/bin/sh\n" for n, u in accounts.items())
         )
+        (directory / "shadow").write_text("".join(f"{n}:{secret}:::::::\n" for n in accounts))
         (directory / "passwd").chmod(0o644)
         path = f"{directory}/bin:{paths.BIN}:/usr/bin:/bin"
         (directory / "sshd_config").write_text(
@@ -121,6 +122,10 @@ class BreakingLink(_Listener):
         self._far_port, self._budget, self.cuts_left = port, budget, cuts
         self._ends: list[socket.socket] = []
         super().__init__()
+
+    @property
+    def connections(self) -> int:
+        return len(self._ends) // 2
 
     def cut(self) -> None:
         """Breaks the connections that there are."""
