@@ -42,23 +42,23 @@ class SmallDisk:
         keeper.expect("ready")
         self.enter = ["nsenter", "--mount", f"--target={keeper.pid}"]
         self.path = Path(f"/proc/{keeper.pid}/root{self.mount_point}")
+        # The daemon has its lock file open for writing, so only this part can turn read-only.
+        self.sessions = self.mount_point / "sessions"
+        (self.path / "sessions").mkdir()
+        product.processes.run([*self.enter, "mount", "--bind", self.sessions, self.sessions])
 
     def start_daemon(self):
         self.product.start_daemon(under=self.enter)
 
     def fill(self):
-        with pytest.raises(OSError, match="No space"):
-            (self.path / "ballast").write_bytes(bytes(2 << 20))
+        with pytest.raises(OSError, match="No space"), (self.path / "ballast").open("ab") as file:
+            file.write(bytes(2 << 20))
 
     def empty(self):
         (self.path / "ballast").unlink()
 
     def remount(self, mode):
-        """The daemon has its lock file open for writing, so only the sessions' part can be."""
-        sessions = self.mount_point / "sessions"
-        if mode == "ro":
-            self.product.processes.run([*self.enter, "mount", "--bind", sessions, sessions])
-        command = [*self.enter, "mount", "-o", f"remount,bind,{mode}", sessions]
+        command = [*self.enter, "mount", "-o", f"remount,bind,{mode}", self.sessions]
         wait_until(lambda: self.product.processes.spawn(command).wait() == 0, "no open file")
 
 
@@ -80,6 +80,9 @@ class TestDisk:
         product.ctl("session", "flush", session)
         program.tell("dispatch vector_add 7")
         disk.fill() if is_full else disk.remount("ro")
+        if is_full:  # The daemon frees a page whenever it has replaced a file.
+            wait_until(lambda: "stopped" in product.show(session) or disk.fill(), "the stop")
+            disk.fill()
 
         ended = product.await_end(session)
         assert ended["stop_reason"] == "STOP_REASON_STORAGE_ERROR"
