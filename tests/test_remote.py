@@ -109,6 +109,12 @@ def test_the_client_needs_no_rocm():
     assert not re.search(r"hsa|hip|comgr|libdrm|pciaccess", re.sub(r"=>.*", "", libraries))
 
 
+def test_a_job_may_inherit_a_remote_host(product):
+    assert "its own node" in product.error("--host", "ssh://box", "env", status=2)
+    product.env["ROCPROFD_HOST"] = "{}:7000"
+    assert product.json("env")["ROCPROFD_RUNTIME_DIR"] == str(product.runtime_dir)
+
+
 def test_ssh_keeps_the_users_identity(product, laptop, public_build):
     public_build.publish(CLIENT)
     product.start_daemon()

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <google/protobuf/struct.pb.h>
 
+#include <cstdlib>
 #include <random>
 
 #include "base/text.h"
@@ -27,6 +28,13 @@ constexpr uint64_t kLocalDaemonPatienceNs = 5 * kSecond;
 absl::StatusOr<Variables> VariablesFor(const std::string& host, const LaunchOptions& options) {
   ASSIGN_OR_RETURN(const std::string runtime_dir, client::RuntimeDirectoryOf(host));
   return AgentVariables(runtime_dir, options.ring_wait_ns);
+}
+
+// Slurm copies the user's variables into jobs, where a remote ROCPROFD_HOST must not stop them.
+std::string HostOfAgent(const Globals& globals) {
+  const char* inherited = std::getenv("ROCPROFD_HOST");
+  const bool is_inherited = inherited != nullptr && globals.host == inherited;
+  return is_inherited && !client::RuntimeDirectoryOf(globals.host).ok() ? "" : globals.host;
 }
 
 absl::StatusOr<std::string> WhereToRun(const std::string& hosts) {
@@ -61,7 +69,7 @@ Outcome Collect(const Globals& globals, merge::ClusterSession& session, CaptureO
 }  // namespace
 
 Outcome Env(const Globals& globals, const LaunchOptions& options) {
-  ASSIGN_OR_RETURN(const Variables variables, VariablesFor(globals.host, options));
+  ASSIGN_OR_RETURN(const Variables variables, VariablesFor(HostOfAgent(globals), options));
   google::protobuf::Struct json;
   for (const auto& [name, value] : variables) {
     (*json.mutable_fields())[name].set_string_value(ValidUtf8(value));
@@ -73,7 +81,7 @@ Outcome Env(const Globals& globals, const LaunchOptions& options) {
 }
 
 Outcome Exec(const Globals& globals, const LaunchOptions& options) {
-  ASSIGN_OR_RETURN(const Variables variables, VariablesFor(globals.host, options));
+  ASSIGN_OR_RETURN(const Variables variables, VariablesFor(HostOfAgent(globals), options));
   return Become(options.command, variables);
 }
 

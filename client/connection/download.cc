@@ -28,7 +28,10 @@ absl::Status Persist(Host& host, absl::FunctionRef<absl::Status(Connection&, boo
       is_remote = daemon.target().transport != Target::Transport::kUnix;
       return attempt(daemon, got_through);
     });
-    if (!absl::IsUnavailable(status) || !is_remote) return status;
+    // A link that breaks in a handshake looks like a refusal.
+    const bool is_break =
+        absl::IsUnavailable(status) || (give_up_ns != 0 && absl::IsUnauthenticated(status));
+    if (!is_break || !is_remote) return status;
     if (got_through || give_up_ns == 0) {
       on_break(status);
       give_up_ns = abi::BoottimeNs() + kRetryForNs;

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/files.h"
@@ -19,7 +20,7 @@ namespace {
 constexpr char kRemoteProgramVariable[] = "ROCPROFD_REMOTE_PROGRAM";
 constexpr size_t kMaxGreetingBytes = 64 * kKB;
 constexpr uint64_t kLoginPatienceNs = 600 * kSecond;
-constexpr uint64_t kExitPatienceNs = 500 * kMillisecond;
+constexpr uint64_t kExitPatienceNs = 10 * kSecond;
 constexpr int kExitNotFound = 127;
 
 // sshd gives the command to the user's shell. This reads the same in sh, csh and fish.
@@ -50,8 +51,9 @@ std::string ReadGreeting(int stream, uint64_t deadline_ns) {
   return "";
 }
 
-absl::Status ExplainEnd(const Child& ssh, const std::string& machine) {
-  const std::optional<int> status = ssh.Wait(kExitPatienceNs);
+absl::Status ExplainEnd(const Child& ssh, const std::string& machine, uint64_t deadline_ns) {
+  const uint64_t left_ns = deadline_ns - std::min(deadline_ns, abi::BoottimeNs());
+  const std::optional<int> status = ssh.Wait(std::min(left_ns, kExitPatienceNs));
   if (status == kExitNotFound) {
     return absl::FailedPreconditionError(
         fmt::format("{} has no rocprofctl on its PATH; install it there, or set {} to its path",
@@ -109,7 +111,7 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Target& target, uint64_t patience_
   std::string greeting = ReadGreeting(tunnel.stream.get(), deadline_ns);
   if (greeting.empty() && abi::BoottimeNs() >= deadline_ns)
     return absl::UnavailableError(fmt::format("{} does not answer ssh in time", target.machine));
-  if (greeting.empty()) return ExplainEnd(*tunnel.ssh, target.machine);
+  if (greeting.empty()) return ExplainEnd(*tunnel.ssh, target.machine, deadline_ns);
   const bool failed = greeting.starts_with(kRelayFailed);
   greeting.erase(0, (failed ? kRelayFailed : kRelayReady).size());
   if (failed)
