@@ -67,6 +67,7 @@ add_executable(rocprofd
   sockets.cc)
 target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd_grpc CLI11::CLI11
   PkgConfig::SERVICE_LIBRARIES)
+add_subdirectory(metrics)
 
 rocprofd_unittests(daemon_unittests
   SOURCES node/process_memory_unittest.cc tenants/placement_unittest.cc

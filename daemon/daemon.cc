@@ -15,6 +15,7 @@
 #include "daemon/activity/activities.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
+#include "daemon/metrics/metrics_server.h"
 #include "daemon/node/topology.h"
 #include "daemon/rpc/clients.h"
 #include "daemon/service_manager.h"
@@ -99,6 +100,9 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   Clients clients({options, loop, producers, sessions, activities});
   ServiceManager service_manager;
   Worker reloader;  // Files and user names may lie across a network.
+
+  MetricsServer metrics;
+  RETURN_IF_ERROR(metrics.Start(options.metrics, {loop, producers, sessions, activities}));
 
   Sockets sockets;
   RETURN_IF_ERROR(sockets.Open(options));

@@ -39,6 +39,7 @@ void Activities::Follow(Producer& producer, uint64_t until_ns) {
 }
 
 void Activities::OnGone(const TrackedProcess& process) {
+  for (const auto& on_gone : on_gone_) on_gone(process);
   due_ns_ = 0;
   uint64_t& until_ns = entries_.at(process.process().key()).until_ns;
   if (!process.ending()) {
@@ -46,7 +47,8 @@ void Activities::OnGone(const TrackedProcess& process) {
     return;
   }
   const uint64_t now_ns = process.ending()->time_ns();
-  until_ns = std::min(until_ns, now_ns + std::min(options_.flight_recorder.keep_ns, kNever - now_ns));
+  until_ns =
+      std::min(until_ns, now_ns + std::min(options_.flight_recorder.keep_ns, kNever - now_ns));
   for (const auto& on_end : on_end_) on_end(process);
 
   std::vector<Entry*> ended;

@@ -23,7 +23,9 @@ class Activities {
 
   Activities(const Options& options, Producers& producers);
 
-  bool traces_always() const { return options_.flight_recorder.enabled || options_.metrics.dispatches; }
+  bool traces_always() const {
+    return options_.flight_recorder.enabled || options_.metrics.dispatches;
+  }
 
   // Follows `producer` until `until_ns` at least.
   void Follow(Producer& producer, uint64_t until_ns);
@@ -31,6 +33,11 @@ class Activities {
   // `on_end` gets each one as it ends, with its last records counted.
   void OnEachEnd(std::function<void(const TrackedProcess&)> on_end) {
     on_end_.push_back(std::move(on_end));
+  }
+
+  // The same, but also for one that has only lost its connection, and will be counted afresh.
+  void OnEachGone(std::function<void(const TrackedProcess&)> on_gone) {
+    on_gone_.push_back(std::move(on_gone));
   }
 
   // A range of const TrackedProcess&, with those that ended within `flight_recorder.keep_ns`.
@@ -59,6 +66,7 @@ class Activities {
   const Options& options_;
   Ledger& ledger_;
   std::vector<std::function<void(const TrackedProcess&)>> on_end_;
+  std::vector<std::function<void(const TrackedProcess&)>> on_gone_;
   std::map<uint64_t, Entry> entries_;  // By key.
   uint64_t due_ns_ = kNever;
 };

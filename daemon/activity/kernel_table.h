@@ -19,6 +19,12 @@ class KernelTable {
   static constexpr size_t kMaxCounted = 8192;
   static constexpr size_t kMaxNameBytes = 4096;
 
+  struct Total {
+    uint64_t calls = 0;
+    uint64_t ns = 0;
+  };
+  using GpuAndKernel = std::pair<uint32_t, uint32_t>;
+
   void AddSymbol(const rocprofd_kernel_symbol_t& symbol);
   // Forgets the names of its kernels that have not run.
   void Unload(uint32_t code_object_id);
@@ -33,6 +39,7 @@ class KernelTable {
   std::vector<v1::KernelTime> Gpus() const;
   // Longest first. Kernels with one name on one GPU are one.
   std::vector<v1::KernelTime> Longest(size_t count) const;
+  const absl::flat_hash_map<GpuAndKernel, Total>& totals() const { return totals_; }
 
   size_t bytes() const;
 
@@ -42,11 +49,6 @@ class KernelTable {
     bool demangled = false;  // On first use: a program runs few of the kernels that it loads.
     bool has_run = false;
   };
-  struct Total {
-    uint64_t calls = 0;
-    uint64_t ns = 0;
-  };
-  using GpuAndKernel = std::pair<uint32_t, uint32_t>;
 
   Total& AddTotal(uint32_t gpu_id, uint32_t kernel_id);
 

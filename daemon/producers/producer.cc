@@ -287,6 +287,12 @@ void Producer::PassOnDrops() {
   }
 }
 
+double Producer::dropped_untrusted() const {
+  double sum = 0;
+  for (const auto& count : rings_->header_untrusted().dropped) sum += count;
+  return sum;
+}
+
 void Producer::Report(v1::Gap gap) {
   for (RecordSink* sink : sinks_) sink->OnGap(gap);
 }

@@ -81,6 +81,8 @@ class Producer {
   void OnMessage(std::span<const char> packet_untrusted);
   // Whether the agent says that it has left, although its program goes on.
   bool abandoned() const { return rings_->header_untrusted().abandoned != 0; }
+  // The records that it says it has had no room for.
+  double dropped_untrusted() const;
   bool has_sinks() const { return !sinks_.empty(); }
   int socket() const { return socket_.get(); }
 

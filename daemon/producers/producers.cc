@@ -84,6 +84,12 @@ std::vector<v1::Process> Producers::DescribeFor(const Tenant& caller) const {
   return processes;
 }
 
+double Producers::dropped_untrusted() const {
+  double sum = dropped_by_gone_;
+  for (const Producer& producer : all()) sum += producer.dropped_untrusted();
+  return sum;
+}
+
 void Producers::OnReadable(int socket) {
   char bytes[abi::kMaxMessageBytes];
   const ssize_t size = recv(socket, bytes, sizeof bytes, 0);
@@ -174,6 +180,7 @@ void Producers::Drop(int socket) {
   // Out of the map before its destructor calls the sinks.
   if (const auto dropped = producers_.extract(socket)) {
     rotas_.at(dropped.mapped()->identity().tenant.account()).Remove(*dropped.mapped());
+    dropped_by_gone_ += dropped.mapped()->dropped_untrusted();
   }
 }
 

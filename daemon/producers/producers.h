@@ -50,6 +50,9 @@ class Producers {
   // With and without agents, by pid.
   std::vector<v1::Process> DescribeFor(const Tenant& caller) const;
 
+  // Of all the agents that have ever connected.
+  double dropped_untrusted() const;
+
  private:
   // Connected, but yet to say Hello.
   struct Stranger {
@@ -80,6 +83,7 @@ class Producers {
   std::vector<std::function<void(Producer&)>> on_new_;
   std::function<void(pid_t, uid_t)> on_missed_;
   std::map<std::string, Rota> rotas_;  // By account.
+  double dropped_by_gone_ = 0;
   // All three by socket.
   std::map<int, Leaver> leavers_;
   std::map<int, Stranger> strangers_;

@@ -196,6 +196,16 @@ std::vector<v1::Session> Sessions::List(const Tenant& caller) const {
   return sessions;
 }
 
+Sessions::Totals Sessions::Sum() const {
+  Totals totals = {.dropped = dropped_by_retired_};
+  for (const auto& [id, session] : by_id_) {
+    ++(session->live ? totals.live : totals.finished);
+    totals.bytes += session->live ? session->live->ChargedBytes() : SumOverLanes(*session, CostOf);
+  }
+  for (const auto& session : live_) totals.dropped += session->Describe().completeness().dropped();
+  return totals;
+}
+
 void Sessions::Delete(const Session& session) {
   if (session.live) session.live->Stop(v1::STOP_REASON_REQUESTED, "it was deleted");
   session.log->Delete();
@@ -285,6 +295,7 @@ void Sessions::Retire(Session& session) {
   session.state = std::exchange(session.live, nullptr)->Describe();
   session.memory->Set(UnwrittenBytes(session));
   const v1::Session& ended = session.state.session();
+  dropped_by_retired_ += ended.completeness().dropped();
   LogInfo(fmt::format("session {} ended, since {}: {} delivered, {} dropped", ended.id(),
                       ended.stop_message(), ended.completeness().delivered(),
                       ended.completeness().dropped()));

@@ -28,6 +28,13 @@ struct Session {
 // All the node's sessions: who may see them, what they may spend, and how long they are kept.
 class Sessions {
  public:
+  struct Totals {
+    uint64_t live = 0;
+    uint64_t finished = 0;
+    uint64_t bytes = 0;
+    double dropped = 0;  // By all that have run under this daemon.
+  };
+
   Sessions(const Options& options, Producers& producers, Worker& disk);
 
   // Takes over what earlier daemons stored.
@@ -42,6 +49,8 @@ class Sessions {
   void Delete(const Session& session);
 
   Spending SpendingOf(const Tenant& tenant) const;
+  Totals Sum() const;
+  const GpuLeases& leases() const { return leases_; }
   SamplingSources& sampling_sources() { return sampling_sources_; }
 
   void OnDisconnect(uint64_t connection);
@@ -70,6 +79,7 @@ class Sessions {
   std::vector<std::shared_ptr<Session>> live_;  // With those deleted, until they have finished.
   uint64_t next_quota_check_ns_ = 0;
   uint64_t next_expiry_check_ns_ = 0;
+  double dropped_by_retired_ = 0;
   bool shutting_down_ = false;
 };
 

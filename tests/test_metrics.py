@@ -1,0 +1,289 @@
+"""/metrics, and what Prometheus makes of it."""
+
+import json
+import math
+import os
+import pwd
+import re
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from support import guide, paths
+from support.product import DAEMON
+from support.prometheus import Prometheus, get, parse_metrics, require_prometheus, values
+from support.runtime import VERSIONS, Runtime
+from support.waiting import wait_until
+
+RULES = paths.REPOSITORY / "deploy" / "prometheus" / "alerts.yml"
+MANUAL = guide.DOCS / "monitoring.md"
+DASHBOARD = paths.REPOSITORY / "deploy" / "grafana" / "dashboard.json"
+KERNEL_TIMES = ["relu=2ms", "matrix_multiply=30ms", "spin_wait=forever", "100us"]
+DISPATCHES, NAMES = "--metrics-dispatches", "--metrics-kernel-names"
+COUNT, SECONDS = "rocprofd_kernel_dispatches_total", "rocprofd_kernel_seconds_total"
+TOP_COUNT = "rocprofd_top_kernel_dispatches_total"
+AGE = "rocprofd_oldest_dispatch_age_seconds"
+
+
+class Exporter:
+    def __init__(self, product, *flags):
+        self.product = product
+        log = product.start_daemon("--metrics-listen=127.0.0.1:0", *flags).stderr
+        self.address = re.search(r"metrics at http://(\S+)/metrics", log)[1]
+
+    def start_program(self, *inside, env=None):
+        program = Runtime(VERSIONS[0]).program("hsa_interactive")
+        process = self.product.spawn(*inside, program, kernel_times=KERNEL_TIMES, env=env)
+        process.expect("ready")
+        wait_until(lambda: self.product.agent_state(process.pid) in ("IDLE", "RECORDING"))
+        # An agent that was slow to connect has its probes on once a session has started.
+        self.product.ctl("session", "delete", self.product.start(f"--pid={process.pid}"))
+        return process
+
+    def page(self):
+        status, page = get(self.address, "/metrics")
+        assert status == 200
+        return page
+
+    def values(self, name, **labels):
+        return values(parse_metrics(self.page()), name, **labels)
+
+    def await_values(self, expected, name, **labels):
+        wait_until(lambda: self.values(name, **labels) == expected, f"{name}{labels} = {expected}")
+
+    def by_kernel(self):
+        named = [each for each in parse_metrics(self.page()) if each.name == TOP_COUNT]
+        return {each.labels["kernel"]: each.value for each in named}
+
+    def device(self, index=0):
+        devices = self.product.node.directory / "machine/root/sys/bus/pci/devices"
+        return devices / self.product.json("gpus")["gpus"][index]["pci_address"]
+
+
+def check_with_promtool(page):
+    require_prometheus()
+    subprocess.run(["promtool", "check", "metrics"], input=page.encode(), check=True)
+
+
+def test_two_pods_on_one_gpu_each_get_their_own_time(product, node, cgroups):
+    exporter = Exporter(product, DISPATCHES, f"--kubelet-log-dir={cgroups.kubelet_log_dir}")
+    apps = {pod: exporter.start_program(*cgroups.pod(pod, "research")) for pod in ("web", "train")}
+    apps["web"].tell("dispatch relu 5")
+    apps["train"].tell("dispatch matrix_multiply 2")
+    for pod, count in (("web", 5), ("train", 2)):
+        labels = {"pod": pod, "namespace": "research", "container": "main", "gpu_id": "0"}
+        labels |= {"hostname": socket.gethostname(), "pod_uuid": cgroups.pod_uid(pod, "research")}
+        exporter.await_values([count], COUNT, **labels)
+        logged_ns = sum(each.duration_ns for each in node.dispatches() if each.pid == apps[pod].pid)
+        assert exporter.values(SECONDS, **labels) == [pytest.approx(logged_ns / 1e9, rel=0.01)]
+        assert exporter.values("rocprofd_workload_processes", **labels) == [1]
+
+
+def test_a_jobs_counters_outlive_its_processes_and_name_the_gpu_by_index(product, node, cgroups):
+    node.gpus = 2
+    exporter = Exporter(product, DISPATCHES)
+    labels = {"job_id": "77", "job_user": pwd.getpwuid(os.getuid()).pw_name, "gpu_id": "1"}
+    second_gpu = {"ROCR_VISIBLE_DEVICES": "1"}
+    first = exporter.start_program(*cgroups.job(77), env=second_gpu)
+    first.tell("dispatch relu 2")
+    exporter.await_values([2], COUNT, **labels)
+    first.tell("dispatch relu 3")
+    first.finish()
+    unscraped = exporter.start_program(*cgroups.job(77), env=second_gpu)
+    unscraped.tell("dispatch relu 4")
+    unscraped.finish()
+    exporter.await_values([], "rocprofd_workload_processes")
+    exporter.await_values([9], COUNT, **labels)
+    assert exporter.values(COUNT) == [9]
+
+
+@pytest.mark.parametrize("flags", [["--flight-recorder"], [DISPATCHES]])
+def test_dispatches_and_names_are_the_operators_choice(product, flags):
+    exporter = Exporter(product, *flags)
+    exporter.start_program().tell("dispatch relu 2")
+    exporter.await_values([1], "rocprofd_processes", agent="recording")
+    exporter.await_values([2] if DISPATCHES in flags else [], COUNT)
+    assert "relu" not in exporter.page()
+
+
+def test_a_kernel_leaves_the_top_and_no_counter_falls(product):
+    exporter = Exporter(product, DISPATCHES, NAMES, "--metrics-top-kernels=1")
+    app = exporter.start_program()
+    app.tell("dispatch vector_add 1")
+    wait_until(lambda: exporter.by_kernel() == {"vector_add": 1, "other": 0})
+
+    seen = [0]
+
+    def has_been_replaced():
+        app.tell("dispatch matrix_multiply 1")
+        counters = exporter.by_kernel()
+        assert len(counters) == 2 and counters["other"] >= seen[-1]
+        seen.append(counters["other"])
+        return counters.get("matrix_multiply")
+
+    wait_until(has_been_replaced)
+    exporter.await_values([len(seen)], COUNT)
+    assert sum(exporter.by_kernel().values()) == len(seen) - 1
+
+
+def test_an_odd_kernel_name_makes_a_valid_label(product, tmp_path):
+    name = 'a"}\\n\x1b[1m{b=€'
+    code = (paths.TEST_PROGRAMS / "kernels.hsaco").read_bytes()
+    assert len(name.encode()) == len("matrix_multiply")
+    (tmp_path / "odd.hsaco").write_bytes(code.replace(b"matrix_multiply", name.encode()))
+    exporter = Exporter(product, DISPATCHES, NAMES)
+    exporter.start_program().tell(f"reload {tmp_path / 'odd.hsaco'}", f"dispatch {name} 1")
+    exporter.await_values([1], TOP_COUNT, kernel=name.replace("\x1b", "\\x1b"))
+    check_with_promtool(exporter.page())
+
+
+def test_a_stuck_dispatch_ages_while_its_agent_vouches_for_it(product):
+    exporter = Exporter(product, DISPATCHES)
+    app = exporter.start_program()
+    app.tell("dispatch relu 1")
+    exporter.await_values([1], COUNT)
+    assert exporter.values(AGE) == [0]
+    app.tell("submit spin_wait 1", "submit relu 2")
+    exporter.await_values([3], "rocprofd_dispatches_in_flight")
+    wait_until(lambda: exporter.values(AGE) > [0.5])
+    app.send_signal(signal.SIGSTOP)
+    exporter.await_values([0], AGE)
+    app.send_signal(signal.SIGCONT)
+    wait_until(lambda: exporter.values(AGE) > [2])
+    app.send_signal(signal.SIGKILL)
+    exporter.await_values([0], "rocprofd_dispatches_in_flight")
+    assert exporter.values(AGE) == [0]
+
+
+def test_drops_are_counted_and_stay_counted(product):
+    exporter = Exporter(product, "--ring-size=512KB", DISPATCHES)
+    app = exporter.start_program()
+    session = product.start("--hsa-core-trace", "--kernel-trace")
+    product.daemon.send_signal(signal.SIGSTOP)
+    app.tell("calls 50000", "dispatch vector_add 30")
+    product.daemon.send_signal(signal.SIGCONT)
+    app.finish()
+    exporter.await_values([1], "rocprofd_sessions", state="live")
+    dropped = int(product.json("session", "stop", session, status=3)["completeness"]["dropped"])
+    assert dropped > 30_000
+    product.ctl("session", "delete", session)
+    exporter.await_values([0, 0], "rocprofd_sessions")
+    exporter.await_values([0], "rocprofd_processes", agent="recording")
+    assert exporter.values("rocprofd_session_dropped_records_total") == [dropped]
+    assert exporter.values("rocprofd_agent_dropped_records_total") == [dropped]
+    (uncounted,) = exporter.values("rocprofd_uncounted_records_total")
+    assert uncounted > 0 and uncounted + sum(exporter.values(COUNT)) == 30
+
+
+def test_leases_and_processes_without_an_agent_show(product, node):
+    exporter = Exporter(product, "--att-packets=builtin")
+    app = exporter.start_program()
+    trace = [f"--pid={app.pid}", "--att-mode=device", "--wait-for-lease"]
+    sessions = [product.start(*trace) for _ in range(2)]
+    exporter.await_values([1, 1], "rocprofd_leases", mode="thread_trace", gpu_id="0")
+    assert sum(exporter.values("rocprofd_leases")) == 2
+    for session in sessions:
+        product.ctl("session", "delete", session)
+    exporter.await_values([0, 0], "rocprofd_leases", mode="thread_trace")
+
+    program = Runtime(VERSIONS[0]).program("hsa_interactive")
+    product.processes.spawn(node.command(program)).expect("ready")
+    exporter.await_values([1], "rocprofd_processes", agent="absent")
+    exporter.await_values([2], "rocprofd_workload_processes")
+
+
+def replace(path, text=None):
+    """With a plain file, or else with one whose reader waits for ever."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    if text is None:
+        os.mkfifo(path)
+    else:
+        path.write_text(text)
+
+
+def test_a_hung_driver_and_slow_scrapers_hold_nothing_up(product, node):
+    node.gpus = 2
+    exporter = Exporter(product, DISPATCHES)
+    app = exporter.start_program()
+    exporter.await_values([1, 1], "rocprofd_gpu_sensors_up")
+    hung = exporter.device(0)
+    replace(hung / "gpu_busy_percent")
+    host, port = exporter.address.split(":")
+    with socket.create_connection((host, port)) as slow, socket.create_connection((host, port)):
+        slow.sendall(b"GET /metrics HTTP/1.1\r\n")
+        exporter.await_values([0, 1], "rocprofd_gpu_sensors_up")
+        session = product.start()
+        app.tell("dispatch relu 2")
+        assert product.stop_and_fetch(session).kernel_calls() == {"relu": 2}
+
+        replace(hung / "product_name")
+        exporter.await_values([2], COUNT)
+        slow.sendall(b"\r\n")
+        product.daemon.send_signal(signal.SIGTERM)
+        product.daemon.finish()
+
+
+def test_it_serves_only_metrics_and_says_why_it_cannot_listen(product, tmp_path):
+    exporter = Exporter(product)
+    for path in ("/", "/etc/passwd"):
+        assert get(exporter.address, path)[0] == 404
+    directories = [f"--runtime-dir={product.runtime_dir}/2", f"--state-dir={tmp_path}/2"]
+    second = product.processes.spawn([DAEMON, *directories, f"--metrics-listen={exporter.address}"])
+    second.finish(1)
+    assert "Address already in use" in second.stderr and "--metrics-listen" in second.stderr
+
+
+def test_the_alerts_fire_when_they_should():
+    require_prometheus()
+    cases = paths.REPOSITORY / "tests" / "alerts.yml"
+    subprocess.run(["promtool", "check", "rules", "--lint-fatal", RULES], check=True)
+    subprocess.run(["promtool", "test", "rules", cases], check=True)
+    tested = set(re.findall(r"alertname: (\w+)", cases.read_text()))
+    assert tested == set(re.findall(r"alert: (\w+)", RULES.read_text()))
+
+
+def with_variables(query):
+    """As Grafana sends it when every variable is "All"."""
+    return re.sub(r"\$\w+", ".*", query.replace("$__rate_interval", "1m"))
+
+
+def test_prometheus_answers_every_query_of_the_dashboard(product, cgroups, tmp_path):
+    exporter = Exporter(product, DISPATCHES, NAMES, f"--kubelet-log-dir={cgroups.kubelet_log_dir}")
+    prometheus = Prometheus(product.processes, tmp_path, exporter.address, RULES)
+    job = exporter.start_program(*cgroups.job(77))
+    pod = exporter.start_program(*cgroups.pod("train"))
+    pod.tell("submit spin_wait 1")
+
+    def sees_kernel_time():
+        job.tell("dispatch relu 5")
+        rate = 'rate(rocprofd_top_kernel_seconds_total{job_id="77", kernel="relu"}[1m]) > 0'
+        return prometheus.query(f'{rate} and on () {AGE}{{pod="train"}} > 0')
+
+    wait_until(sees_kernel_time)
+    dashboard = json.loads(DASHBOARD.read_text())
+    queries = [each["expr"] for panel in dashboard["panels"] for each in panel.get("targets", [])]
+    assert len(queries) >= 14
+    for query in map(with_variables, queries):
+        results = wait_until(lambda: prometheus.query(query), query)
+        assert all(map(math.isfinite, results)), query
+    assert prometheus.query(*guide.blocks(MANUAL, language="promql"))
+    for variable in dashboard["templating"]["list"][1:]:
+        series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
+        assert prometheus.api(f"label/{label}/values", {"match[]": with_variables(series)}), label
+
+    def are_healthy():
+        (group,) = prometheus.api("rules")["groups"]
+        return {rule["health"] for rule in group["rules"]} == {"ok"}
+
+    wait_until(are_healthy, "the rules to be evaluated")
+
+    # The alerts and the manual name the metrics that exist, and no others.
+    page = exporter.page()
+    check_with_promtool(page)
+    ours = re.compile(r"\b(?:rocprofd|process)_[a-z_]+")
+    served = set(ours.findall(page))
+    assert set(ours.findall(RULES.read_text())) <= served
+    assert set(ours.findall(MANUAL.read_text())) == served
