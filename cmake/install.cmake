@@ -1,18 +1,56 @@
-# `cmake --install`. Nothing installed names the prefix, so it can be moved.
+# `cmake --install`. Nothing installed names the prefix, so it can be moved. Each component is one of
+# the packages of packages.cmake.
 
 # The programs find each other, and the libraries that they preload, in ../bin and ../lib.
 set(CMAKE_INSTALL_BINDIR bin)
 set(CMAKE_INSTALL_LIBDIR lib)
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-install(TARGETS rocprofd rocprofctl rocprofd-agent rocprofd-vgpu vgpu_preload)
-install(TARGETS rocprofd_c_api EXPORT rocprofd INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+set(data_dir share/rocprofd)
+
+# Installs a program, its manual page and its completion.
+function(rocprofd_install_program name section component)
+  set(page ${PROJECT_BINARY_DIR}/${name}.${section})
+  set(template ${PROJECT_SOURCE_DIR}/man/${name}.${section}.in)
+  set(generator ${PROJECT_SOURCE_DIR}/man/make_page.py)
+  add_custom_command(OUTPUT ${page}
+    COMMAND Python3::Interpreter ${generator}
+      $<TARGET_FILE:${name}> ${template} ${PROJECT_VERSION} ${page}
+    DEPENDS ${name} ${template} ${generator} VERBATIM)
+  add_custom_target(${name}-manual ALL DEPENDS ${page})
+
+  install(TARGETS ${name} COMPONENT ${component})
+  install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section} COMPONENT ${component})
+  install(FILES man/completion.bash RENAME ${name}
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT ${component})
+endfunction()
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME client)
+rocprofd_install_program(rocprofctl 1 client)
+install(TARGETS rocprofd_c_api EXPORT rocprofd
+  LIBRARY NAMELINK_COMPONENT dev INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME daemon)
+rocprofd_install_program(rocprofd 8 daemon)
+install(TARGETS rocprofd-agent)
+install(FILES systemd/rocprofd.service systemd/rocprofd.socket DESTINATION lib/systemd/system)
+install(FILES deploy/rocprofd.toml systemd/register-writes.conf DESTINATION ${data_dir})
+install(PROGRAMS deploy/slurm/task-prolog DESTINATION ${data_dir}/slurm)
+install(DIRECTORY deploy/grafana deploy/prometheus DESTINATION ${data_dir})
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME vgpu)
+rocprofd_install_program(rocprofd-vgpu 1 vgpu)
+install(TARGETS vgpu_preload)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME dev)
 install(FILES include/rocprofd/records.h include/rocprofd/rocprofd.h
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rocprofd)
-install(DIRECTORY proto/rocprofd DESTINATION ${CMAKE_INSTALL_DATADIR}/rocprofd/proto
+install(DIRECTORY proto/rocprofd DESTINATION ${data_dir}/proto
   PATTERN state.proto EXCLUDE)  # The daemon's own.
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/rocprofd)
 
 # The library's dependencies are private, so the exported target is the whole package.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rocprofd)

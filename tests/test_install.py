@@ -1,7 +1,9 @@
 """An installation that has been moved, and the examples built against it."""
 
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -80,6 +82,38 @@ def test_the_installed_programs_find_each_other(prefix, product):
     app.tell("dispatch relu 2")
     app.finish()
     assert capture.kernel_calls() == {"relu": 2}
+
+
+def test_a_hip_program_is_recorded_without_the_checkout(prefix, product, tmp_path):
+    for file in [*(prefix / "bin").iterdir(), *(prefix / "lib").glob("*.so")]:
+        assert not re.search("RPATH|RUNPATH", run("readelf", "--dynamic", file))
+    client = prefix / "bin" / "rocprofctl"
+    assert str(prefix / "lib") in json.loads(run(client, "--json", "env"))["LD_PRELOAD"]
+
+    example = shutil.copy(paths.BIN / "rocprofd-example", tmp_path)
+    record = [prefix / "bin" / "rocprofd-vgpu", "--", client, "run", "-o", "a.rocap", "--", example]
+    product.processes.spawn(record, product.env, cwd=tmp_path).finish()
+    assert "matmul" in run(client, "report", tmp_path / "a.rocap")
+
+
+def prolog_exports(prolog, **env):
+    """As Slurm reads them."""
+    done = subprocess.run([prolog], env=env, capture_output=True, text=True, check=True)
+    return dict(line.removeprefix("export ").split("=", 1) for line in done.stdout.splitlines())
+
+
+@pytest.mark.parametrize(
+    "env", [{}, {"LD_PRELOAD": "libm.so.6 libdl.so.2", "HSA_TOOLS_LIB": "/opt/it's $mine\\n.so"}]
+)
+def test_the_slurm_prolog_loads_the_agent_as_rocprofctl_does(prefix, env, tmp_path):
+    prolog = tmp_path / "link"
+    prolog.symlink_to(prefix / "share" / "rocprofd" / "slurm" / "task-prolog")
+    expected = json.loads(run(prefix / "bin" / "rocprofctl", "--json", "env", **env))
+    del expected["ROCPROFD_RUNTIME_DIR"]
+    assert prolog_exports(prolog, PATH="/nowhere", **env) == expected
+    assert expected | prolog_exports(prolog, **expected) == expected
+    assert prolog_exports(prolog, ROCPROFD_AGENT="Off", **env) == {}
+    assert prolog_exports(shutil.copy(prolog, tmp_path / "far-from-the-agent"), **env) == {}
 
 
 def test_the_library_exports_what_its_header_declares(prefix):

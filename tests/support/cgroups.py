@@ -18,15 +18,15 @@ class Cgroups:
     def __init__(self) -> None:
         self._directory = Path(tempfile.mkdtemp(prefix="rocprofd-cgroups-"))
         self._directory.chmod(0o755)
-        self._root = self._directory / "hierarchy"
-        self._root.mkdir()
+        self.root = self._directory / "hierarchy"
+        self.root.mkdir()
         # For the daemon's --kubelet-log-dir.
         self.kubelet_log_dir = self._directory / "log"
         options = f"none,name=rocprofd-{uuid.uuid4().hex}"
-        subprocess.run(["mount", "-t", "cgroup", "-o", options, "none", self._root], check=True)
+        subprocess.run(["mount", "-t", "cgroup", "-o", options, "none", self.root], check=True)
 
     def at(self, path: str) -> Command:
-        members = self._root / path / "cgroup.procs"
+        members = self.root / path / "cgroup.procs"
         members.parent.mkdir(parents=True, exist_ok=True)
         members.chmod(0o666)
         return ["sh", "-c", 'echo $$ >"$0" && exec "$@"', members]
@@ -51,14 +51,14 @@ class Cgroups:
 
     def close(self) -> None:
         wait_until(self._remove_children, "the cgroups to empty")
-        subprocess.run(["umount", "--lazy", self._root], check=True)
+        subprocess.run(["umount", "--lazy", self.root], check=True)
         shutil.rmtree(self._directory)
 
     def _remove_children(self) -> bool:
-        children = [path for path in self._root.rglob("*") if path.is_dir()]
+        children = [path for path in self.root.rglob("*") if path.is_dir()]
         for child in sorted(children, reverse=True):
             with contextlib.suppress(OSError):  # A member has just ended, or forked.
                 for pid in (child / "cgroup.procs").read_text().split():
-                    (self._root / "cgroup.procs").write_text(pid)
+                    (self.root / "cgroup.procs").write_text(pid)
                 child.rmdir()
         return not children
