@@ -72,13 +72,14 @@ def test_two_pods_on_one_gpu_each_get_their_own_time(product, node, cgroups):
     apps = {pod: exporter.start_program(*cgroups.pod(pod, "research")) for pod in ("web", "train")}
     apps["web"].tell("dispatch relu 5")
     apps["train"].tell("dispatch matrix_multiply 2")
+    wait_until(lambda: len(node.dispatches()) == 7, "the device's log")
     for pod, count in (("web", 5), ("train", 2)):
         labels = {"pod": pod, "namespace": "research", "container": "main", "gpu_id": "0"}
         labels |= {"hostname": socket.gethostname(), "pod_uuid": cgroups.pod_uid(pod, "research")}
         exporter.await_values([count], COUNT, **labels)
         logged_ns = sum(each.duration_ns for each in node.dispatches() if each.pid == apps[pod].pid)
         assert exporter.values(SECONDS, **labels) == [pytest.approx(logged_ns / 1e9, rel=0.01)]
-        assert exporter.values("rocprofd_workload_processes", **labels) == [1]
+        exporter.await_values([1], "rocprofd_workload_processes", **labels)
 
 
 def test_a_jobs_counters_outlive_its_processes_and_name_the_gpu_by_index(product, node, cgroups):
@@ -210,7 +211,7 @@ def test_a_hung_driver_and_slow_scrapers_hold_nothing_up(product, node):
     app = exporter.start_program()
     exporter.await_values([1, 1], "rocprofd_gpu_sensors_up")
     hung = exporter.device(0)
-    replace(hung / "gpu_busy_percent")
+    replace(hung / "hwmon" / "hwmon0" / "power1_average")
     host, port = exporter.address.split(":")
     with socket.create_connection((host, port)) as slow, socket.create_connection((host, port)):
         slow.sendall(b"GET /metrics HTTP/1.1\r\n")
@@ -221,7 +222,6 @@ def test_a_hung_driver_and_slow_scrapers_hold_nothing_up(product, node):
 
         replace(hung / "product_name")
         exporter.await_values([2], COUNT)
-        slow.sendall(b"\r\n")
         product.daemon.send_signal(signal.SIGTERM)
         product.daemon.finish()
 
@@ -253,6 +253,12 @@ def with_variables(query):
 def test_prometheus_answers_every_query_of_the_dashboard(product, cgroups, tmp_path):
     exporter = Exporter(product, DISPATCHES, NAMES, f"--kubelet-log-dir={cgroups.kubelet_log_dir}")
     prometheus = Prometheus(product.processes, tmp_path, exporter.address, RULES)
+    sensors = {"gpu_busy_percent": 40, "mem_info_vram_used": 4096, "mem_info_vram_total": 8192}
+    sensors |= {"hwmon/hwmon0/power1_average": 312_500_000, "hwmon/hwmon0/temp2_input": 71_000}
+    for name, number in sensors.items():
+        replace(exporter.device() / name, f"{number}\n")
+    exporter.await_values([312.5], "rocprofd_gpu_power_watts", gpu_id="0")
+    exporter.await_values([71], "rocprofd_gpu_temperature_celsius", gpu_id="0")
     job = exporter.start_program(*cgroups.job(77))
     pod = exporter.start_program(*cgroups.pod("train"))
     pod.tell("submit spin_wait 1")
@@ -269,7 +275,7 @@ def test_prometheus_answers_every_query_of_the_dashboard(product, cgroups, tmp_p
     for query in map(with_variables, queries):
         results = wait_until(lambda: prometheus.query(query), query)
         assert all(map(math.isfinite, results)), query
-    assert prometheus.query(*guide.blocks(MANUAL, language="promql"))
+    wait_until(lambda: prometheus.query(*guide.blocks(MANUAL, language="promql")), "the example")
     for variable in dashboard["templating"]["list"][1:]:
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
         assert prometheus.api(f"label/{label}/values", {"match[]": with_variables(series)}), label

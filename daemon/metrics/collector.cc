@@ -41,8 +41,8 @@ std::set<uid_t> UsersOf(const Readings& readings) {
 }  // namespace
 
 Collector::Collector(const MetricsOptions& options, MetricsServer::Sources sources)
-    : sources_(sources) {
-  if (options.dispatches) meter_.emplace(options, sources.activities, GpuIdsOf(ReadNode()));
+    : sources_(sources), node_(ReadNode()) {
+  if (options.dispatches) meter_.emplace(options, sources.activities, GpuIdsOf(node_.value()));
 }
 
 std::vector<prometheus::MetricFamily> Collector::Collect() {

@@ -13,6 +13,8 @@ namespace rocprofd::daemon {
 template <typename Value>
 class Patient {
  public:
+  explicit Patient(Value first = {}) : value_(std::move(first)) {}
+
   // Runs `read`, unless an earlier one is still running, and waits for at most `patience_ns`. False
   // if value() is therefore old. `read` may outlive this object.
   template <typename Function>
@@ -33,7 +35,7 @@ class Patient {
 
  private:
   std::future<Value> reading_;
-  Value value_ = {};
+  Value value_;
 };
 
 }  // namespace rocprofd::daemon

@@ -77,7 +77,12 @@ void SharedRings::LoadHeads() {
 }
 
 bool SharedRings::DrainChunk(uint32_t ring, Visit visit) {
-  alignas(abi::kCacheLine) static thread_local char chunk[kMaxRecordBytes];
+  // On the heap, since all that is thread-local must fit the metrics threads' 100 KB stacks.
+  struct alignas(abi::kCacheLine) Copy {
+    char bytes[kMaxRecordBytes];
+  };
+  static thread_local const auto copy = std::make_unique<Copy>();
+  char* const chunk = copy->bytes;
   const uint64_t waiting = heads_untrusted_[ring] - tails_[ring];
   size_t whole = 0;
   for (const uint64_t limit : {kChunkBytes, kMaxRecordBytes}) {

@@ -37,7 +37,8 @@ void TraceChannel::Answer(uint32_t kernel_id, bool is_chosen) {
 }
 
 size_t TraceChannel::TakeChunks(absl::FunctionRef<void(const rocprofd_shader_data_t&)> visit) {
-  static thread_local Memory::Chunk copy;
+  static thread_local const auto on_heap = std::make_unique<Memory::Chunk>();
+  Memory::Chunk& copy = *on_heap;
   const uint64_t waiting = memory_.chunks_written - chunks_taken_;
   if (!granted_ || waiting > Memory::kChunks) return 0;
   for (uint64_t i = 0; i < waiting; ++i) {

@@ -54,12 +54,12 @@ def require_prometheus() -> None:
 
 
 class Prometheus:
-    """Scrapes one target, twice a second."""
+    """Scrapes one target, every second."""
 
     def __init__(self, processes: Processes, directory: Path, target: str, rules: Path) -> None:
         require_prometheus()
         job = {"job_name": "rocprofd", "static_configs": [{"targets": [target]}]}
-        periods = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
+        periods = {"scrape_interval": "1s", "evaluation_interval": "1s"}
         configuration = directory / "prometheus.yml"
         configuration.write_text(
             json.dumps({"global": periods, "rule_files": [str(rules)], "scrape_configs": [job]})
