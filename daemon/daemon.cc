@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -23,6 +24,21 @@
 
 namespace rocprofd::daemon {
 namespace {
+
+// gRPC's many threads each leave their peak in an arena of the allocator, which returns only the
+// end of each by itself.
+class HeapTrimmer {
+ public:
+  void Tick(uint64_t now_ns) {
+    if (now_ns < next_ns_) return;
+    next_ns_ = now_ns + 2 * kSecond;
+    worker_.Post([] { malloc_trim(0); });
+  }
+
+ private:
+  uint64_t next_ns_ = 0;
+  Worker worker_;
+};
 
 // Makes the directory, and keeps other daemons out of it for as long as the result lives.
 absl::StatusOr<UniqueFd> Claim(const std::string& directory, mode_t mode, std::string_view role) {
@@ -120,7 +136,9 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   LogInfo("ready in " + options.runtime_dir);
   ServiceManager::SayReady();
 
+  HeapTrimmer trimmer;
   auto tick = [&](uint64_t now_ns) {
+    trimmer.Tick(now_ns);
     const uint64_t rings_due = producers.Tick(now_ns);
     const uint64_t sessions_due = sessions.Tick(now_ns);
     const uint64_t activities_due = activities.Tick(now_ns);
