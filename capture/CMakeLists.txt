@@ -7,7 +7,8 @@ add_library(rocprofd_capture STATIC
   block_decoder.cc
   capture_reader.cc
   code_images.cc
-  column_codec.cc
+  column_decoder.cc
+  column_encoder.cc
   demangle.cc
   process_catalog.cc
   record_list.cc

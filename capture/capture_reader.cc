@@ -63,10 +63,19 @@ absl::StatusOr<std::vector<BlockPlace>> CaptureReader::IndexEvents() {
   return places;
 }
 
-absl::Status CaptureReader::ReadEvents(const BlockPlace& place, RecordList& records) {
+absl::Status CaptureReader::ReadEvents(const BlockPlace& place, RecordList& records,
+                                       Details details) {
   ASSIGN_OR_RETURN(const Block block, BlockAt(place.position, place.size));
-  const absl::Status decoded =
-      columns_.Decode(*FindSchema(place.kind), block.header.record_count, block.payload, records);
+  const absl::Status decoded = columns_.Decode(*FindSchema(place.kind), block.header.record_count,
+                                               block.payload, records, details);
+  return decoded.ok() ? decoded : Damaged(place.position, decoded);
+}
+
+absl::Status CaptureReader::ReadGpuIds(const BlockPlace& place, std::set<uint64_t>& gpu_ids) {
+  constexpr Field kGpu{"gpu_id", offsetof(rocprofd_dispatch_t, gpu_id), sizeof(uint32_t)};
+  ASSIGN_OR_RETURN(const Block block, BlockAt(place.position, place.size));
+  const absl::Status decoded = columns_.DecodeDistinct(
+      *FindSchema(place.kind), kGpu, block.header.record_count, block.payload, gpu_ids);
   return decoded.ok() ? decoded : Damaged(place.position, decoded);
 }
 

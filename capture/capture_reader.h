@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,7 +33,10 @@ class CaptureReader {
 
   // For reading in another order: the blocks of the event kinds that this build knows.
   absl::StatusOr<std::vector<BlockPlace>> IndexEvents();
-  absl::Status ReadEvents(const BlockPlace& place, RecordList& records);
+  absl::Status ReadEvents(const BlockPlace& place, RecordList& records,
+                          Details details = Details::kDecode);
+  // Adds the GPUs of a block of dispatches to `gpu_ids`.
+  absl::Status ReadGpuIds(const BlockPlace& place, std::set<uint64_t>& gpu_ids);
 
   // Passes each block of a type that holds no records to `visit`.
   absl::Status ReadBlocks(uint16_t type, absl::FunctionRef<absl::Status(const Block&)> visit);

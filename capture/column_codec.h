@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,9 @@ class ColumnEncoder {
   std::unique_ptr<Impl> impl_;
 };
 
+// Skipped details are zero.
+enum class Details { kDecode, kSkip };
+
 class ColumnDecoder {
  public:
   ColumnDecoder();
@@ -38,11 +42,15 @@ class ColumnDecoder {
   // Replaces the contents of `records`. Skips columns that the schema lacks, and leaves zero the
   // fields that have no column.
   absl::Status Decode(const Schema& schema, size_t count, std::string_view payload_untrusted,
-                      RecordList& records);
+                      RecordList& records, Details details = Details::kDecode);
 
   // From the records' earliest BeganAt() to their latest end. Decodes only the times.
   absl::StatusOr<TimeSpan> DecodeSpan(const Schema& schema, size_t count,
                                       std::string_view payload_untrusted);
+
+  // Adds the values that one field has to `values`.
+  absl::Status DecodeDistinct(const Schema& schema, const Field& field, size_t count,
+                              std::string_view payload_untrusted, std::set<uint64_t>& values);
 
  private:
   class Impl;

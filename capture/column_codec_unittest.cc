@@ -73,6 +73,16 @@ TEST_F(ColumnCodecTest, EveryKindSurvivesARoundTrip) {
   }
 }
 
+TEST_F(ColumnCodecTest, VarintsOfEveryLengthMayFollowEachOther) {
+  RecordList records;
+  for (int i = 0; i < 5000; ++i) {
+    records.AppendBlank(dispatch_.kind, dispatch_.size, 0).correlation_id =
+        random_() >> random_() % 64;
+  }
+  ASSERT_TRUE(decoder_.Decode(dispatch_, 5000, Encode(dispatch_, records), decoded_).ok());
+  EXPECT_EQ(BytesOf(decoded_), BytesOf(records));
+}
+
 TEST_F(ColumnCodecTest, AnOlderReaderSkipsNewColumnsAndANewerOneZeroesThem) {
   Schema older = dispatch_;
   older.size = sizeof(rocprofd_work_t);

@@ -25,6 +25,18 @@ rocprofd_record_t& RecordList::Append(const rocprofd_record_t& record, uint16_t 
   return copy;
 }
 
+char* RecordList::AppendCopies(const rocprofd_record_t& record, size_t count) {
+  constexpr size_t kCopiesInCache = 64;
+  const size_t total = record.size * count;
+  Reserve(size_ + total);
+  char* const first = Extend(total, count);
+  const size_t run = record.size * std::min(count, kCopiesInCache);
+  for (size_t at = 0; at < run; at += record.size) std::memcpy(first + at, &record, record.size);
+  for (size_t at = run; at < total; at += run)
+    std::memcpy(first + at, first, std::min(run, total - at));
+  return first;
+}
+
 void RecordList::Reserve(size_t bytes) {
   if (bytes <= capacity_) return;
   auto larger = std::make_unique_for_overwrite<char[]>(bytes);

@@ -55,6 +55,9 @@ class RecordList {
   // Adds a record that is all zero but for its sizes and kind.
   rocprofd_record_t& AppendBlank(uint16_t kind, uint16_t struct_size, uint32_t data_size);
 
+  // Adds `count` copies of a record that has no data. Returns the first.
+  char* AppendCopies(const rocprofd_record_t& record, size_t count);
+
   // Makes room, so that records stay where they are until the list has this size.
   void Reserve(size_t bytes);
   // Keeps the memory.

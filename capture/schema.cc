@@ -8,23 +8,25 @@ namespace {
 
 #define FIELD(type, name) \
   Field { #name, offsetof(type, name), sizeof(type::name) }
+#define DETAIL(type, name) \
+  Field { #name, offsetof(type, name), sizeof(type::name), /*is_detail=*/true }
 #define WORK_FIELDS                                              \
   FIELD(rocprofd_work_t, id), FIELD(rocprofd_work_t, submit_ns), \
-      FIELD(rocprofd_work_t, hip_correlation_id), FIELD(rocprofd_work_t, hip_stream)
+      DETAIL(rocprofd_work_t, hip_correlation_id), DETAIL(rocprofd_work_t, hip_stream)
 
 constexpr Field kDispatch[] = {
     WORK_FIELDS,
     FIELD(rocprofd_dispatch_t, gpu_id),
     FIELD(rocprofd_dispatch_t, queue_id),
     FIELD(rocprofd_dispatch_t, kernel_id),
-    FIELD(rocprofd_dispatch_t, grid_x),
-    FIELD(rocprofd_dispatch_t, grid_y),
-    FIELD(rocprofd_dispatch_t, grid_z),
-    FIELD(rocprofd_dispatch_t, workgroup_x),
-    FIELD(rocprofd_dispatch_t, workgroup_y),
-    FIELD(rocprofd_dispatch_t, workgroup_z),
-    FIELD(rocprofd_dispatch_t, lds_bytes),
-    FIELD(rocprofd_dispatch_t, scratch_bytes),
+    DETAIL(rocprofd_dispatch_t, grid_x),
+    DETAIL(rocprofd_dispatch_t, grid_y),
+    DETAIL(rocprofd_dispatch_t, grid_z),
+    DETAIL(rocprofd_dispatch_t, workgroup_x),
+    DETAIL(rocprofd_dispatch_t, workgroup_y),
+    DETAIL(rocprofd_dispatch_t, workgroup_z),
+    DETAIL(rocprofd_dispatch_t, lds_bytes),
+    DETAIL(rocprofd_dispatch_t, scratch_bytes),
 };
 
 constexpr Field kCopy[] = {

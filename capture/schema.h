@@ -15,6 +15,8 @@ struct Field {
   const char* name;
   uint16_t offset;
   uint8_t width;
+  // Whether no total or timeline of busy time depends on it, so that a report need not decode it.
+  bool is_detail = false;
 
   uint64_t Read(const rocprofd_record_t& record) const {
     uint64_t value = 0;

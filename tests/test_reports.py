@@ -167,6 +167,18 @@ def test_busy_time_counts_overlap_once_whatever_the_order(capture):
     assert pick(gpus, "busy_ns", "idle_ns") == [(len(busy), idle), (0, 0)]
 
 
+def test_processes_that_share_gpus_only_through_a_third_are_read_together(capture):
+    first, second, apart, both = (capture.process(pid) for pid in (100, 200, 300, 400))
+    for step in range(0, 600_000, 1000):
+        first.kernel("k", step, step + 200, gpu=0)
+        second.kernel("k", step, step + 300, gpu=1)
+        apart.kernel("k", step, step + 50, gpu=2)
+        for gpu in (0, 1):
+            both.kernel("k", step + 100, step + 400 + gpu, gpu=gpu)
+    gpus = json_of("report", capture.write(records_per_block=100))["gpus"]
+    assert [gpu["busy_ns"] for gpu in gpus] == [600 * 400, 600 * 401, 600 * 50]
+
+
 def test_gaps_say_what_the_launching_thread_did(capture):
     process = capture.process()
     process.marker("step", 0, 20 * MS)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+RECORDS = 100_000_000
 MIXES = ("calls", "kernels")
 # The trace is thrown away, since writing it would measure the disk.
 COMMANDS = {
@@ -71,7 +72,7 @@ def measure(build: Path, records: int, mixes: Sequence[str] = MIXES) -> Iterator
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
-    parser.add_argument("--records", type=int, default=100_000_000)
+    parser.add_argument("--records", type=int, default=RECORDS)
     parser.add_argument("--mix", choices=MIXES, action="append", help="by default, both")
     options = parser.parse_args()
     if options.records < 10:

@@ -22,11 +22,11 @@ class Cursor {
 
   // Decodes the block, and holds about `bytes` of what has not been visited.
   absl::Status Load(capture::CaptureReader& reader, size_t bytes) {
-    RETURN_IF_ERROR(reader.ReadEvents(*block_.place, records_));
+    RETURN_IF_ERROR(reader.ReadEvents(*block_.place, records_, block_.details));
     total_ = records_.count();
-    order_.clear();
-    order_.reserve(total_);
-    for (const rocprofd_record_t& record : records_) order_.push_back({BeganAt(record), &record});
+    order_.resize(total_);
+    auto entry = order_.begin();
+    for (const rocprofd_record_t& record : records_) *entry++ = {BeganAt(record), &record};
     if (!std::ranges::is_sorted(order_, {}, &Entry::began_ns)) {
       std::ranges::stable_sort(order_, {}, &Entry::began_ns);
     }

@@ -13,6 +13,7 @@ namespace rocprofd::analysis {
 struct ProcessBlock {
   const Process* process;
   const capture::BlockPlace* place;
+  capture::Details details = capture::Details::kDecode;
 };
 
 // Reading stops at the first error that it returns.

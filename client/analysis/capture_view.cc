@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
+#include <set>
 #include <tuple>
 
 namespace rocprofd::analysis {
@@ -34,7 +36,14 @@ void CaptureView::ListProcesses() {
       span_.Include(ns);
     }
   }
-  origin_ns_ = places_.empty() ? 0 : span_.first_ns;
+  if (!places_.empty()) {
+    first_event_ns_ = span_.first_ns;
+    if (const v1::Session& session = reader_->session(); session.config().has_snapshot()) {
+      span_.first_ns = std::max(span_.first_ns, session.started().boottime_ns());
+      span_.Include(span_.first_ns);
+    }
+    origin_ns_ = span_.first_ns;
+  }
 
   for (auto& [key, process] : by_key) processes_.push_back(std::move(process));
   std::ranges::stable_sort(processes_, {}, [](const Process& process) {
@@ -76,15 +85,15 @@ std::vector<ProcessBlock> CaptureView::BlocksIn(const Scope& scope) const {
       auto touches = [&](const TimeSpan& time) { return time.Touches(place->span); };
       if ((scope.kinds & abi::KindBit(place->kind)) &&
           (scope.times.empty() || std::ranges::any_of(scope.times, touches))) {
-        blocks.push_back({&process, place});
+        blocks.push_back({&process, place, scope.details});
       }
     }
   }
   return blocks;
 }
 
-absl::Status CaptureView::VisitIfKept(const Process& process, const rocprofd_record_t& record,
-                                      Visitor visit) {
+inline absl::Status CaptureView::VisitIfKept(const Process& process,
+                                             const rocprofd_record_t& record, Visitor visit) {
   if (!filter_.Keeps(process, record)) return absl::OkStatus();
   found_events_ = true;
   return visit(process, record);
@@ -93,7 +102,7 @@ absl::Status CaptureView::VisitIfKept(const Process& process, const rocprofd_rec
 absl::Status CaptureView::ForEach(const Scope& scope, Visitor visit) {
   capture::RecordList records;
   for (const ProcessBlock& block : BlocksIn(scope)) {
-    RETURN_IF_ERROR(reader_->ReadEvents(*block.place, records));
+    RETURN_IF_ERROR(reader_->ReadEvents(*block.place, records, block.details));
     for (const rocprofd_record_t& record : records) {
       RETURN_IF_ERROR(VisitIfKept(*block.process, record, visit));
     }
@@ -102,7 +111,52 @@ absl::Status CaptureView::ForEach(const Scope& scope, Visitor visit) {
 }
 
 absl::Status CaptureView::ForEachInOrder(const Scope& scope, Visitor visit) {
-  return MergeBlocks(*reader_, BlocksIn(scope),
+  return Merge(BlocksIn(scope), visit);
+}
+
+absl::Status CaptureView::ForEachInOrderOfItsGpu(const Scope& scope, Visitor visit) {
+  const std::vector<ProcessBlock> blocks = BlocksIn(scope);
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> group_of_process, GroupByGpus(blocks));
+  std::map<uint32_t, std::vector<ProcessBlock>> groups;
+  for (const ProcessBlock& block : blocks)
+    groups[group_of_process[block.process->index]].push_back(block);
+  for (auto& [group, its_blocks] : groups) RETURN_IF_ERROR(Merge(std::move(its_blocks), visit));
+  return absl::OkStatus();
+}
+
+// Gives each process the index of the first that it is joined to by a chain of shared GPUs.
+absl::StatusOr<std::vector<uint32_t>> CaptureView::GroupByGpus(
+    const std::vector<ProcessBlock>& blocks) {
+  std::vector<uint32_t> group(processes_.size());
+  std::iota(group.begin(), group.end(), 0);
+  auto root_of = [&](uint32_t process) {
+    while (group[process] != process) {
+      group[process] = group[group[process]];
+      process = group[process];
+    }
+    return process;
+  };
+  std::map<uint64_t, uint32_t> user_of_gpu;
+  for (const ProcessBlock& block : blocks) {
+    if (block.place->kind != ROCPROFD_KIND_KERNEL_DISPATCH) continue;
+    std::set<uint64_t> gpu_ids;
+    RETURN_IF_ERROR(reader_->ReadGpuIds(*block.place, gpu_ids));
+    for (const uint64_t gpu_id : gpu_ids) {
+      const uint32_t ours = root_of(block.process->index);
+      const uint32_t theirs = root_of(user_of_gpu.try_emplace(gpu_id, ours).first->second);
+      group[std::max(ours, theirs)] = std::min(ours, theirs);
+    }
+  }
+  for (uint32_t& parent : group) parent = root_of(parent);
+  return group;
+}
+
+absl::Status CaptureView::Merge(std::vector<ProcessBlock> blocks, Visitor visit) {
+  if (filter_.keeps_every_record()) {
+    found_events_ |= !blocks.empty();
+    return MergeBlocks(*reader_, std::move(blocks), visit);
+  }
+  return MergeBlocks(*reader_, std::move(blocks),
                      [&](const Process& process, const rocprofd_record_t& record) {
                        return VisitIfKept(process, record, visit);
                      });

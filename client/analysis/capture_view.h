@@ -19,6 +19,7 @@ struct Scope {
   const Process* process = nullptr;  // By default, all.
   // If not empty, lets blocks be skipped that touch none of these.
   std::span<const TimeSpan> times;
+  capture::Details details = capture::Details::kDecode;
 };
 
 // A capture seen through a user's filters. Every report and export reads one of these.
@@ -31,6 +32,10 @@ class CaptureView {
   absl::Status ForEach(const Scope& scope, Visitor visit);
   // In the order of MergeBlocks().
   absl::Status ForEachInOrder(const Scope& scope, Visitor visit);
+
+  // The same, but the order holds only among processes whose kernels share a GPU. Ranks with a GPU
+  // each are then read one after another, which is much faster.
+  absl::Status ForEachInOrderOfItsGpu(const Scope& scope, Visitor visit);
 
   // Those that pass the filters, by pid.
   const std::vector<Process>& processes() const { return processes_; }
@@ -46,9 +51,11 @@ class CaptureView {
   capture::CaptureReader& reader() { return *reader_; }
   const capture::CaptureReader& reader() const { return *reader_; }
 
-  // When the capture's first event began. Times that users type and read count from here.
+  uint64_t first_event_ns() const { return first_event_ns_; }
+  // Times that users type and read count from here: the first event or, if it is later, the start
+  // of a snapshot, which also has work that has been open for days.
   uint64_t origin_ns() const { return origin_ns_; }
-  // From the first event to the last, within the filter's range.
+  // From the origin to the last event, within the filter's range.
   TimeSpan span() const { return span_; }
 
   // Whether any event that was read has passed the filters.
@@ -60,6 +67,8 @@ class CaptureView {
   void ListProcesses();
   void ApplyFilter();
   std::vector<ProcessBlock> BlocksIn(const Scope& scope) const;
+  absl::Status Merge(std::vector<ProcessBlock> blocks, Visitor visit);
+  absl::StatusOr<std::vector<uint32_t>> GroupByGpus(const std::vector<ProcessBlock>& blocks);
   absl::Status VisitIfKept(const Process& process, const rocprofd_record_t& record, Visitor visit);
 
   std::unique_ptr<capture::CaptureReader> reader_;
@@ -69,6 +78,7 @@ class CaptureView {
   std::map<uint32_t, v1::Gpu> unlisted_gpus_;
   Filter filter_;
   NameTable names_;
+  uint64_t first_event_ns_ = 0;
   uint64_t origin_ns_ = 0;
   TimeSpan span_;
   bool found_events_ = false;

@@ -78,6 +78,11 @@ Section DescribeCompleteness(const CaptureView& view, const Report& report) {
                                 Counted(completeness.produced(), "record"),
                                 completeness.delivered(), completeness.dropped()));
   }
+  if (const v1::Session& session = view.reader().session();
+      session.stop_reason() == v1::STOP_REASON_SNAPSHOT_TAKEN) {
+    notes.push_back(
+        fmt::format("It is from the flight recorder, since {}.", session.stop_message()));
+  }
   if (completeness.evicted() != 0) {
     notes.push_back(fmt::format("The buffer let go of its oldest {}.",
                                 Counted(completeness.evicted(), "record")));

@@ -48,6 +48,7 @@ class Filter {
   // False if no record of a block of this kind and span can be kept.
   bool MayKeep(rocprofd_kind_t kind, TimeSpan span) const;
 
+  bool keeps_every_record() const { return keeps_every_record_; }
   TimeSpan range() const { return range_; }
 
  private:

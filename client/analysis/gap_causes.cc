@@ -38,7 +38,7 @@ absl::Status ExplainGaps(CaptureView& view, std::vector<Gap>& gaps) {
   if (gaps.empty()) return absl::OkStatus();
   std::vector<TimeSpan> times(gaps.size());
   std::ranges::transform(gaps, times.begin(), &Gap::span);
-  Scope scope{.kinds = 0, .times = times};
+  Scope scope{.kinds = 0, .times = times, .details = capture::Details::kSkip};
   for (const rocprofd_kind_t kind : kKinds) scope.kinds |= abi::KindBit(kind);
 
   std::vector<std::map<unsigned, Candidates>> found(gaps.size());

@@ -13,7 +13,9 @@ constexpr size_t kRunsPerFlush = 256;
 void GpuActivity::Add(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name,
                       Total& total) {
   const rocprofd_record_t& record = dispatch.work.record;
-  Device& device = DeviceOf(process, dispatch.gpu_id);
+  const DeviceKey key{process.node, dispatch.gpu_id};
+  if (key != recent_.first) recent_ = {key, &DeviceOf(process, dispatch.gpu_id)};
+  Device& device = *recent_.second;
   device.pending.push_back(
       {record.start_ns, record.end_ns, BeganAt(record), &process, &total, name, record.thread_id});
   if (device.pending.size() >= device.next_flush) Flush(device, BeganAt(record));
@@ -40,11 +42,11 @@ void GpuActivity::Flush(Device& device, uint64_t now_ns) {
   device.next_flush = 2 * pending.size() + kRunsPerFlush;
 }
 
-void GpuActivity::Count(Device& device, const Run& run) {
+inline void GpuActivity::Count(Device& device, const Run& run) {
   const uint64_t busy_until_ns = device.time.span().last_ns;
   const uint64_t idle_ns = device.time.Add(run.start_ns, run.end_ns);
   run.total->idle_before.Add(idle_ns);
-  if (idle_ns > 0) KeepIfLong(device, run, idle_ns);
+  if (idle_ns > shortest_gap_ns_) KeepGap(device, run, idle_ns);
   if (run.end_ns >= busy_until_ns) device.last_to_end = run.name;
 
   report_.queue_wait.Add(run.start_ns - run.submit_ns);
@@ -56,13 +58,10 @@ void GpuActivity::Count(Device& device, const Run& run) {
   }
 }
 
-void GpuActivity::KeepIfLong(const Device& device, const Run& next, uint64_t idle_ns) {
+void GpuActivity::KeepGap(const Device& device, const Run& next, uint64_t idle_ns) {
   std::vector<Gap>& gaps = report_.gaps;
   auto length = [](const Gap& gap) { return gap.span.length_ns(); };
-  if (gaps.size() == Report::kMaxGaps) {
-    if (idle_ns <= length(gaps.back())) return;
-    gaps.pop_back();
-  }
+  if (gaps.size() == Report::kMaxGaps) gaps.pop_back();
   gaps.insert(std::ranges::upper_bound(gaps, idle_ns, std::greater(), length),
               {.gpu = device.gpu,
                .span = {next.start_ns - idle_ns, next.start_ns},
@@ -71,6 +70,7 @@ void GpuActivity::KeepIfLong(const Device& device, const Run& next, uint64_t idl
                .process = next.process,
                .thread_id = next.thread_id,
                .submit_ns = next.submit_ns});
+  if (gaps.size() == Report::kMaxGaps) shortest_gap_ns_ = length(gaps.back());
 }
 
 void GpuActivity::Finish() {

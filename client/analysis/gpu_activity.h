@@ -14,7 +14,8 @@ class GpuActivity {
   GpuActivity(CaptureView& view, const ReportOptions& options, Report& report)
       : view_(view), options_(options), report_(report) {}
 
-  // Takes timed dispatches in the order of BeganAt(). `total` is that of the kernel's name.
+  // Takes timed dispatches in the order of BeganAt() on each GPU. `total` is that of the kernel's
+  // name.
   void Add(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name, Total& total);
 
   // Completes the report's gpus, gaps and latencies.
@@ -44,15 +45,19 @@ class GpuActivity {
     size_t next_flush = 0;
   };
 
+  using DeviceKey = std::pair<const v1::Node*, uint32_t>;
+
   Device& DeviceOf(const Process& process, uint32_t gpu_id);
   void Flush(Device& device, uint64_t now_ns);
   void Count(Device& device, const Run& run);
-  void KeepIfLong(const Device& device, const Run& next, uint64_t idle_ns);
+  void KeepGap(const Device& device, const Run& next, uint64_t idle_ns);
 
   CaptureView& view_;
   const ReportOptions options_;
   Report& report_;
-  absl::flat_hash_map<std::pair<const v1::Node*, uint32_t>, Device> devices_;
+  absl::flat_hash_map<DeviceKey, Device> devices_;
+  uint64_t shortest_gap_ns_ = 0;               // Of a full list.
+  std::pair<DeviceKey, Device*> recent_ = {};  // Saves hashing for nearly every kernel.
 };
 
 }  // namespace rocprofd::analysis

@@ -15,18 +15,27 @@ void RangeAttribution::AddRange(const Process& process, const rocprofd_record_t&
                                 Total& total) {
   const bool is_nested = range.operation == ROCPROFD_MARKER_NESTED_RANGE;
   Launcher& launcher = launchers_[KeyOf(process, is_nested ? range.thread_id : kAnyThread)];
+  recent_key_.reset();
   launcher.CloseBefore(range.start_ns);
   launcher.Open(range.end_ns, total);
 }
 
 void RangeAttribution::AddKernel(const Process& process, const rocprofd_record_t& dispatch) {
   if (launchers_.empty()) return;
-  for (const uint32_t thread_id : {dispatch.thread_id, kAnyThread}) {
-    const auto launcher = launchers_.find(KeyOf(process, thread_id));
-    if (launcher == launchers_.end()) continue;
-    launcher->second.CloseBefore(BeganAt(dispatch));
-    launcher->second.Launch(DurationOf(dispatch));
+  if (const uint64_t key = KeyOf(process, dispatch.thread_id); key != recent_key_) {
+    recent_key_ = key;
+    recent_ = {Find(key), Find(KeyOf(process, kAnyThread))};
   }
+  for (Launcher* launcher : recent_) {
+    if (launcher == nullptr) continue;
+    launcher->CloseBefore(BeganAt(dispatch));
+    launcher->Launch(DurationOf(dispatch));
+  }
+}
+
+RangeAttribution::Launcher* RangeAttribution::Find(uint64_t key) {
+  const auto found = launchers_.find(key);
+  return found != launchers_.end() ? &found->second : nullptr;
 }
 
 void RangeAttribution::Finish() {

@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
+#include <optional>
 #include <queue>
 #include <vector>
 
@@ -13,7 +15,7 @@ namespace rocprofd::analysis {
 // nested range with those of its thread, and a cross-thread range with those of its process.
 class RangeAttribution {
  public:
-  // Both take timed events in the order of BeganAt().
+  // Both take timed events in the order of BeganAt() in each process.
   void AddRange(const Process& process, const rocprofd_record_t& range, Total& total);
   void AddKernel(const Process& process, const rocprofd_record_t& dispatch);
 
@@ -46,8 +48,13 @@ class RangeAttribution {
     std::priority_queue<OpenRange, std::vector<OpenRange>, std::greater<>> open_;
   };
 
+  Launcher* Find(uint64_t key);
+
   // By the process's index and the thread's id. Only those that have had a range.
   absl::flat_hash_map<uint64_t, Launcher> launchers_;
+  // The last kernel's thread, and its two launchers or nulls. Adding a range forgets them.
+  std::optional<uint64_t> recent_key_;
+  std::array<Launcher*, 2> recent_ = {};
 };
 
 }  // namespace rocprofd::analysis

@@ -25,8 +25,10 @@ class ReportBuilder {
       Add(process, record);
       return absl::OkStatus();
     };
-    RETURN_IF_ERROR(view_.ForEachInOrder({.kinds = kOrderedKinds}, add));
-    RETURN_IF_ERROR(view_.ForEach({.kinds = ~(kOrderedKinds | kShaderData)}, add));
+    Scope scope{.kinds = kOrderedKinds, .details = capture::Details::kSkip};
+    RETURN_IF_ERROR(view_.ForEachInOrderOfItsGpu(scope, add));
+    scope.kinds = ~(kOrderedKinds | kShaderData);
+    RETURN_IF_ERROR(view_.ForEach(scope, add));
     ASSIGN_OR_RETURN(report_.thread_traces, thread_trace::InspectCapture(view_));
     ListUntracedQueues();
     attribution_.Finish();

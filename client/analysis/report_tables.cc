@@ -50,7 +50,8 @@ std::span<const Item> ReportTables::Shown(const std::vector<Item>& items, Sectio
 }
 
 std::string ReportTables::Offset(uint64_t ns) const {
-  return fmt::format("{:.6f}s", static_cast<double>(ns - view_.origin_ns()) / kSecond);
+  const auto since_origin_ns = static_cast<int64_t>(ns - view_.origin_ns());
+  return fmt::format("{:.6f}s", static_cast<double>(since_origin_ns) / kSecond);
 }
 
 std::string ReportTables::Summary() const {

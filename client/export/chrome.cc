@@ -35,7 +35,7 @@ class Writer final : public TimelineWriter, private Annotations {
     const v1::ClockPair& clock = view.reader().node().clock();
     Print(
         R"({{"schemaVersion":1,"displayTimeUnit":"ns","baseTimeNanoseconds":{},"deviceProperties":[)",
-        view.origin_ns() + clock.unix_ns() - clock.boottime_ns());
+        view.first_event_ns() + clock.unix_ns() - clock.boottime_ns());
     for (const v1::Gpu* gpu : view.gpus()) {
       Print(R"({}{{"id":{},"name":{},"numSms":{}}})", std::exchange(separator_, ","), gpu->index(),
             Quote(gpu->name()), gpu->compute_units());
@@ -61,7 +61,7 @@ class Writer final : public TimelineWriter, private Annotations {
   void AddSlice(const Process& process, const Slice& slice) override {
     const bool is_unfinished = slice.role == Slice::Role::kUnfinished;
     BeginEvent(is_unfinished ? 'i' : 'X', slice.track);
-    AddTime("ts", slice.start_ns - view_.origin_ns());
+    AddTime("ts", slice.start_ns - view_.first_event_ns());
     if (!is_unfinished) AddTime("dur", slice.end_ns - slice.start_ns);
     Print(R"("cat":"{}","name":{},"args":{{)", PyTorchCategory(slice),
           slice.role == Slice::Role::kEvent ? names_.Of(process, *slice.record)
@@ -97,7 +97,7 @@ class Writer final : public TimelineWriter, private Annotations {
 
   void AddFlow(char phase, FlowId flow, const Slice& slice) {
     BeginEvent(phase, slice.track);
-    AddTime("ts", slice.start_ns - view_.origin_ns());
+    AddTime("ts", slice.start_ns - view_.first_event_ns());
     Print(R"("cat":"ac2g","name":"ac2g","bp":"e","id":{}}})", flow);
   }
 

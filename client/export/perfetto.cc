@@ -59,7 +59,7 @@ class Writer final : public TimelineWriter, private Annotations {
     }
   }
 
-  void AddSlice(const Process& process, const Slice& slice) override {
+  [[gnu::flatten]] void AddSlice(const Process& process, const Slice& slice) override {
     const bool is_instant = slice.start_ns == slice.end_ns;
     {
       const auto in_packet = out_.Message(trace::kPacket);
@@ -73,9 +73,7 @@ class Writer final : public TimelineWriter, private Annotations {
     const auto in_packet = out_.Message(trace::kPacket);
     out_.Varint(packet::kTimestamp, slice.end_ns);
     out_.Varint(packet::kSequenceId, kSequence);
-    const auto in_event = out_.Message(packet::kTrackEvent);
-    out_.Varint(event::kType, event::kEnd);
-    out_.Varint(event::kTrackUuid, slice.track);
+    out_.Pair(packet::kTrackEvent, event::kType, event::kEnd, event::kTrackUuid, slice.track);
   }
 
   const absl::Status& Commit() override { return file_.Commit(); }
@@ -121,9 +119,8 @@ class Writer final : public TimelineWriter, private Annotations {
   }
 
   [[gnu::flatten]] void Add(std::string_view name, uint64_t number) override {
-    const auto in_annotation = out_.Message(event::kAnnotations);
-    out_.Varint(annotation::kNameIid, Intern(interned_data::kAnnotationNames, name));
-    out_.Varint(annotation::kUnsigned, number);
+    out_.Pair(event::kAnnotations, annotation::kNameIid,
+              Intern(interned_data::kAnnotationNames, name), annotation::kUnsigned, number);
   }
 
   void Add(std::string_view name, std::string_view text) override {
@@ -150,7 +147,7 @@ class Writer final : public TimelineWriter, private Annotations {
     return entry->second;
   }
 
-  void AddNewStrings() {
+  [[gnu::noinline]] void AddNewStrings() {
     const auto in_data = out_.Message(packet::kInternedData);
     for (const NewString& string : new_strings_) {
       const auto in_entry = out_.Message(string.table);

@@ -33,6 +33,15 @@ class ProtoWriter {
   Nested Message(uint32_t field) { return {*this, field}; }
 
   void Varint(uint32_t field, uint64_t value) { Put(field, kVarint, value); }
+  // A nested message of two varints, at a fraction of the cost of Message().
+  [[gnu::always_inline]] void Pair(uint32_t field, uint32_t first_field, uint64_t first,
+                                   uint32_t second_field, uint64_t second) {
+    char* const length = capture::PutVarint(field << 3 | kLengthDelimited, Room(3));
+    char* end = capture::PutVarint(first, capture::PutVarint(first_field << 3, length + 1));
+    end = capture::PutVarint(second, capture::PutVarint(second_field << 3, end));
+    *length = static_cast<char>(end - length - 1);
+    EndAt(end);
+  }
   void Fixed64(uint32_t field, uint64_t value) {
     char* at = capture::PutVarint(field << 3 | kFixed64, Room());
     std::memcpy(at, &value, sizeof value);
@@ -46,9 +55,9 @@ class ProtoWriter {
  private:
   enum WireType { kVarint = 0, kFixed64 = 1, kLengthDelimited = 2 };
 
-  // Enough for a tag and a number, so that their bytes need no checks.
-  [[gnu::always_inline]] char* Room() {
-    buffer_.reserve(buffer_.size() + 2 * capture::kMaxVarintBytes);
+  // Enough for so many tags and numbers, so that their bytes need no checks.
+  [[gnu::always_inline]] char* Room(size_t fields = 1) {
+    buffer_.reserve(buffer_.size() + fields * 2 * capture::kMaxVarintBytes);
     return buffer_.end();
   }
   [[gnu::always_inline]] void EndAt(const char* end) { buffer_.resize(end - buffer_.data()); }

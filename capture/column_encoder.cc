@@ -1,0 +1,162 @@
+#include <zstd.h>
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "capture/column_codec.h"
+#include "capture/column_layout.h"
+#include "capture/varint.h"
+
+namespace rocprofd::capture {
+namespace {
+
+constexpr size_t kWorthCompressing = 32;
+constexpr int kZstdLevel = 1;
+
+// Most columns are constant, and for those one value is enough.
+template <typename Integer>
+std::span<const uint64_t> GatherAs(const std::vector<const char*>& rows, size_t offset,
+                                   Values& values) {
+  const auto first = Load<Integer>(rows[0] + offset);
+  auto is_first = [&](const char* row) { return Load<Integer>(row + offset) == first; };
+  const size_t count = std::ranges::all_of(rows, is_first) ? 1 : rows.size();
+  for (size_t i = 0; i < count; ++i) values[i] = Load<Integer>(rows[i] + offset);
+  return {values.data(), count};
+}
+
+// Judges by a sample. Plain values win near-ties, since their bytes repeat more often.
+Coding ChooseCoding(std::span<const uint64_t> values, const Values& starts) {
+  constexpr size_t kSamples = 64;
+  if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) return kConstant;
+
+  size_t bits[kBytes] = {};
+  const size_t step = (values.size() / kSamples) | 1;
+  for (size_t i = 1; i < values.size(); i += step) {
+    bits[kPlain] += std::bit_width(values[i]);
+    bits[kSigned] += std::bit_width(ZigZag(values[i]));
+    bits[kDelta] += std::bit_width(ZigZag(values[i] - values[i - 1]));
+    bits[kBeforeStart] += std::bit_width(ZigZag(starts[i] - values[i]));
+  }
+  const Coding direct = bits[kPlain] <= bits[kSigned] ? kPlain : kSigned;
+  const Coding relative = bits[kDelta] <= bits[kBeforeStart] ? kDelta : kBeforeStart;
+  const size_t samples = values.size() / step;
+  const bool fits_a_byte = bits[direct] <= 8 * samples;
+  return !fits_a_byte && 5 * bits[relative] < 3 * bits[direct] ? relative : direct;
+}
+
+}  // namespace
+
+class ColumnEncoder::Impl {
+ public:
+  void Encode(const Schema& schema, const RecordList& records, std::string& out) {
+    if (records.empty()) return;
+    ListRows(schema, records);
+    for (Values* values : {&starts_, &durations_, &values_}) values->resize(rows_.size());
+    varints_.resize(std::max(varints_.size(), rows_.size() * kMaxVarintBytes));
+
+    EncodeTimes(out);
+    if (!data_.empty()) EncodeField(kDataSize, out);
+    for (const Field& field : kOtherHeaderFields) EncodeField(field, out);
+    for (const Field& field : schema.fields) EncodeField(field, out);
+    if (!data_.empty()) PutColumn(kDataColumn, kBytes, data_, out);
+  }
+
+ private:
+  void ListRows(const Schema& schema, const RecordList& records) {
+    rows_.resize(records.count());
+    data_.clear();
+    if (records.bytes() == records.count() * schema.size) {
+      // None has data, so finding a record need not wait for the size of the one before.
+      const auto* row = reinterpret_cast<const char*>(&*records.begin());
+      for (const char*& listed : rows_) listed = std::exchange(row, row + schema.size);
+      return;
+    }
+    auto listed = rows_.begin();
+    for (const rocprofd_record_t& record : records) {
+      *listed++ = reinterpret_cast<const char*>(&record);
+      if (record.data_size != 0) data_ += abi::DataOf(record);
+    }
+  }
+
+  // A start is stored as the gap since the previous record's end, and an end as a duration.
+  void EncodeTimes(std::string& out) {
+    uint64_t previous_end = 0;
+    for (size_t i = 0; i < rows_.size(); ++i) {
+      const auto start = Load<uint64_t>(rows_[i] + kStart.offset);
+      const auto end = Load<uint64_t>(rows_[i] + kEnd.offset);
+      starts_[i] = start;
+      values_[i] = start - std::exchange(previous_end, end);
+      durations_[i] = end - start;
+    }
+    EncodeValues(kStart, values_, /*may_use_starts=*/false, out);
+    EncodeValues(kEnd, durations_, /*may_use_starts=*/false, out);
+  }
+
+  void EncodeField(const Field& field, std::string& out) {
+    const auto gather = field.width == 1   ? GatherAs<uint8_t>
+                        : field.width == 2 ? GatherAs<uint16_t>
+                        : field.width == 4 ? GatherAs<uint32_t>
+                                           : GatherAs<uint64_t>;
+    EncodeValues(field, gather(rows_, field.offset, values_), /*may_use_starts=*/field.width == 8,
+                 out);
+  }
+
+  void EncodeValues(const Field& field, std::span<const uint64_t> values, bool may_use_starts,
+                    std::string& out) {
+    Coding coding = ChooseCoding(values, starts_);
+    if (coding == kBeforeStart && !may_use_starts) coding = kDelta;
+    if (coding == kConstant && values[0] == 0) return;
+
+    // Locals, since stores through a char* would force members to be loaded again.
+    const uint64_t* const starts = starts_.data();
+    const size_t count = coding == kConstant ? 1 : values.size();
+    char* end = varints_.data();
+    auto put_each = [&](auto coded) {
+      for (size_t i = 0; i < count; ++i) end = PutVarint(coded(i), end);
+    };
+    if (coding == kSigned) {
+      put_each([=](size_t i) { return ZigZag(values[i]); });
+    } else if (coding == kDelta) {
+      put_each([=](size_t i) { return ZigZag(values[i] - (i == 0 ? 0 : values[i - 1])); });
+    } else if (coding == kBeforeStart) {
+      put_each([=](size_t i) { return ZigZag(starts[i] - values[i]); });
+    } else {
+      put_each([=](size_t i) { return values[i]; });
+    }
+    PutColumn(field.offset, coding, {varints_.data(), end}, out);
+  }
+
+  // Each column is compressed alone, since each has its own statistics.
+  void PutColumn(uint64_t id, Coding coding, std::string_view raw, std::string& out) {
+    std::string_view stored = raw;
+    if (raw.size() >= kWorthCompressing) {
+      compressed_.resize(std::max(compressed_.size(), ZSTD_compressBound(raw.size())));
+      const size_t size = ZSTD_compressCCtx(zstd_.get(), compressed_.data(), compressed_.size(),
+                                            raw.data(), raw.size(), kZstdLevel);
+      if (!ZSTD_isError(size) && size < raw.size()) stored = {compressed_.data(), size};
+    }
+    char header[4 * kMaxVarintBytes];
+    char* end = header;
+    for (const uint64_t value : {id, uint64_t{coding}, raw.size(), stored.size()}) {
+      end = PutVarint(value, end);
+    }
+    out.append(header, end).append(stored);
+  }
+
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  std::vector<const char*> rows_;
+  Values starts_, durations_, values_;
+  std::string data_, varints_, compressed_;
+};
+
+ColumnEncoder::ColumnEncoder() : impl_(std::make_unique<Impl>()) {}
+ColumnEncoder::~ColumnEncoder() = default;
+
+void ColumnEncoder::Encode(const Schema& schema, const RecordList& records, std::string& out) {
+  impl_->Encode(schema, records, out);
+}
+
+}  // namespace rocprofd::capture
