@@ -21,13 +21,6 @@ std::string Share(uint64_t part, uint64_t whole) {
   return fmt::format("{:.1f}%", 100.0 * part / whole);
 }
 
-std::string MainStall(const HotSpots::Spot& spot) {
-  if (spot.stalls.empty()) return "";
-  const auto& [reason, count] =
-      *std::ranges::max_element(spot.stalls, {}, [](const auto& entry) { return entry.second; });
-  return fmt::format("{} {}", Share(count, spot.samples), reason);
-}
-
 template <typename Item>
 std::span<const Item> Top(const std::vector<Item>& items, size_t count) {
   return std::span(items).first(count == 0 ? items.size() : std::min(count, items.size()));
@@ -48,7 +41,7 @@ void PrintKernel(const HotSpots::Kernel& kernel, const AnnotateRequest& request,
       row.insert(row.end(),
                  {fmt::format("{:#x}", spot.location->offset), spot.location->instruction});
     }
-    if (has_stalls) row.push_back(MainStall(spot));
+    if (has_stalls) row.push_back(spot.MainStall());
     row.push_back(spot.location->Source());
     table.AddRow(row);
   }
@@ -103,14 +96,14 @@ void PrintAsJson(const HotSpots& spots, const v1::Session& session) {
   for (const auto& [xcc, count] : spots.samples_by_xcc)
     all["samples_by_xcc"][std::to_string(xcc)] = count;
   for (const HotSpots::Kernel& kernel : spots.kernels) {
-    all["kernels"].push_back({{"name", kernel.function->name()},
-                              {"mangled_name", kernel.function->mangled_name()},
+    all["kernels"].push_back({{"name", ValidUtf8(kernel.function->name())},
+                              {"mangled_name", ValidUtf8(kernel.function->mangled_name())},
                               {"code_object", kernel.instructions[0].location->code_object},
                               {"samples", kernel.samples},
                               {"instructions", SpotsToJson(kernel.instructions, true)},
                               {"lines", SpotsToJson(kernel.lines, false)}});
   }
-  fmt::print("{}\n", all.dump(1, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}\n", all.dump(1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ add_library(rocprofd_export STATIC
   csv_summaries.cc
   database.cc
   html.cc
+  html_hardware.cc
   html_page.cc
   output_file.cc
   perfetto.cc

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "client/analysis/rank_comparison.h"
 #include "client/export/exporters.h"
+#include "client/export/html_hardware.h"
 #include "client/export/html_page.h"
 #include "client/export/output_file.h"
 #include "client/thread_trace/inspection_tables.h"
@@ -94,6 +95,8 @@ absl::Status WriteHtml(CaptureView& view, const std::string& path) {
   AddUtilisation(view, report, page);
   AddRanks(ranks, page);
   AddKernels(report, tables.Kernels(), page);
+  RETURN_IF_ERROR(AddHotInstructions(view, page));
+  AddOccupancy(report.thread_traces, page);
   for (const analysis::Section& section :
        {tables.Nodes(), tables.Gpus(), ranks.size() < 2 ? analysis::Section() : tables.Ranks(),
         tables.Gaps(), tables.Ranges(), tables.Marks(), tables.Copies(), tables.Allocations(),

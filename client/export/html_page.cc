@@ -21,6 +21,7 @@ constexpr char kHead[] = R"(<!DOCTYPE html>
 body { font: 14px/1.45 system-ui, sans-serif; margin: 24px auto; max-width: 1100px; padding: 0 16px; }
 h1 { font-size: 22px; margin: 0; }
 h2 { font-size: 16px; margin: 26px 0 8px; }
+h3 { font-size: 14px; margin: 14px 0 2px; overflow-wrap: anywhere; }
 p { margin: 6px 0; overflow-wrap: anywhere; }
 th, .quiet { color: var(--quiet); font-size: 12px; font-weight: normal; }
 .alert { background: var(--faint); border-left: 4px solid var(--alert); padding: 6px 12px; }
@@ -65,6 +66,10 @@ void HtmlPage::AddAlert(std::string_view text) {
 
 void HtmlPage::AddHeading(std::string_view text) {
   html_ += fmt::format("<h2>{}</h2>\n", Escape(text));
+}
+
+void HtmlPage::AddSubheading(std::string_view text) {
+  html_ += fmt::format("<h3>{}</h3>\n", Escape(text));
 }
 
 void HtmlPage::AddChartRow(std::string_view label, std::string_view drawing,

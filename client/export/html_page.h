@@ -30,6 +30,7 @@ class HtmlPage {
 
   void AddAlert(std::string_view text);
   void AddHeading(std::string_view text);
+  void AddSubheading(std::string_view text);
   // `ticks` are spread evenly from the left edge to the right.
   void AddStrips(const std::vector<Strip>& strips, const std::vector<std::string>& ticks);
   // `legend` names the parts, of which there may be up to three.

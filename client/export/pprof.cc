@@ -76,7 +76,7 @@ class Profile {
 
  private:
   uint64_t String(std::string_view text) {
-    const auto [entry, is_new] = string_ids_.try_emplace(ValidUtf8(text), strings_.size());
+    const auto [entry, is_new] = string_ids_.try_emplace(Printable(text), strings_.size());
     if (is_new) strings_.push_back(&entry->first);
     return entry->second;
   }

@@ -1,5 +1,7 @@
 #include "client/pc_sampling/hot_spots.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace rocprofd::analysis {
@@ -28,6 +30,13 @@ std::vector<Spot> ByLine(const std::vector<Spot>& instructions) {
 }
 
 }  // namespace
+
+std::string HotSpots::Spot::MainStall() const {
+  if (stalls.empty()) return "";
+  const auto& [reason, count] =
+      *std::ranges::max_element(stalls, {}, [](const auto& entry) { return entry.second; });
+  return fmt::format("{:.1f}% {}", 100.0 * count / samples, reason);
+}
 
 absl::StatusOr<HotSpots> FindHotSpots(CaptureView& view, Symbolizer& symbolizer) {
   HotSpots result;

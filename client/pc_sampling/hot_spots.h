@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <string>
 #include <vector>
 
 #include "client/pc_sampling/samples.h"
@@ -11,6 +12,9 @@ namespace rocprofd::analysis {
 // most sampled first.
 struct HotSpots {
   struct Spot {
+    // "62.5% WAITCNT", or nothing.
+    std::string MainStall() const;
+
     const Location* location = nullptr;  // For a line, any of its instructions.
     uint64_t samples = 0;
     std::map<std::string_view, uint64_t> stalls;  // By reason; only from stochastic samples.

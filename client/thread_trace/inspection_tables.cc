@@ -27,16 +27,6 @@ std::string Sketch(const Occupancy& occupancy) {
   return sketch;
 }
 
-std::string TitleOf(const InspectedStream& stream) {
-  if (!stream.origin) return std::filesystem::path(stream.name).filename();
-  const InspectedStream::Origin& origin = *stream.origin;
-  return fmt::format("pid {} GPU {} SE {} {}", origin.pid, origin.gpu_index, origin.shader_engine,
-                     origin.dispatch_id == 0
-                         ? "(device)"
-                         : fmt::format("#{} {}", origin.dispatch_id,
-                                       analysis::ShortName(origin.kernel, kKernelNameWidth)));
-}
-
 Section Streams(const Inspection& inspection, size_t max_rows) {
   Section section{.title = "Thread trace",
                   .headings = {"Stream", "Status", ">Size", ">Tokens", ">Started", ">Ended",
@@ -96,6 +86,16 @@ Section Counters(const Inspection& inspection) {
 }
 
 }  // namespace
+
+std::string TitleOf(const InspectedStream& stream) {
+  if (!stream.origin) return std::filesystem::path(stream.name).filename();
+  const InspectedStream::Origin& origin = *stream.origin;
+  return fmt::format("pid {} GPU {} SE {} {}", origin.pid, origin.gpu_index, origin.shader_engine,
+                     origin.dispatch_id == 0
+                         ? "(device)"
+                         : fmt::format("#{} {}", origin.dispatch_id,
+                                       analysis::ShortName(origin.kernel, kKernelNameWidth)));
+}
 
 std::vector<Section> Describe(const Inspection& inspection, size_t max_rows) {
   if (inspection.empty()) return {};

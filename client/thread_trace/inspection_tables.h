@@ -7,6 +7,9 @@
 
 namespace rocprofd::thread_trace {
 
+// Tells a stream from the others, in a few words.
+std::string TitleOf(const InspectedStream& stream);
+
 // The streams, at most `max_rows` of them unless that is 0, and then the tokens and counters of
 // all. Nothing for an empty inspection.
 std::vector<analysis::Section> Describe(const Inspection& inspection, size_t max_rows);
