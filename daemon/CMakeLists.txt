@@ -47,6 +47,7 @@ target_link_libraries(rocprofd_core
   PUBLIC rocprofd_capture rocprofd_leases
   PRIVATE spdlog::spdlog PkgConfig::DAEMON_LIBRARIES)
 add_subdirectory(activity)
+add_subdirectory(flight)
 add_subdirectory(pc_sampling)
 add_subdirectory(thread_trace)
 

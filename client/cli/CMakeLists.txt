@@ -37,5 +37,6 @@ target_sources(rocprofctl PRIVATE
   session_flags.cc
   session_options.cc
   session_view.cc
+  snapshot.cc
   thread_trace_options.cc)
 target_link_libraries(rocprofctl PRIVATE rocprofd_merge)

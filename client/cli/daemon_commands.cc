@@ -9,6 +9,7 @@
 #include "client/cli/remote_command.h"
 #include "client/cli/session_control.h"
 #include "client/cli/session_flags.h"
+#include "client/cli/snapshot.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -82,6 +83,17 @@ void AddSshEnds(CLI::App& app, Commands& commands) {
   signal.command.add_flag("--group", signal.options.whole_group);
 }
 
+void AddSnapshotCommand(CLI::App& app, Commands& commands) {
+  const auto snapshot = Declare(commands, app, "snapshot",
+                                "Save the recent past from the flight recorder", TakeSnapshot);
+  AddOutput(snapshot.command, snapshot.options.output)->required();
+  snapshot.command
+      .add_option("--last", snapshot.options.last,
+                  "How far back from now, or from an ended process's end; or 'all' (60s)")
+      ->type_name("DURATION");
+  AddSnapshotFlags(snapshot.command, snapshot.options.session);
+}
+
 void AddSessionCommands(CLI::App& app, Commands& commands) {
   CLI::App& session =
       *app.add_subcommand("session", "Record processes that are running, or will be");
@@ -136,6 +148,7 @@ void AddDaemonCommands(CLI::App& app, Commands& commands) {
   DeclareListing(commands, app, "ps", "List your GPU processes", ListProcesses);
   AddSshEnds(app, commands);
   AddSessionCommands(app, commands);
+  AddSnapshotCommand(app, commands);
 }
 
 }  // namespace rocprofd::cli

@@ -1,5 +1,7 @@
 #include "client/cli/session_flags.h"
 
+#include <set>
+
 #include "base/flags.h"
 
 namespace rocprofd::cli {
@@ -173,6 +175,21 @@ void AddWhoFlags(CLI::App& command, SessionOptions& options) {
   command.add_option("--name", options.name_regex, "Processes whose command line has this")
       ->type_name("RE2")
       ->group(kWho);
+}
+
+void AddSnapshotFlags(CLI::App& command, SessionOptions& options) {
+  AddWhoFlags(command, options);
+  AddTraceFlags(command, options);
+  // The daemon says why it has nothing for the others.
+  const std::set<std::string> shown = {"--kernel-trace", "--memory-copy-trace", "--marker-trace",
+                                       "--kernel-include-regex", "--kernel-exclude-regex"};
+  for (CLI::Option* option : command.get_options()) {
+    if (option->get_group() == kWho) {
+      option->group("Whose records (by default, all your processes, also those that have ended)");
+    } else if (option->get_group() == kWhat) {
+      option->group(shown.contains(option->get_name()) ? "What to save (by default, all)" : "");
+    }
+  }
 }
 
 void AddWhatFlags(CLI::App& command, SessionOptions& options) {

@@ -18,6 +18,8 @@ constexpr uint64_t kSavePeriodNs = kSecond;
 constexpr uint64_t kSamplingPeriodNs = 20 * kMillisecond;
 constexpr size_t kMaxProcesses = 10'000;
 constexpr uint64_t kFreeCatalogBytes = 64 * kMB;
+// It counts against the memory quota, where it would crowd out the history that is being saved.
+constexpr uint64_t kMaxSnapshotBacklogBytes = kMB;
 
 uint64_t BeginTime(const v1::Session& session) {
   const v1::ClockPair& now = session.created();
@@ -36,7 +38,8 @@ bool NeedsAgents(const v1::Session& session) {
 LiveSession::LiveSession(v1::StoredSession state, const v1::Node& node, Selector selector,
                          BlockLog& log, Producers& producers,
                          std::unique_ptr<SessionSampling> sampling,
-                         std::unique_ptr<ThreadTrace> thread_trace)
+                         std::unique_ptr<ThreadTrace> thread_trace,
+                         std::unique_ptr<Snapshot> snapshot)
     : state_(std::move(state)),
       no_gpu_reason_(node.no_gpu_reason()),
       producers_(producers),
@@ -44,6 +47,7 @@ LiveSession::LiveSession(v1::StoredSession state, const v1::Node& node, Selector
                ProbesOf(state_.session().config().trace())},
       sampling_(std::move(sampling)),
       thread_trace_(std::move(thread_trace)),
+      snapshot_(std::move(snapshot)),
       begin_at_ns_(BeginTime(state_.session())) {
   v1::Session& session = *state_.mutable_session();
   session.set_state(v1::SESSION_STATE_WAITING);
@@ -66,13 +70,13 @@ LiveSession::LiveSession(v1::StoredSession state, const v1::Node& node, Selector
 }
 
 void LiveSession::Offer(Producer& producer) {
-  if (state_.session().state() == v1::SESSION_STATE_RUNNING && !context_.stopping()) {
+  if (state_.session().state() == v1::SESSION_STATE_RUNNING && !context_.stopping() && !snapshot_) {
     Join(producer, /*is_new=*/true);
   }
 }
 
 void LiveSession::OnMissed(pid_t pid, uid_t uid) {
-  if (!state_.session().has_started() || context_.stopping() ||
+  if (!state_.session().has_started() || context_.stopping() || snapshot_ ||
       !context_.selector.MightMatch(uid)) {
     return;
   }
@@ -98,12 +102,14 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
     for (const auto& [key, recording] : recordings_) recording->RequestSync();
   }
   CollectSamples();
-  const uint64_t trace_due = thread_trace_ ? TickThreadTrace(now_ns) : ~uint64_t{0};
+  const uint64_t trace_due = thread_trace_ ? TickThreadTrace(now_ns)
+                             : snapshot_   ? TickSnapshot(now_ns)
+                                           : ~uint64_t{0};
   if (now_ns >= next_look_ns_ && !context_.stopping()) {
     next_look_ns_ = now_ns + kLookPeriodNs;
     LookForMissingProcesses();
     if (const auto lost = needed_gpus_.FindLost()) Stop(v1::STOP_REASON_GPU_GONE, *lost);
-    if (context_.selector.NamedProcessesHaveEnded()) {
+    if (!snapshot_ && context_.selector.NamedProcessesHaveEnded()) {
       Stop(v1::STOP_REASON_PROCESSES_ENDED, "its processes have ended");
     }
   }
@@ -221,6 +227,7 @@ v1::StoredSession LiveSession::Describe() const {
       accounts.pointer_begin(), accounts.pointer_end(),
       [](const auto* a, const auto* b) { return a->process().pid() < b->process().pid(); });
   SumUp(session);
+  if (snapshot_) snapshot_->Describe(session);
   if (completeness.delivered() == 0) {
     completeness.set_empty_reason(WhyEmpty(session, no_gpu_reason_, filtered_out));
   }
@@ -236,6 +243,11 @@ void LiveSession::Begin() {
   if (thread_trace_) context_.probes.code_request = context_.start_ns;
   if (const uint64_t duration_ns = session.config().duration_ns()) {
     context_.stop_ns = context_.start_ns + duration_ns;
+  }
+  if (snapshot_) {
+    for (const ProcessId& id : snapshot_->Begin(context_.selector, context_.start_ns))
+      seen_.insert(id);
+    return;
   }
   for (Producer& producer : producers_.all()) Join(producer, /*is_new=*/false);
 }
@@ -320,6 +332,18 @@ uint64_t LiveSession::TickThreadTrace(uint64_t now_ns) {
     awaits_thread_trace_ = false;
     Sync([this] { Finish(); });
   }
+  return due;
+}
+
+uint64_t LiveSession::TickSnapshot(uint64_t now_ns) {
+  if (context_.stopping()) return ~uint64_t{0};
+  uint64_t unwritten_bytes = 0;
+  for (size_t i = 0; i < context_.buffers.size(); ++i)
+    unwritten_bytes += context_.log.UsageOf(BlockLog::LaneOf(i)).unwritten_bytes;
+  const uint64_t due =
+      snapshot_->Tick(now_ns, /*has_room=*/unwritten_bytes < kMaxSnapshotBacklogBytes,
+                      [this](const v1::Process& process) { return AddRecording(process); });
+  if (snapshot_->done()) Stop(v1::STOP_REASON_SNAPSHOT_TAKEN, snapshot_->stop_message());
   return due;
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "daemon/flight/snapshot.h"
 #include "daemon/pc_sampling/session_sampling.h"
 #include "daemon/producers/producers.h"
 #include "daemon/sessions/needed_gpus.h"
@@ -21,11 +22,11 @@ namespace rocprofd::daemon {
 // No step waits long for an agent: its process may be stopped.
 class LiveSession {
  public:
-  // `state` has the id, the owner and a normalized config. `sampling` and `thread_trace` are null
+  // `state` has the id, the owner and a normalized config. The last three are null
   // unless that asks for them.
   LiveSession(v1::StoredSession state, const v1::Node& node, Selector selector, BlockLog& log,
               Producers& producers, std::unique_ptr<SessionSampling> sampling,
-              std::unique_ptr<ThreadTrace> thread_trace);
+              std::unique_ptr<ThreadTrace> thread_trace, std::unique_ptr<Snapshot> snapshot);
 
   // Takes in a newly connected agent, if it matches.
   void Offer(Producer& producer);
@@ -71,6 +72,7 @@ class LiveSession {
            (thread_trace_ && !thread_trace_->has_lease());
   }
   uint64_t TickThreadTrace(uint64_t now_ns);
+  uint64_t TickSnapshot(uint64_t now_ns);
   void CollectSamples();
   Recording* RecordingOfSampled(const ProcessIdentity& identity);
   void CheckStorage();
@@ -85,8 +87,9 @@ class LiveSession {
   std::set<ProcessId> seen_;
   const std::unique_ptr<SessionSampling> sampling_;
   const std::unique_ptr<ThreadTrace> thread_trace_;
-  bool awaits_thread_trace_ = false;         // Stopped, with its data still to come.
-  std::map<ProcessId, Recording*> sampled_;  // Null for a process that is not the session's.
+  const std::unique_ptr<Snapshot> snapshot_;  // Takes the place of the agents.
+  bool awaits_thread_trace_ = false;          // Stopped, with its data still to come.
+  std::map<ProcessId, Recording*> sampled_;   // Null for a process that is not the session's.
   // Matching GPU processes without an agent. One that is still inside hsa_init may yet join.
   std::map<ProcessId, v1::Process> missing_;
   NeededGpus needed_gpus_;

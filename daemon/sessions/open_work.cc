@@ -72,18 +72,45 @@ void OpenWork::Complete(std::span<const abi::Completion> completions, Emit emit)
 }
 
 void OpenWork::Abandon(rocprofd_work_status_t status, Emit emit) {
-  std::vector<Open*> left;
-  for (auto& [kind, of_kind] : open_) of_kind.AppendValuesTo(left);
-  std::ranges::sort(left, {}, [](Open* open) {
-    return std::pair(open->record().start_ns, IdOf(open->record()));
-  });
-  for (Open* open : left) {
+  for (Open* open : OldestFirst()) {
     open->record().status = status;
     if (PassesFilter(*open)) emit(open->record());
   }
   open_.clear();
   bytes_ = 0;
   unfiltered_ids_.clear();
+}
+
+void OpenWork::ForEach(Emit visit) {
+  for (Open* open : All()) visit(open->record());
+}
+
+void OpenWork::List(rocprofd_work_status_t status, Emit visit) {
+  for (const Open* open : OldestFirst()) {
+    Open copy = *open;
+    copy.record().status = status;
+    visit(copy.record());
+  }
+}
+
+bool OpenWork::Keeps(const rocprofd_record_t& record) {
+  const bool kept = record.kind != ROCPROFD_KIND_KERNEL_DISPATCH || filter_.keeps_all() ||
+                    filter_.Keeps(KernelOf(record));
+  filtered_out_ += !kept;
+  return kept;
+}
+
+std::vector<OpenWork::Open*> OpenWork::All() {
+  std::vector<Open*> all;
+  for (auto& [kind, of_kind] : open_) of_kind.AppendValuesTo(all);
+  return all;
+}
+
+std::vector<OpenWork::Open*> OpenWork::OldestFirst() {
+  std::vector<Open*> all = All();
+  std::ranges::sort(
+      all, {}, [](Open* open) { return std::pair(open->record().start_ns, IdOf(open->record())); });
+  return all;
 }
 
 // In the order of submission, whichever rings they came from. One whose symbol is still on its way
@@ -98,10 +125,7 @@ void OpenWork::FilterNewDispatches() {
 }
 
 bool OpenWork::PassesFilter(Open& open) {
-  if (!std::exchange(open.awaits_filter, false) || filter_.Keeps(KernelOf(open.record())))
-    return true;
-  ++filtered_out_;
-  return false;
+  return !std::exchange(open.awaits_filter, false) || Keeps(open.record());
 }
 
 void OpenWork::Erase(Open& open) {

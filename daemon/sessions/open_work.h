@@ -32,6 +32,14 @@ class OpenWork {
   // Emits all that is left, oldest first.
   void Abandon(rocprofd_work_status_t status, Emit emit);
 
+  // These two leave the work open, and pay no heed to the filter. The first is in no order; the
+  // second is oldest first, and gives each record `status`.
+  void ForEach(Emit visit);
+  void List(rocprofd_work_status_t status, Emit visit);
+
+  // Whether the filter keeps a record that needs no Completion.
+  bool Keeps(const rocprofd_record_t& record);
+
  private:
   struct Open {
     absl::InlinedVector<uint64_t, sizeof(rocprofd_dispatch_t) / 8> words;
@@ -40,6 +48,8 @@ class OpenWork {
     rocprofd_record_t& record() { return *reinterpret_cast<rocprofd_record_t*>(words.data()); }
   };
 
+  std::vector<Open*> All();
+  std::vector<Open*> OldestFirst();
   void Fill(Open& open, const rocprofd_record_t& record) const;
   void FilterNewDispatches();
   bool PassesFilter(Open& open);

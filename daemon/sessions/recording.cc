@@ -247,6 +247,13 @@ void Recording::Add(const rocprofd_record_t& record) {
   Gather(record, record.size, record.data_size);
 }
 
+void Recording::AddIfChosen(const rocprofd_record_t& record) {
+  if ((context_.probes.kinds & abi::KindBit(record.kind)) && IsOnChosenGpu(record) &&
+      open_work_.Keeps(record)) {
+    Add(record);
+  }
+}
+
 inline void Recording::Gather(const rocprofd_record_t& record, uint16_t struct_size,
                               uint32_t data_size) {
   capture::RecordList& list = gathered_[record.kind];

@@ -62,6 +62,8 @@ class Recording final : public RecordSink {
 
   // For records that do not come from the agent's rings. `record` has this build's size.
   void Add(const rocprofd_record_t& record);
+  // The same for a snapshot's, which the session's kinds, GPUs and kernel filter may leave out.
+  void AddIfChosen(const rocprofd_record_t& record);
   void AddGap(v1::Gap gap);
   // Delivered records that a destroyed buffer has let go.
   void Disown(uint16_t kind, uint64_t count);

@@ -12,7 +12,8 @@ namespace rocprofd::daemon {
 namespace {
 
 absl::StatusOr<ProcessId> FindProcess(pid_t pid, const ProcessIdentity& caller,
-                                      const Producers& producers, bool needs_agent) {
+                                      const Producers& producers, bool needs_agent,
+                                      std::span<const ProcessIdentity* const> ended) {
   auto is_it = [&](const ProcessIdentity& process) {
     return pid != 0 && caller.tenant.Sees(process.tenant) && process.PidSeenBy(caller) == pid;
   };
@@ -24,6 +25,9 @@ absl::StatusOr<ProcessId> FindProcess(pid_t pid, const ProcessIdentity& caller,
     if (!is_it(producer.identity())) continue;
     if (needs_agent && producer.passive()) return unusable(producer.Describe().reason());
     return producer.identity().id;
+  }
+  for (const ProcessIdentity* process : ended) {
+    if (is_it(*process)) return process->id;
   }
   for (const ProcessIdentity& process : producers.WithoutAgent()) {
     if (!is_it(process)) continue;
@@ -43,7 +47,8 @@ absl::StatusOr<ProcessId> FindProcess(pid_t pid, const ProcessIdentity& caller,
 
 absl::StatusOr<Selector> Selector::Resolve(const v1::Selector& selector,
                                            const ProcessIdentity& caller, const v1::Node& node,
-                                           const Producers& producers, bool needs_agent) {
+                                           const Producers& producers, bool needs_agent,
+                                           std::span<const ProcessIdentity* const> ended) {
   Selector resolved;
   resolved.tenant_ = caller.tenant;
   resolved.caller_ = caller.id;
@@ -61,7 +66,7 @@ absl::StatusOr<Selector> Selector::Resolve(const v1::Selector& selector,
   }
   for (const uint32_t pid : selector.pids()) {
     ASSIGN_OR_RETURN(resolved.processes_.emplace_back(),
-                     FindProcess(pid, caller, producers, needs_agent));
+                     FindProcess(pid, caller, producers, needs_agent, ended));
   }
   return resolved;
 }

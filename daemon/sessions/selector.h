@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "daemon/producers/producers.h"
@@ -11,9 +12,11 @@ namespace rocprofd::daemon {
 class Selector {
  public:
   // Fails if a named GPU or process is absent, or if `needs_agent` and a named process has none.
+  // A pid that no agent has may name one of the `ended`.
   static absl::StatusOr<Selector> Resolve(const v1::Selector& selector,
                                           const ProcessIdentity& caller, const v1::Node& node,
-                                          const Producers& producers, bool needs_agent = true);
+                                          const Producers& producers, bool needs_agent = true,
+                                          std::span<const ProcessIdentity* const> ended = {});
 
   // `tag` is empty for a process without an agent.
   bool Matches(const ProcessIdentity& process, const v1::Process& described,

@@ -10,6 +10,7 @@
 #include "daemon/log.h"
 #include "daemon/node/topology.h"
 #include "daemon/sessions/reconcile.h"
+#include "daemon/tenants/audit.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -104,7 +105,8 @@ absl::Status Sessions::Recover() {
 }
 
 absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig config_untrusted,
-                                         const std::string& request_id) {
+                                         const std::string& request_id,
+                                         const std::string& why_snapshot) {
   if (shutting_down_) return absl::UnavailableError("the daemon is shutting down");
   if (request_id.size() > kMaxRequestIdBytes) {
     return absl::InvalidArgumentError(
@@ -132,8 +134,14 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
       config.trace().has_thread_trace() || IsKfdMethod(config.trace().pc_sampling().method())));
   const bool needs_agent =
       !AsksOnlyForSamples(config.trace()) || IsKfdMethod(config.trace().pc_sampling().method());
+  std::unique_ptr<Snapshot> snapshot;
+  std::vector<const ProcessIdentity*> ended;
+  if (config.has_snapshot()) {
+    ASSIGN_OR_RETURN(snapshot, Snapshot::Create(config, flight_recorder_, why_snapshot));
+    ended = flight_recorder_.EndedProcesses();
+  }
   ASSIGN_OR_RETURN(Selector selector, Selector::Resolve(config.selector(), caller.process, node,
-                                                        producers_, needs_agent));
+                                                        producers_, needs_agent, ended));
 
   const std::string id =
       NamesSession(request_id) && !by_id_.contains(request_id) ? request_id : NewSessionId();
@@ -169,9 +177,9 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   described.set_owner_uid(owner.uid);
   *described.mutable_config() = config;
   *described.mutable_created() = node.clock();
-  session->live =
-      std::make_unique<LiveSession>(session->state, node, std::move(selector), *session->log,
-                                    producers_, std::move(sampling), std::move(thread_trace));
+  session->live = std::make_unique<LiveSession>(session->state, node, std::move(selector),
+                                                *session->log, producers_, std::move(sampling),
+                                                std::move(thread_trace), std::move(snapshot));
   live_.push_back(session);
   return (by_id_[id] = std::move(session)).get();
 }
@@ -243,7 +251,8 @@ uint64_t Sessions::Tick(uint64_t now_ns) {
   }
   const bool has_orphans = trace_holders_.ReleaseOrphans(now_ns);
   leases_.Advance(now_ns);
-  uint64_t due = by_id_.empty() ? ~uint64_t{0} : next_expiry_check_ns_;
+  uint64_t due = TickFlightRecorder(now_ns);
+  if (!by_id_.empty()) due = std::min(due, next_expiry_check_ns_);
   if (has_orphans) due = std::min(due, now_ns + kOrphanCheckNs);
   for (const auto& session : live_) {
     due = std::min(due, session->live->Tick(now_ns));
@@ -265,6 +274,18 @@ Spending Sessions::SpendingOf(const Tenant& tenant) const {
   spending.memory_bytes = ledger_.MemoryOf(tenant);
   spending.lease_ns = ledger_.LeaseTimeOf(tenant, abi::BoottimeNs());
   return spending;
+}
+
+uint64_t Sessions::TickFlightRecorder(uint64_t now_ns) {
+  return flight_recorder_.Tick(
+      now_ns, [this](const ProcessIdentity& process, const v1::SessionConfig& config,
+                     const std::string& why) {
+        const Caller owner{.process = process};
+        const absl::StatusOr<Session*> saved = Start(owner, config, /*request_id=*/"", why);
+        const std::string id = saved.ok() ? (*saved)->state.session().id() : "";
+        Audit(owner, {"automatic-snapshot", id, why, saved.status()});
+        return saved.status();
+      });
 }
 
 void Sessions::Charge(Session& session, uint64_t now_ns) {

@@ -40,8 +40,10 @@ class Sessions {
   // Takes over what earlier daemons stored.
   absl::Status Recover();
 
+  // `why_snapshot` is for one that the daemon takes by itself.
   absl::StatusOr<Session*> Start(const Caller& caller, v1::SessionConfig config_untrusted,
-                                 const std::string& request_id);
+                                 const std::string& request_id,
+                                 const std::string& why_snapshot = "");
   // Another tenant's session is NOT_FOUND.
   absl::StatusOr<Session*> Find(const Tenant& caller, const std::string& id);
   std::vector<v1::Session> List(const Tenant& caller) const;
@@ -62,6 +64,7 @@ class Sessions {
   uint64_t Tick(uint64_t now_ns);
 
  private:
+  uint64_t TickFlightRecorder(uint64_t now_ns);
   void Charge(Session& session, uint64_t now_ns);
   void EnforceQuota(Session& session);
   void Retire(Session& session);
@@ -75,6 +78,7 @@ class Sessions {
   GpuLeases leases_;
   TraceHolders trace_holders_{options_.state_dir, leases_, producers_};
   SamplingSources sampling_sources_{options_};
+  FlightRecorder flight_recorder_{options_.flight_recorder, producers_};
   std::map<std::string, std::shared_ptr<Session>> by_id_;
   std::vector<std::shared_ptr<Session>> live_;  // With those deleted, until they have finished.
   uint64_t next_quota_check_ns_ = 0;

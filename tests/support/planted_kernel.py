@@ -31,13 +31,15 @@ class Spot:
 class PlantedKernel:
     """Its spots, the hottest first, come from llvm-objdump and the source, not from the product."""
 
-    def __init__(self, directory: Path, name: str = "planted", arch: str = "gfx90a") -> None:
+    def __init__(
+        self, directory: Path, name: str = "planted", arch: str = "gfx90a", file_name: str = ""
+    ) -> None:
         self.name = name
-        self.source = directory / f"{name}.cl"
+        self.source = directory / f"{file_name or name}.cl"
         self.source.write_text(_SOURCE.format(name=name))
         # The disassembler knows gfx942's instructions only as gfx940's.
         known_arch = "gfx940" if arch == "gfx942" else arch
-        self.path = directory / f"{name}.hsaco"
+        self.path = self.source.with_suffix(".hsaco")
         code_objects.compile_opencl(self.source, self.path, known_arch)
         command = ["llvm-objdump-15", "-d", f"--mcpu={known_arch}", str(self.path)]
         listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -75,7 +75,7 @@ class Process:
         return result.si_status if result.si_code == os.CLD_EXITED else -result.si_status
 
     def send(self, line: str) -> None:
-        self._stdin.write(f"{line}\n".encode())
+        self._stdin.write(f"{line}\n".encode(errors="surrogateescape"))
 
     def read_line(self, timeout: float = TIMEOUT_SECONDS) -> str:
         def whole_line() -> bytes | None:

@@ -1,0 +1,9 @@
+target_sources(rocprofd_core PRIVATE
+  block_ring.cc
+  flight_recorder.cc
+  held_names.cc
+  history.cc
+  losses.cc
+  snapshot.cc)
+
+rocprofd_unittests(flight_unittests SOURCES flight_unittest.cc LIBRARIES rocprofd_core)
