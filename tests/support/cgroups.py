@@ -1,5 +1,6 @@
 """Real cgroups with the names that Slurm and the kubelet give them, in a hierarchy of our own."""
 
+import atexit
 import contextlib
 import hashlib
 import shutil
@@ -10,6 +11,13 @@ from pathlib import Path
 
 from support.process import Command
 from support.waiting import wait_until
+
+
+def _release(options: str) -> None:
+    """The kernel frees removed cgroups late, and keeps a hierarchy that was unmounted before."""
+    with tempfile.TemporaryDirectory() as directory:
+        subprocess.run(["mount", "-t", "cgroup", "-o", options, "none", directory], check=True)
+        subprocess.run(["umount", "--lazy", directory], check=True)
 
 
 class Cgroups:
@@ -24,6 +32,7 @@ class Cgroups:
         self.kubelet_log_dir = self._directory / "log"
         options = f"none,name=rocprofd-{uuid.uuid4().hex}"
         subprocess.run(["mount", "-t", "cgroup", "-o", options, "none", self.root], check=True)
+        atexit.register(_release, options)
 
     def at(self, path: str) -> Command:
         members = self.root / path / "cgroup.procs"
