@@ -1,6 +1,8 @@
 """An agent that has gone wrong costs only its own data."""
 
 import os
+import socket
+import struct
 
 import pytest
 
@@ -91,3 +93,17 @@ def test_an_honest_tenant_loses_nothing(product, neighbour, vice, verdict):
     assert status_kb(daemon.pid, "VmHWM") < idle.private_kb + (100 << 10) or is_sanitized()
     wait_until(lambda: Footprint.of(daemon.pid).mappings == 0, "the rings to be unmapped")
     wait_until(lambda: Footprint.of(daemon.pid).descriptors <= idle.descriptors)
+
+
+def test_one_that_leaves_before_it_has_answered_is_a_gap(product):
+    """So does a program that gave up waiting for a frozen daemon, and ended as that woke."""
+    product.start_daemon()
+    session = product.start()
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as agent:
+        agent.connect(f"{product.runtime_dir}/agent.sock")
+        size, hello, version = 12, 1, 1
+        agent.send(struct.pack("3I", size, hello, version))
+        assert agent.recv(4096), "the Welcome"
+    wait_until(lambda: product.agent_state(os.getpid()) is None, "the daemon to notice")
+    (account,) = product.json("session", "stop", session, status=3)["completeness"]["processes"]
+    assert account["gaps"] == ["GAP_JOINED_LATE"]

@@ -91,6 +91,8 @@ void Recording::Finish() {
 void Recording::OnProducerGone(bool program_goes_on) {
   if (program_goes_on) AddGap(v1::GAP_DISCONNECTED);
   CheckStart(/*overdue=*/false);
+  // It never answered, so it may have stopped waiting for us and run unrecorded.
+  if (first_sync_ && is_new_) AddGap(v1::GAP_JOINED_LATE);
   Close(ROCPROFD_WORK_COMPLETION_NOT_SEEN);
 }
 
