@@ -23,7 +23,7 @@ namespace {
 constexpr uint32_t kRanks = 8;
 constexpr uint32_t kKernels = 80;
 constexpr uint32_t kLaunchesPerRange = 100;
-constexpr size_t kRecordsPerBlock = 8192;
+constexpr size_t kBlockBytes = 512 << 10;  // As the daemon makes them.
 
 class CaptureFile {
  public:
@@ -100,7 +100,7 @@ class Rank {
   rocprofd_record_t& Add(rocprofd_kind_t kind, uint16_t operation, uint64_t start_ns,
                          uint64_t end_ns, std::string_view data = {}) {
     RecordList& records = pending_[kind];
-    if (records.count() == kRecordsPerBlock) file_.Flush(pid(), kind, records);
+    if (records.bytes() >= kBlockBytes) file_.Flush(pid(), kind, records);
     rocprofd_record_t& record = records.AppendBlank(kind, FindSchema(kind)->size, data.size());
     record.thread_id = pid();
     record.operation = operation;

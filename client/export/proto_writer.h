@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -38,7 +39,7 @@ class ProtoWriter {
                                    uint32_t second_field, uint64_t second) {
     char* const length = capture::PutVarint(field << 3 | kLengthDelimited, Room(3));
     char* end = capture::PutVarint(first, capture::PutVarint(first_field << 3, length + 1));
-    end = capture::PutVarint(second, capture::PutVarint(second_field << 3, end));
+    end = PutNumber(second, capture::PutVarint(second_field << 3, end));
     *length = static_cast<char>(end - length - 1);
     EndAt(end);
   }
@@ -55,6 +56,18 @@ class ProtoWriter {
  private:
   enum WireType { kVarint = 0, kFixed64 = 1, kLengthDelimited = 2 };
 
+  // As PutVarint(), but a long one such as a timestamp takes no loop. May write past its end.
+  [[gnu::always_inline]] static char* PutNumber(uint64_t value, char* out) {
+    if (value < 1 << 14 || value >> 56 != 0) return capture::PutVarint(value, out);
+    const unsigned bytes = (std::bit_width(value) + 6) / 7;
+    value = (value & 0xfffffff) | (value >> 28 << 32);
+    value = (value & 0x00003fff00003fff) | (value & 0x0fffc0000fffc000) << 2;
+    value = (value & 0x007f007f007f007f) | (value & 0x3f803f803f803f80) << 1;
+    value |= uint64_t{0x0080808080808080} >> (64 - 8 * bytes);
+    std::memcpy(out, &value, sizeof value);
+    return out + bytes;
+  }
+
   // Enough for so many tags and numbers, so that their bytes need no checks.
   [[gnu::always_inline]] char* Room(size_t fields = 1) {
     buffer_.reserve(buffer_.size() + fields * 2 * capture::kMaxVarintBytes);
@@ -63,7 +76,7 @@ class ProtoWriter {
   [[gnu::always_inline]] void EndAt(const char* end) { buffer_.resize(end - buffer_.data()); }
 
   [[gnu::always_inline]] void Put(uint32_t field, WireType type, uint64_t value) {
-    EndAt(capture::PutVarint(value, capture::PutVarint(field << 3 | type, Room())));
+    EndAt(PutNumber(value, capture::PutVarint(field << 3 | type, Room())));
   }
 
   // One byte was left for it, which is enough for most messages.
