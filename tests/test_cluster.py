@@ -309,3 +309,20 @@ def test_a_job_names_its_nodes(cluster, tmp_path):
     squeue.unlink()
     assert local.json("gpus", "--job", "9")["hostname"] == "n1"
     assert "has no Slurm" in product.error(*start, "9", status=2)
+
+
+def test_a_snapshot_merges_the_pasts_of_all_nodes(cluster):
+    nodes = cluster.start(0, 1000, flags=["--flight-recorder"])
+    living, killed = (node.interactive(program(), ["spin_wait=forever"]) for node in nodes)
+    living.tell("dispatch relu 3")
+    killed.tell("submit spin_wait 1")
+    killed.send_signal(signal.SIGKILL)
+    killed.wait()
+
+    capture = cluster.product.new_capture()
+    cluster.ctl("snapshot", "--last", "10min", "-o", capture.path)
+    report = capture.report()
+    assert capture.kernel_calls() == {"relu": 3}
+    assert [event["name"] for event in report["unfinished"]] == ["spin_wait"]
+    assert report["duration_ns"] < 500 * SECOND
+    assert [node.json("session", "list")["sessions"] for node in nodes] == [[], []]

@@ -8,8 +8,6 @@ import sys
 import time
 from collections import Counter
 
-import pytest
-
 from support import code_objects, paths
 from support.ground_truth import assert_equals_log
 from support.product import AGENT, CLIENT, Capture
