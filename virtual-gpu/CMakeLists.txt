@@ -13,6 +13,7 @@ add_library(vgpu_node STATIC
   node/node.cc
   node/process_entry.cc
   node/topology.cc
+  waves/gauges.cc
   waves/pc_distribution.cc
   waves/register_file.cc
   waves/register_files.cc

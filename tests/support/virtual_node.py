@@ -47,6 +47,7 @@ class VirtualNode:
         self.arch = "gfx90a"
         self.small_bar = False
         self.pc_weights: list[str] = []
+        self.fabric: Path | None = None
         self.log = directory.with_name(f"{directory.name}.jsonl")
 
     def command(
@@ -55,6 +56,7 @@ class VirtualNode:
         """The launcher execs `command`, so the process that is started has the command's pid."""
         flags = [f"--gpus={self.gpus}", f"--node={self.directory}", f"--log={self.log}"]
         flags += [f"--arch={self.arch}"] + ["--small-bar"] * self.small_bar
+        flags += [f"--fabric={self.fabric}"] if self.fabric else []
         flags += [f"--pc-weights={rule}" for rule in self.pc_weights]
         flags += [f"--kernel-time={rule}" for rule in kernel_times]
         flags += [f"--rendezvous={rule}" for rule in rendezvous]

@@ -4,10 +4,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <functional>
 #include <string>
 #include <utility>
 
+#include "virtual-gpu/node/environment.h"
 #include "virtual-gpu/node/files.h"
 
 namespace rocprofd::vgpu {
@@ -15,7 +17,9 @@ namespace rocprofd::vgpu {
 Rendezvous::Rendezvous(const Node& node, RendezvousRule rule) : rule_(std::move(rule)) {
   const size_t key =
       std::hash<std::string>()(rule_.pattern.text() + "=" + std::to_string(rule_.peers));
-  const auto path = node.SharedDirectory() / ("rendezvous-" + std::to_string(key));
+  const char* fabric = getenv(kFabricVariable);
+  const auto path =
+      (fabric ? fabric : node.SharedDirectory()) / ("rendezvous-" + std::to_string(key));
   const ScopedFd file = OpenShared(path, O_RDWR);
   if (ftruncate(file.get(), sizeof *arrivals_) != 0) ThrowErrno("cannot size " + path.string());
   void* mapping =

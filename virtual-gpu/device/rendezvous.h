@@ -8,8 +8,8 @@
 
 namespace rocprofd::vgpu {
 
-// A reusable barrier for the kernels that match one rule, in all the processes of a node. It is a
-// count of arrivals in a shared file; every `peers` of them make a generation.
+// A reusable barrier for the kernels that match one rule, in all the processes of a node or a
+// fabric. It is a count of arrivals in a shared file; every `peers` of them make a generation.
 class Rendezvous {
  public:
   Rendezvous(const Node& node, RendezvousRule rule);

@@ -34,6 +34,7 @@ struct Options {
   std::vector<std::string> rendezvous;
   std::vector<std::string> pc_weights;
   std::string node;
+  std::string fabric;
   std::string log;
   std::vector<std::string> command;
 };
@@ -78,6 +79,8 @@ void DeclareOptions(CLI::App& app, Options& options) {
       ->check(ParsedBy(&PcWeightsRule::Parse));
   app.add_option("--node", options.node, "Share GPUs with other commands given this directory")
       ->type_name("DIR");
+  app.add_option("--fabric", options.fabric, "Rendezvous with other nodes given this directory")
+      ->type_name("DIR");
   app.add_option("--log", options.log, "Append a line of JSON for every finished kernel")
       ->type_name("FILE");
   app.add_option("command", options.command, "The command to run, after --")->required();
@@ -97,6 +100,15 @@ void ExportLog(const std::string& log) {
   }
   OpenShared(log, O_WRONLY | O_APPEND);
   setenv(kLogVariable, fs::absolute(log).c_str(), /*replace=*/1);
+}
+
+void ExportFabric(const std::string& fabric) {
+  if (fabric.empty()) {
+    unsetenv(kFabricVariable);
+    return;
+  }
+  MakeDirectories(fabric, kSharedDirectory);
+  setenv(kFabricVariable, fs::absolute(fabric).c_str(), /*replace=*/1);
 }
 
 void ExportPreload() {
@@ -136,6 +148,7 @@ void JoinNode(const fs::path& directory, const Options& options) {
   ExportLines(kKernelTimesVariable, options.kernel_times);
   ExportLines(kRendezvousVariable, options.rendezvous);
   ExportLines(kPcWeightsVariable, options.pc_weights);
+  ExportFabric(options.fabric);
   ExportLog(options.log);
   ExportPreload();
   if (!options.node.empty()) {

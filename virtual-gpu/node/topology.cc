@@ -25,6 +25,8 @@ constexpr uint32_t kSimdIdsPerGpu = 0x100;
 constexpr uint64_t kHiveId = 0x68697665;  // "hive"
 constexpr uint32_t kPciBusShift = 8;
 constexpr uint32_t kPciAcceleratorClass = 0x038000;
+constexpr uint32_t kMicrowatts = 90'000'000;
+constexpr uint32_t kMillidegrees = 45'000;
 
 constexpr uint32_t kAqlDoorbells = 2 << 12;
 constexpr uint32_t kDebugTrap = 1 << 15;
@@ -224,6 +226,14 @@ void WritePciDevices(const fs::path& directory, const Hardware& hardware) {
     WriteLine(device / "product_name", model.ProductName());
     WriteLine(device / "mem_info_vram_total", std::to_string(model.vram_bytes));
     WriteLine(device / "numa_node", std::to_string(kCpuNode));
+    // These two stay empty: the preload works out what they say.
+    WriteFile(device / "gpu_busy_percent", "");
+    WriteFile(device / "mem_info_vram_used", "");
+    const fs::path hwmon = device / "hwmon" / ("hwmon" + std::to_string(gpu.index));
+    WriteLine(hwmon / "name", "amdgpu");
+    WriteLine(hwmon / "power1_average", std::to_string(kMicrowatts));
+    WriteLine(hwmon / "temp2_label", "junction");
+    WriteLine(hwmon / "temp2_input", std::to_string(kMillidegrees));
   }
 }
 

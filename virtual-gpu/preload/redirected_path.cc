@@ -1,5 +1,8 @@
 #include "virtual-gpu/preload/redirected_path.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -10,6 +13,7 @@
 #include "virtual-gpu/node/process_entry.h"
 #include "virtual-gpu/preload/hooks.h"
 #include "virtual-gpu/preload/register_hooks.h"
+#include "virtual-gpu/waves/gauges.h"
 
 namespace rocprofd::vgpu {
 namespace {
@@ -77,6 +81,12 @@ RedirectedPath::RedirectedPath(const char* path, Use use) : original_(path) {
     ServeRegisterFiles(*node);
   RemoveDeadProcessesAt(*node, name);
   redirected_ = node->Resolve(path);
+  if (const auto reading = use == Use::kOpen ? ReadGauge(*node, name) : std::nullopt) {
+    const int file = gauge_.emplace(memfd_create("gauge", MFD_CLOEXEC)).get();
+    if (write(file, reading->data(), reading->size()) > 0) {
+      redirected_ = "/proc/self/fd/" + std::to_string(file);
+    }
+  }
 }
 
 }  // namespace rocprofd::vgpu

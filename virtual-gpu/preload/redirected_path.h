@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
+
+#include "virtual-gpu/node/files.h"
 
 namespace rocprofd::vgpu {
 
@@ -17,6 +20,7 @@ class RedirectedPath {
  private:
   const char* original_;
   std::string redirected_;
+  std::optional<ScopedFd> gauge_;  // Holds a reading until it has been opened.
 };
 
 }  // namespace rocprofd::vgpu

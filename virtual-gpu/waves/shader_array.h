@@ -71,7 +71,7 @@ class ShaderArray {
 
   // For a node that is being built.
   static void Create(const Node& node, const GpuIdentity& gpu);
-  // The mapping is never removed.
+  // Each call makes a mapping, which stays unless the caller removes it.
   static ShaderArray& Map(const Node& node, const GpuIdentity& gpu);
 
   // Null if all are taken.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "virtual-gpu/node/node.h"
+
+namespace rocprofd::vgpu {
+
+// What the file `path` holds now, if it is a GPU's gpu_busy_percent or mem_info_vram_used.
+std::optional<std::string> ReadGauge(const Node& node, std::string_view path);
+
+}  // namespace rocprofd::vgpu
