@@ -97,6 +97,7 @@ void Agent::Start(const std::string& library, const std::string& passive_reason)
   hello_.protocol_version = abi::kProtocolVersion;
   hello_.instance = abi::BoottimeNs();
   hello_.rank_plus_one = environment.rank ? *environment.rank + 1 : 0;
+  hello_.world_size = environment.world_size;
   abi::SetText(hello_.agent_version, ROCPROFD_VERSION);
   abi::SetText(hello_.tag, environment.tag);
   abi::SetText(hello_.runtime_library, library);
@@ -222,9 +223,16 @@ bool Agent::Configure(const abi::Configure& configure) {
   Harvest();
   g_probes.Set(configure.probes);
   if (const auto state = Sample(configure.probes)) socket_.Send(*state);
+  if (g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH)) TellBlockedQueues();
   if (configure.probes.kinds == 0) catalog_.StopSending();
   return socket_.Send(
       abi::Configured{.sequence = configure.sequence, .from_the_start = ReleaseProgram()});
+}
+
+void Agent::TellBlockedQueues() {
+  abi::BlockedQueues blocked;
+  WithRuntime([&](Runtime& runtime) { runtime.queues.ListBlocked(blocked); });
+  socket_.Send(blocked);
 }
 
 // A restarted daemon keeps the last one's leases until it hears this.

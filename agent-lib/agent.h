@@ -39,6 +39,7 @@ class Agent {
   std::optional<abi::SamplingState> Sample(const abi::Probes& probes);
   bool Harvest();
   bool ReleaseProgram();
+  void TellBlockedQueues();
   void TellIfOrphanedTracesEnded();
 
   // Does nothing between hsa_shut_down and the next hsa_init.

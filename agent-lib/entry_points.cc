@@ -4,8 +4,11 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <cstdlib>
+
 #include "agent-lib/agent.h"
 #include "agent-lib/log.h"
+#include "agent-lib/transport/shared_region.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -23,6 +26,13 @@ void InForkedChild() {
   if (g_agent != nullptr) g_agent->OnExit();
 }
 
+// Only a process's parent is sure to learn how it ended.
+void PublishExitStatus(int status, void*) {
+  if (SharedRegion* region = g_region.load()) {
+    region->header().exit_status_plus_one = static_cast<uint8_t>(status) + 1;
+  }
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -36,6 +46,7 @@ extern const uint32_t HSA_AMD_TOOL_PRIORITY = 10;
 bool OnLoad(TableHeader* tables, uint64_t, uint64_t, const char* const*) {
   Guarded([&] {
     [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, InForkedChild);
+    [[maybe_unused]] static const int told = on_exit(PublishExitStatus, nullptr);
     if (g_agent == nullptr) g_agent = new Agent;
     Dl_info runtime;  // The root table is a global of the runtime.
     g_agent->OnLoad(tables, dladdr(tables, &runtime) != 0 ? runtime.dli_fname : "");

@@ -10,9 +10,18 @@
 namespace rocprofd::agent {
 namespace {
 
-// The innermost launcher first: torchrun under Slurm sets both.
-constexpr const char* kRankVariables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                          "SLURM_PROCID"};
+// The variables of a launcher.
+struct Launcher {
+  const char* rank;
+  const char* world_size;
+};
+
+// The innermost first: torchrun under Slurm sets both.
+constexpr Launcher kLaunchers[] = {{"RANK", "WORLD_SIZE"},
+                                   {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                   {"PMIX_RANK", ""},
+                                   {"PMI_RANK", "PMI_SIZE"},
+                                   {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
 
 std::string_view Text(const char* name) {
   const char* value = secure_getenv(name);
@@ -36,8 +45,11 @@ Environment Environment::Read() {
   environment.tag = Text(abi::kTagVariable);
   environment.ring_wait_ns =
       1000 * std::min<uint64_t>(Number(abi::kRingWaitVariable).value_or(0), abi::kMaxRingWaitUs);
-  for (const char* name : kRankVariables) {
-    if (!environment.rank) environment.rank = Number(name);
+  for (const Launcher& launcher : kLaunchers) {
+    environment.rank = Number(launcher.rank);
+    if (!environment.rank) continue;
+    environment.world_size = Number(launcher.world_size).value_or(0);
+    break;
   }
   return environment;
 }

@@ -15,6 +15,7 @@ struct Environment {
   std::string tag;
   uint64_t ring_wait_ns = 0;
   std::optional<uint32_t> rank;
+  uint32_t world_size = 0;  // From the launcher that gave the rank, if it says.
 };
 
 }  // namespace rocprofd::agent

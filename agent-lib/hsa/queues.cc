@@ -22,6 +22,16 @@ bool Queues::Harvest() {
   return busy;
 }
 
+void Queues::ListBlocked(abi::BlockedQueues& blocked) {
+  abi::BlockedQueue* next = std::begin(blocked.queues);
+  for (TracedQueue* queue = first_in_pool_; queue != nullptr && next != std::end(blocked.queues);
+       queue = queue->next) {
+    if (const std::optional<uint64_t> since = queue->tracker().BlockedSince()) {
+      *next++ = {queue->gpu_id(), queue->queue_id(), *since};
+    }
+  }
+}
+
 void Queues::OnShutDown() {
   const std::lock_guard lock(mutex_);
   for (const auto& [queue, known] : known_) Unlist(queue, known);

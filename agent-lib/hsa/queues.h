@@ -11,6 +11,7 @@
 #include "agent-lib/hsa/handle_map.h"
 #include "agent-lib/hsa/traced_queue.h"
 #include "agent-lib/transport/catalog.h"
+#include "rocprofd/abi/activity.h"
 
 namespace rocprofd::agent {
 
@@ -32,6 +33,8 @@ class Queues {
 
   // True if any dispatch was being watched.
   bool Harvest();
+  // As of the last harvest.
+  void ListBlocked(abi::BlockedQueues& blocked);
   void OnShutDown();
 
  private:

@@ -23,6 +23,7 @@ void Ticket::WatchOwnSignal(uint64_t id, bool waits_for_earlier) {
   id_ = id;
   end_ = 0;
   waits_for_earlier_ = waits_for_earlier;
+  is_barrier_ = false;
   status_ = ROCPROFD_WORK_UNTIMED;
   holders_.store(1, std::memory_order_relaxed);
   phase_.store(Phase::kPending, std::memory_order_relaxed);

@@ -30,6 +30,9 @@ class alignas(64) Ticket {
   // For the submitting thread, before anyone else sees the ticket.
   void WatchOwnSignal(uint64_t id, bool waits_for_earlier);
   void Borrow(hsa_signal_t signal, uint64_t id, bool waits_for_earlier);
+  // After either: it follows a barrier packet, which has no record. Its id is when it was
+  // submitted.
+  void MarkAsBarrier() { is_barrier_ = true; }
 
   // True once the outcome is known; the signal is not looked at again after that. With `last_look`
   // it is always true: the application is about to reuse or destroy the signal.
@@ -44,6 +47,7 @@ class alignas(64) Ticket {
 
   hsa_signal_t own_signal() const { return own_signal_; }
   bool borrows() const { return watched_.handle != own_signal_.handle; }
+  bool is_barrier() const { return is_barrier_; }
   uint64_t id() const { return id_; }
   // Has the barrier bit, so cannot start before all earlier work on its queue has ended.
   bool waits_for_earlier() const { return waits_for_earlier_; }
@@ -74,6 +78,7 @@ class alignas(64) Ticket {
   std::atomic<uint8_t> holders_ = 0;
   uint8_t status_ = ROCPROFD_WORK_UNTIMED;
   bool waits_for_earlier_ = false;
+  bool is_barrier_ = false;
 };
 static_assert(sizeof(Ticket) == 64);
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "agent-lib/hsa/barriers.h"
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
 
@@ -40,6 +41,7 @@ void TracedQueue::Open(hsa_queue_t* queue, const Device& gpu) {
   queue_ = queue;
   gpu_id_ = gpu.gpu_id;
   kernels_overlap_ = false;
+  queue_id_ = queue->id;
   origins_.Open(queue->size);
   tracker_.Open(gpu.agent, queue->size);
   if (paced_) pacer_.Open(queue);
@@ -99,6 +101,7 @@ Packet* TracedQueue::Rewrite(const Packet& packet, uint64_t index, Packet* out) 
   const bool is_dispatch = (packet.header & kTypeMask) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
   Ticket* ticket = is_dispatch ? tracker_.Take() : nullptr;
   if (ticket == nullptr) {
+    if (WaitsForSignal(packet)) return RewriteBarrier(packet, out);
     if (is_dispatch) CountDrops(ROCPROFD_KIND_KERNEL_DISPATCH, 1);
     signals_.BeforeOtherUse(app_signal);
     return out + 1;
@@ -129,6 +132,40 @@ Packet* TracedQueue::Rewrite(const Packet& packet, uint64_t index, Packet* out) 
   return out + 1;
 }
 
+// Only a barrier's own completion tells for certain that the queue has passed it. The read index
+// may move at any time, and the signals that it waited for may be in use again.
+Packet* TracedQueue::RewriteBarrier(const Packet& packet, Packet* out) {
+  const hsa_signal_t app_signal = packet.completion_signal;
+  Ticket* ticket = tracker_.Take();
+  if (ticket == nullptr) {
+    signals_.BeforeOtherUse(app_signal);
+    return out + 1;
+  }
+  const bool waits_for_earlier = packet.header & kBarrierBit;
+  AppSignals::Plan plan = AppSignals::Plan::kMoveToBarrier;
+  if (app_signal.handle == 0) {
+    ticket->WatchOwnSignal(g_probes.Now(), waits_for_earlier);
+  } else {
+    plan =
+        signals_.Watch(app_signal, *ticket, g_probes.Now(), waits_for_earlier, /*can_move=*/true);
+  }
+  if (plan == AppSignals::Plan::kLeaveUntimed) {
+    tracker_.PutBack(ticket);
+    return out + 1;
+  }
+  if (plan == AppSignals::Plan::kMoveToBarrier) {
+    out->completion_signal = ticket->own_signal();
+    if (app_signal.handle != 0) {
+      *++out = BarrierAfter(packet);
+      // It must not come to wait for earlier kernels that the application's barrier did not.
+      if (!waits_for_earlier) out->header &= ~kBarrierBit;
+    }
+  }
+  ticket->MarkAsBarrier();
+  tracker_.Submit(ticket);
+  return out + 1;
+}
+
 // Names every field, or the compiler would first clear the record with a slow `rep stos`.
 rocprofd_dispatch_t TracedQueue::Describe(const Packet& packet, uint64_t index) {
   last_dispatch_id_ = g_last_dispatch_id.fetch_add(1, std::memory_order_relaxed) + 1;
@@ -148,7 +185,7 @@ rocprofd_dispatch_t TracedQueue::Describe(const Packet& packet, uint64_t index) 
                    .hip_correlation_id = origin.hip_call,
                    .hip_stream = origin.hip_stream},
           .gpu_id = gpu_id_,
-          .queue_id = static_cast<uint32_t>(queue_->id),
+          .queue_id = queue_id_,
           .kernel_id = kernel_id,
           .grid_x = packet.grid_size_x,
           .grid_y = packet.grid_size_y,

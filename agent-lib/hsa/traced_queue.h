@@ -30,6 +30,7 @@ class TracedQueue {
 
   const hsa_queue_t* queue() const { return queue_; }
   uint32_t gpu_id() const { return gpu_id_; }
+  uint32_t queue_id() const { return queue_id_; }
   PacketOrigins& origins() { return origins_; }
   WorkTracker& tracker() { return tracker_; }
   // Null where the runtime needs none.
@@ -44,6 +45,7 @@ class TracedQueue {
   }
   // Writes one packet or two to `out`, and returns the end.
   Packet* Rewrite(const Packet& packet, uint64_t index, Packet* out);
+  Packet* RewriteBarrier(const Packet& packet, Packet* out);
   // The same during a thread trace, which may hold it back, and add two more.
   Packet* RewriteGated(const Packet& packet, uint64_t index, Packet* out);
   rocprofd_dispatch_t Describe(const Packet& packet, uint64_t index);
@@ -53,6 +55,7 @@ class TracedQueue {
   const bool paced_;
   hsa_queue_t* queue_ = nullptr;
   uint32_t gpu_id_ = 0;
+  uint32_t queue_id_ = 0;
   uint64_t last_dispatch_id_ = 0;
   // Its kernels may run together and wait for each other, so a barrier between them could deadlock.
   bool kernels_overlap_ = false;

@@ -88,6 +88,12 @@ bool WorkTracker::Harvest() {
   return HarvestLocked();
 }
 
+std::optional<uint64_t> WorkTracker::BlockedSince() {
+  const std::lock_guard lock(mutex_);
+  if (in_flight_ == nullptr || !in_flight_->is_barrier()) return std::nullopt;
+  return in_flight_->id();
+}
+
 void WorkTracker::Close() {
   const std::lock_guard lock(mutex_);
   AdoptSubmitted();
@@ -152,7 +158,7 @@ void WorkTracker::Report() {
       completion.start_ns = to_ns(ticket->start());
       completion.end_ns = to_ns(ticket->end());
     }
-    if (wanted && !TryWrite(completion)) return;
+    if (wanted && !ticket->is_barrier() && !TryWrite(completion)) return;
     std::exchange(settled_, settled_->next)->Release();
   }
   settled_end_ = &settled_;

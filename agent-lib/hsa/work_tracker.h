@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <mutex>
+#include <optional>
 
 #include "agent-lib/hsa/devices.h"
 #include "agent-lib/hsa/ticket.h"
@@ -39,6 +40,8 @@ class WorkTracker {
   bool TryHarvest();
   // As TryHarvest(), but waits for its turn.
   bool Harvest();
+  // If the last harvest found the queue waiting at a barrier packet: when that was submitted.
+  std::optional<uint64_t> BlockedSince();
   // The queue is gone, and what has not ended never will.
   void Close();
   void DestroySignals();
