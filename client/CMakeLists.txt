@@ -1,4 +1,5 @@
 add_subdirectory(analysis)
+add_subdirectory(activity)
 add_subdirectory(pc_sampling)
 add_subdirectory(thread_trace)
 add_subdirectory(export)

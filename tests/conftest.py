@@ -11,6 +11,7 @@ import pytest
 
 from support import acceptance, paths
 from support.cgroups import Cgroups
+from support.example_job import ExampleJob
 from support.grpc_client import generate_stubs
 from support.machine import Machine
 from support.process import Processes
@@ -87,6 +88,15 @@ def cgroups() -> Iterator[Cgroups]:
     if os.geteuid() != 0:
         skip_outside_ci("making cgroups needs root")
     made = Cgroups()
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def example_job(tmp_path: Path, cgroups: Cgroups, processes: Processes) -> Iterator[ExampleJob]:
+    """Its daemons have been started, and its ranks have not."""
+    made = ExampleJob(tmp_path, processes, cgroups)
+    made.start_daemons()
     yield made
     made.close()
 

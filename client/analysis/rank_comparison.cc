@@ -14,12 +14,6 @@ namespace {
 // GPUs of one model differ by a few percent.
 constexpr double kStragglerMargin = 0.1;
 
-bool IsCollective(const std::string& kernel) {
-  static const RE2* const kNames =
-      new RE2("(?i)[nr]ccl|msccl|all_?(reduce|gather|to_?all)|reduce_?scatter");
-  return RE2::PartialMatch(kernel, *kNames);
-}
-
 // For each of two or more values, the median of the others. With the value itself included, the
 // slower of two ranks would be half of its own yardstick.
 std::vector<double> MediansOfOthers(const std::vector<double>& values) {
@@ -75,6 +69,12 @@ Straggling Judge(const Rank& rank) {
 }
 
 }  // namespace
+
+bool IsCollective(const std::string& kernel) {
+  static const RE2* const kNames =
+      new RE2("(?i)[nr]ccl|msccl|all_?(reduce|gather|to_?all)|reduce_?scatter");
+  return RE2::PartialMatch(kernel, *kNames);
+}
 
 std::vector<Rank> RankComparison::Finish(CaptureView& view, const GpuActivity& activity) const {
   std::vector<Rank> ranks;

@@ -27,6 +27,9 @@ class RankComparison {
   absl::flat_hash_map<std::pair<NameId, uint32_t>, Moments> kernels_;
 };
 
+// By its name.
+bool IsCollective(const std::string& kernel);
+
 // A sentence about a straggler.
 std::string DescribeStraggler(const Rank& rank);
 

@@ -40,3 +40,14 @@ target_sources(rocprofctl PRIVATE
   snapshot.cc
   thread_trace_options.cc)
 target_link_libraries(rocprofctl PRIVATE rocprofd_merge)
+
+# hang and top.
+target_sources(rocprofctl PRIVATE
+  activity_json.cc
+  activity_source.cc
+  hang.cc
+  hang_text.cc
+  terminal.cc
+  top.cc
+  top_text.cc)
+target_link_libraries(rocprofctl PRIVATE rocprofd_activity)

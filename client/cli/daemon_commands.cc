@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/flags.h"
+#include "client/cli/hang.h"
 #include "client/cli/launch.h"
 #include "client/cli/node_listing.h"
 #include "client/cli/relay.h"
@@ -10,6 +11,7 @@
 #include "client/cli/session_control.h"
 #include "client/cli/session_flags.h"
 #include "client/cli/snapshot.h"
+#include "client/cli/top.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -138,6 +140,27 @@ void AddSessionCommands(CLI::App& app, Commands& commands) {
   about_one("delete", "Stop a session, and remove its data", DeleteSession);
 }
 
+void AddActivityCommands(CLI::App& app, Commands& commands) {
+  const auto top = Declare(commands, app, "top", "Watch GPUs, processes and kernels", Top);
+  AddDuration(top.command, "-d,--interval", top.options.interval_ns,
+              "Between frames (default: 1s)");
+  top.command.add_option("-n,--frames", top.options.frames, "Print so many plain frames, and end")
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+      ->type_name("COUNT");
+  top.command.add_flag("--no-trace", top.options.no_trace,
+                       "Show only the kernels that the daemon traces anyway");
+  AddWhoFlags(top.command, top.options.who);
+
+  const auto hang = Declare(commands, app, "hang", "Say whether a job is stuck, and where", Hang);
+  AddDuration(hang.command, "--threshold", hang.options.threshold_ns,
+              "How long a process's GPU work may stand still (default: 30s)");
+  AddDuration(hang.command, "--timeout", hang.options.timeout_ns,
+              "Answer within this time, whatever the hosts do (default: 5s)");
+  AddWhoFlags(hang.command, hang.options.who);
+  hang.command.footer(
+      "Exit status: 0 healthy or finished; 3 hung, failed, or not all could be seen.");
+}
+
 }  // namespace
 
 void AddDaemonCommands(CLI::App& app, Commands& commands) {
@@ -147,6 +170,7 @@ void AddDaemonCommands(CLI::App& app, Commands& commands) {
   DeclareListing(commands, app, "gpus", "List the GPUs", ListGpus);
   DeclareListing(commands, app, "ps", "List your GPU processes", ListProcesses);
   AddSshEnds(app, commands);
+  AddActivityCommands(app, commands);
   AddSessionCommands(app, commands);
   AddSnapshotCommand(app, commands);
 }

@@ -52,7 +52,8 @@ void Table::AddRow(const std::vector<std::string>& cells) {
   std::ranges::transform(cells, std::back_inserter(rows_.emplace_back()), Printable);
 }
 
-void Table::Print() const {
+std::vector<std::string> Table::ToLines() const {
+  std::vector<std::string> lines;
   std::vector<size_t> widths(right_aligned_.size());
   for (const auto& row : rows_) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
@@ -64,8 +65,13 @@ void Table::Print() const {
                                 : fmt::format("{:<{}}  ", row[i], widths[i]);
     }
     line.erase(line.find_last_not_of(' ') + 1);
-    fmt::print("{}\n", line);
+    lines.push_back(std::move(line));
   }
+  return lines;
+}
+
+void Table::Print() const {
+  for (const std::string& line : ToLines()) fmt::print("{}\n", line);
 }
 
 }  // namespace rocprofd::cli

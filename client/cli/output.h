@@ -29,6 +29,7 @@ class Table {
   explicit Table(const std::vector<std::string>& headings);
 
   void AddRow(const std::vector<std::string>& cells);
+  std::vector<std::string> ToLines() const;
   void Print() const;
 
  private:

@@ -5,3 +5,5 @@ target_sources(rocprofd_core PRIVATE
   process_state.cc
   tracked_process.cc
   work_state.cc)
+
+rocprofd_unittests(work_state_unittests SOURCES work_state_unittest.cc LIBRARIES rocprofd_core)

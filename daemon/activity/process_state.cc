@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/files.h"
@@ -34,11 +35,11 @@ struct Stat {
 };
 
 // Nothing once the process has been reaped.
-std::optional<Stat> ReadStat(const ProcessId& process, const std::string& root) {
+std::optional<Stat> ReadStat(const ProcessId& process) {
   // Counted from the field after the name.
   constexpr size_t kFlags = 6, kStartTime = 19, kWaitChannel = 32, kExitCode = 49;
   constexpr uint64_t kExitingFlag = 4;
-  const std::string text = ReadFile(fmt::format("{}/proc/{}/stat", root, process.pid)).value_or("");
+  const std::string text = ReadFile(fmt::format("/proc/{}/stat", process.pid)).value_or("");
   const size_t name_end = text.rfind(") ");
   if (name_end == std::string::npos) return std::nullopt;
   const std::vector<std::string> fields = absl::StrSplit(text.substr(name_end + 2), ' ');
@@ -55,16 +56,17 @@ std::optional<Stat> ReadStat(const ProcessId& process, const std::string& root) 
   return stat;
 }
 
-bool IsFrozen(pid_t pid, const std::string& root) {
+bool IsFrozen(pid_t pid) {
   auto has = [&](std::string_view mount, const std::string& file, const char* text) {
-    const std::string path = fmt::format("{}/sys/fs/cgroup{}{}", root, mount, file);
+    const std::string path = fmt::format("/sys/fs/cgroup{}{}", mount, file);
     return absl::StrContains(ReadFile(path).value_or(""), text);
   };
-  const std::string cgroups = ReadFile(fmt::format("{}/proc/{}/cgroup", root, pid)).value_or("");
+  const std::string cgroups = ReadFile(fmt::format("/proc/{}/cgroup", pid)).value_or("");
   for (const absl::string_view line : absl::StrSplit(cgroups, '\n')) {
     const std::vector<std::string> parts = absl::StrSplit(line, absl::MaxSplits(':', 2));
     if (parts.size() != 3) continue;
-    if (parts[1] == "freezer" && has("/freezer", parts[2] + "/freezer.state", "FROZEN")) return true;
+    if (parts[1] == "freezer" && has("/freezer", parts[2] + "/freezer.state", "FROZEN"))
+      return true;
     // Version 2 is mounted alone, or beside version 1.
     for (const char* mount : {"", "/unified"}) {
       if (parts[1].empty() && has(mount, parts[2] + "/cgroup.events", "frozen 1")) return true;
@@ -75,12 +77,12 @@ bool IsFrozen(pid_t pid, const std::string& root) {
 
 }  // namespace
 
-v1::ProcessActivity::State WhySilent(const ProcessId& process, const std::string& root) {
-  const char state = ReadStat(process, root).value_or(Stat()).state;
+v1::ProcessActivity::State WhySilent(const ProcessId& process) {
+  const char state = ReadStat(process).value_or(Stat()).state;
   if (state == 'T') return v1::ProcessActivity::STATE_STOPPED;
   if (state == 't') return v1::ProcessActivity::STATE_TRACED;
-  return state != 0 && IsFrozen(process.pid, root) ? v1::ProcessActivity::STATE_FROZEN
-                                                   : v1::ProcessActivity::STATE_SILENT;
+  return state != 0 && IsFrozen(process.pid) ? v1::ProcessActivity::STATE_FROZEN
+                                             : v1::ProcessActivity::STATE_SILENT;
 }
 
 uint64_t StartTimeNs(const ProcessId& process) {
@@ -89,12 +91,12 @@ uint64_t StartTimeNs(const ProcessId& process) {
 
 EndWatch::EndWatch(const ProcessId& process)
     : process_(process), pidfd_(syscall(SYS_pidfd_open, process.pid, 0)) {
-  if (!ReadStat(process, "")) pidfd_ = UniqueFd();  // The pid may be another's by now.
+  if (!ReadStat(process)) pidfd_ = UniqueFd();  // The pid may be another's by now.
 }
 
 void EndWatch::Explain(v1::Ending& ending) const {
   // /proc knows until the process is reaped, and the pidfd from then on.
-  const std::optional<Stat> stat = ReadStat(process_, "");
+  const std::optional<Stat> stat = ReadStat(process_);
   if (stat && !stat->exiting) return ending.set_exec(true);
   std::optional<int> status = stat ? stat->wait_status : std::nullopt;
   if (PidfdInfo info;

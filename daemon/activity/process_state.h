@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "base/unique_fd.h"
 #include "daemon/node/identity.h"
@@ -11,7 +10,7 @@
 namespace rocprofd::daemon {
 
 // STOPPED, TRACED or FROZEN; SILENT if it is none of these.
-v1::ProcessActivity::State WhySilent(const ProcessId& process, const std::string& root = "");
+v1::ProcessActivity::State WhySilent(const ProcessId& process);
 
 uint64_t StartTimeNs(const ProcessId& process);
 

@@ -1,6 +1,7 @@
 #include "daemon/activity/work_state.h"
 
 #include <algorithm>
+#include <string_view>
 #include <utility>
 
 #include "base/text.h"
@@ -47,6 +48,9 @@ void WorkState::OnCatalog(const rocprofd_record_t& record) {
 }
 
 void WorkState::OnEvent(const rocprofd_record_t& record) {
+  // The agent cannot follow it to its end, but it shows that the process is moving.
+  if (record.status == ROCPROFD_WORK_UNTIMED)
+    last_end_ns_ = std::max(last_end_ns_, record.start_ns);
   if (record.status != ROCPROFD_WORK_IN_FLIGHT) return;
   if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH && record.size >= sizeof(rocprofd_dispatch_t)) {
     const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
@@ -111,7 +115,8 @@ void WorkState::OnDrops(unsigned kind, uint64_t count) {
 
 // With the dispatches whose Completions found the ring full.
 void WorkState::ForgetDestroyedQueues() {
-  if (std::ranges::none_of(queues_, [](const auto& queue) { return queue.second.destroyed; })) return;
+  if (std::ranges::none_of(queues_, [](const auto& queue) { return queue.second.destroyed; }))
+    return;
   absl::erase_if(dispatches_, [&](const auto& dispatch) {
     const auto queue = queues_.find(dispatch.second.queue_id);
     return queue != queues_.end() && queue->second.destroyed;
@@ -178,7 +183,8 @@ v1::Work WorkState::Describe(std::span<const abi::BlockedQueue> blocked, size_t 
     last.set_end_ns(last_kernel_end_ns_);
   }
   const std::vector<Backlog> backlogs = Backlogs(blocked);
-  for (const Backlog& backlog : std::span(backlogs).first(std::min(backlogs.size(), kMaxListedQueues))) {
+  for (const Backlog& backlog :
+       std::span(backlogs).first(std::min(backlogs.size(), kMaxListedQueues))) {
     v1::QueueActivity& queue = *work.add_queues();
     queue.set_gpu_id(backlog.first.gpu_id);
     queue.set_queue_id(backlog.first.queue_id);
@@ -195,7 +201,8 @@ v1::Work WorkState::Describe(std::span<const abi::BlockedQueue> blocked, size_t 
   }
   DescribeRanges(work);
   for (v1::KernelTime& gpu : kernels_.Gpus()) *work.add_gpus() = std::move(gpu);
-  for (v1::KernelTime& kernel : kernels_.Longest(max_kernels)) *work.add_kernels() = std::move(kernel);
+  for (v1::KernelTime& kernel : kernels_.Longest(max_kernels))
+    *work.add_kernels() = std::move(kernel);
   return work;
 }
 

@@ -2,3 +2,12 @@ rocprofd_hip_object(example_object train.hip)
 add_executable(rocprofd-example $<TARGET_OBJECTS:example_object>)
 target_link_libraries(rocprofd-example PRIVATE example_object rocm-${ROCPROFD_SYSTEM_RUNTIME}::hip)
 set_target_properties(rocprofd-example PROPERTIES LINKER_LANGUAGE CXX)
+
+rocprofd_hip_object(example_job_object job.hip)
+add_executable(rocprofd-example-job $<TARGET_OBJECTS:example_job_object>)
+target_link_libraries(rocprofd-example-job
+  PRIVATE example_job_object rocm-${ROCPROFD_SYSTEM_RUNTIME}::hip)
+set_target_properties(rocprofd-example-job PROPERTIES LINKER_LANGUAGE CXX)
+if(ROCPROFD_TESTS)
+  rocprofd_link_per_runtime(example_job hip)
+endif()

@@ -25,6 +25,7 @@ add_executable(list_sysfs list_sysfs.cc)
 set_target_properties(list_sysfs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 rocprofd_hsa_program(hsa_habits hsa_habits.cc hsa_helper)
+rocprofd_hsa_program(hsa_stall hsa_stall.cc hsa_helper)
 
 add_executable(module_host module_host.cc)
 add_library(roctx SHARED roctx.cc)

@@ -1,0 +1,172 @@
+#include "client/activity/hang.h"
+
+#include <functional>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "client/analysis/rank_comparison.h"
+
+namespace rocprofd::activity {
+namespace {
+
+using Members = std::vector<ProcessStatus>;
+
+// A process says how large its job is, and may be wrong.
+constexpr uint64_t kMaxRanks = 1 << 20;
+
+bool HasEnded(const ProcessStatus& status) {
+  return status.state == State::kDead || status.state == State::kFinished;
+}
+
+bool TakesPart(const ProcessStatus& status) {
+  return !HasEnded(status) && status.state != State::kBystander;
+}
+
+// Nodes' clocks differ, so processes are compared by these.
+uint64_t RunAge(const ProcessStatus& status) { return status.AgeOf(status.activity->started_ns()); }
+uint64_t EndAge(const ProcessStatus& status) {
+  return HasEnded(status) ? status.AgeOf(status.since_ns) : 0;
+}
+
+// Daemons remember the dead for a long time. This run is that of the living, or else of the last to
+// end. It does not include those that ended before it began, those whose rank has been started
+// again, and helpers that have done their part.
+void KeepLatestRun(Members& members) {
+  const bool any_live = std::ranges::any_of(members, TakesPart);
+  uint64_t run_age = 0;
+  std::map<uint32_t, uint64_t> youngest_of_rank;
+  const ProcessStatus* last_to_end = nullptr;
+  for (const ProcessStatus& member : members) {
+    if (TakesPart(member)) run_age = std::max(run_age, RunAge(member));
+    if (HasEnded(member) && (!last_to_end || EndAge(member) < EndAge(*last_to_end))) {
+      last_to_end = &member;
+    }
+    if (!member.process().has_rank() || !member.activity->has_work()) continue;
+    uint64_t& youngest =
+        youngest_of_rank.try_emplace(member.process().rank(), RunAge(member)).first->second;
+    youngest = std::min(youngest, RunAge(member));
+  }
+  if (!any_live && last_to_end != nullptr) run_age = RunAge(*last_to_end);
+  std::erase_if(members, [&](const ProcessStatus& member) {
+    if (!HasEnded(member)) return false;
+    if (EndAge(member) > run_age) return true;
+    if (!member.process().has_rank()) return any_live && member.state == State::kFinished;
+    return youngest_of_rank[member.process().rank()] < EndAge(member);
+  });
+}
+
+std::vector<uint32_t> MissingRanks(const Members& members) {
+  std::set<uint32_t> present;
+  uint64_t ranks = 0;
+  for (const ProcessStatus& member : members) {
+    if (!member.process().has_rank()) continue;
+    present.insert(member.process().rank());
+    ranks =
+        std::max<uint64_t>({ranks, member.activity->world_size(), member.process().rank() + 1ULL});
+  }
+  std::vector<uint32_t> missing;
+  for (uint32_t rank = 0; rank < ranks && ranks <= kMaxRanks; ++rank) {
+    if (!present.contains(rank)) missing.push_back(rank);
+  }
+  return missing;
+}
+
+Verdict VerdictOn(const Members& members, uint64_t threshold_ns) {
+  auto any = [&](auto test) { return std::ranges::any_of(members, test); };
+  auto any_is = [&](State state) {
+    return any([&](const ProcessStatus& member) { return member.state == state; });
+  };
+  if (any([](const ProcessStatus& member) { return IsStalled(member.state); }))
+    return Verdict::kHung;
+  if (!any(TakesPart)) {
+    if (any_is(State::kDead)) return Verdict::kFailed;
+    return any_is(State::kFinished) ? Verdict::kFinished : Verdict::kUnknown;
+  }
+  // The others have yet to show that they can do without it.
+  const bool has_just_lost_a_rank = any([&](const ProcessStatus& member) {
+    return member.state == State::kDead && member.process().has_rank() &&
+           EndAge(member) < threshold_ns;
+  });
+  if (has_just_lost_a_rank) return Verdict::kHung;
+  return any_is(State::kNotRecorded) ? Verdict::kUnknown : Verdict::kHealthy;
+}
+
+std::vector<Group> GroupByState(Members members) {
+  std::ranges::stable_sort(members, {}, [](const ProcessStatus& member) {
+    return std::pair(!member.process().has_rank(), member.process().rank());
+  });
+  std::map<std::pair<State, std::string_view>, Group> by_state;
+  for (const ProcessStatus& member : members) {
+    std::string_view kernel;
+    if (member.state == State::kInKernel) kernel = member.queue->kernel();
+    Group& group =
+        by_state[{member.state, member.state == State::kIdle ? member.Marker() : kernel}];
+    group.state = member.state;
+    group.kernel = kernel;
+    group.members.push_back(member);
+    if (member.process().has_rank()) group.ranks.push_back(member.process().rank());
+  }
+  std::vector<Group> groups;
+  groups.reserve(by_state.size());
+  for (auto& [key, group] : by_state) groups.push_back(std::move(group));
+  return groups;
+}
+
+// A process that cannot run is a cause whatever the others do. Among the rest, the odd one is in
+// the smallest group, and a collective waits for somebody else.
+auto Oddness(const Group& group, Verdict verdict) {
+  const bool unseen = group.state == State::kNotRecorded || group.state == State::kMissing;
+  const int tier = group.state == State::kBystander      ? 3
+                   : verdict != Verdict::kHung && unseen ? 2
+                   : group.state > State::kSilent        ? 1
+                                                         : 0;
+  return std::tuple(tier, group.size(), group.state == State::kWorking,
+                    analysis::IsCollective(std::string(group.kernel)), group.state);
+}
+
+Job JudgeJob(std::string id, Members members, const HangQuestion& question) {
+  Job job{.id = std::move(id), .verdict = VerdictOn(members, question.threshold_ns)};
+  std::vector<uint32_t> missing;
+  if (!question.is_narrowed) missing = MissingRanks(members);
+  job.groups = GroupByState(std::move(members));
+  if (!missing.empty())
+    job.groups.push_back({.state = State::kMissing, .ranks = std::move(missing)});
+  std::ranges::stable_sort(job.groups, {},
+                           [&](const Group& group) { return Oddness(group, job.verdict); });
+  return job;
+}
+
+}  // namespace
+
+std::string_view NameOf(Verdict verdict) {
+  constexpr std::string_view kNames[] = {"finished", "healthy", "unknown", "failed", "hung"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+HangReport JudgeHang(std::span<const NodeAnswer> nodes, const HangQuestion& question) {
+  std::map<std::string, Members> by_job;
+  bool all_answered = true, any_live = false;
+  for (const NodeAnswer& node : nodes) {
+    all_answered &= node.activity.ok();
+    if (!node.activity.ok()) continue;
+    for (const v1::ProcessActivity& process : node.activity->processes()) {
+      Members& members = by_job[process.process().job()];
+      any_live |= TakesPart(members.emplace_back(Assess(node, process, question.threshold_ns)));
+    }
+  }
+  HangReport report;
+  for (auto& [id, members] : by_job) {
+    if (!question.names_processes) {
+      if (any_live && std::ranges::none_of(members, TakesPart)) continue;
+      KeepLatestRun(members);
+    }
+    Job& job = report.jobs.emplace_back(JudgeJob(id, std::move(members), question));
+    if (!all_answered) job.verdict = std::max(job.verdict, Verdict::kUnknown);
+  }
+  std::ranges::stable_sort(report.jobs, std::greater(), &Job::verdict);
+  if (!report.jobs.empty()) report.verdict = report.jobs.front().verdict;
+  return report;
+}
+
+}  // namespace rocprofd::activity

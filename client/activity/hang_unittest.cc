@@ -1,0 +1,219 @@
+#include "client/activity/hang.h"
+
+#include <absl/strings/str_join.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+
+namespace rocprofd::activity {
+namespace {
+
+using Process = v1::ProcessActivity;
+using testing::ElementsAre;
+
+constexpr uint64_t kNow = 100'000 * kSecond;
+constexpr int kNoRank = -1;
+
+constexpr uint64_t Ago(uint64_t seconds) { return kNow - seconds * kSecond; }
+
+class HangTest : public testing::Test {
+ protected:
+  HangTest() {
+    nodes_.push_back({"node", v1::Activity()});
+    nodes_[0].activity->mutable_node()->mutable_clock()->set_boottime_ns(kNow);
+  }
+
+  // It began 1000 s ago, and its last kernel ended `idle_seconds` ago.
+  Process& Add(int rank, uint64_t idle_seconds = 400) {
+    Process& process = *nodes_[0].activity->add_processes();
+    if (rank != kNoRank) process.mutable_process()->set_rank(rank);
+    process.set_state(Process::STATE_ANSWERED);
+    process.set_started_ns(Ago(1000));
+    process.mutable_work()->set_traced_since_ns(Ago(1000));
+    process.mutable_work()->set_traced_from_start(true);
+    process.mutable_work()->set_last_end_ns(Ago(idle_seconds));
+    return process;
+  }
+
+  static Process& Submit(Process& process, const std::string& kernel, uint64_t seconds = 400,
+                         bool blocked = false) {
+    v1::QueueActivity& queue = *process.mutable_work()->add_queues();
+    queue.set_in_flight(1);
+    queue.set_kernel(kernel);
+    queue.set_since_ns(Ago(seconds));
+    queue.set_blocked(blocked);
+    return process;
+  }
+
+  static Process& End(Process& process, int exit_status, uint64_t seconds) {
+    process.set_state(Process::STATE_ENDED);
+    process.mutable_ending()->set_time_ns(Ago(seconds));
+    process.mutable_ending()->set_exit_status(exit_status);
+    return process;
+  }
+
+  void AddWaiting(const std::vector<int>& ranks) {
+    for (const int rank : ranks) Submit(Add(rank), "ncclDevKernel");
+  }
+
+  // Each job's verdict, followed by its groups.
+  std::vector<std::string> Judge() const {
+    std::vector<std::string> lines;
+    for (const Job& job : JudgeHang(nodes_, question_).jobs) {
+      lines.emplace_back(NameOf(job.verdict));
+      for (const Group& group : job.groups) {
+        lines.push_back(std::string(NameOf(group.state)) + " " + absl::StrJoin(group.ranks, ","));
+      }
+    }
+    return lines;
+  }
+
+  std::vector<NodeAnswer> nodes_;
+  HangQuestion question_{.threshold_ns = 30 * kSecond};
+};
+
+TEST_F(HangTest, TheThresholdDecides) {
+  Submit(Add(0, 29), "gemm", 29);
+  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0"));
+  question_.threshold_ns = 29 * kSecond;
+  EXPECT_THAT(Judge(), ElementsAre("hung", "in_kernel 0"));
+}
+
+TEST_F(HangTest, AKernelThatHasJustBegunEndsALongPause) {
+  Submit(Add(0), "gemm", 1);
+  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0"));
+}
+
+TEST_F(HangTest, APersistentKernelBesideProgressIsNoHang) {
+  Submit(Add(0, 1), "server", 900);
+  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0"));
+}
+
+TEST_F(HangTest, TheSmallestGroupIsOddWhateverItDoes) {
+  Add(0);
+  Add(1);
+  AddWaiting({2});
+  EXPECT_THAT(Judge(), ElementsAre("hung", "in_kernel 2", "idle 0,1"));
+}
+
+TEST_F(HangTest, ARankThatWorksOnAloneIsOdd) {
+  AddWaiting({0, 2});
+  Add(1, 0);
+  EXPECT_THAT(Judge(), ElementsAre("hung", "working 1", "in_kernel 0,2"));
+}
+
+TEST_F(HangTest, OfTwoRanksTheOneInACollectiveIsTheVictim) {
+  AddWaiting({0});
+  Submit(Add(1), "softmax");
+  EXPECT_THAT(Judge(), ElementsAre("hung", "in_kernel 1", "in_kernel 0"));
+}
+
+TEST_F(HangTest, ThoseThatCannotRunComeFirstEvenIfTheyAreMost) {
+  AddWaiting({0});
+  for (const int rank : {1, 2}) Submit(Add(rank), "gemm").set_state(Process::STATE_STOPPED);
+  EXPECT_THAT(Judge(), ElementsAre("hung", "stopped 1,2", "in_kernel 0"));
+}
+
+TEST_F(HangTest, OnlyALiveAgentSaysThatAKernelRuns) {
+  Submit(Add(0), "gemm").set_state(Process::STATE_SILENT);
+  EXPECT_THAT(Judge(), ElementsAre("hung", "silent 0"));
+}
+
+TEST_F(HangTest, ABarrierIsNotBlamedWhileWhatItMayWaitForIsInFlight) {
+  Submit(Add(0), "gemm", 500, /*blocked=*/true);
+  Submit(Submit(Add(1), "gemm", 500, /*blocked=*/true), "softmax");
+  v1::Work& copying = *Submit(Add(2), "gemm", 500, /*blocked=*/true).mutable_work();
+  copying.set_copies_in_flight(1);
+  copying.set_oldest_copy_ns(Ago(500));
+  EXPECT_THAT(Judge(), ElementsAre("hung", "blocked 0", "in_copy 2", "in_kernel 1"));
+}
+
+TEST_F(HangTest, IdleRanksAreToldApartByTheirMarkers) {
+  for (const int rank : {0, 1, 2}) {
+    Add(rank).mutable_work()->add_open_markers()->set_text(rank == 2 ? "load" : "barrier");
+  }
+  EXPECT_THAT(Judge(), ElementsAre("hung", "idle 2", "idle 0,1"));
+}
+
+TEST_F(HangTest, ALauncherThatNeverUsedAGpuIsNoHang) {
+  Add(kNoRank).mutable_work()->set_last_end_ns(0);
+  EXPECT_THAT(Judge(), ElementsAre("unknown", "bystander "));
+  Add(0, 1);
+  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0", "bystander "));
+}
+
+TEST_F(HangTest, ARankThatLeftEarlyIsOddOnlyIfTheOthersWait) {
+  End(Add(0), 0, 400);
+  Process& other = Add(1, 1);
+  EXPECT_EQ(Judge()[0], "healthy");
+  Submit(other, "ncclDevKernel").mutable_work()->set_last_end_ns(Ago(400));
+  EXPECT_THAT(Judge(), ElementsAre("hung", "finished 0", "in_kernel 1"));
+}
+
+TEST_F(HangTest, ADeathMattersUntilTheOthersHaveOutlivedTheThreshold) {
+  Add(0, 1);
+  Process& dead = End(Add(1), 1, 5);
+  EXPECT_THAT(Judge(), ElementsAre("hung", "dead 1", "working 0"));
+  End(dead, 1, 400);
+  EXPECT_THAT(Judge(), ElementsAre("healthy", "dead 1", "working 0"));
+}
+
+TEST_F(HangTest, EarlierRunsAndRestartedRanksAreLeftOut) {
+  End(Add(7), 1, 2000).set_started_ns(Ago(3000));
+  End(Add(1), 1, 20);
+  Add(0, 1);
+  Add(1, 1).set_started_ns(Ago(10));
+  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0,1"));
+}
+
+TEST_F(HangTest, AJobThatHasEndedHasFinishedOrFailed) {
+  End(Add(0), 0, 10);
+  EXPECT_THAT(Judge(), ElementsAre("finished", "finished 0"));
+  End(Add(1), 1, 400);
+  EXPECT_THAT(Judge(), ElementsAre("failed", "dead 1", "finished 0"));
+}
+
+TEST_F(HangTest, JobsAreJudgedApartAndTheWorstComesFirst) {
+  Add(0, 1).mutable_process()->set_job("1");
+  Add(0).mutable_process()->set_job("2");
+  End(Add(0), 1, 5).mutable_process()->set_job("3");
+  EXPECT_THAT(Judge(), ElementsAre("hung", "idle 0", "healthy", "working 0"));
+}
+
+TEST_F(HangTest, RanksAreMissingUnlessTheQuestionLeftThemOut) {
+  AddWaiting({0, 2});
+  Submit(Add(3), "ncclDevKernel").set_world_size(5);
+  EXPECT_THAT(Judge(), ElementsAre("hung", "missing 1,4", "in_kernel 0,2,3"));
+  question_.is_narrowed = true;
+  EXPECT_THAT(Judge(), ElementsAre("hung", "in_kernel 0,2,3"));
+}
+
+TEST_F(HangTest, AnAbsurdWorldSizeIsIgnored) {
+  Add(0, 1).set_world_size(4'000'000'000);
+  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0"));
+}
+
+TEST_F(HangTest, WhatCannotBeSeenIsNeverCalledHealthy) {
+  Add(0, 1);
+  nodes_.push_back({"down", absl::UnavailableError("no answer")});
+  EXPECT_THAT(Judge(), ElementsAre("unknown", "working 0"));
+  nodes_.pop_back();
+  Add(1).clear_work();
+  EXPECT_THAT(Judge(), ElementsAre("unknown", "working 0", "not_recorded 1"));
+}
+
+TEST_F(HangTest, AProcessThatWasJoinedLateIsNotCalledIdle) {
+  v1::Work& work = *Add(0).mutable_work();
+  work.set_traced_from_start(false);
+  work.set_last_end_ns(0);
+  EXPECT_THAT(Judge(), ElementsAre("hung", "quiet 0"));
+  work.set_traced_since_ns(Ago(3));
+  EXPECT_THAT(Judge(), ElementsAre("unknown", "not_recorded 0"));
+}
+
+}  // namespace
+}  // namespace rocprofd::activity

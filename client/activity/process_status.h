@@ -1,0 +1,71 @@
+// What one process is doing, as far as its daemon can tell.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "rocprofd/v1/activity.pb.h"
+
+namespace rocprofd::activity {
+
+// One daemon's answer.
+struct NodeAnswer {
+  std::string host;  // As the user or Slurm named it, or empty.
+  absl::StatusOr<v1::Activity> activity;
+
+  std::string Name() const;
+};
+
+// Roughly from causes to victims.
+enum class State {
+  kDead,
+  kStopped,
+  kTraced,
+  kFrozen,
+  kSilent,  // Its agent does not answer, and the kernel does not say why.
+  kBlocked,
+  kIdle,
+  kQuiet,  // It has started nothing since tracing began, and what it began before is unknown.
+  kInCopy,
+  kInKernel,
+  kFinished,
+  kMissing,  // For a rank that has no process.
+  kNotRecorded,
+  kWorking,
+  kBystander,  // It has no rank, and has never given a GPU anything to do.
+};
+
+// For JSON and `top`: "in_kernel".
+std::string_view NameOf(State state);
+// Whether a process in this state keeps its job from going on.
+bool IsStalled(State state);
+
+// It points into the answer that it was made from.
+struct ProcessStatus {
+  const NodeAnswer* node;
+  const v1::ProcessActivity* activity;
+  State state = State::kWorking;
+  uint64_t since_ns = 0;  // 0 if unknown.
+  // The queue that it waits for, or has waited longest for.
+  const v1::QueueActivity* queue = nullptr;
+
+  const v1::Process& process() const { return activity->process(); }
+  const v1::Work& work() const { return activity->work(); }
+  uint64_t AgeOf(uint64_t time_ns) const;
+  uint64_t DispatchesInFlight() const;
+  // The node's index of the GPU that it used last.
+  std::optional<uint32_t> Gpu() const;
+  // Its innermost open range, or empty.
+  std::string_view Marker() const;
+};
+
+// A process is working unless no work of its own has begun or ended for `threshold_ns`.
+ProcessStatus Assess(const NodeAnswer& node, const v1::ProcessActivity& process,
+                     uint64_t threshold_ns);
+
+std::optional<uint32_t> GpuIndex(const v1::Node& node, uint32_t gpu_id);
+
+}  // namespace rocprofd::activity

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "client/activity/hang.h"
+
+namespace rocprofd::cli {
+
+std::string HangText(const activity::HangReport& report,
+                     std::span<const activity::NodeAnswer> nodes, uint64_t threshold_ns);
+
+}  // namespace rocprofd::cli
