@@ -73,8 +73,9 @@ def await_state(product, state, *flags):
 def await_text(client, *patterns):
     def says_all():
         process = client()
-        assert process.wait() == 3, process.stderr
-        return all(re.search(pattern, process.stdout, re.M) for pattern in patterns)
+        assert process.wait() in (0, 3), process.stderr
+        found = [re.search(pattern, process.stdout, re.M) for pattern in patterns]
+        return process.status == 3 and all(found)
 
     wait_until(says_all, f"hang to say {patterns}")
 
@@ -138,8 +139,7 @@ def test_the_rank_that_stalls_a_job_is_named(example_job, fault, state, says, qu
 
 def test_a_healthy_job_is_called_healthy_and_a_frozen_daemon_is_named(example_job):
     example_job.start(EXAMPLE, "0")
-    # By step 100 it has run for longer than the threshold.
-    wait_until(lambda: len(example_job.nodes[0].node.dispatches()) > 100 * 3 * GPUS, "100 steps")
+    example_job.await_steps(40)  # Twice the threshold.
     await_groups(lambda: example_job.json(*HANG), ("working", list(range(RANKS))))
     said = example_job.client("hang", *PATIENTLY, "--threshold", "10m").finish(0)
     assert said.startswith(f"Job {JOB} is healthy") and "8 ranks are working: 0-7" in said
@@ -158,6 +158,21 @@ def test_a_job_that_has_finished_is_no_hang(example_job):
     example_job.start(EXAMPLE, "2")
     await_groups(lambda: example_job.json(*HANG), ("finished", list(range(RANKS))))
     assert example_job.client(*HANG).finish(0).startswith(f"Job {JOB} has finished.")
+
+
+def test_a_rank_that_is_30_percent_slower_is_named_by_report(example_job, tmp_path):
+    example_job.start(EXAMPLE, "0", "slow", str(ODD), "0")
+    session = example_job.client("session", "start").finish().strip()
+    example_job.await_steps(20)
+    capture = tmp_path / "job.rocap"
+    example_job.ctl("session", "stop", session)
+    example_job.ctl("session", "fetch", session, "-o", capture)
+    ranks = json.loads(example_job.ctl("--json", "report", capture, "--by", "rank"))["ranks"]
+    assert [rank["rank"] for rank in ranks] == list(range(RANKS))
+    # On a busy machine, others may really come late to collectives.
+    assert [rank["rank"] for rank in ranks if rank["straggler"] == "slow_kernels"] == [ODD]
+    said = example_job.ctl("report", capture, "--by", "rank")
+    assert re.search(rf"Straggler: .*rank {ODD}.* take 30% longer", said)
 
 
 def test_the_manuals_example_hangs_as_it_says(product, node, tmp_path):

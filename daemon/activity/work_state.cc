@@ -39,7 +39,10 @@ void WorkState::OnCatalog(const rocprofd_record_t& record) {
   if (record.kind == ROCPROFD_KIND_KERNEL_SYMBOL && !destroyed && !full_) {
     kernels_.AddSymbol(abi::As<rocprofd_kernel_symbol_t>(record));
   } else if (record.kind == ROCPROFD_KIND_CODE_OBJECT && destroyed) {
-    unloading_.push_back(abi::As<rocprofd_code_object_t>(record).code_object_id);
+    unloaded_.push_back(abi::As<rocprofd_code_object_t>(record).code_object_id);
+    if (unloaded_.size() <= kUnloadedKept) return;
+    kernels_.Unload(unloaded_.front());
+    unloaded_.pop_front();
   } else if (record.kind == ROCPROFD_KIND_QUEUE) {
     if (queues_.size() >= kMaxQueues) ForgetDestroyedQueues();
     if (queues_.size() >= kMaxQueues) return;
@@ -81,8 +84,6 @@ void WorkState::OnCompletions(std::span<const abi::Completion> completions) {
     if (completion.operation == ROCPROFD_KIND_KERNEL_DISPATCH) EndDispatch(completion, end_ns);
     if (completion.operation == ROCPROFD_KIND_MEMORY_COPY) copies_.erase(completion.correlation_id);
   }
-  for (const uint32_t code_object_id : unloaded_) kernels_.Unload(code_object_id);
-  unloaded_ = std::exchange(unloading_, {});
 }
 
 void WorkState::EndDispatch(const abi::Completion& completion, uint64_t end_ns) {

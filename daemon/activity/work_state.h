@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,13 +20,14 @@ namespace rocprofd::daemon {
 // All that it is given is untrusted. A dispatch costs three look-ups and no allocation.
 class WorkState {
  public:
+  static constexpr size_t kUnloadedKept = 64;
+
   // While full, it counts whatever would need more memory as dropped.
   void set_full(bool full) { full_ = full; }
 
   // `record` has this build's size.
   void OnCatalog(const rocprofd_record_t& record);
   void OnEvent(const rocprofd_record_t& record);
-  // Ends a round of the two above.
   void OnCompletions(std::span<const abi::Completion> completions);
   void OnDrops(unsigned kind, uint64_t count);
   // The process has ended. Gives back what Describe() does not need.
@@ -84,9 +86,8 @@ class WorkState {
   size_t text_bytes_ = 0;
   absl::flat_hash_map<uint32_t, Queue> queues_;
 
-  // A Completion comes a round after the news that its code has been unloaded.
-  std::vector<uint32_t> unloading_;
-  std::vector<uint32_t> unloaded_;
+  // Code objects that keep their names for now: a Completion can come after the unloading.
+  std::deque<uint32_t> unloaded_;
 
   std::optional<Dispatch> last_kernel_;
   uint64_t last_kernel_end_ns_ = 0;

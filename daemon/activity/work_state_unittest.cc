@@ -103,8 +103,8 @@ TEST_F(WorkStateTest, AKernelKeepsItsNameIfItsEndComesAfterItsUnloading) {
   Submit(1, 1);
   Unload(1);
   Unload(2);
-  state_.OnCompletions({});
   Complete(1, 5, 6);
+  for (uint32_t id = 0; id < WorkState::kUnloadedKept; ++id) Unload(100 + id);
   EXPECT_EQ(state_.kernels().NameOf(1), "ran");
   EXPECT_EQ(state_.kernels().NameOf(2), "(unknown kernel)");
 }

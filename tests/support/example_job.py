@@ -7,6 +7,7 @@ from support.cgroups import Cgroups
 from support.process import Process, Processes
 from support.product import CLIENT, Json, Product
 from support.virtual_node import VirtualNode
+from support.waiting import wait_until
 
 JOB = "4211"
 RANKS = 8
@@ -17,7 +18,7 @@ GPUS = RANKS // NODES
 class ExampleJob:
     def __init__(self, directory: Path, processes: Processes, cgroups: Cgroups) -> None:
         self._directory = directory
-        self._processes = processes
+        self.processes = processes
         self._cgroups = cgroups
         self.nodes: list[Product] = []
         self.ranks: list[Process] = []
@@ -38,6 +39,14 @@ class ExampleJob:
         for node in self.nodes:
             node.start_daemon("--flight-recorder")
 
+    def restart(self) -> None:
+        """After the ranks have ended: new daemons, which know nothing of them."""
+        for node in self.nodes:
+            node.kill_daemon()
+        self.ranks.clear()
+        (self._directory / "meeting").unlink()
+        self.start_daemons()
+
     def start(self, program: Path, *arguments: str) -> None:
         """`arguments` are the example's, from STEPS on. Returns when all are training."""
         command: list[str | Path] = [CLIENT, "exec", "--", program, self._directory / "meeting"]
@@ -50,13 +59,27 @@ class ExampleJob:
                 rendezvous=[f"all_reduce={RANKS}"],
             )
             env = product.env | {"RANK": str(rank), "WORLD_SIZE": str(RANKS)}
-            self.ranks.append(self._processes.spawn([*self._cgroups.job(int(JOB)), *on_node], env))
+            self.ranks.append(self.processes.spawn([*self._cgroups.job(int(JOB)), *on_node], env))
         for rank, process in enumerate(self.ranks):
             process.expect(f"Rank {rank} of {RANKS} is training")
 
+    def await_steps(self, count: int) -> None:
+        """Returns when the job has done so many more."""
+
+        def steps() -> int:
+            ended = self.nodes[0].node.dispatches()
+            return sum("apply_gradients" in each.kernel for each in ended) // GPUS
+
+        goal = steps() + count
+        wait_until(lambda: steps() >= goal, f"step {goal}")
+
+    def ctl(self, *arguments: str | Path) -> str:
+        """Runs a rocprofctl that talks to both daemons, and must succeed."""
+        return self.processes.run([CLIENT, *arguments], self.env)
+
     def client(self, *arguments: str | Path) -> Process:
         """A rocprofctl that talks to both daemons about the job."""
-        return self._processes.spawn([CLIENT, *arguments, "--job", JOB], self.env)
+        return self.processes.spawn([CLIENT, *arguments, "--job", JOB], self.env)
 
     def json(self, *arguments: str | Path) -> Json:
         client = self.client("--json", *arguments)
