@@ -128,6 +128,8 @@ void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted)
   loop_.Watch(socket, EPOLLIN, [this, socket] { OnReadable(socket); });
   added.RequestSync();  // The program waits for the first.
   for (const auto& on_new : on_new_) on_new(added);
+  // An exiting process loses its command line before its socket, and no --name can match it then.
+  if (added.identity().command.empty()) OnMissed(id.pid, uid);
 }
 
 // An exit, an exec and a program that closed our socket all look the same here. In the last case
