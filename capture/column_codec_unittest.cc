@@ -98,6 +98,12 @@ TEST_F(ColumnCodecTest, AnOlderReaderSkipsNewColumnsAndANewerOneZeroesThem) {
   EXPECT_EQ(BytesOf(decoded_), BytesOf(zeroed));
 }
 
+TEST_F(ColumnCodecTest, AnEmptyColumnIsAnAbsentOneToEveryReader) {
+  const std::string payload = Varints({offsetof(rocprofd_work_t, submit_ns), 1, 0, 0});
+  EXPECT_TRUE(decoder_.Decode(dispatch_, 1, payload, decoded_).ok());
+  EXPECT_TRUE(decoder_.DecodeSpan(dispatch_, 1, payload).ok());
+}
+
 TEST_F(ColumnCodecTest, RefusesClaimsOfHugeSizes) {
   EXPECT_FALSE(decoder_.Decode(dispatch_, kMaxRecordsPerBlock + 1, "", decoded_).ok());
   // id, coding, raw size, stored size, and then the stored byte.

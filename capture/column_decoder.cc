@@ -154,7 +154,7 @@ class ColumnDecoder::Impl {
       }
       column.stored = payload.substr(0, stored_size);
       payload.remove_prefix(stored_size);
-      if (id < columns_.size()) columns_[id] = column;
+      if (id < columns_.size() && stored_size != 0) columns_[id] = column;
     }
     return absl::OkStatus();
   }
