@@ -1,16 +1,22 @@
 """The runs of the product that a release's fixtures come from."""
 
+import re
 import shutil
 from pathlib import Path
 
 from compatibility.commands import json_keys
 from support import paths
 from support.product import Product
+from support.prometheus import get, parse_metrics
 from support.runtime import Runtime
 from support.waiting import wait_until
 
 # The system's runtime, whose path is the same on every machine.
 _RUNTIME = Runtime("5.2.3")
+_LIVE_COMMANDS = (
+    *("gpus", "ps", "doctor", "env", "session list", "session show ID"),
+    *("hang --threshold=100ms", "top --frames=1 --interval=100ms"),
+)
 
 
 def record_sessions(product: Product, fixtures: Path) -> dict[str, str]:
@@ -64,7 +70,9 @@ class BusyNode:
 
     def __init__(self, product: Product) -> None:
         self._product = product
-        product.start_daemon()
+        flags = ("--metrics-listen=127.0.0.1:0", "--metrics-dispatches", "--metrics-kernel-names")
+        log = product.start_daemon("--flight-recorder", *flags).stderr
+        (self._address,) = re.findall(r"metrics at http://(\S+)/metrics", log)
         program = product.interactive(_RUNTIME.program("hsa_interactive"), ["matrix=forever"])
         wait_until(lambda: product.agent_state(program.pid), "the agent")
         self._session = product.start()
@@ -72,10 +80,16 @@ class BusyNode:
         wait_until(lambda: _delivered(product, self._session) == 3, "the dispatches")
 
     def names(self) -> set[str]:
+        """Of JSON keys, metrics and labels."""
         facts: set[str] = set()
-        for command in ("gpus", "ps", "doctor", "env", "session list", "session show ID"):
+        for command in _LIVE_COMMANDS:
             words = command.replace("ID", self._session).split()
             client = self._product.client("--json", *words)
             assert client.wait() in (0, 3), client.stderr
-            facts |= json_keys(command, client.stdout)
+            facts |= json_keys(command.partition(" --")[0], client.stdout)
+        _, page = get(self._address, "/metrics")
+        for name, kind in re.findall(r"^# TYPE (\w+) (\w+)", page, re.MULTILINE):
+            facts.add(f"{name} is a {kind}")
+        for sample in parse_metrics(page):
+            facts.update(f"{sample.name} has the label {label}" for label in sample.labels)
         return facts
