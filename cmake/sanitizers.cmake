@@ -30,6 +30,11 @@ endif()
 set(sanitize -fsanitize=${ROCPROFD_SANITIZE})
 if(ROCPROFD_SANITIZE STREQUAL address)
   list(APPEND sanitize -fsanitize=undefined -fno-sanitize-recover=all)
+  # One runtime for a program and the libraries that are preloaded into it.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-file-name=libclang_rt.asan-x86_64.so
+    OUTPUT_VARIABLE library)
+  cmake_path(GET library PARENT_PATH libraries)
+  set(runtime -shared-libsan LINKER:-rpath,${libraries})
 endif()
 # Given last, so that a target's own flags cannot differ from the precompiled header's.
 set(instrument ${sanitize} -fPIC -pthread -gline-tables-only -fno-omit-frame-pointer -w
@@ -56,6 +61,11 @@ function(rocprofd_instrument directory)
   endforeach()
 
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${directory})
+  # ThreadSanitizer cannot see how ROCr orders the threads of a GPU process.
+  if(ROCPROFD_SANITIZE STREQUAL thread AND
+     folder MATCHES "^(virtual-gpu|agent-lib|tests/programs|examples/hip)")
+    return()
+  endif()
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target ${targets})
     get_target_property(type ${target} TYPE)
@@ -64,6 +74,9 @@ function(rocprofd_instrument directory)
     endif()
     target_compile_options(${target} PRIVATE ${instrument})
     target_link_options(${target} PRIVATE ${sanitize})
+    if(NOT target MATCHES _fuzzer$)  # libFuzzer would put libstdc++ before the runtime.
+      target_link_options(${target} PRIVATE ${runtime})
+    endif()
     if(folder MATCHES "^(base|proto|capture|daemon|client)")
       target_compile_options(${target} PRIVATE -include-pch ${common_headers})
       add_dependencies(${target} common_headers)
@@ -71,3 +84,10 @@ function(rocprofd_instrument directory)
   endforeach()
 endfunction()
 cmake_language(DEFER CALL rocprofd_instrument ${PROJECT_SOURCE_DIR})
+
+# The agent forwards every function through one signature of words; see abi/functions.h.
+function(rocprofd_allow_untyped_calls)
+  set_property(SOURCE agent-lib/hsa/dispatch_table.cc agent-lib/preload/hip_calls.cc
+    DIRECTORY agent-lib APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=function)
+endfunction()
+cmake_language(DEFER CALL rocprofd_allow_untyped_calls)
