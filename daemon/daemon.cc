@@ -85,13 +85,17 @@ void LogGpus() {
 
 // The other settings need a restart.
 void Reload(const absl::StatusOr<Options>& loaded, Options& options, Clients& clients) {
-  if (loaded.ok()) {
+  if (!loaded.ok()) {
+    LogWarning("kept the earlier configuration: " + MessageOf(loaded.status()));
+  } else if (loaded->tls.listen != options.tls.listen ||
+             loaded->tls.key.empty() != options.tls.key.empty()) {
+    LogWarning("kept the earlier configuration: opening or closing a port needs a restart");
+  } else {
+    const bool has_new_authority = loaded->tls.client_ca != options.tls.client_ca;
     options.quotas = loaded->quotas;
     options.tls = loaded->tls;
-    clients.CloseRevoked();
+    clients.CloseRevoked(has_new_authority);
     LogInfo("reloaded the certificates, clients and quotas");
-  } else {
-    LogWarning("kept the earlier configuration: " + MessageOf(loaded.status()));
   }
   ServiceManager::SayReady();
 }

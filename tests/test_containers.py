@@ -1,6 +1,8 @@
 """Jobs, pods and containers: who is in which, and what they may see."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +18,22 @@ mount --bind "$ROCPROFD_RUNTIME_DIR" /run/rocprofd
 mount -t tmpfs none "$ROCPROFD_RUNTIME_DIR" && mount -t tmpfs none /dev/shm
 unset ROCPROFD_RUNTIME_DIR
 exec "$@"
+"""
+HEADLESS = """
+import ctypes, grpc, os, threading, time
+from rocprofd.v1 import profiler_pb2, profiler_pb2_grpc
+
+def ask():
+    while ") Z " not in open("/proc/self/stat").read():
+        time.sleep(0.01)
+    channel = grpc.insecure_channel(f"unix:{os.environ['ROCPROFD_RUNTIME_DIR']}/client.sock")
+    stub = profiler_pb2_grpc.ProfilerStub(channel)
+    listed = stub.ListProcesses(profiler_pb2.ListProcessesRequest())
+    print(len(listed.processes), "processes", flush=True)
+    os._exit(0)
+
+threading.Thread(target=ask).start()
+ctypes.CDLL(None).syscall(60, 0)  # exit(2), of this thread alone
 """
 NAMESPACES = ["unshare", "--pid", "--mount", "--ipc", "--net", "--uts", "--fork", "--kill-child"]
 CONTAINER = [*NAMESPACES, "--mount-proc", "sh", "-ec", ENTER, "sh"]
@@ -84,6 +102,12 @@ def test_each_pod_is_a_tenant_although_all_run_as_root(machine, cgroups):
     assert "no session" in machine.ctl(ROOT, "session", "stop", session, status=1, inside=neighbour)
 
 
+def test_a_process_stays_in_its_pod_when_its_first_thread_has_ended(machine, cgroups, stubs):
+    machine.start_program(ALICE)
+    command = [*cgroups.pod("ours"), "env", f"PYTHONPATH={stubs}", sys.executable, "-c", HEADLESS]
+    assert machine.spawn(ROOT, *command).finish() == "0 processes\n"
+
+
 def test_two_first_processes_of_sealed_containers_outlast_a_daemon(machine):
     product = machine.product
     programs = {}
@@ -99,7 +123,9 @@ def test_two_first_processes_of_sealed_containers_outlast_a_daemon(machine):
         product.start_daemon()
 
     wait_until(lambda: len(listed(machine)) == 2, "the agents")
-    enter = ["nsenter", "--all", f"--target={listed(machine)[0]['pid']}"]
+    unshare = programs["relu"].pid
+    first_process = Path(f"/proc/{unshare}/task/{unshare}/children").read_text().strip()
+    enter = ["nsenter", "--all", f"--target={first_process}"]
     inside = [*enter, "env", "--unset=ROCPROFD_RUNTIME_DIR"]
     session = machine.ctl(ROOT, "session", "start", "--pid=1", inside=inside)
     for kernel, program in programs.items():

@@ -3,6 +3,7 @@
 from support.machine import ROOT
 from support.public_build import ALICE, BOB
 from support.runtime import VERSIONS, Runtime
+from support.waiting import wait_until
 
 PROGRAM = Runtime(VERSIONS[0]).program("hsa_interactive")
 
@@ -43,7 +44,7 @@ def test_a_session_stops_at_the_memory_quota_and_gives_it_back(product):
     app.tell("calls 100000")
     assert "memory quota of 256 KB" in product.await_end(session)["stop_message"]
     assert not product.fetch(session, status=3).report()["completeness"]["complete"]
-    product.start()
+    wait_until(lambda: product.client("session", "start").wait() == 0, "room for a session")
 
 
 def test_lease_time_runs_out(product):

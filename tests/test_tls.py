@@ -180,8 +180,9 @@ def test_sighup_revokes_a_client_even_in_mid_stream(port, product):
     next(hers), next(theirs)
     port.config.write_text(CONFIG.replace('"alice"', '"carol"'))
     product.reload()
-    with pytest.raises(grpc.RpcError):
+    with pytest.raises(grpc.RpcError) as cut:
         list(hers)
+    assert cut.value.code() == grpc.StatusCode.UNAVAILABLE
     assert refusal(port.client("alice")) == grpc.StatusCode.PERMISSION_DENIED
     port.client("carol").call("StopSession", id=session)
     assert list(theirs)[-1].session.id == session
@@ -191,11 +192,23 @@ def test_sighup_takes_new_certificates(port, product, tmp_path):
     renewed = Authority(tmp_path / "renewed")
     server = renewed.issue("server", "IP:127.0.0.1")
     outdated = port.authority.issue("operator")
+    earlier = port.connect(outdated)
+    following = earlier.call("FetchBlocks", id=earlier.start(), follow=True)
+    next(following)
     for new in (server.cert, server.key, renewed.cert):
         port.config.with_name(new.name).write_bytes(new.read_bytes())
     product.reload()
     assert port.connect(renewed.issue("operator"), renewed).call("GetNode").gpus
     assert refusal(port.connect(outdated, renewed)) == grpc.StatusCode.UNAVAILABLE
+    with pytest.raises(grpc.RpcError) as cut:
+        list(following)
+    assert cut.value.code() == grpc.StatusCode.UNAVAILABLE
+
+
+def test_sighup_does_not_leave_a_port_without_certificates(port, product):
+    port.config.write_text("")
+    assert "needs a restart" in product.reload()
+    assert port.client("operator").call("GetNode").gpus
 
 
 def test_silent_connections_keep_nobody_out(port):
@@ -206,3 +219,6 @@ def test_silent_connections_keep_nobody_out(port):
     ]
     assert silent[0].recv(1) == b""
     assert port.client("operator").call("GetNode").gpus
+    with pytest.raises(BlockingIOError):  # So it was not the handshake's deadline.
+        silent[5].setblocking(False)
+        silent[5].recv(1)

@@ -143,7 +143,7 @@ void AddQuotaFlags(CLI::App& app, Quota& quota) {
           "What each tenant may take of the daemon's memory (4GB)");
   AddSize(app, "--disk-quota", quota.disk_bytes, "What each tenant's sessions may store (16GB)");
   AddDuration(app, "--lease-quota", quota.lease_ns,
-              "Each tenant's time with thread trace or KFD sampling, in any 24 hours (4h)");
+              "Each tenant's time with thread trace or PC sampling, in any 24 hours (4h)");
 }
 
 }  // namespace rocprofd::daemon

@@ -29,23 +29,28 @@ std::string ProcFile(pid_t pid, std::string_view name) {
 struct Stat {
   std::string name;
   bool ended = false;
+  bool exiting = false;  // This one thread.
   pid_t parent = 0;
   uint64_t start_ticks = 0;
 };
 
 std::optional<Stat> ReadStat(pid_t pid) {
   // Counted from the field after the name, which may itself hold spaces and parentheses.
-  constexpr size_t kState = 0, kParent = 1, kThreads = 17, kStartTime = 19;
+  constexpr size_t kState = 0, kParent = 1, kFlags = 6, kThreads = 17, kStartTime = 19;
+  constexpr uint32_t kExitingFlag = 0x4;
   const std::string text = ReadFile(ProcFile(pid, "stat")).value_or("");
   const size_t open = text.find('('), close = text.rfind(") ");
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
   const std::vector<std::string> fields = absl::StrSplit(text.substr(close + 2), ' ');
   Stat stat{text.substr(open + 1, close - open - 1)};
+  uint32_t flags = 0;
   if (fields.size() <= kStartTime || !absl::SimpleAtoi(fields[kParent], &stat.parent) ||
+      !absl::SimpleAtoi(fields[kFlags], &flags) ||
       !absl::SimpleAtoi(fields[kStartTime], &stat.start_ticks)) {
     return std::nullopt;
   }
   stat.ended = fields[kState] == "Z" && fields[kThreads] == "1";
+  stat.exiting = (flags & kExitingFlag) != 0;
   return stat;
 }
 
@@ -76,6 +81,30 @@ std::string PidNamespaceOf(pid_t pid, const std::string& cgroups) {
     if (!absl::EndsWith(line, ":/")) absl::StrAppend(&places, line, "\n");
   }
   return fmt::format("{}/{:016x}", name_space, XXH3_64bits(places.data(), places.size()));
+}
+
+struct Thread {
+  pid_t id;
+  std::string cgroups;
+};
+
+// cgroup v1 shows an exiting thread at the root, so a process could shed its container by ending
+// its first thread.
+std::optional<Thread> LiveThreadOf(pid_t pid) {
+  auto read = [&](pid_t id) -> std::optional<Thread> {
+    const auto cgroups = ReadFile(ProcFile(pid, fmt::format("task/{}/cgroup", id)));
+    const std::optional<Stat> stat = ReadStat(id);
+    if (!cgroups.ok() || !stat || stat->exiting) return std::nullopt;
+    return Thread{id, *cgroups};
+  };
+  if (std::optional<Thread> first = read(pid)) return first;
+  for (const std::string& name :
+       ListDirectory(ProcFile(pid, "task")).value_or(std::vector<std::string>())) {
+    pid_t id = 0;
+    if (!absl::SimpleAtoi(name, &id)) continue;
+    if (std::optional<Thread> other = read(id)) return other;
+  }
+  return std::nullopt;
 }
 
 // The outermost wall between the process and us. A daemon may itself be in a pod or a container.
@@ -125,16 +154,18 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
   auto absent = absl::NotFoundError(fmt::format("there is no process {}", pid));
   if (!stat || uids.size() <= kEffective || pids.empty()) return absent;
 
-  const std::string cgroups = ReadFile(ProcFile(pid, "cgroup")).value_or("");
+  const std::optional<Thread> thread = LiveThreadOf(pid);
+  if (!thread) return absent;
+  const std::string& cgroups = thread->cgroups;
   ProcessIdentity process{.id = {pid, stat->start_ticks},
                           .placement = ParseCgroups(cgroups),
-                          .pid_namespace = pids.size() > 1 ? PidNamespaceOf(pid, cgroups) : "",
+                          .pid_namespace = pids.size() > 1 ? PidNamespaceOf(thread->id, cgroups) : "",
                           .namespace_pids = {pids.begin(), pids.end()},
                           .name = ValidUtf8(stat->name)};
   NamePod(process.placement, KubeletLogDirectory());
   process.tenant = {uids[kEffective], ContainerOf(process), process.placement.pod_namespace};
   const std::string command =
-      ReadProcessMemory(ProcFile(pid, "cmdline"), process.tenant, kMaxCommandBytes);
+      ReadProcessMemory(ProcFile(thread->id, "cmdline"), process.tenant, kMaxCommandBytes);
   process.command = absl::StrSplit(ValidUtf8(command), '\0', absl::SkipEmpty());
   // All of the above must have been about one process.
   if (!process.id.IsAlive()) return absent;

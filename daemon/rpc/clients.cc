@@ -80,8 +80,11 @@ class Clients::Server {
   }
 
   ~Server() {
-    if (server_) server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+    if (server_) server_->Shutdown(grace_ends_);
   }
+
+  // Servers are destroyed one after another, but their graces run together.
+  void BeginGrace() { grace_ends_ = std::chrono::system_clock::now() + kShutdownGrace; }
 
   int socket() const { return socket_.get(); }
   // Without the grace that the destructor gives.
@@ -92,6 +95,7 @@ class Clients::Server {
   const std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;
+  std::chrono::system_clock::time_point grace_ends_;
 };
 
 Clients::Clients(Core core) : core_(core) {
@@ -104,7 +108,7 @@ Clients::~Clients() = default;
 
 void Clients::AcceptLocal(UniqueFd socket, ProcessIdentity process) {
   const Caller caller{.process = std::move(process), .connection = ++last_id_};
-  if (const absl::Status room = CheckRoomFor(caller.process.tenant); !room.ok()) {
+  if (const absl::Status room = CheckRoomFor(caller); !room.ok()) {
     return Audit(caller, {.action = "connect", .result = room});
   }
   auto authenticate = [caller](const std::vector<std::string>&, Caller& found) {
@@ -118,8 +122,11 @@ void Clients::AcceptLocal(UniqueFd socket, ProcessIdentity process) {
 }
 
 void Clients::AcceptRemote(UniqueFd socket) {
-  // The oldest makes room, so that idle strangers cannot keep anyone out.
   auto is_unknown = [](const auto& entry) { return !entry.second.is_known; };
+  if (std::cmp_greater(std::ranges::count_if(closing_, is_unknown), kMaxUnknownConnections)) {
+    return;  // They come faster than they can be closed.
+  }
+  // The oldest makes room, so that idle strangers cannot keep anyone out.
   if (std::cmp_greater_equal(std::ranges::count_if(connections_, is_unknown),
                              kMaxUnknownConnections)) {
     const auto oldest = std::ranges::find_if(connections_, is_unknown);
@@ -137,13 +144,14 @@ void Clients::AcceptRemote(UniqueFd socket) {
                                           MakeProfilerService(core_, authenticate), &tls_)});
 }
 
-void Clients::CloseRevoked() {
+void Clients::CloseRevoked(bool has_new_authority) {
   for (const auto& [id, connection] : connections_) {
-    if (!connection.is_known || connection.caller.address.empty()) continue;
+    if (connection.caller.address.empty()) continue;
     Caller now;
-    if (!IdentifyByCertificate(connection.certificate_names, tls_, now).ok() ||
-        now.role != connection.caller.role ||
-        now.process.tenant != connection.caller.process.tenant) {
+    const bool means_the_same =
+        IdentifyByCertificate(connection.certificate_names, tls_, now).ok() &&
+        now.role == connection.caller.role && now.process.tenant == connection.caller.process.tenant;
+    if (has_new_authority || (connection.is_known && !means_the_same)) {
       connection.server->Cut();
     }
   }
@@ -154,10 +162,15 @@ void Clients::CloseAll(std::function<void()> done) {
   closer_.Post([this, done = std::move(done)] { core_.loop.Post(done); });
 }
 
-absl::Status Clients::CheckRoomFor(const Tenant& tenant) const {
+absl::Status Clients::CheckRoomFor(const Caller& caller) const {
   size_t theirs = 0;
-  for (const auto& [id, connection] : connections_) {
-    theirs += connection.is_known && connection.caller.process.tenant.SharesLimitsWith(tenant);
+  for (const auto* group : {&connections_, &closing_}) {
+    for (const auto& [id, connection] : *group) {
+      const Caller& other = connection.caller;
+      theirs += connection.is_known &&
+                (other.role == Role::kMonitor) == (caller.role == Role::kMonitor) &&
+                other.process.tenant.SharesLimitsWith(caller.process.tenant);
+    }
   }
   if (theirs < kMaxConnectionsPerUser) return absl::OkStatus();
   return absl::ResourceExhaustedError(
@@ -178,24 +191,27 @@ absl::Status Clients::AuthenticateRemote(uint64_t id, std::vector<std::string> n
   caller = connection.caller;
   connection.certificate_names = std::move(names);
   RETURN_IF_ERROR(IdentifyByCertificate(connection.certificate_names, tls_, caller));
-  if (!connection.is_known) RETURN_IF_ERROR(CheckRoomFor(caller.process.tenant));
+  if (!connection.is_known) RETURN_IF_ERROR(CheckRoomFor(caller));
   connection.caller = caller;
   connection.is_known = true;
   return absl::OkStatus();
 }
 
 void Clients::Close(uint64_t id) {
-  Connection connection = std::move(connections_.extract(id).mapped());
+  Connection& connection = closing_.insert(connections_.extract(id)).position->second;
   if (!connection.is_known && connection.certificate_names.empty()) {
     Audit(connection.caller,
           {.action = "connect",
            .result = absl::UnauthenticatedError("it made no request with a valid certificate")});
   }
   core_.loop.Unwatch(connection.server->socket());
+  connection.server->BeginGrace();
   closer_.Post([this, id, server = std::move(connection.server)]() mutable {
     server.reset();
     // Only now can none of its requests start another session.
-    core_.loop.Post([this, id] { core_.sessions.OnDisconnect(id); });
+    core_.loop.Post([this, id] {
+ closing_.erase(id);
+ core_.sessions.OnDisconnect(id); });
   });
 }
 

@@ -25,7 +25,7 @@ class Clients {
   void AcceptRemote(UniqueFd socket);
 
   // After a reload: ends the connections whose certificates now mean something else, or nothing.
-  void CloseRevoked();
+  void CloseRevoked(bool has_new_authority);
   // Ends every connection, and then calls `done` on the loop, which must keep running until then.
   void CloseAll(std::function<void()> done);
 
@@ -40,7 +40,7 @@ class Clients {
     std::shared_ptr<Server> server;
   };
 
-  absl::Status CheckRoomFor(const Tenant& tenant) const;
+  absl::Status CheckRoomFor(const Caller& caller) const;
   void Add(Connection connection);
   absl::Status AuthenticateRemote(uint64_t id, std::vector<std::string> names, Caller& caller);
   void Close(uint64_t id);
@@ -48,6 +48,7 @@ class Clients {
   const Core core_;
   const TlsOptions& tls_ = core_.options.tls;
   std::map<uint64_t, Connection> connections_;
+  std::map<uint64_t, Connection> closing_;  // Without their servers. They still count.
   uint64_t last_id_ = 0;
   // Closing waits for handlers, which may be waiting for the loop.
   Worker closer_;

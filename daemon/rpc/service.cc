@@ -47,12 +47,13 @@ class Call {
       status = absl::PermissionDeniedError(
           "your certificate has the role monitor, which may look at the node but not use sessions");
     }
+    bool done = false;
     if (status.ok()) {
       Requests requests(core, caller_);
       status = act(requests);
+      // A caller who stops waiting has still stopped the session.
+      done = status.ok() || absl::IsCancelled(status);
     }
-    // A caller who stops waiting has still stopped or deleted the session.
-    const bool done = status.ok() || absl::IsCancelled(status);
     if (!done || access_ == Access::kAuditedUse) Log(done ? absl::OkStatus() : status);
     return {static_cast<grpc::StatusCode>(status.code()), ValidUtf8(MessageOf(status))};
   }

@@ -30,7 +30,7 @@ absl::Status CheckRoom(const Quota& quota, const Spending& spending,
   }
   if (leases && spending.lease_ns >= quota.lease_ns) {
     return Exhausted(
-        "you have had {} of thread trace and KFD sampling in 24 hours, and your lease quota is {}",
+        "you have had {} of thread trace and PC sampling in 24 hours, and your lease quota is {}",
         FormatDuration(spending.lease_ns), FormatDuration(quota.lease_ns));
   }
   uint64_t reserved = 0;

@@ -15,7 +15,7 @@ namespace rocprofd::daemon {
 using Spending = Quota;
 inline constexpr Spending kNothingSpent{0, 0, 0, 0, 0};
 
-// Whether one more session fits. `leases` if it would have a GPU's profiling hardware to itself.
+// Whether one more session fits. `leases` if it would lease a GPU's profiling hardware.
 absl::Status CheckRoom(const Quota& quota, const Spending& spending,
                        const v1::SessionConfig& config, bool leases);
 
