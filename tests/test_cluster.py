@@ -274,6 +274,15 @@ def test_a_repeated_start_or_daemon_counts_once(cluster):
     assert capture.kernel_calls() == {"relu": 2} and len(capture.report()["nodes"]) == 2
 
 
+def test_one_nodes_part_is_not_resumed_from_another(cluster):
+    first, second = cluster.start(0, 0)
+    first.interactive(program())
+    session = cluster.ctl("session", "start").strip()
+    part = first.fetch(session, status=3).path
+    refusal = second.error("session", "fetch", session, "--resume", "-o", part)
+    assert "another node's part" in refusal
+
+
 def test_a_job_names_its_nodes(cluster, tmp_path):
     """With squeue's answers as Slurm 22.05 gives them."""
     for number, node in enumerate(cluster.start(0, 0), 1):

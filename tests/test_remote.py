@@ -196,6 +196,8 @@ def test_run_passes_on_an_interrupt(product, laptop, how):
     wait_until(lambda: "ready" in client.stdout, "the command")
     client.send("dispatch relu 2")
     wait_until(lambda: re.search(r"^ok", client.stdout, re.M), "its kernels")
+    [session] = product.json("session", "list")["sessions"]
+    product.ctl("session", "flush", session["id"])  # Or the signal may come before their ends do.
     if how == "by a key":
         client.send("\x03")
     else:

@@ -40,7 +40,7 @@ void CaptureOutput::RemoveIfUnused() const {
   if (is_new_ && !written_) unlink(path_.c_str());
 }
 
-absl::Status CaptureOutput::Resume(v1::FetchRequest& request) {
+absl::Status CaptureOutput::Resume(const v1::Session& session, v1::FetchRequest& request) {
   if (lseek(fd_.get(), 0, SEEK_END) == 0) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto earlier, capture::CaptureReader::Open(path_));
   if (!absl::EqualsIgnoreCase(earlier->session().id(), request.id())) {
@@ -51,6 +51,11 @@ absl::Status CaptureOutput::Resume(v1::FetchRequest& request) {
   if (!earlier->session().nodes().empty()) {
     return absl::FailedPreconditionError(fmt::format(
         "{} was merged from several nodes, and cannot be resumed; fetch it anew", path_));
+  }
+  if (earlier->session().created().unix_ns() != session.created().unix_ns()) {
+    return absl::FailedPreconditionError(fmt::format(
+        "{} holds another node's part of session {}, or an earlier session with that id", path_,
+        request.id()));
   }
   size_ = earlier->resume_point().file_size;
   events_ = earlier->event_count();

@@ -19,7 +19,7 @@ class CaptureOutput final : private merge::CaptureSink {
   void RemoveIfUnused() const;
 
   // Makes `request` go on where an earlier fetch into this file broke off.
-  absl::Status Resume(v1::FetchRequest& request);
+  absl::Status Resume(const v1::Session& session, v1::FetchRequest& request);
 
   // Returns the session's account.
   absl::StatusOr<v1::Session> Fetch(merge::ClusterSession& session,

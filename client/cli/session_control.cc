@@ -157,7 +157,11 @@ Outcome FetchSession(const Globals& globals, const SessionTarget& target) {
     request.set_follow(target.follow);
     if (target.buffer) request.set_buffer(*target.buffer);
     ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(target.output));
-    if (target.resume) RETURN_IF_ERROR(output->Resume(request));
+    if (target.resume) {
+      auto get = [&](client::Connection& daemon) { return daemon.GetSession(session.id()); };
+      ASSIGN_OR_RETURN(const v1::Session described, session.Ask(get));
+      RETURN_IF_ERROR(output->Resume(described, request));
+    }
     return FetchInto(globals, session, request, *output);
   });
 }

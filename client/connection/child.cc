@@ -102,7 +102,7 @@ std::optional<int> Child::Wait(uint64_t patience_ns) const {
 }
 
 void Child::Signal(int number) const {
-  if (!Wait(0)) kill(pid_, number);
+  if (pid_ > 0 && !Wait(0)) kill(pid_, number);
 }
 
 std::string Child::KeptOutput() const { return ContentsOf(output_); }

@@ -81,6 +81,10 @@ absl::Status Download(Host& host, v1::FetchRequest request,
                       absl::FunctionRef<absl::Status(const v1::FetchBlocksResponse&)> take,
                       OnBreak on_break) {
   auto attempt = [&](Connection& daemon, bool& got_through) {
+    if (request.follow()) {  // It may rightly get nothing.
+      RETURN_IF_ERROR(daemon.ReadClock().status());
+      got_through = true;
+    }
     SilenceAlarm silence;
     bool has_all = false;
     auto take_one = [&](const v1::FetchBlocksResponse& response) -> absl::Status {
@@ -101,14 +105,17 @@ absl::Status Download(Host& host, v1::FetchRequest request,
   return Persist(host, attempt, on_break);
 }
 
-absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, OnBreak on_break) {
+absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, const std::stop_token& stop,
+                                     OnBreak on_break) {
   absl::StatusOr<v1::Session> session;
   auto attempt = [&](Connection& daemon, bool& got_through) -> absl::Status {
-    for (;; got_through = true) {
+    for (;;) {
+      RETURN_IF_ERROR(daemon.ReadClock().status());
+      got_through = true;
+      if (stop.stop_requested()) daemon.StopSession(id).IgnoreError();
       const uint64_t deadline_ns = abi::BoottimeNs() + kSilence.count();
       session = daemon.Until(deadline_ns).AwaitSession(id);
       if (session.ok() || abi::BoottimeNs() + kSecond < deadline_ns) return session.status();
-      RETURN_IF_ERROR(daemon.ReadClock().status());
     }
   };
   RETURN_IF_ERROR(Persist(host, attempt, on_break));

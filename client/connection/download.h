@@ -3,6 +3,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <stop_token>
 #include <string>
 
 #include "client/connection/cluster.h"
@@ -18,7 +19,9 @@ absl::Status Download(Host& host, v1::FetchRequest request,
                       absl::FunctionRef<absl::Status(const v1::FetchBlocksResponse&)> take,
                       OnBreak on_break);
 
-// As Connection::AwaitSession(), in the same way. It also notices a daemon that has frozen.
-absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, OnBreak on_break);
+// As Connection::AwaitSession(), in the same way. It also notices a daemon that has frozen. Once
+// `stop` is requested, it stops the session whenever it reconnects.
+absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, const std::stop_token& stop,
+                                     OnBreak on_break);
 
 }  // namespace rocprofd::client

@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -39,10 +40,11 @@ void SleepUntil(uint64_t boottime_ns) {
       std::chrono::nanoseconds(static_cast<int64_t>(boottime_ns - abi::BoottimeNs())));
 }
 
-// A daemon takes a request id of this form for the session's id.
+// A daemon takes a request id of this form for the session's id. Two users' words must differ.
 std::string SharedId(const std::string& request_id) {
   if (!request_id.empty())
-    return fmt::format("{:016x}", XXH3_64bits(request_id.data(), request_id.size()));
+    return fmt::format("{:016x}",
+                       XXH3_64bits_withSeed(request_id.data(), request_id.size(), getuid()));
   std::random_device random;
   return fmt::format("{:08x}{:08x}", random(), random());
 }
@@ -168,15 +170,16 @@ absl::StatusOr<v1::Session> ClusterSession::Ask(
 
 absl::StatusOr<v1::Session> ClusterSession::Await() {
   RETURN_IF_ERROR(Step([&](Host& host, NodePart& part) -> absl::Status {
-    ASSIGN_OR_RETURN(part.session, client::AwaitEnd(host, id_, [&](const absl::Status& cause) {
-                       NotifyOfBreak(cause);
-                     }));
+    ASSIGN_OR_RETURN(part.session,
+                     client::AwaitEnd(host, id_, stop_.get_token(),
+                                      [&](const absl::Status& cause) { NotifyOfBreak(cause); }));
     return absl::OkStatus();
   }));
   return Describe();
 }
 
 void ClusterSession::RequestStop() {
+  stop_.request_stop();
   cluster_.ForEach([&](size_t index) {
     if (std::optional<Connection> daemon = cluster_.host(index).connection())
       daemon->StopSession(id_).IgnoreError();

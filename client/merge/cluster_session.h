@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <functional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -71,6 +72,7 @@ class ClusterSession {
   bool is_ours_ = false;
   uint64_t patience_ns_ = 0;
   std::vector<NodePart> parts_;
+  std::stop_source stop_;
 };
 
 }  // namespace rocprofd::merge

@@ -157,11 +157,12 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
   const std::optional<Thread> thread = LiveThreadOf(pid);
   if (!thread) return absent;
   const std::string& cgroups = thread->cgroups;
-  ProcessIdentity process{.id = {pid, stat->start_ticks},
-                          .placement = ParseCgroups(cgroups),
-                          .pid_namespace = pids.size() > 1 ? PidNamespaceOf(thread->id, cgroups) : "",
-                          .namespace_pids = {pids.begin(), pids.end()},
-                          .name = ValidUtf8(stat->name)};
+  ProcessIdentity process{
+      .id = {pid, stat->start_ticks},
+      .placement = ParseCgroups(cgroups),
+      .pid_namespace = pids.size() > 1 ? PidNamespaceOf(thread->id, cgroups) : "",
+      .namespace_pids = {pids.begin(), pids.end()},
+      .name = ValidUtf8(stat->name)};
   NamePod(process.placement, KubeletLogDirectory());
   process.tenant = {uids[kEffective], ContainerOf(process), process.placement.pod_namespace};
   const std::string command =

@@ -150,7 +150,8 @@ void Clients::CloseRevoked(bool has_new_authority) {
     Caller now;
     const bool means_the_same =
         IdentifyByCertificate(connection.certificate_names, tls_, now).ok() &&
-        now.role == connection.caller.role && now.process.tenant == connection.caller.process.tenant;
+        now.role == connection.caller.role &&
+        now.process.tenant == connection.caller.process.tenant;
     if (has_new_authority || (connection.is_known && !means_the_same)) {
       connection.server->Cut();
     }
@@ -210,8 +211,9 @@ void Clients::Close(uint64_t id) {
     server.reset();
     // Only now can none of its requests start another session.
     core_.loop.Post([this, id] {
- closing_.erase(id);
- core_.sessions.OnDisconnect(id); });
+      closing_.erase(id);
+      core_.sessions.OnDisconnect(id);
+    });
   });
 }
 

@@ -17,6 +17,8 @@ constexpr uint64_t kLookPeriodNs = 250 * kMillisecond;
 constexpr uint64_t kSavePeriodNs = kSecond;
 constexpr uint64_t kSamplingPeriodNs = 20 * kMillisecond;
 constexpr size_t kMaxProcesses = 10'000;
+// A few make the point, and any tenant can cause them.
+constexpr size_t kMaxMissedProcesses = 100;
 constexpr uint64_t kFreeCatalogBytes = 64 * kMB;
 // It counts against the memory quota, where it would crowd out the history that is being saved.
 constexpr uint64_t kMaxSnapshotBacklogBytes = kMB;
@@ -80,6 +82,7 @@ void LiveSession::OnMissed(pid_t pid, uid_t uid) {
       !context_.selector.MightMatch(uid)) {
     return;
   }
+  if (++missed_ > kMaxMissedProcesses) return;
   v1::Process process = daemon::Describe({.id = {pid}, .tenant = {uid}, .name = "unknown"}, 0);
   process.set_reason("it had ended when the daemon came to it");
   if (Recording* recording = AddRecording(process)) recording->AddGap(v1::GAP_GONE_UNSEEN);
@@ -193,11 +196,6 @@ uint64_t LiveSession::MemoryBytes() const {
   uint64_t bytes = thread_trace_ ? thread_trace_->ChargedBytes() : 0;
   for (const auto& [key, recording] : recordings_) bytes += recording->MemoryBytes();
   return bytes;
-}
-
-bool LiveSession::HasHardwareToItself() const {
-  const bool samples_by_kfd = IsKfdMethod(state_.session().pc_sampling().setting().method());
-  return (thread_trace_ || samples_by_kfd) && !WaitsForLease();
 }
 
 bool LiveSession::Spills() const {

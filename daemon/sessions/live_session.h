@@ -52,8 +52,7 @@ class LiveSession {
   bool Spills() const;
   // Beside its blocks.
   uint64_t MemoryBytes() const;
-  // Whether it holds a lease that keeps others waiting.
-  bool HasHardwareToItself() const;
+  bool HasLease() const { return (thread_trace_ || sampling_) && !WaitsForLease(); }
 
   v1::StoredSession Describe() const;
 
@@ -94,6 +93,7 @@ class LiveSession {
   std::map<ProcessId, v1::Process> missing_;
   NeededGpus needed_gpus_;
   std::vector<PendingSync> syncs_;
+  size_t missed_ = 0;
   uint64_t begin_at_ns_;
   uint64_t next_look_ns_ = 0;
   uint64_t next_save_ns_ = 0;

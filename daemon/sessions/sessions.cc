@@ -42,6 +42,8 @@ uint64_t SumOverLanes(const Session& session, Measure measure) {
   return sum;
 }
 
+uint64_t MemoryOf(const Session& session) { return session.memory ? session.memory->bytes() : 0; }
+
 uint64_t UnwrittenBytes(const Session& session) {
   return SumOverLanes(session, &BlockLog::Usage::unwritten_bytes);
 }
@@ -129,9 +131,8 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   RETURN_IF_ERROR(CheckStartTime(config, node.clock().unix_ns()));
   const Quota& quota = ledger_.QuotaOf(owner);
   const Spending spending = SpendingOf(owner);
-  RETURN_IF_ERROR(CheckRoom(
-      quota, spending, config,
-      config.trace().has_thread_trace() || IsKfdMethod(config.trace().pc_sampling().method())));
+  RETURN_IF_ERROR(CheckRoom(quota, spending, config,
+                            config.trace().has_thread_trace() || config.trace().has_pc_sampling()));
   const bool needs_agent =
       !AsksOnlyForSamples(config.trace()) || IsKfdMethod(config.trace().pc_sampling().method());
   std::unique_ptr<Snapshot> snapshot;
@@ -158,7 +159,8 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
         ThreadTrace::Create({id, config, selector, owner, node, free_bytes},
                             {options_.thread_trace, leases_, trace_holders_, producers_}));
   }
-  const std::string directory = directory_ + "/" + id;
+  // A chosen id may be that of a session whose files are still being removed.
+  const std::string directory = directory_ + "/" + (id == request_id ? NewSessionId() : id);
   RETURN_IF_ERROR(BlockLog::MakeDirectory(directory));
   std::vector<uint64_t> segment_bytes = {kCatalogSegmentBytes};
   for (const v1::BufferConfig& buffer : config.buffers())
@@ -241,11 +243,13 @@ uint64_t Sessions::Tick(uint64_t now_ns) {
     DeleteExpired();
     for (const auto& [id, session] : by_id_) {
       if (!session->live) session->log->RetryFailedWrites();
-      if (!session->live && session->memory) session->memory->Set(UnwrittenBytes(*session));
     }
   }
   if (now_ns >= next_quota_check_ns_) {
     next_quota_check_ns_ = now_ns + kQuotaCheckNs;
+    for (const auto& [id, session] : by_id_) {
+      if (!session->live && MemoryOf(*session) != 0) session->memory->Set(UnwrittenBytes(*session));
+    }
     for (const auto& session : live_) Charge(*session, now_ns);
     for (const auto& session : live_) EnforceQuota(*session);
   }
@@ -293,18 +297,18 @@ void Sessions::Charge(Session& session, uint64_t now_ns) {
   if (session.lease_charged_until_ns != 0) {
     ledger_.SpendLeaseTime(session.owner, now_ns - session.lease_charged_until_ns, now_ns);
   }
-  session.lease_charged_until_ns = session.live->HasHardwareToItself() ? now_ns : 0;
+  session.lease_charged_until_ns = session.live->HasLease() ? now_ns : 0;
 }
 
 void Sessions::EnforceQuota(Session& session) {
-  // Stopping the largest may be enough.
-  auto is_larger = [&](const auto& other) {
-    return other->owner.SharesLimitsWith(session.owner) &&
-           other->memory->bytes() > session.memory->bytes();
+  // Stopping the largest may be enough, and one that has ended gives its memory back by itself.
+  auto is_larger = [&](const auto& entry) {
+    return entry.second->owner.SharesLimitsWith(session.owner) &&
+           MemoryOf(*entry.second) > MemoryOf(session);
   };
   const Appetite appetite{
       .disk = session.live->Spills(),
-      .memory = session.memory->IsOverQuota() && std::ranges::none_of(live_, is_larger),
+      .memory = session.memory->IsOverQuota() && std::ranges::none_of(by_id_, is_larger),
       .lease_time = session.lease_charged_until_ns != 0};
   if (const std::optional<std::string> overrun =
           FindOverrun(ledger_.QuotaOf(session.owner), SpendingOf(session.owner), appetite)) {
