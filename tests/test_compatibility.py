@@ -159,7 +159,7 @@ def test_changes_to_the_protos_are_told_from_additions(tmp_path):
 
 def with_changed_output(program, directory, *substitutions):
     wrapper = directory / program.name
-    wrapper.write_text(f"#!/bin/sh\n{program} \"$@\" | sed '{';'.join(substitutions)}'\n")
+    wrapper.write_text(f"#!/bin/sh\n'{program}' \"$@\" | sed '{';'.join(substitutions)}'\n")
     wrapper.chmod(0o755)
     return wrapper
 

@@ -116,7 +116,7 @@ def complete(line, cwd=None):
         skip_outside_ci("bash-completion is not installed")
     words = re.split(r" |(=)", line)
     script = f"""
-        source {BASH_COMPLETION}; source {paths.REPOSITORY}/man/completion.bash
+        source {BASH_COMPLETION}; source '{paths.REPOSITORY}/man/completion.bash'
         COMP_LINE=$0 COMP_POINT=${{#0}} COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
         _rocprofd; printf '%s\\n' "${{COMPREPLY[@]}}"
     """

@@ -50,7 +50,8 @@ class Tmux:
     def __init__(self, product):
         self._tmux = ["tmux", "-S", product.runtime_dir / "tmux", "-f", "/dev/null"]
         product.processes.spawn([*self._tmux, "-D"], product.env)
-        wait_until(lambda: (product.runtime_dir / "tmux").exists(), "tmux")
+        ask = [*self._tmux, "-N", "show-options", "-s"]
+        wait_until(lambda: subprocess.run(ask, capture_output=True).returncode == 0, "tmux")
         shell = "PS1='$ ' HISTFILE= exec bash --norc"
         self._run("new-session", "-d", "-x", "100", "-y", "30", shell)
 

@@ -23,6 +23,32 @@ bool TakesPart(const ProcessStatus& status) {
   return !HasEnded(status) && status.state != State::kBystander;
 }
 
+bool HasUsedGpu(const ProcessStatus& status) {
+  const v1::Work& work = status.work();
+  return work.last_end_ns() != 0 || !work.queues().empty() || work.copies_in_flight() != 0;
+}
+
+// A launcher or a helper inherits the rank of the process that does the work. After a daemon's
+// restart, one without a rank cannot be told from a process that was stuck before it.
+void ExcuseHelpers(Members& members) {
+  std::set<uint32_t> served_ranks;
+  bool any_works = false;
+  for (const ProcessStatus& member : members) {
+    if (HasEnded(member) || !HasUsedGpu(member)) continue;
+    any_works |= member.state == State::kWorking;
+    if (member.process().has_rank()) served_ranks.insert(member.process().rank());
+  }
+  for (ProcessStatus& member : members) {
+    if (HasUsedGpu(member) || (member.state != State::kIdle && member.state != State::kQuiet))
+      continue;
+    if (member.process().has_rank()) {
+      if (served_ranks.contains(member.process().rank())) member.state = State::kBystander;
+    } else if (any_works) {
+      member.state = State::kNotRecorded;
+    }
+  }
+}
+
 // Nodes' clocks differ, so processes are compared by these.
 uint64_t RunAge(const ProcessStatus& status) { return status.AgeOf(status.activity->started_ns()); }
 uint64_t EndAge(const ProcessStatus& status) {
@@ -37,12 +63,17 @@ void KeepLatestRun(Members& members) {
   uint64_t run_age = 0;
   std::map<uint32_t, uint64_t> youngest_of_rank;
   const ProcessStatus* last_to_end = nullptr;
+  // A tool that a script runs after its job has crashed is not a new run.
+  auto recency = [](const ProcessStatus& ended) {
+    return std::pair(!HasUsedGpu(ended), EndAge(ended));
+  };
   for (const ProcessStatus& member : members) {
     if (TakesPart(member)) run_age = std::max(run_age, RunAge(member));
-    if (HasEnded(member) && (!last_to_end || EndAge(member) < EndAge(*last_to_end))) {
+    if (HasEnded(member) && (!last_to_end || recency(member) < recency(*last_to_end))) {
       last_to_end = &member;
     }
-    if (!member.process().has_rank() || !member.activity->has_work()) continue;
+    const bool is_helper = !TakesPart(member) && !HasUsedGpu(member);
+    if (!member.process().has_rank() || !member.activity->has_work() || is_helper) continue;
     uint64_t& youngest =
         youngest_of_rank.try_emplace(member.process().rank(), RunAge(member)).first->second;
     youngest = std::min(youngest, RunAge(member));
@@ -130,8 +161,10 @@ Job JudgeJob(std::string id, Members members, const HangQuestion& question) {
   std::vector<uint32_t> missing;
   if (!question.is_narrowed) missing = MissingRanks(members);
   job.groups = GroupByState(std::move(members));
-  if (!missing.empty())
+  if (!missing.empty()) {
+    job.verdict = std::max(job.verdict, Verdict::kUnknown);
     job.groups.push_back({.state = State::kMissing, .ranks = std::move(missing)});
+  }
   std::ranges::stable_sort(job.groups, {},
                            [&](const Group& group) { return Oddness(group, job.verdict); });
   return job;
@@ -157,6 +190,7 @@ HangReport JudgeHang(std::span<const NodeAnswer> nodes, const HangQuestion& ques
   }
   HangReport report;
   for (auto& [id, members] : by_job) {
+    ExcuseHelpers(members);
     if (!question.names_processes) {
       if (any_live && std::ranges::none_of(members, TakesPart)) continue;
       KeepLatestRun(members);

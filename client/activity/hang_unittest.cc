@@ -146,6 +146,34 @@ TEST_F(HangTest, ALauncherThatNeverUsedAGpuIsNoHang) {
   EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0", "bystander "));
 }
 
+TEST_F(HangTest, AHelperThatInheritedARankIsNoHang) {
+  Add(0).mutable_work()->set_last_end_ns(0);
+  EXPECT_THAT(Judge(), ElementsAre("hung", "idle 0"));
+  Add(0, 1);
+  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0", "bystander 0"));
+}
+
+TEST_F(HangTest, ALauncherIsNoHangAfterTheDaemonHasRestarted) {
+  v1::Work& work = *Add(kNoRank).mutable_work();
+  work.set_traced_from_start(false);
+  work.set_last_end_ns(0);
+  Add(0, 1);
+  EXPECT_THAT(Judge(), ElementsAre("unknown", "working 0", "not_recorded "));
+}
+
+TEST_F(HangTest, AToolThatRanAfterTheCrashDoesNotHideIt) {
+  End(Add(0), 1, 400);
+  Process& tool = End(Add(0), 0, 10);
+  tool.set_started_ns(Ago(11));
+  tool.mutable_work()->set_last_end_ns(0);
+  EXPECT_THAT(Judge(), ElementsAre("failed", "dead 0", "finished 0"));
+}
+
+TEST_F(HangTest, AJobWithMissingRanksIsNotCalledFinished) {
+  End(Add(0), 0, 10).set_world_size(2);
+  EXPECT_THAT(Judge(), ElementsAre("unknown", "finished 0", "missing 1"));
+}
+
 TEST_F(HangTest, ARankThatLeftEarlyIsOddOnlyIfTheOthersWait) {
   End(Add(0), 0, 400);
   Process& other = Add(1, 1);

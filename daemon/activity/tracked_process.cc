@@ -60,7 +60,8 @@ void TrackedProcess::OnCatalog(const rocprofd_record_t& record) {
 
 void TrackedProcess::OnEvents(RecordRange records) {
   for (const rocprofd_record_t& record : records) {
-    if (abi::IsEventKind(record.kind) && (kinds_ & abi::KindBit(record.kind))) work_.OnEvent(record);
+    if (abi::IsEventKind(record.kind) && (kinds_ & abi::KindBit(record.kind)))
+      work_.OnEvent(record);
   }
   Charge();
 }
@@ -73,6 +74,11 @@ void TrackedProcess::OnCompletions(std::span<const abi::Completion> completions)
 void TrackedProcess::OnDrops(unsigned kind, uint64_t count) {
   const unsigned lost = kind == abi::kDroppedRangeEnds ? unsigned{ROCPROFD_KIND_MARKER} : kind;
   if (kinds_ & abi::KindBit(lost)) work_.OnDrops(kind, count);
+}
+
+void TrackedProcess::OnGap(v1::Gap gap) {
+  OnCorruptData();
+  if (gap == v1::GAP_OVER_QUOTA) work_.ForgetWorkInFlight();
 }
 
 void TrackedProcess::OnProducerGone(bool program_goes_on) {

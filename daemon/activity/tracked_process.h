@@ -40,7 +40,7 @@ class TrackedProcess final : public RecordSink {
   void OnCompletions(std::span<const abi::Completion> completions) override;
   void OnDrops(unsigned kind, uint64_t count) override;
   void OnCorruptData() override { work_.OnDrops(ROCPROFD_KIND_KERNEL_DISPATCH, 1); }
-  void OnGap(v1::Gap) override { OnCorruptData(); }
+  void OnGap(v1::Gap gap) override;
   void OnProducerGone(bool program_goes_on) override;
 
  private:

@@ -114,6 +114,12 @@ void WorkState::OnDrops(unsigned kind, uint64_t count) {
   text_bytes_ = 0;
 }
 
+void WorkState::ForgetWorkInFlight() {
+  dropped_ += dispatches_.size() + copies_.size();
+  dispatches_.clear();
+  copies_.clear();
+}
+
 // With the dispatches whose Completions found the ring full.
 void WorkState::ForgetDestroyedQueues() {
   if (std::ranges::none_of(queues_, [](const auto& queue) { return queue.second.destroyed; }))

@@ -30,6 +30,8 @@ class WorkState {
   void OnEvent(const rocprofd_record_t& record);
   void OnCompletions(std::span<const abi::Completion> completions);
   void OnDrops(unsigned kind, uint64_t count);
+  // Completions have been lost, so any work may have ended.
+  void ForgetWorkInFlight();
   // The process has ended. Gives back what Describe() does not need.
   void Shrink();
 

@@ -9,6 +9,7 @@ image:
 # rocprofd.toml. The chart itself sets the directories, the addresses and the certificates.
 config: |
   flight-recorder = true
+  metrics-dispatches = true
 
 hostPaths:
   # The sockets and the agent, for workloads to mount. Not under /run, which may forbid executing.
