@@ -77,7 +77,7 @@ void TrackedProcess::OnDrops(unsigned kind, uint64_t count) {
 }
 
 void TrackedProcess::OnGap(v1::Gap gap) {
-  OnCorruptData();
+  work_.OnDrops(ROCPROFD_KIND_KERNEL_DISPATCH, 1);
   if (gap == v1::GAP_OVER_QUOTA) work_.ForgetWorkInFlight();
 }
 

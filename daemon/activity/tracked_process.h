@@ -39,7 +39,6 @@ class TrackedProcess final : public RecordSink {
   void OnEvents(RecordRange records) override;
   void OnCompletions(std::span<const abi::Completion> completions) override;
   void OnDrops(unsigned kind, uint64_t count) override;
-  void OnCorruptData() override { work_.OnDrops(ROCPROFD_KIND_KERNEL_DISPATCH, 1); }
   void OnGap(v1::Gap gap) override;
   void OnProducerGone(bool program_goes_on) override;
 

@@ -195,8 +195,6 @@ void History::OnDrops(unsigned kind, uint64_t count) {
   }
 }
 
-void History::OnCorruptData() { losses_.AddGap(v1::GAP_CORRUPT_DATA, abi::BoottimeNs()); }
-
 // A name that the quota had no room for stays unknown.
 void History::OnGap(v1::Gap gap) {
   losses_.AddGap(gap, gap == v1::GAP_OVER_QUOTA ? Losses::kForEver : abi::BoottimeNs());

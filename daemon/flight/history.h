@@ -70,7 +70,6 @@ class History final : public RecordSink {
   void OnEvents(RecordRange records) override;
   void OnCompletions(std::span<const abi::Completion> completions) override;
   void OnDrops(unsigned kind, uint64_t count) override;
-  void OnCorruptData() override;
   void OnGap(v1::Gap gap) override;
   void OnProducerGone(bool program_goes_on) override;
 

@@ -135,7 +135,7 @@ void Snapshot::CopyOldest(HeldBlocks& blocks, uint64_t from_ns, Recording& recor
   blocks.pop_front();
   if (!decoder_.Decode(*capture::FindSchema(block->kind), block->count, block->columns, records_)
            .ok()) {
-    return recording.OnCorruptData();
+    return recording.AddGap(v1::GAP_CORRUPT_DATA);
   }
   for (const auto& name : block->names) CopyName(*name, recording);
   for (const rocprofd_record_t& record : records_) {

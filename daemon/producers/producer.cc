@@ -178,7 +178,7 @@ bool Producer::DoRound(const Turn& turn) {
     if (!rings_->Drain([&](std::span<char> bytes) { OnCatalogRecords(bytes); },
                        [&](std::span<char> bytes) { OnEventRecords(bytes); },
                        [&] { return turn.IsOver(); })) {
-      for (RecordSink* sink : sinks_) sink->OnCorruptData();
+      Report(v1::GAP_CORRUPT_DATA);
     }
     if (rings_->paused()) return false;
   }

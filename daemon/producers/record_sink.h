@@ -28,9 +28,8 @@ class RecordSink {
   // it completes.
   virtual void OnCompletions(std::span<const abi::Completion> completions) = 0;
   virtual void OnDrops(unsigned kind, uint64_t count) = 0;
-  virtual void OnCorruptData() = 0;
   // Some records are missing, and could not be counted.
-  virtual void OnGap(v1::Gap /*gap*/) {}
+  virtual void OnGap(v1::Gap gap) = 0;
   // All that it committed has been passed on, and the sink is no longer attached.
   virtual void OnProducerGone(bool program_goes_on) = 0;
 };

@@ -43,7 +43,7 @@ class Pipeline final : public RecordSink {
   void OnCatalog(const rocprofd_record_t&) override {}
   void OnCompletions(std::span<const abi::Completion>) override {}
   void OnDrops(unsigned, uint64_t) override {}
-  void OnCorruptData() override { ADD_FAILURE(); }
+  void OnGap(v1::Gap gap) override { EXPECT_NE(gap, v1::GAP_CORRUPT_DATA); }
   void OnProducerGone(bool) override {}
 
   size_t received = 0;

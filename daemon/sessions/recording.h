@@ -77,7 +77,6 @@ class Recording final : public RecordSink {
   void OnEvents(RecordRange records) override;
   void OnCompletions(std::span<const abi::Completion> completions) override;
   void OnDrops(unsigned kind, uint64_t count) override;
-  void OnCorruptData() override { AddGap(v1::GAP_CORRUPT_DATA); }
   void OnGap(v1::Gap gap) override { AddGap(gap); }
   void OnProducerGone(bool program_goes_on) override;
 

@@ -40,7 +40,7 @@ class TracedProcess final : public RecordSink {
   void OnEvents(RecordRange) override {}
   void OnCompletions(std::span<const abi::Completion>) override {}
   void OnDrops(unsigned, uint64_t) override {}
-  void OnCorruptData() override {}
+  void OnGap(v1::Gap) override {}
   void OnProducerGone(bool) override;
 
  private:
