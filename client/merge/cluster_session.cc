@@ -210,7 +210,7 @@ absl::Status ClusterSession::FetchAndMerge(const v1::FetchRequest& request, Capt
   std::vector<uint64_t> done(cluster_.size()), totals(cluster_.size());
   v1::FetchRequest peek = request;
   peek.set_follow(false);
-  RETURN_IF_ERROR(CallEach([&](Connection& daemon, NodePart& part) -> absl::Status {
+  auto read_start = [&](Connection& daemon, NodePart& part) -> absl::Status {
     RETURN_IF_ERROR(UpdateClock(daemon, part));
     absl::Status fetched = daemon.FetchBlocks(peek, [&](const auto& response) -> absl::Status {
       ASSIGN_OR_RETURN(const v1::CaptureStart start, ParseCaptureStart(response.data()));
@@ -220,7 +220,8 @@ absl::Status ClusterSession::FetchAndMerge(const v1::FetchRequest& request, Capt
       return absl::CancelledError();
     });
     return absl::IsCancelled(fetched) ? absl::OkStatus() : fetched;
-  }));
+  };
+  RETURN_IF_ERROR(CallEach(read_start));
   for (NodePart& part : parts_) {
     if (!part.status.ok()) part.clock.reset();  // Too old to be the capture's.
   }
