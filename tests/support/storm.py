@@ -3,6 +3,7 @@
 import random
 import re
 import signal
+import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -57,6 +58,12 @@ class Storm:
             round_.run(kills_daemon)
         finally:
             round_.close()
+
+
+def _await_orphans(program: Process) -> None:
+    """A killed program's child runs on, and counts its work."""
+    living = ["pgrep", f"--pgroup={program.pid}", "--runstates=R,S,D,T"]
+    wait_until(lambda: not subprocess.run(living, capture_output=True).stdout, "its children")
 
 
 class _Round:
@@ -182,6 +189,7 @@ class _Round:
     def check_programs(self) -> None:
         for program in self.programs:
             result = program.wait(), program.stdout
+            _await_orphans(program)
             if program in self.killed:
                 self.totals["programs killed"] += 1
             else:
