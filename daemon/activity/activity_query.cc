@@ -98,8 +98,8 @@ class Query {
   absl::Status Finish(v1::Activity& activity) {
     for (const uint32_t pid : request_.selector().pids()) {
       if (pids_found_.contains(pid)) continue;
-      return absl::NotFoundError(
-          fmt::format("you have no GPU process {}; `rocprofctl ps` lists those that you have", pid));
+      return absl::NotFoundError(fmt::format(
+          "you have no GPU process {}; `rocprofctl ps` lists those that you have", pid));
     }
     for (auto& [id, process] : found_) {
       if (process.state() == v1::ProcessActivity::STATE_SILENT) process.set_state(WhySilent(id));

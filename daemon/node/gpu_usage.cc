@@ -39,8 +39,10 @@ void ReadSensors(const std::string& hwmon, v1::GpuUsage& usage) {
 
 v1::GpuUsage ReadDevice(const std::string& device) {
   v1::GpuUsage usage;
-  if (const auto used = ReadNumber(device + "/mem_info_vram_used")) usage.set_vram_used_bytes(*used);
-  if (const auto all = ReadNumber(device + "/mem_info_vram_total")) usage.set_vram_total_bytes(*all);
+  if (const auto used = ReadNumber(device + "/mem_info_vram_used"))
+    usage.set_vram_used_bytes(*used);
+  if (const auto all = ReadNumber(device + "/mem_info_vram_total"))
+    usage.set_vram_total_bytes(*all);
   // Asking a sleeping GPU would wake it.
   if (ReadFile(device + "/power/runtime_status").value_or("") == "suspended\n") {
     usage.set_busy_percent(0);
