@@ -16,12 +16,12 @@ constexpr uint64_t kHighBits = 0x8080808080808080;
 constexpr size_t kChunkBytes = 64;
 
 // A bit for each byte of the chunk that ends a varint.
-uint64_t LastBytesOf(const char* chunk) {
+uint64_t LastBytesOf(std::string_view chunk) {
   constexpr uint64_t kGatherHighBits = 0x0002040810204081;
   uint64_t bits = 0;
 #pragma GCC unroll 8
   for (size_t at = 0; at < kChunkBytes; at += sizeof(uint64_t)) {
-    bits |= ((~Load<uint64_t>(chunk + at) & kHighBits) * kGatherHighBits >> 56) << at;
+    bits |= ((~Load<uint64_t>(&chunk[at]) & kHighBits) * kGatherHighBits >> 56) << at;
   }
   return bits;
 }
@@ -44,8 +44,7 @@ bool TakeVarints(std::string_view in, std::span<uint64_t> values, Decode decode)
   }
   while (in.size() >= kChunkBytes + sizeof(uint32_t) && values.size() - i >= kChunkBytes) {
     size_t begin = 0;
-    for (uint64_t last_bytes = LastBytesOf(in.data()); last_bytes != 0;
-         last_bytes &= last_bytes - 1) {
+    for (uint64_t last_bytes = LastBytesOf(in); last_bytes != 0; last_bytes &= last_bytes - 1) {
       constexpr uint32_t kMasks[] = {0x7f, 0x7f7f, 0x7f7f7f, 0x7f7f7f7f};
       const size_t last = std::countr_zero(last_bytes);
       uint64_t value = 0;

@@ -122,9 +122,9 @@ cli::Outcome RunCommand(size_t command, const std::string& path, const cli::Glob
 }  // namespace
 
 std::vector<std::string> Seeds() {
-  std::vector<std::string> seeds;
-  for (size_t command = 0; command < CommandCount(); ++command) {
-    seeds.push_back(BytesOf<uint8_t>(command) + SampleCapture());
+  std::vector<std::string> seeds(CommandCount());
+  for (size_t command = 0; command < seeds.size(); ++command) {
+    seeds[command] = BytesOf<uint8_t>(command) + SampleCapture();
   }
   return seeds;
 }

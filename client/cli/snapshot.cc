@@ -11,7 +11,7 @@ namespace {
 // 0 stands for all that there is.
 absl::StatusOr<uint64_t> ParseLast(const std::string& text) {
   if (absl::AsciiStrToLower(absl::StripAsciiWhitespace(text)) == "all") return 0;
-  const absl::StatusOr<uint64_t> ns = ParseDuration(text);
+  absl::StatusOr<uint64_t> ns = ParseDuration(text);
   if (!ns.ok()) return WithContext(ns.status(), "--last");
   if (*ns == 0) return absl::InvalidArgumentError("--last must be above 0, or 'all'");
   return ns;

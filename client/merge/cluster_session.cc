@@ -85,7 +85,7 @@ absl::Status AwaitRecording(Connection& daemon, NodePart& part) {
 
 }  // namespace
 
-ClusterSession::ClusterSession(const client::Cluster& cluster, std::string id, Notify notify)
+ClusterSession::ClusterSession(const client::Cluster& cluster, const std::string& id, Notify notify)
     : cluster_(cluster), id_(ValidUtf8(id)), notify_(std::move(notify)) {
   for (uint32_t index = 0; index < cluster.size(); ++index)
     parts_.push_back({.index = index, .host = cluster.host(index).name()});
@@ -106,7 +106,7 @@ absl::StatusOr<v1::Session> ClusterSession::Start(v1::StartSessionRequest reques
   v1::SessionConfig& config = *request.mutable_config();
   config.mutable_selector()->set_job(cluster_.job());
   if (is_single()) {
-    ASSIGN_OR_RETURN(const v1::Session session,
+    ASSIGN_OR_RETURN(v1::Session session,
                      Ask([&](Connection& daemon) { return StartOn(daemon, request); }));
     id_ = session.id();
     return session;
@@ -190,7 +190,7 @@ absl::StatusOr<v1::Session> ClusterSession::Fetch(v1::FetchRequest request, Capt
   request.set_id(id_);
   if (!is_single()) {
     RETURN_IF_ERROR(FetchAndMerge(request, sink));
-    const v1::Session merged = Describe();
+    v1::Session merged = Describe();
     RETURN_IF_ERROR(sink.Write(MergedEnding(merged)));
     return merged;
   }

@@ -32,7 +32,7 @@ class ClusterSession {
   using Notify = std::function<void(const std::string&)>;
 
   // `notify` hears of broken connections and late starts.
-  ClusterSession(const client::Cluster& cluster, std::string id, Notify notify);
+  ClusterSession(const client::Cluster& cluster, const std::string& id, Notify notify);
 
   const std::string& id() const { return id_; }
   bool is_single() const { return cluster_.size() == 1; }

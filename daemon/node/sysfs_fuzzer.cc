@@ -41,17 +41,16 @@ void CheckThatClientsCanRead(const Message& message) {
 
 std::vector<std::string> Seeds() {
   const std::string container(64, 'c'), pod = "0123abcd-0000-1111-2222-0123456789ab";
-  std::vector<std::string> seeds;
-  for (const std::string& cgroups :
-       {"0::/kubepods/burstable/pod" + pod + "/" + container + "\n",
-        "4:cpu:/slurm/uid_1000/job_42/step_0\n0::/system.slice/docker-" + container + ".scope\n"}) {
-    seeds.push_back(Joined(
-        {cgroups, "75:00.0", "ml_train_" + pod, "train_ml_main-" + container + ".log", "4100\n",
-         "simd_count 416\nsimd_per_cu 4\ngfx_target_version 90010\ndomain 0\nlocation_id 29952\n"
-         "unique_id 171\n",
-         "size_in_bytes 68702699520\n", "AMD Instinct MI210\n"}));
-  }
-  return seeds;
+  const std::string properties =
+      "simd_count 416\nsimd_per_cu 4\ngfx_target_version 90010\ndomain 0\nlocation_id 29952\n"
+      "unique_id 171\n";
+  auto seed = [&](const std::string& cgroups) {
+    return Joined({cgroups, "75:00.0", "ml_train_" + pod, "train_ml_main-" + container + ".log",
+                   "4100\n", properties, "size_in_bytes 68702699520\n", "AMD Instinct MI210\n"});
+  };
+  return {seed("0::/kubepods/burstable/pod" + pod + "/" + container + "\n"),
+          seed("4:cpu:/slurm/uid_1000/job_42/step_0\n0::/system.slice/docker-" + container +
+               ".scope\n")};
 }
 
 void Run(std::string_view input) {

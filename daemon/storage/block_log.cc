@@ -102,7 +102,8 @@ void BlockLog::EvictOldest(Lane& lane) {
   lane.entries.pop_front();
   if (lane.evictions.size() == kMaxRememberedEvictions) {  // Every second of the older half goes.
     std::erase_if(lane.evictions, [index = size_t{0}](const Eviction&) mutable {
-      return ++index % 2 == 1 && index < kMaxRememberedEvictions / 2;
+      ++index;
+      return index % 2 == 1 && index < kMaxRememberedEvictions / 2;
     });
   }
   lane.evictions.push_back({lane.begin, lane.usage.evicted});

@@ -158,6 +158,7 @@ rocprofd_record_t Call(const Agent& agent) {
 
 void WriteGarbage() {
   Agent agent;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a test must repeat.
   for (std::mt19937_64 random; agent.GoesOn(); SayReady()) {
     const uint32_t ring = random() % agent.rings();
     std::array<uint64_t, 512> garbage;
@@ -181,6 +182,7 @@ void RunBackwards() {
 void ChangeWhatIsRead() {
   Agent agent;
   agent.Tile(1, Call(agent));
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a test must repeat.
   for (std::mt19937_64 random; agent.GoesOn();) {
     agent.Refill(2);
     for (int i = 0; i < 100'000; ++i) {

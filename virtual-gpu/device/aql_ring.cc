@@ -41,6 +41,7 @@ bool AqlRing::IsUnrung() const {
 
 const AqlPacket& AqlRing::Front() const {
   const AqlPacket& packet = Slot(read_index_);
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): other formats use the padding.
   if (!as_rung_.empty() && memcmp(&packet.common, &as_rung_.front().common, sizeof packet) != 0) {
     Fault("packet %" PRIu64 " changed after its header became valid", read_index_);
   }
