@@ -38,7 +38,7 @@ def check_unpacked(packages, directory, processes):
     programs, capture = directory / "usr" / "bin", directory / "train.rocap"
     example = shutil.copy(paths.BIN / "rocprofd-example", directory)
     record = [programs / "rocprofctl", "run", "-o", capture, "--", example]
-    env = {"ROCPROFD_RUNTIME_DIR": directory / "no-daemon"}
+    env = {"ROCPROFD_RUNTIME_DIR": "/nonexistent/rocprofd"}
     processes.spawn([programs / "rocprofd-vgpu", "--", *record], env, cwd=directory).finish()
     assert "matmul" in run(programs / "rocprofctl", "report", capture)
 
