@@ -13,6 +13,7 @@ add_library(rocprofd_core STATIC
   node/identity.cc
   node/loaded_libraries.cc
   node/process_memory.cc
+  node/process_stat.cc
   node/topology.cc
   producers/agent_clock.cc
   producers/live_catalog.cc

@@ -5,8 +5,8 @@
 #include <google/protobuf/struct.pb.h>
 
 #include <cstdlib>
-#include <random>
 
+#include "base/random_id.h"
 #include "base/text.h"
 #include "client/cli/agent_environment.h"
 #include "client/cli/output.h"
@@ -91,8 +91,7 @@ Outcome Run(const Globals& globals, const LaunchOptions& options) {
   ASSIGN_OR_RETURN(std::string host, WhereToRun(globals.host));
   ASSIGN_OR_RETURN(const Target target, client::ParseTarget(host));
   const bool by_ssh = target.transport == Target::Transport::kSsh;
-  std::random_device random;
-  const std::string tag = fmt::format("{:08x}{:08x}", random(), random());
+  const std::string tag = RandomId();
   request.mutable_config()->mutable_selector()->set_tag(tag);
   request.mutable_config()->set_stop_on_disconnect(true);
   Interrupts interrupts;

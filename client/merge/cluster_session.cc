@@ -9,11 +9,11 @@
 #include <chrono>
 #include <mutex>
 #include <numeric>
-#include <random>
 #include <semaphore>
 #include <set>
 #include <thread>
 
+#include "base/random_id.h"
 #include "base/text.h"
 #include "client/connection/download.h"
 #include "client/merge/merged_capture.h"
@@ -45,8 +45,7 @@ std::string SharedId(const std::string& request_id) {
   if (!request_id.empty())
     return fmt::format("{:016x}",
                        XXH3_64bits_withSeed(request_id.data(), request_id.size(), getuid()));
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}", random(), random());
+  return RandomId();
 }
 
 absl::Status UpdateClock(Connection& daemon, NodePart& part) {

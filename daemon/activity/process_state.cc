@@ -1,7 +1,6 @@
 #include "daemon/activity/process_state.h"
 
 #include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
@@ -15,6 +14,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "daemon/node/process_stat.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -28,31 +28,10 @@ struct PidfdInfo {
 };
 constexpr auto kPidfdGetInfo = _IOWR(0xff, 11, PidfdInfo);
 
-struct Stat {
-  char state = 0;
-  bool exiting = false;
-  std::optional<int> wait_status;
-};
-
-// Nothing once the process has been reaped.
-std::optional<Stat> ReadStat(const ProcessId& process) {
-  // Counted from the field after the name.
-  constexpr size_t kFlags = 6, kStartTime = 19, kWaitChannel = 32, kExitCode = 49;
-  constexpr uint64_t kExitingFlag = 4;
-  const std::string text = ReadFile(fmt::format("/proc/{}/stat", process.pid)).value_or("");
-  const size_t name_end = text.rfind(") ");
-  if (name_end == std::string::npos) return std::nullopt;
-  const std::vector<std::string> fields = absl::StrSplit(text.substr(name_end + 2), ' ');
-  auto number = [&](size_t field) {
-    uint64_t value = 0;
-    return field < fields.size() && absl::SimpleAtoi(fields[field], &value) ? value : 0;
-  };
-  if (number(kStartTime) != process.start_ticks) return std::nullopt;
-  Stat stat{.state = fields[0][0], .exiting = (number(kFlags) & kExitingFlag) != 0};
-  // Both are 0 for a reader who may not know.
-  if (stat.exiting && (number(kExitCode) != 0 || number(kWaitChannel) != 0)) {
-    stat.wait_status = number(kExitCode);
-  }
+// Nothing once the process has been reaped, even if its pid is in use again.
+std::optional<ProcessStat> StatOf(const ProcessId& process) {
+  std::optional<ProcessStat> stat = ReadStat(process.pid);
+  if (stat && stat->start_ticks != process.start_ticks) stat.reset();
   return stat;
 }
 
@@ -78,7 +57,7 @@ bool IsFrozen(pid_t pid) {
 }  // namespace
 
 v1::ProcessActivity::State WhySilent(const ProcessId& process) {
-  const char state = ReadStat(process).value_or(Stat()).state;
+  const char state = StatOf(process).value_or(ProcessStat()).state;
   if (state == 'T') return v1::ProcessActivity::STATE_STOPPED;
   if (state == 't') return v1::ProcessActivity::STATE_TRACED;
   return state != 0 && IsFrozen(process.pid) ? v1::ProcessActivity::STATE_FROZEN
@@ -91,12 +70,12 @@ uint64_t StartTimeNs(const ProcessId& process) {
 
 EndWatch::EndWatch(const ProcessId& process)
     : process_(process), pidfd_(syscall(SYS_pidfd_open, process.pid, 0)) {
-  if (!ReadStat(process)) pidfd_ = UniqueFd();  // The pid may be another's by now.
+  if (!StatOf(process)) pidfd_ = UniqueFd();  // The pid may be another's by now.
 }
 
 void EndWatch::Explain(v1::Ending& ending) const {
   // /proc knows until the process is reaped, and the pidfd from then on.
-  const std::optional<Stat> stat = ReadStat(process_);
+  const std::optional<ProcessStat> stat = StatOf(process_);
   if (stat && !stat->exiting) return ending.set_exec(true);
   std::optional<int> status = stat ? stat->wait_status : std::nullopt;
   if (PidfdInfo info;

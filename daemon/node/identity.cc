@@ -15,6 +15,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/node/process_memory.h"
+#include "daemon/node/process_stat.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -24,34 +25,6 @@ constexpr int kMaxAncestors = 256;
 
 std::string ProcFile(pid_t pid, std::string_view name) {
   return fmt::format("/proc/{}/{}", pid, name);
-}
-
-struct Stat {
-  std::string name;
-  bool ended = false;
-  bool exiting = false;  // This one thread.
-  pid_t parent = 0;
-  uint64_t start_ticks = 0;
-};
-
-std::optional<Stat> ReadStat(pid_t pid) {
-  // Counted from the field after the name, which may itself hold spaces and parentheses.
-  constexpr size_t kState = 0, kParent = 1, kFlags = 6, kThreads = 17, kStartTime = 19;
-  constexpr uint32_t kExitingFlag = 0x4;
-  const std::string text = ReadFile(ProcFile(pid, "stat")).value_or("");
-  const size_t open = text.find('('), close = text.rfind(") ");
-  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
-  const std::vector<std::string> fields = absl::StrSplit(text.substr(close + 2), ' ');
-  Stat stat{text.substr(open + 1, close - open - 1)};
-  uint32_t flags = 0;
-  if (fields.size() <= kStartTime || !absl::SimpleAtoi(fields[kParent], &stat.parent) ||
-      !absl::SimpleAtoi(fields[kFlags], &flags) ||
-      !absl::SimpleAtoi(fields[kStartTime], &stat.start_ticks)) {
-    return std::nullopt;
-  }
-  stat.ended = fields[kState] == "Z" && fields[kThreads] == "1";
-  stat.exiting = (flags & kExitingFlag) != 0;
-  return stat;
 }
 
 // The numbers on one line of /proc/PID/status.
@@ -93,7 +66,7 @@ struct Thread {
 std::optional<Thread> LiveThreadOf(pid_t pid) {
   auto read = [&](pid_t id) -> std::optional<Thread> {
     const auto cgroups = ReadFile(ProcFile(pid, fmt::format("task/{}/cgroup", id)));
-    const std::optional<Stat> stat = ReadStat(id);
+    const std::optional<ProcessStat> stat = ReadStat(id);
     if (!cgroups.ok() || !stat || stat->exiting) return std::nullopt;
     return Thread{id, *cgroups};
   };
@@ -123,13 +96,13 @@ std::string ContainerOf(const ProcessIdentity& process) {
 }  // namespace
 
 bool ProcessId::IsAlive() const {
-  const std::optional<Stat> stat = ReadStat(pid);
+  const std::optional<ProcessStat> stat = ReadStat(pid);
   return stat && !stat->ended && stat->start_ticks == start_ticks;
 }
 
 bool ProcessId::IsAncestorOf(pid_t descendant) const {
   for (int i = 0; i < kMaxAncestors; ++i) {
-    const std::optional<Stat> stat = ReadStat(descendant);
+    const std::optional<ProcessStat> stat = ReadStat(descendant);
     if (!stat) break;
     if (descendant == pid) return stat->start_ticks == start_ticks;
     descendant = stat->parent;
@@ -147,7 +120,7 @@ void SetKubeletLogDirectory(std::string directory) { KubeletLogDirectory() = std
 
 absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
   constexpr size_t kEffective = 1;
-  const std::optional<Stat> stat = ReadStat(pid);
+  const std::optional<ProcessStat> stat = ReadStat(pid);
   const std::string status = ReadFile(ProcFile(pid, "status")).value_or("");
   const std::vector<uint32_t> uids = StatusNumbers(status, "Uid:");
   const std::vector<uint32_t> pids = StatusNumbers(status, "NSpid:");

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <random>
 
+#include "base/random_id.h"
 #include "daemon/log.h"
 #include "daemon/node/topology.h"
 #include "daemon/sessions/reconcile.h"
@@ -21,11 +21,6 @@ constexpr uint64_t kQuotaCheckNs = 10 * kMillisecond;
 constexpr uint64_t kExpiryCheckNs = kSecond;
 constexpr uint64_t kOrphanCheckNs = 100 * kMillisecond;
 constexpr uint64_t kMaxStartLeadNs = 365 * kDay;
-
-std::string NewSessionId() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}", random(), random());
-}
 
 // So that a client can give a session one id on several nodes.
 bool NamesSession(const std::string& request_id) {
@@ -145,7 +140,7 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
                                                         producers_, needs_agent, ended));
 
   const std::string id =
-      NamesSession(request_id) && !by_id_.contains(request_id) ? request_id : NewSessionId();
+      NamesSession(request_id) && !by_id_.contains(request_id) ? request_id : RandomId();
   std::unique_ptr<SessionSampling> sampling;
   if (config.trace().has_pc_sampling()) {
     ASSIGN_OR_RETURN(sampling, SessionSampling::Plan({id, config, selector, owner, node},
@@ -160,7 +155,7 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
                             {options_.thread_trace, leases_, trace_holders_, producers_}));
   }
   // A chosen id may be that of a session whose files are still being removed.
-  const std::string directory = directory_ + "/" + (id == request_id ? NewSessionId() : id);
+  const std::string directory = directory_ + "/" + (id == request_id ? RandomId() : id);
   RETURN_IF_ERROR(BlockLog::MakeDirectory(directory));
   std::vector<uint64_t> segment_bytes = {kCatalogSegmentBytes};
   for (const v1::BufferConfig& buffer : config.buffers())

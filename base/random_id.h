@@ -1,0 +1,16 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <random>
+#include <string>
+
+namespace rocprofd {
+
+// 16 hexadecimal digits, which no other node or run will choose.
+inline std::string RandomId() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+}  // namespace rocprofd
