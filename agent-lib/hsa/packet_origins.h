@@ -32,10 +32,13 @@ class PacketOrigins {
   void OnReserved(uint64_t first, uint64_t count) {
     if (!slots_) return;
     for (uint64_t index = first; index < first + std::min(count, mask_); ++index) {
-      slots_[index & mask_] = {.index_plus_one = index + 1,
-                               .hip_call = g_thread.hip_call,
-                               .hip_stream = g_thread.hip_stream,
-                               .thread_id = ThreadId()};
+      Slot& slot = slots_[index & mask_];
+      slot.hip_call.store(g_thread.hip_call, kRelaxed);
+      slot.hip_stream.store(g_thread.hip_stream, kRelaxed);
+      slot.hsa_call.store(0, kRelaxed);
+      slot.rung_at.store(0, kRelaxed);
+      slot.thread_id.store(ThreadId(), kRelaxed);
+      slot.index_plus_one.store(index + 1, std::memory_order_release);
     }
   }
 
@@ -43,9 +46,9 @@ class PacketOrigins {
   void OnDoorbell(uint64_t last_index) {
     const uint64_t now = g_probes.Now();
     for (uint64_t index = last_index; Slot* slot = Find(index); --index) {
-      if (slot->thread_id != g_thread.thread_id || Relaxed(slot->rung_at) != 0) break;
-      __atomic_store_n(&slot->hsa_call, g_thread.hsa_call, __ATOMIC_RELAXED);
-      __atomic_store_n(&slot->rung_at, now, __ATOMIC_RELEASE);
+      if (slot->thread_id != g_thread.thread_id || slot->rung_at != 0) break;
+      slot->hsa_call.store(g_thread.hsa_call, kRelaxed);
+      slot->rung_at.store(now, std::memory_order_release);
     }
   }
 
@@ -53,30 +56,30 @@ class PacketOrigins {
   // taken from the thread that forwards it.
   Origin Of(uint64_t index) {
     Slot* slot = Find(index);
-    const uint64_t rung_at = slot ? __atomic_load_n(&slot->rung_at, __ATOMIC_ACQUIRE) : 0;
-    const uint64_t call = rung_at != 0 ? Relaxed(slot->hsa_call) : 0;
+    const uint64_t rung_at = slot ? slot->rung_at.load() : 0;
+    const uint64_t call = rung_at != 0 ? slot->hsa_call.load() : 0;
     return {.time = rung_at != 0 ? rung_at : g_probes.Now(),
             .hsa_call = call != 0 ? call : CauseId(),
-            .hip_call = slot ? slot->hip_call : g_thread.hip_call,
-            .hip_stream = slot ? slot->hip_stream : g_thread.hip_stream,
-            .thread_id = slot ? slot->thread_id : ThreadId()};
+            .hip_call = slot ? slot->hip_call.load() : g_thread.hip_call,
+            .hip_stream = slot ? slot->hip_stream.load() : g_thread.hip_stream,
+            .thread_id = slot ? slot->thread_id.load() : ThreadId()};
   }
 
  private:
+  static constexpr auto kRelaxed = std::memory_order_relaxed;
+
+  // A doorbell looks at the slots before its own, which other threads may be filling.
   struct Slot {
-    uint64_t index_plus_one;
-    uint64_t hip_call;
-    uint64_t hip_stream;
-    // These two are written after the packet is valid, so another thread may be reading them.
-    uint64_t hsa_call;
-    uint64_t rung_at;
-    uint32_t thread_id;
+    std::atomic<uint64_t> index_plus_one;  // Written after the others.
+    std::atomic<uint64_t> hip_call;
+    std::atomic<uint64_t> hip_stream;
+    std::atomic<uint64_t> hsa_call;
+    std::atomic<uint64_t> rung_at;
+    std::atomic<uint32_t> thread_id;
   };
   struct Free {
     void operator()(Slot* slots) const { std::free(slots); }
   };
-
-  static uint64_t Relaxed(const uint64_t& word) { return __atomic_load_n(&word, __ATOMIC_RELAXED); }
 
   Slot* Find(uint64_t index) {
     if (!slots_ || index + 1 == 0) return nullptr;

@@ -26,7 +26,8 @@ void QueuePacer::Feed() {
   do {
     // An intercept queue ignores the value, and goes by its write index.
     NEXT(hsa_signal_store_screlease)
-    (queue->hsa_queue.doorbell_signal, queue->write_dispatch_id - 1);
+    (queue->hsa_queue.doorbell_signal,
+     __atomic_load_n(&queue->write_dispatch_id, __ATOMIC_RELAXED) - 1);
   } while (ShowNextPacket(*queue));
   g_thread.feeding_queue = was_feeding;
 }

@@ -58,8 +58,9 @@ void TracedQueue::OnPackets(const void* packets, uint64_t count, uint64_t index,
 void TracedQueue::Forward(const Packet* packets, uint64_t count, uint64_t index,
                           PacketWriter write) {
   for (uint64_t i = 0; i < count; ++i) {
-    kernels_overlap_ |=
-        (packets[i].header & (kTypeMask | kBarrierBit)) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
+    // Pairs with the store by which the packet's writer, perhaps another thread, made it valid.
+    const uint16_t header = __atomic_load_n(&packets[i].header, __ATOMIC_ACQUIRE);
+    kernels_overlap_ |= (header & (kTypeMask | kBarrierBit)) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
   }
   const bool wanted = g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH);
   if (wanted && rewritten_.size() < kMaxGrowth * count)
