@@ -23,6 +23,10 @@ function(rocprofd_fuzzer source)
 endfunction()
 add_custom_target(fuzzers)
 
+if(ROCPROFD_TESTS)
+  add_library(gpu_program_options OBJECT tests/sanitizers/gpu_program_options.c)
+endif()
+
 if(NOT ROCPROFD_SANITIZE)
   return()
 endif()
@@ -30,12 +34,12 @@ endif()
 set(sanitize -fsanitize=${ROCPROFD_SANITIZE})
 if(ROCPROFD_SANITIZE STREQUAL address)
   list(APPEND sanitize -fsanitize=undefined -fno-sanitize-recover=all)
-  # One runtime for a program and the libraries that are preloaded into it.
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-file-name=libclang_rt.asan-x86_64.so
-    OUTPUT_VARIABLE library)
-  cmake_path(GET library PARENT_PATH libraries)
-  set(runtime -shared-libsan LINKER:-rpath,${libraries})
 endif()
+# One runtime for a program and the libraries that are preloaded into it.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-file-name=libclang_rt.asan-x86_64.so
+  OUTPUT_VARIABLE library)
+cmake_path(GET library PARENT_PATH libraries)
+set(runtime -shared-libsan LINKER:-rpath,${libraries})
 # Given last, so that a target's own flags cannot differ from the precompiled header's.
 set(instrument ${sanitize} -fPIC -pthread -gline-tables-only -fno-omit-frame-pointer -w
   -D_GLIBCXX_ASSERTIONS -DFMT_SHARED)
@@ -61,9 +65,8 @@ function(rocprofd_instrument directory)
   endforeach()
 
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${directory})
-  # ThreadSanitizer cannot see how ROCr orders the threads of a GPU process.
-  if(ROCPROFD_SANITIZE STREQUAL thread AND
-     folder MATCHES "^(virtual-gpu|agent-lib|tests/programs|examples/hip)")
+  # The virtual GPU's threads stand for hardware, whose accesses no sanitizer would see.
+  if(ROCPROFD_SANITIZE STREQUAL thread AND folder MATCHES "^virtual-gpu")
     return()
   endif()
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
@@ -76,6 +79,9 @@ function(rocprofd_instrument directory)
     target_link_options(${target} PRIVATE ${sanitize})
     if(NOT target MATCHES _fuzzer$)  # libFuzzer would put libstdc++ before the runtime.
       target_link_options(${target} PRIVATE ${runtime})
+    endif()
+    if(folder MATCHES "^(tests/programs|examples/hip)" AND type STREQUAL EXECUTABLE)
+      target_link_libraries(${target} PRIVATE gpu_program_options)
     endif()
     if(folder MATCHES "^(base|proto|capture|daemon|client)")
       target_compile_options(${target} PRIVATE -include-pch ${common_headers})

@@ -36,6 +36,13 @@ hsa_amd_memory_pool_t FindPool(hsa_agent_t agent, hsa_amd_memory_pool_global_fla
   return pools.front();
 }
 
+// The first word makes the packet valid, so it goes in last.
+void FillSlot(std::byte* slot, uint32_t first_word, const void* packet) {
+  memcpy(slot + sizeof first_word, static_cast<const std::byte*>(packet) + sizeof first_word,
+         kPacketBytes - sizeof first_word);
+  std::atomic_ref(*reinterpret_cast<uint32_t*>(slot)).store(first_word, std::memory_order_release);
+}
+
 }  // namespace
 
 void Require(bool condition, const char* expectation, const char* file, int line) {
@@ -185,12 +192,8 @@ void Queue::Submit(hsa_packet_type_t type, uint16_t setup, const void* packet,
                           barrier_bit << HSA_PACKET_HEADER_BARRIER |
                           HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
                           HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
-  // The first word makes the packet valid, so it goes in last.
-  const uint32_t first_word = header | uint32_t{setup} << 16;
-  auto* slot = static_cast<std::byte*>(queue_->base_address) + index % queue_->size * kPacketBytes;
-  memcpy(slot + sizeof first_word, static_cast<const std::byte*>(packet) + sizeof first_word,
-         kPacketBytes - sizeof first_word);
-  std::atomic_ref(*reinterpret_cast<uint32_t*>(slot)).store(first_word, std::memory_order_release);
+  FillSlot(static_cast<std::byte*>(queue_->base_address) + index % queue_->size * kPacketBytes,
+           header | uint32_t{setup} << 16, packet);
   hsa_signal_store_screlease(queue_->doorbell_signal, index);
 }
 
