@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import random
 import re
 import sqlite3
@@ -406,3 +407,17 @@ def test_a_bad_destination_is_an_error(everything, tmp_path, format_name):
 def test_an_unknown_format_lists_the_known_ones(everything, tmp_path):
     result = rocprofctl("export", everything, "-f", "otf2", "-o", tmp_path / "o", status=2)
     assert all(name in result.stderr for name in FORMATS)
+
+
+@pytest.mark.parametrize("format_name", ["att", "csv"])
+def test_an_exported_folder_is_as_private_as_the_umask_says(capture, tmp_path, format_name):
+    process = capture.process()
+    process.kernel("traced", 0, 10)
+    process.add(made.SHADER_DATA, 0, 10, trace_id=1, gpu_id=made.gpu_id(0), is_last=1, data="11")
+    path, folder = capture.write(), tmp_path / "folder"
+    before = os.umask(0o027)
+    try:
+        rocprofctl("export", path, "-f", format_name, "-o", folder)
+    finally:
+        os.umask(before)
+    assert folder.stat().st_mode & 0o777 == 0o750

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "capture/code_images.h"
 #include "client/export/exporters.h"
@@ -82,7 +81,7 @@ absl::Status WriteAtt(CaptureView& view, const std::string& directory) {
   if (view.reader().record_count(ROCPROFD_KIND_SHADER_DATA) == 0) {
     return absl::NotFoundError("the capture has no thread trace; record one with --att");
   }
-  RETURN_IF_ERROR(MakeDirectories(directory, 0777));
+  RETURN_IF_ERROR(MakeOutputFolder(directory));
   TracedGpus traced;
   RETURN_IF_ERROR(thread_trace::ReadStreams(
       view, nullptr, [&](const Process& process, const rocprofd_shader_data_t& first) {

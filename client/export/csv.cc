@@ -5,6 +5,7 @@
 #include "client/export/csv_summaries.h"
 #include "client/export/escaped_names.h"
 #include "client/export/exporters.h"
+#include "client/export/output_file.h"
 #include "client/export/pc_samples.h"
 #include "client/export/rocprofv3_terms.h"
 
@@ -157,9 +158,7 @@ class ProcessFiles {
 }  // namespace
 
 absl::Status WriteCsv(CaptureView& view, const std::string& directory) {
-  std::error_code error;
-  std::filesystem::create_directories(directory, error);
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot create the folder " + directory);
+  RETURN_IF_ERROR(MakeOutputFolder(directory));
   for (const Process& process : view.processes()) {
     ProcessFiles files(view, process, directory);
     RETURN_IF_ERROR(view.ForEachInOrder(

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <filesystem>
+
 #include "base/files.h"
 
 namespace rocprofd::exporters {
@@ -24,6 +26,13 @@ absl::Status OutputFile::Close() {
   // A network file system may not report a full disk until now.
   if (status_.ok() && close(fd_.Release()) != 0) status_ = ErrnoStatus(path_ + ": cannot write");
   return status_;
+}
+
+absl::Status MakeOutputFolder(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot create the folder " + path);
+  return absl::OkStatus();
 }
 
 }  // namespace rocprofd::exporters

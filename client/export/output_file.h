@@ -40,4 +40,7 @@ class OutputFile {
   fmt::memory_buffer buffer_;
 };
 
+// Makes its parents too. Like the files in it, it has the mode that the user's umask allows.
+absl::Status MakeOutputFolder(const std::string& path);
+
 }  // namespace rocprofd::exporters
