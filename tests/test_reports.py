@@ -406,3 +406,21 @@ def test_the_reading_benchmark_runs():
     command = [sys.executable, script, "--build", paths.BUILD, "--records", "20000"]
     table = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     assert len(re.findall(r"(?m)^(report|export -f pftrace) +(calls|kernels) +[\d.]+", table)) == 4
+
+
+@pytest.mark.parametrize(
+    "gap, words",
+    [
+        ("GAP_CORRUPT_DATA", "corrupt data"),
+        ("GAP_UNREAD", "unread records"),
+        ("GAP_CODE_MISSING", "code objects"),
+        (99, "unknown"),
+    ],
+)
+def test_what_a_process_lacks_is_put_into_words(capture, gap, words):
+    process = capture.process()
+    process.kernel("survivor", 0, 10)
+    account = {"process": process.message, "gaps": [gap]}
+    capture.completeness = {"complete": False, "processes": [account]}
+    text = rocprofctl("report", capture.write(), status=3).stdout
+    assert f"100 train 0 0 0 {words}" in " ".join(text.split())

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "client/analysis/report_tables.h"
 
@@ -7,28 +9,21 @@ namespace rocprofd::analysis {
 namespace {
 
 std::string_view Describe(int gap) {
-  switch (gap) {
-    case v1::GAP_NO_AGENT:
-      return "no agent";
-    case v1::GAP_PASSIVE_AGENT:
-      return "passive agent";
-    case v1::GAP_JOINED_LATE:
-      return "joined late";
-    case v1::GAP_DISCONNECTED:
-      return "disconnected";
-    case v1::GAP_GONE_UNSEEN:
-      return "gone unseen";
-    case v1::GAP_OUTLIVED_SESSION:
-      return "outlived the session";
-    case v1::GAP_RANGE_ENDS_DROPPED:
-      return "range ends dropped";
-    case v1::GAP_OVER_QUOTA:
-      return "over the memory quota";
-    case v1::GAP_CORRUPT_DATA:
-      return "corrupt data";
-    default:
-      return "unknown";
-  }
+  // By v1::Gap.
+  constexpr std::string_view kWords[] = {"unknown",
+                                         "no agent",
+                                         "passive agent",
+                                         "joined late",
+                                         "disconnected",
+                                         "corrupt data",
+                                         "gone unseen",
+                                         "outlived the session",
+                                         "range ends dropped",
+                                         "over the memory quota",
+                                         "unread records",
+                                         "code objects"};
+  static_assert(std::size(kWords) == v1::Gap_ARRAYSIZE);
+  return kWords[v1::Gap_IsValid(gap) ? gap : v1::GAP_UNSPECIFIED];
 }
 
 bool WasSeen(const v1::ProcessAccount& account) {
