@@ -421,3 +421,17 @@ def test_an_exported_folder_is_as_private_as_the_umask_says(capture, tmp_path, f
     finally:
         os.umask(before)
     assert folder.stat().st_mode & 0o777 == 0o750
+
+
+def test_pc_samples_are_not_taken_for_calls(capture, tmp_path):
+    process = capture.process()
+    process.add(made.PC_SAMPLE, 5, 5, pc=0x1000, gpu_id=made.gpu_id(0))
+    alone = rocprofctl("export", capture.write(), "-f", "pftrace", "-o", tmp_path / "o", status=3)
+    assert "has no place for" in alone.stderr
+
+    process.call("hipDeviceSynchronize", 0, 10)
+    path = capture.write()
+    events = json.loads(export(path, "chrome").read_text())["traceEvents"]
+    assert [event["name"] for event in events if event["ph"] != "M"] == ["hipDeviceSynchronize"]
+    regions = sqlite3.connect(export(path, "rocpd")).execute("SELECT name FROM regions")
+    assert regions.fetchall() == [("hipDeviceSynchronize",)]

@@ -58,6 +58,9 @@ class CaptureView {
   // From the origin to the last event, within the filter's range.
   TimeSpan span() const { return span_; }
 
+  bool is_filtered() const {
+    return !filter_.keeps_every_process() || !filter_.keeps_every_record();
+  }
   // Whether any event that was read has passed the filters.
   bool found_events() const { return found_events_; }
 

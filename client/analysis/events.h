@@ -17,6 +17,10 @@ constexpr bool IsCall(unsigned kind) {
   return kind == ROCPROFD_KIND_HSA_CALL || kind == ROCPROFD_KIND_HIP_CALL;
 }
 
+// What went on inside kernels. All other events have a name, a thread and a duration.
+inline constexpr abi::KindSet kHardwareKinds =
+    abi::KindBit(ROCPROFD_KIND_PC_SAMPLE) | abi::KindBit(ROCPROFD_KIND_SHADER_DATA);
+
 // Whether an event of this kind can be recorded without its end.
 constexpr bool EndsLater(unsigned kind) { return IsWork(kind) || kind == ROCPROFD_KIND_MARKER; }
 

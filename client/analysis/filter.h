@@ -48,7 +48,9 @@ class Filter {
   // False if no record of a block of this kind and span can be kept.
   bool MayKeep(rocprofd_kind_t kind, TimeSpan span) const;
 
+  // Of the processes that it keeps.
   bool keeps_every_record() const { return keeps_every_record_; }
+  bool keeps_every_process() const { return options_.pids.empty() && options_.ranks.empty(); }
   TimeSpan range() const { return range_; }
 
  private:

@@ -34,7 +34,10 @@ int SayWhatIsMissing(const CaptureView& view) {
   const uint64_t events = view.reader().event_count();
   const int status = SayCompleteness(view.reader().session().completeness(), events);
   if (events == 0 || view.found_events()) return status;
-  Say("none of the capture's records passes the filters; times count from its first event");
+  Say(view.is_filtered()
+          ? "none of the capture's records passes the filters; times count from its first event"
+          : "this format has no place for the capture's kinds of record; `rocprofctl export -f "
+            "html` shows them all");
   return kExitIncomplete;
 }
 

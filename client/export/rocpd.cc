@@ -121,12 +121,11 @@ absl::Status WriteRocpd(CaptureView& view, const std::string& path) {
   EventWriter events(database, schema, catalog);
   for (const Process& process : view.processes()) {
     events.BeginProcess(process);
-    RETURN_IF_ERROR(view.ForEachInOrder(
-        {.kinds = ~abi::KindBit(ROCPROFD_KIND_SHADER_DATA), .process = &process},
-        [&](const Process&, const rocprofd_record_t& record) {
-          events.Add(process, record);
-          return database.status();
-        }));
+    RETURN_IF_ERROR(view.ForEachInOrder({.kinds = ~analysis::kHardwareKinds, .process = &process},
+                                        [&](const Process&, const rocprofd_record_t& record) {
+                                          events.Add(process, record);
+                                          return database.status();
+                                        }));
   }
   return database.Commit();
 }

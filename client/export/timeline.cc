@@ -179,12 +179,11 @@ absl::Status LayOutTimeline(CaptureView& view, TimelineWriter& writer) {
   Counters counters;
   for (const Process& process : view.processes()) {
     ProcessLayout layout(view, process, writer, counters);
-    RETURN_IF_ERROR(view.ForEachInOrder(
-        {.kinds = ~abi::KindBit(ROCPROFD_KIND_SHADER_DATA), .process = &process},
-        [&](const Process&, const rocprofd_record_t& record) {
-          layout.Add(record);
-          return writer.Commit();
-        }));
+    RETURN_IF_ERROR(view.ForEachInOrder({.kinds = ~analysis::kHardwareKinds, .process = &process},
+                                        [&](const Process&, const rocprofd_record_t& record) {
+                                          layout.Add(record);
+                                          return writer.Commit();
+                                        }));
     layout.Finish();
     RETURN_IF_ERROR(ForEachWave(view, process, [&](const TimedWave& wave) {
       layout.AddWave(wave);
