@@ -90,7 +90,7 @@ absl::Status CaptureReader::ReadBlocks(uint16_t type,
 
 uint64_t CaptureReader::event_count() const {
   uint64_t count = 0;
-  for (unsigned kind = 0; kind < abi::kMaxEventKinds; ++kind) count += totals_[kind].records;
+  for (unsigned kind = 0; kind < abi::kMaxEventKinds; ++kind) count += record_counts_[kind];
   return count;
 }
 
@@ -109,10 +109,7 @@ absl::Status CaptureReader::Survey() {
                                    "its names expand to over {} times the file", kMaxExpansion)));
     }
     if (catalog) catalog_room -= catalog->records.bytes();
-    if (header.type < abi::kMaxKinds) {
-      totals_[header.type].records += header.record_count;
-      totals_[header.type].bytes += header.block_size();
-    }
+    if (header.type < abi::kMaxKinds) record_counts_[header.type] += header.record_count;
     whole_blocks_end_ = position + header.block_size();
     if (header.type != kEndBlock) {
       resume_point_ = {whole_blocks_end_, header.offset + header.block_size()};

@@ -47,9 +47,8 @@ class CaptureReader {
   // The session's account of itself, with whatever is wrong with this file added to its problems.
   const v1::Session& session() const { return session_; }
 
-  // How many records of a kind the file holds, and how many bytes their blocks take.
-  uint64_t record_count(rocprofd_kind_t kind) const { return totals_[kind].records; }
-  uint64_t stored_bytes(rocprofd_kind_t kind) const { return totals_[kind].bytes; }
+  // How many records of a kind the file holds.
+  uint64_t record_count(rocprofd_kind_t kind) const { return record_counts_[kind]; }
   uint64_t event_count() const;
 
   // Where an interrupted fetch goes on: the file's size without any cut or final block, and the
@@ -61,11 +60,6 @@ class CaptureReader {
   ResumePoint resume_point() const { return resume_point_; }
 
  private:
-  struct Total {
-    uint64_t records = 0;
-    uint64_t bytes = 0;
-  };
-
   CaptureReader(std::string path, UniqueFd fd, uint64_t size)
       : path_(std::move(path)), fd_(std::move(fd)), size_(size) {}
 
@@ -87,7 +81,7 @@ class CaptureReader {
   BlockDecoder decoder_;
   ColumnDecoder columns_;
   v1::Session session_;
-  Total totals_[abi::kMaxKinds];
+  uint64_t record_counts_[abi::kMaxKinds] = {};
   ResumePoint resume_point_;
 };
 

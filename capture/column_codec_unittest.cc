@@ -4,14 +4,11 @@
 
 #include <random>
 
+#include "capture/test_records.h"
 #include "capture/varint.h"
 
 namespace rocprofd::capture {
 namespace {
-
-std::string BytesOf(const RecordList& records) {
-  return {reinterpret_cast<const char*>(&*records.begin()), records.bytes()};
-}
 
 // Each field follows a pattern that favours one of the codings, or none.
 RecordList RandomRecords(const Schema& schema, size_t count, std::mt19937_64& random) {
@@ -68,7 +65,7 @@ TEST_F(ColumnCodecTest, EveryKindSurvivesARoundTrip) {
     for (int round = 0; round < 40; ++round) {
       const RecordList records = RandomRecords(schema, round < 3 ? round + 1 : 300, random_);
       ASSERT_TRUE(decoder_.Decode(schema, records.count(), Encode(schema, records), decoded_).ok());
-      ASSERT_EQ(BytesOf(decoded_), BytesOf(records)) << schema.plural << ", round " << round;
+      ASSERT_EQ(BytesIn(decoded_), BytesIn(records)) << schema.plural << ", round " << round;
     }
   }
 }
@@ -80,7 +77,7 @@ TEST_F(ColumnCodecTest, VarintsOfEveryLengthMayFollowEachOther) {
         random_() >> random_() % 64;
   }
   ASSERT_TRUE(decoder_.Decode(dispatch_, 5000, Encode(dispatch_, records), decoded_).ok());
-  EXPECT_EQ(BytesOf(decoded_), BytesOf(records));
+  EXPECT_EQ(BytesIn(decoded_), BytesIn(records));
 }
 
 TEST_F(ColumnCodecTest, AnOlderReaderSkipsNewColumnsAndANewerOneZeroesThem) {
@@ -93,9 +90,9 @@ TEST_F(ColumnCodecTest, AnOlderReaderSkipsNewColumnsAndANewerOneZeroesThem) {
   for (const auto& record : cut) zeroed.Append(record, dispatch_.size, record.data_size);
 
   ASSERT_TRUE(decoder_.Decode(older, 50, Encode(dispatch_, records), decoded_).ok());
-  EXPECT_EQ(BytesOf(decoded_), BytesOf(cut));
+  EXPECT_EQ(BytesIn(decoded_), BytesIn(cut));
   ASSERT_TRUE(decoder_.Decode(dispatch_, 50, Encode(older, cut), decoded_).ok());
-  EXPECT_EQ(BytesOf(decoded_), BytesOf(zeroed));
+  EXPECT_EQ(BytesIn(decoded_), BytesIn(zeroed));
 }
 
 TEST_F(ColumnCodecTest, AnEmptyColumnIsAnAbsentOneToEveryReader) {

@@ -45,7 +45,6 @@ class CaptureView {
   const v1::Gpu& GpuOf(const Process& process, uint32_t gpu_id);
 
   bool KeepsKernel(const capture::Kernel& kernel) { return filter_.KeepsKernel(kernel); }
-  capture::CaptureReader& mutable_reader() { return *reader_; }
 
   NameTable& names() { return names_; }
   capture::CaptureReader& reader() { return *reader_; }

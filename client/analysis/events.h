@@ -38,6 +38,11 @@ inline bool IsMarker(const rocprofd_record_t& record, rocprofd_marker_operation_
   return record.kind == ROCPROFD_KIND_MARKER && record.operation == operation;
 }
 
+inline bool IsFree(const rocprofd_allocation_t& allocation) {
+  const uint16_t operation = allocation.record.operation;
+  return operation == ROCPROFD_FREE || operation == ROCPROFD_VMEM_FREE;
+}
+
 // Why an event is not timed.
 inline rocprofd_work_status_t UnfinishedStatusOf(const rocprofd_record_t& record) {
   if (record.status == ROCPROFD_WORK_IN_FLIGHT) return ROCPROFD_WORK_IN_FLIGHT;

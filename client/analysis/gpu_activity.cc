@@ -13,17 +13,19 @@ constexpr size_t kRunsPerFlush = 256;
 void GpuActivity::Add(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name,
                       Total& total) {
   const rocprofd_record_t& record = dispatch.work.record;
-  const DeviceKey key{process.node, dispatch.gpu_id};
-  if (key != recent_.first) recent_ = {key, &DeviceOf(process, dispatch.gpu_id)};
-  Device& device = *recent_.second;
+  if (recent_ == nullptr || recent_->gpu_id != dispatch.gpu_id) {
+    recent_ = &DeviceOf(process, dispatch.gpu_id);
+  }
+  Device& device = *recent_;
   device.pending.push_back(
       {record.start_ns, record.end_ns, BeganAt(record), &process, &total, name, record.thread_id});
   if (device.pending.size() >= device.next_flush) Flush(device, BeganAt(record));
 }
 
 GpuActivity::Device& GpuActivity::DeviceOf(const Process& process, uint32_t gpu_id) {
-  const auto [entry, is_new] = devices_.try_emplace({process.node, gpu_id});
+  const auto [entry, is_new] = devices_.try_emplace(gpu_id);
   if (is_new) {
+    entry->second.gpu_id = gpu_id;
     entry->second.gpu = &view_.GpuOf(process, gpu_id);
     entry->second.time = BusyTime(view_.span(), options_.timeline_bins);
   }
@@ -76,7 +78,7 @@ void GpuActivity::KeepGap(const Device& device, const Run& next, uint64_t idle_n
 void GpuActivity::Finish() {
   for (const v1::Gpu* gpu : view_.gpus()) {
     GpuUse use{gpu, BusyTime(view_.span(), options_.timeline_bins)};
-    for (auto& [key, device] : devices_) {
+    for (auto& [gpu_id, device] : devices_) {
       if (device.gpu != gpu) continue;
       Flush(device, UINT64_MAX);
       use.time = device.time;
@@ -87,7 +89,7 @@ void GpuActivity::Finish() {
 
 std::vector<GpuUse> GpuActivity::UseBy(const Process& process) const {
   std::vector<GpuUse> uses;
-  for (const auto& [key, device] : devices_) {
+  for (const auto& [gpu_id, device] : devices_) {
     const auto time = device.time_by_process.find(&process);
     if (time != device.time_by_process.end()) uses.push_back({device.gpu, time->second});
   }

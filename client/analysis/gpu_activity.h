@@ -36,6 +36,7 @@ class GpuActivity {
   };
 
   struct Device {
+    uint32_t gpu_id = 0;
     const v1::Gpu* gpu = nullptr;
     BusyTime time;
     absl::flat_hash_map<const Process*, BusyTime> time_by_process;
@@ -45,8 +46,6 @@ class GpuActivity {
     size_t next_flush = 0;
   };
 
-  using DeviceKey = std::pair<const v1::Node*, uint32_t>;
-
   Device& DeviceOf(const Process& process, uint32_t gpu_id);
   void Flush(Device& device, uint64_t now_ns);
   void Count(Device& device, const Run& run);
@@ -55,9 +54,9 @@ class GpuActivity {
   CaptureView& view_;
   const ReportOptions options_;
   Report& report_;
-  absl::flat_hash_map<DeviceKey, Device> devices_;
-  uint64_t shortest_gap_ns_ = 0;               // Of a full list.
-  std::pair<DeviceKey, Device*> recent_ = {};  // Saves hashing for nearly every kernel.
+  absl::flat_hash_map<uint32_t, Device> devices_;  // By gpu_id.
+  uint64_t shortest_gap_ns_ = 0;                   // Of a full list.
+  Device* recent_ = nullptr;                       // Saves hashing for nearly every kernel.
 };
 
 }  // namespace rocprofd::analysis

@@ -50,7 +50,7 @@ absl::Status WriteCodeObject(const capture::CodeImages& images, uint64_t content
 // Each under the id that the streams' markers give it.
 absl::Status WriteCodeObjects(CaptureView& view, const TracedGpus& traced,
                               const std::string& directory) {
-  capture::CaptureReader& reader = view.mutable_reader();
+  capture::CaptureReader& reader = view.reader();
   ASSIGN_OR_RETURN(const auto images, capture::CodeImages::Read(reader));
   uint64_t missing = 0;
   auto write_batch = [&](const capture::Batch& batch) {

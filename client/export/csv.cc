@@ -72,9 +72,7 @@ class ProcessFiles {
                AgentId(copy.destination_gpu_id));
     } else if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
       const auto& allocation = abi::As<rocprofd_allocation_t>(record);
-      const bool is_free =
-          record.operation == ROCPROFD_FREE || record.operation == ROCPROFD_VMEM_FREE;
-      file.Add(is_free ? "" : AgentId(allocation.gpu_id), allocation.bytes,
+      file.Add(analysis::IsFree(allocation) ? "" : AgentId(allocation.gpu_id), allocation.bytes,
                fmt::format("{:#018x}", allocation.address));
     } else {
       file.Add(process_.info().pid(), record.thread_id);

@@ -88,7 +88,7 @@ class EventWriter {
 
   void AddAllocation(const rocprofd_allocation_t& allocation) {
     const uint16_t operation = allocation.record.operation;
-    const bool is_free = operation == ROCPROFD_FREE || operation == ROCPROFD_VMEM_FREE;
+    const bool is_free = analysis::IsFree(allocation);
     const bool is_virtual = operation == ROCPROFD_VMEM_ALLOCATE || operation == ROCPROFD_VMEM_FREE;
     AddRow(add_allocation_, allocation.record,
            is_free ? std::nullopt : std::optional(catalog_.Agent(allocation.gpu_id)),

@@ -9,7 +9,7 @@ namespace rocprofd::analysis {
 
 absl::StatusOr<std::unique_ptr<Symbolizer>> Symbolizer::Open(CaptureView& view) {
   std::unique_ptr<Symbolizer> symbolizer(new Symbolizer(view));
-  capture::CaptureReader& reader = view.mutable_reader();
+  capture::CaptureReader& reader = view.reader();
   ASSIGN_OR_RETURN(symbolizer->images_, capture::CodeImages::Read(reader));
   RETURN_IF_ERROR(
       reader.Read(abi::KindBit(ROCPROFD_KIND_CODE_OBJECT), [&](const capture::Batch& batch) {
