@@ -9,6 +9,7 @@ namespace {
 // A block that is held in part has at least this many records, so that it makes headway.
 constexpr size_t kLeastRecordsHeld = 32;
 
+// Orders events that began together, from the outermost to what it caused.
 constexpr uint32_t DepthOf(rocprofd_kind_t kind) {
   if (kind == ROCPROFD_KIND_MARKER) return 0;
   if (kind == ROCPROFD_KIND_HIP_CALL) return 1;
@@ -74,6 +75,7 @@ class Cursor {
   size_t total_ = 0;
 };
 
+// The blocks that overlap the present, in a heap by their next record.
 class Merge {
  public:
   Merge(capture::CaptureReader& reader, size_t memory_bytes)

@@ -9,6 +9,22 @@
 #include <tuple>
 
 namespace rocprofd::analysis {
+namespace {
+
+// A label becomes part of file names, and a capture may come from anyone.
+void Label(std::vector<Process>& processes) {
+  std::map<std::string, int> uses;
+  for (Process& process : processes) {
+    std::string label = process.info().hostname();
+    std::ranges::replace_if(
+        label, [](char c) { return !absl::ascii_isalnum(c) && c != '-'; }, '.');
+    label += fmt::format("{}{}", label.empty() ? "" : "-", process.info().pid());
+    const int use = ++uses[label];
+    process.label = use == 1 ? label : fmt::format("{}-{}", label, use);
+  }
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<CaptureView>> CaptureView::Open(const std::string& path,
                                                                const FilterOptions& options) {
@@ -16,6 +32,7 @@ absl::StatusOr<std::unique_ptr<CaptureView>> CaptureView::Open(const std::string
   ASSIGN_OR_RETURN(view->reader_, capture::CaptureReader::Open(path));
   ASSIGN_OR_RETURN(view->places_, view->reader_->IndexEvents());
   view->ListProcesses();
+  view->FindSpan();
   RETURN_IF_ERROR(WithContext(
       view->filter_.Configure(options, view->reader_->node(), view->processes_, view->origin_ns_),
       path));
@@ -31,34 +48,29 @@ void CaptureView::ListProcesses() {
   for (const capture::BlockPlace& place : places_) {
     Process& process = by_key[place.process_key];
     process.kinds |= abi::KindBit(place.kind);
-    for (const uint64_t ns : {place.span.first_ns, place.span.last_ns}) {
-      process.span.Include(ns);
-      span_.Include(ns);
-    }
+    process.span.Include(place.span.first_ns);
+    process.span.Include(place.span.last_ns);
   }
-  if (!places_.empty()) {
-    first_event_ns_ = span_.first_ns;
-    if (const v1::Session& session = reader_->session(); session.config().has_snapshot()) {
-      span_.first_ns = std::max(span_.first_ns, session.started().boottime_ns());
-      span_.Include(span_.first_ns);
-    }
-    origin_ns_ = span_.first_ns;
-  }
-
   for (auto& [key, process] : by_key) processes_.push_back(std::move(process));
   std::ranges::stable_sort(processes_, {}, [](const Process& process) {
     return std::tuple(std::string_view(process.info().hostname()), process.info().pid(),
                       process.span.first_ns);
   });
-  std::map<std::string, int> uses_of_pid;
-  for (Process& process : processes_) {
-    std::string pid = process.info().hostname();
-    std::ranges::replace_if(
-        pid, [](char c) { return !absl::ascii_isalnum(c) && c != '-'; }, '.');
-    pid += fmt::format("{}{}", pid.empty() ? "" : "-", process.info().pid());
-    const int use = ++uses_of_pid[pid];
-    process.label = use == 1 ? pid : fmt::format("{}-{}", pid, use);
+  Label(processes_);
+}
+
+void CaptureView::FindSpan() {
+  if (places_.empty()) return;
+  for (const capture::BlockPlace& place : places_) {
+    span_.Include(place.span.first_ns);
+    span_.Include(place.span.last_ns);
   }
+  first_event_ns_ = span_.first_ns;
+  if (const v1::Session& session = reader_->session(); session.config().has_snapshot()) {
+    span_.first_ns = std::max(span_.first_ns, session.started().boottime_ns());
+    span_.Include(span_.first_ns);
+  }
+  origin_ns_ = span_.first_ns;
 }
 
 void CaptureView::ApplyFilter() {

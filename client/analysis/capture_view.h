@@ -67,6 +67,7 @@ class CaptureView {
   CaptureView() = default;
 
   void ListProcesses();
+  void FindSpan();
   void ApplyFilter();
   std::vector<ProcessBlock> BlocksIn(const Scope& scope) const;
   absl::Status Merge(std::vector<ProcessBlock> blocks, Visitor visit);

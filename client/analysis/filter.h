@@ -17,12 +17,12 @@ namespace rocprofd::analysis {
 
 // The part of a capture that a user asks about. Everything that is set must match.
 struct FilterOptions {
-  // From the capture's first event.
+  // From CaptureView::origin_ns().
   std::optional<uint64_t> from_ns;
   std::optional<uint64_t> to_ns;
   std::vector<uint32_t> pids;
   std::vector<uint32_t> ranks;
-  // Each an index, a gpu_id, a PCI address or a UUID.
+  // Each an index, a gpu_id, a UUID, and a PCI address or, among several nodes, "HOST:INDEX".
   std::vector<std::string> gpus;
   // RE2, searched for in a kernel's mangled and demangled names.
   std::string kernel_include_regex;

@@ -1,6 +1,7 @@
 find_package(absl REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(rocprofd_export STATIC
@@ -16,18 +17,17 @@ add_library(rocprofd_export STATIC
   html_page.cc
   output_file.cc
   perfetto.cc
+  pprof.cc
   rocpd.cc
   rocpd_catalog.cc
   rocpd_schema.cc
   rocpd_views.cc
   rocprofv3_terms.cc
+  sample_csv.cc
   slice_stack.cc
   timeline.cc
   traced_waves.cc)
 target_link_libraries(rocprofd_export
-  PUBLIC rocprofd_analysis
-  PRIVATE absl::inlined_vector nlohmann_json::nlohmann_json PkgConfig::XXHASH SQLite::SQLite3)
-
-find_package(ZLIB REQUIRED)
-target_sources(rocprofd_export PRIVATE pprof.cc sample_csv.cc)
-target_link_libraries(rocprofd_export PUBLIC rocprofd_samples ZLIB::ZLIB)
+  PUBLIC rocprofd_analysis rocprofd_samples
+  PRIVATE absl::inlined_vector nlohmann_json::nlohmann_json PkgConfig::XXHASH SQLite::SQLite3
+          ZLIB::ZLIB)

@@ -65,12 +65,12 @@ class Writer final : public TimelineWriter, private Annotations {
     if (!is_unfinished) AddTime("dur", slice.end_ns - slice.start_ns);
     Print(R"("cat":"{}","name":{},"args":{{)", PyTorchCategory(slice),
           slice.role == Slice::Role::kEvent ? names_.Of(process, *slice.record)
-                                            : Quote(InstantName(process, slice)));
+                                            : Quote(NameForRole(process, slice)));
     Annotate(view_, process, slice, streams_, *this);
     if (slice.role == Slice::Role::kEvent && slice.record->kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
       AddShape(abi::As<rocprofd_dispatch_t>(*slice.record));
     }
-    file_.buffer()[file_.buffer().size() - 1] = '}';
+    file_.buffer()[file_.buffer().size() - 1] = '}';  // In place of the last argument's comma.
     file_.Append("}");
     for (const FlowId flow : slice.flows_out) AddFlow('s', flow, slice);
     if (slice.flow_in != 0) AddFlow('f', slice.flow_in, slice);

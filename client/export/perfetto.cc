@@ -105,7 +105,7 @@ class Writer final : public TimelineWriter, private Annotations {
     out_.Varint(event::kTrackUuid, slice.track);
     out_.Varint(event::kCategoryIids, Intern(interned_data::kCategories, CategoryOf(slice)));
     if (slice.role != Slice::Role::kEvent) {
-      out_.String(event::kName, InstantName(process, slice));
+      out_.String(event::kName, NameForRole(process, slice));
     } else if (slice.record->kind == ROCPROFD_KIND_MARKER) {
       // There is no bound on how many different texts markers have.
       out_.String(event::kName, Printable(abi::DataOf(*slice.record)));

@@ -58,15 +58,20 @@ RocpdCatalog::RocpdCatalog(CaptureView& view, Database& database, RocpdSchema& s
           "info_kernel_symbol",
           "id nid pid code_object_id kernel_name display_name kernel_object kernarg_segment_size "
           "group_segment_size private_segment_size sgpr_count arch_vgpr_count accum_vgpr_count")) {
-  const v1::Node& node = view.reader().node();
+  AddNodes(schema);
+}
+
+// Only the processes of a merged capture name their hosts.
+void RocpdCatalog::AddNodes(RocpdSchema& schema) {
+  const v1::Node& node = view_.reader().node();
   const auto add_node = schema.Inserter("info_node", "id hash machine_id system_name hostname");
   auto add = [&](const std::string& key, const std::string& name, const std::string& machine) {
     const auto [entry, is_new] = node_ids_.try_emplace(key, node_ids_.size() + 1);
     const uint64_t hash = std::hash<std::string>()(name + node.boot_id()) >> 1;
     if (is_new)
-      database.Run(add_node, {entry->second, hash, Printable(machine), "Linux", Printable(name)});
+      database_.Run(add_node, {entry->second, hash, Printable(machine), "Linux", Printable(name)});
   };
-  for (const Process& process : view.processes()) {
+  for (const Process& process : view_.processes()) {
     const std::string& host = process.info().hostname();
     host.empty() ? add("", node.hostname(), node.boot_id()) : add(host, host, host);
   }
@@ -74,15 +79,15 @@ RocpdCatalog::RocpdCatalog(CaptureView& view, Database& database, RocpdSchema& s
 }
 
 absl::Status RocpdCatalog::ReadCodeObjects() {
-  return view_.reader().Read(abi::KindBit(ROCPROFD_KIND_CODE_OBJECT), [&](const capture::Batch&
-                                                                              batch) {
+  auto remember = [&](const capture::Batch& batch) {
     for (const rocprofd_record_t& record : batch.records) {
       if (record.operation != ROCPROFD_CREATED) continue;
       const auto& code = abi::As<rocprofd_code_object_t>(record);
       loaded_code_[{&batch.catalog, code.code_object_id}] = {code, Printable(abi::DataOf(record))};
     }
     return absl::OkStatus();
-  });
+  };
+  return view_.reader().Read(abi::KindBit(ROCPROFD_KIND_CODE_OBJECT), remember);
 }
 
 uint64_t RocpdCatalog::BeginProcess(const Process& process) {

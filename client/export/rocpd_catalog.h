@@ -55,6 +55,7 @@ class RocpdCatalog {
     std::string uri;
   };
 
+  void AddNodes(RocpdSchema& schema);
   void AddAgent(const exporters::Agent& agent);
   uint64_t CodeObject(uint32_t code_object_id, uint32_t gpu_id);
 

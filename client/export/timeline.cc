@@ -199,7 +199,7 @@ std::string_view CategoryOf(const Slice& slice) {
   return slice.role == Slice::Role::kLaunch ? "launch" : "unfinished";
 }
 
-std::string InstantName(const Process& process, const Slice& slice) {
+std::string NameForRole(const Process& process, const Slice& slice) {
   if (slice.role == Slice::Role::kLaunch) return "launch";
   if (slice.role == Slice::Role::kWave) return "wave";
   return fmt::format("{}: {}", analysis::StatusName(analysis::UnfinishedStatusOf(*slice.record)),

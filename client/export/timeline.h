@@ -70,6 +70,6 @@ absl::Status LayOutTimeline(CaptureView& view, TimelineWriter& writer);
 std::string_view CategoryOf(const Slice& slice);
 
 // The name of a slice that is not a kEvent.
-std::string InstantName(const Process& process, const Slice& slice);
+std::string NameForRole(const Process& process, const Slice& slice);
 
 }  // namespace rocprofd::exporters

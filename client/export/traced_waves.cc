@@ -1,5 +1,10 @@
 #include "client/export/traced_waves.h"
 
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+
+#include "base/units.h"
 #include "client/thread_trace/captured_streams.h"
 
 namespace rocprofd::exporters {
@@ -46,7 +51,7 @@ class WaveReader final : public thread_trace::StreamReader {
   }
 
   uint64_t ToNs(uint64_t cycle) const {
-    return origin_ns_ + (cycle - origin_cycle_.value_or(0)) * 1000 / megahertz_;
+    return origin_ns_ + (cycle - origin_cycle_.value_or(0)) * kMicrosecond / megahertz_;
   }
 
   rocprofd_shader_data_t trace_;
@@ -59,23 +64,31 @@ class WaveReader final : public thread_trace::StreamReader {
   absl::Status status_;
 };
 
+// By the id of each traced dispatch. Empty where the dispatch itself was not recorded.
+using DispatchStarts = absl::flat_hash_map<uint64_t, std::optional<uint64_t>>;
+
+absl::StatusOr<DispatchStarts> FindDispatchStarts(CaptureView& view, const Process& process) {
+  DispatchStarts starts;
+  auto note_traced = [&](const Process&, const rocprofd_record_t& record) {
+    starts.try_emplace(abi::As<rocprofd_shader_data_t>(record).dispatch_id);
+    return absl::OkStatus();
+  };
+  auto note_start = [&](const Process&, const rocprofd_record_t& record) {
+    const auto start = starts.find(abi::As<rocprofd_work_t>(record).id);
+    if (start != starts.end()) start->second = record.start_ns;
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(view.ForEach({abi::KindBit(ROCPROFD_KIND_SHADER_DATA), &process}, note_traced));
+  RETURN_IF_ERROR(
+      view.ForEach({abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH), &process}, note_start));
+  return starts;
+}
+
 }  // namespace
 
 absl::Status ForEachWave(CaptureView& view, const Process& process, WaveVisitor visit) {
   if (!(process.kinds & abi::KindBit(ROCPROFD_KIND_SHADER_DATA))) return absl::OkStatus();
-  absl::flat_hash_map<uint64_t, std::optional<uint64_t>> starts;  // By traced dispatch.
-  RETURN_IF_ERROR(view.ForEach({abi::KindBit(ROCPROFD_KIND_SHADER_DATA), &process},
-                               [&](const Process&, const rocprofd_record_t& record) {
-                                 starts[abi::As<rocprofd_shader_data_t>(record).dispatch_id];
-                                 return absl::OkStatus();
-                               }));
-  RETURN_IF_ERROR(view.ForEach({abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH), &process},
-                               [&](const Process&, const rocprofd_record_t& record) {
-                                 const auto start =
-                                     starts.find(abi::As<rocprofd_work_t>(record).id);
-                                 if (start != starts.end()) start->second = record.start_ns;
-                                 return absl::OkStatus();
-                               }));
+  ASSIGN_OR_RETURN(DispatchStarts starts, FindDispatchStarts(view, process));
   return thread_trace::ReadStreams(
       view, &process, [&](const Process&, const rocprofd_shader_data_t& first) {
         return std::make_unique<WaveReader>(first, starts[first.dispatch_id],

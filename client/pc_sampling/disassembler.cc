@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <dlfcn.h>
 
+#include <optional>
 #include <vector>
 
 namespace rocprofd::analysis {
@@ -47,20 +48,20 @@ struct Disassembler::Library {
 
 absl::StatusOr<std::unique_ptr<Disassembler>> Disassembler::For(const std::string& architecture) {
   // The first that exists: two versions of LLVM cannot share a process.
-  static const Library kComgr = [] {
+  static const auto kComgr = []() -> std::optional<Library> {
     for (const char* name : kLibraries) {
       if (const Library library(name); library.create && library.run && library.destroy)
         return library;
     }
-    return Library(kLibraries[0]);
+    return std::nullopt;
   }();
   std::vector<std::string> names = {architecture};
   if (architecture == "gfx942") names.emplace_back("gfx940");  // Its instructions' older name.
   for (const std::string& name : names) {
     const std::string isa = "amdgcn-amd-amdhsa--" + name;
-    if (uint64_t handle = 0; kComgr.create && kComgr.create(isa.c_str(), ReadCode, TakeText,
-                                                            IgnoreTarget, &handle) == 0) {
-      return std::unique_ptr<Disassembler>(new Disassembler(kComgr, handle));
+    if (uint64_t handle = 0;
+        kComgr && kComgr->create(isa.c_str(), ReadCode, TakeText, IgnoreTarget, &handle) == 0) {
+      return std::unique_ptr<Disassembler>(new Disassembler(*kComgr, handle));
     }
   }
   return absl::UnimplementedError(

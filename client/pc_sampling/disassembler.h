@@ -14,6 +14,7 @@ class Disassembler {
  public:
   // `architecture` is as in "gfx90a". The error says what to install.
   static absl::StatusOr<std::unique_ptr<Disassembler>> For(const std::string& architecture);
+  Disassembler(const Disassembler&) = delete;
   ~Disassembler();
 
   // The instruction at the start of `code`, or nothing if there is none.

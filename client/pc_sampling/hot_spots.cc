@@ -9,7 +9,8 @@ namespace {
 
 using Spot = HotSpots::Spot;
 
-void Rank(std::vector<Spot>& spots) {
+// The most sampled first.
+void Sort(std::vector<Spot>& spots) {
   std::ranges::sort(
       spots, {}, [](const Spot& spot) { return std::pair(~spot.samples, spot.location->address); });
 }
@@ -25,7 +26,7 @@ std::vector<Spot> ByLine(const std::vector<Spot>& instructions) {
   std::vector<Spot> lines;
   lines.reserve(by_source.size());
   for (auto& [source, line] : by_source) lines.push_back(std::move(line));
-  Rank(lines);
+  Sort(lines);
   return lines;
 }
 
@@ -61,7 +62,7 @@ absl::StatusOr<HotSpots> FindHotSpots(CaptureView& view, Symbolizer& symbolizer)
     kernel.instructions.push_back(std::move(spot));
   }
   for (auto& [function, kernel] : kernels) {
-    Rank(kernel.instructions);
+    Sort(kernel.instructions);
     kernel.lines = ByLine(kernel.instructions);
     result.kernels.push_back(std::move(kernel));
   }

@@ -57,6 +57,7 @@ class Symbolizer {
   capture::CodeImages images_;
   // By process key and GPU, in the order of loading.
   std::map<std::pair<uint64_t, uint32_t>, std::vector<Loaded>> loaded_;
+  // By content id, and by architecture. Each is tried once; until then its status is "unknown".
   std::map<uint64_t, absl::StatusOr<std::unique_ptr<CodeFile>>> files_;
   std::map<std::string, absl::StatusOr<std::unique_ptr<Disassembler>>> disassemblers_;
   // A scope is a content id, or for code without bytes, something that tells it from other code.
