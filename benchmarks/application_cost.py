@@ -8,6 +8,8 @@ from rows import Baseline, Row, Skipped, Target
 from support.runtime import Runtime
 
 ONLY_THE_TIMED_CALL = ("--hsa-trace", "--operations=hsa_queue_load_read_index_relaxed")
+_CALL_ROUNDS = 41
+_KERNEL_ROUNDS = 61
 # A round of batches fits in a ring, so a daemon that is kept waiting loses nothing.
 _CALLS_PER_BATCH = 20_000
 _DISPATCHES_PER_BATCH = 256
@@ -39,11 +41,11 @@ def _calls_on(rig: Rig, runtime: Runtime) -> Iterator[Row | Skipped]:
     session = rig.record(traced.worker, *ONLY_THE_TIMED_CALL)
     contenders = [bare, idle, traced, floor.bare, floor.traced]
     if no_lttng := lttng_peer.why_unavailable():
-        rig.interleave(41, *contenders)
+        rig.interleave(_CALL_ROUNDS, *contenders)
     else:
         with lttng_peer.running(rig.processes) as lttng:
             event = _Added(lttng.start())
-            rig.interleave(41, *contenders, event.bare, event.traced)
+            rig.interleave(_CALL_ROUNDS, *contenders, event.bare, event.traced)
             lttng.require_recorded(event.traced.operations)
             workers.append(event.bare.worker)
     account = rig.settle(session, traced.operations)
@@ -75,7 +77,7 @@ def dispatches(rig: Rig) -> Iterator[Row]:
             worker.place_threads(device_cpu=TIMED_CPU)
         passed, idle, traced = (Series(w, "dispatches", _DISPATCHES_PER_BATCH) for w in workers)
         session = rig.record(traced.worker, "--kernel-trace")
-        rig.interleave(61, passed, idle, traced)
+        rig.interleave(_KERNEL_ROUNDS, passed, idle, traced)
         account = rig.settle(session, traced.operations)
         outputs = [worker.process.finish() for worker in workers]
         assert int(outputs[0].split()[-1]) >= passed.operations, "the tool missed some packets"
@@ -93,7 +95,7 @@ def wakes(rig: Rig) -> Iterator[Row]:
             worker.place_threads(device_cpu=DAEMON_CPU)  # The waiter spins.
         untraced, traced = (Series(worker, "wakes", _WAKES_PER_BATCH) for worker in workers)
         session = rig.record(traced.worker, "--kernel-trace")
-        rig.interleave(61, untraced, traced)
+        rig.interleave(_KERNEL_ROUNDS, untraced, traced)
         account = rig.settle(session, traced.operations)
         for worker in workers:
             worker.process.finish()

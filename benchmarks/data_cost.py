@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator
 
-from rig import MB, PROGRAMS, Rig, Worker
+from rig import INCOMPLETE, MB, PROGRAMS, Rig, Worker
 from rows import Account, Baseline, Row, Skipped, Target
 from support import code_objects, paths
 
@@ -11,7 +11,7 @@ _RECORDING = paths.SHARED_DATA / "mi350x-run"
 
 
 def _file_bytes_per_record(rig: Rig, session: str, account: Account) -> float:
-    capture = rig.fetch(session, status=3 if account.dropped else 0)
+    capture = rig.fetch(session, status=INCOMPLETE if account.dropped else 0)
     return capture.path.stat().st_size / account.recorded
 
 

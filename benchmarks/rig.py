@@ -19,7 +19,7 @@ from support.virtual_node import VirtualNode
 PROGRAMS = paths.BUILD / "benchmarks"
 MB = 1 << 20
 DAEMON_CPU, TIMED_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
-_INCOMPLETE = 3  # The exit status of rocprofctl.
+INCOMPLETE = 3  # The exit status of rocprofctl.
 _WITHOUT_TIMES = ("in_flight", "completion_not_seen", "untimed")
 
 
@@ -112,7 +112,7 @@ class Rig(Product):
     def settle(self, session: str, expected: int | None = None) -> Account:
         """Stops the session, and requires it to account for `expected` records."""
         stop = self.client("session", "stop", session)
-        assert stop.wait() in (0, _INCOMPLETE), stop.stderr
+        assert stop.wait() in (0, INCOMPLETE), stop.stderr
         completeness = self.show(session)["completeness"]
         account = Account(int(completeness["delivered"]), int(completeness["dropped"]))
         assert account.dropped or completeness["complete"], completeness["problems"]
