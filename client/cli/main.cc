@@ -1,3 +1,12 @@
+// rocprofctl. A command is a plain function, which gets its options as a struct:
+//
+//   flags/      declares every command and flag, and names each one's function
+//   launch/     run, exec and env, and the ends of ssh that run on the other machine
+//   sessions/   session and snapshot
+//   nodes/      doctor, gpus and ps
+//   activity/   hang and top
+//   captures/   report, diff, annotate, export and att, which need no daemon
+
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>

@@ -1,0 +1,149 @@
+#include "client/cli/activity/activity_json.h"
+
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "rocprofd/abi/clock.h"
+
+namespace rocprofd::cli {
+namespace {
+
+using activity::NodeAnswer;
+using activity::ProcessStatus;
+using Json = nlohmann::ordered_json;
+
+// In ASCII, so that no name can speak to a terminal.
+std::string Dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+}
+
+template <typename Items, typename Convert>
+Json ListOf(const Items& items, Convert convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+template <typename T>
+Json IfKnown(bool known, const T& value) {
+  return known ? Json(value) : Json();
+}
+
+Json OrNull(std::optional<uint32_t> value) { return IfKnown(value.has_value(), value.value_or(0)); }
+
+Json HostOf(const NodeAnswer& node) {
+  const bool ok = node.activity.ok();
+  return {{"host", node.Name()},
+          {"error", IfKnown(!ok, MessageOf(node.activity.status()))},
+          {"traces_always", ok ? Json(node.activity->traces_always()) : Json()}};
+}
+
+Json WorkOf(const ProcessStatus& status) {
+  const v1::Work& work = status.work();
+  const v1::Node& node = status.node->activity->node();
+  auto queue_of = [&](const v1::QueueActivity& queue) -> Json {
+    const bool answered = status.activity->state() == v1::ProcessActivity::STATE_ANSWERED;
+    return {{"queue", queue.queue_id()},
+            {"gpu", OrNull(activity::GpuIndex(node, queue.gpu_id()))},
+            {"state", !answered         ? "completion_not_seen"
+                      : queue.blocked() ? "blocked"
+                                        : "running"},
+            {"kernel", queue.kernel()},
+            {"in_flight", queue.in_flight()},
+            {"age_ns", status.AgeOf(queue.since_ns())}};
+  };
+  auto marker_of = [&](const v1::OpenMarker& marker) -> Json {
+    return {{"text", marker.text()},
+            {"thread", marker.thread_id()},
+            {"age_ns", status.AgeOf(marker.start_ns())}};
+  };
+  const Json last_kernel = {{"name", work.last_kernel().name()},
+                            {"age_ns", status.AgeOf(work.last_kernel().end_ns())}};
+  return {{"queues", ListOf(work.queues(), queue_of)},
+          {"copies_in_flight", work.copies_in_flight()},
+          {"last_kernel", IfKnown(work.has_last_kernel(), last_kernel)},
+          {"open_markers", ListOf(work.open_markers(), marker_of)},
+          {"traced_from_start", work.traced_from_start()},
+          {"untraced_queues", status.process().untraced_queues()},
+          {"dropped", work.dropped()}};
+}
+
+Json ProcessOf(const ProcessStatus& status) {
+  const v1::Process& process = status.process();
+  const v1::Ending& ending = status.activity->ending();
+  return {{"rank", IfKnown(process.has_rank(), process.rank())},
+          {"host", status.node->Name()},
+          {"pid", process.pid()},
+          {"name", process.name()},
+          {"job", process.job()},
+          {"gpu", OrNull(status.Gpu())},
+          {"state", NameOf(status.state)},
+          {"age_ns", IfKnown(status.since_ns != 0, status.AgeOf(status.since_ns))},
+          {"exit_status", IfKnown(ending.has_exit_status(), ending.exit_status())},
+          {"signal", IfKnown(ending.has_signal(), ending.signal())},
+          {"reason", process.reason()},
+          {"work", status.activity->has_work() ? WorkOf(status) : Json()}};
+}
+
+Json GroupOf(const activity::Group& group) {
+  return {{"state", NameOf(group.state)},
+          {"kernel", IfKnown(group.state == activity::State::kInKernel, group.kernel)},
+          {"ranks", group.ranks},
+          {"processes", ListOf(group.members, ProcessOf)}};
+}
+
+Json LoadOf(const activity::Load& load) {
+  return {{"calls", load.calls},
+          {"total_ns", load.total_ns},
+          {"calls_per_second", load.calls_per_second},
+          {"share", load.share}};
+}
+
+Json GpuOf(const activity::GpuRow& row) {
+  const v1::GpuUsage& usage = *row.usage;
+  return {{"host", row.node->Name()},
+          {"index", row.gpu->index()},
+          {"name", row.gpu->name()},
+          {"busy_percent", IfKnown(usage.has_busy_percent(), usage.busy_percent())},
+          {"vram_used_bytes", IfKnown(usage.has_vram_used_bytes(), usage.vram_used_bytes())},
+          {"vram_total_bytes", IfKnown(usage.has_vram_total_bytes(), usage.vram_total_bytes())},
+          {"power_watts", IfKnown(usage.has_power_watts(), usage.power_watts())},
+          {"temperature_celsius",
+           IfKnown(usage.has_temperature_celsius(), usage.temperature_celsius())},
+          {"unresponsive", usage.unresponsive()},
+          {"processes", row.processes}};
+}
+
+}  // namespace
+
+std::string HangJson(const activity::HangReport& report, std::span<const NodeAnswer> nodes,
+                     uint64_t threshold_ns) {
+  auto job_of = [](const activity::Job& job) -> Json {
+    return {
+        {"id", job.id}, {"verdict", NameOf(job.verdict)}, {"groups", ListOf(job.groups, GroupOf)}};
+  };
+  return Dump({{"verdict", NameOf(report.verdict)},
+               {"threshold_ns", threshold_ns},
+               {"jobs", ListOf(report.jobs, job_of)},
+               {"hosts", ListOf(nodes, HostOf)}},
+              /*indent=*/2);
+}
+
+std::string TopJson(const activity::TopFrame& frame) {
+  auto process_of = [](const activity::ProcessRow& row) {
+    Json process = ProcessOf(row.status);
+    process["load"] = row.load ? LoadOf(*row.load) : Json();
+    return process;
+  };
+  auto kernel_of = [](const activity::KernelRow& row) -> Json {
+    return {{"name", row.name}, {"processes", row.processes}, {"load", LoadOf(row.load)}};
+  };
+  return Dump({{"unix_ns", std::to_string(abi::ReadNs(CLOCK_REALTIME))},
+               {"hosts", ListOf(frame.nodes, HostOf)},
+               {"gpus", ListOf(frame.gpus, GpuOf)},
+               {"processes", ListOf(frame.processes, process_of)},
+               {"kernels", ListOf(frame.kernels, kernel_of)}},
+              /*indent=*/-1);
+}
+
+}  // namespace rocprofd::cli

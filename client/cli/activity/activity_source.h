@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "client/activity/process_status.h"
+#include "client/cli/command.h"
+#include "client/cli/sessions/session_options.h"
+#include "client/connection/cluster.h"
+
+namespace rocprofd::cli {
+
+// The daemons that `hang` or `top` asks, and whom it asks them about.
+class ActivitySource {
+ public:
+  // Of `who`, only the flags of AddWhoFlags() count.
+  static absl::StatusOr<ActivitySource> Open(const Globals& globals, const SessionOptions& who,
+                                             uint64_t slurm_patience_ns);
+
+  // One answer for each host, within `patience_ns`. `request` needs no selector.
+  std::vector<activity::NodeAnswer> Ask(v1::GetActivityRequest request, uint64_t patience_ns) const;
+
+ private:
+  ActivitySource(client::Cluster cluster, v1::Selector selector)
+      : cluster_(std::move(cluster)), selector_(std::move(selector)) {}
+
+  client::Cluster cluster_;
+  v1::Selector selector_;
+};
+
+// The error to give up with if there is nothing to show: the request is wrong, or the only daemon
+// did not answer.
+absl::Status CheckAnswers(const std::vector<activity::NodeAnswer>& answers);
+
+}  // namespace rocprofd::cli

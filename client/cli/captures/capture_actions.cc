@@ -1,0 +1,110 @@
+#include "client/cli/captures/capture_actions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "client/cli/captures/report_json.h"
+#include "client/cli/captures/report_text.h"
+#include "client/cli/output.h"
+#include "client/export/exporters.h"
+#include "client/export/pc_samples.h"
+
+namespace rocprofd::cli {
+namespace {
+
+using analysis::CaptureView;
+
+struct Format {
+  std::string_view name;
+  absl::Status (*write)(CaptureView&, const std::string& path);
+};
+
+constexpr Format kFormats[] = {
+    {"csv", exporters::WriteCsv},       {"pftrace", exporters::WritePerfetto},
+    {"chrome", exporters::WriteChrome}, {"rocpd", exporters::WriteRocpd},
+    {"html", exporters::WriteHtml},     {"att", exporters::WriteAtt},
+    {"pprof", exporters::WritePprof},
+};
+
+// For after a view has been read.
+int SayWhatIsMissing(const CaptureView& view) {
+  const uint64_t events = view.reader().event_count();
+  const int status = SayCompleteness(view.reader().session().completeness(), events);
+  if (events == 0 || view.found_events()) return status;
+  Say(view.is_filtered()
+          ? "none of the capture's records passes the filters; times count from its first event"
+          : "this format has no place for the capture's kinds of record; `rocprofctl export -f "
+            "html` shows them all");
+  return kExitIncomplete;
+}
+
+}  // namespace
+
+Outcome RunReport(const ReportRequest& request, const Globals& globals) {
+  ASSIGN_OR_RETURN(const auto view, CaptureView::Open(request.path, request.filter));
+  ASSIGN_OR_RETURN(const analysis::Report report,
+                   analysis::MakeReport(*view, {.ranks = request.by == "rank"}));
+  if (globals.json) {
+    PrintReportJson(*view, report);
+  } else {
+    PrintReportText(*view, report, request.top);
+  }
+  return SayWhatIsMissing(*view);
+}
+
+Outcome RunDiff(const DiffRequest& request, const Globals& globals) {
+  ASSIGN_OR_RETURN(const auto before, CaptureView::Open(request.before_path, request.filter));
+  ASSIGN_OR_RETURN(const auto after, CaptureView::Open(request.after_path, request.filter));
+  ASSIGN_OR_RETURN(const analysis::Report before_report, analysis::MakeReport(*before));
+  ASSIGN_OR_RETURN(const analysis::Report after_report, analysis::MakeReport(*after));
+  const analysis::Diff diff = analysis::Compare(before_report, after_report);
+  const size_t regressions =
+      request.threshold_percent ? diff.CountExceeding(*request.threshold_percent / 100) : 0;
+  if (globals.json) {
+    PrintDiffJson(*before, *after, diff, regressions);
+  } else {
+    PrintDiffText(before_report, after_report, diff);
+  }
+
+  int status = kExitDone;
+  for (const auto& [path, view] :
+       {std::pair(request.before_path, before.get()), {request.after_path, after.get()}}) {
+    if (SayWhatIsMissing(*view) == kExitDone) continue;
+    Say("that concerns " + path);
+    status = kExitIncomplete;
+  }
+  if (diff.kernels.empty()) {
+    Say("the captures have no kernel in common, so nothing was compared");
+    return kExitIncomplete;
+  }
+  if (regressions == 0) return status;
+  Say(fmt::format("{} grew by more than the threshold of {}%",
+                  Counted(regressions, "kernel or gap", "kernels or gaps"),
+                  request.threshold_percent.value_or(0)));
+  return kExitFailed;
+}
+
+std::vector<std::string> ExportFormats() {
+  std::vector<std::string> names;
+  for (const Format& format : kFormats) names.emplace_back(format.name);
+  return names;
+}
+
+Outcome RunExport(const ExportRequest& request, const Globals& globals) {
+  const Format* format = std::ranges::find(kFormats, request.format, &Format::name);
+  if (format == std::end(kFormats)) {
+    return absl::InvalidArgumentError("there is no format named " + request.format);
+  }
+  if (std::error_code absent; std::filesystem::equivalent(request.path, request.output, absent)) {
+    return absl::InvalidArgumentError(request.output + " is the capture itself; choose another -o");
+  }
+  ASSIGN_OR_RETURN(const auto view, CaptureView::Open(request.path, request.filter));
+  RETURN_IF_ERROR(format->write(*view, request.output));
+  if (globals.json) PrintExportJson(*view, request.format, request.output);
+  return SayWhatIsMissing(*view);
+}
+
+}  // namespace rocprofd::cli

@@ -1,0 +1,143 @@
+// An input chooses one of the commands that read captures, and goes on with the blocks of one.
+// Their sizes and checksums are filled in here, or no mutation would get past them.
+
+#include <xxhash.h>
+
+#include "base/files.h"
+#include "base/fuzzing.h"
+#include "capture/block.h"
+#include "capture/code_images.h"
+#include "capture/test_records.h"
+#include "client/cli/captures/annotate.h"
+#include "client/cli/captures/att_inspect.h"
+#include "client/cli/captures/capture_actions.h"
+#include "rocprofd/v1/session.pb.h"
+
+namespace rocprofd::fuzzing {
+namespace {
+
+// Precedes a block's payload.
+struct Head {
+  enum Form : uint8_t { kPayload, kRecordsToEncode, kUnframed, kForms };
+
+  uint8_t form;
+  uint8_t process_key;
+  uint16_t type;
+  uint16_t record_count;
+};
+
+// A few bytes can stand for 65,536 records, which only take longer than these.
+constexpr uint32_t kMaxRecords = 64;
+
+std::string BlockOf(std::string_view part) {
+  static capture::ColumnEncoder encoder;
+  const Head head = Take<Head>(part);
+  const capture::Schema* schema = capture::FindSchema(head.type);
+  const int form = head.form % Head::kForms;
+  if (form == Head::kUnframed) return std::string(part);
+  if (form == Head::kRecordsToEncode && schema != nullptr) {
+    return capture::MakeRecordBlock(encoder, *schema, head.process_key,
+                                    capture::RecordsIn(*schema, part));
+  }
+  const capture::BlockHeader header{.magic = {'R', 'B', 'L', 'K'},
+                                    .type = head.type,
+                                    .payload_size = static_cast<uint32_t>(part.size()),
+                                    .record_count = head.record_count % kMaxRecords,
+                                    .process_key = head.process_key,
+                                    .payload_checksum = XXH3_64bits(part.data(), part.size())};
+  std::string block = BytesOf(header).append(part);
+  capture::SetOffset(block, 0);  // For the header's checksum.
+  return block;
+}
+
+std::string PartOf(uint16_t type, uint8_t process_key,
+                   const google::protobuf::MessageLite& message) {
+  return BytesOf(Head{Head::kPayload, process_key, type}) + message.SerializeAsString();
+}
+
+std::string SampleCapture() {
+  v1::CaptureStart start;
+  v1::Gpu& gpu = *start.mutable_node()->add_gpus();
+  gpu.set_gpu_id(1);
+  gpu.set_architecture("gfx90a");
+  (*gpu.mutable_properties())["max_engine_clk_fcompute"] = 1700;
+  v1::Session& session = *start.mutable_session();
+  session.mutable_pc_sampling()->mutable_setting()->set_interval(100);
+  session.mutable_config()->mutable_trace()->mutable_thread_trace()->add_counters()->set_id(4);
+  std::vector<std::string> parts = {PartOf(capture::kStartBlock, 0, start)};
+
+  for (const uint8_t key : {1, 2}) {
+    v1::ProcessAccount& account = *session.mutable_completeness()->add_processes();
+    v1::Process& process = *account.mutable_process();
+    process.set_key(key);
+    process.set_pid(key);
+    process.set_rank(key);
+    process.add_gpu_ids(1);
+    process.add_command("train");
+    account.add_counts()->set_kind(v1::KIND_KERNEL_DISPATCH);
+    account.add_gaps(v1::GAP_JOINED_LATE);
+    parts.push_back(PartOf(capture::kProcessBlock, key, process));
+  }
+  capture::ColumnEncoder encoder;
+  for (const capture::Schema& schema : capture::AllSchemas()) {
+    const capture::RecordList records = capture::SampleRecords(schema, 1'000'000);
+    const auto type = static_cast<uint16_t>(schema.kind);
+    parts.push_back(BytesOf(Head{Head::kRecordsToEncode, 1, type}).append(BytesIn(records)));
+    if (schema.kind != ROCPROFD_KIND_KERNEL_DISPATCH) continue;
+    encoder.Encode(schema, records, parts.emplace_back(BytesOf(Head{Head::kPayload, 2, type, 2})));
+  }
+  v1::CodePiece code;
+  code.set_code_object_id(1);
+  code.set_content_id(1);
+  code.set_size(64);
+  code.set_zstd(capture::CompressCodePiece("\177ELF\2\1\1" + std::string(57, '\0')));
+  parts.push_back(PartOf(capture::kCodePieceBlock, 1, code));
+  session.add_buffers()->set_held(18);
+  parts.push_back(PartOf(capture::kEndBlock, 0, session));
+  return Joined(parts);
+}
+
+enum Command : uint8_t { kReport, kReportRanks, kDiff, kAnnotate, kInspect, kFirstExport };
+
+size_t CommandCount() { return kFirstExport + cli::ExportFormats().size(); }
+
+cli::Outcome RunCommand(size_t command, const std::string& path, const cli::Globals& globals) {
+  switch (command) {
+    case kReport:
+      return cli::RunReport({.path = path}, globals);
+    case kReportRanks:
+      return cli::RunReport({.path = path, .filter = {.from_ns = 200}, .by = "rank"}, globals);
+    case kDiff:
+      return cli::RunDiff({path, path, {}, 5}, globals);
+    case kAnnotate:
+      return cli::RunAnnotate({.path = path}, globals);
+    case kInspect:
+      return cli::RunAttInspect({path}, globals);
+    default:
+      return cli::RunExport({path, {}, cli::ExportFormats()[command - kFirstExport], path + ".out"},
+                            globals);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Seeds() {
+  std::vector<std::string> seeds(CommandCount());
+  for (size_t command = 0; command < seeds.size(); ++command) {
+    seeds[command] = BytesOf<uint8_t>(command) + SampleCapture();
+  }
+  return seeds;
+}
+
+void Run(std::string_view input) {
+  const size_t command = Take<uint8_t>(input) % CommandCount();
+  std::string file = capture::FileHeader();
+  for (const std::string_view part : Parts(input)) file += BlockOf(part);
+  const std::string path = ScratchDirectory() + "/fuzzed.rocap";
+  Check(ReplaceFile(path, file));
+  if (RunCommand(command, path, {}).ok() && command < kFirstExport) {
+    Check(RunCommand(command, path, {.json = true}).status());
+  }
+}
+
+}  // namespace rocprofd::fuzzing

@@ -1,0 +1,248 @@
+#include "client/cli/captures/report_json.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "client/cli/captures/att_inspect.h"
+#include "client/cli/output.h"
+
+namespace rocprofd::cli {
+namespace {
+
+using analysis::CaptureView;
+using analysis::Share;
+using analysis::Total;
+using Json = nlohmann::ordered_json;
+
+// Timestamps and 64-bit ids do not fit a double, which is all that some readers have.
+std::string Exact(uint64_t value) { return std::to_string(value); }
+
+// In ASCII, so that no name can speak to a terminal.
+void Print(const Json& json) { fmt::print("{}\n", json.dump(2, ' ', /*ensure_ascii=*/true)); }
+
+template <typename Items, typename Convert>
+Json ListOf(const Items& items, Convert convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json Joined(Json first, const Json& second) {
+  first.update(second);
+  return first;
+}
+
+Json CompletenessOf(const CaptureView& view) {
+  return Json::parse(ToJson(view.reader().session().completeness()));
+}
+
+Json Identity(const analysis::Process& process) {
+  const v1::Process& info = process.info();
+  Json json = {{"pid", info.pid()}, {"rank", info.has_rank() ? Json(info.rank()) : Json()}};
+  if (!info.hostname().empty()) json["hostname"] = info.hostname();
+  return json;
+}
+
+Json Durations(const analysis::Distribution& durations) {
+  const analysis::Moments& moments = durations.moments();
+  return {{"calls", moments.count()},
+          {"total_ns", moments.total()},
+          {"mean_ns", moments.mean()},
+          {"stddev_ns", moments.standard_deviation()},
+          {"min_ns", moments.min()},
+          {"p50_ns", durations.Percentile(50)},
+          {"p90_ns", durations.Percentile(90)},
+          {"p99_ns", durations.Percentile(99)},
+          {"max_ns", moments.max()}};
+}
+
+Json TotalList(const std::vector<Total>& totals,
+               void (*add_details)(const Total&, Json&) = nullptr) {
+  const uint64_t all_ns = analysis::Sum(totals).total();
+  return ListOf(totals, [&](const Total& total) {
+    Json row = Joined({{"name", ValidUtf8(total.name)}}, Durations(total.durations));
+    row["share"] = Share(total.durations.total(), all_ns);
+    if (add_details != nullptr) add_details(total, row);
+    return row;
+  });
+}
+
+void AddKernelDetails(const Total& total, Json& row) {
+  row["idle_before_ns"] = total.idle_before.total();
+}
+
+void AddBytes(const Total& total, Json& row) { row["bytes"] = total.bytes; }
+
+void AddBandwidth(const Total& total, Json& row) {
+  AddBytes(total, row);
+  row["bytes_per_second"] = Share(total.bytes * 1e9, total.durations.total());
+}
+
+void AddRangeDetails(const Total& total, Json& row) {
+  row["kernel_calls"] = total.kernel_calls;
+  row["kernel_ns"] = total.kernel_ns;
+}
+
+Json GpuJson(const analysis::GpuUse& use) {
+  Json json = {{"index", use.gpu->index()},
+               {"gpu_id", use.gpu->gpu_id()},
+               {"name", use.gpu->name()},
+               {"architecture", use.gpu->architecture()},
+               {"pci_address", use.gpu->pci_address()},
+               {"kernel_calls", use.time.kernels()},
+               {"busy_ns", use.time.busy_ns()},
+               {"idle_ns", use.time.idle_ns()}};
+  if (use.gpu->hostname().empty()) return json;
+  return Joined(json,
+                {{"hostname", use.gpu->hostname()}, {"index_on_host", use.gpu->index_on_host()}});
+}
+
+Json GapJson(const analysis::Gap& gap, const analysis::NameTable& names) {
+  auto activity_json = [&](const analysis::HostActivity& activity) -> Json {
+    return {{"kind", analysis::KindName(activity.kind)},
+            {"name", ValidUtf8(names[activity.name])},
+            {"overlap_ns", activity.overlap_ns}};
+  };
+  return Joined(Identity(*gap.process), {{"gpu", gap.gpu->index()},
+                                         {"start_ns", Exact(gap.span.first_ns)},
+                                         {"duration_ns", gap.span.length_ns()},
+                                         {"previous_kernel", ValidUtf8(names[gap.previous_kernel])},
+                                         {"next_kernel", ValidUtf8(names[gap.next_kernel])},
+                                         {"next_submit_ns", Exact(gap.submit_ns)},
+                                         {"thread_id", gap.thread_id},
+                                         {"host", ListOf(gap.host, activity_json)}});
+}
+
+Json UnfinishedJson(const analysis::Unfinished& event, const analysis::NameTable& names) {
+  Json row = Joined(Identity(*event.process), {{"kind", analysis::KindName(event.kind)},
+                                               {"name", ValidUtf8(names[event.name])},
+                                               {"status", analysis::StatusName(event.status)},
+                                               {"thread_id", event.thread_id},
+                                               {"submit_ns", Exact(event.submit_ns)}});
+  if (event.gpu == nullptr) return row;
+  return Joined(row, {{"gpu", event.gpu->index()},
+                      {"queue_id", event.queue_id},
+                      {"dispatch_id", Exact(event.dispatch_id)}});
+}
+
+Json UnfinishedTotals(const analysis::Report& report) {
+  Json totals = {{"in_flight", 0}, {"completion_not_seen", 0}, {"untimed", 0}};
+  for (const auto& [status, count] : report.unfinished_totals) {
+    totals[std::string(analysis::StatusName(status))] = count;
+  }
+  return totals;
+}
+
+Json UntracedQueueJson(const analysis::UntracedQueue& queue) {
+  return Joined(
+      Identity(*queue.process),
+      {{"gpu", queue.gpu->index()}, {"queue_id", queue.queue_id}, {"reason", queue.reason}});
+}
+
+Json RankJson(const analysis::Rank& rank) {
+  Json cause;
+  if (rank.straggling == analysis::Straggling::kSlowKernels) cause = "slow_kernels";
+  if (rank.straggling == analysis::Straggling::kLateToCollectives) cause = "late_to_collectives";
+  return Joined(
+      Identity(*rank.process),
+      {{"gpus", ListOf(rank.gpus, [](const analysis::GpuUse& use) { return use.gpu->index(); })},
+       {"kernel_calls", rank.kernels},
+       {"busy_ns", rank.busy_ns},
+       {"idle_ns", rank.idle_ns},
+       {"compute_ns", rank.compute_ns},
+       {"collective_ns", rank.collective_ns},
+       {"slowdown", rank.slowdown},
+       {"waited_for_ns", rank.waited_for_ns},
+       {"straggler", cause}});
+}
+
+Json MarkJson(const Total& mark) {
+  return {{"name", ValidUtf8(mark.name)}, {"calls", mark.durations.count()}};
+}
+
+Json ProcessJson(const analysis::Process& process) {
+  return Joined(Identity(process), {{"key", Exact(process.key)}, {"name", process.info().name()}});
+}
+
+Json MomentsJson(const analysis::Moments& moments) {
+  return {{"calls", moments.count()},
+          {"total_ns", moments.total()},
+          {"mean_ns", moments.mean()},
+          {"stddev_ns", moments.standard_deviation()}};
+}
+
+Json ChangeJson(const analysis::Change& change) {
+  constexpr const char* kVerdicts[] = {"grew", "shrank", "within_noise", "too_few_calls"};
+  return {{"name", ValidUtf8(change.name)},
+          {"verdict", kVerdicts[static_cast<size_t>(change.verdict)]},
+          {"growth", change.growth},
+          {"noise", change.noise},
+          {"before", MomentsJson(change.before)},
+          {"after", MomentsJson(change.after)}};
+}
+
+Json UnmatchedJson(const Total* kernel) {
+  return Joined({{"name", ValidUtf8(kernel->name)}}, MomentsJson(kernel->durations.moments()));
+}
+
+Json SideJson(const CaptureView& view) {
+  auto gpu_json = [](const v1::Gpu* gpu) -> Json {
+    return {{"index", gpu->index()}, {"name", gpu->name()}};
+  };
+  return {{"gpus", ListOf(view.gpus(), gpu_json)}, {"completeness", CompletenessOf(view)}};
+}
+
+}  // namespace
+
+void PrintReportJson(CaptureView& view, const analysis::Report& report) {
+  const analysis::NameTable& names = view.names();
+  Json json = Json::object();
+  json["session_id"] = view.reader().session().id();
+  json["hostname"] = view.reader().node().hostname();
+  if (const auto& nodes = view.reader().session().nodes(); !nodes.empty())
+    json["nodes"] =
+        ListOf(nodes, [](const v1::NodeAccount& node) { return Json::parse(ToJson(node)); });
+  json["origin_ns"] = Exact(view.origin_ns());
+  json["duration_ns"] = view.span().length_ns();
+  json["processes"] = ListOf(view.processes(), ProcessJson);
+  json["gpus"] = ListOf(report.gpus, GpuJson);
+  json["kernels"] = TotalList(report.kernels, AddKernelDetails);
+  json["launch_latency"] = Durations(report.launch_latency);
+  json["queue_wait"] = Durations(report.queue_wait);
+  json["gaps"] = ListOf(report.gaps, [&](const auto& gap) { return GapJson(gap, names); });
+  json["copies"] = TotalList(report.copies, AddBandwidth);
+  json["allocations"] = TotalList(report.allocations, AddBytes);
+  json["hip_calls"] = TotalList(report.hip_calls);
+  json["hsa_calls"] = TotalList(report.hsa_calls);
+  json["ranges"] = TotalList(report.ranges, AddRangeDetails);
+  json["marks"] = ListOf(report.marks, MarkJson);
+  if (report.ranks) json["ranks"] = ListOf(*report.ranks, RankJson);
+  json["unfinished"] =
+      ListOf(report.unfinished, [&](const auto& event) { return UnfinishedJson(event, names); });
+  json["unfinished_totals"] = UnfinishedTotals(report);
+  json["untraced_queues"] = ListOf(report.untraced_queues, UntracedQueueJson);
+  if (!report.thread_traces.empty()) json["thread_trace"] = InspectionJson(report.thread_traces);
+  json["completeness"] = CompletenessOf(view);
+  Print(json);
+}
+
+void PrintDiffJson(const CaptureView& before, const CaptureView& after, const analysis::Diff& diff,
+                   size_t regressions) {
+  Print({{"regressions", regressions},
+         {"kernels", ListOf(diff.kernels, ChangeJson)},
+         {"gaps", ListOf(diff.gaps, ChangeJson)},
+         {"added", ListOf(diff.added, UnmatchedJson)},
+         {"removed", ListOf(diff.removed, UnmatchedJson)},
+         {"before", SideJson(before)},
+         {"after", SideJson(after)}});
+}
+
+void PrintExportJson(const CaptureView& view, const std::string& format,
+                     const std::string& output) {
+  Print(
+      {{"format", format}, {"output", ValidUtf8(output)}, {"completeness", CompletenessOf(view)}});
+}
+
+}  // namespace rocprofd::cli

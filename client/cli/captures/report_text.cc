@@ -1,0 +1,101 @@
+#include "client/cli/captures/report_text.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "client/analysis/report_tables.h"
+#include "client/cli/output.h"
+#include "client/thread_trace/inspection_tables.h"
+
+namespace rocprofd::cli {
+namespace {
+
+void Print(const analysis::Section& section) {
+  if (section.empty()) return;
+  fmt::print("\n{}\n", section.title);
+  if (!section.rows.empty()) {
+    Table table(section.headings);
+    for (const auto& row : section.rows) table.AddRow(row);
+    table.Print();
+  }
+  for (const std::string& note : section.notes) fmt::print("{}\n", Printable(note));
+}
+
+std::string Overview(const analysis::Report& report) {
+  uint64_t busy_ns = 0, idle_ns = 0;
+  std::set<std::string> models;
+  for (const auto& [gpu, time] : report.gpus) {
+    busy_ns += time.busy_ns();
+    idle_ns += time.idle_ns();
+    models.insert(Printable(gpu->name()));
+  }
+  return fmt::format("{}, busy {}, idle {}, on {}",
+                     Counted(analysis::Sum(report.kernels).count(), "dispatch", "dispatches"),
+                     FormatDuration(busy_ns), FormatDuration(idle_ns), fmt::join(models, " and "));
+}
+
+analysis::Section ChangeSection(std::string title, const std::vector<analysis::Change>& changes) {
+  using analysis::Verdict;
+  analysis::Section section{
+      std::move(title),
+      {">GROWTH", ">NOISE", ">BEFORE", ">AFTER", ">CALLS BEFORE", ">CALLS AFTER", "KERNEL"}};
+  for (const analysis::Change& change : changes) {
+    if (change.verdict != Verdict::kGrew && change.verdict != Verdict::kShrank) continue;
+    section.rows.push_back(
+        {fmt::format("{:+.1f}%", 100 * change.growth), analysis::FormatPercent(change.noise),
+         FormatDuration(change.before.mean()), FormatDuration(change.after.mean()),
+         std::to_string(change.before.count()), std::to_string(change.after.count()),
+         analysis::ShortName(change.name)});
+  }
+  auto count = [&](Verdict verdict) {
+    return std::ranges::count(changes, verdict, &analysis::Change::verdict);
+  };
+  section.notes = {fmt::format(
+      "{} grew, {} shrank, {} within noise, {} with too few calls to tell.", count(Verdict::kGrew),
+      count(Verdict::kShrank), count(Verdict::kWithinNoise), count(Verdict::kTooFewCalls))};
+  return section;
+}
+
+analysis::Section UnmatchedSection(std::string title,
+                                   const std::vector<const analysis::Total*>& kernels) {
+  analysis::Section section{std::move(title), {">CALLS", ">TOTAL", "KERNEL"}};
+  for (const analysis::Total* kernel : kernels) {
+    section.rows.push_back({std::to_string(kernel->durations.count()),
+                            FormatDuration(kernel->durations.total()),
+                            analysis::ShortName(kernel->name)});
+  }
+  return section;
+}
+
+}  // namespace
+
+void PrintReportText(analysis::CaptureView& view, const analysis::Report& report, size_t top) {
+  const analysis::ReportTables tables(view, report, {.rows = top});
+  fmt::print("{}\n", Printable(tables.Summary()));
+  for (const analysis::Section& section :
+       {tables.Nodes(), tables.Gpus(), tables.Ranks(), tables.Kernels(), tables.Gaps(),
+        tables.Ranges(), tables.Marks(), tables.Copies(), tables.Allocations(), tables.HipCalls(),
+        tables.HsaCalls(), tables.UnfinishedWork()}) {
+    Print(section);
+  }
+  PrintInspectionText(report.thread_traces, top);
+  Print(analysis::DescribeCompleteness(view, report));
+}
+
+void PrintInspectionText(const thread_trace::Inspection& inspection, size_t top) {
+  for (const analysis::Section& section : thread_trace::Describe(inspection, top)) Print(section);
+}
+
+void PrintDiffText(const analysis::Report& before, const analysis::Report& after,
+                   const analysis::Diff& diff) {
+  fmt::print("Before: {}\nAfter:  {}\n", Overview(before), Overview(after));
+  Print(ChangeSection("Mean time of each kernel", diff.kernels));
+  Print(ChangeSection("Mean gap before each kernel", diff.gaps));
+  Print(UnmatchedSection("Only after", diff.added));
+  Print(UnmatchedSection("Only before", diff.removed));
+}
+
+}  // namespace rocprofd::cli

@@ -1,0 +1,224 @@
+#include "client/cli/flags/session_flags.h"
+
+#include <set>
+
+#include "base/flags.h"
+
+namespace rocprofd::cli {
+namespace {
+
+constexpr char kWho[] =
+    "Whose records (by default, all your processes, also those that start later)";
+constexpr char kWhat[] =
+    "What to record (by default, kernels, copies and markers; =no turns one off)";
+constexpr char kWhen[] = "When";
+constexpr char kBuffers[] = "Buffers";
+
+// rocprofv3's flags that have no counterpart here, and what to do instead.
+constexpr std::pair<const char*, const char*> kMissingFlags[] = {
+    {"--pmc", "it collects no hardware counters"},
+    {"--att-gpu-index", "use --gpu"},
+    {"--att-library-path", "it exports raw streams, and needs no decoder"},
+    {"--rccl-trace", "--kernel-trace shows RCCL's kernels"},
+    {"--scratch-memory-trace", "--kernel-trace shows each dispatch's scratch size"},
+    {"--hip-compiler-trace", "--hip-trace records the runtime's calls"},
+    {"--hsa-finalizer-trace", "the runtime no longer has a finalizer"},
+    {"--rocdecode-trace", "--hip-trace records the calls that it makes"},
+    {"--rocjpeg-trace", "--hip-trace records the calls that it makes"},
+    {"--kokkos-trace", "--marker-trace records ROCTx ranges"},
+    {"--selected-regions", "use --delay and --duration, or the C API"},
+    {"--collection-period", "use --delay and --duration"},
+    {"--kernel-rename", "`report` gives time by marker range"},
+    {"--stats", "use `rocprofctl report` on the capture"},
+    {"--summary", "use `rocprofctl report` on the capture"},
+    {"--output-format", "use `rocprofctl export` on the capture"},
+    {"--output-directory", "use `rocprofctl export` on the capture"},
+};
+
+// So that a following word is not swallowed as a second value.
+CLI::Option* Repeatable(CLI::Option* option) { return option->allow_extra_args(false); }
+
+void AddTraceFlags(CLI::App& command, SessionOptions& options) {
+  for (const TraceSwitch& trace : kTraceSwitches) {
+    auto set = [&options, name = trace.name](int64_t on) { options.switches[name] = on > 0; };
+    command
+        .add_flag_function(std::string(trace.short_flag) + "--" + trace.name + "-trace", set,
+                           trace.help)
+        ->group(kWhat);
+  }
+  Repeatable(command.add_option("--operations", options.operations,
+                                "Only these calls; * matches anything"))
+      ->delimiter(',')
+      ->type_name("NAME,...")
+      ->group(kWhat);
+  command.add_flag("--arguments", options.arguments, "The arguments of calls")->group(kWhat);
+  command
+      .add_option("--kernel-include-regex", options.kernel_include_regex,
+                  "Only kernels whose name has this")
+      ->type_name("RE2")
+      ->group(kWhat);
+  command
+      .add_option("--kernel-exclude-regex", options.kernel_exclude_regex,
+                  "No kernels whose name has this")
+      ->type_name("RE2")
+      ->group(kWhat);
+  Repeatable(command.add_option("--kernel-iteration-range", options.kernel_iterations,
+                                "Only these dispatches of each kernel, such as 1,5-8,100-"))
+      ->type_name("RANGES")
+      ->group(kWhat);
+}
+
+void AddSamplingFlags(CLI::App& command, SamplingOptions& options) {
+  for (CLI::Option* option : {
+           command.add_flag("--pc-sampling,--pc-sampling-beta-enabled", options.enabled,
+                            "Sample where waves are, by the best method there is"),
+           command
+               .add_option("--pc-sampling-method", options.method,
+                           "stochastic, host_trap, debugfs or pci_bar")
+               ->type_name("METHOD"),
+           command
+               .add_option("--pc-sampling-unit", options.unit,
+                           "time for host_trap, cycles for stochastic")
+               ->type_name("UNIT"),
+           command
+               .add_option("--pc-sampling-interval", options.interval,
+                           "In microseconds (1000) or cycles (1048576)")
+               ->type_name("N"),
+       }) {
+    option->group("PC sampling");
+  }
+}
+
+void AddThreadTraceFlags(CLI::App& command, ThreadTraceOptions& options) {
+  constexpr char kGroup[] = "Thread trace";
+  command
+      .add_flag("--att,--advanced-thread-trace", options.wanted,
+                "Trace the waves and instructions of each chosen kernel's first dispatch")
+      ->group(kGroup);
+  auto number = [&](const char* name, auto& value, const char* help) {
+    return command.add_option(name, value, help)->transform(Parsed(ParseNumber))->type_name("N");
+  };
+  CLI::Option* counters =
+      Repeatable(
+          command.add_option("--att-perfcounters", options.counters,
+                             "Up to 8 SQ counters, each NAME or ID with an optional :SIMD_MASK"))
+          ->type_name("LIST");
+  CLI::Option* period =
+      number("--att-perfcounter-ctrl", options.counter_period, "Their period, 1 to 32");
+  for (CLI::Option* option : {
+           command
+               .add_option("--att-mode", options.mode,
+                           "Chosen dispatches, or all that runs during the session (dispatch)")
+               ->transform(CLI::IsMember({"dispatch", "device"}, CLI::ignore_case)),
+           number("--att-target-cu", options.target_cu,
+                  "The CU, or RDNA's WGP, to trace in detail (1)"),
+           number("--att-shader-engine-mask", options.shader_engine_mask,
+                  "The engines to trace (0x1)"),
+           number("--att-simd-select", options.simd_select,
+                  "A mask on gfx9 (0xF), an index on RDNA (0)"),
+           AddSize(command, "--att-buffer-size", options.buffer_bytes,
+                   "VRAM for all engines together (256MB)"),
+           counters,
+           period,
+           number("--att-activity", options.activity_period,
+                  "The viewer's summary counters, with this period")
+               ->excludes(counters, period),
+           command.add_flag("--att-serialize-all", options.serialize_all,
+                            "Let no other kernel run beside a traced one"),
+           AddDuration(command, "--att-serialize-timeout", options.serialize_timeout_ns,
+                       "How long a dispatch may be held back for its turn (5s)"),
+           number(
+               "--att-max-traces", options.max_traces,
+               "Stop after this many; without --duration, as many as there are chosen iterations"),
+       }) {
+    option->group(kGroup)->each([&options](const std::string&) { options.wanted = true; });
+  }
+}
+
+void AddBufferFlags(CLI::App& command, SessionOptions& options) {
+  AddSize(command, "--buffer-size", options.buffer_bytes, "In compressed bytes (256MB)")
+      ->group(kBuffers);
+  AddSize(command, "--watermark", options.watermark_bytes,
+          "Followers get a batch after this many bytes of records; 0 at once (1MB)")
+      ->group(kBuffers);
+  command
+      .add_option("--policy", options.policy,
+                  "When full: lossless spills up to the disk quota, ring keeps the newest, "
+                  "discard keeps the oldest (lossless)")
+      ->type_name("POLICY")
+      ->group(kBuffers);
+  Repeatable(command.add_option(
+                 "--buffer", options.buffers,
+                 "Gives some kinds a buffer of their own, such as hsa,hip,size=64MB,policy=ring"))
+      ->type_name("SETTINGS")
+      ->group(kBuffers);
+}
+
+}  // namespace
+
+void AddWhoFlags(CLI::App& command, SessionOptions& options) {
+  command.add_option("-p,--pid", options.pids, "These processes")
+      ->delimiter(',')
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+      ->type_name("PID,...")
+      ->group(kWho);
+  command.add_option("--job", options.job, "The processes of this Slurm job")
+      ->type_name("ID")
+      ->group(kWho);
+  command.add_option("--pod", options.pod, "The processes of this pod, by name or uid")
+      ->type_name("[NAMESPACE/]NAME")
+      ->group(kWho);
+  command.add_option("--gpu", options.gpus, "These GPUs, each by index, id, PCI address or UUID")
+      ->delimiter(',')
+      ->type_name("GPU,...")
+      ->group(kWho);
+  command.add_option("--name", options.name_regex, "Processes whose command line has this")
+      ->type_name("RE2")
+      ->group(kWho);
+}
+
+void AddSnapshotFlags(CLI::App& command, SessionOptions& options) {
+  AddWhoFlags(command, options);
+  AddTraceFlags(command, options);
+  // The daemon says why it has nothing for the others.
+  const std::set<std::string> shown = {"--kernel-trace", "--memory-copy-trace", "--marker-trace",
+                                       "--kernel-include-regex", "--kernel-exclude-regex"};
+  for (CLI::Option* option : command.get_options()) {
+    if (option->get_group() == kWho) {
+      option->group("Whose records (by default, all your processes, also those that have ended)");
+    } else if (option->get_group() == kWhat) {
+      option->group(shown.contains(option->get_name()) ? "What to save (by default, all)" : "");
+    }
+  }
+}
+
+void AddWhatFlags(CLI::App& command, SessionOptions& options) {
+  AddTraceFlags(command, options);
+  AddSamplingFlags(command, options.sampling);
+  AddThreadTraceFlags(command, options.thread_trace);
+  CLI::Option* delay =
+      AddDuration(command, "--delay", options.delay_ns, "Begin after this time")->group(kWhen);
+  command
+      .add_option("--start-at", options.start_unix_ns,
+                  "Begin at a time such as 2026-12-25T14:00:00Z")
+      ->transform(Parsed(ParseTime))
+      ->type_name("TIME")
+      ->excludes(delay)
+      ->group(kWhen);
+  AddDuration(command, "--duration", options.duration_ns, "Stop after this time")->group(kWhen);
+  command
+      .add_flag("--wait-for-lease", options.wait_for_lease,
+                "If a GPU is being profiled in another way, begin when that ends")
+      ->group(kWhen);
+  AddBufferFlags(command, options);
+
+  for (const auto& [flag, advice] : kMissingFlags) {
+    auto refuse = [flag = flag, advice = advice](const CLI::results_t&) -> bool {
+      throw CLI::ValidationError(flag,
+                                 std::string("rocprofd lacks this flag of rocprofv3; ") + advice);
+    };
+    command.add_option(flag, CLI::callback_t(refuse), "")->expected(0, -1)->group("");
+  }
+}
+
+}  // namespace rocprofd::cli

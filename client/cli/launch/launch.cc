@@ -1,0 +1,132 @@
+#include "client/cli/launch/launch.h"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+#include <google/protobuf/struct.pb.h>
+
+#include <cstdlib>
+
+#include "base/random_id.h"
+#include "base/text.h"
+#include "client/cli/launch/agent_environment.h"
+#include "client/cli/launch/private_daemon.h"
+#include "client/cli/launch/process_runner.h"
+#include "client/cli/launch/remote_command.h"
+#include "client/cli/output.h"
+#include "client/cli/sessions/recorder.h"
+#include "rocprofd/abi/control.h"
+
+namespace rocprofd::cli {
+namespace {
+
+using client::Cluster;
+using client::Connection;
+using client::Target;
+
+constexpr uint64_t kLocalDaemonPatienceNs = 5 * kSecond;
+
+absl::StatusOr<Variables> VariablesFor(const std::string& host, const LaunchOptions& options) {
+  ASSIGN_OR_RETURN(const std::string runtime_dir, client::RuntimeDirectoryOf(host));
+  return AgentVariables(runtime_dir, options.ring_wait_ns);
+}
+
+// Slurm copies the user's variables into jobs, where a remote ROCPROFD_HOST must not stop them.
+std::string HostOfAgent(const Globals& globals) {
+  const char* inherited = std::getenv("ROCPROFD_HOST");
+  const bool is_inherited = inherited != nullptr && globals.host == inherited;
+  return is_inherited && !client::RuntimeDirectoryOf(globals.host).ok() ? "" : globals.host;
+}
+
+absl::StatusOr<std::string> WhereToRun(const std::string& hosts) {
+  ASSIGN_OR_RETURN(const Cluster listed, Cluster::Resolve(hosts));
+  if (listed.size() > 1) {
+    return absl::InvalidArgumentError(
+        "`run` starts its command on one host; for several, start it with `exec` on each and use "
+        "`session start`");
+  }
+  const std::string& host = listed.host(0).target();
+  ASSIGN_OR_RETURN(const Target target, client::ParseTarget(host));
+  if (target.transport != Target::Transport::kTls) return host;
+  return absl::InvalidArgumentError(fmt::format(
+      "a daemon starts no commands; give --host ssh://{}, or start it there with `exec` and use "
+      "`session start`",
+      target.machine));
+}
+
+Outcome Collect(const Globals& globals, merge::ClusterSession& session, CaptureOutput& output) {
+  auto stop = [&](Connection& daemon) { return daemon.StopSession(session.id()); };
+  // The second try has a new connection. A restarted daemon has what the old one had written.
+  if (const absl::Status stopped = session.Ask(stop).status();
+      absl::IsUnavailable(stopped) && absl::IsUnavailable(session.Ask(stop).status())) {
+    return WithContext(stopped,
+                       fmt::format("fetch session {} when the daemon is back", session.id()));
+  }
+  ASSIGN_OR_RETURN(const int status, FetchInto(globals, session, {}, output));
+  session.Discard();
+  return status;
+}
+
+}  // namespace
+
+Outcome Env(const Globals& globals, const LaunchOptions& options) {
+  ASSIGN_OR_RETURN(const Variables variables, VariablesFor(HostOfAgent(globals), options));
+  google::protobuf::Struct json;
+  for (const auto& [name, value] : variables) {
+    (*json.mutable_fields())[name].set_string_value(ValidUtf8(value));
+    if (!globals.json)
+      fmt::print("export {}='{}'\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}));
+  }
+  if (globals.json) PrintJson(json);
+  return kExitDone;
+}
+
+Outcome Exec(const Globals& globals, const LaunchOptions& options) {
+  ASSIGN_OR_RETURN(const Variables variables, VariablesFor(HostOfAgent(globals), options));
+  return Become(options.command, variables);
+}
+
+Outcome Run(const Globals& globals, const LaunchOptions& options) {
+  v1::StartSessionRequest request;
+  ASSIGN_OR_RETURN(*request.mutable_config(), ToConfig(options.session));
+  ASSIGN_OR_RETURN(std::string host, WhereToRun(globals.host));
+  ASSIGN_OR_RETURN(const Target target, client::ParseTarget(host));
+  const bool by_ssh = target.transport == Target::Transport::kSsh;
+  const std::string tag = RandomId();
+  request.mutable_config()->mutable_selector()->set_tag(tag);
+  request.mutable_config()->set_stop_on_disconnect(true);
+  Interrupts interrupts;
+  ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(options.output));
+
+  std::unique_ptr<PrivateDaemon> private_daemon;
+  if (host.empty() &&
+      absl::IsUnavailable(Connection::Open(host, kLocalDaemonPatienceNs).status())) {
+    ASSIGN_OR_RETURN(private_daemon, PrivateDaemon::Start());
+    RETURN_IF_ERROR(private_daemon->Connect().status());
+    host = private_daemon->host();
+  }
+  const Cluster cluster = Cluster::Of(host, {.may_start_daemon = target.socket.empty()});
+  merge::ClusterSession session(cluster, "", Say);
+  RETURN_IF_ERROR(Connect(globals, session, interrupts, output.get()));
+  const Target reached = cluster.host(0).connection()->target();
+  Variables variables;
+  if (!by_ssh) {
+    ASSIGN_OR_RETURN(variables, VariablesFor(host, options));
+    variables[abi::kTagVariable] = tag;
+  }
+  ASSIGN_OR_RETURN(const v1::Session started, session.Start(request));
+  SaySamplingMethod(started);
+
+  const Ending ending = by_ssh ? RunThroughSsh(reached, tag, options, interrupts)
+                               : RunToEnd(options.command, variables, interrupts);
+  if (!ending.started) {
+    session.Discard();
+    return ending.status;
+  }
+  Outcome collected = Collect(globals, session, *output);
+  if (!collected.ok() && private_daemon) Say(private_daemon->KeepState());
+  if (ending.status == 0) return collected;
+  if (!collected.ok()) Say(MessageOf(collected.status()));
+  return ending.status;
+}
+
+}  // namespace rocprofd::cli

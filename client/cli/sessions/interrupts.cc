@@ -1,0 +1,42 @@
+#include "client/cli/sessions/interrupts.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+
+#include "base/unique_fd.h"
+
+namespace rocprofd::cli {
+
+Interrupts::Interrupts() {
+  sigemptyset(&caught_);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) {
+    struct sigaction action = {};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) sigaddset(&caught_, number);  // As under nohup.
+  }
+  pthread_sigmask(SIG_BLOCK, &caught_, &original_mask_);
+}
+
+Interrupts::~Interrupts() { Release(); }
+
+void Interrupts::Handle(Handler handler) {
+  thread_ = std::jthread([this, handler = std::move(handler)](const std::stop_token& stop) {
+    const UniqueFd signals(signalfd(-1, &caught_, SFD_CLOEXEC));
+    const UniqueFd stopped(eventfd(0, EFD_CLOEXEC));
+    const std::stop_callback wake(stop, [&] { eventfd_write(stopped.get(), 1); });
+    while (!stop.stop_requested()) {
+      pollfd ready[] = {{signals.get(), POLLIN, 0}, {stopped.get(), POLLIN, 0}};
+      poll(ready, std::size(ready), -1);
+      siginfo_t signal;
+      if (const timespec now{}; sigtimedwait(&caught_, &signal, &now) > 0) handler(signal);
+    }
+  });
+}
+
+void Interrupts::Release() {
+  thread_ = {};
+  pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
+}
+
+}  // namespace rocprofd::cli

@@ -1,0 +1,19 @@
+// The `snapshot` command.
+#pragma once
+
+#include <string>
+
+#include "client/cli/command.h"
+#include "client/cli/sessions/session_options.h"
+
+namespace rocprofd::cli {
+
+struct SnapshotOptions {
+  SessionOptions session;
+  std::string last = "60s";
+  std::string output;
+};
+
+Outcome TakeSnapshot(const Globals& globals, const SnapshotOptions& options);
+
+}  // namespace rocprofd::cli
