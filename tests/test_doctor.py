@@ -74,3 +74,14 @@ def test_an_agent_that_is_skipped_beside_the_sdk_is_explained(product, tmp_path)
     program = product.processes.spawn(product.node.command(PROGRAM), variables)
     program.expect("ready")
     assert "HSA_TOOLS_ROCPROFILER_V1_TOOLS=1" in findings(product)["agent"]
+
+
+@pytest.mark.parametrize("command", [["doctor"], ["top", "--frames=1"]])
+def test_a_silent_host_gets_the_connect_timeout(product, tmp_path, command):
+    ssh = tmp_path / "ssh"
+    ssh.write_text('#!/bin/sh\necho "$@" >&2\nexit 255\n')
+    ssh.chmod(0o755)
+    product.env["PATH"] = tmp_path
+    client = product.client("--host=ssh://box", "--connect-timeout=77s", *command)
+    client.finish(1)
+    assert "-oConnectTimeout=77 " in client.stdout + client.stderr

@@ -8,6 +8,7 @@ add_library(rocprofd_capture_commands STATIC
   captures/capture_actions.cc
   captures/report_json.cc
   captures/report_text.cc
+  json.cc
   output.cc
   sessions/sampling_options.cc)
 target_link_libraries(rocprofd_capture_commands PUBLIC rocprofd_export nlohmann_json::nlohmann_json)

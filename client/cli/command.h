@@ -27,7 +27,7 @@ using Outcome = absl::StatusOr<int>;
 struct Globals {
   std::string host;
   bool json = false;
-  // For a daemon to answer at first, where several hosts may be meant.
+  // For a daemon's first answer. `hang` has --timeout instead.
   uint64_t connect_timeout_ns = 10 * kSecond;
 };
 

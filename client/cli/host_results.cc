@@ -1,20 +1,14 @@
 #include "client/cli/host_results.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/util/json_util.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "client/cli/json.h"
 #include "client/cli/output.h"
 
 namespace rocprofd::cli {
-
-google::protobuf::Struct AsStruct(const google::protobuf::Message& message) {
-  google::protobuf::Struct json;
-  google::protobuf::util::JsonStringToMessage(ToJson(message), &json);
-  return json;
-}
 
 absl::Status HostResults::Check() const {
   if (statuses_.size() == 1) return statuses_[0];
@@ -25,14 +19,19 @@ absl::Status HostResults::Check() const {
 
 void HostResults::PrintJson(const google::protobuf::Message& message) const {
   if (statuses_.size() == 1) return cli::PrintJson(message);
-  google::protobuf::Struct json = AsStruct(message);
-  google::protobuf::ListValue& nodes = *(*json.mutable_fields())["nodes"].mutable_list_value();
-  for (size_t i = 0; i < statuses_.size(); ++i) {
-    auto& node = *nodes.add_values()->mutable_struct_value()->mutable_fields();
-    node["host"].set_string_value(ValidUtf8(cluster_.host(i).name()));
-    node["error"].set_string_value(ValidUtf8(MessageOf(statuses_[i])));
+  PrintJson(JsonOf(message));
+}
+
+void HostResults::PrintJson(Json json) const {
+  for (size_t i = 0; statuses_.size() > 1 && i < statuses_.size(); ++i) {
+    json["nodes"].push_back({{"host", ValidUtf8(cluster_.host(i).name())},
+                             {"error", ValidUtf8(MessageOf(statuses_[i]))}});
   }
-  cli::PrintJson(json);
+  fmt::print("{}", Dump(json));
+}
+
+std::string HostResults::Label(size_t index) const {
+  return cluster_.size() > 1 ? ValidUtf8(cluster_.host(index).name()) : "";
 }
 
 int HostResults::Conclude() const {

@@ -1,8 +1,9 @@
 // Printing what several hosts have answered. With one host, all is as if there were no others.
 #pragma once
 
-#include <google/protobuf/struct.pb.h>
+#include <google/protobuf/message.h>
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,7 @@
 
 namespace rocprofd::cli {
 
-// As ToJson() has it, for adding fields.
-google::protobuf::Struct AsStruct(const google::protobuf::Message& message);
-
+// Which hosts of a cluster have answered a request, and why the others have not.
 class HostResults {
  public:
   template <typename Answer>
@@ -27,6 +26,10 @@ class HostResults {
 
   // With several hosts it gains "nodes", which has each one's "host" and "error".
   void PrintJson(const google::protobuf::Message& message) const;
+  void PrintJson(nlohmann::ordered_json json) const;
+
+  // A host's name in a table or in JSON. Empty if it is the only one.
+  std::string Label(size_t index) const;
 
   // Names the hosts that have not answered, and returns the exit status.
   int Conclude() const;

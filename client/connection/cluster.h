@@ -14,6 +14,9 @@
 
 namespace rocprofd::client {
 
+inline constexpr uint64_t kUsualPatience = 0;  // For Host::Call().
+inline constexpr uint64_t kSlurmPatienceNs = 10 * kSecond;
+
 // One daemon of a cluster, usable from several threads. It connects when it is first called, and
 // again after a call that gave UNAVAILABLE.
 class Host {
@@ -56,8 +59,6 @@ class Host {
   std::unique_ptr<Connection> connection_;
 };
 
-inline constexpr uint64_t kUsualPatience = 0;
-
 // The daemons that a command is meant for.
 class Cluster {
  public:
@@ -68,7 +69,7 @@ class Cluster {
   // - If `hosts` has {}, each node's name is put there.
   // - Otherwise Slurm is not asked.
   static absl::StatusOr<Cluster> Resolve(const std::string& hosts, const std::string& job = "",
-                                         uint64_t slurm_patience_ns = 10 * kSecond);
+                                         uint64_t slurm_patience_ns = kSlurmPatienceNs);
   // Of one host, which is not taken for a list.
   static Cluster Of(const std::string& host, const ConnectOptions& options = {});
 

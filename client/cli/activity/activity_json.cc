@@ -1,8 +1,8 @@
 #include "client/cli/activity/activity_json.h"
 
-#include <nlohmann/json.hpp>
 #include <optional>
 
+#include "client/cli/json.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::cli {
@@ -10,24 +10,6 @@ namespace {
 
 using activity::NodeAnswer;
 using activity::ProcessStatus;
-using Json = nlohmann::ordered_json;
-
-// In ASCII, so that no name can speak to a terminal.
-std::string Dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
-}
-
-template <typename Items, typename Convert>
-Json ListOf(const Items& items, Convert convert) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
-}
-
-template <typename T>
-Json IfKnown(bool known, const T& value) {
-  return known ? Json(value) : Json();
-}
 
 Json OrNull(std::optional<uint32_t> value) { return IfKnown(value.has_value(), value.value_or(0)); }
 
@@ -125,8 +107,7 @@ std::string HangJson(const activity::HangReport& report, std::span<const NodeAns
   return Dump({{"verdict", NameOf(report.verdict)},
                {"threshold_ns", threshold_ns},
                {"jobs", ListOf(report.jobs, job_of)},
-               {"hosts", ListOf(nodes, HostOf)}},
-              /*indent=*/2);
+               {"hosts", ListOf(nodes, HostOf)}});
 }
 
 std::string TopJson(const activity::TopFrame& frame) {
@@ -143,7 +124,7 @@ std::string TopJson(const activity::TopFrame& frame) {
                {"gpus", ListOf(frame.gpus, GpuOf)},
                {"processes", ListOf(frame.processes, process_of)},
                {"kernels", ListOf(frame.kernels, kernel_of)}},
-              /*indent=*/-1);
+              kOneLine);
 }
 
 }  // namespace rocprofd::cli

@@ -25,7 +25,6 @@ using Answers = std::vector<activity::NodeAnswer>;
 
 constexpr uint64_t kMinIntervalNs = 100 * kMillisecond;
 constexpr uint64_t kMaxIntervalNs = 30 * kSecond;
-constexpr uint64_t kFirstPatienceNs = 10 * kSecond;
 constexpr uint64_t kPatienceNs = 4 * kSecond;
 // Tracing outlasts a round in which a host is slow.
 constexpr uint64_t kTraceMarginNs = kPatienceNs + kSecond;
@@ -106,11 +105,11 @@ Outcome Top(const Globals& globals, const TopOptions& options) {
     return absl::InvalidArgumentError("--interval must be from 100ms to 30s");
   }
   ASSIGN_OR_RETURN(const ActivitySource source,
-                   ActivitySource::Open(globals, options.who, kFirstPatienceNs));
+                   ActivitySource::Open(globals, options.who, client::kSlurmPatienceNs));
   // While ssh can still ask for a password.
-  Rounds rounds{.now =
-                    std::make_shared<Answers>(source.Ask(RequestFor(options), kFirstPatienceNs))};
-  RETURN_IF_ERROR(CheckAnswers(*rounds.now));
+  Answers first = source.Ask(RequestFor(options), globals.connect_timeout_ns);
+  RETURN_IF_ERROR(CheckAnswers(first));
+  Rounds rounds{.now = std::make_shared<Answers>(std::move(first))};
   if (globals.json || options.frames != 0 || !Terminal::IsUsable()) {
     return PrintFrames(source, options, globals.json, std::move(rounds));
   }

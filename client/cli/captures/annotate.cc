@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <span>
 
 #include "base/text.h"
+#include "client/cli/json.h"
 #include "client/cli/output.h"
 #include "client/cli/sessions/sampling_options.h"
 #include "client/pc_sampling/hot_spots.h"
@@ -15,7 +15,8 @@ namespace rocprofd::cli {
 namespace {
 
 using analysis::HotSpots;
-using Json = nlohmann::ordered_json;
+
+constexpr size_t kKernelWidth = 160;
 
 std::string Share(uint64_t part, uint64_t whole) {
   return fmt::format("{:.1f}%", 100.0 * part / whole);
@@ -61,7 +62,7 @@ void PrintText(const HotSpots& spots, const v1::Session& session, const Annotate
                Counted(account.unattributed(), "further wave"));
   }
   for (const HotSpots::Kernel& kernel : Top(spots.kernels, request.top)) {
-    fmt::print("\n{}: {}, {}\n", analysis::ShortName(kernel.function->name(), 160),
+    fmt::print("\n{}: {}, {}\n", analysis::ShortName(kernel.function->name(), kKernelWidth),
                Counted(kernel.samples, "sample"), Share(kernel.samples, spots.samples));
     PrintKernel(kernel, request, account.setting().method() == v1::PcSampling::METHOD_STOCHASTIC);
   }
@@ -87,7 +88,7 @@ Json SpotsToJson(const std::vector<HotSpots::Spot>& spots, bool are_instructions
 }
 
 void PrintAsJson(const HotSpots& spots, const v1::Session& session) {
-  Json all = {{"sampling", Json::parse(ToJson(session.pc_sampling()))},
+  Json all = {{"sampling", JsonOf(session.pc_sampling())},
               {"samples", spots.samples},
               {"outside_known_code", spots.outside_known_code},
               {"without_dispatch", spots.without_dispatch},
@@ -103,7 +104,7 @@ void PrintAsJson(const HotSpots& spots, const v1::Session& session) {
                               {"instructions", SpotsToJson(kernel.instructions, true)},
                               {"lines", SpotsToJson(kernel.lines, false)}});
   }
-  fmt::print("{}\n", all.dump(1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
+  fmt::print("{}", Dump(all, /*indent=*/1));
 }
 
 }  // namespace

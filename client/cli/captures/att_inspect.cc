@@ -2,17 +2,19 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
+#include <array>
+#include <iterator>
 
 #include "base/text.h"
 #include "client/cli/captures/report_text.h"
+#include "client/cli/json.h"
 #include "client/cli/output.h"
 #include "client/thread_trace/inspection_tables.h"
 
 namespace rocprofd::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using thread_trace::Format;
 using thread_trace::InspectedStream;
 
@@ -98,9 +100,9 @@ Outcome RunAttInspect(const std::vector<std::string>& paths, const Globals& glob
     return absl::UnimplementedError(all.front().name + " " + all.front().Problem());
   }
   if (globals.json) {
-    fmt::print("{}\n", InspectionJson(all).dump(2, ' ', /*ensure_ascii=*/true));
+    fmt::print("{}", Dump(InspectionJson(all)));
   } else {
-    PrintInspectionText(all, 0);
+    PrintInspectionText(all, /*top=*/0);
   }
   const auto flawed = std::ranges::count_if(all, [](auto& one) { return one.Status() != "whole"; });
   if (flawed == 0) return kExitDone;

@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
 #include "client/cli/captures/att_inspect.h"
-#include "client/cli/output.h"
+#include "client/cli/json.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -14,20 +12,11 @@ namespace {
 using analysis::CaptureView;
 using analysis::Share;
 using analysis::Total;
-using Json = nlohmann::ordered_json;
 
 // Timestamps and 64-bit ids do not fit a double, which is all that some readers have.
 std::string Exact(uint64_t value) { return std::to_string(value); }
 
-// In ASCII, so that no name can speak to a terminal.
-void Print(const Json& json) { fmt::print("{}\n", json.dump(2, ' ', /*ensure_ascii=*/true)); }
-
-template <typename Items, typename Convert>
-Json ListOf(const Items& items, Convert convert) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
-}
+void Print(const Json& json) { fmt::print("{}", Dump(json)); }
 
 Json Joined(Json first, const Json& second) {
   first.update(second);
@@ -35,12 +24,12 @@ Json Joined(Json first, const Json& second) {
 }
 
 Json CompletenessOf(const CaptureView& view) {
-  return Json::parse(ToJson(view.reader().session().completeness()));
+  return JsonOf(view.reader().session().completeness());
 }
 
 Json Identity(const analysis::Process& process) {
   const v1::Process& info = process.info();
-  Json json = {{"pid", info.pid()}, {"rank", info.has_rank() ? Json(info.rank()) : Json()}};
+  Json json = {{"pid", info.pid()}, {"rank", IfKnown(info.has_rank(), info.rank())}};
   if (!info.hostname().empty()) json["hostname"] = info.hostname();
   return json;
 }
@@ -202,8 +191,7 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report) {
   json["session_id"] = view.reader().session().id();
   json["hostname"] = view.reader().node().hostname();
   if (const auto& nodes = view.reader().session().nodes(); !nodes.empty())
-    json["nodes"] =
-        ListOf(nodes, [](const v1::NodeAccount& node) { return Json::parse(ToJson(node)); });
+    json["nodes"] = ListOf(nodes, JsonOf);
   json["origin_ns"] = Exact(view.origin_ns());
   json["duration_ns"] = view.span().length_ns();
   json["processes"] = ListOf(view.processes(), ProcessJson);

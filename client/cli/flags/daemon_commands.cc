@@ -9,6 +9,7 @@
 #include "client/cli/launch/launch.h"
 #include "client/cli/launch/relay.h"
 #include "client/cli/launch/remote_command.h"
+#include "client/cli/nodes/doctor.h"
 #include "client/cli/nodes/node_listing.h"
 #include "client/cli/sessions/session_control.h"
 #include "client/cli/sessions/snapshot.h"
@@ -166,7 +167,7 @@ void AddActivityCommands(CLI::App& app, Commands& commands) {
 void AddDaemonCommands(CLI::App& app, Commands& commands) {
   AddLaunchCommands(app, commands);
   DeclareListing(commands, app, "doctor", "Say what works on the node, and why the rest does not",
-                 DiagnoseNodes);
+                 Doctor);
   DeclareListing(commands, app, "gpus", "List the GPUs", ListGpus);
   DeclareListing(commands, app, "ps", "List your GPU processes", ListProcesses);
   AddSshEnds(app, commands);

@@ -2,12 +2,12 @@
 
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
-#include <google/protobuf/struct.pb.h>
 
 #include <cstdlib>
+#include <memory>
 
 #include "base/random_id.h"
-#include "base/text.h"
+#include "client/cli/json.h"
 #include "client/cli/launch/agent_environment.h"
 #include "client/cli/launch/private_daemon.h"
 #include "client/cli/launch/process_runner.h"
@@ -70,13 +70,12 @@ Outcome Collect(const Globals& globals, merge::ClusterSession& session, CaptureO
 
 Outcome Env(const Globals& globals, const LaunchOptions& options) {
   ASSIGN_OR_RETURN(const Variables variables, VariablesFor(HostOfAgent(globals), options));
-  google::protobuf::Struct json;
-  for (const auto& [name, value] : variables) {
-    (*json.mutable_fields())[name].set_string_value(ValidUtf8(value));
-    if (!globals.json)
-      fmt::print("export {}='{}'\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}));
+  if (globals.json) {
+    fmt::print("{}", Dump(variables));
+    return kExitDone;
   }
-  if (globals.json) PrintJson(json);
+  for (const auto& [name, value] : variables)
+    fmt::print("export {}='{}'\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}));
   return kExitDone;
 }
 

@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
+#include <vector>
 
 #include "base/text.h"
+#include "client/activity/process_status.h"
 #include "client/cli/host_results.h"
-#include "client/cli/nodes/doctor.h"
 #include "client/cli/output.h"
 
 namespace rocprofd::cli {
@@ -37,11 +39,6 @@ void PrintUsedColumns(Row headings, std::vector<Row> rows, const Row& optional) 
   table.Print();
 }
 
-// Empty if it is the only one.
-std::string NameOfHost(const Cluster& cluster, size_t index) {
-  return cluster.size() > 1 ? ValidUtf8(cluster.host(index).name()) : "";
-}
-
 std::string Prefixed(const std::string& host, const std::string& text) {
   return Printable(host.empty() ? text : host + ": " + text);
 }
@@ -50,8 +47,8 @@ std::string Prefixed(const std::string& host, const std::string& text) {
 std::string GpuIndexes(const v1::Node& node, const v1::Process& process) {
   std::vector<std::string> indexes;
   for (const uint32_t gpu_id : process.gpu_ids()) {
-    const auto gpu = std::ranges::find(node.gpus(), gpu_id, &v1::Gpu::gpu_id);
-    indexes.push_back(gpu != node.gpus().end() ? std::to_string(gpu->index()) : "?");
+    const std::optional<uint32_t> index = activity::GpuIndex(node, gpu_id);
+    indexes.push_back(index ? std::to_string(*index) : "?");
   }
   return indexes.empty() ? "-" : absl::StrJoin(indexes, ",");
 }
@@ -107,7 +104,7 @@ Outcome ListGpus(const Globals& globals, const std::string& job) {
   std::string notes;
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (!nodes[i].ok()) continue;
-    const std::string host = NameOfHost(cluster, i);
+    const std::string host = results.Label(i);
     if (nodes[i]->gpus().empty())
       notes += Prefixed(host, "No GPU: " + nodes[i]->no_gpu_reason()) + ".\n";
     for (v1::Gpu gpu : nodes[i]->gpus()) {
@@ -145,7 +142,7 @@ Outcome ListProcesses(const Globals& globals, const std::string& job) {
     if (!answers[i].ok()) continue;
     for (v1::Process process : answers[i]->listed.processes()) {
       if (!cluster.job().empty() && process.job() != cluster.job()) continue;
-      process.set_hostname(NameOfHost(cluster, i));
+      process.set_hostname(results.Label(i));
       rows.push_back(RowOf(answers[i]->node, process));
       *all.add_processes() = std::move(process);
     }
@@ -163,38 +160,6 @@ Outcome ListProcesses(const Globals& globals, const std::string& job) {
                                  fmt::format("{}: {}", process.pid(), process.reason())));
   }
   return results.Conclude();
-}
-
-Outcome DiagnoseNodes(const Globals& globals, const std::string& job) {
-  ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, job));
-  if (cluster.size() == 1) {
-    Globals one = globals;
-    one.host = cluster.host(0).target();
-    return Doctor(one);
-  }
-  const auto answers = cluster.Call(globals.connect_timeout_ns,
-                                    [](Connection& daemon) { return daemon.Diagnose(); });
-  const HostResults results(cluster, answers);
-  RETURN_IF_ERROR(results.Check());
-  google::protobuf::Struct json;
-  google::protobuf::ListValue& checks = *(*json.mutable_fields())["checks"].mutable_list_value();
-  Table table({"HOST", "CHECK", ">GPU", "RESULT", "DETAIL"});
-  bool failed = false;
-  for (size_t i = 0; i < answers.size(); ++i) {
-    if (!answers[i].ok()) continue;
-    for (const v1::Check& check : answers[i]->checks()) {
-      failed |= check.result() == v1::Check::RESULT_FAILED;
-      table.AddRow({NameOfHost(cluster, i), check.name(),
-                    check.has_gpu_index() ? std::to_string(check.gpu_index()) : "",
-                    EnumWord(v1::Check::Result_Name(check.result()), "RESULT_"), check.detail()});
-      google::protobuf::Struct& fields = *checks.add_values()->mutable_struct_value() =
-          AsStruct(check);
-      (*fields.mutable_fields())["hostname"].set_string_value(NameOfHost(cluster, i));
-    }
-  }
-  globals.json ? results.PrintJson(json) : table.Print();
-  const int status = results.Conclude();
-  return failed ? kExitFailed : status;
 }
 
 }  // namespace rocprofd::cli

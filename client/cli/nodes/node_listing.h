@@ -9,7 +9,5 @@ namespace rocprofd::cli {
 
 Outcome ListGpus(const Globals& globals, const std::string& job);
 Outcome ListProcesses(const Globals& globals, const std::string& job);
-// For one host, this is Doctor().
-Outcome DiagnoseNodes(const Globals& globals, const std::string& job);
 
 }  // namespace rocprofd::cli
