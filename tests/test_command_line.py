@@ -63,6 +63,11 @@ class TestDaemon:
             f"Process {without.pid} (hsa_interactive) used a GPU but was not recorded" in complaint
         )
 
+    def test_ps_cuts_a_long_command_between_characters(self, product):
+        product.start_daemon()
+        product.spawn("bash", "-c", 'exec -a "$0" "$1"', "é" * 40, INTERACTIVE).expect("ready")
+        assert f" {'é' * 28}...\n" in product.ctl("ps")
+
 
 class TestNoSilentSuccess:
     def test_an_absent_process(self, product):
@@ -119,6 +124,7 @@ class TestNoSilentSuccess:
         ("--scratch-memory-trace", "--scratch-memory-trace: rocprofd lacks"),
         ("--duration 10", "give a number and a unit"),
         ("--duration 0", "above 0"),
+        ("--pc-sampling-interval 99999999999999999999", "is not a sampling interval"),
         ("--buffer-size 1,000", "is not a size"),
         ("--buffer-size 1KB", "must be from 4.00 KB"),
         ("--buffer-size 1MB --watermark 2MB", "above the buffer's size"),

@@ -144,15 +144,21 @@ std::vector<Group> GroupByState(Members members) {
   return groups;
 }
 
+// From the likeliest cause to the least.
+enum class Tier { kCannotRun, kOrdinary, kUnseen, kBystander };
+
+Tier TierOf(State state, Verdict verdict) {
+  if (state <= State::kSilent) return Tier::kCannotRun;
+  if (state == State::kBystander) return Tier::kBystander;
+  // In a hung job, what cannot be seen is as suspect as the rest.
+  const bool is_unseen = state == State::kNotRecorded || state == State::kMissing;
+  return is_unseen && verdict != Verdict::kHung ? Tier::kUnseen : Tier::kOrdinary;
+}
+
 // A process that cannot run is a cause whatever the others do. Among the rest, the odd one is in
 // the smallest group, and a collective waits for somebody else.
 auto Oddness(const Group& group, Verdict verdict) {
-  const bool unseen = group.state == State::kNotRecorded || group.state == State::kMissing;
-  const int tier = group.state == State::kBystander      ? 3
-                   : verdict != Verdict::kHung && unseen ? 2
-                   : group.state > State::kSilent        ? 1
-                                                         : 0;
-  return std::tuple(tier, group.size(), group.state == State::kWorking,
+  return std::tuple(TierOf(group.state, verdict), group.size(), group.state == State::kWorking,
                     analysis::IsCollective(std::string(group.kernel)), group.state);
 }
 

@@ -67,15 +67,11 @@ std::string_view NameOf(State state) {
 
 bool IsStalled(State state) { return state > State::kDead && state <= State::kInKernel; }
 
+bool IsTimed(State state) { return state >= State::kBlocked && state <= State::kInKernel; }
+
 uint64_t ProcessStatus::AgeOf(uint64_t time_ns) const {
   const uint64_t now_ns = node->activity->node().clock().boottime_ns();
   return now_ns - std::min(now_ns, time_ns);
-}
-
-uint64_t ProcessStatus::DispatchesInFlight() const {
-  uint64_t count = 0;
-  for (const v1::QueueActivity& each : work().queues()) count += each.in_flight();
-  return count;
 }
 
 std::optional<uint32_t> ProcessStatus::Gpu() const {

@@ -19,16 +19,16 @@ struct NodeAnswer {
   std::string Name() const;
 };
 
-// Roughly from causes to victims.
+// Roughly from causes to victims. The order matters: states are compared and sorted by it.
 enum class State {
   kDead,
   kStopped,
-  kTraced,
-  kFrozen,
-  kSilent,  // Its agent does not answer, and the kernel does not say why.
-  kBlocked,
-  kIdle,
-  kQuiet,  // It has started nothing since tracing began, and what it began before is unknown.
+  kTraced,   // By a debugger.
+  kFrozen,   // By a cgroup.
+  kSilent,   // Its agent does not answer, and the kernel does not say why.
+  kBlocked,  // At a barrier.
+  kIdle,     // Nothing is in flight.
+  kQuiet,    // It has started nothing since tracing began, and what it began before is unknown.
   kInCopy,
   kInKernel,
   kFinished,
@@ -42,6 +42,8 @@ enum class State {
 std::string_view NameOf(State state);
 // Whether a process in this state keeps its job from going on.
 bool IsStalled(State state);
+// Whether `since_ns` is when a process came into this state.
+bool IsTimed(State state);
 
 // It points into the answer that it was made from.
 struct ProcessStatus {
@@ -55,7 +57,6 @@ struct ProcessStatus {
   const v1::Process& process() const { return activity->process(); }
   const v1::Work& work() const { return activity->work(); }
   uint64_t AgeOf(uint64_t time_ns) const;
-  uint64_t DispatchesInFlight() const;
   // The node's index of the GPU that it used last.
   std::optional<uint32_t> Gpu() const;
   // Its innermost open range, or empty.

@@ -32,6 +32,21 @@ std::string EnumWord(std::string_view name, std::string_view prefix) {
                                   : "unknown";
 }
 
+std::string DescribeSampling(const v1::PcSampling& setting) {
+  std::string method = EnumWord(v1::PcSampling::Method_Name(setting.method()), "METHOD_");
+  if (!setting.has_interval()) return method;
+  return fmt::format("{} every {} {}", method, setting.interval(),
+                     setting.unit() == v1::PcSampling::UNIT_TIME ? "us" : "cycles");
+}
+
+std::string Cut(std::string text, size_t columns) {
+  if (text.size() <= columns) return text;
+  auto continues_character = [](char byte) { return (byte & 0xc0) == 0x80; };
+  while (columns > 0 && continues_character(text[columns])) --columns;
+  text.resize(columns);
+  return text;
+}
+
 int SayCompleteness(const v1::Completeness& completeness, uint64_t events) {
   for (const std::string& problem : completeness.problems()) Say("incomplete: " + problem);
   if (events == 0) {

@@ -19,6 +19,12 @@ void PrintJson(const google::protobuf::Message& message);
 // "recording" from "AGENT_STATE_RECORDING".
 std::string EnumWord(std::string_view name, std::string_view prefix);
 
+// "host_trap every 1000 us"
+std::string DescribeSampling(const v1::PcSampling& setting);
+
+// The whole characters that fit in `columns` bytes. No character is wider than it has bytes.
+std::string Cut(std::string text, size_t columns);
+
 // Says what a capture lacks, if anything, and returns kExitDone or kExitIncomplete.
 int SayCompleteness(const v1::Completeness& completeness, uint64_t events);
 

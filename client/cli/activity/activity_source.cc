@@ -7,10 +7,9 @@ namespace rocprofd::cli {
 absl::StatusOr<ActivitySource> ActivitySource::Open(const Globals& globals,
                                                     const SessionOptions& who,
                                                     uint64_t slurm_patience_ns) {
-  ASSIGN_OR_RETURN(const v1::SessionConfig config, ToConfig(who));
+  ASSIGN_OR_RETURN(v1::Selector selector, ToSelector(who));
   ASSIGN_OR_RETURN(client::Cluster cluster,
                    client::Cluster::Resolve(globals.host, who.job, slurm_patience_ns));
-  v1::Selector selector = config.selector();
   selector.set_job(cluster.job());
   return ActivitySource(std::move(cluster), std::move(selector));
 }

@@ -107,9 +107,6 @@ std::string Condition(const Group& group) {
   return "";
 }
 
-// Whether a process's time is how long it has been in this state.
-bool IsTimed(State state) { return state >= State::kBlocked && state <= State::kInKernel; }
-
 std::string WhyNotRecorded(const ProcessStatus& status) {
   if (!status.process().reason().empty()) return Printable(status.process().reason());
   if (!status.activity->has_work()) return "its daemon does not trace it";

@@ -83,7 +83,7 @@ std::string Doing(const ProcessStatus& status) {
   if (status.state == State::kInKernel && !status.queue->kernel().empty()) {
     text = "in " + analysis::ShortName(status.queue->kernel(), kMarkerWidth);
   }
-  if (status.state >= State::kBlocked && status.state <= State::kInKernel) {
+  if (IsTimed(status.state)) {
     text += " for " + FormatDuration(status.AgeOf(status.since_ns));
   }
   if (status.Marker().empty()) return text;
@@ -156,14 +156,6 @@ void FitTables(std::array<Lines, 3>& tables, size_t rows) {
   for (size_t i = 0; i < tables.size(); ++i) Shorten(tables[i], shares[i]);
 }
 
-// No character is wider than it has bytes.
-std::string Cut(std::string line, size_t columns) {
-  if (line.size() <= columns) return line;
-  while (columns > 0 && (line[columns] & 0xc0) == 0x80) --columns;
-  line.resize(columns);
-  return line;
-}
-
 }  // namespace
 
 Lines TopText(const TopFrame& frame, Screen screen) {
@@ -174,7 +166,7 @@ Lines TopText(const TopFrame& frame, Screen screen) {
     FitTables(tables, screen.rows - std::min(screen.rows, lines.size() + tables.size()));
     for (std::string& line : lines) line = Cut(line, screen.columns);
   } else {
-    Shorten(tables.back(), kPlainKernels + 2);
+    Shorten(tables.back(), kPlainKernels + 2);  // With the heading and the last line.
   }
   for (const Lines& table : tables) {
     lines.emplace_back();

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "client/cli/json.h"
 #include "client/cli/output.h"
-#include "client/cli/sessions/sampling_options.h"
 #include "client/pc_sampling/hot_spots.h"
 
 namespace rocprofd::cli {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/flags.h"
+#include "client/cli/sessions/option_parsing.h"
 
 namespace rocprofd::cli {
 namespace {

@@ -14,6 +14,7 @@
 #include "client/cli/launch/remote_command.h"
 #include "client/cli/output.h"
 #include "client/cli/sessions/recorder.h"
+#include "client/cli/sessions/session_view.h"
 #include "rocprofd/abi/control.h"
 
 namespace rocprofd::cli {

@@ -77,7 +77,7 @@ Row RowOf(const v1::Gpu& gpu) {
 
 Row RowOf(const v1::Node& node, const v1::Process& process) {
   std::string command = absl::StrJoin(process.command(), " ");
-  if (command.size() > kCommandWidth) command.replace(kCommandWidth - 3, std::string::npos, "...");
+  if (command.size() > kCommandWidth) command = Cut(command, kCommandWidth - 3) + "...";
   return {process.hostname(),
           std::to_string(process.pid()),
           std::to_string(process.uid()),

@@ -1,19 +1,12 @@
 // The steps of a recording that several commands share. Each works for one host or many.
 #pragma once
 
-#include <string>
-
 #include "client/cli/command.h"
 #include "client/cli/sessions/capture_output.h"
 #include "client/cli/sessions/interrupts.h"
 #include "client/merge/cluster_session.h"
 
 namespace rocprofd::cli {
-
-// Starts a session on the hosts of --host or of the selector's job, waits for its end, merges it
-// into the capture at `path` and deletes it. Says what is missing, and returns the exit status.
-Outcome RecordInto(const Globals& globals, const v1::SessionConfig& config,
-                   const std::string& path);
 
 // A signal meanwhile ends the process, since ssh may be asking for a password. `output` may be
 // null.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "base/status.h"
@@ -20,11 +19,5 @@ struct SamplingOptions {
 
 // Errors are INVALID_ARGUMENT.
 absl::Status AddSampling(const SamplingOptions& options, v1::Trace& trace);
-
-// "host_trap every 1000 us"
-std::string DescribeSampling(const v1::PcSampling& setting);
-
-// Says on standard error which method the daemon chose, if the session samples.
-void SaySamplingMethod(const v1::Session& session);
 
 }  // namespace rocprofd::cli

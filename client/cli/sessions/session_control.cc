@@ -158,7 +158,7 @@ Outcome FetchSession(const Globals& globals, const SessionTarget& target) {
     if (target.buffer) request.set_buffer(*target.buffer);
     ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(target.output));
     if (target.resume) {
-      auto get = [&](client::Connection& daemon) { return daemon.GetSession(session.id()); };
+      auto get = [&](Connection& daemon) { return daemon.GetSession(session.id()); };
       ASSIGN_OR_RETURN(const v1::Session described, session.Ask(get));
       RETURN_IF_ERROR(output->Resume(described, request));
     }

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "client/cli/sessions/option_parsing.h"
 
 namespace rocprofd::cli {
 
@@ -35,6 +36,11 @@ struct Source {
   bool by_default;
   // The switches that decide it, the most specific first.
   std::vector<std::string> switches;
+
+  // The switch for all of its kind, which is also that kind's name in --buffer.
+  const std::string& KindName() const {
+    return switches[table == v1::HSA_TABLE_UNSPECIFIED ? 0 : 1];
+  }
 };
 
 const Source kSources[] = {
@@ -52,10 +58,6 @@ std::string Lower(absl::string_view text) {
   return absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
 }
 
-void AddKind(v1::Kind kind, v1::Trace& trace) {
-  if (std::ranges::count(trace.kinds(), kind) == 0) trace.add_kinds(kind);
-}
-
 void ChooseKinds(const std::map<std::string, bool>& switches, bool uses_hardware,
                  v1::Trace& trace) {
   const bool any_on = uses_hardware ||
@@ -63,8 +65,9 @@ void ChooseKinds(const std::map<std::string, bool>& switches, bool uses_hardware
   for (const Source& source : kSources) {
     const auto given =
         std::ranges::find_if(source.switches, [&](auto& name) { return switches.contains(name); });
-    if (given != source.switches.end() ? !switches.at(*given) : any_on || !source.by_default)
-      continue;
+    const bool is_on =
+        given != source.switches.end() ? switches.at(*given) : source.by_default && !any_on;
+    if (!is_on) continue;
     AddKind(source.kind, trace);
     if (source.table != v1::HSA_TABLE_UNSPECIFIED) trace.add_hsa_tables(source.table);
   }
@@ -91,7 +94,7 @@ absl::Status AddIterations(const std::string& text, v1::Trace& trace) {
 
 absl::Status SetPolicy(const std::string& name, v1::BufferConfig& buffer) {
   v1::Policy policy;
-  if (!v1::Policy_Parse("POLICY_" + absl::AsciiStrToUpper(Lower(name)), &policy)) {
+  if (!v1::Policy_Parse(EnumName(name, "POLICY_"), &policy)) {
     return absl::InvalidArgumentError(
         fmt::format("'{}' is not a policy; choose lossless, ring or discard", name));
   }
@@ -101,14 +104,13 @@ absl::Status SetPolicy(const std::string& name, v1::BufferConfig& buffer) {
 
 absl::Status AddKindNamed(const std::string& name, v1::BufferConfig& buffer) {
   for (const Source& source : kSources) {
-    if (name != source.switches[source.table == v1::HSA_TABLE_UNSPECIFIED ? 0 : 1]) continue;
+    if (name != source.KindName()) continue;
     buffer.add_kinds(source.kind);
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(
       fmt::format("'{}' is neither a kind (kernel, memory-copy, memory-allocation, marker, hip, "
-                  "hsa) nor size=, "
-                  "watermark= or policy=",
+                  "hsa) nor size=, watermark= or policy=",
                   name));
 }
 
@@ -149,38 +151,47 @@ absl::Status AddBuffers(const SessionOptions& options, v1::SessionConfig& config
   return absl::OkStatus();
 }
 
-}  // namespace
+absl::Status SetRegex(const std::string& regex, std::string* field) {
+  if (ValidUtf8(regex) != regex) return absl::InvalidArgumentError("a regex must be valid UTF-8");
+  *field = regex;
+  return absl::OkStatus();
+}
 
-absl::StatusOr<v1::SessionConfig> ToConfig(const SessionOptions& options) {
-  v1::SessionConfig config;
-  v1::Selector& selector = *config.mutable_selector();
-  selector.mutable_pids()->Assign(options.pids.begin(), options.pids.end());
-  for (const std::string& gpu : options.gpus) selector.add_gpus(ValidUtf8(gpu));
-  for (const std::string* regex :
-       {&options.name_regex, &options.kernel_include_regex, &options.kernel_exclude_regex}) {
-    if (ValidUtf8(*regex) != *regex)
-      return absl::InvalidArgumentError("a regex must be valid UTF-8");
-  }
-  selector.set_name_regex(options.name_regex);
-  selector.set_job(ValidUtf8(options.job));
-  selector.set_pod(ValidUtf8(options.pod));
-
-  v1::Trace& trace = *config.mutable_trace();
+absl::Status SetTrace(const SessionOptions& options, v1::Trace& trace) {
   ChooseKinds(options.switches, options.sampling.wanted() || options.thread_trace.wanted, trace);
   RETURN_IF_ERROR(AddThreadTrace(options.thread_trace, trace));
   RETURN_IF_ERROR(AddSampling(options.sampling, trace));
-  config.set_wait_for_lease(options.wait_for_lease);
   for (const std::string& operation : options.operations)
     trace.add_operations(ValidUtf8(operation));
   trace.set_arguments(options.arguments);
-  trace.set_kernel_include_regex(options.kernel_include_regex);
-  trace.set_kernel_exclude_regex(options.kernel_exclude_regex);
+  RETURN_IF_ERROR(SetRegex(options.kernel_include_regex, trace.mutable_kernel_include_regex()));
+  RETURN_IF_ERROR(SetRegex(options.kernel_exclude_regex, trace.mutable_kernel_exclude_regex()));
   for (const std::string& text : options.kernel_iterations)
     RETURN_IF_ERROR(AddIterations(text, trace));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Selector> ToSelector(const SessionOptions& options) {
+  v1::Selector selector;
+  selector.mutable_pids()->Assign(options.pids.begin(), options.pids.end());
+  for (const std::string& gpu : options.gpus) selector.add_gpus(ValidUtf8(gpu));
+  RETURN_IF_ERROR(SetRegex(options.name_regex, selector.mutable_name_regex()));
+  selector.set_job(ValidUtf8(options.job));
+  selector.set_pod(ValidUtf8(options.pod));
+  return selector;
+}
+
+absl::StatusOr<v1::SessionConfig> ToConfig(const SessionOptions& options) {
+  v1::SessionConfig config;
+  ASSIGN_OR_RETURN(*config.mutable_selector(), ToSelector(options));
+  RETURN_IF_ERROR(SetTrace(options, *config.mutable_trace()));
   RETURN_IF_ERROR(AddBuffers(options, config));
-  if (trace.kinds().empty())
+  if (config.trace().kinds().empty())
     return absl::InvalidArgumentError("every kind of record is switched off");
 
+  config.set_wait_for_lease(options.wait_for_lease);
   if (options.delay_ns) config.set_delay_ns(*options.delay_ns);
   if (options.start_unix_ns) config.set_start_unix_ns(*options.start_unix_ns);
   if (options.duration_ns == 0) return absl::InvalidArgumentError("--duration must be above 0");

@@ -49,6 +49,7 @@ struct TraceSwitch {
 extern const std::vector<TraceSwitch> kTraceSwitches;
 
 // Errors are INVALID_ARGUMENT. The daemon checks the rest.
+absl::StatusOr<v1::Selector> ToSelector(const SessionOptions& options);
 absl::StatusOr<v1::SessionConfig> ToConfig(const SessionOptions& options);
 
 }  // namespace rocprofd::cli

@@ -131,4 +131,11 @@ void PrintSession(const v1::Session& session) {
   }
 }
 
+void SaySamplingMethod(const v1::Session& session) {
+  if (!session.has_pc_sampling()) return;
+  Say(fmt::format("{} PCs by {}",
+                  session.state() == v1::SESSION_STATE_WAITING ? "waiting to sample" : "sampling",
+                  DescribeSampling(session.pc_sampling().setting())));
+}
+
 }  // namespace rocprofd::cli

@@ -8,4 +8,7 @@ namespace rocprofd::cli {
 void PrintSessionTable(const google::protobuf::RepeatedPtrField<v1::Session>& sessions);
 void PrintSession(const v1::Session& session);
 
+// Says on standard error which method the daemon chose, if the session samples.
+void SaySamplingMethod(const v1::Session& session);
+
 }  // namespace rocprofd::cli

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "base/units.h"
+#include "client/cli/output.h"
 #include "client/cli/sessions/recorder.h"
 
 namespace rocprofd::cli {
@@ -15,6 +16,26 @@ absl::StatusOr<uint64_t> ParseLast(const std::string& text) {
   if (!ns.ok()) return WithContext(ns.status(), "--last");
   if (*ns == 0) return absl::InvalidArgumentError("--last must be above 0, or 'all'");
   return ns;
+}
+
+// A snapshot is a session that ends by itself, and is deleted once it has been fetched.
+Outcome RecordInto(const Globals& globals, const v1::SessionConfig& config,
+                   const std::string& path) {
+  ASSIGN_OR_RETURN(const auto cluster,
+                   client::Cluster::Resolve(globals.host, config.selector().job()));
+  merge::ClusterSession session(cluster, "", Say);
+  Interrupts interrupts;
+  ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(path));
+  RETURN_IF_ERROR(Connect(globals, session, interrupts, output.get()));
+  v1::StartSessionRequest request;
+  *request.mutable_config() = config;
+  RETURN_IF_ERROR(session.Start(request).status());
+  interrupts.Handle([&](const siginfo_t&) { session.RequestStop(); });
+  RETURN_IF_ERROR(session.Await().status());
+  interrupts.Release();
+  ASSIGN_OR_RETURN(const int status, FetchInto(globals, session, {}, *output));
+  session.Discard();
+  return status;
 }
 
 }  // namespace

@@ -1,14 +1,10 @@
 #include "client/cli/sessions/thread_trace_options.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
-#include <fmt/core.h>
-
-#include <algorithm>
 
 #include "base/text.h"
+#include "client/cli/sessions/option_parsing.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -45,21 +41,10 @@ absl::Status AddCounters(const std::string& list, v1::ThreadTrace& settings) {
 
 }  // namespace
 
-absl::StatusOr<uint64_t> ParseNumber(std::string_view text) {
-  uint64_t number = 0;
-  const absl::string_view digits = absl::StripAsciiWhitespace(ToAbsl(text));
-  if (absl::StartsWithIgnoreCase(digits, "0x") ? absl::SimpleHexAtoi(digits, &number)
-                                               : absl::SimpleAtoi(digits, &number)) {
-    return number;
-  }
-  return absl::InvalidArgumentError(fmt::format("'{}' is not a number such as 3 or 0xF", text));
-}
-
 absl::Status AddThreadTrace(const ThreadTraceOptions& options, v1::Trace& trace) {
   if (!options.wanted) return absl::OkStatus();
-  for (const v1::Kind kind : {v1::KIND_KERNEL_DISPATCH, v1::KIND_SHADER_DATA}) {
-    if (std::ranges::count(trace.kinds(), kind) == 0) trace.add_kinds(kind);
-  }
+  AddKind(v1::KIND_KERNEL_DISPATCH, trace);
+  AddKind(v1::KIND_SHADER_DATA, trace);
   v1::ThreadTrace& settings = *trace.mutable_thread_trace();
   if (options.mode == "device") settings.set_mode(v1::ThreadTrace::MODE_DEVICE);
   if (options.target_cu) settings.set_target_cu(*options.target_cu);

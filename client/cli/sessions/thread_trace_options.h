@@ -25,9 +25,6 @@ struct ThreadTraceOptions {
   uint64_t max_traces = 0;
 };
 
-// Decimal, or hexadecimal after 0x.
-absl::StatusOr<uint64_t> ParseNumber(std::string_view text);
-
 // Errors are INVALID_ARGUMENT. The daemon checks the ranges, which depend on the GPU.
 absl::Status AddThreadTrace(const ThreadTraceOptions& options, v1::Trace& trace);
 
