@@ -148,6 +148,18 @@ def test_wrong_usage(product, flags, complaint):
     assert product.json("session", "list")["sessions"] == []
 
 
+def test_an_ignored_sigchld_hides_no_status_and_is_passed_on(product, processes, tmp_path):
+    squeue = tmp_path / "squeue"
+    squeue.write_text("#!/bin/sh\necho '7|'\n")
+    squeue.chmod(0o755)
+    ignoring = ["env", "--ignore-signal=CHLD", f"PATH={tmp_path}", CLIENT]
+    client = processes.spawn([*ignoring, "ps", "--job=7"], product.env)
+    client.finish(1)
+    assert "is it pending?" in client.stderr
+    status = processes.run([*ignoring, "exec", "--", "/bin/cat", "/proc/self/status"], product.env)
+    assert int(re.search(r"SigIgn:\s*(\w+)", status)[1], 16) >> (signal.SIGCHLD - 1) & 1
+
+
 class TestRun:
     @pytest.mark.parametrize("script, status", [("exit 7", 7), ("kill -9 $$", 137), ("true", 3)])
     def test_passes_on_the_commands_status(self, product, script, status):

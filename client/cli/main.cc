@@ -7,8 +7,6 @@
 //   activity/   hang and top
 //   captures/   report, diff, annotate, export and att, which need no daemon
 
-#include <fmt/core.h>
-
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <cstdlib>
@@ -17,6 +15,7 @@
 #include "base/flags.h"
 #include "capture/demangle.h"
 #include "client/cli/command.h"
+#include "client/cli/launch/process_runner.h"
 #include "client/cli/output.h"
 #include "client/connection/connection.h"
 #include "client/connection/tls.h"
@@ -73,6 +72,7 @@ int Main(int argc, char** argv) {
     return app.exit(error) == 0 ? kExitDone : kExitUsage;
   }
 
+  KeepChildStatuses();
   client::SilenceGrpcLog();
   capture::LimitDemanglingTime();
   Outcome outcome = commands.chosen()(globals);

@@ -10,7 +10,9 @@ add_library(rocprofd_connection STATIC
   download.cc
   slurm.cc
   ssh.cc
-  tls.cc)
-target_link_libraries(rocprofd_connection PUBLIC rocprofd_capture rocprofd_hosts PRIVATE rocprofd_grpc OpenSSL::SSL)
+  tls.cc
+  unix_process.cc)
+target_link_libraries(rocprofd_connection
+  PUBLIC rocprofd_capture rocprofd_hosts PRIVATE rocprofd_grpc OpenSSL::SSL)
 
 rocprofd_unittests(connection_unittests SOURCES host_list_unittest.cc LIBRARIES rocprofd_hosts)

@@ -14,13 +14,13 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "client/connection/unix_process.h"
 
 namespace rocprofd::client {
 namespace {
 
 constexpr size_t kMaxKeptBytes = 4 * kMB;
 constexpr size_t kErrorLines = 3;
-constexpr int kExitSignalBase = 128;
 constexpr uint64_t kEndPatienceNs = 200 * kMillisecond;
 
 std::string ContentsOf(const UniqueFd& file) {
@@ -41,7 +41,8 @@ std::string ContentsOf(const UniqueFd& file) {
   dup2(streams.errors, STDERR_FILENO);
   execvp(words[0], words);
   const int error = errno;
-  _exit(write(report, &error, sizeof error) > 0 ? EXIT_FAILURE : 2);
+  [[maybe_unused]] const ssize_t written = write(report, &error, sizeof error);
+  _exit(kExitCannotExecute);
 }
 
 }  // namespace
@@ -58,9 +59,7 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const std::vector<std::strin
     file->Reset(*stream = memfd_create("kept", MFD_CLOEXEC));
     if (!*file) return ErrnoStatus(failure);
   }
-  std::vector<char*> words(command.size() + 1);
-  std::ranges::transform(command, words.begin(),
-                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+  const std::vector<char*> words = ExecList(command);
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return ErrnoStatus(failure);
   UniqueFd reports(ends[0]), report(ends[1]);
@@ -71,11 +70,7 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const std::vector<std::strin
     const pid_t pid = _Fork();  // Unlike fork(), it runs none of gRPC's handlers.
     if (pid == 0) Become(words.data(), streams, report.get());
     started.set_value(pid < 0 ? -errno : pid);
-    // It is reaped only when no more signals can be sent, so that its pid cannot become another's.
-    siginfo_t end{};
-    while (pid > 0 && waitid(P_PID, pid, &end, WEXITED | WNOWAIT) != 0 && errno == EINTR) {
-    }
-    return end.si_code == CLD_EXITED ? end.si_status : kExitSignalBase + end.si_status;
+    return pid < 0 ? kExitCannotExecute : AwaitExit(pid);
   });
   child->status_ = life.get_future().share();
   child->parent_ = std::thread(std::move(life));

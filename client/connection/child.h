@@ -19,7 +19,7 @@ namespace rocprofd::client {
 // Ctrl-C, after which we may still need it.
 class Child {
  public:
-  // Its standard streams. Where one is kKept, it reads nothing, and what it writes goes to Kept().
+  // Its standard streams. Where one is kKept, it reads nothing, and what it writes is kept.
   static constexpr int kKept = -1;
   struct Streams {
     int input = kKept;

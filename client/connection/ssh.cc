@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "client/connection/unix_process.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::client {
@@ -21,7 +22,6 @@ constexpr char kRemoteProgramVariable[] = "ROCPROFD_REMOTE_PROGRAM";
 constexpr size_t kMaxGreetingBytes = 64 * kKB;
 constexpr uint64_t kLoginPatienceNs = 600 * kSecond;
 constexpr uint64_t kExitPatienceNs = 10 * kSecond;
-constexpr int kExitNotFound = 127;
 
 // sshd gives the command to the user's shell. This reads the same in sh, csh and fish.
 std::string Quoted(const std::string& word) {

@@ -101,7 +101,6 @@ Outcome Run(const Globals& globals, const LaunchOptions& options) {
   if (host.empty() &&
       absl::IsUnavailable(Connection::Open(host, kLocalDaemonPatienceNs).status())) {
     ASSIGN_OR_RETURN(private_daemon, PrivateDaemon::Start());
-    RETURN_IF_ERROR(private_daemon->Connect().status());
     host = private_daemon->host();
   }
   const Cluster cluster = Cluster::Of(host, {.may_start_daemon = target.socket.empty()});

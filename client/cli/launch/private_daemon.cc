@@ -10,7 +10,10 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "base/units.h"
 #include "client/cli/launch/agent_environment.h"
+#include "client/connection/connection.h"
+#include "rocprofd/abi/clock.h"
 #include "rocprofd/abi/control.h"
 
 namespace rocprofd::cli {
@@ -44,6 +47,7 @@ absl::StatusOr<std::unique_ptr<PrivateDaemon>> PrivateDaemon::Start() {
           directory.c_str(), nullptr);
     _exit(EXIT_FAILURE);
   }
+  RETURN_IF_ERROR(daemon->AwaitReady());
   return daemon;
 }
 
@@ -56,11 +60,10 @@ PrivateDaemon::~PrivateDaemon() {
   if (!keeps_state_) std::filesystem::remove_all(directory_, harmless);
 }
 
-absl::StatusOr<std::unique_ptr<client::Connection>> PrivateDaemon::Connect() {
-  for (const uint64_t deadline = abi::BoottimeNs() + kStartPatienceNs;; usleep(kStartPollUs)) {
-    auto connection = client::Connection::Open(host());
-    if (!absl::IsUnavailable(connection.status()) || abi::BoottimeNs() > deadline)
-      return connection;
+absl::Status PrivateDaemon::AwaitReady() {
+  for (const uint64_t deadline_ns = abi::BoottimeNs() + kStartPatienceNs;; usleep(kStartPollUs)) {
+    absl::Status reached = client::Connection::Open(host()).status();
+    if (!absl::IsUnavailable(reached) || abi::BoottimeNs() > deadline_ns) return reached;
     if (waitpid(pid_, nullptr, WNOHANG) == pid_) {
       pid_ = 0;
       const std::string log(absl::StripAsciiWhitespace(ReadFile(directory_ + "/log").value_or("")));

@@ -4,8 +4,9 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
-#include "client/connection/connection.h"
+#include "base/status.h"
 
 namespace rocprofd::cli {
 
@@ -13,11 +14,11 @@ namespace rocprofd::cli {
 // process.
 class PrivateDaemon {
  public:
+  // Returns once it answers.
   static absl::StatusOr<std::unique_ptr<PrivateDaemon>> Start();
   ~PrivateDaemon();
 
-  // Waits for it to be ready.
-  absl::StatusOr<std::unique_ptr<client::Connection>> Connect();
+  // As --host takes it.
   std::string host() const;
 
   // Leaves its directory behind, and returns advice on getting the session from it.
@@ -25,6 +26,8 @@ class PrivateDaemon {
 
  private:
   explicit PrivateDaemon(std::string directory) : directory_(std::move(directory)) {}
+
+  absl::Status AwaitReady();
 
   const std::string directory_;
   pid_t pid_ = 0;

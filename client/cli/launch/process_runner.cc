@@ -4,13 +4,19 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <cstring>
 
 #include "client/cli/launch/group_witness.h"
 #include "client/cli/output.h"
+#include "client/connection/unix_process.h"
 
 namespace rocprofd::cli {
 namespace {
+
+using client::ExecList;
+
+constinit sighandler_t g_inherited_sigchld = SIG_DFL;
 
 // Our environment with `changes`, as exec() takes it.
 std::vector<std::string> EnvironmentWith(const Variables& changes) {
@@ -23,17 +29,9 @@ std::vector<std::string> EnvironmentWith(const Variables& changes) {
   return entries;
 }
 
-std::vector<char*> Pointers(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 int CannotStart(const std::string& program, int error) {
   Say(fmt::format("cannot run {}: {}", program, std::strerror(error)));
-  return error == ENOENT ? kExitNotFound : kExitCannotExecute;
+  return error == ENOENT ? client::kExitNotFound : client::kExitCannotExecute;
 }
 
 // Returns an errno, or 0.
@@ -44,17 +42,18 @@ int Spawn(const std::vector<std::string>& command, const Variables& variables, c
   posix_spawnattr_setsigmask(&attributes, &mask);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   const int error =
-      posix_spawnp(&child, command[0].c_str(), nullptr, &attributes, Pointers(command).data(),
-                   Pointers(EnvironmentWith(variables)).data());
+      posix_spawnp(&child, command[0].c_str(), nullptr, &attributes, ExecList(command).data(),
+                   ExecList(EnvironmentWith(variables)).data());
   posix_spawnattr_destroy(&attributes);
   return error;
 }
 
 }  // namespace
 
+void KeepChildStatuses() { g_inherited_sigchld = std::signal(SIGCHLD, SIG_DFL); }
+
 Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
                 Interrupts& interrupts) {
-  std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, a child leaves no status.
   pid_t child = 0;
   int error = Spawn(command, variables, interrupts.original_mask(), child);
   if (error == ENOEXEC) {  // A script without #!, which execvp() gives to the shell too.
@@ -68,18 +67,16 @@ Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
   interrupts.Handle([&](const siginfo_t& signal) {
     if (!witness.AlsoGot(signal.si_signo)) kill(child, signal.si_signo);
   });
-  // It is reaped only after the handler has gone, so that its pid cannot become another's.
-  siginfo_t end{};
-  while (waitid(P_PID, child, &end, WEXITED | WNOWAIT) != 0 && errno == EINTR) {
-  }
+  const int status = client::AwaitExit(child);
   interrupts.Handle([](const siginfo_t&) {});  // A second Ctrl-C must not cost the capture.
   waitpid(child, nullptr, 0);
-  return {true, end.si_code == CLD_EXITED ? end.si_status : kExitSignalBase + end.si_status};
+  return {true, status};
 }
 
 int Become(const std::vector<std::string>& command, const Variables& variables) {
-  execvpe(command[0].c_str(), Pointers(command).data(),
-          Pointers(EnvironmentWith(variables)).data());
+  std::signal(SIGCHLD, g_inherited_sigchld);
+  execvpe(command[0].c_str(), ExecList(command).data(),
+          ExecList(EnvironmentWith(variables)).data());
   return CannotStart(command[0], errno);
 }
 

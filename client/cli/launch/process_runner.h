@@ -9,10 +9,9 @@
 
 namespace rocprofd::cli {
 
-// As a shell has them.
-inline constexpr int kExitCannotExecute = 126;
-inline constexpr int kExitNotFound = 127;
-inline constexpr int kExitSignalBase = 128;
+// Where SIGCHLD is ignored, a child such as ssh or squeue leaves no exit status. This undoes that
+// for us, but not for a command that we Become().
+void KeepChildStatuses();
 
 struct Ending {
   bool started;

@@ -25,17 +25,16 @@ struct Daemon {
 };
 
 absl::Status Reach(const std::string& host, Daemon& daemon) {
-  RETURN_IF_ERROR(client::RuntimeDirectoryOf(host).status());
+  RETURN_IF_ERROR(client::RuntimeDirectoryOf(host).status());  // It must be on this machine.
   ASSIGN_OR_RETURN(const client::Target target, client::ParseTarget(host));
   daemon.socket = std::filesystem::absolute(target.socket);
   ASSIGN_OR_RETURN(daemon.stream, client::ConnectToSocket(target.socket));
-  fcntl(daemon.stream.get(), F_SETFL, 0);
+  fcntl(daemon.stream.get(), F_SETFL, 0);  // Blocking.
   return absl::OkStatus();
 }
 
 absl::Status ReachOwn(Daemon& daemon) {
   ASSIGN_OR_RETURN(daemon.own, PrivateDaemon::Start());
-  RETURN_IF_ERROR(daemon.own->Connect().status());
   return Reach(daemon.own->host(), daemon);
 }
 
