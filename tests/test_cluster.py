@@ -274,6 +274,18 @@ def test_a_repeated_start_or_daemon_counts_once(cluster):
     assert capture.kernel_calls() == {"relu": 2} and len(capture.report()["nodes"]) == 2
 
 
+def test_a_host_beyond_the_downloads_that_run_at_once_gets_its_turn(cluster):
+    app = cluster.start(0, 0)[1].interactive(program())
+    session = cluster.ctl("session", "start").strip()
+    app.tell("dispatch relu 2")
+    first, last = cluster.hosts
+    aliases = [first.replace("/client.sock", "/." * dots + "/client.sock") for dots in range(16)]
+    capture = cluster.product.new_capture()
+    hosts = ",".join([*aliases, last])
+    cluster.product.ctl(*PATIENT, "--host", hosts, "session", "fetch", session, "-o", capture.path)
+    assert capture.kernel_calls() == {"relu": 2}
+
+
 def test_one_nodes_part_is_not_resumed_from_another(cluster):
     first, second = cluster.start(0, 0)
     first.interactive(program())

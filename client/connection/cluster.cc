@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
 #include <thread>
 
 #include "base/files.h"
@@ -139,10 +140,14 @@ Cluster Cluster::Of(const std::string& host, const ConnectOptions& options) {
   return cluster;
 }
 
-void Cluster::ForEach(absl::FunctionRef<void(size_t)> work) const {
-  std::vector<std::jthread> threads;
-  for (size_t index = 1; index < size(); ++index) threads.emplace_back(work, index);
-  work(0);
+void Cluster::ForEach(absl::FunctionRef<void(size_t)> work, size_t at_once) const {
+  std::atomic<size_t> next = 0;
+  auto take_turns = [&] {
+    for (size_t index = next++; index < size(); index = next++) work(index);
+  };
+  std::vector<std::jthread> others(std::min(size(), at_once) - 1);
+  for (std::jthread& thread : others) thread = std::jthread(take_turns);
+  take_turns();
 }
 
 }  // namespace rocprofd::client

@@ -3,6 +3,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -16,6 +17,7 @@ namespace rocprofd::client {
 
 inline constexpr uint64_t kUsualPatience = 0;  // For Host::Call().
 inline constexpr uint64_t kSlurmPatienceNs = 10 * kSecond;
+inline constexpr size_t kAllAtOnce = SIZE_MAX;
 
 // One daemon of a cluster, usable from several threads. It connects when it is first called, and
 // again after a call that gave UNAVAILABLE.
@@ -88,8 +90,8 @@ class Cluster {
     return results;
   }
 
-  // Runs `work(index)` for all hosts at once.
-  void ForEach(absl::FunctionRef<void(size_t)> work) const;
+  // Runs `work(index)` for all hosts, so many at a time.
+  void ForEach(absl::FunctionRef<void(size_t)> work, size_t at_once = kAllAtOnce) const;
 
  private:
   std::vector<std::unique_ptr<Host>> hosts_;

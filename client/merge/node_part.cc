@@ -21,6 +21,12 @@ int64_t LeadOverUs(const NodePart& part) {
 
 }  // namespace
 
+absl::Status NodePart::UpdateClock(client::Connection& daemon) {
+  ASSIGN_OR_RETURN(const ClockReading now, ReadClock(daemon));
+  clock = {clock ? clock->first : now, now};
+  return absl::OkStatus();
+}
+
 uint32_t NodePart::GpuId(uint32_t gpu_id) const {
   return gpu_id != 0 ? (index + 1) * kGpuIdsPerNode + gpu_id % kGpuIdsPerNode : 0;
 }

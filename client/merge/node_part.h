@@ -27,6 +27,8 @@ struct NodePart {
   std::string hostname;
   ClockOffset offset;
 
+  absl::Status UpdateClock(client::Connection& daemon);
+
   // From the node's terms to the capture's. 0 means none, and stays.
   uint64_t Time(uint64_t ns) const { return ns != 0 ? ns + offset.offset_ns : 0; }
   uint32_t GpuId(uint32_t gpu_id) const;

@@ -1,0 +1,29 @@
+// Brings a session's blocks from its hosts.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "client/merge/participants.h"
+
+namespace rocprofd::merge {
+
+// Where a fetch puts a capture. Calls come one at a time.
+class CaptureSink {
+ public:
+  virtual ~CaptureSink() = default;
+
+  // Whole blocks, after the file's header.
+  virtual absl::Status Write(std::string_view bytes) = 0;
+  // `total` is 0 if it is not known.
+  virtual void Progress(uint64_t done, uint64_t total) = 0;
+};
+
+// Writes the only host's capture as it is.
+absl::Status FetchUnchanged(Participants& hosts, const v1::FetchRequest& request,
+                            CaptureSink& sink);
+
+// Writes one capture from those of all, but for its MergedEnding().
+absl::Status FetchAndMerge(Participants& hosts, const v1::FetchRequest& request, CaptureSink& sink);
+
+}  // namespace rocprofd::merge

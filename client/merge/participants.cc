@@ -1,0 +1,73 @@
+#include "client/merge/participants.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace rocprofd::merge {
+namespace {
+
+using client::Connection;
+using client::Host;
+
+// Stopping and flushing wait for agents and the disk.
+constexpr uint64_t kWorkPatienceNs = 10 * kSecond;
+
+}  // namespace
+
+Participants::Participants(const client::Cluster& cluster, Notify notify)
+    : cluster_(cluster), notify_(std::move(notify)) {
+  for (uint32_t index = 0; index < cluster.size(); ++index)
+    parts_.push_back({.index = index, .host = cluster.host(index).name()});
+}
+
+absl::Status Participants::Connect(uint64_t patience_ns) {
+  patience_ns_ = patience_ns;
+  return Step([&](Host& host, NodePart& part) {
+    return host.Call(patience_ns, [&](Connection& daemon) {
+      part.node = daemon.node();
+      return is_single() ? absl::OkStatus() : part.UpdateClock(daemon);
+    });
+  });
+}
+
+absl::Status Participants::Step(absl::FunctionRef<absl::Status(Host&, NodePart&)> step,
+                                size_t at_once) {
+  auto take_step = [&](size_t index) {
+    const auto part = std::ranges::find(parts_, index, &NodePart::index);
+    if (part != parts_.end() && part->status.ok()) part->status = step(cluster_.host(index), *part);
+  };
+  cluster_.ForEach(take_step, at_once);
+  if (is_single()) return std::exchange(parts_[0].status, absl::OkStatus());
+  if (std::ranges::any_of(parts_, &absl::Status::ok, &NodePart::status)) return absl::OkStatus();
+  // A daemon's refusal says more than a dead node's silence.
+  auto telling = std::ranges::find_if_not(parts_, absl::IsUnavailable, &NodePart::status);
+  if (telling == parts_.end()) telling = parts_.begin();
+  return WithContext(telling->status,
+                     fmt::format("all {} hosts failed; {}", cluster_.size(), telling->host));
+}
+
+absl::Status Participants::CallEach(absl::FunctionRef<absl::Status(Connection&, NodePart&)> call) {
+  const uint64_t patience_ns =
+      is_single() ? client::kUsualPatience : patience_ns_ + kWorkPatienceNs;
+  return Step([&](Host& host, NodePart& part) {
+    return host.Call(patience_ns, [&](Connection& daemon) { return call(daemon, part); });
+  });
+}
+
+void Participants::PrepareToMerge() {
+  std::set<std::string> births;
+  std::erase_if(parts_, [&](const NodePart& part) {
+    return part.status.ok() && part.session &&
+           !births.insert(part.node.boot_id() + part.session->created().SerializeAsString()).second;
+  });
+  Align(parts_);
+}
+
+void Participants::TellOfBreak(const absl::Status& cause) const {
+  Tell(MessageOf(cause) + "; reconnecting");
+}
+
+}  // namespace rocprofd::merge
