@@ -86,6 +86,12 @@ absl::Status RequireNotNull(bool is_set, std::string_view name) {
   return is_set ? absl::OkStatus() : absl::InvalidArgumentError(fmt::format("`{}` is null", name));
 }
 
+absl::Status RequireKnownFlags(uint64_t flags, uint64_t known) {
+  if ((flags & ~known) == 0) return absl::OkStatus();
+  return absl::UnimplementedError(fmt::format(
+      "this library, version {}, does not know the flags {:#x}", ROCPROFD_VERSION, flags & ~known));
+}
+
 absl::Status CheckStructSize(size_t size) {
   if (size != 0 && size <= kMaxStructBytes && size % sizeof(uint64_t) == 0) return absl::OkStatus();
   return absl::InvalidArgumentError(

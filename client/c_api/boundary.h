@@ -26,6 +26,8 @@ rocprofd_status_t EnterToWait(const char* function, Body body) noexcept;
 void MarkCallbackThread();
 
 absl::Status RequireNotNull(bool is_set, std::string_view name);
+// Ignoring a newer caller's flag would do something other than what was asked.
+absl::Status RequireKnownFlags(uint64_t flags, uint64_t known);
 
 absl::Status CheckStructSize(size_t size);
 absl::Status CopyStructIn(const void* theirs, size_t their_size, void* ours, size_t our_size);

@@ -91,10 +91,7 @@ absl::StatusOr<v1::Policy> ToPolicy(uint32_t policy) {
 }  // namespace
 
 absl::StatusOr<v1::StartSessionRequest> ToRequest(const rocprofd_session_options_t& options) {
-  if (const uint64_t unknown = options.flags & ~kKnownSessionFlags) {
-    return absl::UnimplementedError(fmt::format(
-        "this library, version {}, does not know the flags {:#x}", ROCPROFD_VERSION, unknown));
-  }
+  RETURN_IF_ERROR(RequireKnownFlags(options.flags, kKnownSessionFlags));
   v1::StartSessionRequest request;
   RETURN_IF_ERROR(SetText(options.request_id, "request_id", request.mutable_request_id()));
   v1::SessionConfig& config = *request.mutable_config();

@@ -1,7 +1,5 @@
 #include "client/c_api/thread_trace.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <span>
 
@@ -47,10 +45,7 @@ absl::StatusOr<ThreadTrace> ThreadTrace::From(const rocprofd_thread_trace_option
   RETURN_IF_ERROR(RequireNotNull(options.callback != nullptr, "callback"));
   RETURN_IF_ERROR(
       RequireNotNull(options.counters != nullptr || options.counter_count == 0, "counters"));
-  if (const uint64_t unknown = options.flags & ~kKnownFlags) {
-    return absl::UnimplementedError(fmt::format(
-        "this library, version {}, does not know the flags {:#x}", ROCPROFD_VERSION, unknown));
-  }
+  RETURN_IF_ERROR(RequireKnownFlags(options.flags, kKnownFlags));
   ThreadTrace trace;
   trace.settings_ = SettingsOf(options);
   trace.waits_for_lease_ = options.flags & ROCPROFD_THREAD_TRACE_WAIT_FOR_LEASE;
