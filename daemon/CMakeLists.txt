@@ -33,6 +33,7 @@ add_library(rocprofd_core STATIC
   sessions/open_work.cc
   sessions/reconcile.cc
   sessions/recording.cc
+  sessions/roster.cc
   sessions/selector.cc
   sessions/sessions.cc
   sessions/spending.cc
@@ -72,9 +73,10 @@ target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd
 add_subdirectory(metrics)
 
 rocprofd_unittests(daemon_unittests
-  SOURCES node/process_memory_unittest.cc tenants/placement_unittest.cc
-          node/topology_unittest.cc producers/producers_unittest.cc sessions/id_map_unittest.cc
-          producers/rota_unittest.cc sessions/open_work_unittest.cc storage/fetch_unittest.cc
+  SOURCES node/process_memory_unittest.cc node/topology_unittest.cc patient_unittest.cc
+          producers/greeting_unittest.cc producers/producers_unittest.cc producers/rota_unittest.cc
+          sessions/id_map_unittest.cc sessions/open_work_unittest.cc storage/fetch_unittest.cc
+          tenants/placement_unittest.cc
   LIBRARIES rocprofd_core)
 
 rocprofd_unittests(buffer_properties SOURCES sessions/buffer_properties_unittest.cc

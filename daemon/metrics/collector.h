@@ -12,8 +12,8 @@
 #include "daemon/event_loop.h"
 #include "daemon/metrics/dispatch_meter.h"
 #include "daemon/metrics/metrics_server.h"
-#include "daemon/metrics/patient.h"
 #include "daemon/metrics/readings.h"
+#include "daemon/patient.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {

@@ -2,14 +2,15 @@
 
 #include <absl/strings/numbers.h>
 
-#include <chrono>
+#include <algorithm>
 #include <future>
 #include <map>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 #include "base/files.h"
+#include "daemon/patient.h"
+#include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -62,10 +63,8 @@ Reading StartReading(const std::string& device) {
   static std::map<std::string, Reading> readings;
   const std::lock_guard lock(mutex);
   Reading& reading = readings[device];
-  if (!reading.valid() || reading.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
-    std::packaged_task<v1::GpuUsage()> task([device] { return ReadDevice(device); });
-    reading = task.get_future();
-    std::thread(std::move(task)).detach();  // Joining it could keep the daemon from stopping.
+  if (!reading.valid() || ArrivesWithin(reading, 0)) {
+    reading = StartDetached([device] { return ReadDevice(device); });
   }
   return reading;
 }
@@ -80,7 +79,7 @@ std::string DeviceOf(const v1::Gpu& gpu, const std::string& sysfs) {
 
 std::vector<v1::GpuUsage> ReadGpuUsage(const v1::Node& node, uint64_t patience_ns,
                                        const std::string& sysfs) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::nanoseconds(patience_ns);
+  const uint64_t deadline_ns = abi::BoottimeNs() + patience_ns;
   std::map<std::string, Reading> readings;
   for (const v1::Gpu& gpu : node.gpus()) {
     const std::string device = DeviceOf(gpu, sysfs);
@@ -89,7 +88,8 @@ std::vector<v1::GpuUsage> ReadGpuUsage(const v1::Node& node, uint64_t patience_n
   std::vector<v1::GpuUsage> usages;
   for (const v1::Gpu& gpu : node.gpus()) {
     const Reading& reading = readings[DeviceOf(gpu, sysfs)];
-    const bool answered = reading.wait_until(deadline) == std::future_status::ready;
+    const bool answered =
+        ArrivesWithin(reading, deadline_ns - std::min(deadline_ns, abi::BoottimeNs()));
     v1::GpuUsage& usage = usages.emplace_back(answered ? reading.get() : v1::GpuUsage());
     usage.set_gpu_id(gpu.gpu_id());
     usage.set_unresponsive(!answered);

@@ -3,9 +3,9 @@
 #include <future>
 #include <map>
 #include <mutex>
-#include <thread>
 
 #include "base/files.h"
+#include "daemon/patient.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {
@@ -19,8 +19,7 @@ class Avoided {
   bool Has(const Tenant& tenant) {
     const std::lock_guard lock(mutex_);
     std::erase_if(by_account_, [](const auto& entry) {
-      return entry.second.until_ns <= abi::BoottimeNs() &&
-             entry.second.read.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+      return entry.second.until_ns <= abi::BoottimeNs() && ArrivesWithin(entry.second.read, 0);
     });
     return by_account_.contains(tenant.account());
   }
@@ -46,17 +45,9 @@ std::string ReadProcessMemory(const std::string& path, const Tenant& owner, size
                               uint64_t patience_ns) {
   static Avoided avoided;
   if (avoided.Has(owner)) return "";
-  std::packaged_task<std::string()> task([=] { return ReadFile(path, limit).value_or(""); });
-  std::future<std::string> read = task.get_future();
-  try {
-    std::thread(std::move(task)).detach();
-  } catch (const std::system_error&) {
-    return "";  // At the limit of threads or of memory.
-  }
-  if (read.wait_for(std::chrono::nanoseconds(patience_ns)) == std::future_status::ready) {
-    return read.get();
-  }
-  avoided.Add(owner, std::move(read));
+  auto read = StartDetached([=] { return ReadFile(path, limit).value_or(""); });
+  if (ArrivesWithin(read, patience_ns)) return read.get();
+  if (read.valid()) avoided.Add(owner, std::move(read));
   return "";
 }
 

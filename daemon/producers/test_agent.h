@@ -1,4 +1,4 @@
-// An agent's end of the protocol, for fuzzers. It does as it is told, right or wrong.
+// An agent's end of the protocol, for tests and fuzzers. It does as it is told, right or wrong.
 #pragma once
 
 #include <sys/mman.h>

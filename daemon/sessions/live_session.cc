@@ -16,9 +16,6 @@ constexpr uint64_t kLookPeriodNs = 250 * kMillisecond;
 // So much is lost, at most, if the daemon dies.
 constexpr uint64_t kSavePeriodNs = kSecond;
 constexpr uint64_t kSamplingPeriodNs = 20 * kMillisecond;
-constexpr size_t kMaxProcesses = 10'000;
-// A few make the point, and any tenant can cause them.
-constexpr size_t kMaxMissedProcesses = 100;
 constexpr uint64_t kFreeCatalogBytes = 64 * kMB;
 // It counts against the memory quota, where it would crowd out the history that is being saved.
 constexpr uint64_t kMaxSnapshotBacklogBytes = kMB;
@@ -30,9 +27,8 @@ uint64_t BeginTime(const v1::Session& session) {
 }
 
 // Sampling by registers gives raw addresses without one.
-bool NeedsAgents(const v1::Session& session) {
-  return !session.has_pc_sampling() || IsKfdMethod(session.pc_sampling().setting().method()) ||
-         !AsksOnlyForSamples(session.config().trace());
+bool NeedsAgents(const v1::Trace& trace, const SessionSampling* sampling) {
+  return sampling == nullptr || !sampling->reads_registers() || !AsksOnlyForSamples(trace);
 }
 
 }  // namespace
@@ -47,6 +43,11 @@ LiveSession::LiveSession(v1::StoredSession state, const v1::Node& node, Selector
       producers_(producers),
       context_{log, std::move(selector), KernelFilter(state_.session().config().trace()),
                ProbesOf(state_.session().config().trace())},
+      roster_(context_, NeedsAgents(state_.session().config().trace(), sampling.get()),
+              [this] {
+                Stop(v1::STOP_REASON_QUOTA,
+                     fmt::format("a session may have at most {} processes", Roster::kMaxProcesses));
+              }),
       sampling_(std::move(sampling)),
       thread_trace_(std::move(thread_trace)),
       snapshot_(std::move(snapshot)),
@@ -78,14 +79,9 @@ void LiveSession::Offer(Producer& producer) {
 }
 
 void LiveSession::OnMissed(pid_t pid, uid_t uid) {
-  if (!state_.session().has_started() || context_.stopping() || snapshot_ ||
-      !context_.selector.MightMatch(uid)) {
-    return;
+  if (state_.session().has_started() && !context_.stopping() && !snapshot_) {
+    roster_.AddMissed(pid, uid);
   }
-  if (++missed_ > kMaxMissedProcesses) return;
-  v1::Process process = daemon::Describe({.id = {pid}, .tenant = {uid}, .name = "unknown"}, 0);
-  process.set_reason("it had ended when the daemon came to it");
-  if (Recording* recording = AddRecording(process)) recording->AddGap(v1::GAP_GONE_UNSEEN);
 }
 
 uint64_t LiveSession::Tick(uint64_t now_ns) {
@@ -98,11 +94,11 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
     Begin();
   }
   if (now_ns >= context_.stop_ns) Stop(v1::STOP_REASON_DURATION, "its duration has passed");
-  for (const auto& [key, recording] : recordings_) {
-    recording->CheckStart(/*overdue=*/now_ns >= context_.start_ns + kAgentPatienceNs);
+  for (Recording& recording : roster_.recordings()) {
+    recording.CheckStart(/*overdue=*/now_ns >= context_.start_ns + kAgentPatienceNs);
   }
   if (sampling_ && !context_.stopping() && sampling_->RenewOrders(now_ns, context_.probes)) {
-    for (const auto& [key, recording] : recordings_) recording->RequestSync();
+    for (Recording& recording : roster_.recordings()) recording.RequestSync();
   }
   CollectSamples();
   const uint64_t trace_due = thread_trace_ ? TickThreadTrace(now_ns)
@@ -110,20 +106,16 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
                                            : ~uint64_t{0};
   if (now_ns >= next_look_ns_ && !context_.stopping()) {
     next_look_ns_ = now_ns + kLookPeriodNs;
-    LookForMissingProcesses();
-    if (const auto lost = needed_gpus_.FindLost()) Stop(v1::STOP_REASON_GPU_GONE, *lost);
-    if (!snapshot_ && context_.selector.NamedProcessesHaveEnded()) {
-      Stop(v1::STOP_REASON_PROCESSES_ENDED, "its processes have ended");
-    }
+    LookAround();
   }
   for (size_t i = 0; i < context_.buffers.size(); ++i) {
     // Without a subscriber, small batches would only compress badly.
     if (context_.log.subscribers > 0 && context_.buffers[i].IsAtWatermark()) Flush(i);
   }
-  if (now_ns >= next_save_ns_) {
+  // A session that is recovered must know all its processes.
+  if (now_ns >= next_save_ns_ || roster_.size() != saved_processes_) {
     next_save_ns_ = now_ns + kSavePeriodNs;
-    for (const auto& [key, recording] : recordings_) recording->Seal(capture::kAllKinds);
-    context_.log.Save(Describe());
+    Save();
   }
   CheckStorage();
   FinishSyncs(now_ns);
@@ -135,7 +127,7 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
 }
 
 void LiveSession::Sync(std::function<void()> done) {
-  for (const auto& [key, recording] : recordings_) recording->RequestSync();
+  for (Recording& recording : roster_.recordings()) recording.RequestSync();
   syncs_.push_back({abi::BoottimeNs() + kAgentPatienceNs, std::move(done)});
 }
 
@@ -145,7 +137,7 @@ std::vector<uint64_t> LiveSession::Flush(std::optional<size_t> only) {
   abi::KindSet kinds = ~capture::EventKinds();
   for (size_t i = 0; i < offsets.size(); ++i)
     kinds |= is_chosen(i) ? context_.buffers[i].kinds() : 0;
-  for (const auto& [key, recording] : recordings_) recording->Seal(kinds);
+  for (Recording& recording : roster_.recordings()) recording.Seal(kinds);
   for (size_t i = 0; i < offsets.size(); ++i)
     offsets[i] = is_chosen(i) ? context_.buffers[i].Publish() : 0;
   return offsets;
@@ -155,7 +147,7 @@ void LiveSession::DestroyBuffer(size_t index) {
   Buffer& buffer = context_.buffers[index];
   const abi::KindSet kinds = buffer.kinds();
   for (const BlockLog::Entry& entry : buffer.Destroy()) {
-    recordings_.at(entry.process_key)->Disown(entry.type, entry.records);
+    roster_.at(entry.process_key).Disown(entry.type, entry.records);
   }
   context_.probes.kinds &= ~kinds;
   const abi::FunctionSet before = std::exchange(context_.probes.functions, {});
@@ -164,9 +156,9 @@ void LiveSession::DestroyBuffer(size_t index) {
       context_.probes.functions.Add(function.id);
     }
   }
-  for (const auto& [key, recording] : recordings_) {
-    recording->Seal(kinds);
-    recording->RequestSync();
+  for (Recording& recording : roster_.recordings()) {
+    recording.Seal(kinds);
+    recording.RequestSync();
   }
   buffer.Publish();
 }
@@ -179,7 +171,7 @@ void LiveSession::Stop(v1::StopReason reason, std::string_view message) {
   session.set_stop_message(ValidUtf8(message));
   context_.stop_ns = std::min(context_.stop_ns, session.stopped().boottime_ns());
   context_.stop_requested = true;
-  if (session.has_started()) LookForMissingProcesses();
+  if (session.has_started()) roster_.LookForMissing(producers_);
   awaits_thread_trace_ = thread_trace_ != nullptr;
   if (awaits_thread_trace_) return thread_trace_->RequestEnd(context_.stop_ns);
   Sync([this] { Finish(); });
@@ -194,7 +186,7 @@ uint64_t LiveSession::ChargedBytes() const {
 
 uint64_t LiveSession::MemoryBytes() const {
   uint64_t bytes = thread_trace_ ? thread_trace_->ChargedBytes() : 0;
-  for (const auto& [key, recording] : recordings_) bytes += recording->MemoryBytes();
+  for (Recording& recording : roster_.recordings()) bytes += recording.MemoryBytes();
   return bytes;
 }
 
@@ -209,24 +201,17 @@ v1::StoredSession LiveSession::Describe() const {
   if (sampling_) *session.mutable_pc_sampling() = sampling_->account();
   for (const Buffer& buffer : context_.buffers) *session.add_buffers() = buffer.Describe();
   v1::Completeness& completeness = *session.mutable_completeness();
-  uint64_t filtered_out = 0;
-  for (const auto& [key, recording] : recordings_) {
-    v1::ProcessAccount& account = *completeness.add_processes() = recording->Describe();
-    if (thread_trace_) thread_trace_->Describe(account);
-    filtered_out += recording->filtered_out();
+  roster_.Describe(completeness);
+  if (thread_trace_) {
+    for (v1::ProcessAccount& account : *completeness.mutable_processes())
+      thread_trace_->Describe(account);
   }
-  for (const auto& [id, process] : missing_) {
-    v1::ProcessAccount& account = *completeness.add_processes();
-    *account.mutable_process() = process;
-    if (NeedsAgents(session)) account.add_gaps(v1::GAP_NO_AGENT);
-  }
-  auto& accounts = *completeness.mutable_processes();
-  std::stable_sort(
-      accounts.pointer_begin(), accounts.pointer_end(),
-      [](const auto* a, const auto* b) { return a->process().pid() < b->process().pid(); });
   SumUp(session);
   if (snapshot_) snapshot_->Describe(session);
   if (completeness.delivered() == 0) {
+    uint64_t filtered_out = 0;
+    for (const Recording& recording : roster_.recordings())
+      filtered_out += recording.filtered_out();
     completeness.set_empty_reason(WhyEmpty(session, no_gpu_reason_, filtered_out));
   }
   return state;
@@ -244,51 +229,34 @@ void LiveSession::Begin() {
   }
   if (snapshot_) {
     for (const ProcessId& id : snapshot_->Begin(context_.selector, context_.start_ns))
-      seen_.insert(id);
+      roster_.MarkSeen(id);
     return;
   }
   for (Producer& producer : producers_.all()) Join(producer, /*is_new=*/false);
 }
 
 void LiveSession::Join(Producer& producer, bool is_new) {
-  v1::Process process = producer.Describe();
-  if (!context_.selector.Matches(producer.identity(), process, producer.tag())) return;
-  seen_.insert(producer.identity().id);
-  missing_.erase(producer.identity().id);
-  if (!producer.passive()) process.set_agent_state(v1::AGENT_STATE_RECORDING);
-  Recording* recording = AddRecording(process);
+  Recording* recording = roster_.AddWithAgent(producer);
   if (recording == nullptr) return;
-  sampled_[producer.identity().id] = recording;
   if (sampling_) sampling_->CheckAgent(producer);
   if (producer.passive()) return recording->AddGap(v1::GAP_PASSIVE_AGENT);
   recording->Attach(producer, is_new);
   if (thread_trace_) thread_trace_->Attach(producer, *recording);
 }
 
-// Null if the session has too many.
-Recording* LiveSession::AddRecording(const v1::Process& process) {
-  if (const auto found = recordings_.find(process.key()); found != recordings_.end()) {
-    return found->second.get();
+// For what no event tells of.
+void LiveSession::LookAround() {
+  roster_.LookForMissing(producers_);
+  if (const auto lost = needed_gpus_.FindLost()) Stop(v1::STOP_REASON_GPU_GONE, *lost);
+  if (!snapshot_ && context_.selector.NamedProcessesHaveEnded()) {
+    Stop(v1::STOP_REASON_PROCESSES_ENDED, "its processes have ended");
   }
-  if (recordings_.size() == kMaxProcesses) {
-    Stop(v1::STOP_REASON_QUOTA,
-         fmt::format("a session may have at most {} processes", kMaxProcesses));
-    return nullptr;
-  }
-  next_save_ns_ = 0;  // A session that is recovered must know all its processes.
-  return (recordings_[process.key()] = std::make_unique<Recording>(context_, process)).get();
 }
 
-void LiveSession::LookForMissingProcesses() {
-  for (const ProcessIdentity& identity : producers_.WithoutAgent()) {
-    if (seen_.contains(identity.id) || missing_.size() == kMaxProcesses) continue;
-    v1::Process process = DescribeWithoutAgent(identity);
-    // Until it has a queue, it has done nothing that we could miss.
-    if (process.gpu_ids().empty() || !context_.selector.Matches(identity, process, "")) continue;
-    process.clear_command();
-    seen_.insert(identity.id);
-    missing_.emplace(identity.id, std::move(process));
-  }
+void LiveSession::Save() {
+  for (Recording& recording : roster_.recordings()) recording.Seal(capture::kAllKinds);
+  context_.log.Save(Describe());
+  saved_processes_ = roster_.size();
 }
 
 void LiveSession::CollectSamples() {
@@ -296,27 +264,11 @@ void LiveSession::CollectSamples() {
   sampling_->Drain([&](const ProcessIdentity& owner, const rocprofd_pc_sample_t& sample) {
     const uint64_t time_ns = sample.record.start_ns;
     if (time_ns < context_.start_ns || time_ns >= context_.stop_ns) return;
-    if (Recording* recording = RecordingOfSampled(owner)) recording->Add(sample.record);
+    if (Recording* recording = roster_.FindOrAddSampled(owner)) recording->Add(sample.record);
   });
-  for (const auto& [key, recording] : recordings_) {
-    if (recording->producer() != nullptr) sampling_->CheckAgent(*recording->producer());
+  for (Recording& recording : roster_.recordings()) {
+    if (recording.producer() != nullptr) sampling_->CheckAgent(*recording.producer());
   }
-}
-
-// Join() has entered the processes whose agents take part.
-Recording* LiveSession::RecordingOfSampled(const ProcessIdentity& identity) {
-  if (sampled_.size() > 2 * kMaxProcesses) {
-    std::erase_if(sampled_, [](const auto& entry) { return entry.second == nullptr; });
-  }
-  const auto [entry, is_new] = sampled_.try_emplace(identity.id);
-  if (!is_new) return entry->second;
-  const v1::Process process = DescribeWithoutAgent(identity);
-  if (!context_.selector.Matches(identity, process, "")) return nullptr;
-  seen_.insert(identity.id);
-  missing_.erase(identity.id);
-  Recording* recording = entry->second = AddRecording(process);
-  if (recording != nullptr && NeedsAgents(state_.session())) recording->AddGap(v1::GAP_NO_AGENT);
-  return recording;
 }
 
 uint64_t LiveSession::TickThreadTrace(uint64_t now_ns) {
@@ -340,7 +292,7 @@ uint64_t LiveSession::TickSnapshot(uint64_t now_ns) {
     unwritten_bytes += context_.log.UsageOf(BlockLog::LaneOf(i)).unwritten_bytes;
   const uint64_t due =
       snapshot_->Tick(now_ns, /*has_room=*/unwritten_bytes < kMaxSnapshotBacklogBytes,
-                      [this](const v1::Process& process) { return AddRecording(process); });
+                      [this](const v1::Process& process) { return roster_.Add(process); });
   if (snapshot_->done()) Stop(v1::STOP_REASON_SNAPSHOT_TAKEN, snapshot_->stop_message());
   return due;
 }
@@ -356,8 +308,7 @@ void LiveSession::CheckStorage() {
 
 void LiveSession::FinishSyncs(uint64_t now_ns) {
   if (syncs_.empty()) return;
-  const bool answered =
-      std::ranges::all_of(recordings_, [](auto& entry) { return entry.second->HasSynced(); });
+  const bool answered = std::ranges::all_of(roster_.recordings(), &Recording::HasSynced);
   while (!syncs_.empty() && (answered || finished() || now_ns >= syncs_.front().deadline_ns)) {
     const std::function<void()> done = std::move(syncs_.front().done);
     syncs_.erase(syncs_.begin());
@@ -371,11 +322,11 @@ void LiveSession::Finish() {
   const v1::Session& session = state_.session();
   const bool command_has_ended = !session.config().selector().tag().empty() &&
                                  session.stop_reason() == v1::STOP_REASON_REQUESTED;
-  for (const auto& [key, recording] : recordings_) {
-    if (command_has_ended && recording->producer() != nullptr) {
-      recording->AddGap(v1::GAP_OUTLIVED_SESSION);
+  for (Recording& recording : roster_.recordings()) {
+    if (command_has_ended && recording.producer() != nullptr) {
+      recording.AddGap(v1::GAP_OUTLIVED_SESSION);
     }
-    recording->Finish();
+    recording.Finish();
   }
   Flush(std::nullopt);
   state_.mutable_session()->set_state(v1::SESSION_STATE_FINISHED);

@@ -1,16 +1,14 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
-#include <set>
 #include <vector>
 
 #include "daemon/flight/snapshot.h"
 #include "daemon/pc_sampling/session_sampling.h"
 #include "daemon/producers/producers.h"
 #include "daemon/sessions/needed_gpus.h"
-#include "daemon/sessions/recording.h"
+#include "daemon/sessions/roster.h"
 #include "daemon/thread_trace/thread_trace.h"
 
 namespace rocprofd::daemon {
@@ -64,16 +62,15 @@ class LiveSession {
 
   void Begin();
   void Join(Producer& producer, bool is_new);
-  Recording* AddRecording(const v1::Process& process);
-  void LookForMissingProcesses();
   bool WaitsForLease() const {
     return (sampling_ && sampling_->waits_for_lease()) ||
            (thread_trace_ && !thread_trace_->has_lease());
   }
+  void LookAround();
+  void Save();
   uint64_t TickThreadTrace(uint64_t now_ns);
   uint64_t TickSnapshot(uint64_t now_ns);
   void CollectSamples();
-  Recording* RecordingOfSampled(const ProcessIdentity& identity);
   void CheckStorage();
   void FinishSyncs(uint64_t now_ns);
   void Finish();
@@ -82,21 +79,17 @@ class LiveSession {
   const std::string no_gpu_reason_;
   Producers& producers_;
   RecordingContext context_;
-  std::map<uint64_t, std::unique_ptr<Recording>> recordings_;  // By process key.
-  std::set<ProcessId> seen_;
+  Roster roster_;
   const std::unique_ptr<SessionSampling> sampling_;
   const std::unique_ptr<ThreadTrace> thread_trace_;
   const std::unique_ptr<Snapshot> snapshot_;  // Takes the place of the agents.
   bool awaits_thread_trace_ = false;          // Stopped, with its data still to come.
-  std::map<ProcessId, Recording*> sampled_;   // Null for a process that is not the session's.
-  // Matching GPU processes without an agent. One that is still inside hsa_init may yet join.
-  std::map<ProcessId, v1::Process> missing_;
   NeededGpus needed_gpus_;
   std::vector<PendingSync> syncs_;
-  size_t missed_ = 0;
   uint64_t begin_at_ns_;
   uint64_t next_look_ns_ = 0;
   uint64_t next_save_ns_ = 0;
+  size_t saved_processes_ = 0;
 };
 
 }  // namespace rocprofd::daemon

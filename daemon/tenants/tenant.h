@@ -3,6 +3,8 @@
 #include <sys/types.h>
 
 #include <string>
+#include <string_view>
+#include <utility>
 
 namespace rocprofd::daemon {
 
@@ -26,15 +28,15 @@ struct Tenant {
            (uid == other.uid && (container.empty() || container == other.container));
   }
 
-  // Equal for tenants that share their limits. Anyone can make containers, so a user's all do.
-  // Pods, and root's containers, are each somebody else's.
-  std::string account() const {
-    return is_pod() ? container : std::to_string(uid) + (uid == 0 ? container : "");
+  // Anyone can make containers, so all of a user's share their limits. Pods, and root's containers,
+  // are each somebody else's.
+  std::pair<uid_t, std::string_view> payer() const {
+    if (is_pod() || uid == 0) return {0, container};
+    return {uid, {}};
   }
-  bool SharesLimitsWith(const Tenant& other) const {
-    if (is_pod() || other.is_pod()) return container == other.container;
-    return uid == other.uid && (uid != 0 || container == other.container);
-  }
+  bool SharesLimitsWith(const Tenant& other) const { return payer() == other.payer(); }
+  // The same as a key.
+  std::string account() const { return std::to_string(payer().first).append(payer().second); }
 
   bool operator==(const Tenant& other) const {
     return uid == other.uid && container == other.container;

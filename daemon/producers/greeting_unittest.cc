@@ -1,0 +1,61 @@
+#include <gtest/gtest.h>
+
+#include "daemon/options.h"
+#include "daemon/producers/producers.h"
+#include "daemon/producers/test_agent.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+class GreetingTest : public testing::Test {
+ protected:
+  static constexpr pid_t kPid = 4242;
+
+  GreetingTest() {
+    producers_.set_on_missed([this](pid_t pid, uid_t) { missed_.push_back(pid); });
+  }
+
+  void SayHello(std::vector<std::string> command) {
+    producers_.Accept(agent_->Connect(), {.id = {kPid}, .command = std::move(command)});
+    const abi::Hello hello{.protocol_version = abi::kProtocolVersion};
+    agent_->Send({reinterpret_cast<const char*>(&hello), sizeof hello});
+  }
+
+  // Lets the loop take the one event that is waiting.
+  void Turn() {
+    loop_.Run([this, first = true](uint64_t now_ns) mutable {
+      if (!std::exchange(first, false)) loop_.Quit();
+      return now_ns;
+    });
+  }
+
+  const Options options_;
+  std::optional<TestAgent> agent_{std::in_place};
+  EventLoop loop_;
+  Ledger ledger_{options_.quotas};
+  Producers producers_{loop_, ledger_, abi::kMinRingBytes};
+  std::vector<pid_t> missed_;
+};
+
+TEST_F(GreetingTest, ALivingProcessIsNotMissed) {
+  SayHello({"train"});
+  Turn();
+  EXPECT_EQ(producers_.all().size(), 1);
+  EXPECT_TRUE(missed_.empty());
+}
+
+TEST_F(GreetingTest, AProcessThatEndsBeforeTheWelcomeIsMissed) {
+  SayHello({"train"});
+  agent_.reset();
+  Turn();
+  EXPECT_EQ(missed_, std::vector{kPid});
+}
+
+TEST_F(GreetingTest, AProcessThatHasLostItsCommandLineIsMissed) {
+  SayHello({});
+  Turn();
+  EXPECT_EQ(missed_, std::vector{kPid});
+}
+
+}  // namespace
+}  // namespace rocprofd::daemon

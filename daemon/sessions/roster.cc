@@ -1,0 +1,86 @@
+#include "daemon/sessions/roster.h"
+
+#include <algorithm>
+
+#include "daemon/node/topology.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+// A few make the point, and any tenant can cause them.
+constexpr size_t kMaxMissedProcesses = 100;
+
+}  // namespace
+
+Recording* Roster::Add(const v1::Process& process) {
+  if (const auto found = recordings_.find(process.key()); found != recordings_.end()) {
+    return found->second.get();
+  }
+  if (recordings_.size() == kMaxProcesses) {
+    on_full_();
+    return nullptr;
+  }
+  return (recordings_[process.key()] = std::make_unique<Recording>(context_, process)).get();
+}
+
+Recording* Roster::AddWithAgent(const Producer& producer) {
+  const ProcessIdentity& identity = producer.identity();
+  v1::Process process = producer.Describe();
+  if (!context_.selector.Matches(identity, process, producer.tag())) return nullptr;
+  seen_.insert(identity.id);
+  missing_.erase(identity.id);
+  if (!producer.passive()) process.set_agent_state(v1::AGENT_STATE_RECORDING);
+  Recording* recording = Add(process);
+  if (recording != nullptr) by_id_[identity.id] = recording;
+  return recording;
+}
+
+Recording* Roster::FindOrAddSampled(const ProcessIdentity& identity) {
+  if (by_id_.size() > 2 * kMaxProcesses) {
+    std::erase_if(by_id_, [](const auto& entry) { return entry.second == nullptr; });
+  }
+  const auto [entry, is_new] = by_id_.try_emplace(identity.id);
+  if (!is_new) return entry->second;
+  const v1::Process process = DescribeWithoutAgent(identity);
+  if (!context_.selector.Matches(identity, process, "")) return nullptr;
+  seen_.insert(identity.id);
+  missing_.erase(identity.id);
+  Recording* recording = entry->second = Add(process);
+  if (recording != nullptr && needs_agents_) recording->AddGap(v1::GAP_NO_AGENT);
+  return recording;
+}
+
+void Roster::AddMissed(pid_t pid, uid_t uid) {
+  if (!context_.selector.MightMatch(uid) || ++missed_ > kMaxMissedProcesses) return;
+  v1::Process process = daemon::Describe({.id = {pid}, .tenant = {uid}, .name = "unknown"}, 0);
+  process.set_reason("it had ended when the daemon came to it");
+  if (Recording* recording = Add(process)) recording->AddGap(v1::GAP_GONE_UNSEEN);
+}
+
+void Roster::LookForMissing(const Producers& producers) {
+  for (const ProcessIdentity& identity : producers.WithoutAgent()) {
+    if (seen_.contains(identity.id) || missing_.size() == kMaxProcesses) continue;
+    v1::Process process = DescribeWithoutAgent(identity);
+    // Until it has a queue, it has done nothing that we could miss.
+    if (process.gpu_ids().empty() || !context_.selector.Matches(identity, process, "")) continue;
+    process.clear_command();
+    seen_.insert(identity.id);
+    missing_.emplace(identity.id, std::move(process));
+  }
+}
+
+void Roster::Describe(v1::Completeness& completeness) const {
+  for (const Recording& recording : recordings())
+    *completeness.add_processes() = recording.Describe();
+  for (const auto& [id, process] : missing_) {
+    v1::ProcessAccount& account = *completeness.add_processes();
+    *account.mutable_process() = process;
+    if (needs_agents_) account.add_gaps(v1::GAP_NO_AGENT);
+  }
+  auto& accounts = *completeness.mutable_processes();
+  std::stable_sort(
+      accounts.pointer_begin(), accounts.pointer_end(),
+      [](const auto* a, const auto* b) { return a->process().pid() < b->process().pid(); });
+}
+
+}  // namespace rocprofd::daemon
