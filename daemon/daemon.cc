@@ -14,6 +14,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/activity/activities.h"
+#include "daemon/config/tls_files.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
 #include "daemon/metrics/metrics_server.h"
@@ -83,6 +84,12 @@ void LogGpus() {
   }
 }
 
+void WarnOfCertificateDates(const Options& options) {
+  if (const absl::Status dates = CheckCertificateDates(options.tls); !dates.ok()) {
+    LogWarning(MessageOf(dates));
+  }
+}
+
 // The other settings need a restart.
 void Reload(const absl::StatusOr<Options>& loaded, Options& options, Clients& clients) {
   if (!loaded.ok()) {
@@ -95,6 +102,7 @@ void Reload(const absl::StatusOr<Options>& loaded, Options& options, Clients& cl
     options.quotas = loaded->quotas;
     options.tls = loaded->tls;
     clients.CloseRevoked(has_new_authority);
+    WarnOfCertificateDates(options);
     LogInfo("reloaded the certificates, clients and quotas");
   }
   ServiceManager::SayReady();
@@ -109,6 +117,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   ASSIGN_OR_RETURN(const UniqueFd state_lock, Claim(options.state_dir, 0700, "state"));
   SetKubeletLogDirectory(options.kubelet_log_dir);
   LogGpus();
+  WarnOfCertificateDates(options);
 
   EventLoop loop;
   Worker disk;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "capture/demangle.h"
 #include "daemon/config/load.h"
+#include "daemon/config/tls_files.h"
 #include "daemon/daemon.h"
 
 namespace rocprofd::daemon {
@@ -32,6 +33,8 @@ int Main(int argc, char** argv) {
   absl::StatusOr<Options> options = command_line.LoadOptions();
   if (!options.ok()) return Fail(options.status(), kExitUsage);
   if (command_line.only_checks()) {
+    const absl::Status dates = CheckCertificateDates(options->tls);
+    if (!dates.ok()) return Fail(dates, kExitUsage);
     std::puts("the configuration is valid");
     return 0;
   }

@@ -222,3 +222,13 @@ def test_silent_connections_keep_nobody_out(port):
     with pytest.raises(BlockingIOError):  # So it was not the handshake's deadline.
         silent[5].setblocking(False)
         silent[5].recv(1)
+
+
+def test_an_expired_certificate_fails_the_check_but_not_the_daemon(unstarted, product, processes):
+    unstarted.authority.issue("server", "IP:127.0.0.1", expired=True)
+    check = processes.spawn([DAEMON, "--config", unstarted.config, "--check-config"], product.env)
+    check.finish(2)
+    assert "the node's certificate has expired" in check.stderr
+    unstarted.start()
+    assert "the node's certificate has expired" in product.daemon.stderr
+    assert product.json("gpus")["gpus"]

@@ -41,4 +41,15 @@ absl::Status ReadTlsFiles(const TlsFiles& files, TlsOptions& options) {
       fmt::format("{} is not the key of {}", files.key, files.certificate));
 }
 
+absl::Status CheckCertificateDates(const TlsOptions& options) {
+  if (options.certificate.empty()) return absl::OkStatus();
+  const auto certificate = Decode(options.certificate, PEM_read_bio_X509, X509_free);
+  const int order = X509_cmp_timeframe(nullptr, X509_get0_notBefore(certificate.get()),
+                                       X509_get0_notAfter(certificate.get()));
+  if (order == 0) return absl::OkStatus();
+  return absl::FailedPreconditionError(fmt::format(
+      "the node's certificate {}, so remote clients will refuse it; renew it, or set the clock",
+      order > 0 ? "has expired" : "is not valid yet"));
+}
+
 }  // namespace rocprofd::daemon
