@@ -26,10 +26,12 @@
 namespace rocprofd::daemon {
 namespace {
 
-// gRPC's many threads each leave their peak in an arena of the allocator, which returns only the
-// end of each by itself.
+// Gives the heap's free pages back to the kernel. Make it before any thread: by default each of
+// gRPC's would leave its peak in an arena of its own, up to eight for each core.
 class HeapTrimmer {
  public:
+  HeapTrimmer() { mallopt(M_ARENA_MAX, 1); }
+
   void Tick(uint64_t now_ns) {
     if (now_ns < next_ns_) return;
     next_ns_ = now_ns + 2 * kSecond;
@@ -112,6 +114,7 @@ void Reload(const absl::StatusOr<Options>& loaded, Options& options, Clients& cl
 
 absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Options>()>& reload) {
   const UniqueFd signals = CatchSignals();
+  HeapTrimmer trimmer;
   RaiseDescriptorLimit();
   ASSIGN_OR_RETURN(const UniqueFd runtime_lock, Claim(options.runtime_dir, 0755, "runtime"));
   ASSIGN_OR_RETURN(const UniqueFd state_lock, Claim(options.state_dir, 0700, "state"));
@@ -149,7 +152,6 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   LogInfo("ready in " + options.runtime_dir);
   ServiceManager::SayReady();
 
-  HeapTrimmer trimmer;
   auto tick = [&](uint64_t now_ns) {
     trimmer.Tick(now_ns);
     const uint64_t rings_due = producers.Tick(now_ns);
