@@ -353,6 +353,21 @@ class TestRestart:
             assert totals(product.show(session)) == (written, written, 0)
             product.kill_daemon()
 
+    @pytest.mark.parametrize("files", ["00-*.blocks", "01-*.blocks"], ids=["names", "records"])
+    def test_a_finished_session_that_has_lost_blocks_says_so(self, product, interactive, files):
+        product.start_daemon()
+        program = product.interactive(interactive)
+        session = product.start()
+        program.tell("dispatch relu 9")
+        product.ctl("session", "stop", session)
+        product.kill_daemon()
+        (blocks,) = product.state_dir.rglob(files)
+        blocks.write_bytes(blocks.read_bytes()[:-1])
+        for _ in range(2):
+            product.start_daemon()
+            assert "were damaged" in product.error("session", "stop", session, status=3)
+            product.kill_daemon()
+
     def test_sigterm_finishes_sessions(self, product, interactive):
         product.start_daemon()
         program = product.interactive(interactive)

@@ -13,8 +13,10 @@ void Recount(RecoveredSession& recovered) {
     std::map<uint16_t, v1::KindCount> counts;
     for (const v1::KindCount& count : account.counts())
       counts[count.kind()].set_dropped(count.dropped());
-    for (const auto& [key, records] : recovered.records) {
-      if (key.first == account.process().key()) counts[key.second].set_delivered(records);
+    const uint64_t process_key = account.process().key();
+    for (auto next = recovered.records.lower_bound({process_key, 0});
+         next != recovered.records.end() && next->first.first == process_key; ++next) {
+      counts[next->first.second].set_delivered(next->second);
     }
     account.clear_counts();
     for (auto& [kind, count] : counts) {
@@ -37,7 +39,8 @@ void Recount(RecoveredSession& recovered) {
 
 void Reconcile(RecoveredSession& recovered) {
   v1::Session& session = *recovered.state.mutable_session();
-  bool lost_blocks = false;
+  bool lost_blocks =
+      recovered.log->UsageOf(BlockLog::kCatalogLane).blocks < recovered.state.catalog_blocks();
   for (int i = 0; i < session.buffers_size(); ++i) {
     lost_blocks |= recovered.log->UsageOf(BlockLog::LaneOf(i)).held < session.buffers(i).held() &&
                    !session.config().buffers(i).free_when_delivered();

@@ -95,11 +95,15 @@ void BlockLog::EvictBefore(size_t lane, uint64_t offset) {
 }
 
 void BlockLog::EvictOldest(Lane& lane) {
-  const Entry& oldest = lane.entries.front();
+  Entry oldest = std::move(lane.entries.front());
   Forget(lane, oldest);
   lane.usage.evicted += oldest.records;
   lane.begin = oldest.offset + oldest.size;
   lane.entries.pop_front();
+  // Letting go of a file's last block removes the file, which is the disk worker's job.
+  if (oldest.segment && (lane.entries.empty() || lane.entries.front().segment != oldest.segment)) {
+    disk_.Post([segment = std::move(oldest.segment)] {});
+  }
   if (lane.evictions.size() == kMaxRememberedEvictions) {  // Every second of the older half goes.
     std::erase_if(lane.evictions, [index = size_t{0}](const Eviction&) mutable {
       ++index;
@@ -150,6 +154,7 @@ void BlockLog::Save(v1::StoredSession state) {
     range.set_begin(lanes_[i].begin);
     range.set_end(lanes_[i].destroyed ? lanes_[i].published : 0);
   }
+  state.set_catalog_blocks(lanes_[kCatalogLane].usage.blocks);
   unsaved_state_ = std::move(state);
   ScheduleWriteLocked();
 }

@@ -61,8 +61,6 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   BlockLog(std::string directory, const std::vector<uint64_t>& segment_bytes, Worker& disk);
   ~BlockLog();
 
-  const std::string& directory() const { return directory_; }
-
   void Append(size_t lane, std::string block);
   // Adds a block that an earlier daemon wrote.
   void Adopt(size_t lane, Entry entry);
@@ -135,7 +133,7 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
 
   void AddLocked(size_t lane, Entry entry);
   static void Forget(Lane& lane, const Entry& entry);
-  static void EvictOldest(Lane& lane);
+  void EvictOldest(Lane& lane);
   void ScheduleWriteLocked();
   void WritePending();
   absl::Status WriteBlock(size_t lane, const Entry& entry);

@@ -49,6 +49,7 @@ void Fetch::FitAccount(v1::Session& session) const {
 }
 
 void Fetch::FreeDelivered() {
+  if (range_.offset == first_offset_) return;  // So far it is only the client's word.
   for (const size_t buffer : range_.buffers_to_free) {
     log_->EvictBefore(BlockLog::LaneOf(buffer), range_.offset);
   }

@@ -63,5 +63,12 @@ TEST_F(FetchTest, OneThatResumesLongAfterCountsNoLess) {
   EXPECT_GE(MissedFrom(long_ago), 6000 * kRecordsPerBlock);
 }
 
+TEST_F(FetchTest, AnOffsetPastTheEndFreesNothing) {
+  Fetch fetch(log_, {.offset = AppendToRing(1) + 1, .buffers_to_free = {0}});
+  std::string blocks;
+  EXPECT_TRUE(absl::IsOutOfRange(fetch.Next(0, blocks).status()));
+  EXPECT_EQ(log_->UsageOf(kLane).held, kRecordsPerBlock);
+}
+
 }  // namespace
 }  // namespace rocprofd::daemon
