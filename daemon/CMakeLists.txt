@@ -33,6 +33,7 @@ add_library(rocprofd_core STATIC
   sessions/open_work.cc
   sessions/reconcile.cc
   sessions/recording.cc
+  sessions/regex.cc
   sessions/roster.cc
   sessions/selector.cc
   sessions/sessions.cc
@@ -74,9 +75,10 @@ add_subdirectory(metrics)
 
 rocprofd_unittests(daemon_unittests
   SOURCES node/process_memory_unittest.cc node/topology_unittest.cc patient_unittest.cc
-          producers/greeting_unittest.cc producers/producers_unittest.cc producers/rota_unittest.cc
-          sessions/id_map_unittest.cc sessions/open_work_unittest.cc storage/fetch_unittest.cc
-          tenants/placement_unittest.cc
+          producers/agent_clock_unittest.cc producers/greeting_unittest.cc
+          producers/rota_unittest.cc producers/shared_rings_unittest.cc sessions/id_map_unittest.cc
+          sessions/kernel_filter_unittest.cc sessions/open_work_unittest.cc
+          storage/fetch_unittest.cc tenants/placement_unittest.cc
   LIBRARIES rocprofd_core)
 
 rocprofd_unittests(buffer_properties SOURCES sessions/buffer_properties_unittest.cc

@@ -12,6 +12,9 @@
 
 namespace rocprofd::daemon {
 
+// What a Tick() returns when it has nothing more to do.
+inline constexpr uint64_t kNever = ~uint64_t{0};
+
 // The one thread that owns producers and sessions, so that neither needs a lock. Other threads
 // reach them through Post() and Call().
 class EventLoop {

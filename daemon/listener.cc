@@ -63,19 +63,19 @@ void Listener::Pause() {
 }
 
 Listener::Accept WithIdentity(std::function<void(UniqueFd, ProcessIdentity)> accept,
-                              std::function<void(pid_t, uid_t)> missed) {
+                              std::function<void(pid_t, const Tenant&)> missed) {
   return [accept = std::move(accept), missed = std::move(missed),
           rate = ConnectionRate()](UniqueFd connection) mutable {
     ucred credentials{};
     socklen_t size = sizeof credentials;
     getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size);
     if (credentials.pid == 0) return;  // It lies outside our PID namespace.
-    if (!rate.Admits(credentials, abi::BoottimeNs())) return;
-    if (absl::StatusOr<ProcessIdentity> peer = IdentifyPeer(credentials); peer.ok()) {
-      accept(std::move(connection), *std::move(peer));
-    } else if (missed) {
-      missed(credentials.pid, credentials.uid);
+    if (rate.Admits(credentials, abi::BoottimeNs())) {
+      if (absl::StatusOr<ProcessIdentity> peer = IdentifyPeer(credentials); peer.ok()) {
+        return accept(std::move(connection), *std::move(peer));
+      }
     }
+    if (missed) missed(credentials.pid, {credentials.uid});
   };
 }
 

@@ -28,10 +28,9 @@ class Listener {
   bool has_warned_ = false;
 };
 
-// For a Unix socket: adds the kernel's word on who connected. `missed` is for a peer that had
-// ended, or changed its user, before it could be identified. A peer that connects too often is
-// turned away.
+// For a Unix socket: adds the kernel's word on who connected. `missed` is for a peer that connects
+// too often, or had ended or changed its user before it could be identified. Only its uid is known.
 Listener::Accept WithIdentity(std::function<void(UniqueFd, ProcessIdentity)> accept,
-                              std::function<void(pid_t, uid_t)> missed = {});
+                              std::function<void(pid_t, const Tenant&)> missed = {});
 
 }  // namespace rocprofd::daemon

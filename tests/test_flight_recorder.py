@@ -10,6 +10,7 @@ from collections import Counter
 
 from support import code_objects, paths
 from support.ground_truth import assert_equals_log
+from support.grpc_client import GrpcClient
 from support.product import AGENT, CLIENT, Capture
 from support.public_build import ALICE, BOB
 from support.runtime import VERSIONS, Runtime, skip_outside_ci
@@ -250,6 +251,20 @@ class TestOwnsUp:
 
 
 class TestIsBounded:
+    def test_a_snapshot_is_kept_from_its_making_however_old_its_records(self, product, stubs):
+        retention = 2
+        product.start_daemon(ON, f"--retention={retention}s")
+        program = start_program(product)
+        program.tell("dispatch relu 1")
+        kill(product, program)
+        let_pass(retention)
+        client = GrpcClient(product)
+        with client.channel:
+            began = time.monotonic()
+            client.call("StartSession", config={"snapshot": {}})
+            wait_until(lambda: not client.call("ListSessions").sessions, "its expiry")
+        assert time.monotonic() - began >= retention
+
     def test_forgets_an_ended_process_in_time(self, product):
         product.start_daemon(ON, "--flight-recorder-keep", "300ms")
         program = start_program(product)

@@ -53,8 +53,6 @@ class Activities {
   uint64_t Tick(uint64_t now_ns);
 
  private:
-  static constexpr uint64_t kNever = ~uint64_t{0};
-
   struct Entry {
     std::unique_ptr<TrackedProcess> process;
     uint64_t until_ns = 0;

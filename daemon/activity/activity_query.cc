@@ -18,7 +18,6 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kMaxTraceNs = 60 * kSecond;
-constexpr uint64_t kAgentPatienceNs = 2 * kSecond;
 // strace stops its process all the time, but never for so long.
 constexpr uint64_t kStoppedPatienceNs = 200 * kMillisecond;
 constexpr uint64_t kSensorPatienceNs = 300 * kMillisecond;

@@ -42,7 +42,7 @@ std::vector<const ProcessIdentity*> FlightRecorder::EndedProcesses() const {
 }
 
 uint64_t FlightRecorder::Tick(uint64_t now_ns, Save save) {
-  if (histories_.empty()) return ~uint64_t{0};
+  if (histories_.empty()) return kNever;
   if (now_ns < next_tick_ns_) return next_tick_ns_;
   for (const auto& history : histories_) {
     SaveMishaps(*history, now_ns, save);
@@ -136,7 +136,7 @@ void FlightRecorder::MakeRoomFor(const History& crowded) {
       theirs.push_back(history.get());
   }
   auto turn = [](const History* history) {
-    return std::pair(history->ended_ns().value_or(~uint64_t{0}), history->OldestBlockNs());
+    return std::pair(history->ended_ns().value_or(kNever), history->OldestBlockNs());
   };
   while (IsCrowded(crowded.charge())) {
     std::erase_if(theirs, [](const History* history) { return !history->OldestBlockNs(); });

@@ -16,7 +16,7 @@ namespace rocprofd::daemon {
 // Keeps a History of every process that has or lately had an agent, if the operator asks for that.
 class FlightRecorder {
  public:
-  // Starts a snapshot in the name of `process`. `why` completes "the snapshot was taken, since".
+  // Starts a snapshot in the name of `process`. `why` becomes its stop message.
   using Save = absl::FunctionRef<absl::Status(
       const ProcessIdentity& process, const v1::SessionConfig& config, const std::string& why)>;
 

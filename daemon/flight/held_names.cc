@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "base/units.h"
+#include "daemon/producers/name_key.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -10,8 +11,6 @@ namespace {
 // Names and dispatches travel in different rings, so either may be read this much after the other.
 constexpr uint64_t kGraceNs = kSecond;
 constexpr size_t kEntryOverheadBytes = 256;
-
-uint64_t Key(uint64_t kind, uint32_t id) { return kind << 32 | id; }
 
 void Charge(Name& name, size_t bytes) {
   name.bytes += bytes;
@@ -23,23 +22,22 @@ void Charge(Name& name, size_t bytes) {
 Name::~Name() { *tally -= bytes; }
 
 void HeldNames::Add(const rocprofd_record_t& record, uint64_t now_ns) {
-  // Every catalog struct has its own id first.
-  const uint32_t id = abi::As<rocprofd_queue_t>(record).queue_id;
   const bool ends = record.operation == ROCPROFD_DESTROYED;
-  if (ends && !entries_.contains(Key(record.kind, id))) return;
-  const std::shared_ptr<Name> name = Insert(Key(record.kind, id));
+  if (ends && !entries_.contains(NameKey(record))) return;
+  const std::shared_ptr<Name> name = Insert(NameKey(record));
   if (name->records.count() != (ends ? 1 : 0)) return;
   name->records.Reserve(name->records.bytes() + abi::TotalSize(record));
   Charge(*name, abi::TotalSize(name->records.Append(record)));
 
   if (ends) {
     for (const uint32_t kernel_id : name->kernel_ids)
-      Destroy(Key(ROCPROFD_KIND_KERNEL_SYMBOL, kernel_id), now_ns);
-    Destroy(Key(record.kind, id), now_ns);
+      Destroy(NameKey(ROCPROFD_KIND_KERNEL_SYMBOL, kernel_id), now_ns);
+    Destroy(NameKey(record), now_ns);
   } else if (record.kind == ROCPROFD_KIND_KERNEL_SYMBOL) {
-    const uint32_t owner = abi::As<rocprofd_kernel_symbol_t>(record).code_object_id;
-    const std::shared_ptr<Name> code_object = Await(Key(ROCPROFD_KIND_CODE_OBJECT, owner), now_ns);
-    code_object->kernel_ids.push_back(id);
+    const auto& symbol = abi::As<rocprofd_kernel_symbol_t>(record);
+    const std::shared_ptr<Name> code_object =
+        Await(NameKey(ROCPROFD_KIND_CODE_OBJECT, symbol.code_object_id), now_ns);
+    code_object->kernel_ids.push_back(symbol.kernel_id);
     name->code_object = code_object;
   }
 }
@@ -48,7 +46,7 @@ Names HeldNames::Of(const capture::RecordList& dispatches, uint64_t now_ns) {
   absl::flat_hash_set<uint64_t> seen;
   Names names;
   auto add = [&](unsigned kind, uint32_t id) {
-    if (seen.insert(Key(kind, id)).second) names.push_back(Await(Key(kind, id), now_ns));
+    if (seen.insert(NameKey(kind, id)).second) names.push_back(Await(NameKey(kind, id), now_ns));
   };
   for (const rocprofd_record_t& record : dispatches) {
     add(ROCPROFD_KIND_KERNEL_SYMBOL, abi::As<rocprofd_dispatch_t>(record).kernel_id);

@@ -9,7 +9,6 @@
 namespace rocprofd::daemon {
 namespace {
 
-constexpr uint64_t kAgentPatienceNs = 2 * kSecond;
 // The loop has rings to drain in between.
 constexpr uint64_t kSliceNs = kMillisecond;
 constexpr uint64_t kDiskPauseNs = 5 * kMillisecond;

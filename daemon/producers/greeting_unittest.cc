@@ -12,11 +12,13 @@ class GreetingTest : public testing::Test {
   static constexpr pid_t kPid = 4242;
 
   GreetingTest() {
-    producers_.set_on_missed([this](pid_t pid, uid_t) { missed_.push_back(pid); });
+    producers_.set_on_missed(
+        [this](pid_t pid, const Tenant& owner) { missed_.emplace_back(pid, owner); });
   }
 
   void SayHello(std::vector<std::string> command) {
-    producers_.Accept(agent_->Connect(), {.id = {kPid}, .command = std::move(command)});
+    producers_.Accept(agent_->Connect(),
+                      {.id = {kPid}, .tenant = pod_, .command = std::move(command)});
     const abi::Hello hello{.protocol_version = abi::kProtocolVersion};
     agent_->Send({reinterpret_cast<const char*>(&hello), sizeof hello});
   }
@@ -29,12 +31,13 @@ class GreetingTest : public testing::Test {
     });
   }
 
+  const Tenant pod_{.container = "pod/1"};
   const Options options_;
   std::optional<TestAgent> agent_{std::in_place};
   EventLoop loop_;
   Ledger ledger_{options_.quotas};
   Producers producers_{loop_, ledger_, abi::kMinRingBytes};
-  std::vector<pid_t> missed_;
+  std::vector<std::pair<pid_t, Tenant>> missed_;
 };
 
 TEST_F(GreetingTest, ALivingProcessIsNotMissed) {
@@ -48,13 +51,13 @@ TEST_F(GreetingTest, AProcessThatEndsBeforeTheWelcomeIsMissed) {
   SayHello({"train"});
   agent_.reset();
   Turn();
-  EXPECT_EQ(missed_, std::vector{kPid});
+  EXPECT_EQ(missed_, std::vector({std::pair(kPid, pod_)}));
 }
 
 TEST_F(GreetingTest, AProcessThatHasLostItsCommandLineIsMissed) {
   SayHello({});
   Turn();
-  EXPECT_EQ(missed_, std::vector{kPid});
+  EXPECT_EQ(missed_, std::vector({std::pair(kPid, pod_)}));
 }
 
 }  // namespace

@@ -2,25 +2,17 @@
 
 #include <cstddef>
 
+#include "daemon/producers/name_key.h"
+
 namespace rocprofd::daemon {
 namespace {
 
 constexpr size_t kGroupOverheadBytes = 256;
 
-// Every catalog struct has its own id first.
-static_assert(offsetof(rocprofd_queue_t, queue_id) == sizeof(rocprofd_record_t));
-static_assert(offsetof(rocprofd_code_object_t, code_object_id) == sizeof(rocprofd_record_t));
-static_assert(offsetof(rocprofd_kernel_symbol_t, kernel_id) == sizeof(rocprofd_record_t));
-
-uint64_t Key(uint64_t kind, uint32_t id) { return kind << 32 | id; }
-
-uint64_t OwnKey(const rocprofd_record_t& record) {
-  return Key(record.kind, abi::As<rocprofd_queue_t>(record).queue_id);
-}
-
 uint64_t GroupOf(const rocprofd_record_t& record) {
-  if (record.kind != ROCPROFD_KIND_KERNEL_SYMBOL) return OwnKey(record);
-  return Key(ROCPROFD_KIND_CODE_OBJECT, abi::As<rocprofd_kernel_symbol_t>(record).code_object_id);
+  if (record.kind != ROCPROFD_KIND_KERNEL_SYMBOL) return NameKey(record);
+  return NameKey(ROCPROFD_KIND_CODE_OBJECT,
+                 abi::As<rocprofd_kernel_symbol_t>(record).code_object_id);
 }
 
 }  // namespace
@@ -58,7 +50,7 @@ void LiveCatalog::Clear() {
 }
 
 uint64_t CatalogKey(const rocprofd_record_t& record) {
-  return uint64_t{record.operation} << 48 | OwnKey(record);
+  return uint64_t{record.operation} << 48 | NameKey(record);
 }
 
 }  // namespace rocprofd::daemon

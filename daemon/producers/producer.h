@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/unique_fd.h"
+#include "base/units.h"
+#include "daemon/event_loop.h"
 #include "daemon/node/identity.h"
 #include "daemon/producers/agent_clock.h"
 #include "daemon/producers/live_catalog.h"
@@ -18,11 +20,12 @@
 
 namespace rocprofd::daemon {
 
+// No step waits longer for an agent, whose process may be stopped.
+inline constexpr uint64_t kAgentPatienceNs = 2 * kSecond;
+
 // One connected agent: tells it what its sinks want, and passes them what it records.
 class Producer {
  public:
-  static constexpr uint64_t kNever = ~uint64_t{0};
-
   // What outlives it.
   struct Services {
     const AgentClock& clock;

@@ -32,7 +32,7 @@ void Producers::Accept(UniqueFd socket, ProcessIdentity identity) {
     same_user += producer.identity().tenant.SharesLimitsWith(identity.tenant);
   for (const auto& [fd, stranger] : strangers_)
     same_user += stranger.identity.tenant.SharesLimitsWith(identity.tenant);
-  if (same_user >= kMaxAgentsPerUser) return;
+  if (same_user >= kMaxAgentsPerUser) return OnMissed(identity.id.pid, identity.tenant);
 
   const int fd = socket.get();
   strangers_.emplace(
@@ -46,7 +46,7 @@ uint64_t Producers::Tick(uint64_t now_ns) {
   uint64_t due = DropSilentStrangers(now_ns);
   if (!leavers_.empty()) due = std::min(due, now_ns + kMillisecond);
   for (auto& [account, rota] : rotas_) {
-    if (const uint64_t wait_ns = rota.Poll(); wait_ns != Producer::kNever) {
+    if (const uint64_t wait_ns = rota.Poll(); wait_ns != kNever) {
       due = std::min(due, now_ns + wait_ns);
     }
   }
@@ -104,7 +104,7 @@ void Producers::OnReadable(int socket) {
 void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted) {
   const int socket = stranger.socket.get();
   const ProcessId id = stranger.identity.id;
-  const uid_t uid = stranger.identity.tenant.uid;
+  const Tenant owner = stranger.identity.tenant;
   loop_.Unwatch(socket);
   abi::Hello hello;
   if (!abi::ParseMessage(packet_untrusted, hello)) return;
@@ -115,11 +115,11 @@ void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted)
     Drop(earlier.socket());
     break;
   }
-  Rota& rota = rotas_[stranger.identity.tenant.account()];
+  Rota& rota = rotas_[owner.account()];
   auto producer = Producer::Welcome(std::move(stranger.socket), std::move(stranger.identity), hello,
                                     {clock_, ledger_, rota.share()}, ring_bytes_);
   if (!producer.ok()) {
-    OnMissed(id.pid, uid);
+    OnMissed(id.pid, owner);
     return LogWarning(
         fmt::format("refused the agent of process {}: {}", id.pid, MessageOf(producer.status())));
   }
@@ -129,7 +129,7 @@ void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted)
   added.RequestSync();  // The program waits for the first.
   for (const auto& on_new : on_new_) on_new(added);
   // An exiting process loses its command line before its socket, and no --name can match it then.
-  if (added.identity().command.empty()) OnMissed(id.pid, uid);
+  if (added.identity().command.empty()) OnMissed(id.pid, owner);
 }
 
 // An exit, an exec and a program that closed our socket all look the same here. In the last case
@@ -156,7 +156,7 @@ void Producers::DropThoseThatLeft(uint64_t now_ns) {
 }
 
 uint64_t Producers::DropSilentStrangers(uint64_t now_ns) {
-  uint64_t due = Producer::kNever;
+  uint64_t due = kNever;
   for (auto next = strangers_.begin(); next != strangers_.end();) {
     const int socket = next->first;
     const uint64_t until_ns = next++->second.until_ns;

@@ -24,13 +24,13 @@ class Producers {
   // `on_new` may attach sinks, in time for the program's first call.
   void OnEachNew(std::function<void(Producer&)> on_new) { on_new_.push_back(std::move(on_new)); }
 
-  // For an agent whose process ended before we could greet it. Only its pid and uid are known.
-  void set_on_missed(std::function<void(pid_t, uid_t)> on_missed) {
+  // For an agent that we turned away, or whose process ended before we could greet it.
+  void set_on_missed(std::function<void(pid_t, const Tenant&)> on_missed) {
     on_missed_ = std::move(on_missed);
   }
 
   void Accept(UniqueFd socket, ProcessIdentity identity);
-  void OnMissed(pid_t pid, uid_t uid) { on_missed_(pid, uid); }
+  void OnMissed(pid_t pid, const Tenant& owner) { on_missed_(pid, owner); }
 
   // Drains the rings. Returns when that is due again.
   uint64_t Tick(uint64_t now_ns);
@@ -61,7 +61,7 @@ class Producers {
     uint64_t until_ns;
   };
 
-  // Its socket has been closed.
+  // Its agent has hung up.
   struct Leaver {
     uint64_t until_ns;
     bool has_left = false;  // Only what is in its rings remains.
@@ -81,7 +81,7 @@ class Producers {
   const uint32_t ring_bytes_;
   AgentClock clock_ = AgentClock::Measure();
   std::vector<std::function<void(Producer&)>> on_new_;
-  std::function<void(pid_t, uid_t)> on_missed_;
+  std::function<void(pid_t, const Tenant&)> on_missed_;
   std::map<std::string, Rota> rotas_;  // By account.
   double dropped_by_gone_ = 0;
   // All three by socket.

@@ -7,10 +7,10 @@ namespace rocprofd::daemon {
 uint64_t Rota::Poll() {
   share_.Refill();
   if (share_.in_debt()) return 0;
-  if (std::ranges::all_of(producers_, &Producer::idle)) return Producer::kNever;
+  if (std::ranges::all_of(producers_, &Producer::idle)) return kNever;
   if (left_in_pass_ == 0) {
     left_in_pass_ = producers_.size();
-    wait_after_pass_ns_ = Producer::kNever;
+    wait_after_pass_ns_ = kNever;
   }
   const LoopShare::Turn turn(share_, LoopShare::Turn::Kind::kSlice);
   for (; left_in_pass_ > 0; --left_in_pass_) {

@@ -62,6 +62,18 @@ void CodeCollector::Add(const rocprofd_record_t& piece_untrusted) {
   if (partial_.received_bytes == partial_.total_bytes) Store(std::exchange(partial_, {}));
 }
 
+uint64_t CodeCollector::bytes() const {
+  constexpr size_t kBytesPerCodeObject = 256;  // In all three trees.
+  return partial_.received_bytes + code_of_kernel_.capacity() * 2 * sizeof(uint32_t) +
+         std::max(code_by_end_address_.size(), finished_.size()) * kBytesPerCodeObject;
+}
+
+void CodeCollector::ForgetCatalog() {
+  partial_ = {};
+  code_of_kernel_ = absl::flat_hash_map<uint32_t, uint32_t>();
+  code_by_end_address_.clear();
+}
+
 void CodeCollector::Store(Partial whole) {
   finished_.insert(whole.code_object_id);
   v1::CodePiece piece;

@@ -37,8 +37,10 @@ class CodeCollector {
   bool LacksAny() const;
 
   void Add(const rocprofd_record_t& piece_untrusted);
-  // A bound on what it holds of an unfinished one.
-  uint64_t bytes() const { return partial_.received_bytes; }
+
+  uint64_t bytes() const;
+  // For when the agent has gone. If it comes back, it sends its catalog again.
+  void ForgetCatalog();
 
  private:
   struct Partial {

@@ -22,7 +22,7 @@ std::string Explain(v1::Gap gap, const v1::Process& process) {
     case v1::GAP_JOINED_LATE:
       return "began to record late, because it or the daemon was stopped, restarted or starved";
     case v1::GAP_GONE_UNSEEN:
-      return "came and went while the daemon was stopped or starved";
+      return "came and went while the daemon was stopped or starved, or past its limits on agents";
     case v1::GAP_OUTLIVED_SESSION:
       return "was still running when the command ended; have the command wait for it";
     case v1::GAP_RANGE_ENDS_DROPPED:

@@ -3,13 +3,13 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 #include <fnmatch.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 
 #include "base/units.h"
 #include "capture/schema.h"
 #include "daemon/pc_sampling/sampling_config.h"
+#include "daemon/sessions/regex.h"
 #include "daemon/thread_trace/settings.h"
 
 namespace rocprofd::daemon {
@@ -205,18 +205,6 @@ abi::Probes ProbesOf(const v1::Trace& trace) {
 
 abi::KindSet KindsOf(const v1::BufferConfig& buffer) {
   return KindSetOf(buffer.kinds()).value_or(0);
-}
-
-absl::StatusOr<Regex> CompileRegex(const std::string& pattern, std::string_view what) {
-  if (pattern.empty()) return nullptr;
-  auto regex = std::make_shared<const re2::RE2>(pattern, re2::RE2::Quiet);
-  if (!regex->ok())
-    return Invalid("the {} '{}' is not valid RE2: {}", what, pattern, regex->error());
-  return regex;
-}
-
-bool Finds(const Regex& regex, std::string_view text) {
-  return re2::RE2::PartialMatch({text.data(), text.size()}, *regex);
 }
 
 }  // namespace rocprofd::daemon

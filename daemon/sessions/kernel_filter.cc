@@ -14,8 +14,18 @@ KernelFilter::KernelFilter(const v1::Trace& trace)
 
 void KernelFilter::AddSymbol(const rocprofd_record_t& symbol) {
   if (keeps_all()) return;
-  kernels_.try_emplace(abi::As<rocprofd_kernel_symbol_t>(symbol).kernel_id,
-                       Kernel{std::string(abi::DataOf(symbol))});
+  const uint32_t id = abi::As<rocprofd_kernel_symbol_t>(symbol).kernel_id;
+  const std::string_view name = abi::DataOf(symbol);
+  if (kernels_.try_emplace(id, Kernel{std::string(name)}).second) name_bytes_ += name.size();
+}
+
+void KernelFilter::ForgetKernelsThatNeverRan() {
+  absl::erase_if(kernels_, [&](const auto& entry) {
+    if (entry.second.dispatches != 0) return false;
+    name_bytes_ -= entry.second.name.size();
+    return true;
+  });
+  kernels_.rehash(0);
 }
 
 bool KernelFilter::Keeps(uint32_t kernel_id) {
@@ -23,6 +33,7 @@ bool KernelFilter::Keeps(uint32_t kernel_id) {
   Kernel& kernel = kernels_[Knows(kernel_id) ? kernel_id : 0];
   // A flood of costly names gets more records than it asked for, and not more of the loop's time.
   if (!kernel.matches && !LoopShare::IsOverdrawn()) {
+    name_bytes_ -= kernel.name.size();
     kernel.matches = NameMatches(std::exchange(kernel.name, {}));
   }
   const uint64_t iteration = ++kernel.dispatches;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "daemon/sessions/config.h"
+#include "daemon/sessions/regex.h"
 
 namespace rocprofd::daemon {
 
@@ -23,6 +24,10 @@ class KernelFilter {
   // Call once for each dispatch, in order.
   bool Keeps(uint32_t kernel_id);
 
+  size_t bytes() const { return name_bytes_ + kernels_.capacity() * sizeof(Kernel); }
+  // For when the agent has gone. If it comes back, it sends its symbols again.
+  void ForgetKernelsThatNeverRan();
+
  private:
   struct Kernel {
     std::string name;  // Until `matches` is known: few loaded kernels ever run.
@@ -36,6 +41,7 @@ class KernelFilter {
   Regex exclude_;
   std::vector<v1::IterationRange> iterations_;
   absl::flat_hash_map<uint32_t, Kernel> kernels_;
+  size_t name_bytes_ = 0;
 };
 
 }  // namespace rocprofd::daemon

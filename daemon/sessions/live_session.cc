@@ -11,7 +11,6 @@
 namespace rocprofd::daemon {
 namespace {
 
-constexpr uint64_t kAgentPatienceNs = 2 * kSecond;
 constexpr uint64_t kLookPeriodNs = 250 * kMillisecond;
 // So much is lost, at most, if the daemon dies.
 constexpr uint64_t kSavePeriodNs = kSecond;
@@ -78,9 +77,9 @@ void LiveSession::Offer(Producer& producer) {
   }
 }
 
-void LiveSession::OnMissed(pid_t pid, uid_t uid) {
+void LiveSession::OnMissed(pid_t pid, const Tenant& owner) {
   if (state_.session().has_started() && !context_.stopping() && !snapshot_) {
-    roster_.AddMissed(pid, uid);
+    roster_.AddMissed(pid, owner);
   }
 }
 
@@ -103,7 +102,7 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
   CollectSamples();
   const uint64_t trace_due = thread_trace_ ? TickThreadTrace(now_ns)
                              : snapshot_   ? TickSnapshot(now_ns)
-                                           : ~uint64_t{0};
+                                           : kNever;
   if (now_ns >= next_look_ns_ && !context_.stopping()) {
     next_look_ns_ = now_ns + kLookPeriodNs;
     LookAround();
@@ -286,7 +285,7 @@ uint64_t LiveSession::TickThreadTrace(uint64_t now_ns) {
 }
 
 uint64_t LiveSession::TickSnapshot(uint64_t now_ns) {
-  if (context_.stopping()) return ~uint64_t{0};
+  if (context_.stopping()) return kNever;
   uint64_t unwritten_bytes = 0;
   for (size_t i = 0; i < context_.buffers.size(); ++i)
     unwritten_bytes += context_.log.UsageOf(BlockLog::LaneOf(i)).unwritten_bytes;

@@ -28,8 +28,8 @@ class LiveSession {
 
   // Takes in a newly connected agent, if it matches.
   void Offer(Producer& producer);
-  // Notes one that ended before it could be offered.
-  void OnMissed(pid_t pid, uid_t uid);
+  // Notes one that could not be offered.
+  void OnMissed(pid_t pid, const Tenant& owner);
 
   // Does what is due, and returns when more is.
   uint64_t Tick(uint64_t now_ns);

@@ -21,7 +21,7 @@ class OpenWork {
   explicit OpenWork(KernelFilter filter) : filter_(std::move(filter)) {}
 
   KernelFilter& filter() { return filter_; }
-  size_t bytes() const { return bytes_; }
+  size_t bytes() const { return bytes_ + filter_.bytes(); }
   uint64_t filtered_out() const { return filtered_out_; }
 
   // `record` has this build's size. It is emitted at once if it will have no Completion, or if too

@@ -102,6 +102,8 @@ void Recording::Close(rocprofd_work_status_t status_of_open_work) {
   if (code_.LacksAny()) AddGap(v1::GAP_CODE_MISSING);
   Seal(capture::kAllKinds);
   gathered_ = {};
+  open_work_.filter().ForgetKernelsThatNeverRan();
+  code_.ForgetCatalog();
   catalog_seen_ = absl::flat_hash_set<uint64_t>();
 }
 

@@ -50,10 +50,10 @@ Recording* Roster::FindOrAddSampled(const ProcessIdentity& identity) {
   return recording;
 }
 
-void Roster::AddMissed(pid_t pid, uid_t uid) {
-  if (!context_.selector.MightMatch(uid) || ++missed_ > kMaxMissedProcesses) return;
-  v1::Process process = daemon::Describe({.id = {pid}, .tenant = {uid}, .name = "unknown"}, 0);
-  process.set_reason("it had ended when the daemon came to it");
+void Roster::AddMissed(pid_t pid, const Tenant& owner) {
+  if (!context_.selector.MightMatch(owner) || ++missed_ > kMaxMissedProcesses) return;
+  v1::Process process = daemon::Describe({.id = {pid}, .tenant = owner, .name = "unknown"}, 0);
+  process.set_reason("it had ended when the daemon came to it, or was turned away");
   if (Recording* recording = Add(process)) recording->AddGap(v1::GAP_GONE_UNSEEN);
 }
 

@@ -27,8 +27,8 @@ class Roster {
   Recording* AddWithAgent(const Producer& producer);
   Recording* FindOrAddSampled(const ProcessIdentity& identity);
 
-  // One whose agent ended before it could be greeted.
-  void AddMissed(pid_t pid, uid_t uid);
+  // One whose agent was turned away, or ended before it could be greeted.
+  void AddMissed(pid_t pid, const Tenant& owner);
   // Notes the session's GPU processes that have never had an agent.
   void LookForMissing(const Producers& producers);
   // Keeps one from counting as missing.

@@ -5,6 +5,7 @@
 
 #include "daemon/producers/producers.h"
 #include "daemon/sessions/config.h"
+#include "daemon/sessions/regex.h"
 
 namespace rocprofd::daemon {
 
@@ -22,8 +23,8 @@ class Selector {
   bool Matches(const ProcessIdentity& process, const v1::Process& described,
                std::string_view tag) const;
 
-  // For a process that started during the session, and of which only the user is known.
-  bool MightMatch(uid_t uid) const { return processes_.empty() && tenant_.Sees({uid}); }
+  // For a process that started during the session, and of which only the owner is known.
+  bool MightMatch(const Tenant& owner) const { return processes_.empty() && tenant_.Sees(owner); }
 
   bool KeepsGpu(uint32_t gpu_id) const;
   const std::vector<uint32_t>& gpu_ids() const { return gpu_ids_; }

@@ -37,6 +37,10 @@ uint64_t SumOverLanes(const Session& session, Measure measure) {
   return sum;
 }
 
+uint64_t DiskOf(const Session& session) {
+  return session.live ? session.live->ChargedBytes() : SumOverLanes(session, CostOf);
+}
+
 uint64_t MemoryOf(const Session& session) { return session.memory ? session.memory->bytes() : 0; }
 
 uint64_t UnwrittenBytes(const Session& session) {
@@ -72,8 +76,8 @@ Sessions::Sessions(const Options& options, Producers& producers, Worker& disk)
   producers.OnEachNew([this](Producer& producer) {
     for (const auto& session : live_) session->live->Offer(producer);
   });
-  producers.set_on_missed([this](pid_t pid, uid_t uid) {
-    for (const auto& session : live_) session->live->OnMissed(pid, uid);
+  producers.set_on_missed([this](pid_t pid, const Tenant& owner) {
+    for (const auto& session : live_) session->live->OnMissed(pid, owner);
   });
 }
 
@@ -205,7 +209,7 @@ Sessions::Totals Sessions::Sum() const {
   Totals totals = {.dropped = dropped_by_retired_};
   for (const auto& [id, session] : by_id_) {
     ++(session->live ? totals.live : totals.finished);
-    totals.bytes += session->live ? session->live->ChargedBytes() : SumOverLanes(*session, CostOf);
+    totals.bytes += DiskOf(*session);
   }
   for (const auto& session : live_) totals.dropped += session->Describe().completeness().dropped();
   return totals;
@@ -242,11 +246,7 @@ uint64_t Sessions::Tick(uint64_t now_ns) {
   }
   if (now_ns >= next_quota_check_ns_) {
     next_quota_check_ns_ = now_ns + kQuotaCheckNs;
-    for (const auto& [id, session] : by_id_) {
-      if (!session->live && MemoryOf(*session) != 0) session->memory->Set(UnwrittenBytes(*session));
-    }
-    for (const auto& session : live_) Charge(*session, now_ns);
-    for (const auto& session : live_) EnforceQuota(*session);
+    CheckQuotas(now_ns);
   }
   const bool has_orphans = trace_holders_.ReleaseOrphans(now_ns);
   leases_.Advance(now_ns);
@@ -265,8 +265,7 @@ Spending Sessions::SpendingOf(const Tenant& tenant) const {
   Spending spending = kNothingSpent;
   for (const auto& [id, session] : by_id_) {
     if (!session->owner.SharesLimitsWith(tenant)) continue;
-    spending.disk_bytes +=
-        session->live ? session->live->ChargedBytes() : SumOverLanes(*session, CostOf);
+    spending.disk_bytes += DiskOf(*session);
     spending.running_sessions += session->live != nullptr;
     ++spending.stored_sessions;
   }
@@ -287,6 +286,19 @@ uint64_t Sessions::TickFlightRecorder(uint64_t now_ns) {
       });
 }
 
+void Sessions::CheckQuotas(uint64_t now_ns) {
+  for (const auto& [id, session] : by_id_) {
+    if (!session->live && MemoryOf(*session) != 0) session->memory->Set(UnwrittenBytes(*session));
+  }
+  for (const auto& session : live_) Charge(*session, now_ns);
+  std::map<std::string, Spending> by_account;
+  for (const auto& session : live_) {
+    const auto [entry, is_new] = by_account.try_emplace(session->owner.account());
+    if (is_new) entry->second = SpendingOf(session->owner);
+    EnforceQuota(*session, entry->second);
+  }
+}
+
 void Sessions::Charge(Session& session, uint64_t now_ns) {
   session.memory->Set(session.live->MemoryBytes() + UnwrittenBytes(session));
   if (session.lease_charged_until_ns != 0) {
@@ -295,7 +307,7 @@ void Sessions::Charge(Session& session, uint64_t now_ns) {
   session.lease_charged_until_ns = session.live->HasLease() ? now_ns : 0;
 }
 
-void Sessions::EnforceQuota(Session& session) {
+void Sessions::EnforceQuota(Session& session, const Spending& spending) {
   // Stopping the largest may be enough, and one that has ended gives its memory back by itself.
   auto is_larger = [&](const auto& entry) {
     return entry.second->owner.SharesLimitsWith(session.owner) &&
@@ -306,7 +318,7 @@ void Sessions::EnforceQuota(Session& session) {
       .memory = session.memory->IsOverQuota() && std::ranges::none_of(by_id_, is_larger),
       .lease_time = session.lease_charged_until_ns != 0};
   if (const std::optional<std::string> overrun =
-          FindOverrun(ledger_.QuotaOf(session.owner), SpendingOf(session.owner), appetite)) {
+          FindOverrun(ledger_.QuotaOf(session.owner), spending, appetite)) {
     session.live->Stop(v1::STOP_REASON_QUOTA, *overrun);
   }
 }
@@ -325,10 +337,11 @@ void Sessions::DeleteExpired() {
   const auto kept_since_ns = static_cast<int64_t>(abi::BoottimeNs() - options_.retention_ns);
   std::vector<std::shared_ptr<Session>> expired;
   for (const auto& [id, session] : by_id_) {
-    if (!session->live &&
-        OnThisBoot(*session, session->state.session().stopped()) <= kept_since_ns) {
-      expired.push_back(session);
-    }
+    // A snapshot's end is that of its records, which may lie long before its making.
+    const v1::Session& times = session->state.session();
+    const int64_t last_ns =
+        std::max(OnThisBoot(*session, times.created()), OnThisBoot(*session, times.stopped()));
+    if (!session->live && last_ns <= kept_since_ns) expired.push_back(session);
   }
   for (const auto& session : expired) Delete(*session);
 }

@@ -65,8 +65,9 @@ class Sessions {
 
  private:
   uint64_t TickFlightRecorder(uint64_t now_ns);
+  void CheckQuotas(uint64_t now_ns);
   void Charge(Session& session, uint64_t now_ns);
-  void EnforceQuota(Session& session);
+  void EnforceQuota(Session& session, const Spending& spending);
   void Retire(Session& session);
   void DeleteExpired();
 

@@ -1,0 +1,20 @@
+#include "daemon/sessions/regex.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+namespace rocprofd::daemon {
+
+absl::StatusOr<Regex> CompileRegex(const std::string& pattern, std::string_view what) {
+  if (pattern.empty()) return nullptr;
+  auto regex = std::make_shared<const re2::RE2>(pattern, re2::RE2::Quiet);
+  if (regex->ok()) return regex;
+  return absl::InvalidArgumentError(
+      fmt::format("the {} '{}' is not valid RE2: {}", what, pattern, regex->error()));
+}
+
+bool Finds(const Regex& regex, std::string_view text) {
+  return re2::RE2::PartialMatch({text.data(), text.size()}, *regex);
+}
+
+}  // namespace rocprofd::daemon
