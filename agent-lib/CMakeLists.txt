@@ -4,6 +4,7 @@ add_library(rocprofd-agent SHARED
   environment.cc
   hsa/allocations.cc
   hsa/app_signals.cc
+  hsa/bypassing_queues.cc
   hsa/code_image.cc
   hsa/code_objects.cc
   hsa/copies.cc
@@ -44,6 +45,12 @@ target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_VERSION="${PROJECT_VE
 # Lets the compiler round in one instruction, so that libm is not needed.
 target_compile_options(rocprofd-agent PRIVATE -fno-math-errno)
 rocprofd_make_guest_library(rocprofd-agent ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+rocprofd_unittests(bypassing_queues_unittests
+  SOURCES hsa/bypassing_queues.cc hsa/bypassing_queues_unittest.cc hsa/table_layout.cc)
+if(ROCPROFD_TESTS)
+  target_include_directories(bypassing_queues_unittests SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
+endif()
 
 rocprofd_unittests(gfx9_programs_unittests
   SOURCES thread_trace/gfx9_programs.cc thread_trace/gfx9_programs_unittest.cc)

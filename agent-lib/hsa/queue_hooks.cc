@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "agent-lib/hsa/bypassing_queues.h"
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/queues.h"
 #include "agent-lib/hsa/runtime.h"
@@ -19,13 +20,19 @@ struct QueueHooks {
     return traced;
   }
 
+  // These two also listen to hooks that stay in a forked child, which has no g_runtime.
   static void ListUntraced(hsa_queue_t* queue, hsa_agent_t gpu, hsa_queue_type32_t type) {
+    if (g_runtime == nullptr) return;
     Guarded([&] {
       g_runtime->queues.ListUntraced(queue, gpu,
                                      type == HSA_QUEUE_TYPE_COOPERATIVE
                                          ? ROCPROFD_QUEUE_UNTRACED_COOPERATIVE
                                          : ROCPROFD_QUEUE_UNTRACED_REFUSED);
     });
+  }
+
+  static void ListCounted(hsa_queue_t* handle, hsa_agent_t gpu) {
+    if (g_runtime != nullptr) Guarded([&] { g_runtime->queues.ListCounted(handle, gpu); });
   }
 
   static bool EarlierToolMakesQueues() {
@@ -145,7 +152,9 @@ struct QueueHooks {
   }
 };
 
-void Queues::InstallHooks() {
+void Queues::InstallHooks(const TableLayout& layout) {
+  WatchBypassingQueues(layout,
+                       {.created = QueueHooks::ListUntraced, .acquired = QueueHooks::ListCounted});
   HOOK(hsa_queue_create, QueueHooks::CreateQueue);
   HOOK_AS(QueueHooks::Create, hsa_amd_queue_intercept_create, QueueHooks::CreateInterceptQueue);
   HOOK(hsa_queue_destroy, QueueHooks::DestroyQueue);

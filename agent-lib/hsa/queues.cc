@@ -36,6 +36,8 @@ void Queues::OnShutDown() {
   const std::lock_guard lock(mutex_);
   for (const auto& [queue, known] : known_) Unlist(queue, known);
   known_.clear();
+  for (const auto& [id, known] : counted_by_id_) Unlist(nullptr, known);
+  counted_by_id_.clear();
   for (TracedQueue& queue : pool_) {
     queue.tracker().Close();
     queue.tracker().DestroySignals();
@@ -65,28 +67,35 @@ bool Queues::Trace(hsa_queue_t* queue, hsa_agent_t gpu) {
   traced->Open(queue, devices_.Of(gpu));
   // Now, since firmware may not notice a later change.
   NEXT(hsa_amd_profiling_set_profiler_enabled)(queue, 1);
-  Guarded([&] { AddLocked(queue, gpu, traced, ROCPROFD_QUEUE_TRACED); });
+  Guarded([&] { List(known_[queue], queue, gpu, traced, ROCPROFD_QUEUE_TRACED); });
   return true;
 }
 
 void Queues::ListUntraced(hsa_queue_t* queue, hsa_agent_t gpu, rocprofd_queue_status_t why) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = known_.find(queue); found != known_.end()) {
-    ++found->second.references;
-  } else {
-    AddLocked(queue, gpu, nullptr, why);
+  const auto [entry, is_new] = known_.try_emplace(queue);
+  if (is_new) {
+    List(entry->second, queue, gpu, nullptr, why);
+  } else if (why == ROCPROFD_QUEUE_UNTRACED_COOPERATIVE) {
+    ++entry->second.references;
   }
 }
 
-void Queues::AddLocked(hsa_queue_t* queue, hsa_agent_t gpu, TracedQueue* traced,
-                       rocprofd_queue_status_t status) {
+void Queues::ListCounted(hsa_queue_t* handle, hsa_agent_t gpu) {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = counted_by_id_.try_emplace(handle->id);
+  if (is_new) List(entry->second, handle, gpu, nullptr, ROCPROFD_QUEUE_UNTRACED_REFUSED);
+}
+
+void Queues::List(Known& known, hsa_queue_t* queue, hsa_agent_t gpu, TracedQueue* traced,
+                  rocprofd_queue_status_t status) {
   rocprofd_queue_t record{
       .record = CatalogHeader<rocprofd_queue_t>(ROCPROFD_KIND_QUEUE, ROCPROFD_CREATED),
       .queue_id = static_cast<uint32_t>(queue->id),
       .gpu_id = devices_.Of(gpu).gpu_id,
       .packets = queue->size};
   record.record.status = status;
-  Known& known = known_[queue] = {record, 0, traced, queue->doorbell_signal.handle};
+  known = {record, 0, traced, queue->doorbell_signal.handle};
   catalog_.CountQueue(traced != nullptr, +1);
   std::string bytes;
   Catalog::Serialize(record.record, {}, bytes);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agent-lib/hsa/handle_map.h"
+#include "agent-lib/hsa/table_layout.h"
 #include "agent-lib/hsa/traced_queue.h"
 #include "agent-lib/transport/catalog.h"
 #include "rocprofd/abi/activity.h"
@@ -21,7 +22,7 @@ namespace rocprofd::agent {
 // recording on. Cooperative queues are left alone: intercepting them crashes the runtime.
 class Queues {
  public:
-  static void InstallHooks();
+  static void InstallHooks(const TableLayout& layout);
 
   Queues(const Devices& devices, CodeObjects& code_objects, AppSignals& signals, Catalog& catalog,
          bool paced)
@@ -57,7 +58,11 @@ class Queues {
   // False if it is not an intercept queue.
   bool Trace(hsa_queue_t* queue, hsa_agent_t gpu);
   void ListUntraced(hsa_queue_t* queue, hsa_agent_t gpu, rocprofd_queue_status_t why);
-  void AddLocked(hsa_queue_t* queue, hsa_agent_t gpu, TracedQueue* traced, rocprofd_queue_status_t);
+  // Handles come and go, but the queue behind them stays in the runtime's pool until shutdown.
+  void ListCounted(hsa_queue_t* handle, hsa_agent_t gpu);
+  // Fills `known`, and puts the queue in the catalog.
+  void List(Known& known, hsa_queue_t* queue, hsa_agent_t gpu, TracedQueue* traced,
+            rocprofd_queue_status_t status);
   hsa_status_t Destroy(hsa_queue_t* queue);
   void Unlist(const hsa_queue_t* queue, const Known& known);
 
@@ -70,6 +75,7 @@ class Queues {
 
   std::mutex mutex_;  // Among the application's threads only.
   std::unordered_map<const hsa_queue_t*, Known> known_;
+  std::unordered_map<uint64_t, Known> counted_by_id_;
   std::deque<TracedQueue> pool_;
   std::vector<TracedQueue*> spare_;
   std::atomic<TracedQueue*> first_in_pool_ = nullptr;  // The harvester's way through it.

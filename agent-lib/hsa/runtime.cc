@@ -14,7 +14,7 @@ void Runtime::Attach(const TableLayout& layout, std::string library, Catalog& ca
                        new Runtime(std::move(library), catalog, layout.InterceptQueuesOverflow()));
   AppSignals::InstallHooks();
   CodeObjects::InstallHooks();
-  Queues::InstallHooks();
+  Queues::InstallHooks(layout);
   Copies::InstallHooks();
   InstallAllocationHooks();
   InstallWrappers(layout);

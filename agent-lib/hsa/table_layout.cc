@@ -84,6 +84,11 @@ void** TableLayout::SlotOf(const abi::Function& function) const {
   return nullptr;
 }
 
+void** TableLayout::UnlistedAmdSlot(size_t slot) const {
+  TableHeader* amd = Of(abi::Table::kHsaAmd);
+  return slot < amd->slot_count() ? &amd->slots()[slot] : nullptr;
+}
+
 TableHeader* TableLayout::Of(abi::Table table) const {
   if (table == abi::Table::kHip) return nullptr;
   const size_t slot = table == abi::Table::kHsaCore  ? kCoreSlot

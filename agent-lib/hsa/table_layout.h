@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "rocprofd/abi/functions.h"
@@ -23,6 +22,7 @@ struct TableHeader {
   void** slots() { return reinterpret_cast<void**>(this + 1); }
 };
 
+// A view of the tables that the runtime passes to OnLoad.
 class TableLayout {
  public:
   explicit TableLayout(TableHeader* root) : root_(root) {}
@@ -32,6 +32,8 @@ class TableLayout {
 
   // Null if this runtime lacks the function.
   void** SlotOf(const abi::Function& function) const;
+  // The same for a function that AMD appended after our list, known by its place in the table.
+  void** UnlistedAmdSlot(size_t slot) const;
 
   // Whether an intercept queue must be shown one packet at a time; see QueuePacer.
   bool InterceptQueuesOverflow() const;
