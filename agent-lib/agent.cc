@@ -195,7 +195,7 @@ bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
     return false;
   }
   // Only now is it certain that no daemon still reads the old one.
-  if (last_region_ != nullptr) last_region_->DiscardPages();
+  if (last_region_ != nullptr) last_region_->Retire();
   g_probes.set_clock(welcome.clock);
   g_region = last_region_ = region;
   ClaimRing();

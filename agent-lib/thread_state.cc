@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <utility>
 
 namespace rocprofd::agent {
 namespace {
@@ -15,7 +16,7 @@ constinit std::atomic<uint64_t> g_ring_wait_ns = 0;
 
 // If a later destructor records something, the thread registers again and this runs again.
 void OnThreadExit(void*) {
-  if (g_thread.ring && g_thread.region == g_region.load()) {
+  if (std::exchange(g_thread.ring, {}) && g_thread.region == g_region.load()) {
     g_thread.region->Release(g_thread.ring_index);
   }
   std::free(g_thread.range_ids);

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -242,3 +243,27 @@ def test_each_private_library_reaches_its_own_copy_of_a_runtime(product, tmp_pat
             subprocess.run(command, input=source, text=True, check=True)
         script.append(f"ctypes.CDLL('{module}').mark()")
     assert product.spawn(sys.executable, "-c", "\n".join(script)).finish() == "one\ntwo\n"
+
+
+def test_a_restart_leaves_only_the_rings_in_use_mapped(product, runtime):
+    program = product.interactive(runtime.program("hsa_interactive"))
+
+    def bytes_by_region():
+        maps = Path(f"/proc/{program.pid}/maps").read_text()
+        sizes = Counter()
+        for start, end, inode in re.findall(r"(\w+)-(\w+) .* (\d+) +/memfd:rocprofd-rings", maps):
+            sizes[inode] += int(end, 16) - int(start, 16)
+        return sizes
+
+    def old_regions_are_small():
+        *old, newest = sorted(bytes_by_region().values())
+        return max(old) < newest / 10
+
+    for turn in range(3):
+        product.start_daemon()
+        wait_until(lambda: len(bytes_by_region()) > turn, "the new rings")
+        wait_until(lambda: product.agent_state(program.pid) == "IDLE", "the agent")
+        product.start("--pid", str(program.pid))
+        program.tell("dispatch matrix_multiply 7")
+        product.kill_daemon()
+    wait_until(old_regions_are_small, "the old rings to be unmapped")

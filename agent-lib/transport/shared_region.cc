@@ -80,8 +80,12 @@ Ring SharedRegion::Open(uint32_t index) {
   return {&header().rings[index], DataOf(index), ring_bytes_};
 }
 
-void SharedRegion::DiscardPages() {
+void SharedRegion::Retire() {
   madvise(DataOf(0), size_t{ring_count_} * ring_bytes_, MADV_REMOVE);
+  for (uint32_t index = abi::kCatalogRing + 1; index < ring_count_; ++index) {
+    // Taken for good, since a thread that read g_region long ago may still come to claim it.
+    if (!taken_[index].exchange(true)) munmap(DataOf(index), ring_bytes_);
+  }
 }
 
 }  // namespace rocprofd::agent

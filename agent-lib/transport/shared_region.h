@@ -42,7 +42,7 @@ class Ring {
 };
 
 // The memory that one daemon gave us. A thread may be stopped in mid-record for any length of time,
-// so a region is never unmapped or deleted; a replaced one only gives back its pages.
+// so a region is never deleted, and its header and the rings that threads hold are never unmapped.
 class SharedRegion {
  public:
   // Null if the daemon's memory is not as it must be for us to write it safely.
@@ -55,7 +55,9 @@ class SharedRegion {
   Ring Open(uint32_t index);
   void Release(uint32_t index) { taken_[index].store(false, std::memory_order_release); }
 
-  void DiscardPages();
+  // Once, when no daemon reads it any more: gives back all pages of its rings, and the addresses of
+  // those that nobody holds.
+  void Retire();
 
  private:
   SharedRegion(char* base, const abi::Welcome& welcome)
