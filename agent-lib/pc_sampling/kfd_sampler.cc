@@ -49,7 +49,11 @@ void KfdSampler::Obey(const abi::Probes& probes) {
     if (g_sampling_pid.exchange(getpid()) == 0) std::atexit(StopAtExit);
     pthread_t thread;
     has_thread_ = pthread_create(&thread, nullptr, run, this) == 0;
-    if (has_thread_) pthread_detach(thread);
+    if (!has_thread_) {
+      lock.unlock();
+      return Fail("the process cannot start another thread; raise its limit on threads");
+    }
+    pthread_detach(thread);
   }
   lock.unlock();
   sem_post(&wake_);

@@ -57,6 +57,8 @@ void Write(rocprofd_marker_t marker, const char* text) {
     Guarded([&] {
       g_early_records.Push(new EarlyRecord{marker, {text, marker.record.data_size}});
     });
+    // Another thread's hsa_init may have flushed the others since we looked.
+    if (g_probes.decided()) FlushEarlyMarkers();
   } else if (marker.record.kind == ROCPROFD_KIND_MARKER) {
     ++g_early_drops;
   }
