@@ -1,14 +1,16 @@
 #include "agent-lib/agent.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstring>
+#include <utility>
 
-#include "agent-lib/environment.h"
 #include "agent-lib/log.h"
 #include "agent-lib/preload/markers.h"
 #include "agent-lib/transport/code_sender.h"
@@ -27,13 +29,6 @@ constexpr int kMaxCodeWaitMs = 500;
 constexpr char kNoRoomForRings[] =
     "it has no address space for its rings; raise its `ulimit -v`, or lower the daemon's "
     "--ring-size";
-
-// Whether the process's limits leave it the address space.
-bool HasRoomForRings(const abi::Welcome& welcome) {
-  const size_t size = abi::kRingDataOffset + size_t{welcome.ring_count} * welcome.ring_bytes;
-  void* base = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return base != MAP_FAILED && munmap(base, size) == 0;
-}
 
 // A process whose main thread called pthread_exit() ends with its last thread, which must not be
 // us.
@@ -94,6 +89,15 @@ void Agent::Start(const std::string& library, const std::string& passive_reason)
   const Environment environment = Environment::Read();
   socket_path_ = environment.socket_path;
   SetRingWait(environment.ring_wait_ns);
+  ComposeHello(environment, library, passive_reason);
+  if (StartThread()) HoldProgram();
+  program_is_held_ = false;
+  g_probes.set_decided(true);
+  FlushEarlyMarkers();
+}
+
+void Agent::ComposeHello(const Environment& environment, const std::string& library,
+                         const std::string& passive_reason) {
   hello_.protocol_version = abi::kProtocolVersion;
   hello_.instance = abi::BoottimeNs();
   hello_.rank_plus_one = environment.rank ? *environment.rank + 1 : 0;
@@ -108,7 +112,9 @@ void Agent::Start(const std::string& library, const std::string& passive_reason)
       hello_.gpu_ids[hello_.gpu_count++] = device.gpu_id;
     }
   }
+}
 
+bool Agent::StartThread() {
   // The application's signals are for its own threads.
   sigset_t all, before;
   sigfillset(&all);
@@ -121,18 +127,17 @@ void Agent::Start(const std::string& library, const std::string& passive_reason)
   };
   const bool running = pthread_create(&thread, nullptr, run, this) == 0;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (running) pthread_detach(thread);
+  return running;
+}
 
-  if (running) {
-    pthread_detach(thread);
-    timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += kMaxHoldSeconds;
-    while (sem_clockwait(&program_released_, CLOCK_MONOTONIC, &deadline) != 0 && errno == EINTR) {
-    }
+// Until ReleaseProgram(), or for a limited time.
+void Agent::HoldProgram() {
+  timespec deadline;
+  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  deadline.tv_sec += kMaxHoldSeconds;
+  while (sem_clockwait(&program_released_, CLOCK_MONOTONIC, &deadline) != 0 && errno == EINTR) {
   }
-  program_is_held_ = false;
-  g_probes.set_decided(true);
-  FlushEarlyMarkers();
 }
 
 void Agent::Run() {
@@ -158,20 +163,14 @@ void Agent::Serve() {
     const DaemonSocket::Event event = socket_.Receive(tick_ms, memfd);
     bool ok = event != DaemonSocket::Event::kClosed;
     if (event == DaemonSocket::Event::kMessage) {
-      if (abi::Welcome welcome; abi::ParseMessage(socket_.packet(), welcome)) {
-        ok = Welcome(welcome, memfd);
-      } else if (abi::Configure configure; abi::ParseMessage(socket_.packet(), configure)) {
-        ok = Configure(configure);
-      } else if (abi::ThreadTraceOffer offer; abi::ParseMessage(socket_.packet(), offer)) {
-        WithRuntime([&](Runtime& runtime) { runtime.thread_traces.Accept(offer, memfd, runtime); });
-      }
+      ok = Handle(socket_.packet(), memfd);
       if (memfd >= 0) close(memfd);
     }
     if (!ok && g_region != nullptr) g_region.load()->header().abandoned = 1;
     if (!ok || (runtime_ == nullptr && event == DaemonSocket::Event::kTimeout && IsLastThread()))
       return;
 
-    if (too_large_ && HasRoomForRings(*too_large_)) return SetTooLarge(std::nullopt);
+    if (too_large_ && SharedRegion::WouldFit(*too_large_)) return SetTooLarge(std::nullopt);
     if (owes_trace_notice_) TellIfOrphanedTracesEnded();
     tick_ms = owes_trace_notice_ ? kRecordingTickMs : kIdleTickMs;
     if (g_probes.WantsAnything()) {
@@ -182,6 +181,16 @@ void Agent::Serve() {
   }
 }
 
+// False if the connection must end. Unknown messages are ignored.
+bool Agent::Handle(std::span<const char> packet, int memfd) {
+  if (abi::Welcome welcome; abi::ParseMessage(packet, welcome)) return Welcome(welcome, memfd);
+  if (abi::Configure configure; abi::ParseMessage(packet, configure)) return Configure(configure);
+  if (abi::ThreadTraceOffer offer; abi::ParseMessage(packet, offer)) {
+    WithRuntime([&](Runtime& runtime) { runtime.thread_traces.Accept(offer, memfd, runtime); });
+  }
+  return true;
+}
+
 bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
   if (g_region != nullptr || welcome.protocol_version != abi::kProtocolVersion) return false;
   if (too_large_) {
@@ -190,7 +199,7 @@ bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
   }
   SharedRegion* region = SharedRegion::Map(memfd, welcome);
   if (region == nullptr) {
-    if (hello_.passive_reason[0] == '\0' && !HasRoomForRings(welcome)) SetTooLarge(welcome);
+    if (hello_.passive_reason[0] == '\0' && !SharedRegion::WouldFit(welcome)) SetTooLarge(welcome);
     Log("cannot use the daemon's shared memory");
     return false;
   }
@@ -217,6 +226,7 @@ bool Agent::Configure(const abi::Configure& configure) {
     catalog_.StartSending(*g_region);
     for (int ms = 0; !catalog_.Send() && ms < kMaxCatalogWaitMs; ++ms) usleep(1000);
   }
+  // A request that ends is withdrawn only after the code that it asked for has been sent.
   if (configure.probes.code_request != 0) TheCodeSender().SetRequest(configure.probes.code_request);
   TheCodeSender().Flush(kMaxCodeWaitMs);
   TheCodeSender().SetRequest(configure.probes.code_request);

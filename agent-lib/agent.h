@@ -5,8 +5,10 @@
 #include <atomic>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 
+#include "agent-lib/environment.h"
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/transport/catalog.h"
 #include "agent-lib/transport/daemon_socket.h"
@@ -30,8 +32,15 @@ class Agent {
 
  private:
   void Start(const std::string& library, const std::string& passive_reason);
+  void ComposeHello(const Environment& environment, const std::string& library,
+                    const std::string& passive_reason);
+  bool StartThread();
+  void HoldProgram();
+
+  // On the agent's thread.
   void Run();
   void Serve();
+  bool Handle(std::span<const char> packet, int memfd);
   bool Welcome(const abi::Welcome& welcome, int memfd);
   void SetTooLarge(std::optional<abi::Welcome> welcome);
   bool Configure(const abi::Configure& configure);

@@ -28,7 +28,6 @@ class TracedQueue {
   static void OnPackets(const void* packets, uint64_t count, uint64_t index, void* self,
                         PacketWriter write);
 
-  const hsa_queue_t* queue() const { return queue_; }
   uint32_t gpu_id() const { return gpu_id_; }
   uint32_t queue_id() const { return queue_id_; }
   PacketOrigins& origins() { return origins_; }

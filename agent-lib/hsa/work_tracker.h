@@ -36,9 +36,7 @@ class WorkTracker {
   void PutBack(Ticket* ticket) { ticket->next = std::exchange(free_, ticket); }
   void Submit(Ticket* ticket) { submitted_.Push(ticket); }
 
-  // True if there was anything to watch. Does nothing while another thread is harvesting.
-  bool TryHarvest();
-  // As TryHarvest(), but waits for its turn.
+  // True if there was anything to watch.
   bool Harvest();
   // If the last harvest found the queue waiting at a barrier packet: when that was submitted.
   std::optional<uint64_t> BlockedSince();
@@ -49,6 +47,8 @@ class WorkTracker {
  private:
   void Refill();
   void Grow();
+  // Does nothing while another thread is harvesting.
+  bool TryHarvest();
   bool HarvestLocked();
   void AdoptSubmitted();
   void Report();

@@ -23,6 +23,8 @@ constexpr size_t kLatencyUs = 1000;
 constexpr unsigned long kPcSampleIoctl = 0xC0204B85;
 constexpr uint32_t kCreate = 1;
 constexpr uint32_t kDestroy = 2;
+constexpr uint32_t kDriverHostTrap = 1;
+constexpr uint32_t kDriverStochastic = 2;
 
 struct DriverSetting {
   uint64_t interval, min, max, flags;
@@ -59,9 +61,13 @@ std::string Explain(int error, const DriverSetting& in_use) {
 }  // namespace
 
 std::string GpuSampling::Start() {
-  const uint32_t method = order_.method == ROCPROFD_SAMPLING_STOCHASTIC ? 1 : 0;
+  const bool is_stochastic = order_.method == ROCPROFD_SAMPLING_STOCHASTIC;
+  const auto method = is_stochastic ? SamplingApi::kStochasticMethod : SamplingApi::kHostTrapMethod;
+  const auto unit = is_stochastic ? SamplingApi::kCycles : SamplingApi::kMicroseconds;
   // The driver first: if it refuses the runtime's own request, that stays half set up.
-  DriverSetting setting{.interval = order_.interval, .method = method + 1, .unit = method};
+  DriverSetting setting{.interval = order_.interval,
+                        .method = is_stochastic ? kDriverStochastic : kDriverHostTrap,
+                        .unit = unit};
   DriverRequest request{
       .setting = &setting, .count = 1, .operation = kCreate, .gpu_id = gpu_.gpu_id};
   if (const int error = AskDriver(request)) return Explain(error, setting);
@@ -69,7 +75,7 @@ std::string GpuSampling::Start() {
   SamplingApi::Handle handle = 0;
   if (const OverrunGuard guard(gpu_);
       !guard.is_safe() ||
-      api_.create_from_id(request.trace_id, gpu_.agent, method, method, order_.interval, kLatencyUs,
+      api_.create_from_id(request.trace_id, gpu_.agent, method, unit, order_.interval, kLatencyUs,
                           kBufferBytes, OnData, this, &handle) != HSA_STATUS_SUCCESS) {
     request.operation = kDestroy;
     AskDriver(request);

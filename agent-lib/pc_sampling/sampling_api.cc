@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "agent-lib/hsa/dispatch_table.h"
+#include "agent-lib/hsa/other_profilers.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -11,13 +12,6 @@ constexpr uint32_t kHostTrap = 1U << ROCPROFD_SAMPLING_HOST_TRAP;
 constexpr uint32_t kStochastic = 1U << ROCPROFD_SAMPLING_STOCHASTIC;
 // ROCm 7.0's. Earlier runtimes list the method if the driver does, and then have no buffer for it.
 constexpr uint16_t kFirstMinorVersionWithStochastic = 18;
-
-bool IsRocprofilerActive() {
-  void* library = dlopen("librocprofiler-sdk.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) library = dlopen("librocprofiler-sdk.so.0", RTLD_LAZY | RTLD_NOLOAD);
-  if (library != nullptr) dlclose(library);
-  return library != nullptr;
-}
 
 // ROCr reads its sample buffer's header in VRAM from the host, and would crash the process.
 bool HostReachesVram(const Device& gpu, const Devices& devices) {
@@ -57,7 +51,7 @@ abi::SamplingState SamplingApi::Offer(const Devices& devices) const {
     state.methods &= methods;
   };
   if (iterate_configuration == nullptr) limit(0, "its runtime is older than ROCm 6.2");
-  if (IsRocprofilerActive())
+  if (IsRocprofilerSdkLoaded())
     limit(0, "rocprofiler-sdk is loaded in it, and may use the same traps");
   uint16_t minor = 0;
   NEXT(hsa_system_get_info)(HSA_SYSTEM_INFO_VERSION_MINOR, &minor);
@@ -69,7 +63,9 @@ abi::SamplingState SamplingApi::Offer(const Devices& devices) const {
     uint32_t offered = 0;
     auto add = [](const Configuration* configuration, void* methods) {
       const Method method = configuration->method;
-      *static_cast<uint32_t*>(methods) |= method == 0 ? kHostTrap : method == 1 ? kStochastic : 0;
+      *static_cast<uint32_t*>(methods) |= method == kHostTrapMethod     ? kHostTrap
+                                          : method == kStochasticMethod ? kStochastic
+                                                                        : 0;
       return HSA_STATUS_SUCCESS;
     };
     iterate_configuration(device.agent, add, &offered);

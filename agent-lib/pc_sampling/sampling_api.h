@@ -11,9 +11,8 @@
 namespace rocprofd::agent {
 
 struct SamplingApi {
-  // For both, 0 is that of host traps and 1 that of stochastic sampling.
-  using Method = uint32_t;
-  using Unit = uint32_t;
+  enum Method : uint32_t { kHostTrapMethod = 0, kStochasticMethod = 1 };
+  enum Unit : uint32_t { kMicroseconds = 0, kCycles = 1 };
   using Handle = uint64_t;
   struct Configuration {
     Method method;

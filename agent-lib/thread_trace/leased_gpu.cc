@@ -1,17 +1,16 @@
 #include "agent-lib/thread_trace/leased_gpu.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <stdexcept>
 
+#include "agent-lib/hsa/other_profilers.h"
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
 #include "agent-lib/thread_trace/chunk_writer.h"
+#include "agent-lib/transport/shared_region.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -28,23 +27,12 @@ constexpr useconds_t kSettleUs = 10'000;
 
 constinit std::atomic<uint64_t> g_last_trace_id = 0;
 
-bool IsLoaded(const char* library) {
-  void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-  if (handle != nullptr) dlclose(handle);
-  return handle != nullptr;
-}
-
 }  // namespace
 
 void LeasedGpu::Unmap::operator()(Memory* memory) const { munmap(memory, sizeof *memory); }
 
 LeasedGpu::SharedMemory LeasedGpu::Map(int memfd) {
-  struct stat about;
-  const int seals = fcntl(memfd, F_GET_SEALS);
-  if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(memfd, &about) != 0 ||
-      static_cast<size_t>(about.st_size) < sizeof(Memory)) {
-    return nullptr;
-  }
+  if (!IsSafeToMap(memfd, sizeof(Memory))) return nullptr;
   void* address = mmap(nullptr, sizeof(Memory), PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
   if (address == MAP_FAILED) return nullptr;
   madvise(address, sizeof(Memory), MADV_DONTFORK);
@@ -93,7 +81,7 @@ bool LeasedGpu::AwaitGrant() {
 }
 
 void LeasedGpu::MakeTracer() {
-  if (IsLoaded("librocprofiler-sdk.so.0") || IsLoaded("librocprofiler-sdk.so.1")) {
+  if (IsRocprofilerSdkLoaded()) {
     throw std::runtime_error(
         "the process has loaded rocprofiler-sdk, which may use the same hardware; run it without "
         "that profiler");

@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <optional>
+#include <string>
+
 #include "rocprofd/abi/pc_sampling.h"
 
 namespace rocprofd::agent {

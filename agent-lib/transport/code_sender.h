@@ -4,8 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
-#include <string>
+#include <utility>
 
 #include "agent-lib/hsa/code_image.h"
 #include "agent-lib/transport/shared_region.h"

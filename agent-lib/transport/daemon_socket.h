@@ -10,7 +10,7 @@
 
 namespace rocprofd::agent {
 
-// The agent's end of the control socket. It never blocks beyond the timeout that it is given.
+// The agent's end of the control socket. Only Connect(), for a second, and Receive() can wait.
 //
 // Applications close descriptors that they did not open, and the number may then be reused for a
 // file of theirs. So every use first checks that the descriptor is still our socket.

@@ -10,6 +10,20 @@
 #include <new>
 
 namespace rocprofd::agent {
+namespace {
+
+size_t RegionBytes(const abi::Welcome& welcome) {
+  return abi::kRingDataOffset + size_t{welcome.ring_count} * welcome.ring_bytes;
+}
+
+}  // namespace
+
+bool IsSafeToMap(int memfd, size_t size) {
+  const int seals = fcntl(memfd, F_GET_SEALS);
+  struct stat about;
+  return seals >= 0 && (seals & F_SEAL_SHRINK) && fstat(memfd, &about) == 0 &&
+         static_cast<size_t>(about.st_size) >= size;
+}
 
 bool Ring::TryWrite(const rocprofd_record_t& record, const void* data) {
   const uint64_t size = mask_ + 1;
@@ -36,14 +50,8 @@ SharedRegion* SharedRegion::Map(int memfd, const abi::Welcome& welcome) {
       welcome.ring_bytes < abi::kMinRingBytes || !std::has_single_bit(welcome.ring_bytes)) {
     return nullptr;
   }
-  const size_t size = abi::kRingDataOffset + size_t{welcome.ring_count} * welcome.ring_bytes;
-  // Memory that could shrink would let the daemon kill us with SIGBUS.
-  const int seals = fcntl(memfd, F_GET_SEALS);
-  struct stat about;
-  if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(memfd, &about) != 0 ||
-      static_cast<size_t>(about.st_size) < size) {
-    return nullptr;
-  }
+  const size_t size = RegionBytes(welcome);
+  if (!IsSafeToMap(memfd, size)) return nullptr;
   // Rings become accessible when they are claimed, or mlockall() would fill them all.
   void* base = mmap(nullptr, size, PROT_NONE, MAP_SHARED | MAP_NORESERVE, memfd, 0);
   if (base == MAP_FAILED) return nullptr;
@@ -59,6 +67,12 @@ SharedRegion* SharedRegion::Map(int memfd, const abi::Welcome& welcome) {
   }
   region->header().rings_used = abi::kCatalogRing + 1;
   return region;
+}
+
+bool SharedRegion::WouldFit(const abi::Welcome& welcome) {
+  const size_t size = RegionBytes(welcome);
+  void* base = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return base != MAP_FAILED && munmap(base, size) == 0;
 }
 
 std::optional<uint32_t> SharedRegion::Claim() {

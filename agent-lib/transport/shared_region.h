@@ -3,12 +3,15 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
-#include <span>
 
 #include "rocprofd/abi/control.h"
 #include "rocprofd/abi/shared_memory.h"
 
 namespace rocprofd::agent {
+
+// Whether `memfd` has `size` bytes and is sealed against shrinking, which would let the daemon kill
+// us with SIGBUS.
+bool IsSafeToMap(int memfd, size_t size);
 
 // The writing end of one ring. Its methods are for the one thread that holds the ring.
 class Ring {
@@ -47,6 +50,8 @@ class SharedRegion {
  public:
   // Null if the daemon's memory is not as it must be for us to write it safely.
   static SharedRegion* Map(int memfd, const abi::Welcome& welcome);
+  // Whether the process's limits leave it the address space.
+  static bool WouldFit(const abi::Welcome& welcome);
 
   abi::SharedHeader& header() { return *reinterpret_cast<abi::SharedHeader*>(base_); }
 
