@@ -5,6 +5,7 @@ import gzip
 import os
 import re
 import signal
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -372,3 +373,9 @@ def test_gfx942_runs_kernels_and_copies(machine, tmp_path):
     machine.start("hsa_copy", ROCPROFD_TEST_KERNELS=str(kernels)).finish()
     assert machine.kernels()[:3] == ["relu"] * 3
     assert "num_xcc 8" in machine.sysfs(f"{KFD}/topology/nodes/1")["properties"]
+
+
+def test_a_fabric_may_have_a_relative_path(tmp_path):
+    command = [LAUNCHER, "--fabric", "new/fabric", "--", "true"]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=60)
+    assert (tmp_path / "new/fabric").is_dir()

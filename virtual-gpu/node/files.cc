@@ -21,7 +21,7 @@ void ThrowErrno(const std::string& what) {
 }
 
 void MakeDirectories(const std::filesystem::path& path, mode_t mode) {
-  if (std::filesystem::is_directory(path)) return;
+  if (path.empty() || std::filesystem::is_directory(path)) return;
   MakeDirectories(path.parent_path(), mode);
   if (mkdir(path.c_str(), mode) == 0) {
     chmod(path.c_str(), mode);
