@@ -1,8 +1,6 @@
 #include "virtual-gpu/device/rendezvous.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <functional>
@@ -20,12 +18,7 @@ Rendezvous::Rendezvous(const Node& node, RendezvousRule rule) : rule_(std::move(
   const char* fabric = getenv(kFabricVariable);
   const auto path =
       (fabric ? fabric : node.SharedDirectory()) / ("rendezvous-" + std::to_string(key));
-  const ScopedFd file = OpenShared(path, O_RDWR);
-  if (ftruncate(file.get(), sizeof *arrivals_) != 0) ThrowErrno("cannot size " + path.string());
-  void* mapping =
-      mmap(nullptr, sizeof *arrivals_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  if (mapping == MAP_FAILED) ThrowErrno("cannot map " + path.string());
-  arrivals_ = static_cast<std::atomic<uint64_t>*>(mapping);
+  arrivals_ = static_cast<std::atomic<uint64_t>*>(MapShared(path, sizeof *arrivals_));
 }
 
 Rendezvous::~Rendezvous() { munmap(arrivals_, sizeof *arrivals_); }

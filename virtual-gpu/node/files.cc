@@ -1,6 +1,7 @@
 #include "virtual-gpu/node/files.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -59,6 +60,14 @@ ScopedFd OpenShared(const std::filesystem::path& path, int flags) {
     unlink(staging.c_str());
   }
   return OpenOrCreate(path, flags, kSharedFile);
+}
+
+void* MapShared(const std::filesystem::path& path, size_t size) {
+  const ScopedFd file = OpenShared(path, O_RDWR);
+  if (ftruncate(file.get(), size) != 0) ThrowErrno("cannot size " + path.string());
+  void* mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (mapping == MAP_FAILED) ThrowErrno("cannot map " + path.string());
+  return mapping;
 }
 
 void WriteFile(const std::filesystem::path& path, std::string_view text) {

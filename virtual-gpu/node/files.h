@@ -43,6 +43,9 @@ ScopedFd OpenOrCreate(const std::filesystem::path& path, int flags, mode_t mode)
 // Opens a file that every user may write. If it is new, nobody sees it before that is so.
 ScopedFd OpenShared(const std::filesystem::path& path, int flags);
 
+// Maps such a file for reading and writing. If it is new, it has `size` zeros.
+void* MapShared(const std::filesystem::path& path, size_t size);
+
 // A concurrent reader of a file that is being replaced never finds it empty.
 void WriteFile(const std::filesystem::path& path, std::string_view text);
 

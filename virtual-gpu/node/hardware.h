@@ -10,6 +10,8 @@ namespace rocprofd::vgpu {
 inline constexpr uint32_t kMaxGpus = 8;
 inline constexpr uint32_t kAmdVendorId = 0x1002;
 inline constexpr uint32_t kShaderMegahertz = 1700;
+inline constexpr uint32_t kSimdsPerCu = 4;
+inline constexpr uint32_t kSlotsPerSimd = 8;
 
 // What differs between GPU models.
 struct Architecture {

@@ -18,7 +18,6 @@ namespace fs = std::filesystem;
 using Properties = std::vector<std::pair<std::string_view, uint64_t>>;
 
 constexpr uint32_t kCpuNode = 0;
-constexpr uint32_t kSimdsPerCu = 4;
 constexpr uint32_t kCpuMegahertz = 2000;
 constexpr uint32_t kFirstSimdId = 0x80001000;
 constexpr uint32_t kSimdIdsPerGpu = 0x100;
@@ -159,7 +158,7 @@ void WriteGpuNode(const fs::path& node, const GpuIdentity& gpu, const Hardware& 
                    {"p2p_links_count", 0},
                    {"cpu_core_id_base", 0},
                    {"simd_id_base", first_simd_id},
-                   {"max_waves_per_simd", 8},
+                   {"max_waves_per_simd", kSlotsPerSimd},
                    {"lds_size_in_kb", model.lds_bytes / 1024},
                    {"gds_size_in_kb", 0},
                    {"num_gws", 64},

@@ -1,6 +1,5 @@
 #include "virtual-gpu/sqtt/trace_unit.h"
 
-#include <hsa/amd_hsa_kernel_code.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -125,13 +124,10 @@ void TraceUnit::OnKernelEnded(const Kernel& kernel, const hsa_kernel_dispatch_pa
       DivideUp(packet.workgroup_size_x * packet.workgroup_size_y * packet.workgroup_size_z, kLanes);
   for (ShaderEngine& engine : engines_) {
     if (!engine.buffer || start_ns < engine.on_since_ns) continue;
-    const int64_t entry_offset = memory_.At<int64_t>(
-        packet.kernel_object + offsetof(amd_kernel_code_t, kernel_code_entry_byte_offset),
-        "a kernel's descriptor");
     const EngineWork work{
         .start_ns = start_ns,
         .end_ns = end_ns,
-        .code_address = packet.kernel_object + entry_offset,
+        .code_address = kernel.pcs.entry,
         .workgroups = (workgroups + engines_.size() - 1 - engine.index) / engines_.size(),
         .waves_per_workgroup = waves_per_workgroup,
         .compute_units = architecture_.cus_per_engine};

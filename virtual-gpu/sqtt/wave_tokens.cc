@@ -6,8 +6,7 @@
 namespace rocprofd::vgpu {
 namespace {
 
-constexpr uint64_t kSimds = 4;
-constexpr uint64_t kSlotsPerCu = kSimds * 8;
+constexpr uint64_t kSlotsPerCu = kSimdsPerCu * kSlotsPerSimd;
 constexpr uint64_t kCyclesPerInstruction = 256;
 constexpr uint64_t kVectorInstruction = 5;
 constexpr uint64_t kIssued = 2;
@@ -30,7 +29,7 @@ std::vector<Wave> WavesOfRound(const EngineWork& work, uint64_t round) {
         (work.workgroups + work.compute_units - 1 - cu) / work.compute_units;
     const uint64_t total = workgroups * work.waves_per_workgroup;
     for (uint64_t i = 0; i < kSlotsPerCu && round * kSlotsPerCu + i < total; ++i) {
-      waves.push_back({cu, i % kSimds, i / kSimds});
+      waves.push_back({cu, i % kSimdsPerCu, i / kSimdsPerCu});
     }
   }
   return waves;

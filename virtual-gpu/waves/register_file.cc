@@ -64,8 +64,8 @@ void RegisterFile::DumpWave(const WaveSlot& slot, uint32_t shader_array,
                             std::span<uint32_t, kWaveDwords> dump) const {
   // The driver does not check these.
   if (slot.xcc >= architecture_.xccs || slot.engine >= architecture_.shader_engines ||
-      shader_array != 0 || slot.cu >= architecture_.cus_per_engine ||
-      slot.simd >= kSimdsPerComputeUnit || slot.wave >= kSlotsPerSimd) {
+      shader_array != 0 || slot.cu >= architecture_.cus_per_engine || slot.simd >= kSimdsPerCu ||
+      slot.wave >= kSlotsPerSimd) {
     Fault("there is no XCC %u, SE %u, SH %u, CU %u, SIMD %u, slot %u", slot.xcc, slot.engine,
           shader_array, slot.cu, slot.simd, slot.wave);
   }

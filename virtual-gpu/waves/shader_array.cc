@@ -1,9 +1,6 @@
 #include "virtual-gpu/waves/shader_array.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -48,12 +45,7 @@ void ShaderArray::Create(const Node& node, const GpuIdentity& gpu) {
 
 ShaderArray& ShaderArray::Map(const Node& node, const GpuIdentity& gpu) {
   const auto path = node.SharedDirectory() / ("waves-" + std::to_string(gpu.index));
-  const ScopedFd file = OpenShared(path, O_RDWR);
-  if (ftruncate(file.get(), sizeof(ShaderArray)) != 0) ThrowErrno("cannot size " + path.string());
-  void* mapping =
-      mmap(nullptr, sizeof(ShaderArray), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  if (mapping == MAP_FAILED) ThrowErrno("cannot map " + path.string());
-  return *static_cast<ShaderArray*>(mapping);
+  return *static_cast<ShaderArray*>(MapShared(path, sizeof(ShaderArray)));
 }
 
 ShaderArray::Seat* ShaderArray::TakeSeat(uint32_t pasid) {

@@ -12,9 +12,6 @@
 
 namespace rocprofd::vgpu {
 
-inline constexpr uint32_t kSimdsPerComputeUnit = 4;
-inline constexpr uint32_t kSlotsPerSimd = 8;
-
 // Turns consecutive numbers into ones that look random.
 constexpr uint64_t Scramble(uint64_t value) {
   value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;

@@ -90,7 +90,7 @@ void WaveLauncher::Waves::Trap(uint64_t until_ns, EventTable& events) {
       const WaveSlot slot = {.xcc = cu / cus / engines,
                              .engine = cu / cus % engines,
                              .cu = cu % cus,
-                             .simd = static_cast<uint32_t>(tick % kSimdsPerComputeUnit)};
+                             .simd = static_cast<uint32_t>(tick % kSimdsPerCu)};
       Append({.pc = kernel_.pcs.Draw(Scramble(Scramble(tick) + cu)),
               .exec_mask = ~uint64_t{0},
               .wave_and_xcc = slot.xcc << 8,
