@@ -45,19 +45,17 @@ hsa_status_t Acquire(hsa_agent_t gpu, uint32_t type, uint32_t priority, void* ca
 
 // Another version may have another size, so nothing is known from the first such on.
 std::span<Descriptor> Readable(Descriptor* descriptors, uint32_t count) {
-  if (descriptors == nullptr) return {};
   return {descriptors, std::find_if(descriptors, descriptors + count, [](const Descriptor& each) {
             return each.version != Descriptor::kKnownVersion;
           })};
 }
 
-// A call that fails may still make some queues. It promises null for the others, but leaves those
-// that it never reaches as they were.
+// A call that fails may still make some queues, but leaves the descriptors that it never reaches as
+// they were. So those cannot be trusted, and we write to no struct of the application's.
 hsa_status_t Create(hsa_agent_t gpu, Descriptor* descriptors, uint32_t count) {
-  const std::span<Descriptor> readable = Readable(descriptors, count);
-  for (Descriptor& descriptor : readable) descriptor.queue = nullptr;
   const hsa_status_t status = g_next_create(gpu, descriptors, count);
-  for (const Descriptor& descriptor : readable) {
+  if (status != HSA_STATUS_SUCCESS) return status;
+  for (const Descriptor& descriptor : Readable(descriptors, count)) {
     if (descriptor.queue == nullptr || descriptor.engine != Descriptor::kComputeEngine) continue;
     g_listener.created(descriptor.queue, gpu, descriptor.type);
   }

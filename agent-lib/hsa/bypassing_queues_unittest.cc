@@ -105,11 +105,14 @@ TEST_F(BypassingQueuesTest, TellsOfAnAcquiredQueueOnceEvenAfterASecondInit) {
   EXPECT_THAT(g_acquired, ElementsAre(Pair(handle, kGpu.handle)));
 }
 
-TEST_F(BypassingQueuesTest, TellsOfTheComputeQueuesOfABatchThatFailsMidway) {
+TEST_F(BypassingQueuesTest, TellsOfTheComputeQueuesOfABatchThatSucceeds) {
   Watch();
   std::array batch = {Describe(HSA_QUEUE_TYPE_SINGLE), Describe(0, kSdma),
                       Describe(HSA_QUEUE_TYPE_COOPERATIVE), Describe(HSA_QUEUE_TYPE_MULTI)};
   EXPECT_EQ(CallCreate(batch.data(), batch.size()), HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+  EXPECT_EQ(batch.back()[kQueueWord], kGarbage);
+  EXPECT_THAT(g_created, IsEmpty());
+  EXPECT_EQ(CallCreate(batch.data(), g_queues.size()), HSA_STATUS_SUCCESS);
   EXPECT_THAT(g_created, ElementsAre(Pair(&g_queues[0], uint32_t{HSA_QUEUE_TYPE_SINGLE}),
                                      Pair(&g_queues[2], uint32_t{HSA_QUEUE_TYPE_COOPERATIVE})));
 }
