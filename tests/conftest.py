@@ -11,6 +11,7 @@ import pytest
 
 from support import acceptance, paths
 from support.cgroups import Cgroups
+from support.environment import isolate_environment
 from support.example_job import ExampleJob
 from support.grpc_client import generate_stubs
 from support.machine import Machine
@@ -25,8 +26,7 @@ pytest.register_assert_rewrite("support.ground_truth")
 # A shell's background jobs ignore SIGINT, and the programs that we interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# A Slurm that is not set up looks for its controller in DNS, and no test may leave the machine.
-os.environ["RES_OPTIONS"] = "attempts:0"
+isolate_environment()
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from support import paths
 from support.cycles import Cycles
+from support.environment import isolate_environment
 from support.grpc_client import generate_stubs
 from support.process import Processes
 from support.product import Product
@@ -76,6 +77,7 @@ def main() -> int:
     parser.add_argument("--cycles", type=int, help="by default 10,000 in 30 minutes")
     parser.add_argument("--seed", type=int, default=random.getrandbits(31))
     arguments = parser.parse_args()
+    isolate_environment()
     count = arguments.cycles or max(_MIN_ROUNDS, round(arguments.minutes * _CYCLES_PER_MINUTE))
     print(f"seed {arguments.seed}, build {paths.BUILD}", flush=True)
 
