@@ -257,7 +257,7 @@ def test_lists_what_the_living_nodes_have(cluster, tmp_path):
     assert [row.split()[0] for row in rows] == [first, last]
 
     for node in (nodes[0], nodes[2]):
-        node.daemon.send_signal(signal.SIGSTOP)
+        node.daemon.freeze()
     error = cluster.product.error("--host", f"@{file}", "--connect-timeout=100ms", "gpus")
     assert error.count("does not answer") == 2 and "all 2 hosts failed" in error
 

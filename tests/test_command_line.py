@@ -97,7 +97,7 @@ class TestNoSilentSuccess:
     def test_a_process_that_came_and_went_while_the_daemon_was_frozen(self, product):
         product.start_daemon()
         session = product.start()
-        product.daemon.send_signal(signal.SIGSTOP)
+        product.daemon.freeze()
         product.spawn(EXAMPLE).finish()
         product.daemon.send_signal(signal.SIGCONT)
         assert "came and went" in product.error("session", "stop", session, status=3)
@@ -110,7 +110,7 @@ class TestNoSilentSuccess:
     def test_a_process_that_could_not_answer_at_the_start(self, product):
         product.start_daemon()
         program = product.interactive(INTERACTIVE)
-        program.send_signal(signal.SIGSTOP)
+        program.freeze()
         session = product.start()
         program.send_signal(signal.SIGCONT)
         assert "began to record late" in product.error("session", "stop", session, status=3)

@@ -203,7 +203,7 @@ def test_a_range_end_that_meets_a_full_ring_is_reported(product):
         )
     )
     program.expect("ready")
-    product.daemon.send_signal(signal.SIGSTOP)
+    product.daemon.freeze()
     program.tell("go on")
     product.daemon.send_signal(signal.SIGCONT)
     assert "ends of some ranges" in product.error("session", "stop", markers, status=3)

@@ -100,7 +100,7 @@ def test_a_killed_program_leaves_all_that_it_committed(product, runtime):
     program.tell("dispatch relu 10")
     product.ctl("session", "flush", session)
     # With the daemon stopped, these exist only in the shared memory of a process that then dies.
-    product.daemon.send_signal(signal.SIGSTOP)
+    product.daemon.freeze()
     program.tell("submit spin_wait 1", "submit vector_add 4", "calls 1000")
     program.send_signal(signal.SIGKILL)
     program.wait()
@@ -126,7 +126,7 @@ def test_only_a_live_agent_says_that_work_is_in_flight(product, runtime):
     for session in sessions:
         (work,) = product.stop_and_fetch(session).report()["unfinished"]
         statuses.append(work["status"])
-        program.send_signal(signal.SIGSTOP)
+        program.freeze()
     assert statuses == ["in_flight", "completion_not_seen"]
 
 

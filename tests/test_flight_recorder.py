@@ -114,7 +114,7 @@ class TestLooksBack:
         program.tell("dispatch relu 5")
         snapshot(product)
         # So that the daemon has not read the last dispatch before the process is gone.
-        product.daemon.send_signal(signal.SIGSTOP)
+        product.daemon.freeze()
         program.tell("submit spin_wait 1")
         program.send_signal(signal.SIGKILL)
         program.wait()
@@ -137,8 +137,7 @@ class TestLooksBack:
         product.start_daemon(ON)
         program = start_program(product)
         program.tell("submit spin_wait 1")
-        program.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, program.pid, os.WSTOPPED | os.WNOWAIT)
+        program.freeze()
         assert unfinished(snapshot(product)) == [("spin_wait", "completion_not_seen")]
 
     def test_leaves_out_older_records_but_not_older_open_work(self, product):
@@ -216,7 +215,7 @@ class TestOwnsUp:
     def test_to_drops(self, product):
         product.start_daemon(ON, "--ring-size", "512KB")
         program = start_marker(product, env={})
-        product.daemon.send_signal(signal.SIGSTOP)
+        product.daemon.freeze()
         program.tell("fill(1000)")
         product.daemon.send_signal(signal.SIGCONT)
         capture = snapshot(product, *ALL, status=3)

@@ -189,7 +189,7 @@ def test_stuck_and_dead_subscribers_hold_nobody_up(client, app, product):
             lambda: any(file.stat().st_size for file in product.directory.glob(f"{name}*")),
             "the subscription",
         )
-    stopped.send_signal(signal.SIGSTOP)
+    stopped.freeze()
     killed.send_signal(signal.SIGKILL)
 
     reader = subscribe(client, session)

@@ -144,7 +144,7 @@ def test_a_healthy_job_is_called_healthy_and_a_frozen_daemon_is_named(example_jo
     said = example_job.client("hang", *PATIENTLY, "--threshold", "10m").finish(0)
     assert said.startswith(f"Job {JOB} is healthy") and "8 ranks are working: 0-7" in said
 
-    example_job.nodes[1].daemon.send_signal(signal.SIGSTOP)
+    example_job.nodes[1].daemon.freeze()
     await_text(
         lambda: example_job.client("hang", "--timeout", "3s", "--threshold", "10m"),
         rf"\AJob {JOB} cannot be judged",

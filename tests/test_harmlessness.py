@@ -34,7 +34,7 @@ def set_up(product, condition):
         product.start_daemon()
         product.start(*EVERYTHING)
     if condition == "stopped daemon":
-        product.daemon.send_signal(signal.SIGSTOP)
+        product.daemon.freeze()
     if condition == "dead daemon":
         product.kill_daemon()
 
@@ -90,13 +90,16 @@ def test_an_hsa_program_behaves_as_without_us(product, runtime, processes, comma
     assert (traced.finish(), traced.stderr) == (alone.finish(), alone.stderr)
 
 
-@pytest.mark.parametrize("blow", [signal.SIGSTOP, signal.SIGKILL])
+@pytest.mark.parametrize("blow", ["freeze", "kill"])
 def test_losing_the_daemon_in_mid_trace(product, runtime, blow):
     product.start_daemon("--ring-size", "512KB")
     product.start(*EVERYTHING)
     program = product.interactive(runtime.program("hsa_interactive"), ["0"])
     program.tell("submit relu 1000")
-    product.daemon.send_signal(blow)
+    if blow == "freeze":
+        product.daemon.freeze()
+    else:
+        product.kill_daemon()
     program.tell("calls 100000", "dispatch relu 20000", "reload", "queue", "dispatch relu 1")
     program.tell("exit 42")
     assert (program.wait(), program.stderr) == (42, "")

@@ -102,7 +102,7 @@ class TestFullRings:
         product.start_daemon("--ring-size", "512KB")
         program = product.interactive(runtime.program("hsa_interactive"), ["0"])
         session = product.start(*CALLS, "--kernel-trace")
-        product.daemon.send_signal(signal.SIGSTOP)
+        product.daemon.freeze()
         program.tell("calls 50000", "dispatch relu 300")
         product.daemon.send_signal(signal.SIGCONT)
         assert "dropped" in product.error("session", "stop", session, status=3)
@@ -124,7 +124,7 @@ class TestFullRings:
         product.start_daemon("--ring-size", "512KB")
         session = product.start(*CALLS)
         program = product.interactive(interactive, env={"ROCPROFD_RING_WAIT_US": "200000"})
-        product.daemon.send_signal(signal.SIGSTOP)
+        product.daemon.freeze()
         program.tell("calls 100000")  # Hours, if each record waited.
         product.daemon.send_signal(signal.SIGCONT)
         produced, _, dropped = totals(product.json("session", "stop", session, status=3))
@@ -231,7 +231,7 @@ class TestStarting:
         product.start_daemon()
         program = product.interactive(interactive)
         started = product.json("session", "start", *CALLS, "--duration", "300ms")
-        product.daemon.send_signal(signal.SIGSTOP)
+        product.daemon.freeze()
         end_ns = int(started["started"]["boottime_ns"]) + 301_000_000
         wait_until(lambda: time.clock_gettime_ns(time.CLOCK_BOOTTIME) > end_ns)
         program.tell("calls 50")

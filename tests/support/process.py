@@ -102,6 +102,12 @@ class Process:
     def send_signal(self, number: int) -> None:
         os.kill(self.pid, number)
 
+    def freeze(self) -> None:
+        """Sends SIGSTOP, and returns when every thread has stopped. SIGCONT undoes it."""
+        self.send_signal(signal.SIGSTOP)
+        stopped = os.WSTOPPED | os.WNOHANG | os.WNOWAIT
+        wait_until(lambda: os.waitid(os.P_PID, self.pid, stopped), f"{self} to stop")
+
     def wait(self, timeout: float = TIMEOUT_SECONDS) -> int:
         """Closes its input and returns its status."""
         self._stdin.close()
