@@ -12,7 +12,7 @@ import pytest
 from support.certificates import Authority
 from support.perfetto_trace import PerfettoTrace
 from support.planted_kernel import PlantedKernel
-from support.product import CLIENT, DAEMON, Product
+from support.product import CLIENT, DAEMON, READY, Product
 from support.runtime import VERSIONS, Runtime, skip_outside_ci
 from support.thread_traces import logged_streams
 from support.virtual_node import VirtualNode
@@ -142,7 +142,7 @@ def test_exports_keep_apart_nodes_whose_pids_and_gpus_are_the_same(cluster, tmp_
         )
         machine = ["unshare", "--pid", "--fork", "--mount-proc"]
         app = node.processes.spawn([*machine, *node.node.command("sh", "-c", script)], node.env)
-        wait_until(lambda: "ready in" in app.stderr and "listening on" in app.stderr, "the daemon")
+        wait_until(lambda: READY in app.stderr and "listening on" in app.stderr, "the daemon")
         hosts.append(app.stderr.split("listening on ")[1].split()[0])
         app.send("go")
         app.expect("ready")

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from support.product import DAEMON
+from support.product import DAEMON, READY
 from support.waiting import TIMEOUT_SECONDS, wait_until
 
 TYPED = "# Ours\n\nSession_Quota = 1\n\n[[quota]]\nuser = 'root'\ndisk-quota = '1.5 mb'\n"
@@ -64,7 +64,7 @@ def test_checking_starts_nothing(processes, config, tmp_path):
 def test_a_flag_overrides_the_file_and_paths_are_beside_it(product, config, tmp_path):
     config.write_text("state-dir = 'kept-here'\nsession-quota = 0")
     daemon = product.processes.spawn([DAEMON, "--config", config, "--session-quota=1"], product.env)
-    wait_until(lambda: "ready in" in daemon.stderr, "the daemon")
+    wait_until(lambda: READY in daemon.stderr, "the daemon")
     assert (tmp_path / "kept-here" / "sessions" / product.start()).is_dir()
 
 

@@ -13,7 +13,7 @@ import yaml
 
 from support import guide, paths
 from support.certificates import Authority
-from support.product import DAEMON
+from support.product import DAEMON, READY
 from support.prometheus import parse_metrics, values
 from support.public_build import ALICE
 from support.runtime import skip_outside_ci
@@ -55,7 +55,7 @@ def start_service(machine, allowed):
     """The unit's command, with the capabilities that `allowed` names."""
     bounds = ",+".join(["-all", *allowed]).lower()
     limit = ["setpriv", "--no-new-privs", "--inh-caps=-all", f"--bounding-set={bounds}"]
-    return machine.start(*ON_GPU, *limit, *setting("ExecStart").split(), until="ready in")
+    return machine.start(*ON_GPU, *limit, *setting("ExecStart").split(), until=READY)
 
 
 def listed(machine, *inside):
@@ -180,7 +180,7 @@ class TestHelm:
         machine.run(*as_container(init, sources), *init["command"])
         command = [word.replace("$(HOST_IP)", ADDRESS) for word in daemon["command"]]
         beside_daemon = as_container(daemon, sources)
-        machine.start(*beside_daemon, *ON_GPU, *command, until="ready in")
+        machine.start(*beside_daemon, *ON_GPU, *command, until=READY)
         machine.run(*beside_daemon, *daemon["livenessProbe"]["exec"]["command"])
 
         machine.run("rm", "/usr/lib/librocprofd-agent.so")

@@ -14,7 +14,7 @@ import pytest
 
 from support import paths
 from support.planted_kernel import PlantedKernel, assert_planted_shares
-from support.product import AGENT, CLIENT
+from support.product import AGENT, CLIENT, READY
 from support.public_build import ALICE, BOB, PublicBuild
 from support.runtime import Runtime, skip_outside_ci
 from support.virtual_node import LAUNCHER, PRELOAD
@@ -483,7 +483,7 @@ def test_a_daemon_without_permission_says_so(product, node, processes):
         product.env = {"ROCPROFD_RUNTIME_DIR": f"{directory}/run"}
         command = [*on_node, daemon, f"--state-dir={directory}/state", "--allow-bar-sampling"]
         started = processes.spawn(command, product.env, ALICE)
-        wait_until(lambda: "ready in" in started.stderr)
+        wait_until(lambda: READY in started.stderr)
         details = {check["name"]: check["detail"] for check in product.json("doctor")["checks"]}
         for source in ("debugfs", "pci_bar"):
             assert "Permission denied; run rocprofd as root" in details[f"pc_sampling.{source}"]

@@ -19,6 +19,8 @@ from support.waiting import wait_until
 AGENT = paths.LIB / "librocprofd-agent.so"
 DAEMON = paths.BIN / "rocprofd"
 CLIENT = paths.BIN / "rocprofctl"
+# In the log of a daemon that has started. The first space keeps "already in use" from matching.
+READY = " ready in "
 
 Environment = Mapping[str, str | Path]
 Json = Any
@@ -89,7 +91,7 @@ class Product:
 
         def is_ready() -> bool:
             assert daemon.status is None, daemon.stderr
-            return "ready in" in daemon.stderr
+            return READY in daemon.stderr
 
         wait_until(is_ready, "the daemon")
         return daemon
