@@ -1,5 +1,6 @@
 """The configuration file, reloads, and the daemon's side of systemd."""
 
+import os
 import signal
 import socket
 
@@ -104,7 +105,10 @@ def test_systemd_hears_of_each_state_and_its_watchdog_is_fed(product):
 def activate(product, *addresses):
     listen = [f"--listen={address}" for address in addresses]
     daemon = [DAEMON, "--state-dir", product.state_dir, "--runtime-dir", product.runtime_dir]
-    activator = product.processes.spawn(["systemd-socket-activate", *listen, *daemon])
+    # It clears the environment, and a sanitizer's reports would go where nobody looks.
+    options = os.environ.keys() & {"ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}
+    kept = [f"--setenv={name}={os.environ[name]}" for name in options]
+    activator = product.processes.spawn(["systemd-socket-activate", *listen, *kept, *daemon])
     wait_until(lambda: activator.stderr.count("Listening on") == len(listen), "the sockets")
     return activator
 
