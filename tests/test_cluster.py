@@ -297,8 +297,9 @@ def test_one_nodes_part_is_not_resumed_from_another(cluster):
 
 def test_a_job_names_its_nodes(cluster, tmp_path):
     """With squeue's answers as Slurm 22.05 gives them."""
+    sockets = cluster.product.runtime_dir
     for number, node in enumerate(cluster.start(0, 0), 1):
-        (tmp_path / f"n0{number}").symlink_to(node.runtime_dir)
+        (sockets / f"n0{number}").symlink_to(node.runtime_dir)
     squeue = tmp_path / "bin" / "squeue"
     squeue.parent.mkdir()
     squeue.write_text(
@@ -314,7 +315,7 @@ def test_a_job_names_its_nodes(cluster, tmp_path):
     squeue.chmod(0o755)
     product = cluster.product
     product.env["PATH"] = squeue.parent
-    start = [*PATIENT, "--host", "unix:%s/{}/client.sock" % tmp_path, "session", "start", "--job"]
+    start = [*PATIENT, "--host", f"unix:{sockets}/{{}}/client.sock", "session", "start", "--job"]
     session = product.json(*start, "120_4")
     assert session["config"]["selector"]["job"] == "124"
     assert [node["host"] for node in session["nodes"]] == ["n01", "n02"]

@@ -36,7 +36,7 @@ class Laptop:
 
     def __init__(self, product, env):
         self.processes = product.processes
-        self.env = {"ROCPROFD_RUNTIME_DIR": product.directory / "no-daemon", **env}
+        self.env = {"ROCPROFD_RUNTIME_DIR": product.runtime_dir / "no-daemon", **env}
 
     def client(self, *arguments):
         return self.processes.spawn([CLIENT, *PATIENT, *arguments], self.env)
