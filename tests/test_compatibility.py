@@ -177,3 +177,14 @@ def test_changes_to_the_output_are_told_from_additions(tmp_path):
     )
     lost = broken(FIRST / "reading_keys.txt", commands.reading_keys(client, FIRST))
     assert lost and all(".waves_started " in line for line in lost)
+
+
+def test_a_releases_folder_is_not_replaced_by_accident(processes, tmp_path):
+    """On a copy of the script, which can reach none of the real folders."""
+    (tmp_path / "scripts").mkdir()
+    script = shutil.copy(paths.REPOSITORY / "scripts" / "freeze-release", tmp_path / "scripts")
+    version = processes.run([DAEMON, "--version"]).split()[-1]
+    (tmp_path / "tests" / "compatibility" / version).mkdir(parents=True)
+    refused = processes.spawn([script], {"ROCPROFD_BUILD_DIR": paths.BUILD})
+    refused.finish(1)
+    assert f"tests/compatibility/{version} exists" in refused.stderr
