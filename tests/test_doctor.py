@@ -1,6 +1,7 @@
 """`rocprofctl doctor` finds what is wrong, and says how to fix it."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -31,6 +32,7 @@ def test_a_healthy_node_has_every_part_checked(product, runtime):
     assert "agent" not in found
 
 
+@pytest.mark.skipif(os.path.exists("/dev/kfd"), reason="this machine has a GPU")
 def test_what_keeps_all_from_being_recorded_fails(product):
     product.start_daemon("--session-quota=0", on_node=False)
     found = findings(product, status=1)

@@ -106,8 +106,8 @@ def test_the_manual_page_has_every_command_and_flag(program):
         named = (each for each in sections if each.startswith(" ".join(command) + " "))
         section = next(named) if len(command) > 1 else sections[0]
         assert flags_in(help) - {"-h", "--help"} <= set(re.split(r"[\s,]+", section)), command
-    for meaning in re.findall(r"^ {30}(\S.*)", help, re.M):
-        assert " ".join(meaning.split()) in " ".join(section.split())
+        for meaning in re.findall(r"^ {30}(\S.*)", help, re.M):
+            assert " ".join(meaning.split()) in " ".join(section.split()), command
 
 
 def complete(line, cwd=None):
