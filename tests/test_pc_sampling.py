@@ -6,16 +6,14 @@ import os
 import re
 import signal
 import subprocess
-import tempfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from support import paths
 from support.planted_kernel import PlantedKernel, assert_planted_shares
-from support.product import AGENT, CLIENT, READY
-from support.public_build import ALICE, BOB, PublicBuild
+from support.product import AGENT, CLIENT, DAEMON, READY
+from support.public_build import ALICE, BOB
 from support.runtime import Runtime, skip_outside_ci
 from support.virtual_node import LAUNCHER, PRELOAD
 from support.waiting import wait_until
@@ -263,39 +261,40 @@ def test_code_travels_once_per_content_and_only_when_needed(lab, product):
     assert product.stop_and_fetch(tracing).path.stat().st_size < padding
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")
 @pytest.mark.parametrize("method", ["debugfs", "host_trap"])
-def test_two_users_on_one_gpu_each_get_only_their_own(lab, product, node, processes, method):
-    with tempfile.TemporaryDirectory() as directory:
-        public = PublicBuild(Path(directory))
-        program = busy_program(ROCM6)
-        built = (LAUNCHER, CLIENT, program, AGENT, PRELOAD)
-        launcher, client, busy, *_ = map(public.publish, built)
-        env = product.env | public.publish_libraries(program)
-        node.directory = public.directory / "node"
-        lab.start_daemon(*ALLOW_ALL)
-        users = {}
-        for user, name in ((ALICE, "alice"), (BOB, "bob")):
-            kernel = PlantedKernel(public.directory, name)
-            flags = [f"--node={node.directory}", "--kernel-time=5ms", f"--pc-weights={kernel.rule}"]
-            process = processes.spawn([launcher, *flags, "--", client, "exec", busy], env, user)
-            process.expect("ready")
-            process.tell(f"run {kernel.path} {name}")
-            start = [client, "session", "start", f"--pc-sampling-method={method}"]
-            users[user] = (kernel, process, processes.spawn(start, product.env, user).finish())
+def test_two_users_on_one_gpu_each_get_only_their_own(
+    lab, product, node, processes, public_build, method
+):
+    if os.geteuid() != 0:
+        skip_outside_ci("acting as other users needs root")
+    program = busy_program(ROCM6)
+    built = (LAUNCHER, CLIENT, program, AGENT, PRELOAD)
+    launcher, client, busy, *_ = map(public_build.publish, built)
+    env = product.env | public_build.publish_libraries(program)
+    node.directory = public_build.directory / "node"
+    lab.start_daemon(*ALLOW_ALL)
+    users = {}
+    for user, name in ((ALICE, "alice"), (BOB, "bob")):
+        kernel = PlantedKernel(public_build.directory, name)
+        flags = [f"--node={node.directory}", "--kernel-time=5ms", f"--pc-weights={kernel.rule}"]
+        process = processes.spawn([launcher, *flags, "--", client, "exec", busy], env, user)
+        process.expect("ready")
+        process.tell(f"run {kernel.path} {name}")
+        start = [client, "session", "start", f"--pc-sampling-method={method}"]
+        users[user] = (kernel, process, processes.spawn(start, product.env, user).finish())
 
-        if method == "host_trap":
-            other = [client, "session", "start", "--pc-sampling-interval=2ms"]
-            refused = processes.spawn(other, product.env, BOB)
-            refused.finish(1)
-            assert "every 1000 us) by another user" in refused.stderr
-        for kernel, process, session in users.values():
-            lab.await_samples(session.strip(), 5000)
-            capture = product.stop_and_fetch(session.strip())
-            found = lab.annotate(capture)
-            kernel.assert_found_in(*found["kernels"])
-            rows = capture.rows("pc_sampling_host_trap")
-            assert {row["pid"] for row in rows} == {str(process.pid)}
+    if method == "host_trap":
+        other = [client, "session", "start", "--pc-sampling-interval=2ms"]
+        refused = processes.spawn(other, product.env, BOB)
+        refused.finish(1)
+        assert "every 1000 us) by another user" in refused.stderr
+    for kernel, process, session in users.values():
+        lab.await_samples(session.strip(), 5000)
+        capture = product.stop_and_fetch(session.strip())
+        found = lab.annotate(capture)
+        kernel.assert_found_in(*found["kernels"])
+        rows = capture.rows("pc_sampling_host_trap")
+        assert {row["pid"] for row in rows} == {str(process.pid)}
 
 
 @pytest.mark.parametrize("method", ["debugfs", "host_trap"])
@@ -473,20 +472,20 @@ def test_each_obstacle_has_its_own_error(lab, product):
     assert "locked down" in lab.refusal()
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
-def test_a_daemon_without_permission_says_so(product, node, processes):
-    with tempfile.TemporaryDirectory() as directory:
-        public = PublicBuild(Path(directory))
-        launcher, daemon, _ = map(public.publish, (LAUNCHER, paths.BIN / "rocprofd", PRELOAD))
-        on_node = [launcher, f"--node={directory}/node", "--"]
-        processes.run([*on_node, "true"])
-        product.env = {"ROCPROFD_RUNTIME_DIR": f"{directory}/run"}
-        command = [*on_node, daemon, f"--state-dir={directory}/state", "--allow-bar-sampling"]
-        started = processes.spawn(command, product.env, ALICE)
-        wait_until(lambda: READY in started.stderr)
-        details = {check["name"]: check["detail"] for check in product.json("doctor")["checks"]}
-        for source in ("debugfs", "pci_bar"):
-            assert "Permission denied; run rocprofd as root" in details[f"pc_sampling.{source}"]
+def test_a_daemon_without_permission_says_so(product, processes, public_build):
+    if os.geteuid() != 0:
+        skip_outside_ci("acting as another user needs root")
+    directory = public_build.directory
+    launcher, daemon, _ = map(public_build.publish, (LAUNCHER, DAEMON, PRELOAD))
+    on_node = [launcher, f"--node={directory}/node", "--"]
+    processes.run([*on_node, "true"])
+    product.env = {"ROCPROFD_RUNTIME_DIR": f"{directory}/run"}
+    command = [*on_node, daemon, f"--state-dir={directory}/state", "--allow-bar-sampling"]
+    started = processes.spawn(command, product.env, ALICE)
+    wait_until(lambda: READY in started.stderr)
+    details = {check["name"]: check["detail"] for check in product.json("doctor")["checks"]}
+    for source in ("debugfs", "pci_bar"):
+        assert "Permission denied; run rocprofd as root" in details[f"pc_sampling.{source}"]
 
 
 def test_doctor_says_why_a_source_is_unavailable(lab, product, node):
