@@ -115,7 +115,7 @@ class TestDisk:
         daemon.finish(1)
         assert re.search("Read-only file system.*--state-dir", daemon.stderr)
 
-    def test_a_program_needs_no_writable_place(self, product, runtime, disk, tmp_path):
+    def test_a_program_needs_no_writable_working_directory(self, product, runtime, disk, tmp_path):
         session = product.start()
         script = 'mount -t tmpfs -o ro none "$1" && cd "$1" && exec "$0"'
         (tmp_path / "cwd").mkdir()

@@ -8,6 +8,7 @@ import pytest
 
 from support import paths
 from support.ground_truth import assert_equals_log
+from support.perfetto_trace import PerfettoTrace
 from support.waiting import wait_until
 
 # hsa_interactive's `calls` makes these, and nothing else does.
@@ -64,9 +65,15 @@ class TestPolicies:
         program = product.interactive(interactive, ["0"], PATIENT)
         session = product.start("--policy=ring", "--buffer-size=8KB")
         program.tell("dispatch relu 40000", "dispatch vector_add 3")
-        calls = product.stop_and_fetch(session).kernel_calls()
+        capture = product.stop_and_fetch(session)
+        calls = capture.kernel_calls()
         assert set(calls) == {"relu", "vector_add"} and calls["relu"] < 10_000
         assert disk_use(product) < 64 << 10
+
+        timeline = product.directory / "ring.pftrace"
+        product.ctl("export", capture.path, "-f", "pftrace", "-o", timeline)
+        drawn = [each.name for each in PerfettoTrace(timeline).slices]
+        assert {name: drawn.count(name) for name in calls} == calls
 
     def test_lossless_stops_at_the_quota_and_says_why(self, product, interactive):
         product.start_daemon("--disk-quota", "256KB")
