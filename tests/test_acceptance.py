@@ -29,13 +29,6 @@ def keep_busy(product, runtime):
     return program
 
 
-def delivered(product, session, kind):
-    product.ctl("session", "flush", session)
-    accounts = product.show(session)["completeness"]["processes"]
-    counts = [count for account in accounts for count in account["counts"]]
-    return sum(int(count["delivered"]) for count in counts if count["kind"] == kind)
-
-
 @acceptance
 @pytest.mark.parametrize(
     "command, calls",
@@ -98,7 +91,7 @@ def test_samples_fall_in_the_running_kernel(product, runtime, method, permission
         if check["name"] == f"pc_sampling.{method}" and check["result"] != "RESULT_OK":
             skip_outside_ci(check["detail"])
     session = product.start("--pid", str(program.pid), f"--pc-sampling-method={method}")
-    wait_until(lambda: delivered(product, session, "KIND_PC_SAMPLE") >= 50, "50 samples")
+    wait_until(lambda: product.samples(session) >= 50, "50 samples")
     # A fast GPU may outrun the rings, which is counted, and is not what this is about.
     product.client("session", "stop", session).wait()
     capture = product.new_capture()

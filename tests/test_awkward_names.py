@@ -59,14 +59,7 @@ def test_in_a_snapshot(product, program):
 
 def test_in_pc_samples(product, program):
     session = product.start("--pc-sampling")
-
-    def has_samples():
-        product.ctl("session", "flush", session)
-        (account,) = product.show(session)["completeness"]["processes"]
-        counts = {count["kind"]: int(count["delivered"]) for count in account["counts"]}
-        return counts.get("KIND_PC_SAMPLE", 0) >= 500
-
-    wait_until(has_samples)
+    wait_until(lambda: product.samples(session) >= 500, "500 samples")
     capture = product.stop_and_fetch(session)
 
     text, as_json = (product.ctl("annotate", capture.path, *flags) for flags in ([], ["--json"]))

@@ -4,7 +4,8 @@ import signal
 
 import pytest
 
-from support.c_api import Driver, Kind, Status, records_of
+from support.c_api import Driver, Status, records_of
+from support.record_kinds import Kind
 from support.runtime import VERSIONS, Runtime
 from support.waiting import wait_until
 

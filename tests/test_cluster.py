@@ -188,13 +188,7 @@ def test_merges_samples_and_their_code(cluster, tmp_path):
         app = node.interactive(program("hsa_busy"), ["5ms"])
         app.tell(f"run {kernels[-1].path} {kernels[-1].name}")
     session = cluster.ctl("session", "start", "--pc-sampling").strip()
-
-    def samples(node):
-        processes = node.show(session)["completeness"]["processes"]
-        counts = [count for process in processes for count in process["counts"]]
-        return sum(int(c["delivered"]) for c in counts if c["kind"] == "KIND_PC_SAMPLE")
-
-    wait_until(lambda: min(map(samples, cluster.nodes)) > 2000, "samples")
+    wait_until(lambda: all(node.samples(session) > 2000 for node in cluster.nodes), "samples")
     cluster.ctl("session", "stop", session)
     annotated = cluster.product.json("annotate", cluster.fetch(session).path)["kernels"]
     by_name = {kernel["name"]: kernel for kernel in annotated}

@@ -13,6 +13,7 @@ from support import made_capture as made
 from support.browser import render
 from support.made_capture import MS, T0, US, MadeCapture, json_of, rocprofctl
 from support.perfetto_trace import PerfettoTrace
+from support.record_kinds import Kind
 
 FORMATS = ["csv", "pftrace", "chrome", "rocpd", "html"]
 
@@ -40,10 +41,12 @@ def everything(capture):
     process.call("hsa_amd_memory_async_copy", 300, 400, correlation_id=12)
     process.upload(4096, 4000, 5000, submit=350, correlation_id=12)
     process.add(
-        made.ALLOCATION, 500, 600, operation=made.ALLOCATE, address=0x7F00, bytes=64,
+        Kind.MEMORY_ALLOCATION, 500, 600, operation=made.ALLOCATE, address=0x7F00, bytes=64,
         gpu_id=made.gpu_id(0), correlation_id=13,
     )
-    process.add(made.ALLOCATION, 700, 800, operation=made.FREE, address=0x7F00, correlation_id=14)
+    process.add(
+        Kind.MEMORY_ALLOCATION, 700, 800, operation=made.FREE, address=0x7F00, correlation_id=14
+    )
     process.kernel("stuck", 6000, 6000, status=made.COMPLETION_NOT_SEEN, correlation_id=15)
     return capture.write()
 
@@ -413,7 +416,7 @@ def test_an_unknown_format_lists_the_known_ones(everything, tmp_path):
 def test_an_exported_folder_is_as_private_as_the_umask_says(capture, tmp_path, format_name):
     process = capture.process()
     process.kernel("traced", 0, 10)
-    process.add(made.SHADER_DATA, 0, 10, trace_id=1, gpu_id=made.gpu_id(0), is_last=1, data="11")
+    process.add(Kind.SHADER_DATA, 0, 10, trace_id=1, gpu_id=made.gpu_id(0), is_last=1, data="11")
     path, folder = capture.write(), tmp_path / "folder"
     before = os.umask(0o027)
     try:
@@ -425,7 +428,7 @@ def test_an_exported_folder_is_as_private_as_the_umask_says(capture, tmp_path, f
 
 def test_pc_samples_are_not_taken_for_calls(capture, tmp_path):
     process = capture.process()
-    process.add(made.PC_SAMPLE, 5, 5, pc=0x1000, gpu_id=made.gpu_id(0))
+    process.add(Kind.PC_SAMPLE, 5, 5, pc=0x1000, gpu_id=made.gpu_id(0))
     alone = rocprofctl("export", capture.write(), "-f", "pftrace", "-o", tmp_path / "o", status=3)
     assert "has no place for" in alone.stderr
 

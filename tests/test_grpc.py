@@ -8,8 +8,8 @@ import grpc
 import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
-from support.c_api import Kind
 from support.grpc_client import GrpcClient
+from support.record_kinds import Kind
 from support.runtime import VERSIONS, Runtime
 from support.waiting import wait_until
 

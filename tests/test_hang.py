@@ -18,6 +18,7 @@ from support.hostile_kernel import HostileKernel, assert_is_text
 from support.product import CLIENT
 from support.public_build import BOB
 from support.runtime import Runtime, skip_outside_ci
+from support.tls_daemon import serve_tls, tls_variables
 from support.waiting import wait_until
 
 EXAMPLE = paths.BIN / "rocprofd-example-job"
@@ -179,7 +180,7 @@ def test_the_manuals_example_hangs_as_it_says(product, node, tmp_path):
     product.start_daemon("--flight-recorder")
     assert node.directory == tmp_path / "node"
     commands = guide.blocks(guide.DOCS / "hang.md", "Try it")
-    guide.run(product.processes, commands, tmp_path, product.env)
+    guide.start(product.processes, commands, tmp_path, product.env).finish()
     await_text(lambda: product.client(*HANG), r"\n\nrank 5 .* is idle", '> "load_batch"$')
 
 
@@ -336,23 +337,12 @@ def test_another_user_sees_nothing(product, stuck, public_build):
 
 def test_a_monitor_sees_states_but_no_names(product, tmp_path):
     authority = Authority(tmp_path / "authority")
-    server, monitor = authority.issue("node", "IP:127.0.0.1"), authority.issue("watcher")
-    config = tmp_path / "rocprofd.toml"
-    config.write_text('[[client]]\nname = "watcher"\nrole = "monitor"\n')
-    daemon = product.start_daemon(
-        *("--flight-recorder", f"--config={config}", "--listen=127.0.0.1:0"),
-        *(f"--tls-cert={server.cert}", f"--tls-key={server.key}"),
-        f"--tls-client-ca={authority.cert}",
-    )
+    port = serve_tls(product, authority, "--flight-recorder", client="watcher", role="monitor")
     (secret := tmp_path / "secret").write_text("spin_wait")
     program = product.interactive(INTERACTIVE.with_name("hsa_stall"), ["spin_wait=forever"])
     program.tell(f"push {secret}", f"submit {secret}")
-    product.env |= {
-        "ROCPROFD_HOST": re.search(r"listening on (\S+)", daemon.stderr)[1],
-        "ROCPROFD_TLS_CERT": monitor.cert,
-        "ROCPROFD_TLS_KEY": monitor.key,
-        "ROCPROFD_TLS_CA": authority.cert,
-    }
+    product.env |= tls_variables(authority.issue("watcher"), authority)
+    product.env["ROCPROFD_HOST"] = f"127.0.0.1:{port}"
     process = await_state(product, "in_kernel")
     assert process["pid"] == program.pid and "spin_wait" not in json.dumps(process)
     assert "may not search command lines" in product.error(*HANG, "--name", "hsa")

@@ -4,15 +4,7 @@ import subprocess
 
 import pytest
 
-from support.made_capture import (
-    COPY,
-    DISPATCH,
-    END_BLOCK,
-    KERNEL_SYMBOL,
-    MARKER,
-    PROCESS_BLOCK,
-    START_BLOCK,
-)
+from support.made_capture import END_BLOCK, PROCESS_BLOCK, START_BLOCK
 from support.product import CLIENT
 from support.raw_capture import (
     BYTES,
@@ -26,12 +18,13 @@ from support.raw_capture import (
     varint,
     zstd_run,
 )
+from support.record_kinds import Kind
 
 MB = 1 << 20
 HUGE = 1 << 40
 MAX32 = (1 << 32) - 1
 MAX64 = (1 << 64) - 1
-PC_SAMPLE, SHADER_DATA, CODE_OBJECT, CODE_PIECE = 7, 9, 33, 0x110
+CODE_PIECE = 0x110
 DATA, DATA_SIZE, OPERATION, START, END, OWN_ID = 0, 4, 12, 16, 24, 40
 
 FORMATS = ("csv", "pftrace", "chrome", "rocpd", "pprof", "att", "html")
@@ -52,10 +45,10 @@ def capture(*blocks, gpu=b"", process=b"", session=b""):
             FILE_HEADER,
             block(START_BLOCK, field(1, field(5, field(2, 1) + gpu))),
             block(PROCESS_BLOCK, b"\x09" + (1).to_bytes(8, "little") + field(2, 100) + process),
-            block(CODE_OBJECT, constants({OPERATION: 1, OWN_ID: 1, 44: 1, 56: 4096}), 1),
-            block(DISPATCH, constants({START: 10, END: 10, 72: 1}), 1),
-            block(PC_SAMPLE, constants({START: 15, 56: 1}), 1),
-            block(SHADER_DATA, chunk, 1),
+            block(Kind.CODE_OBJECT, constants({OPERATION: 1, OWN_ID: 1, 44: 1, 56: 4096}), 1),
+            block(Kind.KERNEL_DISPATCH, constants({START: 10, END: 10, 72: 1}), 1),
+            block(Kind.PC_SAMPLE, constants({START: 15, 56: 1}), 1),
+            block(Kind.SHADER_DATA, chunk, 1),
             *blocks,
             block(END_BLOCK, field(10, field(1, 1)) + field(20, b"") + session),
         ]
@@ -82,30 +75,34 @@ def read_with_each_command(directory, contents):
 
 def many_symbols(process):
     ids = column(OWN_ID, DELTA, zstd_run(2, 1 << 16), 1 << 16)
-    return block(PROCESS_BLOCK, b"", process=process) + block(KERNEL_SYMBOL, ids, 1 << 16, process)
+    symbols = block(Kind.KERNEL_SYMBOL, ids, 1 << 16, process)
+    return block(PROCESS_BLOCK, b"", process=process) + symbols
 
 
 def long_name(kernel_id):
     name = column(DATA, BYTES, zstd_run(ord("x"), 4 * MB), 4 * MB)
-    return block(KERNEL_SYMBOL, constants({DATA_SIZE: 4 * MB, OWN_ID: kernel_id}) + name, 1)
+    return block(Kind.KERNEL_SYMBOL, constants({DATA_SIZE: 4 * MB, OWN_ID: kernel_id}) + name, 1)
 
 
 REFUSED = {
-    "block": (block(DISPATCH, b"", 1, size=MAX32), "the limit is 16777216"),
-    "records": (block(DISPATCH, b"", MAX32), "the record count"),
-    "column": (block(DISPATCH, column(START, PLAIN, b"\0", HUGE), 1), "too large"),
-    "stored column": (block(DISPATCH, bytes([START, PLAIN, 1]) + varint(HUGE), 1), "overruns"),
+    "block": (block(Kind.KERNEL_DISPATCH, b"", 1, size=MAX32), "the limit is 16777216"),
+    "records": (block(Kind.KERNEL_DISPATCH, b"", MAX32), "the record count"),
+    "column": (block(Kind.KERNEL_DISPATCH, column(START, PLAIN, b"\0", HUGE), 1), "too large"),
+    "stored column": (
+        block(Kind.KERNEL_DISPATCH, bytes([START, PLAIN, 1]) + varint(HUGE), 1),
+        "overruns",
+    ),
     "data column": (
-        block(KERNEL_SYMBOL, constants({DATA_SIZE: 1}) + column(DATA, BYTES, b"\0", HUGE), 1),
+        block(Kind.KERNEL_SYMBOL, constants({DATA_SIZE: 1}) + column(DATA, BYTES, b"\0", HUGE), 1),
         "too large",
     ),
-    "name": (block(KERNEL_SYMBOL, constants({DATA_SIZE: MAX32}), 1), "overruns"),
+    "name": (block(Kind.KERNEL_SYMBOL, constants({DATA_SIZE: MAX32}), 1), "overruns"),
     "frame's header": (
-        block(DISPATCH, column(START, PLAIN, zstd_run(0, 8, claimed=HUGE), 8), 8),
+        block(Kind.KERNEL_DISPATCH, column(START, PLAIN, zstd_run(0, 8, claimed=HUGE), 8), 8),
         "does not decompress",
     ),
     "frame": (
-        block(DISPATCH, column(START, PLAIN, zstd_run(0, 1024 * MB), 8), 8),
+        block(Kind.KERNEL_DISPATCH, column(START, PLAIN, zstd_run(0, 1024 * MB), 8), 8),
         "does not decompress",
     ),
     "message": (block(PROCESS_BLOCK, b"\x22" + varint(2000 * MB)), "a valid rocprofd.v1.Process"),
@@ -144,10 +141,12 @@ def test_huge_counts_and_ids_take_no_room(tmp_path):
     counts = ("simd_count", "array_count", "num_xcc", "simd_per_cu", "max_waves_per_simd")
     contents = capture(
         code_piece(8, zstd_run(0, 8)),
-        block(DISPATCH, constants({START: 1 << 62, END: 1 << 62, 72: MAX32, 76: MAX32}), 1),
-        block(COPY, constants({START: 1, END: 1, 72: MAX64}), 1),
-        block(MARKER, constants({OPERATION: 2, START: 1, END: MAX64 - 1, 48: MAX32}), 1),
-        block(SHADER_DATA, constants({OWN_ID: MAX64, 56: HUGE, 64: 1, 68: MAX32}), 1),
+        block(
+            Kind.KERNEL_DISPATCH, constants({START: 1 << 62, END: 1 << 62, 72: MAX32, 76: MAX32}), 1
+        ),
+        block(Kind.MEMORY_COPY, constants({START: 1, END: 1, 72: MAX64}), 1),
+        block(Kind.MARKER, constants({OPERATION: 2, START: 1, END: MAX64 - 1, 48: MAX32}), 1),
+        block(Kind.SHADER_DATA, constants({OWN_ID: MAX64, 56: HUGE, 64: 1, 68: MAX32}), 1),
         gpu=b"".join(field(number, MAX32) for number in (1, 3, 8))
         + b"".join(field(10, field(1, name.encode()) + field(2, HUGE)) for name in counts),
         process=field(13, MAX32),

@@ -1,7 +1,6 @@
 """An installation that has been moved, and the examples built against it."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -11,17 +10,12 @@ import pytest
 
 from support import paths
 from support.grpc_client import generate_stubs
+from support.process import run
 from support.runtime import VERSIONS, Runtime
 from support.waiting import wait_until
 
 EXAMPLES = paths.REPOSITORY / "examples"
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
-
-
-def run(*command, **env):
-    done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +33,8 @@ def build_with_cmake(prefix, directory):
 
 def build_with_pkg_config(prefix, directory):
     search_path = prefix / "lib" / "pkgconfig"
-    flags = run("pkg-config", "--cflags", "--libs", "rocprofd", PKG_CONFIG_PATH=search_path).split()
+    env = {"PKG_CONFIG_PATH": search_path}
+    flags = run("pkg-config", "--cflags", "--libs", "rocprofd", env=env).split()
     program = directory / "kernel_times"
     run("cc", "-std=c99", *STRICT, EXAMPLES / "c" / "kernel_times.c", *flags, "-o", program)
     return [program], {"LD_LIBRARY_PATH": prefix / "lib"}
@@ -108,7 +103,7 @@ def prolog_exports(prolog, **env):
 def test_the_slurm_prolog_loads_the_agent_as_rocprofctl_does(prefix, env, tmp_path):
     prolog = tmp_path / "link"
     prolog.symlink_to(prefix / "share" / "rocprofd" / "slurm" / "task-prolog")
-    expected = json.loads(run(prefix / "bin" / "rocprofctl", "--json", "env", **env))
+    expected = json.loads(run(prefix / "bin" / "rocprofctl", "--json", "env", env=env))
     del expected["ROCPROFD_RUNTIME_DIR"]
     assert prolog_exports(prolog, PATH="/nowhere", **env) == expected
     assert expected | prolog_exports(prolog, **expected) == expected

@@ -11,7 +11,7 @@ EXAMPLE = paths.BIN / "rocprofd-example-job"
 
 def follow(job, section, directory, replace=None):
     commands = guide.blocks(PAGE, section)
-    return guide.run(job.processes, commands, directory, job.env, replace)
+    return guide.start(job.processes, commands, directory, job.env, replace).finish()
 
 
 def test_a_job_that_has_stopped(example_job, tmp_path):

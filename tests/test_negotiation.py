@@ -9,7 +9,8 @@ import pytest
 
 from compatibility import peers
 from compatibility.peers import CONFIGURE, CONFIGURED, HELLO, WELCOME, Rings, Socket, record
-from support.made_capture import HSA_CALL, MARK, MARKER
+from support.made_capture import MARK
+from support.record_kinds import Kind
 from support.runtime import Runtime
 from support.waiting import TIMEOUT_SECONDS
 
@@ -45,7 +46,7 @@ def test_the_daemon_records_an_agent(product, age):
     version, clock, _, ring_bytes = struct.unpack_from("<IIII", welcome)
     assert version == 1
     sequence, kinds = struct.unpack_from("<QQ", daemon.receive(CONFIGURE)[0])
-    assert kinds == 1 << MARKER
+    assert kinds == Kind.MARKER.bit
 
     rings, now = Rings(memory, ring_bytes), peers.read_clock(clock)
     if age == "newer":
@@ -54,7 +55,8 @@ def test_the_daemon_records_an_agent(product, age):
         rings.write(1, record(UNKNOWN_EVENT, 1, now, b"\xff" * 24, b"new"))
     daemon.send(CONFIGURED, sized(struct.pack("<QI", sequence, 1), peers.CONFIGURED_BYTES, age))
     for number, text in enumerate((b"first", b"second")):
-        rings.write(1, record(MARKER, MARK, now, sized(struct.pack("<Q", number), 16, age), text))
+        fields = sized(struct.pack("<Q", number), 16, age)
+        rings.write(1, record(Kind.MARKER, MARK, now, fields, text))
     daemon.socket.close()
 
     marks = product.stop_and_fetch(session).rows("marker_api_trace")
@@ -91,7 +93,7 @@ def welcome_agent(product, version, age):
 @pytest.mark.parametrize("age", AGES)
 def test_the_agent_records_for_a_daemon(product, age):
     program, agent, rings = welcome_agent(product, 1, age)
-    kinds, functions = 1 << HSA_CALL, 1 << LOAD_READ_INDEX
+    kinds, functions = Kind.HSA_CALL.bit, 1 << LOAD_READ_INDEX
     if age == "newer":
         kinds, functions = kinds | 1 << UNKNOWN_EVENT, functions | 1 << 1023
     fields = struct.pack("<QQ", 1, kinds) + functions.to_bytes(128, "little")
@@ -101,7 +103,7 @@ def test_the_agent_records_for_a_daemon(product, age):
     program.expect("ready")
     program.tell("calls 5")
     events = [event for ring in range(1, rings.used.value) for event in rings.read(ring)]
-    assert events == 5 * [(HSA_CALL, LOAD_READ_INDEX)]
+    assert events == 5 * [(Kind.HSA_CALL, LOAD_READ_INDEX)]
     program.finish()
 
 

@@ -9,18 +9,13 @@ from pathlib import Path
 import pytest
 
 from support import paths
+from support.process import run
 from support.runtime import skip_outside_ci
 from support.scratch_machine import HIP_PROGRAM, ScratchMachine
 
 PROGRAMS = {"rocprofctl": 1, "rocprofd": 8, "rocprofd-vgpu": 1}
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 CONFIGURATION = "/etc/rocprofd/rocprofd.toml"
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def check_dependencies(packages):

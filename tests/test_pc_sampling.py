@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.planted_kernel import PlantedKernel, assert_planted_shares
-from support.product import AGENT, CLIENT, DAEMON, READY
+from support.product import AGENT, CLIENT, DAEMON, READY, count_samples
 from support.public_build import ALICE, BOB
 from support.runtime import Runtime, skip_outside_ci
 from support.virtual_node import LAUNCHER, PRELOAD
@@ -67,13 +67,9 @@ class Lab:
         self.product.processes.run(self.product.node.command("true"))
         return self.product.node.directory / "machine/root" / path
 
-    def samples(self, session):
-        self.product.ctl("session", "flush", session)
-        return count_samples(self.product.show(session))
-
     def await_samples(self, session, more=2000):
-        goal = self.samples(session) + more
-        wait_until(lambda: self.samples(session) >= goal, f"{goal} samples")
+        goal = self.product.samples(session) + more
+        wait_until(lambda: self.product.samples(session) >= goal, f"{goal} samples")
 
     def record(self, *flags, samples=2000):
         session = self.product.start("--pc-sampling", *flags)
@@ -85,12 +81,6 @@ class Lab:
 
     def refusal(self, *flags, status=1):
         return self.product.error("session", "start", "--pc-sampling", *flags, status=status)
-
-
-def count_samples(session):
-    accounts = session["completeness"]["processes"]
-    counts = [count for account in accounts for count in account["counts"]]
-    return sum(int(count["delivered"]) for count in counts if count["kind"] == "KIND_PC_SAMPLE")
 
 
 def is_sampling(process):

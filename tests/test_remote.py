@@ -21,6 +21,7 @@ from support.product import CLIENT
 from support.public_build import ALICE
 from support.runtime import VERSIONS, Runtime, skip_outside_ci
 from support.thread_traces import logged_streams
+from support.tls_daemon import listening_port, serve_tls, tls_variables
 from support.waiting import wait_until
 
 PATIENT = ("--connect-timeout", "60s")
@@ -73,22 +74,8 @@ def authority(tmp_path):
     return Authority(tmp_path / "site")
 
 
-def listening_port(daemon):
-    return int(wait_until(lambda: re.search(r"listening on \S+:(\d+)", daemon.stderr))[1])
-
-
-def serve_tls(product, authority):
-    own = authority.issue("node", "IP:127.0.0.1")
-    config = product.directory / "rocprofd.toml"
-    config.write_text('[[client]]\nname = "operator"\nrole = "admin"\n')
-    files = [f"--tls-cert={own.cert}", f"--tls-key={own.key}", f"--tls-client-ca={authority.cert}"]
-    daemon = product.start_daemon(f"--config={config}", "--listen=127.0.0.1:0", *files)
-    return listening_port(daemon)
-
-
 def holding(product, certificate, authority):
-    variables = {"CERT": certificate.cert, "KEY": certificate.key, "CA": authority.cert}
-    return Laptop(product, {f"ROCPROFD_TLS_{name}": path for name, path in variables.items()})
+    return Laptop(product, tls_variables(certificate, authority))
 
 
 def large_session(product):
@@ -251,7 +238,7 @@ def test_the_kernel_engineers_guide(product, laptop, sshd, node, tmp_path):
     gemm.chmod(0o755)
 
     page = guide.blocks(guide.DOCS / "guides" / "kernel-engineer.md")
-    output = guide.run(product.processes, page, tmp_path, laptop.env)
+    output = guide.start(product.processes, page, tmp_path, laptop.env).finish()
     assert kernel.spots[0].instruction in output and f"gemm.cl:{kernel.spots[0].line}" in output
     (written,) = logged_streams(node)
     (exported,) = (tmp_path / "gemm-trace").glob("*.att")
@@ -263,14 +250,13 @@ def test_the_manuals_certificate_set_up(product, tmp_path):
         return guide.blocks(guide.DOCS / "remote.md", section)
 
     processes, address = product.processes, {"DNS:n01.example": "IP:127.0.0.1"}
-    guide.run(processes, texts("Set up certificates"), tmp_path, replace=address)
+    guide.start(processes, texts("Set up certificates"), tmp_path, replace=address).finish()
     here = {"0.0.0.0:7000": f"127.0.0.1:0 --state-dir {product.state_dir}", '"alice"': f'"{ALICE}"'}
     daemon = guide.start(
         processes, texts("Start the daemon"), tmp_path, product.env, here, product.node.command()
     )
-    port = wait_until(lambda: re.search(r"listening on \S+:(\d+)", daemon.stderr))[1]
-    there = {"n01.example:7000": f"127.0.0.1:{port}"}
-    output = guide.run(processes, texts("Connect"), tmp_path, replace=there)
+    there = {"n01.example:7000": f"127.0.0.1:{listening_port(daemon)}"}
+    output = guide.start(processes, texts("Connect"), tmp_path, replace=there).finish()
     assert "Virtual gfx90a" in output and f'"owner_uid": {ALICE}' in output
 
 

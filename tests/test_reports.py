@@ -12,6 +12,7 @@ import pytest
 from support import made_capture as made
 from support import paths
 from support.made_capture import MS, T0, US, MadeCapture, json_of, rocprofctl
+from support.record_kinds import Kind
 
 
 @pytest.fixture
@@ -72,7 +73,7 @@ def test_copies_allocations_calls_and_marks(capture):
     process = capture.process()
     process.upload(1 << 20, 0, 1 * MS)
     process.upload(3 << 20, 1 * MS, 2 * MS)
-    process.add(made.ALLOCATION, 0, 70, operation=made.ALLOCATE, bytes=4096)
+    process.add(Kind.MEMORY_ALLOCATION, 0, 70, operation=made.ALLOCATE, bytes=4096)
     process.call("hipMalloc", 0, 90)
     process.call("hsa_init", 0, 30)
     process.marker("epoch", 5, 5, made.MARK)
@@ -113,7 +114,7 @@ def test_work_without_an_end_is_listed_and_not_counted(capture):
 def test_what_is_missing_is_said_and_the_report_still_printed(capture):
     process = capture.process()
     process.kernel("k", 0, 100)
-    process.add(made.QUEUE, 0, 0, queue_id=4, gpu_id=made.gpu_id(1), status=1)
+    process.add(Kind.QUEUE, 0, 0, queue_id=4, gpu_id=made.gpu_id(1), status=1)
     capture.completeness = {
         "complete": False,
         "problems": ["pid 200 has no agent."],

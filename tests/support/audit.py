@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from support.c_api import Kind
 from support.grpc_client import GrpcClient
+from support.record_kinds import Kind
 
 Identity = tuple[int, ...]
 _FIRST_CATALOG_KIND = 32

@@ -20,20 +20,6 @@ class Status(enum.IntEnum):
     IN_CALLBACK = 10
 
 
-class Kind(enum.IntEnum):
-    KERNEL_DISPATCH = 1
-    HSA_CALL = 2
-    HIP_CALL = 3
-    MEMORY_COPY = 4
-    MARKER = 6
-    CODE_OBJECT = 33
-    KERNEL_SYMBOL = 34
-
-    @property
-    def bit(self) -> int:
-        return 1 << self
-
-
 def records_of(batches: list[Json]) -> list[Json]:
     return [record for batch in batches for record in batch["records"]]
 

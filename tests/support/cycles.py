@@ -7,10 +7,10 @@ from dataclasses import fields
 from typing import Any
 
 from support.audit import Identity, audit
-from support.c_api import Kind
 from support.footprint import Footprint
 from support.grpc_client import GrpcClient
 from support.product import Product
+from support.record_kinds import Kind
 from support.runtime import Runtime
 
 _WINDOW_SECONDS = 0.01

@@ -46,15 +46,3 @@ def start(
     variables = dict(env or {})
     variables["PATH"] = f"{paths.BIN}:{variables.get('PATH', os.environ['PATH'])}"
     return processes.spawn([*inside, "bash", "-euxo", "pipefail", "-c", script], variables, cwd=cwd)
-
-
-def run(
-    processes: Processes,
-    texts: Sequence[str],
-    cwd: Path,
-    env: Mapping[str, str | Path] | None = None,
-    replace: Mapping[str, str | Path] | None = None,
-    inside: Command = (),
-) -> str:
-    """As start(), for blocks that must succeed. Returns their output."""
-    return start(processes, texts, cwd, env, replace, inside).finish()

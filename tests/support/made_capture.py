@@ -12,16 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from support import paths
+from support.record_kinds import Kind
 
 Fields = dict[str, Any]
 
-DISPATCH, HSA_CALL, HIP_CALL, COPY, ALLOCATION, MARKER, PC_SAMPLE = range(1, 8)
-SHADER_DATA = 9
-QUEUE, KERNEL_SYMBOL = 32, 34
 START_BLOCK, PROCESS_BLOCK, END_BLOCK = 0x100, 0x101, 0x102
 IN_FLIGHT, COMPLETION_NOT_SEEN, UNTIMED = 1, 2, 3
 MARK, NESTED_RANGE, PROCESS_RANGE = 1, 2, 3
-HOST_TO_DEVICE, DEVICE_TO_HOST = 2, 3
+HOST_TO_DEVICE = 2
 ALLOCATE, FREE = 1, 2
 
 # Tests give times from here. A double cannot hold times this late to the nanosecond.
@@ -66,7 +64,7 @@ class MadeProcess:
         raw = name.encode() if isinstance(name, str) else name
         if raw not in self._kernel_ids:
             kernel_id = self._kernel_ids[raw] = len(self._kernel_ids) + 1
-            self.add(KERNEL_SYMBOL, 0, 0, kernel_id=kernel_id, data=raw.hex(), **fields)
+            self.add(Kind.KERNEL_SYMBOL, 0, 0, kernel_id=kernel_id, data=raw.hex(), **fields)
         return self._kernel_ids[raw]
 
     def work(self, kind: int, start: int, end: int, submit: int | None, **fields: Any) -> None:
@@ -83,18 +81,18 @@ class MadeProcess:
         **fields: Any,
     ) -> None:
         defaults = {"kernel_id": self.symbol(name), "gpu_id": gpu_id(gpu), "queue_id": 1}
-        self.work(DISPATCH, start, end, submit, **{**defaults, **fields})
+        self.work(Kind.KERNEL_DISPATCH, start, end, submit, **{**defaults, **fields})
 
     def upload(
         self, size: int, start: int, end: int, submit: int | None = None, **fields: Any
     ) -> None:
         defaults = {"operation": HOST_TO_DEVICE, "destination_gpu_id": gpu_id(0), "bytes": size}
-        self.work(COPY, start, end, submit, **{**defaults, **fields})
+        self.work(Kind.MEMORY_COPY, start, end, submit, **{**defaults, **fields})
 
     def call(
         self, function: str, start: int, end: int, words: Sequence[int] = (), **fields: Any
     ) -> None:
-        kind = HIP_CALL if function.startswith("hip") else HSA_CALL
+        kind = Kind.HIP_CALL if function.startswith("hip") else Kind.HSA_CALL
         data = struct.pack(f"<{len(words)}Q", *words).hex()
         self.add(kind, start, end, operation=_FUNCTION_IDS[function], data=data, **fields)
 
@@ -102,7 +100,7 @@ class MadeProcess:
         self, text: str | bytes, start: int, end: int, operation: int = NESTED_RANGE, **fields: Any
     ) -> None:
         raw = text.encode() if isinstance(text, str) else text
-        self.add(MARKER, start, end, operation=operation, data=raw.hex(), **fields)
+        self.add(Kind.MARKER, start, end, operation=operation, data=raw.hex(), **fields)
 
 
 class MadeCapture:
@@ -146,7 +144,7 @@ class MadeCapture:
                 for first in range(0, len(records), records_per_block):
                     some = records[first:first + records_per_block]
                     blocks.append({"type": kind, "process": key, "records": some})
-                if kind < QUEUE:
+                if kind < Kind.QUEUE:
                     events += len(records)
                     counts.append(
                         {"kind": kind, "produced": len(records), "delivered": len(records)}

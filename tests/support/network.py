@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 from support import paths
+from support.process import run
 from support.public_build import ALICE, BOB
 
 PASSWORD = "open sesame"
@@ -18,10 +19,6 @@ _SERVE = """mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd &&
 mount --bind "$0/passwd" /etc/passwd && mount --bind "$0/shadow" /etc/shadow &&
 exec /usr/sbin/sshd -i -f "$0/sshd_config" -E "$0/sshd.log"
 """
-
-
-def _output(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
 class _Listener:
@@ -62,9 +59,9 @@ class Sshd(_Listener):
         self.home = directory
         self._servers: list[subprocess.Popen[bytes]] = []
         for key in ("host_key", "user_key"):
-            _output("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", directory / key)
+            run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", directory / key)
         (directory / "user_key.pub").chmod(0o644)
-        secret = _output("openssl", "passwd", "-6", PASSWORD)
+        secret = run("openssl", "passwd", "-6", PASSWORD).strip()
         accounts = {"root": 0, "me": 0, "alice": ALICE, "bob": BOB, "sshd": 61000}
         (directory / "passwd").write_text(
             "".join(f"{n}:x:{u}:{u}::{directory}:/bin/sh\n" for n, u in accounts.items())

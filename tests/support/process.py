@@ -18,6 +18,20 @@ def _read(file: IO[bytes], start: int = 0) -> bytes:
     return os.pread(file.fileno(), os.fstat(file.fileno()).st_size - start, start)
 
 
+def _environment_with(env: Mapping[str, str | Path] | None) -> dict[str, str]:
+    return os.environ | {name: str(value) for name, value in (env or {}).items()}
+
+
+def run(
+    *command: str | Path, env: Mapping[str, str | Path] | None = None, cwd: Path | None = None
+) -> str:
+    """The output of a tool that must succeed, such as a compiler. `env` adds to the test's."""
+    variables = _environment_with(env)
+    done = subprocess.run(command, env=variables, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
 class Process:
     """A command in a process group of its own.
 
@@ -42,7 +56,7 @@ class Process:
             stdout=self._stdout,
             stderr=self._stderr,
             bufsize=0,
-            env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+            env=_environment_with(env),
             cwd=cwd,
             user=user,
             group=user,

@@ -26,6 +26,13 @@ Environment = Mapping[str, str | Path]
 Json = Any
 
 
+def count_samples(session: Json) -> int:
+    """The PC samples that were delivered, by what `session show` gives."""
+    accounts = session["completeness"]["processes"]
+    counts = [count for account in accounts for count in account["counts"]]
+    return sum(int(count["delivered"]) for count in counts if count["kind"] == "KIND_PC_SAMPLE")
+
+
 class Capture:
     """A .rocap file, seen through `report` and `export`."""
 
@@ -181,6 +188,11 @@ class Product:
 
     def show(self, session: str) -> Json:
         return self.json("session", "show", session)
+
+    def samples(self, session: str) -> int:
+        """The PC samples that a running session has so far."""
+        self.ctl("session", "flush", session)
+        return count_samples(self.show(session))
 
     def await_end(self, session: str) -> Json:
         def ended() -> Json:

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from support.audit import audit
-from support.c_api import Kind
 from support.footprint import Footprint
 from support.grpc_client import GrpcClient
 from support.process import Process
 from support.product import CLIENT, Product
+from support.record_kinds import Kind
 from support.runtime import Runtime
 from support.waiting import wait_until
 

@@ -1,0 +1,21 @@
+"""rocprofd_kind_t, of include/rocprofd/records.h."""
+
+import enum
+
+
+class Kind(enum.IntEnum):
+    KERNEL_DISPATCH = 1
+    HSA_CALL = 2
+    HIP_CALL = 3
+    MEMORY_COPY = 4
+    MEMORY_ALLOCATION = 5
+    MARKER = 6
+    PC_SAMPLE = 7
+    SHADER_DATA = 9
+    QUEUE = 32
+    CODE_OBJECT = 33
+    KERNEL_SYMBOL = 34
+
+    @property
+    def bit(self) -> int:
+        return 1 << self
