@@ -19,6 +19,7 @@ from support.process import Processes
 from support.product import Product
 from support.public_build import PublicBuild
 from support.runtime import VERSIONS, Runtime, skip_outside_ci
+from support.sampling_lab import Lab
 from support.virtual_node import VirtualNode
 
 pytest.register_assert_rewrite("support.ground_truth")
@@ -81,6 +82,12 @@ def product(tmp_path: Path, node: VirtualNode, processes: Processes) -> Iterator
     made = Product(tmp_path, node, processes)
     yield made
     made.close()
+
+
+@pytest.fixture
+def lab(product: Product) -> Lab:
+    """For PC sampling. Its daemon is not started yet."""
+    return Lab(product)
 
 
 @pytest.fixture

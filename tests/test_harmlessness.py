@@ -14,6 +14,7 @@ import pytest
 from support import paths
 from support.ground_truth import TOLERANCE_NS, assert_equals_log
 from support.product import AGENT
+from support.runtime import Runtime, skip_outside_ci
 from support.waiting import wait_until
 
 EVERYTHING = ("--sys-trace", "--arguments")
@@ -270,3 +271,19 @@ def test_a_restart_leaves_only_the_rings_in_use_mapped(product, runtime):
         program.tell("dispatch matrix_multiply 7")
         product.kill_daemon()
     wait_until(old_regions_are_small, "the old rings to be unmapped")
+
+
+@pytest.mark.parametrize("mode", ["intercept", "7.2"])
+def test_rocm_7_2_is_never_shown_a_batch_that_would_overrun_its_heap(product, mode):
+    """No 7.2 is at hand, so 6.3.3 wears its version. `intercept` shows what the count would be."""
+    runtime = Runtime("6.3.3")
+    if not runtime.directory.is_dir():
+        skip_outside_ci("the build has no ROCm 6.3.3")
+    product.start_daemon()
+    session = product.start("--kernel-trace")
+    env = {"OTHER_TOOL": mode, "HSA_TOOLS_LIB": f"{OTHER_TOOL} {AGENT}"}
+    program = product.spawn(runtime.program("hsa_habits"), "batch", env=env)
+    (batch,) = re.findall(r"batch=(\d+)", program.finish())
+    assert int(batch) == (1 if mode == "7.2" else 300)
+    assert product.spawn(runtime.program("hsa_overflow"), env=env).finish()
+    assert_equals_log(product.stop_and_fetch(session), product.node.dispatches())
