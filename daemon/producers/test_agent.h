@@ -11,6 +11,7 @@
 #include "base/unique_fd.h"
 #include "rocprofd/abi/control.h"
 #include "rocprofd/abi/shared_memory.h"
+#include "rocprofd/abi/thread_trace.h"
 
 namespace rocprofd::daemon {
 
@@ -49,7 +50,11 @@ class TestAgent {
       }
       UniqueFd memory(passed);
       abi::ParseMessage({packet, packet + size}, configure_);
-      if (abi::ParseMessage({packet, packet + size}, welcome_)) Map(std::move(memory));
+      if (abi::ParseMessage({packet, packet + size}, welcome_)) {
+        Map(std::move(memory));
+      } else if (abi::ThreadTraceOffer offer; abi::ParseMessage({packet, packet + size}, offer)) {
+        trace_memory_ = std::move(memory);
+      }
     }
   }
 
@@ -58,6 +63,9 @@ class TestAgent {
 
   // Null until it has been welcomed.
   abi::SharedHeader* header() { return header_; }
+
+  // The memfd of the last ThreadTraceOffer.
+  int trace_memory() const { return trace_memory_.get(); }
 
   // Appends, whether or not there is room.
   void Write(uint32_t ring, std::string_view bytes) {
@@ -82,6 +90,7 @@ class TestAgent {
 
   UniqueFd socket_;
   UniqueFd memory_;
+  UniqueFd trace_memory_;
   abi::Welcome welcome_;
   abi::Configure configure_;
   abi::SharedHeader* header_ = nullptr;

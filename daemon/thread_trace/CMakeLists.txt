@@ -10,3 +10,4 @@ target_sources(rocprofd_core PRIVATE
 rocprofd_unittests(thread_trace_settings_unittests
   SOURCES settings_unittest.cc LIBRARIES rocprofd_core)
 rocprofd_fuzzer(trace_channel_fuzzer.cc rocprofd_core)
+rocprofd_fuzzer(traced_process_fuzzer.cc rocprofd_core)
