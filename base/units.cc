@@ -20,6 +20,7 @@ struct Unit {
   double size;
 };
 
+// So that adding two cannot overflow.
 constexpr double kLargest = 0x1p62;
 
 std::string Normalized(std::string_view text) {
@@ -59,8 +60,10 @@ absl::StatusOr<uint64_t> ParseDuration(std::string_view text) {
 }
 
 absl::StatusOr<uint64_t> ParseSize(std::string_view text) {
+  constexpr char kExpected[] = "a size; give bytes, or a number and a unit, such as 64KB or 1.5GB";
   const std::string normal = Normalized(text);
   if (uint64_t bytes = 0; normal.starts_with("0x") && absl::SimpleHexAtoi(normal, &bytes)) {
+    if (static_cast<double>(bytes) > kLargest) return Invalid(text, kExpected);
     return bytes;
   }
   absl::string_view number = normal;
@@ -71,7 +74,7 @@ absl::StatusOr<uint64_t> ParseSize(std::string_view text) {
   }
   double count = 0;
   if (!absl::SimpleAtod(number, &count) || !(count >= 0 && count * unit <= kLargest)) {
-    return Invalid(text, "a size; give bytes, or a number and a unit, such as 64KB or 1.5GB");
+    return Invalid(text, kExpected);
   }
   return std::llround(count * unit);
 }

@@ -26,7 +26,8 @@ TEST(UnitsTest, ParsesSizesAsPeopleTypeThem) {
     EXPECT_EQ(ParseSize(text).value(), 256 * kMB) << text;
   }
   EXPECT_EQ(ParseSize("0x1B").value(), 27);
-  for (const char* text : {"", "MB", "-1", "1,000", "nan", "1e30", "12 parsecs", "1mk"}) {
+  for (const char* text :
+       {"", "MB", "-1", "1,000", "nan", "1e30", "12 parsecs", "1mk", "0xffffffffffffffff"}) {
     EXPECT_FALSE(ParseSize(text).ok()) << text;
   }
 }
