@@ -11,6 +11,7 @@ add_library(rocprofd_core STATIC
   log.cc
   node/gpu_usage.cc
   node/identity.cc
+  node/kernel_files.cc
   node/loaded_libraries.cc
   node/process_memory.cc
   node/process_stat.cc
@@ -45,7 +46,8 @@ add_library(rocprofd_core STATIC
   tenants/caller.cc
   tenants/connection_rate.cc
   tenants/ledger.cc
-  tenants/placement.cc)
+  tenants/placement.cc
+  tenants/pod_names.cc)
 target_link_libraries(rocprofd_core
   PUBLIC rocprofd_capture rocprofd_leases
   PRIVATE spdlog::spdlog PkgConfig::DAEMON_LIBRARIES)
@@ -78,7 +80,7 @@ rocprofd_unittests(daemon_unittests
           producers/agent_clock_unittest.cc producers/greeting_unittest.cc
           producers/rota_unittest.cc producers/shared_rings_unittest.cc sessions/id_map_unittest.cc
           sessions/kernel_filter_unittest.cc sessions/open_work_unittest.cc
-          storage/fetch_unittest.cc tenants/placement_unittest.cc
+          storage/fetch_unittest.cc tenants/placement_unittest.cc tenants/pod_names_unittest.cc
   LIBRARIES rocprofd_core)
 
 rocprofd_unittests(buffer_properties SOURCES sessions/buffer_properties_unittest.cc

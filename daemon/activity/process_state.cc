@@ -14,6 +14,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "daemon/node/kernel_files.h"
 #include "daemon/node/process_stat.h"
 
 namespace rocprofd::daemon {
@@ -40,12 +41,13 @@ bool IsFrozen(pid_t pid) {
     const std::string path = fmt::format("/sys/fs/cgroup{}{}", mount, file);
     return absl::StrContains(ReadFile(path).value_or(""), text);
   };
-  const std::string cgroups = ReadFile(fmt::format("/proc/{}/cgroup", pid)).value_or("");
+  const std::string cgroups = ReadFile(ProcFile(pid, "cgroup")).value_or("");
   for (const absl::string_view line : absl::StrSplit(cgroups, '\n')) {
     const std::vector<std::string> parts = absl::StrSplit(line, absl::MaxSplits(':', 2));
     if (parts.size() != 3) continue;
-    if (parts[1] == "freezer" && has("/freezer", parts[2] + "/freezer.state", "FROZEN"))
+    if (parts[1] == "freezer" && has("/freezer", parts[2] + "/freezer.state", "FROZEN")) {
       return true;
+    }
     // Version 2 is mounted alone, or beside version 1.
     for (const char* mount : {"", "/unified"}) {
       if (parts[1].empty() && has(mount, parts[2] + "/cgroup.events", "frozen 1")) return true;

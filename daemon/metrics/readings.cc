@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/node/kernel_files.h"
 #include "daemon/node/topology.h"
 #include "rocprofd/abi/clock.h"
 
@@ -48,7 +49,7 @@ ProcessCost ProcessCost::Read() {
   getrlimit(RLIMIT_NOFILE, &files);
   return {.cpu_seconds = static_cast<double>(abi::ReadNs(CLOCK_PROCESS_CPUTIME_ID)) / kSecond,
           .resident_bytes = resident_pages * getpagesize(),
-          .open_files = ListDirectory("/proc/self/fd").value_or(std::vector<std::string>()).size(),
+          .open_files = NamesIn("/proc/self/fd").size(),
           .max_files = files.rlim_cur};
 }
 

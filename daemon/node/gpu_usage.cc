@@ -1,7 +1,5 @@
 #include "daemon/node/gpu_usage.h"
 
-#include <absl/strings/numbers.h>
-
 #include <algorithm>
 #include <future>
 #include <map>
@@ -9,6 +7,7 @@
 #include <optional>
 
 #include "base/files.h"
+#include "daemon/node/kernel_files.h"
 #include "daemon/patient.h"
 #include "rocprofd/abi/clock.h"
 
@@ -17,13 +16,7 @@ namespace {
 
 using Reading = std::shared_future<v1::GpuUsage>;
 
-// A sensor that is absent, or whose GPU is being reset, gives an error.
-std::optional<int64_t> ReadNumber(const std::string& path) {
-  int64_t number = 0;
-  if (!absl::SimpleAtoi(ReadFile(path).value_or(""), &number)) return std::nullopt;
-  return number;
-}
-
+// A sensor that is absent, or whose GPU is being reset, is left out.
 void ReadSensors(const std::string& hwmon, v1::GpuUsage& usage) {
   auto either = [&](const char* preferred, const char* other) {
     const std::optional<int64_t> number = ReadNumber(hwmon + preferred);
@@ -40,10 +33,12 @@ void ReadSensors(const std::string& hwmon, v1::GpuUsage& usage) {
 
 v1::GpuUsage ReadDevice(const std::string& device) {
   v1::GpuUsage usage;
-  if (const auto used = ReadNumber(device + "/mem_info_vram_used"))
+  if (const auto used = ReadNumber(device + "/mem_info_vram_used")) {
     usage.set_vram_used_bytes(*used);
-  if (const auto all = ReadNumber(device + "/mem_info_vram_total"))
+  }
+  if (const auto all = ReadNumber(device + "/mem_info_vram_total")) {
     usage.set_vram_total_bytes(*all);
+  }
   // Asking a sleeping GPU would wake it.
   if (ReadFile(device + "/power/runtime_status").value_or("") == "suspended\n") {
     usage.set_busy_percent(0);
@@ -51,9 +46,7 @@ v1::GpuUsage ReadDevice(const std::string& device) {
   }
   if (const auto busy = ReadNumber(device + "/gpu_busy_percent")) usage.set_busy_percent(*busy);
   const std::string hwmons = device + "/hwmon/";
-  for (const std::string& name : ListDirectory(hwmons).value_or(std::vector<std::string>())) {
-    ReadSensors(hwmons + name, usage);
-  }
+  for (const std::string& name : NamesIn(hwmons)) ReadSensors(hwmons + name, usage);
   return usage;
 }
 
@@ -70,24 +63,23 @@ Reading StartReading(const std::string& device) {
 }
 
 // A partition's number stands in the place of the PCI function, which is always 0.
-std::string DeviceOf(const v1::Gpu& gpu, const std::string& sysfs) {
+std::string DeviceOf(const v1::Gpu& gpu) {
   const std::string& address = gpu.pci_address();
-  return sysfs + "/bus/pci/devices/" + address.substr(0, address.rfind('.')) + ".0";
+  return "/sys/bus/pci/devices/" + address.substr(0, address.rfind('.')) + ".0";
 }
 
 }  // namespace
 
-std::vector<v1::GpuUsage> ReadGpuUsage(const v1::Node& node, uint64_t patience_ns,
-                                       const std::string& sysfs) {
+std::vector<v1::GpuUsage> ReadGpuUsage(const v1::Node& node, uint64_t patience_ns) {
   const uint64_t deadline_ns = abi::BoottimeNs() + patience_ns;
   std::map<std::string, Reading> readings;
   for (const v1::Gpu& gpu : node.gpus()) {
-    const std::string device = DeviceOf(gpu, sysfs);
+    const std::string device = DeviceOf(gpu);
     if (!readings.contains(device)) readings[device] = StartReading(device);
   }
   std::vector<v1::GpuUsage> usages;
   for (const v1::Gpu& gpu : node.gpus()) {
-    const Reading& reading = readings[DeviceOf(gpu, sysfs)];
+    const Reading& reading = readings[DeviceOf(gpu)];
     const bool answered =
         ArrivesWithin(reading, deadline_ns - std::min(deadline_ns, abi::BoottimeNs()));
     v1::GpuUsage& usage = usages.emplace_back(answered ? reading.get() : v1::GpuUsage());

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "rocprofd/v1/activity.pb.h"
@@ -13,7 +12,6 @@ namespace rocprofd::daemon {
 // One for each of the node's GPUs, in order. Blocks for at most `patience_ns`, so it is not for the
 // loop's thread. The driver can hold a read for ever when a GPU hangs: that GPU is `unresponsive`,
 // and costs one waiting thread however often it is asked.
-std::vector<v1::GpuUsage> ReadGpuUsage(const v1::Node& node, uint64_t patience_ns,
-                                       const std::string& sysfs = "/sys");
+std::vector<v1::GpuUsage> ReadGpuUsage(const v1::Node& node, uint64_t patience_ns);
 
 }  // namespace rocprofd::daemon

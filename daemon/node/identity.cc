@@ -14,18 +14,16 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/node/kernel_files.h"
 #include "daemon/node/process_memory.h"
 #include "daemon/node/process_stat.h"
+#include "daemon/tenants/pod_names.h"
 
 namespace rocprofd::daemon {
 namespace {
 
 constexpr size_t kMaxCommandBytes = 4096;
 constexpr int kMaxAncestors = 256;
-
-std::string ProcFile(pid_t pid, std::string_view name) {
-  return fmt::format("/proc/{}/{}", pid, name);
-}
 
 // The numbers on one line of /proc/PID/status.
 std::vector<uint32_t> StatusNumbers(const std::string& status, absl::string_view label) {
@@ -39,10 +37,8 @@ std::vector<uint32_t> StatusNumbers(const std::string& status, absl::string_view
   return numbers;
 }
 
-std::string& KubeletLogDirectory() {
-  static std::string directory;
-  return directory;
-}
+// Never destroyed, since threads that nobody joins identify processes too.
+PodNames* g_pod_names = nullptr;
 
 // A namespace's number is reused once it ends, so its cgroup is part of the name.
 std::string PidNamespaceOf(pid_t pid, const std::string& cgroups) {
@@ -71,10 +67,7 @@ std::optional<Thread> LiveThreadOf(pid_t pid) {
     return Thread{id, *cgroups};
   };
   if (std::optional<Thread> first = read(pid)) return first;
-  for (const std::string& name :
-       ListDirectory(ProcFile(pid, "task")).value_or(std::vector<std::string>())) {
-    pid_t id = 0;
-    if (!absl::SimpleAtoi(name, &id)) continue;
+  for (const uint32_t id : NumbersIn(ProcFile(pid, "task"))) {
     if (std::optional<Thread> other = read(id)) return other;
   }
   return std::nullopt;
@@ -116,7 +109,9 @@ pid_t ProcessIdentity::PidSeenBy(const ProcessIdentity& viewer) const {
   return inside && depth < namespace_pids.size() ? namespace_pids[depth] : 0;
 }
 
-void SetKubeletLogDirectory(std::string directory) { KubeletLogDirectory() = std::move(directory); }
+void SetKubeletLogDirectory(std::string directory) {
+  g_pod_names = new PodNames(std::move(directory));
+}
 
 absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
   constexpr size_t kEffective = 1;
@@ -136,7 +131,7 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
       .pid_namespace = pids.size() > 1 ? PidNamespaceOf(thread->id, cgroups) : "",
       .namespace_pids = {pids.begin(), pids.end()},
       .name = ValidUtf8(stat->name)};
-  NamePod(process.placement, KubeletLogDirectory());
+  if (g_pod_names != nullptr) g_pod_names->FillIn(process.placement);
   process.tenant = {uids[kEffective], ContainerOf(process), process.placement.pod_namespace};
   const std::string command =
       ReadProcessMemory(ProcFile(thread->id, "cmdline"), process.tenant, kMaxCommandBytes);
@@ -149,8 +144,9 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
 absl::StatusOr<ProcessIdentity> IdentifyPeer(const ucred& peer) {
   ASSIGN_OR_RETURN(ProcessIdentity process, Identify(peer.pid));
   // It may since have run a set-uid program, or died and left its pid to another.
-  if (process.tenant.uid != peer.uid)
+  if (process.tenant.uid != peer.uid) {
     return absl::PermissionDeniedError("the peer changed its user");
+  }
   return process;
 }
 

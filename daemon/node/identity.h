@@ -38,7 +38,7 @@ struct ProcessIdentity {
   pid_t PidSeenBy(const ProcessIdentity& viewer) const;
 };
 
-// Where pods' names are looked up. Set it before any thread identifies a process.
+// Where pods' names are looked up. Set it once, before any thread identifies a process.
 void SetKubeletLogDirectory(std::string directory);
 
 absl::StatusOr<ProcessIdentity> Identify(pid_t pid);

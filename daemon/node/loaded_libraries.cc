@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "daemon/node/kernel_files.h"
 #include "daemon/node/process_memory.h"
 #include "rocprofd/abi/control.h"
 
@@ -18,8 +19,7 @@ constexpr char kAgentLibrary[] = "librocprofd-agent.so";
 constexpr size_t kMaxFileBytes = 8 * kMB;
 
 std::string Read(const ProcessIdentity& process, std::string_view name) {
-  return ReadProcessMemory(fmt::format("/proc/{}/{}", process.id.pid, name), process.tenant,
-                           kMaxFileBytes);
+  return ReadProcessMemory(ProcFile(process.id.pid, name), process.tenant, kMaxFileBytes);
 }
 
 std::string VariableIn(const std::string& environment, const std::string& name) {
@@ -31,8 +31,7 @@ std::string VariableIn(const std::string& environment, const std::string& name) 
 
 bool SharesOurFiles(const ProcessIdentity& process) {
   std::error_code unreadable;
-  return std::filesystem::read_symlink(fmt::format("/proc/{}/ns/mnt", process.id.pid),
-                                       unreadable) ==
+  return std::filesystem::read_symlink(ProcFile(process.id.pid, "ns/mnt"), unreadable) ==
          std::filesystem::read_symlink("/proc/self/ns/mnt", unreadable);
 }
 

@@ -2,11 +2,11 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
-#include <fmt/core.h>
 
 #include <vector>
 
 #include "base/files.h"
+#include "daemon/node/kernel_files.h"
 
 namespace rocprofd::daemon {
 
@@ -15,7 +15,7 @@ std::optional<ProcessStat> ReadStat(pid_t pid) {
   constexpr size_t kState = 0, kParent = 1, kFlags = 6, kThreads = 17, kStartTime = 19,
                    kWaitChannel = 32, kExitCode = 49;
   constexpr uint32_t kExitingFlag = 0x4;
-  const std::string text = ReadFile(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const std::string text = ReadFile(ProcFile(pid, "stat")).value_or("");
   const size_t open = text.find('('), close = text.rfind(") ");
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
   const std::vector<std::string> fields = absl::StrSplit(text.substr(close + 2), ' ');

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/fuzzing.h"
 #include "daemon/node/topology.h"
+#include "daemon/tenants/pod_names.h"
 
 namespace rocprofd::fuzzing {
 namespace {
@@ -60,7 +61,7 @@ void Run(std::string_view input) {
   daemon::ProcessIdentity process{.placement = daemon::ParseCgroups(parts[kCgroups])};
   PutLog("pods", parts[kPodLog]);
   PutLog("containers", parts[kContainerLog]);
-  daemon::NamePod(process.placement, ScratchDirectory());
+  daemon::PodNames(ScratchDirectory()).FillIn(process.placement);
   CheckThatClientsCanRead(daemon::Describe(process, 0));
 
   for (size_t i = 0; i < std::size(kFiles); ++i) {

@@ -12,6 +12,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/node/kernel_files.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {
@@ -19,15 +20,8 @@ namespace {
 
 using Properties = google::protobuf::Map<std::string, uint64_t>;
 
-constexpr char kProcessDirectory[] = "/sys/class/kfd/kfd/proc";
-
 std::string ReadLine(const std::string& path) {
   return ValidUtf8(std::string(absl::StripAsciiWhitespace(ReadFile(path).value_or(""))));
-}
-
-uint32_t ReadNumber(const std::string& path) {
-  uint32_t number = 0;
-  return absl::SimpleAtoi(ReadLine(path), &number) ? number : 0;
 }
 
 // Lines of a name and a decimal number.
@@ -38,16 +32,6 @@ Properties ReadProperties(const std::string& path) {
     if (uint64_t value = 0; absl::SimpleAtoi(words.second, &value)) properties[words.first] = value;
   }
   return properties;
-}
-
-// In numerical order.
-std::vector<uint32_t> NumberedEntries(const std::string& directory) {
-  std::vector<uint32_t> numbers;
-  for (const std::string& name : ListDirectory(directory).value_or(std::vector<std::string>())) {
-    if (uint32_t number = 0; absl::SimpleAtoi(name, &number)) numbers.push_back(number);
-  }
-  std::ranges::sort(numbers);
-  return numbers;
 }
 
 void DescribeGpu(const std::string& sysfs, const std::string& directory, v1::Gpu& gpu) {
@@ -67,7 +51,7 @@ void DescribeGpu(const std::string& sysfs, const std::string& directory, v1::Gpu
   const std::string product =
       ReadLine(sysfs + "/bus/pci/devices/" + pci_address(0) + "/product_name");
   gpu.set_name(product.empty() ? "AMD " + gpu.architecture() : product);
-  for (const uint32_t bank : NumberedEntries(directory + "/mem_banks")) {
+  for (const uint32_t bank : NumbersIn(directory + "/mem_banks")) {
     const std::string path = fmt::format("{}/mem_banks/{}/properties", directory, bank);
     gpu.set_vram_bytes(gpu.vram_bytes() + ReadProperties(path)["size_in_bytes"]);
   }
@@ -85,11 +69,11 @@ v1::Node ReadNode(const std::string& sysfs) {
   *node.mutable_clock() = ReadClocks();
 
   const std::string nodes = sysfs + "/class/kfd/kfd/topology/nodes";
-  for (const uint32_t node_id : NumberedEntries(nodes)) {
+  for (const uint32_t node_id : NumbersIn(nodes)) {
     const std::string directory = fmt::format("{}/{}", nodes, node_id);
     Properties properties = ReadProperties(directory + "/properties");
     if (properties.empty()) continue;  // A device cgroup hides it.
-    if (const uint32_t gpu_id = ReadNumber(directory + "/gpu_id"); gpu_id != 0) {
+    if (const uint32_t gpu_id = ReadNumber(directory + "/gpu_id").value_or(0); gpu_id != 0) {
       v1::Gpu& gpu = *node.add_gpus();
       gpu.set_index(node.gpus_size() - 1);
       gpu.set_gpu_id(gpu_id);
@@ -130,15 +114,15 @@ absl::StatusOr<const v1::Gpu*> FindGpu(const v1::Node& node, std::string_view na
 }
 
 std::vector<pid_t> GpuProcesses() {
-  const std::vector<uint32_t> pids = NumberedEntries(kProcessDirectory);
+  const std::vector<uint32_t> pids = NumbersIn(kKfdProcesses);
   return {pids.begin(), pids.end()};
 }
 
 std::vector<uint32_t> GpusOfProcess(pid_t pid) {
-  const std::string queues = fmt::format("{}/{}/queues", kProcessDirectory, pid);
+  const std::string queues = KfdFile(pid, "queues");
   std::vector<uint32_t> gpu_ids;
-  for (const uint32_t queue : NumberedEntries(queues)) {
-    const uint32_t gpu_id = ReadNumber(fmt::format("{}/{}/gpuid", queues, queue));
+  for (const uint32_t queue : NumbersIn(queues)) {
+    const uint32_t gpu_id = ReadNumber(fmt::format("{}/{}/gpuid", queues, queue)).value_or(0);
     if (gpu_id != 0 && std::ranges::count(gpu_ids, gpu_id) == 0) gpu_ids.push_back(gpu_id);
   }
   return gpu_ids;

@@ -1,12 +1,11 @@
 #include "daemon/pc_sampling/pasid_owners.h"
 
-#include <fmt/core.h>
-
 #include <cstdlib>
 #include <filesystem>
 
 #include "base/files.h"
 #include "base/units.h"
+#include "daemon/node/kernel_files.h"
 #include "daemon/node/topology.h"
 #include "rocprofd/abi/clock.h"
 
@@ -19,13 +18,11 @@ constexpr std::string_view kPasidKey = "\npasid:";
 // Newer drivers give a process a PASID on each GPU, and tell it only here.
 std::vector<std::string> RenderNodeInfos(pid_t pid) {
   std::vector<std::string> paths;
-  const auto descriptors = ListDirectory(fmt::format("/proc/{}/fd", pid));
-  for (const std::string& fd : descriptors.value_or(std::vector<std::string>())) {
+  for (const std::string& fd : NamesIn(ProcFile(pid, "fd"))) {
     std::error_code closed;
-    const auto target =
-        std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), closed);
+    const auto target = std::filesystem::read_symlink(ProcFile(pid, "fd/" + fd), closed);
     if (target.native().starts_with("/dev/dri/renderD")) {
-      paths.push_back(fmt::format("/proc/{}/fdinfo/{}", pid, fd));
+      paths.push_back(ProcFile(pid, "fdinfo/" + fd));
     }
   }
   return paths;
@@ -47,8 +44,8 @@ std::shared_ptr<const ProcessIdentity> PasidOwners::Find(uint32_t pasid) {
 }
 
 uint32_t PasidOwners::PasidIn(const std::string& path) const {
+  if (path.starts_with(kKfdProcesses)) return ReadNumber(path).value_or(0);
   const std::string text = ReadFile(path, 4 * kKB).value_or("");
-  if (path.starts_with("/sys/")) return std::strtoul(text.c_str(), nullptr, 10);
   const size_t key = text.find(kPasidKey);
   if (key == std::string::npos || text.find(pci_address_) == std::string::npos) return 0;
   return std::strtoul(&text[key + kPasidKey.size()], nullptr, 10);
@@ -60,7 +57,7 @@ void PasidOwners::Scan() {
     absl::StatusOr<ProcessIdentity> identity = Identify(pid);
     if (!identity.ok()) continue;
     const auto process = std::make_shared<const ProcessIdentity>(*std::move(identity));
-    std::vector<std::string> paths = {fmt::format("/sys/class/kfd/kfd/proc/{}/pasid", pid)};
+    std::vector<std::string> paths = {KfdFile(pid, "pasid")};
     if (PasidIn(paths[0]) == 0) paths = RenderNodeInfos(pid);
     for (const std::string& path : paths) {
       const auto [owner, is_new] = owners_.try_emplace(PasidIn(path), Owner{process, path});

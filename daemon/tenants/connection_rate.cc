@@ -1,11 +1,11 @@
 #include "daemon/tenants/connection_rate.h"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/units.h"
+#include "daemon/node/kernel_files.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -17,7 +17,7 @@ constexpr uint64_t kCreditNs = 2048 * kPriceNs;
 // 0 if the process has ended, or we may not look.
 ino_t PidNamespaceOf(pid_t pid) {
   struct stat about;
-  return stat(fmt::format("/proc/{}/ns/pid", pid).c_str(), &about) == 0 ? about.st_ino : 0;
+  return stat(ProcFile(pid, "ns/pid").c_str(), &about) == 0 ? about.st_ino : 0;
 }
 
 }  // namespace

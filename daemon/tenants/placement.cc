@@ -1,13 +1,12 @@
 #include "daemon/tenants/placement.h"
 
 #include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <vector>
 
-#include "base/files.h"
-#include "base/text.h"
+#include "base/status.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -37,17 +36,12 @@ bool BeginsWith(absl::string_view path, const RE2& pattern, Groups*... groups) {
   return RE2::Consume(&rest, pattern, groups...);
 }
 
-std::vector<std::string> NamesIn(const std::string& directory) {
-  return ListDirectory(directory).value_or(std::vector<std::string>());
-}
-
 }  // namespace
 
 Placement ParseCgroups(std::string_view cgroups) {
   static const RE2 job(kSlurmJob), pod(kPod), container(kContainer);
   Placement found;
-  for (const absl::string_view line :
-       absl::StrSplit(absl::string_view(cgroups.data(), cgroups.size()), '\n')) {
+  for (const absl::string_view line : absl::StrSplit(ToAbsl(cgroups), '\n')) {
     const std::vector<absl::string_view> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
     if (fields.size() != 3) continue;
     const absl::string_view path = fields[2];
@@ -57,26 +51,6 @@ Placement ParseCgroups(std::string_view cgroups) {
   }
   std::ranges::replace(found.pod_uid, '_', '-');
   return found;
-}
-
-void NamePod(Placement& placement, const std::string& kubelet_log_dir) {
-  if (placement.pod_uid.empty()) return;
-  // NAMESPACE_NAME_UID. No Kubernetes name has an underscore.
-  for (const std::string& entry : NamesIn(kubelet_log_dir + "/pods")) {
-    const std::vector<std::string> parts = absl::StrSplit(ValidUtf8(entry), '_');
-    if (parts.size() != 3 || parts[2] != placement.pod_uid) continue;
-    placement.pod_namespace = parts[0];
-    placement.pod_name = parts[1];
-  }
-  // NAME_NAMESPACE_CONTAINER-ID.log
-  const std::string prefix = placement.pod_name + "_" + placement.pod_namespace + "_";
-  const std::string suffix = "-" + placement.container_id + ".log";
-  for (const std::string& entry : NamesIn(kubelet_log_dir + "/containers")) {
-    absl::string_view name = entry;
-    if (absl::ConsumePrefix(&name, prefix) && absl::ConsumeSuffix(&name, suffix)) {
-      placement.container_name = ValidUtf8({name.data(), name.size()});
-    }
-  }
 }
 
 }  // namespace rocprofd::daemon

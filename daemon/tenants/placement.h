@@ -22,7 +22,4 @@ struct Placement {
 // controls are believed: users and containers may name their own subtrees as they like.
 Placement ParseCgroups(std::string_view cgroups);
 
-// Fills in the names of a pod and its container, from those of the kubelet's log files.
-void NamePod(Placement& placement, const std::string& kubelet_log_dir);
-
 }  // namespace rocprofd::daemon

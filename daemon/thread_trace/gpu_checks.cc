@@ -1,20 +1,17 @@
 #include "daemon/thread_trace/gpu_checks.h"
 
-#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "daemon/node/kernel_files.h"
 #include "daemon/node/topology.h"
 
 namespace rocprofd::daemon {
 namespace {
 
 uint64_t VramUsedBy(pid_t pid, uint32_t gpu_id) {
-  const std::string path = fmt::format("/sys/class/kfd/kfd/proc/{}/vram_{}", pid, gpu_id);
-  uint64_t bytes = 0;
-  return absl::SimpleAtoi(ReadFile(path).value_or(""), &bytes) ? bytes : 0;
+  return ReadNumber(KfdFile(pid, fmt::format("vram_{}", gpu_id))).value_or(0);
 }
 
 bool IsAnotherTenantOn(uint32_t gpu_id, pid_t pid, const Tenant& owner) {
