@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <system_error>
 #include <thread>
+#include <utility>
 
 #include "base/units.h"
 #include "rocprofd/abi/clock.h"
@@ -39,7 +41,12 @@ WaveSampler::Subscription::Subscription(std::shared_ptr<WaveSampler> sampler)
   inbox_ = sampler_->inboxes_.emplace(sampler_->inboxes_.end());
   if (std::exchange(sampler_->has_thread_, true)) return;
   sampler_->failure_ = absl::OkStatus();
-  std::thread(&WaveSampler::Run, sampler_).detach();
+  try {
+    std::thread(&WaveSampler::Run, sampler_).detach();
+  } catch (const std::system_error&) {
+    sampler_->has_thread_ = false;
+    sampler_->failure_ = absl::ResourceExhaustedError("the daemon could not start another thread");
+  }
 }
 
 WaveSampler::Subscription::~Subscription() {
