@@ -29,8 +29,7 @@ bool IsHeld(const ProcessId& process) {
   return WhySilent(process) != v1::ProcessActivity::STATE_SILENT;
 }
 
-// One request's view of the node. Only the constructor and AddThoseWithoutAgent() are for a thread
-// other than the loop's.
+// One request's view of the node. Ask(), TakeAnswers() and TakeTheRest() are for the loop's thread.
 class Query {
  public:
   Query(const v1::GetActivityRequest& request, const ProcessIdentity& caller, Producers& producers,

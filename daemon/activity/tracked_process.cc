@@ -60,8 +60,9 @@ void TrackedProcess::OnCatalog(const rocprofd_record_t& record) {
 
 void TrackedProcess::OnEvents(RecordRange records) {
   for (const rocprofd_record_t& record : records) {
-    if (abi::IsEventKind(record.kind) && (kinds_ & abi::KindBit(record.kind)))
+    if (abi::IsEventKind(record.kind) && (kinds_ & abi::KindBit(record.kind))) {
       work_.OnEvent(record);
+    }
   }
   Charge();
 }

@@ -52,8 +52,9 @@ void WorkState::OnCatalog(const rocprofd_record_t& record) {
 
 void WorkState::OnEvent(const rocprofd_record_t& record) {
   // The agent cannot follow it to its end, but it shows that the process is moving.
-  if (record.status == ROCPROFD_WORK_UNTIMED)
+  if (record.status == ROCPROFD_WORK_UNTIMED) {
     last_end_ns_ = std::max(last_end_ns_, record.start_ns);
+  }
   if (record.status != ROCPROFD_WORK_IN_FLIGHT) return;
   if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH && record.size >= sizeof(rocprofd_dispatch_t)) {
     const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
@@ -122,8 +123,9 @@ void WorkState::ForgetWorkInFlight() {
 
 // With the dispatches whose Completions found the ring full.
 void WorkState::ForgetDestroyedQueues() {
-  if (std::ranges::none_of(queues_, [](const auto& queue) { return queue.second.destroyed; }))
+  if (std::ranges::none_of(queues_, [](const auto& queue) { return queue.second.destroyed; })) {
     return;
+  }
   absl::erase_if(dispatches_, [&](const auto& dispatch) {
     const auto queue = queues_.find(dispatch.second.queue_id);
     return queue != queues_.end() && queue->second.destroyed;
@@ -208,8 +210,9 @@ v1::Work WorkState::Describe(std::span<const abi::BlockedQueue> blocked, size_t 
   }
   DescribeRanges(work);
   for (v1::KernelTime& gpu : kernels_.Gpus()) *work.add_gpus() = std::move(gpu);
-  for (v1::KernelTime& kernel : kernels_.Longest(max_kernels))
+  for (v1::KernelTime& kernel : kernels_.Longest(max_kernels)) {
     *work.add_kernels() = std::move(kernel);
+  }
   return work;
 }
 

@@ -68,7 +68,7 @@ class BarSource final : public WaveSource {
       Register(kSqIndIndex) = slot.wave | slot.simd << 4 | kForceRead | index << 16;
       return Register(kSqIndData);
     };
-    // In the order of the driver's own dump for gfx9.
+    // In the order of the driver's own dump for gfx9, which begins with its format's number.
     const uint32_t dump[] = {1,
                              read(kStatus),
                              read(kPcLow),

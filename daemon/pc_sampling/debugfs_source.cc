@@ -11,8 +11,27 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr char kRoot[] = "/sys/kernel/debug/dri";
-constexpr unsigned long kSelectWave = 0xC0242000;
 constexpr size_t kDumpDwords = 8;  // All that we use, of any format.
+
+// What amdgpu_gprwave's ioctl takes.
+struct WaveSelection {
+  uint32_t reads_gprs = 0;
+  uint32_t engine;
+  uint32_t array;
+  uint32_t instance;
+  uint32_t wave;
+  uint32_t simd;
+  uint32_t xcc;
+  uint32_t gpr_selection[2] = {};
+};
+constexpr auto kSelectWave = _IOWR(0x20, 0, WaveSelection);
+static_assert(kSelectWave == 0xC0242000);
+
+// The older amdgpu_wave has the slot in the file's offset.
+uint64_t OffsetOf(const WaveSlot& slot) {
+  return uint64_t{slot.engine} << 7 | uint64_t{slot.array} << 15 | uint64_t{slot.instance} << 23 |
+         uint64_t{slot.wave} << 31 | uint64_t{slot.simd} << 37;
+}
 
 absl::Status WithRemedy(const absl::Status& status) {
   const char* remedy = absl::IsPermissionDenied(status)
@@ -68,17 +87,16 @@ class DebugfsSource final : public WaveSource {
   }
 
   absl::StatusOr<std::optional<Wave>> ReadSlot(const WaveSlot& slot) override {
-    uint64_t offset = 0;
-    if (selects_by_ioctl_) {
-      uint32_t selection[9] = {0,         slot.engine, slot.array, slot.instance,
-                               slot.wave, slot.simd,   slot.xcc};
-      if (ioctl(waves_.get(), kSelectWave, selection) != 0)
-        return ErrnoStatus("cannot select a wave");
-    } else {
-      offset = uint64_t{slot.engine} << 7 | uint64_t{slot.array} << 15 |
-               uint64_t{slot.instance} << 23 | uint64_t{slot.wave} << 31 |
-               uint64_t{slot.simd} << 37;
+    WaveSelection selection{.engine = slot.engine,
+                            .array = slot.array,
+                            .instance = slot.instance,
+                            .wave = slot.wave,
+                            .simd = slot.simd,
+                            .xcc = slot.xcc};
+    if (selects_by_ioctl_ && ioctl(waves_.get(), kSelectWave, &selection) != 0) {
+      return ErrnoStatus("cannot select a wave");
     }
+    const uint64_t offset = selects_by_ioctl_ ? 0 : OffsetOf(slot);
     uint32_t dump[kDumpDwords];
     if (pread(waves_.get(), dump, sizeof dump, offset) != sizeof dump) {
       return ErrnoStatus("cannot read a wave");

@@ -1,6 +1,7 @@
 #include "daemon/pc_sampling/sampling_config.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -87,7 +88,7 @@ void FillInInterval(PcSampling& sampling) {
 }
 
 std::string NameOf(SamplingMethod method) {
-  return absl::AsciiStrToLower(PcSampling::Method_Name(method).substr(sizeof "METHOD"));
+  return absl::AsciiStrToLower(absl::StripPrefix(PcSampling::Method_Name(method), "METHOD_"));
 }
 
 std::string Describe(const PcSampling& sampling) {

@@ -18,7 +18,7 @@ inline bool IsKfdMethod(SamplingMethod method) {
   return method == v1::PcSampling::METHOD_HOST_TRAP || method == v1::PcSampling::METHOD_STOCHASTIC;
 }
 
-// And for the dispatches that come with them.
+// Whether it has no kinds but samples, and the dispatches that come with them.
 bool AsksOnlyForSamples(const v1::Trace& trace);
 
 // Gives a KFD method its unit, and an interval unless it has one.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
+#include <utility>
 
 #include "capture/block.h"
 #include "daemon/activity/activity_query.h"
@@ -20,6 +22,17 @@ absl::Status CallerGone() { return absl::CancelledError("the request was cancell
 template <typename Request>
 std::optional<size_t> BufferOf(const Request& request) {
   return request.has_buffer() ? std::optional<size_t>(request.buffer()) : std::nullopt;
+}
+
+// Of `only`, or else of all the session's.
+std::vector<size_t> BuffersToFree(const v1::Session& session, std::optional<size_t> only) {
+  std::vector<size_t> buffers;
+  for (size_t i = 0; std::cmp_less(i, session.buffers_size()); ++i) {
+    if (only.value_or(i) == i && session.config().buffers(i).free_when_delivered()) {
+      buffers.push_back(i);
+    }
+  }
+  return buffers;
 }
 
 absl::StatusOr<v1::Session> AwaitEnd(BlockLog& log, Requests::Cancelled cancelled) {
@@ -121,13 +134,10 @@ absl::Status Requests::FetchBlocks(const v1::FetchRequest& request, Cancelled ca
   Fetch::Range range{.buffer = BufferOf(request), .offset = request.offset()};
   ASSIGN_OR_RETURN(Snapshot snapshot, request.follow() ? Look(request.id(), range.buffer)
                                                        : FlushAndLook(request.id(), range.buffer));
-  if (!request.follow()) range.limit = std::ranges::max(snapshot.offsets);
-  for (size_t i = 0; request.follow() && i < static_cast<size_t>(snapshot.session.buffers_size());
-       ++i) {
-    if (range.buffer.value_or(i) == i &&
-        snapshot.session.config().buffers(i).free_when_delivered()) {
-      range.buffers_to_free.push_back(i);
-    }
+  if (request.follow()) {
+    range.buffers_to_free = BuffersToFree(snapshot.session, range.buffer);
+  } else {
+    range.limit = std::ranges::max(snapshot.offsets);
   }
   v1::FetchBlocksResponse response;
   response.set_end_offset(range.limit.value_or(0));

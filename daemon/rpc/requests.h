@@ -12,9 +12,9 @@
 
 namespace rocprofd::daemon {
 
-// The parts of the daemon that requests act on. Only the loop's thread may touch the others.
+// The parts of the daemon that requests act on. Only the loop's thread may touch the last three.
 struct Core {
-  const Options& options;  // All but what a reload replaces is for any thread.
+  const Options& options;  // For any thread, but for what a reload replaces.
   EventLoop& loop;
   Producers& producers;
   Sessions& sessions;

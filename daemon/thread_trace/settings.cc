@@ -30,6 +30,7 @@ absl::Status Invalid(fmt::format_string<Arguments...> format, Arguments&&... arg
   return absl::InvalidArgumentError(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
+// At least 1, since most are divisors.
 uint64_t Property(const v1::Gpu& gpu, const std::string& name) {
   const auto found = gpu.properties().find(name);
   return found == gpu.properties().end() ? 1 : std::max<uint64_t>(found->second, 1);
@@ -37,6 +38,25 @@ uint64_t Property(const v1::Gpu& gpu, const std::string& name) {
 
 uint32_t Generation(const abi::TraceSettings& settings) {
   return settings.gfx_target_version / 10000;
+}
+
+void AddKinds(v1::SessionConfig& config) {
+  v1::Trace& trace = *config.mutable_trace();
+  if (trace.kinds().empty()) {
+    for (const v1::BufferConfig& buffer : config.buffers()) {
+      trace.mutable_kinds()->MergeFrom(buffer.kinds());
+    }
+  }
+  for (const v1::Kind kind : {v1::KIND_KERNEL_DISPATCH, v1::KIND_SHADER_DATA}) {
+    if (std::ranges::count(trace.kinds(), kind) == 0) trace.add_kinds(kind);
+  }
+}
+
+void FillInDefaults(v1::ThreadTrace& settings) {
+  if (!settings.has_target_cu()) settings.set_target_cu(1);
+  if (!settings.has_shader_engine_mask()) settings.set_shader_engine_mask(1);
+  if (!settings.has_buffer_bytes()) settings.set_buffer_bytes(kDefaultBufferBytes);
+  if (!settings.has_serialize_timeout_ns()) settings.set_serialize_timeout_ns(kDefaultTimeoutNs);
 }
 
 absl::Status CheckCounters(const v1::ThreadTrace& trace) {
@@ -186,14 +206,7 @@ absl::Status NormalizeThreadTrace(v1::SessionConfig& config_untrusted) {
     return Invalid(
         "thread trace and PC sampling cannot overlap on a GPU; use two sessions in turn");
   }
-  if (trace.kinds().empty()) {
-    for (const v1::BufferConfig& buffer : config_untrusted.buffers()) {
-      trace.mutable_kinds()->MergeFrom(buffer.kinds());
-    }
-  }
-  for (const v1::Kind kind : {v1::KIND_KERNEL_DISPATCH, v1::KIND_SHADER_DATA}) {
-    if (std::ranges::count(trace.kinds(), kind) == 0) trace.add_kinds(kind);
-  }
+  AddKinds(config_untrusted);
 
   v1::ThreadTrace& settings = *trace.mutable_thread_trace();
   if (!v1::ThreadTrace::Mode_IsValid(settings.mode())) {
@@ -209,10 +222,7 @@ absl::Status NormalizeThreadTrace(v1::SessionConfig& config_untrusted) {
       settings.set_max_traces(CountIterations(trace));
     }
   }
-  if (!settings.has_target_cu()) settings.set_target_cu(1);
-  if (!settings.has_shader_engine_mask()) settings.set_shader_engine_mask(1);
-  if (!settings.has_buffer_bytes()) settings.set_buffer_bytes(kDefaultBufferBytes);
-  if (!settings.has_serialize_timeout_ns()) settings.set_serialize_timeout_ns(kDefaultTimeoutNs);
+  FillInDefaults(settings);
   if (settings.serialize_timeout_ns() < kMillisecond ||
       settings.serialize_timeout_ns() > kMaxTimeoutNs) {
     return Invalid("the serialize timeout must be 1 ms to 60 s, not {}",
