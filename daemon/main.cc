@@ -15,8 +15,12 @@ namespace {
 constexpr int kExitFailed = 1;
 constexpr int kExitUsage = 2;
 
-int Fail(const absl::Status& status, int exit_status) {
+void Say(const absl::Status& status) {
   std::fprintf(stderr, "rocprofd: %s\n", Printable(MessageOf(status)).c_str());
+}
+
+int Fail(const absl::Status& status, int exit_status) {
+  Say(status);
   return exit_status;
 }
 
@@ -33,8 +37,8 @@ int Main(int argc, char** argv) {
   absl::StatusOr<Options> options = command_line.LoadOptions();
   if (!options.ok()) return Fail(options.status(), kExitUsage);
   if (command_line.only_checks()) {
-    const absl::Status dates = CheckCertificateDates(options->tls);
-    if (!dates.ok()) return Fail(dates, kExitUsage);
+    // Only a warning: systemd checks before a reload, and one that revokes a client must go ahead.
+    if (const absl::Status dates = CheckCertificateDates(options->tls); !dates.ok()) Say(dates);
     std::puts("the configuration is valid");
     return 0;
   }

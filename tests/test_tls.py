@@ -224,10 +224,10 @@ def test_silent_connections_keep_nobody_out(port):
         silent[5].recv(1)
 
 
-def test_an_expired_certificate_fails_the_check_but_not_the_daemon(unstarted, product, processes):
+def test_an_expired_certificate_brings_a_warning_and_stops_nothing(unstarted, product, processes):
     unstarted.authority.issue("server", "IP:127.0.0.1", expired=True)
     check = processes.spawn([DAEMON, "--config", unstarted.config, "--check-config"], product.env)
-    check.finish(2)
+    check.finish()
     assert "the node's certificate has expired" in check.stderr
     unstarted.start()
     assert "the node's certificate has expired" in product.daemon.stderr
