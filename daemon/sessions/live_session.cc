@@ -184,7 +184,7 @@ uint64_t LiveSession::ChargedBytes() const {
 }
 
 uint64_t LiveSession::MemoryBytes() const {
-  uint64_t bytes = thread_trace_ ? thread_trace_->ChargedBytes() : 0;
+  uint64_t bytes = thread_trace_ ? thread_trace_->MemoryBytes() : 0;
   for (Recording& recording : roster_.recordings()) bytes += recording.MemoryBytes();
   return bytes;
 }

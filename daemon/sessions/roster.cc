@@ -51,8 +51,10 @@ Recording* Roster::FindOrAddSampled(const ProcessIdentity& identity) {
 }
 
 void Roster::AddMissed(pid_t pid, const Tenant& owner) {
-  if (!context_.selector.MightMatch(owner) || ++missed_ > kMaxMissedProcesses) return;
+  if (!context_.selector.MightMatch(owner) || missed_ == kMaxMissedProcesses) return;
   v1::Process process = daemon::Describe({.id = {pid}, .tenant = owner, .name = "unknown"}, 0);
+  if (recordings_.contains(process.key())) return;  // One that is turned away keeps trying.
+  ++missed_;
   process.set_reason("it had ended when the daemon came to it, or was turned away");
   if (Recording* recording = Add(process)) recording->AddGap(v1::GAP_GONE_UNSEEN);
 }

@@ -178,6 +178,12 @@ uint64_t ThreadTrace::ChargedBytes() const {
   return bytes;
 }
 
+uint64_t ThreadTrace::MemoryBytes() const {
+  uint64_t bytes = ChargedBytes();
+  for (const auto& [key, process] : processes_) bytes += process.name_bytes();
+  return bytes;
+}
+
 void ThreadTrace::Describe(v1::ProcessAccount& account) const {
   const auto process = processes_.find(account.process().key());
   if (process != processes_.end()) *account.mutable_thread_trace() = process->second.Describe();

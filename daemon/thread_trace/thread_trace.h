@@ -52,6 +52,7 @@ class ThreadTrace {
   bool HasEnded() const;
 
   uint64_t ChargedBytes() const;
+  uint64_t MemoryBytes() const;
   void Describe(v1::ProcessAccount& account) const;
 
  private:

@@ -77,6 +77,7 @@ void TracedProcess::OnCatalog(const rocprofd_record_t& record) {
 void TracedProcess::OnProducerGone(bool) {
   producer_ = nullptr;
   Close();
+  by_name_.ForgetKernelsThatNeverRan();
 }
 
 bool TracedProcess::Answer(TraceChannel& channel, AskForGpu ask_for_gpu) {

@@ -32,6 +32,7 @@ class TracedProcess final : public RecordSink {
   void Close();
   bool active() const { return !channels_.empty(); }
   size_t shared_bytes() const { return channels_.size() * sizeof(abi::ThreadTraceMemory); }
+  size_t name_bytes() const { return by_name_.bytes(); }
 
   v1::ThreadTraceAccount Describe() const;
 
