@@ -4,11 +4,10 @@
 #include <latch>
 
 #include "base/fuzzing.h"
-#include "capture/block_decoder.h"
 #include "capture/test_records.h"
 #include "daemon/producers/test_agent.h"
 #include "daemon/sessions/recording.h"
-#include "daemon/storage/fetch.h"
+#include "daemon/storage/fuzzing.h"
 
 namespace rocprofd::fuzzing {
 namespace {
@@ -52,22 +51,7 @@ void Play(std::string_view step, daemon::TestAgent& agent, daemon::Producer& pro
   if (what == kSeal) recording.Seal(capture::kAllKinds);
 }
 
-uint64_t CountEvents(const std::shared_ptr<BlockLog>& log) {
-  daemon::Fetch fetch(log, {.limit = log->end()});
-  capture::BlockDecoder decoder;
-  uint64_t events = 0;
-  for (std::string bytes; !fetch.done();) {
-    Check(fetch.Next(0, bytes).status());
-    for (std::string_view rest = bytes; !rest.empty();) {
-      const absl::StatusOr<capture::Block> block = capture::TakeBlock(rest);
-      Check(block.status());
-      const auto batch = decoder.Decode(*block, capture::EventKinds());
-      Check(batch.status());
-      if (*batch) events += (*batch)->records.count();
-    }
-  }
-  return events;
-}
+void CheckEvent(const rocprofd_record_t& record) { Check(abi::IsEventKind(record.kind)); }
 
 // Returns how many records were delivered.
 uint64_t Record(uint8_t options, std::string_view steps, BlockLog& log) {
@@ -146,7 +130,7 @@ void Run(std::string_view input) {
 
   const auto options = Take<uint8_t>(input);
   const uint64_t delivered = Record(options, input, *log);
-  Check(CountEvents(log) + log->UsageOf(BlockLog::LaneOf(0)).evicted == delivered);
+  Check(CountEvents(log, CheckEvent) + log->UsageOf(BlockLog::LaneOf(0)).evicted == delivered);
   log->Delete();
   deleted->count_down();
 }

@@ -9,9 +9,8 @@
 
 #include "base/fuzzing.h"
 #include "base/units.h"
-#include "capture/block_decoder.h"
 #include "daemon/producers/test_agent.h"
-#include "daemon/storage/fetch.h"
+#include "daemon/storage/fuzzing.h"
 #include "daemon/thread_trace/traced_process.h"
 
 namespace rocprofd::fuzzing {
@@ -126,26 +125,9 @@ class Trace {
   uint64_t polled_ = 0;
 };
 
-uint64_t CheckAndCountChunks(const std::shared_ptr<BlockLog>& log) {
-  daemon::Fetch fetch(log, {.limit = log->end()});
-  capture::BlockDecoder decoder;
-  uint64_t chunks = 0;
-  for (std::string bytes; !fetch.done();) {
-    Check(fetch.Next(0, bytes).status());
-    for (std::string_view rest = bytes; !rest.empty();) {
-      const absl::StatusOr<capture::Block> block = capture::TakeBlock(rest);
-      Check(block.status());
-      const auto batch = decoder.Decode(*block);
-      Check(batch.status());
-      if (!*batch) continue;
-      for (const rocprofd_record_t& record : (*batch)->records) {
-        Check(record.kind == ROCPROFD_KIND_SHADER_DATA && record.data_size <= Memory::kChunkBytes);
-        Check(abi::As<rocprofd_shader_data_t>(record).gpu_id == kGpuId);
-        ++chunks;
-      }
-    }
-  }
-  return chunks;
+void CheckChunk(const rocprofd_record_t& record) {
+  Check(record.kind == ROCPROFD_KIND_SHADER_DATA && record.data_size <= Memory::kChunkBytes);
+  Check(abi::As<rocprofd_shader_data_t>(record).gpu_id == kGpuId);
 }
 
 // The agent's fields, in their order. It asks about one kernel, and has begun one trace.
@@ -184,7 +166,7 @@ void Run(std::string_view input) {
   Trace trace(*log);
   for (const std::string_view step : steps) trace.Play(step);
   const uint64_t delivered = trace.End();
-  Check(CheckAndCountChunks(log) == delivered);
+  Check(CountEvents(log, CheckChunk) == delivered);
   log->Delete();
   deleted->count_down();
 }
