@@ -1,11 +1,11 @@
 """The configuration file, reloads, and the daemon's side of systemd."""
 
-import os
 import signal
 import socket
 
 import pytest
 
+from support.environment import sanitizer_settings
 from support.product import DAEMON, READY
 from support.waiting import TIMEOUT_SECONDS, wait_until
 
@@ -105,9 +105,7 @@ def test_systemd_hears_of_each_state_and_its_watchdog_is_fed(product):
 def activate(product, *addresses):
     listen = [f"--listen={address}" for address in addresses]
     daemon = [DAEMON, "--state-dir", product.state_dir, "--runtime-dir", product.runtime_dir]
-    # It clears the environment, and a sanitizer's reports would go where nobody looks.
-    options = os.environ.keys() & {"ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}
-    kept = [f"--setenv={name}={os.environ[name]}" for name in options]
+    kept = [f"--setenv={setting}" for setting in sanitizer_settings()]
     activator = product.processes.spawn(["systemd-socket-activate", *listen, *kept, *daemon])
     wait_until(lambda: activator.stderr.count("Listening on") == len(listen), "the sockets")
     return activator

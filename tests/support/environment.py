@@ -24,3 +24,9 @@ def isolate_environment() -> None:
             os.environ[name] = separator.join(others)
     # A Slurm that is not set up looks for its controller in DNS, and no test may leave the machine.
     os.environ["RES_OPTIONS"] = "attempts:0"
+
+
+def sanitizer_settings() -> list[str]:
+    """As NAME=VALUE, to be passed through whatever clears the environment."""
+    names = os.environ.keys() & {"ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}
+    return [f"{name}={os.environ[name]}" for name in names]

@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 from support import paths
+from support.environment import sanitizer_settings
 from support.process import run
 from support.public_build import ALICE, BOB
 
@@ -72,7 +73,8 @@ class Sshd(_Listener):
         (directory / "sshd_config").write_text(
             f"HostKey {directory}/host_key\nAuthorizedKeysFile {directory}/user_key.pub\n"
             "StrictModes no\nPermitRootLogin yes\nPrintLastLog no\nDisableForwarding yes\n"
-            f"SetEnv PATH={path} ROCPROFD_RUNTIME_DIR={runtime_dir} TMPDIR={directory}\n"
+            f"SetEnv PATH={path} ROCPROFD_RUNTIME_DIR={runtime_dir} TMPDIR={directory} "
+            f"{' '.join(sanitizer_settings())}\n"
         )
         (directory / "known_hosts").write_text("* " + (directory / "host_key.pub").read_text())
         self._config = directory / "ssh_config"
