@@ -1,5 +1,6 @@
 #include "capture/demangle.h"
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 namespace rocprofd::capture {
@@ -27,6 +28,7 @@ TEST(DemangleTest, GivesUpOnANameThatExpandsWithoutBound) {
 }
 
 TEST(DemangleTest, GivesUpOnANameThatTakesForEverAndPrintsNothing) {
+  if (dlsym(RTLD_DEFAULT, "__tsan_init")) GTEST_SKIP() << "ThreadSanitizer holds signals back";
   // A pack expansion of pairs of pairs, all of which are searched for the pack before any is shown.
   std::string type = "1AIiiE";
   for (const char previous : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
