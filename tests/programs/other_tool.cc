@@ -45,7 +45,9 @@ std::atomic<int> g_queues, g_stores, g_dispatches;
 std::atomic<int> g_batch;
 
 void OnPackets(const void* packets, uint64_t count, uint64_t index, void* queue, Writer write) {
-  g_batch = std::max<int>(g_batch, static_cast<amd_queue_t*>(queue)->write_dispatch_id - index);
+  const uint64_t written =
+      __atomic_load_n(&static_cast<amd_queue_t*>(queue)->write_dispatch_id, __ATOMIC_RELAXED);
+  g_batch = std::max<int>(g_batch, written - index);
   for (uint64_t i = 0; i < count; ++i) {
     const uint8_t type = static_cast<const hsa_kernel_dispatch_packet_t*>(packets)[i].header;
     g_dispatches += type == HSA_PACKET_TYPE_KERNEL_DISPATCH;

@@ -1,14 +1,21 @@
 """What a process holds, by the kernel's word."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+
+from support.runtime import is_sanitized
 
 
 def status_kb(pid: int, field: str) -> int:
     """A line of /proc/PID/status, such as VmHWM."""
     return int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
+
+
+def _count_descriptors(pid: int) -> int:
+    """Without the pipes to a sanitizer's symbolizer, which it may start at any moment."""
+    descriptors = list(Path(f"/proc/{pid}/fd").iterdir())
+    return len(descriptors) - (sum(map(Path.is_fifo, descriptors)) if is_sanitized() else 0)
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,6 @@ class Footprint:
         return Footprint(
             private_kb=status_kb(pid, "RssAnon"),
             shared_kb=status_kb(pid, "RssShmem"),
-            descriptors=len(os.listdir(f"/proc/{pid}/fd")),
+            descriptors=_count_descriptors(pid),
             mappings=len(set(re.findall(r"(\d+) +/memfd:rocprofd-(?:rings|thread-trace)", maps))),
         )

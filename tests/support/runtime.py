@@ -1,5 +1,6 @@
 """The ROCm runtimes that the test programs are built for."""
 
+import functools
 import os
 import re
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ class Runtime:
         return path
 
 
+@functools.cache
 def is_sanitized() -> bool:
     """Whether the daemon has a sanitizer, whose allocator makes limits and sizes meaningless."""
     return re.search(rb"__[at]san_init", (paths.BIN / "rocprofd").read_bytes()) is not None
