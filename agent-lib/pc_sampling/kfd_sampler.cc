@@ -82,8 +82,8 @@ void KfdSampler::Run() {
     lock.lock();
     const bool done = runs_.empty() && ordered == ordered_;
     has_thread_ = !done;
+    obeyed_ = ordered;  // Before another thread can start, and obey later orders.
     lock.unlock();
-    obeyed_ = ordered;
     if (done) return;
     const uint64_t wake_ns = abi::ReadNs(CLOCK_MONOTONIC) + kFlushPeriodNs;
     const timespec wake{static_cast<time_t>(wake_ns / abi::kNsPerSecond),
