@@ -36,8 +36,9 @@ absl::Status Invalid(std::string_view text, std::string_view expected) {
 std::string Format(double value, std::span<const Unit> units) {
   for (const Unit& unit : units.first(units.size() - 1)) {
     const double scaled = value / unit.size;
-    const int decimals = scaled < 10 ? 2 : scaled < 100 ? 1 : 0;
-    if (scaled >= 1) return fmt::format("{:.{}f} {}", scaled, decimals, unit.name);
+    // The bounds are where rounding adds a digit.
+    const int decimals = scaled < 9.995 ? 2 : scaled < 99.95 ? 1 : 0;
+    if (scaled >= 0.9995) return fmt::format("{:.{}f} {}", scaled, decimals, unit.name);
   }
   return fmt::format("{:.0f} {}", value, units.back().name);
 }

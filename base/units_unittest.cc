@@ -42,6 +42,9 @@ TEST(UnitsTest, ParsesTimes) {
 TEST(UnitsTest, FormatsThreeDigits) {
   EXPECT_EQ(FormatDuration(999), "999 ns");
   EXPECT_EQ(FormatDuration(41'234'567), "41.2 ms");
+  EXPECT_EQ(FormatDuration(9'999), "10.0 us");
+  EXPECT_EQ(FormatDuration(99'999), "100 us");
+  EXPECT_EQ(FormatDuration(999'999), "1.00 ms");
   EXPECT_EQ(FormatSize(3 * kGB / 2), "1.50 GB");
   EXPECT_EQ(FormatSize(0), "0 B");
 }
