@@ -143,22 +143,23 @@ absl::Status WritePprof(analysis::CaptureView& view, const std::string& path) {
         "pprof shows PC samples, and this capture has none; record it with --pc-sampling");
   }
   ASSIGN_OR_RETURN(const auto symbolizer, analysis::Symbolizer::Open(view));
-  std::map<std::tuple<const Location*, const analysis::Process*, uint32_t, std::string_view>,
-           uint64_t>
-      counts;
+  using Key = std::tuple<const Location*, const analysis::Process*, uint32_t, std::string_view>;
+  std::map<Key, uint64_t> counts;
+  std::vector<Key> in_order;  // The pointers' own order differs from run to run.
   RETURN_IF_ERROR(ForEachSample(view, *symbolizer, [&](const analysis::Sample& sample) {
-    ++counts[{&sample.location, &sample.process, sample.record.gpu_id,
-              sample.is_stochastic() ? analysis::StallReasonOf(sample.record) : ""}];
+    const Key key = {&sample.location, &sample.process, sample.record.gpu_id,
+                     sample.is_stochastic() ? analysis::StallReasonOf(sample.record) : ""};
+    if (++counts[key] == 1) in_order.push_back(key);
     return absl::OkStatus();
   }));
   Profile profile(view.reader().session());
-  for (const auto& [key, count] : counts) {
+  for (const Key& key : in_order) {
     const auto& [location, process, gpu_id, stall] = key;
     Profile::Labels labels = {{"pid", process->label},
                               {"gpu", std::to_string(view.GpuOf(*process, gpu_id).index())}};
     if (!location->instruction.empty()) labels.emplace_back("instruction", location->instruction);
     if (!stall.empty()) labels.emplace_back("stall_reason", stall);
-    profile.Add(*location, labels, count);
+    profile.Add(*location, labels, counts[key]);
   }
   return WriteGzipped(path, profile.Finish());
 }
