@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "daemon/node/gpu_processes.h"
 #include "daemon/node/gpu_usage.h"
 #include "daemon/node/topology.h"
 #include "daemon/sessions/selector.h"

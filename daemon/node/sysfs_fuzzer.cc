@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/fuzzing.h"
+#include "daemon/node/gpu_processes.h"
 #include "daemon/node/topology.h"
 #include "daemon/tenants/pod_names.h"
 

@@ -5,8 +5,8 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "daemon/node/gpu_processes.h"
 #include "daemon/node/kernel_files.h"
-#include "daemon/node/topology.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {

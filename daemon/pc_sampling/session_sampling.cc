@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "daemon/node/topology.h"
+#include "daemon/node/gpu_processes.h"
 
 namespace rocprofd::daemon {
 namespace {

@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "base/unix_socket.h"
 #include "capture/schema.h"
-#include "daemon/node/topology.h"
+#include "daemon/node/gpu_processes.h"
 #include "rocprofd/abi/thread_trace.h"
 
 namespace rocprofd::daemon {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/node/topology.h"
+#include "daemon/node/gpu_processes.h"
 
 namespace rocprofd::daemon {
 namespace {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "daemon/node/gpu_processes.h"
 #include "daemon/node/topology.h"
 
 namespace rocprofd::daemon {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "daemon/node/gpu_processes.h"
 #include "daemon/node/kernel_files.h"
-#include "daemon/node/topology.h"
 
 namespace rocprofd::daemon {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "daemon/node/topology.h"
+#include "daemon/node/gpu_processes.h"
 #include "daemon/thread_trace/gpu_checks.h"
 #include "daemon/thread_trace/settings.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "daemon/log.h"
-#include "daemon/node/topology.h"
+#include "daemon/node/gpu_processes.h"
 
 namespace rocprofd::daemon {
 
