@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include "daemon/options.h"
 #include "daemon/producers/producers.h"
@@ -51,6 +52,19 @@ TEST_F(GreetingTest, AProcessThatEndsBeforeTheWelcomeIsMissed) {
   SayHello({"train"});
   agent_.reset();
   Turn();
+  EXPECT_EQ(missed_, std::vector({std::pair(kPid, pod_)}));
+}
+
+TEST_F(GreetingTest, AnAgentPastItsTenantsLimitIsMissed) {
+  rlimit files;
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  for (pid_t other = 1; other <= 1024; ++other) {
+    producers_.Accept(TestAgent().Connect(), {.id = {other}, .tenant = pod_});
+  }
+  EXPECT_TRUE(missed_.empty());
+  SayHello({"train"});
   EXPECT_EQ(missed_, std::vector({std::pair(kPid, pod_)}));
 }
 
