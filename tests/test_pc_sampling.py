@@ -259,6 +259,19 @@ def test_every_host_trap_arrives(lab, product, node):
     program.finish()
 
 
+def test_samples_that_overflow_the_runtimes_buffer_are_counted(lab, product):
+    """One kernel's 40,000 samples are six times what that buffer holds. The ring has room."""
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL, "--ring-size=64MB")
+    program = lab.run(kernel)
+    session = product.start("--pc-sampling-interval=1us")
+    wait_until(lambda: product.show(session)["completeness"]["dropped"] != "0", "a lost sample")
+    product.ctl("session", "stop", session, status=3)
+    (problem,) = product.show(session)["completeness"]["problems"]
+    assert re.search(r"dropped \d+ of \d+ PC samples; raise --pc-sampling-interval", problem)
+    program.finish()
+
+
 @pytest.mark.parametrize("method", ["debugfs", "pci_bar", "host_trap"])
 def test_the_program_finishes_after_the_daemon_is_killed(lab, product, node, method):
     """The virtual GPU aborts a daemon that sends any command to a wave."""

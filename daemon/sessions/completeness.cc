@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "capture/schema.h"
+#include "daemon/pc_sampling/sampling_config.h"
 #include "daemon/thread_trace/traced_process.h"
 
 namespace rocprofd::daemon {
@@ -53,6 +54,9 @@ std::string RemedyForDrops(const v1::Session& session, v1::Kind kind) {
     if (config.policy() == v1::POLICY_DISCARD) {
       return "if the buffer is full, raise --buffer-size or choose another --policy";
     }
+  }
+  if (kind == v1::KIND_PC_SAMPLE && IsKfdMethod(session.pc_sampling().setting().method())) {
+    return "raise --pc-sampling-interval";  // No setting enlarges the runtime's own buffer.
   }
   return "record less, start the program with --ring-wait, or raise the daemon's --ring-size";
 }
