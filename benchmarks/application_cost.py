@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import lttng_peer
 from rig import DAEMON_CPU, PROGRAMS, TIMED_CPU, Rig, Series, Worker
-from rows import Baseline, Row, Skipped, Target
+from rows import Account, Baseline, Row, Skipped, Target
 from support.runtime import Runtime
 
 ONLY_THE_TIMED_CALL = ("--hsa-trace", "--operations=hsa_queue_load_read_index_relaxed")
@@ -15,6 +15,7 @@ _CALLS_PER_BATCH = 20_000
 _DISPATCHES_PER_BATCH = 256
 _WAKES_PER_BATCH = 50
 _WAKE_KERNEL = "10us"
+_PASS_THROUGH = "a pass-through queue"
 
 
 class _Added:
@@ -69,23 +70,37 @@ def _calls_on(rig: Rig, runtime: Runtime) -> Iterator[Row | Skipped]:
 
 
 def dispatches(rig: Rig) -> Iterator[Row]:
-    tool = {"HSA_TOOLS_LIB": PROGRAMS / "libpass_through_tool.so"}
     for runtime in rig.runtimes:
-        workers = rig.without_agent(runtime, env=tool), *(rig.with_agent(runtime) for _ in range(2))
-        for worker in workers:
-            # From another CPU it would pull at the queue's cache lines, as no real GPU does.
-            worker.place_threads(device_cpu=TIMED_CPU)
-        passed, idle, traced = (Series(w, "dispatches", _DISPATCHES_PER_BATCH) for w in workers)
-        session = rig.record(traced.worker, "--kernel-trace")
-        rig.interleave(_KERNEL_ROUNDS, passed, idle, traced)
-        account = rig.settle(session, traced.operations)
-        outputs = [worker.process.finish() for worker in workers]
-        assert int(outputs[0].split()[-1]) >= passed.operations, "the tool missed some packets"
-
-        baseline = Baseline("a pass-through queue", passed.median)
+        passed, idle, traced, account = _submit(rig, runtime, "dispatches")
+        baseline = Baseline(_PASS_THROUGH, passed)
         what, target = "A traced dispatch, submitting thread", Target("≤", 2, of_ratio=True)
-        yield Row(what, traced.median, "ns", target, baseline, runtime.version, account)
-        yield Row("A dispatch with no session", idle.median, "ns", None, baseline, runtime.version)
+        yield Row(what, traced, "ns", target, baseline, runtime.version, account)
+        yield Row("A dispatch with no session", idle, "ns", None, baseline, runtime.version)
+
+
+def graphs(rig: Rig) -> Iterator[Row]:
+    what = f"{_DISPATCHES_PER_BATCH} dispatches with one doorbell"
+    for runtime in rig.runtimes:
+        passed, idle, traced, account = _submit(rig, runtime, "graphs")
+        baseline, version = Baseline(_PASS_THROUGH, passed / 1000), runtime.version
+        yield Row(f"{what}, traced", traced / 1000, "µs", None, baseline, version, account)
+        yield Row(f"{what}, no session", idle / 1000, "µs", None, baseline, version)
+
+
+def _submit(rig: Rig, runtime: Runtime, workload: str) -> tuple[float, float, float, Account]:
+    """Nanoseconds with a pass-through tool, with an idle agent and with a tracing one."""
+    tool = {"HSA_TOOLS_LIB": PROGRAMS / "libpass_through_tool.so"}
+    workers = rig.without_agent(runtime, env=tool), *(rig.with_agent(runtime) for _ in range(2))
+    for worker in workers:
+        # From another CPU it would pull at the queue's cache lines, as no real GPU does.
+        worker.place_threads(device_cpu=TIMED_CPU)
+    passed, idle, traced = (Series(w, workload, _DISPATCHES_PER_BATCH) for w in workers)
+    session = rig.record(traced.worker, "--kernel-trace")
+    rig.interleave(_KERNEL_ROUNDS, passed, idle, traced)
+    account = rig.settle(session, traced.operations)
+    outputs = [worker.process.finish() for worker in workers]
+    assert int(outputs[0].split()[-1]) >= passed.operations, "the tool missed some packets"
+    return passed.median, idle.median, traced.median, account
 
 
 def wakes(rig: Rig) -> Iterator[Row]:

@@ -23,6 +23,7 @@ from support.runtime import VERSIONS, Runtime
 BENCHMARKS: dict[str, Callable[[Rig], Iterator[Row | Skipped]]] = {
     "call": application_cost.calls,
     "dispatch": application_cost.dispatches,
+    "graph": application_cost.graphs,
     "wake": application_cost.wakes,
     "throughput": daemon_cost.throughput,
     "size": data_cost.size,

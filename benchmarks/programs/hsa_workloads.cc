@@ -2,6 +2,7 @@
 //
 //   calls COUNT        times batches of the cheapest HSA call
 //   dispatches COUNT   times batches of dispatches, on the submitting thread
+//   graphs COUNT       the same, with one ring of the doorbell for each batch
 //   wakes COUNT        times batches of launching a kernel and waiting for it
 //   loop COUNT         dispatches as fast as the queue allows
 //   pace RATE          sets the calls per second of `stream`
@@ -22,6 +23,7 @@ class Application {
   int Run() {
     return Serve({{"calls", Repeating([queue = queue_.get()] { Call(queue); })},
                   {"dispatches", [&](uint64_t n) { return Batches([&] { return Submit(n); }); }},
+                  {"graphs", [&](uint64_t n) { return Batches([&] { return SubmitAtOnce(n); }); }},
                   {"wakes", [&](uint64_t n) { return Batches([&] { return LaunchAndWait(n); }); }},
                   {"loop", std::bind_front(&Application::Loop, this)},
                   {"pace", std::bind_front(&Application::Pace, this)},
@@ -31,12 +33,22 @@ class Application {
  private:
   static void Call(const hsa_queue_t* queue) { hsa_queue_load_read_index_relaxed(queue); }
 
-  // The batch waits behind a barrier, so that the virtual GPU does not compete while it is timed.
   double Submit(uint64_t count) const {
-    test::Require(count < test::Queue::kDefaultSize, "the batch fits in the queue");
+    return TimeBehindBarrier(count, count, [&] { queue_.Dispatch(kernel_); });
+  }
+
+  double SubmitAtOnce(uint64_t count) const {
+    return TimeBehindBarrier(count, 1, [&] { queue_.DispatchBatch(kernel_, count); });
+  }
+
+  // The barrier keeps the virtual GPU from competing while the steps are timed.
+  template <typename Step>
+  double TimeBehindBarrier(uint64_t packets, uint64_t steps, Step step) const {
+    test::Require(packets > 0 && packets < test::Queue::kDefaultSize,
+                  "the batch fits in the queue");
     gate_.Store(1);
     queue_.Barrier({}, gate_);
-    const double ns = TimeEach(CLOCK_THREAD_CPUTIME_ID, count, [&] { queue_.Dispatch(kernel_); });
+    const double ns = TimeEach(CLOCK_THREAD_CPUTIME_ID, steps, step);
     gate_.Store(0);
     queue_.Drain();
     return ns;

@@ -43,6 +43,20 @@ void FillSlot(std::byte* slot, uint32_t first_word, const void* packet) {
   std::atomic_ref(*reinterpret_cast<uint32_t*>(slot)).store(first_word, std::memory_order_release);
 }
 
+hsa_kernel_dispatch_packet_t PacketOf(const Launch& launch, hsa_signal_t completion) {
+  return {.workgroup_size_x = launch.workgroup[0],
+          .workgroup_size_y = launch.workgroup[1],
+          .workgroup_size_z = launch.workgroup[2],
+          .grid_size_x = launch.grid[0],
+          .grid_size_y = launch.grid[1],
+          .grid_size_z = launch.grid[2],
+          .private_segment_size = launch.scratch_bytes,
+          .group_segment_size = launch.lds_bytes,
+          .kernel_object = launch.kernel_object,
+          .kernarg_address = launch.arguments,
+          .completion_signal = completion};
+}
+
 }  // namespace
 
 void Require(bool condition, const char* expectation, const char* file, int line) {
@@ -149,18 +163,13 @@ Queue::Queue(hsa_agent_t gpu, uint32_t size, hsa_queue_type32_t type) {
 Queue::~Queue() { Check(hsa_queue_destroy(queue_)); }
 
 void Queue::Dispatch(const Launch& launch, hsa_signal_t completion) const {
-  const hsa_kernel_dispatch_packet_t packet = {.workgroup_size_x = launch.workgroup[0],
-                                               .workgroup_size_y = launch.workgroup[1],
-                                               .workgroup_size_z = launch.workgroup[2],
-                                               .grid_size_x = launch.grid[0],
-                                               .grid_size_y = launch.grid[1],
-                                               .grid_size_z = launch.grid[2],
-                                               .private_segment_size = launch.scratch_bytes,
-                                               .group_segment_size = launch.lds_bytes,
-                                               .kernel_object = launch.kernel_object,
-                                               .kernarg_address = launch.arguments,
-                                               .completion_signal = completion};
+  const hsa_kernel_dispatch_packet_t packet = PacketOf(launch, completion);
   Submit(HSA_PACKET_TYPE_KERNEL_DISPATCH, kDimensions, &packet, !launch.overlaps);
+}
+
+void Queue::DispatchBatch(const Launch& launch, uint32_t count) const {
+  const hsa_kernel_dispatch_packet_t packet = PacketOf(launch, {});
+  Submit(HSA_PACKET_TYPE_KERNEL_DISPATCH, kDimensions, &packet, !launch.overlaps, count);
 }
 
 void Queue::DispatchAndWait(const Launch& launch) const {
@@ -182,19 +191,22 @@ void Queue::Drain() const {
   done.AwaitZero();
 }
 
-void Queue::Submit(hsa_packet_type_t type, uint16_t setup, const void* packet,
-                   bool barrier_bit) const {
-  const uint64_t index = hsa_queue_add_write_index_relaxed(queue_, 1);
-  while (index - hsa_queue_load_read_index_scacquire(queue_) >= queue_->size) {
+void Queue::Submit(hsa_packet_type_t type, uint16_t setup, const void* packet, bool barrier_bit,
+                   uint32_t copies) const {
+  const uint64_t first = hsa_queue_add_write_index_relaxed(queue_, copies);
+  const uint64_t last = first + copies - 1;
+  while (last - hsa_queue_load_read_index_scacquire(queue_) >= queue_->size) {
     std::this_thread::sleep_for(kFullQueuePause);
   }
   const uint32_t header = type << HSA_PACKET_HEADER_TYPE |
                           barrier_bit << HSA_PACKET_HEADER_BARRIER |
                           HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
                           HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
-  FillSlot(static_cast<std::byte*>(queue_->base_address) + index % queue_->size * kPacketBytes,
-           header | uint32_t{setup} << 16, packet);
-  hsa_signal_store_screlease(queue_->doorbell_signal, index);
+  for (uint64_t index = first; index <= last; ++index) {
+    FillSlot(static_cast<std::byte*>(queue_->base_address) + index % queue_->size * kPacketBytes,
+             header | uint32_t{setup} << 16, packet);
+  }
+  hsa_signal_store_screlease(queue_->doorbell_signal, last);
 }
 
 }  // namespace rocprofd::test

@@ -107,6 +107,8 @@ class Queue {
   hsa_queue_t* get() const { return queue_; }
 
   void Dispatch(const Launch& launch, hsa_signal_t completion = {}) const;
+  // With one ring of the doorbell, as a graph is launched.
+  void DispatchBatch(const Launch& launch, uint32_t count) const;
   void DispatchAndWait(const Launch& launch) const;
   void Barrier(hsa_signal_t completion, hsa_signal_t dependency = {},
                hsa_packet_type_t type = HSA_PACKET_TYPE_BARRIER_AND) const;
@@ -114,7 +116,8 @@ class Queue {
   void Drain() const;
 
  private:
-  void Submit(hsa_packet_type_t type, uint16_t setup, const void* packet, bool barrier_bit) const;
+  void Submit(hsa_packet_type_t type, uint16_t setup, const void* packet, bool barrier_bit,
+              uint32_t copies = 1) const;
 
   hsa_queue_t* queue_ = nullptr;
 };
