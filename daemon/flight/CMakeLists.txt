@@ -6,4 +6,5 @@ target_sources(rocprofd_core PRIVATE
   losses.cc
   snapshot.cc)
 
-rocprofd_unittests(flight_unittests SOURCES flight_unittest.cc LIBRARIES rocprofd_core)
+rocprofd_unittests(flight_unittests SOURCES flight_unittest.cc snapshot_unittest.cc
+  LIBRARIES rocprofd_core)

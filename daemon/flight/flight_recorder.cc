@@ -41,8 +41,14 @@ std::vector<const ProcessIdentity*> FlightRecorder::EndedProcesses() const {
   return ended;
 }
 
+std::vector<Tenant> FlightRecorder::OwnersOfForgotten() const {
+  std::vector<Tenant> owners;
+  for (const auto& [account, forgotten] : last_forgotten_) owners.push_back(forgotten.owner);
+  return owners;
+}
+
 uint64_t FlightRecorder::Tick(uint64_t now_ns, Save save) {
-  if (histories_.empty()) return kNever;
+  if (histories_.empty() && last_forgotten_.empty()) return kNever;
   if (now_ns < next_tick_ns_) return next_tick_ns_;
   for (const auto& history : histories_) {
     SaveMishaps(*history, now_ns, save);
@@ -107,10 +113,14 @@ bool FlightRecorder::MaySave(const Tenant& tenant, uint64_t now_ns) {
 
 void FlightRecorder::ForgetEnded(uint64_t now_ns) {
   auto has_ended = [](const auto& history) { return history->ended_ns().has_value(); };
+  auto is_too_old = [&](uint64_t ended_ns) {
+    return ended_ns <= now_ns && now_ns - ended_ns >= options_.keep_ns;
+  };
   std::erase_if(histories_, [&](const auto& history) {
-    return has_ended(history) && *history->ended_ns() <= now_ns &&
-           now_ns - *history->ended_ns() >= options_.keep_ns;
+    return has_ended(history) && is_too_old(*history->ended_ns());
   });
+  std::erase_if(last_forgotten_,
+                [&](const auto& last) { return is_too_old(last.second.ended_ns); });
   size_t ended = std::ranges::count_if(histories_, has_ended);
   if (ended <= kMaxEndedProcesses) return;
 
@@ -119,10 +129,10 @@ void FlightRecorder::ForgetEnded(uint64_t now_ns) {
   for (const auto& history : histories_ | std::views::filter(has_ended))
     by_account[history->identity().tenant.account()].push_back(history);
   for (; ended > kMaxEndedProcesses; --ended) {
-    auto& most = std::ranges::max_element(by_account, {}, [](const auto& entry) {
-                   return entry.second.size();
-                 })->second;
+    auto& [account, most] = *std::ranges::max_element(
+        by_account, {}, [](const auto& entry) { return entry.second.size(); });
     const auto oldest = std::ranges::min_element(most, {}, &History::ended_ns);
+    last_forgotten_[account] = {(*oldest)->identity().tenant, *(*oldest)->ended_ns()};
     std::erase(histories_, *oldest);
     most.erase(oldest);
   }

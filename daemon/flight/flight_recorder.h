@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -27,11 +28,18 @@ class FlightRecorder {
   const std::vector<std::shared_ptr<History>>& histories() const { return histories_; }
   // The latest first.
   std::vector<const ProcessIdentity*> EndedProcesses() const;
+  // Whose ended processes it would still have, were there not so many. One for each account.
+  std::vector<Tenant> OwnersOfForgotten() const;
 
   // Returns when it is due again.
   uint64_t Tick(uint64_t now_ns, Save save);
 
  private:
+  struct Forgotten {
+    Tenant owner;
+    uint64_t ended_ns;
+  };
+
   void Record(Producer& producer);
   void SaveMishaps(History& history, uint64_t now_ns, Save save);
   bool MaySave(const Tenant& tenant, uint64_t now_ns);
@@ -42,6 +50,7 @@ class FlightRecorder {
   Ledger& ledger_;
   capture::ColumnEncoder encoder_;
   std::vector<std::shared_ptr<History>> histories_;
+  std::map<std::string, Forgotten> last_forgotten_;       // By account.
   std::deque<std::pair<uint64_t, Tenant>> recent_saves_;  // With their times.
   uint64_t next_tick_ns_ = 0;
 };

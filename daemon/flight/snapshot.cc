@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/units.h"
 
@@ -64,6 +65,12 @@ std::vector<ProcessId> Snapshot::Begin(const Selector& selector, uint64_t now_ns
     if (!selector.Matches(history->identity(), history->process(), history->tag())) continue;
     awaited_.push_back({history, history->RequestSync()});
     processes.push_back(history->identity().id);
+  }
+  if (std::ranges::any_of(recorder_.OwnersOfForgotten(),
+                          std::bind_front(&Selector::MightMatchAccountOf, &selector))) {
+    shortfalls_.emplace_back(
+        "Some processes may be missing, since more have ended than the flight recorder can keep; "
+        "choose those that you need with --pid.");
   }
   return processes;
 }

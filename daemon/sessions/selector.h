@@ -25,6 +25,10 @@ class Selector {
 
   // For a process that started during the session, and of which only the owner is known.
   bool MightMatch(const Tenant& owner) const { return processes_.empty() && tenant_.Sees(owner); }
+  // The same for processes that may also be of anyone who shares that owner's limits.
+  bool MightMatchAccountOf(const Tenant& owner) const {
+    return MightMatch(owner) || (processes_.empty() && tenant_.SharesLimitsWith(owner));
+  }
 
   bool KeepsGpu(uint32_t gpu_id) const;
   const std::vector<uint32_t>& gpu_ids() const { return gpu_ids_; }
