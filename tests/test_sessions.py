@@ -265,6 +265,27 @@ class TestStarting:
 
 
 class TestFetching:
+    def test_a_client_that_dies_before_its_first_byte_leaves_no_file(self, product):
+        product.start_daemon()
+        path = product.new_capture().path
+        client = product.client("session", "start", "--wait", "-o", path)
+        client.read_line()
+        client.send_signal(signal.SIGKILL)
+        client.wait()
+        assert not path.exists()
+
+    def test_a_file_that_appears_during_the_recording_is_left_alone(self, product):
+        product.start_daemon()
+        path = product.new_capture().path
+        client = product.client("session", "start", "--wait", "-o", path)
+        session = client.read_line()
+        path.write_text("another's")
+        client.send_signal(signal.SIGINT)
+        client.finish(1)
+        assert f"cannot create {path}: File exists" in client.stderr
+        assert path.read_text() == "another's"
+        assert product.show(session)["state"] == "SESSION_STATE_FINISHED"
+
     def test_follow_writes_as_records_arrive(self, product, interactive):
         product.start_daemon()
         program = product.interactive(interactive)

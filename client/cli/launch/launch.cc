@@ -105,7 +105,7 @@ Outcome Run(const Globals& globals, const LaunchOptions& options) {
   }
   const Cluster cluster = Cluster::Of(host, {.may_start_daemon = target.socket.empty()});
   merge::ClusterSession session(cluster, "", Say);
-  RETURN_IF_ERROR(Connect(globals, session, interrupts, output.get()));
+  RETURN_IF_ERROR(Connect(globals, session, interrupts));
   const Target reached = cluster.host(0).connection()->target();
   Variables variables;
   if (!by_ssh) {

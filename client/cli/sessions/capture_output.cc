@@ -15,6 +15,7 @@
 namespace rocprofd::cli {
 namespace {
 
+constexpr int kOpenFlags = O_WRONLY | O_CREAT | O_APPEND;
 constexpr uint64_t kProgressPeriodNs = 250 * kMillisecond;
 
 void SayClocks(const v1::Session& session) {
@@ -31,17 +32,17 @@ void SayClocks(const v1::Session& session) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<CaptureOutput>> CaptureOutput::Open(const std::string& path) {
-  const bool is_new = access(path.c_str(), F_OK) != 0;
-  ASSIGN_OR_RETURN(UniqueFd fd, OpenFile(path, O_WRONLY | O_CREAT | O_APPEND));
-  return std::unique_ptr<CaptureOutput>(new CaptureOutput(path, std::move(fd), is_new));
-}
-
-void CaptureOutput::RemoveIfUnused() const {
-  if (is_new_ && !written_) unlink(path_.c_str());
+  UniqueFd fd;
+  if (OpenFile(path, kOpenFlags | O_EXCL).ok()) {
+    unlink(path.c_str());
+  } else {
+    ASSIGN_OR_RETURN(fd, OpenFile(path, kOpenFlags));
+  }
+  return std::unique_ptr<CaptureOutput>(new CaptureOutput(path, std::move(fd)));
 }
 
 absl::Status CaptureOutput::Resume(const v1::Session& session, v1::FetchRequest& request) {
-  if (lseek(fd_.get(), 0, SEEK_END) == 0) return absl::OkStatus();
+  if (!fd_ || lseek(fd_.get(), 0, SEEK_END) == 0) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto earlier, capture::CaptureReader::Open(path_));
   if (!absl::EqualsIgnoreCase(earlier->session().id(), request.id())) {
     return absl::FailedPreconditionError(
@@ -105,6 +106,10 @@ void CaptureOutput::CountEvents(std::string_view bytes) {
 }
 
 absl::Status CaptureOutput::Write(std::string_view bytes) {
+  if (!fd_) {
+    // Whatever has taken the name meanwhile is not ours to overwrite.
+    ASSIGN_OR_RETURN(fd_, OpenFile(path_, kOpenFlags | O_EXCL));
+  }
   CountEvents(bytes);
   // A pipe or a device has nothing to cut.
   if (!std::exchange(written_, true) && ftruncate(fd_.get(), size_) != 0 && errno != EINVAL) {

@@ -8,15 +8,11 @@
 
 namespace rocprofd::cli {
 
-// The file that a session is fetched into. It is opened before the recording, so that a bad path
-// costs no work, and what it held stays until there is something to put in its place.
+// The file that a session is fetched into. It is tried before the recording, so that a bad path
+// costs no work, and stays as it was, or absent, until there is something to put there.
 class CaptureOutput final : private merge::CaptureSink {
  public:
   static absl::StatusOr<std::unique_ptr<CaptureOutput>> Open(const std::string& path);
-  ~CaptureOutput() override { RemoveIfUnused(); }
-
-  // If it made the file, and never wrote it.
-  void RemoveIfUnused() const;
 
   // Makes `request` go on where an earlier fetch into this file broke off.
   absl::Status Resume(const v1::Session& session, v1::FetchRequest& request);
@@ -29,16 +25,14 @@ class CaptureOutput final : private merge::CaptureSink {
   int Conclude(const v1::Session& session) const;
 
  private:
-  CaptureOutput(std::string path, UniqueFd fd, bool is_new)
-      : path_(std::move(path)), fd_(std::move(fd)), is_new_(is_new) {}
+  CaptureOutput(std::string path, UniqueFd fd) : path_(std::move(path)), fd_(std::move(fd)) {}
 
   void CountEvents(std::string_view bytes);
   absl::Status Write(std::string_view bytes) override;
   void Progress(uint64_t done, uint64_t total) override;
 
   const std::string path_;
-  const UniqueFd fd_;
-  const bool is_new_;
+  UniqueFd fd_;  // Closed while there is no file.
   bool written_ = false;
   uint64_t size_ = 0;
   uint64_t events_ = 0;

@@ -6,10 +6,9 @@
 
 namespace rocprofd::cli {
 
-absl::Status Connect(const Globals& globals, merge::ClusterSession& session, Interrupts& interrupts,
-                     const CaptureOutput* output) {
+absl::Status Connect(const Globals& globals, merge::ClusterSession& session,
+                     Interrupts& interrupts) {
   interrupts.Handle([&](const siginfo_t& signal) {
-    if (output != nullptr) output->RemoveIfUnused();
     pthread_sigmask(SIG_SETMASK, &interrupts.original_mask(), nullptr);
     raise(signal.si_signo);
   });

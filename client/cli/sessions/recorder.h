@@ -8,10 +8,9 @@
 
 namespace rocprofd::cli {
 
-// A signal meanwhile ends the process, since ssh may be asking for a password. `output` may be
-// null.
-absl::Status Connect(const Globals& globals, merge::ClusterSession& session, Interrupts& interrupts,
-                     const CaptureOutput* output);
+// A signal meanwhile ends the process, since ssh may be asking for a password.
+absl::Status Connect(const Globals& globals, merge::ClusterSession& session,
+                     Interrupts& interrupts);
 
 // Says what was written and what is missing, and returns the exit status.
 Outcome FetchInto(const Globals& globals, merge::ClusterSession& session,

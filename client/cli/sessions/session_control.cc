@@ -93,7 +93,7 @@ Outcome StartSession(const Globals& globals, const StartOptions& options) {
   if (!options.output.empty()) {
     ASSIGN_OR_RETURN(output, CaptureOutput::Open(options.output));
   }
-  RETURN_IF_ERROR(Connect(globals, session, interrupts, output.get()));
+  RETURN_IF_ERROR(Connect(globals, session, interrupts));
   ASSIGN_OR_RETURN(const v1::Session started, session.Start(request));
   SaySamplingMethod(started);
   const int status = SayMissingNodes(started);

@@ -26,7 +26,7 @@ Outcome RecordInto(const Globals& globals, const v1::SessionConfig& config,
   merge::ClusterSession session(cluster, "", Say);
   Interrupts interrupts;
   ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(path));
-  RETURN_IF_ERROR(Connect(globals, session, interrupts, output.get()));
+  RETURN_IF_ERROR(Connect(globals, session, interrupts));
   v1::StartSessionRequest request;
   *request.mutable_config() = config;
   RETURN_IF_ERROR(session.Start(request).status());
