@@ -12,6 +12,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/node/identity.h"
 #include "daemon/node/kernel_files.h"
 #include "rocprofd/abi/clock.h"
 
