@@ -43,6 +43,7 @@ std::vector<const ProcessIdentity*> FlightRecorder::EndedProcesses() const {
 
 std::vector<Tenant> FlightRecorder::OwnersOfForgotten() const {
   std::vector<Tenant> owners;
+  owners.reserve(last_forgotten_.size());
   for (const auto& [account, forgotten] : last_forgotten_) owners.push_back(forgotten.owner);
   return owners;
 }
