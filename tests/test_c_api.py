@@ -176,6 +176,8 @@ def test_a_slow_callback_is_told_of_every_loss(api, app, policy, loss):
     api.start(CALLS | small, operations=[CALL])
     stall_the_callback(api, app)
     app.tell("calls 150000")
+    # A flush waits only so long for the daemon to catch up.
+    wait_until(lambda: api.completeness()["produced"] > 130_000, "the daemon")
     api.call("hold", buffer=0, held=False)
     api.call("buffer_flush", buffer=0)
     last = api.batches()[-1]

@@ -84,8 +84,15 @@ def large_session(product):
     app = product.spawn(*command)
     app.expect("ready")
     session = product.start(f"--pid={app.pid}", "--hsa-trace")
+    calls = 0
     while int(product.show(session)["buffers"][0]["stored_bytes"]) < 3200 * KB:
         app.tell("calls 1000000")
+        calls += 1_000_000
+    # A stop waits only so long for the daemon to catch up.
+    wait_until(
+        lambda: int(product.show(session)["completeness"]["produced"]) > calls - 20_000,
+        "the daemon",
+    )
     product.ctl("session", "stop", session)
     return session, product.fetch(session).path.read_bytes()
 
