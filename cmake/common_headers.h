@@ -1,4 +1,4 @@
-// What sanitizers.cmake precompiles.
+// What precompiled_headers.cmake and sanitizers.cmake precompile.
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/status/statusor.h>

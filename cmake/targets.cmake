@@ -29,3 +29,20 @@ function(rocprofd_make_guest_library name version_script)
   set_target_properties(${name} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LINK_DEPENDS ${version_script})
 endfunction()
+
+# Calls VISITOR(target folder) for each target that compiles something, in DIRECTORY and below it.
+function(rocprofd_for_each_target visitor directory)
+  get_directory_property(subdirectories DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(subdirectory ${subdirectories})
+    rocprofd_for_each_target(${visitor} ${subdirectory})
+  endforeach()
+
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${directory})
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(NOT type MATCHES "UTILITY|INTERFACE")
+      cmake_language(CALL ${visitor} ${target} "${folder}")
+    endif()
+  endforeach()
+endfunction()

@@ -27,6 +27,8 @@ add_library(rocprofd_export STATIC
   slice_stack.cc
   timeline.cc
   traced_waves.cc)
+# GCC 12 folds the code of its two InlinedVectors into one, and then sees the wrong size.
+set_source_files_properties(slice_stack.cc PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 target_link_libraries(rocprofd_export
   PUBLIC rocprofd_analysis rocprofd_samples
   PRIVATE absl::inlined_vector nlohmann_json::nlohmann_json PkgConfig::XXHASH SQLite::SQLite3

@@ -1,6 +1,7 @@
 #include "daemon/metrics/metrics_server.h"
 
 #include <CivetServer.h>
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 #include <prometheus/collectable.h>
 #include <prometheus/exposer.h>
@@ -44,7 +45,7 @@ MetricsServer::~MetricsServer() {
 absl::Status MetricsServer::Start(const MetricsOptions& options, Sources sources) {
   if (options.listen.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Address address, ParseAddress(options.listen));
-  const bool is_ipv6 = address.host.find(':') != std::string::npos;
+  const bool is_ipv6 = absl::StrContains(address.host, ":");
   const std::string host = is_ipv6 ? "[" + address.host + "]" : address.host;
   const std::string port = fmt::format("{}:{}", host, address.port);
 

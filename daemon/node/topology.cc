@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <map>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -36,7 +37,7 @@ Properties ReadProperties(const std::string& path) {
 }
 
 void DescribeGpu(const std::string& sysfs, const std::string& directory, v1::Gpu& gpu) {
-  Properties values = gpu.properties();
+  std::map<std::string, uint64_t> values(gpu.properties().begin(), gpu.properties().end());
   const uint64_t location = values["location_id"], version = values["gfx_target_version"];
   auto pci_address = [&](uint64_t function) {
     return fmt::format("{:04x}:{:02x}:{:02x}.{}", values["domain"], location >> 8 & 0xff,
