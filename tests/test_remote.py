@@ -1,5 +1,6 @@
 """One remote node: through the real sshd, and by mutual TLS."""
 
+import itertools
 import json
 import os
 import re
@@ -294,6 +295,37 @@ def test_explains_each_bad_certificate(product, authority, tmp_path):
         closed.bind(("127.0.0.1", 0))
         port = closed.getsockname()[1]
         assert "Connection refused" in error(operator)
+
+
+def test_explains_a_daemons_certificate_for_another_name(product, authority):
+    port = serve_tls(product, authority, name="DNS:n01.example")
+    laptop = holding(product, authority.issue("operator"), authority)
+    assert "call the node by a name that it has" in laptop.error(f"--host=127.0.0.1:{port}", "ps")
+
+
+def test_a_broken_handshake_is_tried_again(product, authority, request):
+    link = BreakingLink(serve_tls(product, authority), cuts=1)
+    request.addfinalizer(link.close)
+    laptop = holding(product, authority.issue("operator"), authority)
+    assert laptop.json("--host", f"127.0.0.1:{link.port}", "ps") == {"processes": []}
+    assert link.cuts_left == 0
+
+
+def test_a_link_that_keeps_breaking_is_not_blamed_on_the_certificate(product, authority, request):
+    class EveryOtherBreaks(BreakingLink):
+        is_spared = itertools.cycle([False, True])  # The client's checks get through.
+
+        def _serve(self, connection):
+            if next(self.is_spared):
+                super()._serve(connection)
+            else:
+                connection.close()
+
+    link = EveryOtherBreaks(serve_tls(product, authority))
+    request.addfinalizer(link.close)
+    laptop = holding(product, authority.issue("operator"), authority)
+    error = laptop.error("--host", f"127.0.0.1:{link.port}", "ps")
+    assert "the link is broken" in error and "certificate" not in error
 
 
 @pytest.mark.parametrize("transport", ["ssh", "tls"])

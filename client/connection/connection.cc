@@ -22,6 +22,7 @@ namespace {
 using Stub = v1::Profiler::Stub;
 
 constexpr uint64_t kRequestPatienceNs = 60 * kSecond;
+constexpr int kMaxTlsAttempts = 3;
 
 void SetDeadline(grpc::ClientContext& context, std::optional<uint64_t> deadline_ns) {
   if (!deadline_ns) return;
@@ -87,6 +88,24 @@ struct Connection::Impl {
     return response;
   }
 
+  absl::StatusOr<v1::Node> Greet(const std::shared_ptr<grpc::Channel>& channel,
+                                 uint64_t deadline_ns) {
+    stub = v1::Profiler::NewStub(channel);
+    return Call(&Stub::GetNode, v1::GetNodeRequest(), deadline_ns);
+  }
+
+  // Even on a sound link gRPC 1.51 fails now and then: it reads connect()'s errno too late.
+  absl::StatusOr<v1::Node> GreetByTls(uint64_t deadline_ns) {
+    ASSIGN_OR_RETURN(const TlsCredentials credentials, LoadTlsCredentials());
+    for (int attempt = 1;; ++attempt) {
+      absl::StatusOr<v1::Node> answer = Greet(TlsChannel(target, credentials), deadline_ns);
+      if (!absl::IsUnavailable(answer.status()) || abi::BoottimeNs() >= deadline_ns) return answer;
+      stub.reset();  // Or it would go on connecting by itself.
+      RETURN_IF_ERROR(FindTlsFault(target, credentials, deadline_ns));
+      if (attempt == kMaxTlsAttempts) return answer;
+    }
+  }
+
   template <typename Request>
   static Request About(const std::string& id) {
     Request request;
@@ -103,23 +122,18 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& 
   ASSIGN_OR_RETURN(impl->target, ParseTarget(host));
   Target& target = impl->target;
   impl->where = target.transport == Target::Transport::kUnix ? target.socket : host;
-  std::optional<TlsCredentials> credentials;
   if (target.transport == Target::Transport::kUnix) {
     ASSIGN_OR_RETURN(UniqueFd stream, ConnectToSocket(target.socket));
-    impl->stub = v1::Profiler::NewStub(ChannelOver(std::move(stream)));
+    ASSIGN_OR_RETURN(impl->node, impl->Greet(ChannelOver(std::move(stream)), deadline_ns));
   } else if (target.transport == Target::Transport::kSsh) {
     ASSIGN_OR_RETURN(impl->tunnel, OpenSshTunnel(target, patience_ns, options));
     deadline_ns += impl->tunnel.login_ns;
     target.socket = impl->tunnel.socket;
-    impl->stub = v1::Profiler::NewStub(ChannelOver(std::move(impl->tunnel.stream)));
+    ASSIGN_OR_RETURN(impl->node,
+                     impl->Greet(ChannelOver(std::move(impl->tunnel.stream)), deadline_ns));
   } else {
-    ASSIGN_OR_RETURN(credentials, LoadTlsCredentials());
-    impl->stub = v1::Profiler::NewStub(TlsChannel(target, *credentials));
+    ASSIGN_OR_RETURN(impl->node, impl->GreetByTls(deadline_ns));
   }
-  absl::StatusOr<v1::Node> node = impl->Call(&Stub::GetNode, v1::GetNodeRequest(), deadline_ns);
-  if (credentials && absl::IsUnavailable(node.status()) && abi::BoottimeNs() < deadline_ns)
-    return ExplainTlsFailure(target, *credentials, deadline_ns);
-  ASSIGN_OR_RETURN(impl->node, std::move(node));
   return std::unique_ptr<Connection>(new Connection(std::move(impl)));
 }
 

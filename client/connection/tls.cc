@@ -98,25 +98,42 @@ absl::StatusOr<UniqueFd> ConnectTcp(const Target& target, uint64_t deadline_ns) 
   return absl::ErrnoToStatus(error, "cannot connect");
 }
 
-// Goes as far as checking the daemon's certificate, and returns X509_V_OK or the fault. Nothing if
-// the other side showed none.
-std::optional<int64_t> VerifyDaemon(int socket, const Target& target,
-                                    const std::string& authority) {
+struct Handshake {
+  // X509_V_OK or the fault of the daemon's certificate. Nothing if the other side showed none.
+  std::optional<int64_t> verdict;
+  bool is_refused = false;
+};
+
+Handshake ShakeHands(int socket, const Target& target, const TlsCredentials& credentials) {
   const Owned<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
-  for (const Owned<X509>& trusted : CertificatesIn(authority))
+  for (const Owned<X509>& trusted : CertificatesIn(credentials.authority))
     X509_STORE_add_cert(SSL_CTX_get_cert_store(context.get()), trusted.get());
   const Owned<SSL> tls(SSL_new(context.get()), SSL_free);
+  SSL_set_verify(tls.get(), SSL_VERIFY_PEER, nullptr);  // A stranger must not see who we are.
   SSL_set1_host(tls.get(), target.machine.c_str());
+  const std::vector<Owned<X509>> chain = CertificatesIn(credentials.certificate);
+  SSL_use_certificate(tls.get(), chain[0].get());
+  for (size_t i = 1; i < chain.size(); ++i) SSL_add1_chain_cert(tls.get(), chain[i].get());
+  SSL_use_PrivateKey(tls.get(), KeyIn(credentials.key).get());
+  constexpr unsigned char kHttp2[] = {2, 'h', '2'};
+  SSL_set_alpn_protos(tls.get(), kHttp2, sizeof kHttp2);
   SSL_set_fd(tls.get(), socket);
+
+  Handshake handshake;
   // OpenSSL writes without MSG_NOSIGNAL. A blocked signal goes with its thread.
   std::jthread([&] {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
-    SSL_connect(tls.get());
+    // A daemon that accepts us speaks first. One that does not hangs up.
+    char first_byte = 0;
+    int result = SSL_connect(tls.get());
+    if (result == 1) result = SSL_read(tls.get(), &first_byte, 1);
+    handshake.is_refused = result <= 0 && SSL_get_error(tls.get(), result) != SSL_ERROR_WANT_READ;
   }).join();
-  if (SSL_get0_peer_certificate(tls.get()) == nullptr) return std::nullopt;
-  return SSL_get_verify_result(tls.get());
+  const int64_t verdict = SSL_get_verify_result(tls.get());
+  if (verdict != X509_V_OK || SSL_get0_peer_certificate(tls.get())) handshake.verdict = verdict;
+  return handshake;
 }
 
 }  // namespace
@@ -151,15 +168,15 @@ absl::StatusOr<TlsCredentials> LoadTlsCredentials() {
   return loaded;
 }
 
-absl::Status ExplainTlsFailure(const Target& target, const TlsCredentials& credentials,
-                               uint64_t deadline_ns) {
+absl::Status FindTlsFault(const Target& target, const TlsCredentials& credentials,
+                          uint64_t deadline_ns) {
   const std::string where = fmt::format("{}:{}", target.machine, target.port);
   const absl::StatusOr<UniqueFd> socket = ConnectTcp(target, deadline_ns);
   if (!socket.ok()) {
     return absl::UnavailableError(fmt::format("no daemon answers at {} ({}); it needs --listen",
                                               where, MessageOf(socket.status())));
   }
-  const std::optional<int64_t> verdict = VerifyDaemon(socket->get(), target, credentials.authority);
+  const auto [verdict, is_refused] = ShakeHands(socket->get(), target, credentials);
   if (!verdict) {
     return absl::UnavailableError(
         fmt::format("{} does not answer in TLS; for an ssh port, give ssh://{}", where, where));
@@ -175,6 +192,7 @@ absl::Status ExplainTlsFailure(const Target& target, const TlsCredentials& crede
                         ? "its operator must renew it"
                         : "--tls-ca must be the authority that signed it"));
   }
+  if (!is_refused) return absl::OkStatus();
   const std::vector<Owned<X509>> chain = CertificatesIn(credentials.certificate);
   return absl::UnauthenticatedError(fmt::format(
       "{} refused your certificate, {}, which {} signed; you need a client certificate from the "

@@ -22,8 +22,8 @@ struct TlsCredentials {
 // Refuses what no daemon would accept, such as an expired certificate or another one's key.
 absl::StatusOr<TlsCredentials> LoadTlsCredentials();
 
-// Shakes hands once more, to learn why a connection failed.
-absl::Status ExplainTlsFailure(const Target& target, const TlsCredentials& credentials,
-                               uint64_t deadline_ns);
+// Shakes hands once more, to learn why a connection failed. OK if that shows no fault.
+absl::Status FindTlsFault(const Target& target, const TlsCredentials& credentials,
+                          uint64_t deadline_ns);
 
 }  // namespace rocprofd::client

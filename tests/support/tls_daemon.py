@@ -19,9 +19,10 @@ def serve_tls(
     *flags: str,
     client: str = "operator",
     role: str = "admin",
+    name: str = "IP:127.0.0.1",
 ) -> int:
     """Starts a daemon that knows one client, and returns its port."""
-    own = authority.issue("node", "IP:127.0.0.1")
+    own = authority.issue("node", name)
     config = product.directory / "rocprofd.toml"
     config.write_text(f'[[client]]\nname = "{client}"\nrole = "{role}"\n')
     files = [f"--tls-cert={own.cert}", f"--tls-key={own.key}", f"--tls-client-ca={authority.cert}"]
