@@ -219,6 +219,7 @@ rocprofd_status_t rocprofd_buffer_create(rocprofd_session_t* session,
                                          rocprofd_buffer_t** buffer);
 
 // Returns once the callback has had all that was recorded before this call, whatever the watermark.
+// It waits at most 2 s for a process's records; any that are slower come in a later batch.
 rocprofd_status_t rocprofd_buffer_flush(rocprofd_buffer_t* buffer);
 
 // Discards what the callback has not had, and stops recording the buffer's kinds. When it returns,
