@@ -1,15 +1,17 @@
 """What it costs to record many nodes at once, with all their daemons on this machine."""
 
 import json
+import os
 import re
 import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from rig import MB, Rig, UnloggedNode
+from rig import DEVICE_THREAD, MB, Rig, UnloggedNode, thread_names
 from rows import Account, Row
 from support.certificates import Authority, Certificate
+from support.process import Process
 from support.product import CLIENT, Product
 
 _NODES = 64
@@ -24,6 +26,13 @@ def _serve(node: Product, server: Certificate, authority: Path) -> str:
     found = re.search(r"listening on (\S+)", daemon.stderr)
     assert found, daemon.stderr
     return found[1]
+
+
+def _demote_device(app: Process) -> None:
+    """An idle virtual GPU polls, and 64 of them would crowd out what is being measured."""
+    for thread, name in thread_names(app).items():
+        if name == DEVICE_THREAD:
+            os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
 
 
 def cluster(rig: Rig) -> Iterator[Row]:
@@ -57,6 +66,8 @@ def _measure(rig: Rig, nodes: list[Product]) -> Iterator[Row]:
 
     program = rig.runtimes[0].program("hsa_interactive")
     apps = [node.interactive(program, kernel_times=["0"]) for node in nodes]
+    for app in apps:
+        _demote_device(app)
     elapsed, output = timed("session", "start", "--kernel-trace")
     session = json.loads(output)["id"]
     yield Row(f"`session start` on {many}, until all record", elapsed, "ms")

@@ -19,6 +19,7 @@ from support.virtual_node import VirtualNode
 PROGRAMS = paths.BUILD / "benchmarks"
 MB = 1 << 20
 DAEMON_CPU, TIMED_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+DEVICE_THREAD = "vgpu-engine"
 INCOMPLETE = 3  # The exit status of rocprofctl.
 _WITHOUT_TIMES = ("in_flight", "completion_not_seen", "untimed")
 
@@ -44,10 +45,9 @@ class Worker:
 
     def place_threads(self, device_cpu: int) -> None:
         """Puts the virtual GPU's thread on that CPU, and the other helpers beside the daemon."""
-        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
-            if int(thread.name) != self.process.pid:
-                is_device = (thread / "comm").read_text() == "vgpu-engine\n"
-                os.sched_setaffinity(int(thread.name), {device_cpu if is_device else DAEMON_CPU})
+        for thread, name in thread_names(self.process).items():
+            if thread != self.process.pid:
+                os.sched_setaffinity(thread, {device_cpu if name == DEVICE_THREAD else DAEMON_CPU})
 
     def ask(self, workload: str, count: int = 0) -> list[float]:
         self.process.send(f"{workload} {count}")
@@ -121,6 +121,11 @@ class Rig(Product):
         for count in (c for process in completeness["processes"] for c in process["counts"]):
             assert not any(int(count[key]) for key in _WITHOUT_TIMES), f"work lacks times: {count}"
         return account
+
+
+def thread_names(process: Process) -> dict[int, str]:
+    threads = Path(f"/proc/{process.pid}/task").iterdir()
+    return {int(thread.name): (thread / "comm").read_text().strip() for thread in threads}
 
 
 def cpu_ns(process: Process) -> int:
