@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from rig import DEVICE_THREAD, MB, Rig, UnloggedNode, thread_names
+from rig import DEVICE_THREAD, MB, Rig, UnloggedNode
 from rows import Account, Row
 from support.certificates import Authority, Certificate
 from support.process import Process
@@ -30,7 +30,7 @@ def _serve(node: Product, server: Certificate, authority: Path) -> str:
 
 def _demote_device(app: Process) -> None:
     """An idle virtual GPU polls, and 64 of them would crowd out what is being measured."""
-    for thread, name in thread_names(app).items():
+    for thread, name in app.thread_names().items():
         if name == DEVICE_THREAD:
             os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
 

@@ -45,7 +45,7 @@ class Worker:
 
     def place_threads(self, device_cpu: int) -> None:
         """Puts the virtual GPU's thread on that CPU, and the other helpers beside the daemon."""
-        for thread, name in thread_names(self.process).items():
+        for thread, name in self.process.thread_names().items():
             if thread != self.process.pid:
                 os.sched_setaffinity(thread, {device_cpu if name == DEVICE_THREAD else DAEMON_CPU})
 
@@ -121,11 +121,6 @@ class Rig(Product):
         for count in (c for process in completeness["processes"] for c in process["counts"]):
             assert not any(int(count[key]) for key in _WITHOUT_TIMES), f"work lacks times: {count}"
         return account
-
-
-def thread_names(process: Process) -> dict[int, str]:
-    threads = Path(f"/proc/{process.pid}/task").iterdir()
-    return {int(thread.name): (thread / "comm").read_text().strip() for thread in threads}
 
 
 def cpu_ns(process: Process) -> int:

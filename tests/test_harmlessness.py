@@ -26,8 +26,8 @@ def without_timings(output):
 
 
 def agent_thread(process):
-    tasks = Path(f"/proc/{process.pid}/task").iterdir()
-    return [task for task in tasks if (task / "comm").read_text() == "rocprofd-agent\n"]
+    tasks, names = Path(f"/proc/{process.pid}/task"), process.thread_names()
+    return [tasks / str(thread) for thread in names if names[thread] == "rocprofd-agent"]
 
 
 def set_up(product, condition):

@@ -26,11 +26,7 @@ def library_directory(program):
 
 def is_sampling(process):
     """Whether its agent has the thread that exists only during KFD sampling."""
-    threads = Path(f"/proc/{process.pid}/task")
-    try:
-        return any(path.read_text() == "rocprofd-sample\n" for path in threads.glob("*/comm"))
-    except OSError:
-        return is_sampling(process)  # A thread ended as we looked.
+    return "rocprofd-sample" in process.thread_names().values()
 
 
 @pytest.mark.parametrize(

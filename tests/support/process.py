@@ -1,5 +1,6 @@
 """Child processes that a test can talk to, and that never outlive it."""
 
+import contextlib
 import os
 import shlex
 import signal
@@ -87,6 +88,13 @@ class Process:
         if result is None:
             return None
         return result.si_status if result.si_code == os.CLD_EXITED else -result.si_status
+
+    def thread_names(self) -> dict[int, str]:
+        names = {}
+        for thread in Path(f"/proc/{self.pid}/task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+                names[int(thread.name)] = (thread / "comm").read_text().removesuffix("\n")
+        return names
 
     def send(self, line: str) -> None:
         self._stdin.write(f"{line}\n".encode(errors="surrogateescape"))
