@@ -35,4 +35,9 @@ std::string Counted(uint64_t count, std::string_view singular, std::string_view 
                         : fmt::format("{} {}", count, plural);
 }
 
+std::string HostAndPort(std::string_view host, uint16_t port) {
+  const bool is_ipv6 = host.find(':') != std::string_view::npos;
+  return is_ipv6 ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
+}
+
 }  // namespace rocprofd

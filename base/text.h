@@ -16,4 +16,7 @@ std::string Printable(std::string_view bytes);
 // "1 record", "2 records".
 std::string Counted(uint64_t count, std::string_view singular, std::string_view plural = {});
 
+// "n01:7000", "[::1]:7000".
+std::string HostAndPort(std::string_view host, uint16_t port);
+
 }  // namespace rocprofd

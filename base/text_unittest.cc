@@ -20,5 +20,11 @@ TEST(TextTest, PrintableSpellsOutControlCharacters) {
             "\\x9b2J µs");
 }
 
+TEST(TextTest, HostAndPortPutsOnlyIpv6InBrackets) {
+  EXPECT_EQ(HostAndPort("n01.example", 7000), "n01.example:7000");
+  EXPECT_EQ(HostAndPort("127.0.0.1", 0), "127.0.0.1:0");
+  EXPECT_EQ(HostAndPort("::1", 65535), "[::1]:65535");
+}
+
 }  // namespace
 }  // namespace rocprofd

@@ -295,6 +295,8 @@ def test_explains_each_bad_certificate(product, authority, tmp_path):
         closed.bind(("127.0.0.1", 0))
         port = closed.getsockname()[1]
         assert "Connection refused" in error(operator)
+        ipv6 = "[::ffff:127.0.0.1]"
+        assert f"no daemon answers at {ipv6}:{port} " in error(operator, name=ipv6)
 
 
 def test_explains_a_daemons_certificate_for_another_name(product, authority):

@@ -44,10 +44,8 @@ std::shared_ptr<grpc::Channel> ChannelOver(UniqueFd stream) {
 }
 
 std::shared_ptr<grpc::Channel> TlsChannel(const Target& target, const TlsCredentials& credentials) {
-  const bool is_ipv6 = target.machine.find(':') != std::string::npos;
   return grpc::CreateCustomChannel(
-      fmt::format("dns:///{}:{}", is_ipv6 ? "[" + target.machine + "]" : target.machine,
-                  target.port),
+      "dns:///" + HostAndPort(target.machine, target.port),
       grpc::SslCredentials({credentials.authority, credentials.key, credentials.certificate}),
       ChannelArguments());
 }

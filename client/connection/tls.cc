@@ -170,7 +170,7 @@ absl::StatusOr<TlsCredentials> LoadTlsCredentials() {
 
 absl::Status FindTlsFault(const Target& target, const TlsCredentials& credentials,
                           uint64_t deadline_ns) {
-  const std::string where = fmt::format("{}:{}", target.machine, target.port);
+  const std::string where = HostAndPort(target.machine, target.port);
   const absl::StatusOr<UniqueFd> socket = ConnectTcp(target, deadline_ns);
   if (!socket.ok()) {
     return absl::UnavailableError(fmt::format("no daemon answers at {} ({}); it needs --listen",

@@ -1,7 +1,6 @@
 #include "daemon/metrics/metrics_server.h"
 
 #include <CivetServer.h>
-#include <absl/strings/match.h>
 #include <fmt/core.h>
 #include <prometheus/collectable.h>
 #include <prometheus/exposer.h>
@@ -9,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "daemon/config/address.h"
 #include "daemon/log.h"
 #include "daemon/metrics/collector.h"
@@ -45,9 +45,7 @@ MetricsServer::~MetricsServer() {
 absl::Status MetricsServer::Start(const MetricsOptions& options, Sources sources) {
   if (options.listen.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Address address, ParseAddress(options.listen));
-  const bool is_ipv6 = absl::StrContains(address.host, ":");
-  const std::string host = is_ipv6 ? "[" + address.host + "]" : address.host;
-  const std::string port = fmt::format("{}:{}", host, address.port);
+  const std::string port = HostAndPort(address.host, address.port);
 
   CivetCallbacks callbacks;
   callbacks.log_message = KeepFirstComplaint;
@@ -62,8 +60,8 @@ absl::Status MetricsServer::Start(const MetricsOptions& options, Sources sources
   collector_ = std::make_unique<Collector>(options, sources);
   endpoint_ = std::make_shared<Endpoint>(*collector_);
   exposer_->RegisterCollectable(endpoint_);
-  LogInfo(
-      fmt::format("metrics at http://{}:{}/metrics", host, exposer_->GetListeningPorts().at(0)));
+  LogInfo(fmt::format("metrics at http://{}/metrics",
+                      HostAndPort(address.host, exposer_->GetListeningPorts().at(0))));
   return absl::OkStatus();
 }
 
