@@ -8,9 +8,11 @@
 #include <systemd/sd-daemon.h>
 
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "base/unix_socket.h"
 #include "daemon/config/address.h"
 #include "rocprofd/abi/control.h"
@@ -48,8 +50,7 @@ std::string AddressOf(int socket, int (*ask)(int, sockaddr*, socklen_t*)) {
                   NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
     return "unknown";
   }
-  return storage.ss_family == AF_INET6 ? fmt::format("[{}]:{}", host, port)
-                                       : fmt::format("{}:{}", host, port);
+  return HostAndPort(host, std::stoi(port));
 }
 
 }  // namespace
