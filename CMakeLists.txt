@@ -10,11 +10,12 @@ set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release or RelWithDebInfo")
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g1" CACHE STRING "")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1" CACHE STRING "")
 
-project(rocprofd VERSION 0.1.0 LANGUAGES C CXX)
+project(rocprofd VERSION 0.2.0 LANGUAGES C CXX)
 
 option(ROCPROFD_WERROR "Treat compiler warnings as errors" OFF)
 option(ROCPROFD_TESTS "Build the tests and benchmarks" ON)
 set(ROCPROFD_ROCM6_PREFIX "" CACHE PATH "A ROCm 6.3.3 prefix to test against, beside the system's")
+set(ROCPROFD_ROCM7_ROOT "" CACHE PATH "The same for ROCm 7, as scripts/debian-root unpacks it")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -18,7 +18,7 @@ import data_cost
 import reading_cost
 from rig import Rig
 from rows import Row, Skipped, markdown
-from support.runtime import VERSIONS, Runtime
+from support.runtime import ALL_RUNTIMES, Runtime
 
 BENCHMARKS: dict[str, Callable[[Rig], Iterator[Row | Skipped]]] = {
     "call": application_cost.calls,
@@ -62,7 +62,7 @@ def describe_machine() -> str:
 
 
 def main() -> None:
-    built = [version for version in VERSIONS if Runtime(version).directory.is_dir()]
+    built = [runtime.version for runtime in ALL_RUNTIMES if runtime.directory.is_dir()]
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
     parser.add_argument("--runtime", choices=built, action="append", help="by default, all")

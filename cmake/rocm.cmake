@@ -9,14 +9,16 @@ find_library(HIP_LIBRARY amdhip64 PATHS /opt/rocm/lib REQUIRED)
 find_program(HIPCC hipcc PATHS /opt/rocm/bin REQUIRED)
 find_program(AMDGPU_CLANG NAMES amdclang clang-15 clang PATHS /opt/rocm/bin REQUIRED)
 
-# Defines rocm-VERSION::hsa and rocm-VERSION::hip. CMake gives their users an rpath.
+# Defines rocm-VERSION::hsa and rocm-VERSION::hip, whose users get an rpath from CMake, and
+# rocm-VERSION::loader for a program that opens those itself. The rest are options for the linker.
 function(rocprofd_add_runtime version hsa_library hip_library)
+  add_library(rocm-${version}::loader INTERFACE IMPORTED GLOBAL)
+  # A prefix brings its own, newer libstdc++, which only the dynamic loader will see.
+  target_link_options(rocm-${version}::loader INTERFACE LINKER:--allow-shlib-undefined ${ARGN})
   foreach(api hsa hip)
     add_library(rocm-${version}::${api} SHARED IMPORTED GLOBAL)
     set_target_properties(rocm-${version}::${api} PROPERTIES
-      IMPORTED_LOCATION ${${api}_library}
-      # A prefix brings its own, newer libstdc++, which only the dynamic loader will see.
-      INTERFACE_LINK_OPTIONS LINKER:--allow-shlib-undefined)
+      IMPORTED_LOCATION ${${api}_library} INTERFACE_LINK_LIBRARIES rocm-${version}::loader)
   endforeach()
   set(ROCPROFD_RUNTIMES ${ROCPROFD_RUNTIMES} ${version} PARENT_SCOPE)
 endfunction()
@@ -26,6 +28,15 @@ rocprofd_add_runtime(${ROCPROFD_SYSTEM_RUNTIME} ${HSA_LIBRARY} ${HIP_LIBRARY})
 if(ROCPROFD_ROCM6_PREFIX)
   rocprofd_add_runtime(6.3.3
     ${ROCPROFD_ROCM6_PREFIX}/lib/libhsa-runtime64.so ${ROCPROFD_ROCM6_PREFIX}/lib/libamdhip64.so)
+endif()
+if(ROCPROFD_ROCM7_ROOT)
+  # It needs its own C library and dynamic loader. The older kind of rpath also serves the libraries
+  # that those load.
+  set(ROCPROFD_ROCM7_LIBRARIES ${ROCPROFD_ROCM7_ROOT}/usr/lib/x86_64-linux-gnu)
+  rocprofd_add_runtime(7
+    ${ROCPROFD_ROCM7_LIBRARIES}/libhsa-runtime64.so.1 ${ROCPROFD_ROCM7_LIBRARIES}/libamdhip64.so.7
+    LINKER:--dynamic-linker=${ROCPROFD_ROCM7_LIBRARIES}/ld-linux-x86-64.so.2
+    LINKER:--disable-new-dtags,-rpath=${ROCPROFD_ROCM7_LIBRARIES})
 endif()
 
 # Links NAME_object into tests/rocm-VERSION/NAME for every runtime. The target NAME builds them all.

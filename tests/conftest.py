@@ -18,7 +18,7 @@ from support.machine import Machine
 from support.process import Processes
 from support.product import Product
 from support.public_build import PublicBuild
-from support.runtime import VERSIONS, Runtime, skip_outside_ci
+from support.runtime import ROCM7, SYSTEM, Runtime, skip_outside_ci
 from support.sampling_lab import Lab
 from support.virtual_node import VirtualNode
 
@@ -35,14 +35,12 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     items[:] = filter(acceptance.is_selected, items)
 
 
-# The first is the system's runtime, which on a machine with a GPU may be any version.
-@pytest.fixture(params=VERSIONS, ids=["system", *VERSIONS[1:]] if acceptance.GROUPS else None)
+@pytest.fixture(
+    params=[SYSTEM.version, ROCM7.version], ids=["system", "7"] if acceptance.GROUPS else None
+)
 def runtime(request: pytest.FixtureRequest) -> Runtime:
-    """Runs the test once per ROCm runtime."""
-    runtime = Runtime(request.param)
-    if not runtime.directory.is_dir():
-        skip_outside_ci(f"the build has no ROCm {runtime.version}; see ROCPROFD_ROCM6_PREFIX")
-    return runtime
+    """Runs the test on the oldest ROCm and on the newest. See `on` for others."""
+    return Runtime(request.param).require()
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from support.environment import isolate_environment
 from support.grpc_client import generate_stubs
 from support.process import Processes
 from support.product import Product
-from support.runtime import VERSIONS, Runtime
+from support.runtime import ALL_RUNTIMES
 from support.storm import DAEMON_FLAGS, FLIGHT_RECORDER, Storm
 from support.virtual_node import VirtualNode
 
@@ -42,7 +42,7 @@ def _soak(
 
     One of those has no flight recorder, so that each of its cycles turns tracing on and off.
     """
-    runtimes = [runtime for runtime in map(Runtime, VERSIONS) if runtime.directory.is_dir()]
+    runtimes = [runtime for runtime in ALL_RUNTIMES if runtime.directory.is_dir()]
     with contextlib.ExitStack() as stack:
         lasting, mortal = (
             Storm(_make_node(directory / name, stack), runtimes, seed + i, *FLIGHT_RECORDER)

@@ -12,7 +12,7 @@ import pytest
 from support import made_capture as made
 from support.browser import render
 from support.planted_kernel import PlantedKernel
-from support.runtime import VERSIONS, Runtime
+from support.runtime import DEFAULT
 from support.waiting import wait_until
 
 # A symbol cannot hold a NUL, and the program reads the name as one word.
@@ -33,7 +33,7 @@ def program(product):
     kernel.path.write_bytes(kernel.path.read_bytes().replace(stand_in.encode(), NAME))
     product.node.pc_weights.append(kernel.rule.replace(stand_in, "^k"))
     product.start_daemon("--flight-recorder", "--sampling-cpu-percent=50", "--att-packets=builtin")
-    busy = product.interactive(Runtime(VERSIONS[0]).program("hsa_busy"), ["5ms"])
+    busy = product.interactive(DEFAULT.program("hsa_busy"), ["5ms"])
     busy.tell(f"run {kernel.path} {NAME.decode(errors='surrogateescape')}")
     return busy
 

@@ -11,7 +11,7 @@ from support.footprint import Footprint, status_kb
 from support.ground_truth import assert_equals_log
 from support.product import CLIENT
 from support.public_build import BOB
-from support.runtime import VERSIONS, Runtime, is_sanitized, skip_outside_ci
+from support.runtime import DEFAULT, is_sanitized, skip_outside_ci
 from support.waiting import wait_until
 
 CALLS = ("--hsa-trace", "--operations", "hsa_queue_load_read_index_relaxed")
@@ -75,7 +75,7 @@ def test_an_honest_tenant_loses_nothing(product, neighbour, vice, verdict):
 
     # It connects in the midst of it, and its calls fill its ring eight times.
     program = product.interactive(
-        Runtime(VERSIONS[0]).program("hsa_interactive"), env={"ROCPROFD_RING_WAIT_US": "10000000"}
+        DEFAULT.program("hsa_interactive"), env={"ROCPROFD_RING_WAIT_US": "10000000"}
     )
     wait_until(lambda: product.agent_state(program.pid) == "IDLE", "the honest agent")
     session = product.start(f"-p{program.pid}", "--kernel-trace", *CALLS)

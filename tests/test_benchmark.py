@@ -7,7 +7,7 @@ import pytest
 
 from support import paths
 from support.process import Processes
-from support.runtime import VERSIONS
+from support.runtime import DEFAULT
 
 BENCHMARK = [sys.executable, str(paths.REPOSITORY / "benchmarks" / "benchmark.py"), "--quick"]
 ENV = {"PYTHONPATH": paths.REPOSITORY / "tests"}
@@ -16,7 +16,7 @@ ENV = {"PYTHONPATH": paths.REPOSITORY / "tests"}
 def test_measures_and_accounts_for_its_records(processes: Processes) -> None:
     names = ["call", "dispatch", "graph", "wake", "throughput", "size", "fetch", "idle", "start"]
     names += ["reading", "cluster"]
-    output = processes.run([*BENCHMARK, "--json", f"--runtime={VERSIONS[0]}", *names], ENV)
+    output = processes.run([*BENCHMARK, "--json", f"--runtime={DEFAULT.version}", *names], ENV)
     rows = json.loads(output)["rows"]
     assert list(rows) == names and all(rows.values())
     # Six batches of each, which fit in a ring however slow the daemon is.

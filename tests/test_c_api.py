@@ -6,7 +6,7 @@ import pytest
 
 from support.c_api import Driver, Status, records_of
 from support.record_kinds import Kind
-from support.runtime import VERSIONS, Runtime
+from support.runtime import DEFAULT
 from support.waiting import wait_until
 
 KB = 1 << 10
@@ -20,7 +20,7 @@ CALLS = {"kinds": Kind.HSA_CALL.bit}
 # No test records this much, so only a flush or a stop delivers.
 UNTIL_FLUSHED = {"watermark_bytes": 64 * MB}
 # The client does not depend on the runtime, so one is enough.
-RUNTIME = Runtime(VERSIONS[0])
+RUNTIME = DEFAULT
 
 
 @pytest.fixture

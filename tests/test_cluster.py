@@ -13,7 +13,7 @@ from support.certificates import Authority
 from support.perfetto_trace import PerfettoTrace
 from support.planted_kernel import PlantedKernel
 from support.product import CLIENT, DAEMON, READY, Product
-from support.runtime import VERSIONS, Runtime, skip_outside_ci
+from support.runtime import DEFAULT, skip_outside_ci
 from support.thread_traces import logged_streams
 from support.virtual_node import VirtualNode
 from support.waiting import wait_until
@@ -23,7 +23,7 @@ PATIENT = ("--connect-timeout", "60s")
 
 
 def program(name="hsa_interactive"):
-    return Runtime(VERSIONS[0]).program(name)
+    return DEFAULT.program(name)
 
 
 class NamedNode(VirtualNode):

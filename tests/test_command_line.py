@@ -9,10 +9,11 @@ import pytest
 
 from support import paths
 from support.product import AGENT, CLIENT, DAEMON
+from support.runtime import DEFAULT
 from support.waiting import wait_until
 
 EXAMPLE = paths.BIN / "rocprofd-example"
-INTERACTIVE = paths.TEST_PROGRAMS / "rocm-5.2.3" / "hsa_interactive"
+INTERACTIVE = DEFAULT.directory / "hsa_interactive"
 
 
 class TestDaemon:

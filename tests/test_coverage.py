@@ -8,8 +8,7 @@ import pytest
 
 from support import paths
 from support.ground_truth import TOLERANCE_NS
-
-HOST = paths.TEST_PROGRAMS / "module_host"
+from support.runtime import ROCM7
 
 
 def span(row):
@@ -145,10 +144,10 @@ def test_hip_calls_are_tied_to_their_dispatches(product, runtime):
 
 
 def test_markers_and_hip_calls_of_a_privately_loaded_library(product, runtime, processes):
-    command = (HOST, runtime.program("libmarked_module.so"), "RunMarkedSteps")
+    command = (*map(runtime.program, ("module_host", "libmarked_module.so")), "RunMarkedSteps")
     capture, run = product.run(*command, flags=["--runtime-trace"])
     assert run.stdout == processes.run(product.node.command(*command))
-    assert "roctx stop 1" in run.stdout
+    assert "roctx stop 1" in run.stdout or runtime == ROCM7  # There it is AMD's own ROCTx.
 
     markers = sorted(capture.rows("marker_api_trace"), key=span)
     outer, across, *steps, mark = markers

@@ -8,9 +8,9 @@ import pytest
 
 from support import paths
 from support.product import AGENT, CLIENT
-from support.runtime import VERSIONS, Runtime
+from support.runtime import DEFAULT
 
-PROGRAM = Runtime(VERSIONS[0]).program("hsa_interactive")
+PROGRAM = DEFAULT.program("hsa_interactive")
 
 
 def findings(product, status=0):

@@ -12,7 +12,7 @@ from support import code_objects, paths
 from support.footprint import Footprint, status_kb
 from support.ground_truth import assert_equals_log
 from support.product import DAEMON
-from support.runtime import VERSIONS, Runtime, is_sanitized, skip_outside_ci
+from support.runtime import DEFAULT, is_sanitized, skip_outside_ci
 from support.waiting import wait_until
 
 DAY_SECONDS = 24 * 3600
@@ -20,7 +20,7 @@ UNLIMITED = resource.RLIM_INFINITY
 
 
 def start_program(product, **options):
-    return product.interactive(Runtime(VERSIONS[0]).program("hsa_interactive"), **options)
+    return product.interactive(DEFAULT.program("hsa_interactive"), **options)
 
 
 def assert_records_again(product, program, *flags):

@@ -13,7 +13,7 @@ from support.ground_truth import assert_equals_log
 from support.grpc_client import GrpcClient
 from support.product import AGENT, CLIENT, Capture
 from support.public_build import ALICE, BOB
-from support.runtime import VERSIONS, Runtime, skip_outside_ci
+from support.runtime import DEFAULT, skip_outside_ci
 from support.virtual_node import LAUNCHER, PRELOAD, VirtualNode
 from support.waiting import wait_until
 
@@ -38,7 +38,7 @@ for line in sys.stdin:
 
 
 def start_program(product, kernel_times=HANGS):
-    program = Runtime(VERSIONS[0]).program("hsa_interactive")
+    program = DEFAULT.program("hsa_interactive")
     return product.interactive(program, kernel_times)
 
 
@@ -230,7 +230,7 @@ class TestOwnsUp:
     def test_to_a_process_without_an_agent(self, product):
         product.start_daemon(ON)
         start_program(product).tell("dispatch relu 1")
-        command = product.node.command(Runtime(VERSIONS[0]).program("hsa_interactive"))
+        command = product.node.command(DEFAULT.program("hsa_interactive"))
         bare = product.processes.spawn(command)
         bare.expect("ready")
         assert f"Process {bare.pid} (hsa_interactive) used a GPU but was not recorded" in problems(
@@ -302,7 +302,7 @@ class TestIsBounded:
         size = (32 << 20) * 43_915 // (60 * 20_000)
         product.start_daemon(ON, f"--flight-recorder-size={size}")
         code = code_objects.assemble_recording(recording, tmp_path / "replay.hsaco")
-        replay = Runtime(VERSIONS[0]).program("hsa_replay")
+        replay = DEFAULT.program("hsa_replay")
         product.spawn(replay, recording, code, kernel_times=["kernarg"], env=PATIENT).finish()
         calls = Counter(snapshot(product, "--last", "1h").kernel_calls())
         assert (calls.total(), len(calls)) == (43_915, 80)
@@ -370,7 +370,7 @@ def test_another_user_gets_none_of_it(product, public_build):
         skip_outside_ci("acting as other users needs root")
     for built in (PRELOAD, AGENT, paths.TEST_PROGRAMS / "kernels.hsaco"):
         public_build.publish(built)
-    interactive = Runtime(VERSIONS[0]).program("hsa_interactive")
+    interactive = DEFAULT.program("hsa_interactive")
     launcher, client, program = map(public_build.publish, (LAUNCHER, CLIENT, interactive))
     product.node = VirtualNode(public_build.directory / "node")
     product.start_daemon(ON, "--snapshot-on-death")

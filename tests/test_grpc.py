@@ -10,7 +10,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from support.grpc_client import GrpcClient
 from support.record_kinds import Kind
-from support.runtime import VERSIONS, Runtime
+from support.runtime import DEFAULT
 from support.waiting import wait_until
 
 CALL = "hsa_queue_load_read_index_relaxed"
@@ -34,7 +34,7 @@ def client(product):
 
 @pytest.fixture
 def app(product, client):
-    return product.interactive(Runtime(VERSIONS[0]).program("hsa_interactive"))
+    return product.interactive(DEFAULT.program("hsa_interactive"))
 
 
 def events_of(responses):

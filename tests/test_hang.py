@@ -17,12 +17,12 @@ from support.example_job import GPUS, JOB, RANKS
 from support.hostile_kernel import HostileKernel, assert_is_text
 from support.product import CLIENT
 from support.public_build import BOB
-from support.runtime import Runtime, skip_outside_ci
+from support.runtime import DEFAULT, skip_outside_ci
 from support.tls_daemon import serve_tls, tls_variables
 from support.waiting import wait_until
 
 EXAMPLE = paths.BIN / "rocprofd-example-job"
-INTERACTIVE = Runtime("5.2.3").directory / "hsa_interactive"
+INTERACTIVE = DEFAULT.directory / "hsa_interactive"
 ODD = 5
 OTHERS = [rank for rank in range(RANKS) if rank != ODD]
 # A busy machine may take any time to answer.

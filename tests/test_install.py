@@ -11,7 +11,7 @@ import pytest
 from support import paths
 from support.grpc_client import generate_stubs
 from support.process import run
-from support.runtime import VERSIONS, Runtime
+from support.runtime import SYSTEM
 from support.waiting import wait_until
 
 EXAMPLES = paths.REPOSITORY / "examples"
@@ -49,7 +49,7 @@ def build_python_stubs(prefix, directory):
 def test_the_example_streams_the_devices_times(build, prefix, product, node, tmp_path_factory):
     command, env = build(prefix, tmp_path_factory.mktemp("example"))
     product.start_daemon()
-    program = Runtime(VERSIONS[0]).program("hsa_interactive")
+    program = SYSTEM.program("hsa_interactive")
     app = product.interactive(program, kernel_times=["relu=2ms", "vector_add=100us"])
     example = product.processes.spawn([*command, str(app.pid)], product.env | env)
     wait_until(lambda: example.stderr.endswith("\n"), "the example to start")
@@ -69,7 +69,7 @@ def test_the_example_streams_the_devices_times(build, prefix, product, node, tmp
 def test_the_installed_programs_find_each_other(prefix, product):
     capture = product.new_capture()
     record = [prefix / "bin" / "rocprofctl", "run", "-o", capture.path, "--"]
-    program = Runtime(VERSIONS[0]).program("hsa_interactive")
+    program = SYSTEM.program("hsa_interactive")
     app = product.processes.spawn(
         [prefix / "bin" / "rocprofd-vgpu", "--", *record, program], product.env
     )

@@ -14,7 +14,7 @@ import pytest
 from support import guide, paths
 from support.product import DAEMON
 from support.prometheus import Prometheus, get, parse_metrics, require_prometheus, values
-from support.runtime import VERSIONS, Runtime
+from support.runtime import DEFAULT
 from support.waiting import wait_until
 
 RULES = paths.REPOSITORY / "deploy" / "prometheus" / "alerts.yml"
@@ -34,7 +34,7 @@ class Exporter:
         self.address = re.search(r"metrics at http://(\S+)/metrics", log)[1]
 
     def start_program(self, *inside, env=None):
-        program = Runtime(VERSIONS[0]).program("hsa_interactive")
+        program = DEFAULT.program("hsa_interactive")
         process = self.product.spawn(*inside, program, kernel_times=KERNEL_TIMES, env=env)
         process.expect("ready")
         wait_until(lambda: self.product.agent_state(process.pid) in ("IDLE", "RECORDING"))
@@ -189,7 +189,7 @@ def test_leases_and_processes_without_an_agent_show(product, node):
         product.ctl("session", "delete", session)
     exporter.await_values([0, 0], "rocprofd_leases", mode="thread_trace")
 
-    program = Runtime(VERSIONS[0]).program("hsa_interactive")
+    program = DEFAULT.program("hsa_interactive")
     product.processes.spawn(node.command(program)).expect("ready")
     exporter.await_values([1], "rocprofd_processes", agent="absent")
     exporter.await_values([2], "rocprofd_workload_processes")

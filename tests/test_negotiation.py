@@ -11,7 +11,7 @@ from compatibility import peers
 from compatibility.peers import CONFIGURE, CONFIGURED, HELLO, WELCOME, Rings, Socket, record
 from support.made_capture import MARK
 from support.record_kinds import Kind
-from support.runtime import Runtime
+from support.runtime import DEFAULT
 from support.waiting import TIMEOUT_SECONDS
 
 AGES = ("older", "first", "newer")
@@ -75,7 +75,7 @@ def welcome_agent(product, version, age):
         listener.bind(str(product.runtime_dir / "agent.sock"))
         listener.listen()
         listener.settimeout(TIMEOUT_SECONDS)
-        program = product.spawn(Runtime("5.2.3").program("hsa_interactive"))
+        program = product.spawn(DEFAULT.program("hsa_interactive"))
         agent = Socket(listener.accept()[0])
     hello, _ = agent.receive(HELLO)
     assert len(hello) >= peers.HELLO_BYTES and struct.unpack_from("<I", hello)[0] >= 1

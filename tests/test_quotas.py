@@ -2,10 +2,10 @@
 
 from support.machine import ROOT
 from support.public_build import ALICE, BOB
-from support.runtime import VERSIONS, Runtime
+from support.runtime import SYSTEM
 from support.waiting import wait_until
 
-PROGRAM = Runtime(VERSIONS[0]).program("hsa_interactive")
+PROGRAM = SYSTEM.program("hsa_interactive")
 
 
 def test_users_and_namespaces_have_quotas_of_their_own(machine, cgroups, tmp_path):

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from support import paths
 from support.ground_truth import assert_equals_log
 from support.perfetto_trace import PerfettoTrace
+from support.runtime import DEFAULT
 from support.waiting import wait_until
 
 # hsa_interactive's `calls` makes these, and nothing else does.
@@ -19,7 +19,7 @@ PATIENT = {"ROCPROFD_RING_WAIT_US": "10000000"}
 @pytest.fixture
 def interactive():
     """Sessions do not depend on the runtime, so one is enough."""
-    return paths.TEST_PROGRAMS / "rocm-5.2.3" / "hsa_interactive"
+    return DEFAULT.directory / "hsa_interactive"
 
 
 def totals(session):

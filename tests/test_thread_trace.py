@@ -7,6 +7,7 @@ import pytest
 
 from support import code_objects, paths
 from support.perfetto_trace import PerfettoTrace
+from support.runtime import ROCM6, ROCM7, on
 from support.thread_traces import logged_streams, marked_code_objects, tokens
 from support.waiting import wait_until
 
@@ -134,7 +135,7 @@ def test_settings_reach_the_hardware_and_waves_reach_perfetto(product, daemon, r
         assert any(tokens(file, 10)) == has_instructions
 
 
-@pytest.mark.parametrize("runtime", ["6.3.3"], indirect=True)  # ROCm 5.2 predates gfx942.
+@on(ROCM6, ROCM7)  # ROCm 5.2 predates gfx942.
 def test_selects_an_engine_in_each_xcc(product, runtime, node, tmp_path):
     node.arch = "gfx942"
     product.start_daemon("--att-packets", "builtin")

@@ -10,7 +10,7 @@ from support import paths
 from support.process import Process
 from support.product import AGENT, CLIENT, Product
 from support.public_build import ALICE, BOB
-from support.runtime import Runtime, skip_outside_ci
+from support.runtime import SYSTEM, Runtime, skip_outside_ci
 from support.thread_traces import is_tracing, logged_streams, vram_used
 from support.virtual_node import LAUNCHER, PRELOAD, VirtualNode
 from support.waiting import wait_until
@@ -184,7 +184,7 @@ def test_a_gpu_with_another_tenant_needs_the_operators_consent(product, public_b
     for built in (PRELOAD, AGENT, paths.TEST_PROGRAMS / "kernels.hsaco"):
         public_build.publish(built)
     launcher, client, program = map(
-        public_build.publish, (LAUNCHER, CLIENT, Runtime("5.2.3").program("hsa_interactive"))
+        public_build.publish, (LAUNCHER, CLIENT, SYSTEM.program("hsa_interactive"))
     )
     product.node = VirtualNode(public_build.directory / "node")
 

@@ -13,7 +13,7 @@ from support.certificates import Authority
 from support.grpc_client import CHANNEL_OPTIONS, GrpcClient
 from support.product import DAEMON
 from support.public_build import ALICE, BOB
-from support.runtime import VERSIONS, Runtime
+from support.runtime import DEFAULT
 from support.waiting import TIMEOUT_SECONDS, wait_until
 
 pytestmark = pytest.mark.usefixtures("stubs")
@@ -155,7 +155,7 @@ def test_a_certificate_acts_as_its_user(port, product):
 
 
 def test_a_monitor_looks_but_does_not_touch(port, product):
-    app = product.interactive(Runtime(VERSIONS[0]).program("hsa_interactive"))
+    app = product.interactive(DEFAULT.program("hsa_interactive"))
     session = port.client("operator").start()
     monitor = port.client("dashboard")
     [process] = monitor.call("ListProcesses").processes

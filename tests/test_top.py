@@ -14,11 +14,11 @@ from support import paths
 from support.example_job import JOB, RANKS
 from support.hostile_kernel import HostileKernel, assert_is_text
 from support.product import CLIENT
-from support.runtime import Runtime, skip_outside_ci
+from support.runtime import DEFAULT, skip_outside_ci
 from support.waiting import wait_until
 
 EXAMPLE = paths.BIN / "rocprofd-example-job"
-INTERACTIVE = Runtime("5.2.3").directory / "hsa_interactive"
+INTERACTIVE = DEFAULT.directory / "hsa_interactive"
 TOP = ("top", "--interval", "100ms")
 
 

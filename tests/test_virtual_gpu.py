@@ -14,7 +14,7 @@ import pytest
 from support import code_objects, paths
 from support.process import Process, Processes
 from support.public_build import ALICE, BOB, PublicBuild
-from support.runtime import Runtime
+from support.runtime import ROCM6, ROCM7, Runtime, on
 from support.virtual_node import LAUNCHER, PRELOAD, LoggedDispatch, VirtualNode
 from support.waiting import wait_until
 
@@ -362,7 +362,7 @@ class TestLauncher:
         assert "was made with --gpus 3" in launcher.stderr
 
 
-@pytest.mark.parametrize("runtime", ["6.3.3"], indirect=True)  # ROCm 5.2 predates gfx942.
+@on(ROCM6, ROCM7)  # ROCm 5.2 predates gfx942.
 def test_gfx942_runs_kernels_and_copies(machine, tmp_path):
     machine.node.arch = "gfx942"
     source = paths.REPOSITORY / "tests/programs/kernels.cl"

@@ -8,11 +8,11 @@ from compatibility.commands import json_keys
 from support import paths
 from support.product import Product
 from support.prometheus import get, parse_metrics
-from support.runtime import Runtime
+from support.runtime import SYSTEM
 from support.waiting import wait_until
 
 # The system's runtime, whose path is the same on every machine.
-_RUNTIME = Runtime("5.2.3")
+_RUNTIME = SYSTEM
 _LIVE_COMMANDS = (
     *("gpus", "ps", "doctor", "env", "session list", "session show ID"),
     *("hang --threshold=100ms", "top --frames=1 --interval=100ms"),

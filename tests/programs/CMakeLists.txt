@@ -27,12 +27,13 @@ set_target_properties(list_sysfs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 rocprofd_hsa_program(hsa_habits hsa_habits.cc hsa_helper)
 rocprofd_hsa_program(hsa_stall hsa_stall.cc hsa_helper)
 
-add_executable(module_host module_host.cc)
+add_library(module_host_object OBJECT module_host.cc)
+rocprofd_link_per_runtime(module_host loader)
 add_library(roctx SHARED roctx.cc)
 add_library(other_tool SHARED other_tool.cc)
 target_include_directories(other_tool SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
 # Left without libstdc++, so that a ROCm prefix can bring its own.
-foreach(target module_host roctx other_tool)
+foreach(target roctx other_tool)
   target_link_options(${target} PRIVATE LINKER:--as-needed)
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
@@ -43,7 +44,9 @@ rocprofd_hip_object(marked_module_object marked_module.hip)
 foreach(version ${ROCPROFD_RUNTIMES})
   add_library(marked_module-${version} MODULE $<TARGET_OBJECTS:marked_module_object>)
   add_dependencies(marked_module-${version} marked_module_object)
-  target_link_libraries(marked_module-${version} PRIVATE roctx rocm-${version}::hip)
+  target_link_libraries(marked_module-${version} PRIVATE rocm-${version}::hip
+    $<IF:$<STREQUAL:${version},7>,${ROCPROFD_ROCM7_LIBRARIES}/libroctx64.so.4,roctx>)
+  target_link_options(module_host-${version} PRIVATE LINKER:--as-needed)
   set_target_properties(marked_module-${version} PROPERTIES OUTPUT_NAME marked_module
     LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/rocm-${version})
 endforeach()

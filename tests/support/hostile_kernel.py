@@ -5,7 +5,7 @@ from pathlib import Path
 from support import code_objects
 from support.process import Process
 from support.product import Product
-from support.runtime import Runtime
+from support.runtime import DEFAULT
 
 _BYTES = 64 * 1024
 _NAME = b'k\x1b[2J\x1b]0;owned\x07"a",<b>\xff\xc2\x9b\r\n{}%n'.ljust(_BYTES, b"x")
@@ -25,7 +25,7 @@ class HostileKernel:
 
     def start(self, product: Product, kernel_time: str) -> Process:
         """An hsa_stall that has loaded it."""
-        program = Runtime("5.2.3").program("hsa_stall")
+        program = DEFAULT.program("hsa_stall")
         return product.interactive(program, [kernel_time], {"ROCPROFD_TEST_KERNELS": self._code})
 
 

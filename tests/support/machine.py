@@ -7,6 +7,7 @@ from support import paths
 from support.process import Command, Process
 from support.product import AGENT, CLIENT, Capture, Product
 from support.public_build import PublicBuild
+from support.runtime import SYSTEM
 from support.virtual_node import LAUNCHER, PRELOAD, VirtualNode
 
 ROOT = 0
@@ -22,7 +23,7 @@ class Machine:
             public_build.publish(built)
         self.launcher, self.client, self.program = map(
             public_build.publish,
-            (LAUNCHER, CLIENT, paths.TEST_PROGRAMS / "rocm-5.2.3" / "hsa_interactive"),
+            (LAUNCHER, CLIENT, SYSTEM.directory / "hsa_interactive"),
         )
         product.node = VirtualNode(self.directory / "node")
 

@@ -11,8 +11,6 @@ import pytest
 
 from support import paths
 
-VERSIONS = ("5.2.3", "6.3.3")
-
 
 def skip_outside_ci(reason: str) -> NoReturn:
     """For what a developer's machine may lack, but CI must have."""
@@ -29,11 +27,30 @@ class Runtime:
     def directory(self) -> Path:
         return paths.TEST_PROGRAMS / f"rocm-{self.version}"
 
+    def require(self) -> "Runtime":
+        if not self.directory.is_dir():
+            skip_outside_ci(f"the build has no ROCm {self.version}; run scripts/setup")
+        return self
+
     def program(self, name: str) -> Path:
         """A program of tests/programs, linked against this runtime."""
         path = self.directory / name
         assert path.exists(), f"{path} is not built"
         return path
+
+
+# The system's, which other users can reach too. On a machine with a GPU it may be any version.
+SYSTEM = Runtime("5.2.3")
+ROCM6 = Runtime("6.3.3")
+ROCM7 = Runtime("7")
+ALL_RUNTIMES = (SYSTEM, ROCM6, ROCM7)
+# For the tests whose subject is not the runtime.
+DEFAULT = ROCM7 if ROCM7.directory.is_dir() else SYSTEM
+
+
+def on(*runtimes: Runtime) -> pytest.MarkDecorator:
+    """Makes the `runtime` fixture take these, and not the system's and ROCm 7."""
+    return pytest.mark.parametrize("runtime", [each.version for each in runtimes], indirect=True)
 
 
 @functools.cache

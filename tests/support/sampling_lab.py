@@ -5,7 +5,7 @@ from pathlib import Path
 from support.planted_kernel import PlantedKernel
 from support.process import Process
 from support.product import Capture, Environment, Json, Product
-from support.runtime import Runtime, skip_outside_ci
+from support.runtime import Runtime
 from support.waiting import wait_until
 
 ROCM5 = "5.2.3"
@@ -15,9 +15,7 @@ DEBUGFS = "sys/kernel/debug/dri/0000:11:00.0"
 
 
 def busy_program(version: str) -> Path:
-    if not Runtime(version).directory.is_dir():
-        skip_outside_ci(f"the build has no ROCm {version}")
-    return Runtime(version).program("hsa_busy")
+    return Runtime(version).require().program("hsa_busy")
 
 
 class Lab:
