@@ -29,7 +29,9 @@ constexpr std::string_view kHandles[] = {"hipDeviceptr_t",
                                          "hipStreamCallback_t",
                                          "hipStream_t",
                                          "hsa_agent_t",
+                                         "hsa_amd_ais_file_handle_t",
                                          "hsa_amd_deallocation_callback_t",
+                                         "hsa_amd_external_semaphore_t",
                                          "hsa_amd_memory_pool_t",
                                          "hsa_amd_queue_intercept_handler",
                                          "hsa_amd_runtime_queue_notifier",
@@ -56,7 +58,8 @@ Type TypeNamed(std::string_view name) {
   if (name == "uint64_t" || name == "size_t" || name == "unsigned long long") {
     return {8, Shown::kUnsigned};
   }
-  if (name == "hsa_signal_value_t") return {8, Shown::kSigned};
+  if (name == "hsa_signal_value_t" || name == "int64_t") return {8, Shown::kSigned};
+  if (name == "hsa_fabric_handle_t") return {16, Shown::kHexadecimal};  // Its first half is shown.
   if (name == "int" || name == "int32_t" || name == "hsa_file_t") return {4, Shown::kSigned};
   if (name == "uint16_t") return {2, Shown::kUnsigned};
   if (name == "unsigned char") return {1, Shown::kUnsigned};

@@ -21,7 +21,12 @@ std::string_view Describe(int gap) {
                                          "range ends dropped",
                                          "over the memory quota",
                                          "unread records",
-                                         "code objects"};
+                                         "code objects",
+                                         "an untraced queue",
+                                         "unknown packets",
+                                         "unseen copies",
+                                         "an unknown runtime",
+                                         "dispatches' times"};
   static_assert(std::size(kWords) == v1::Gap_ARRAYSIZE);
   return kWords[v1::Gap_IsValid(gap) ? gap : v1::GAP_UNSPECIFIED];
 }

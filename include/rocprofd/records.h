@@ -84,13 +84,18 @@ typedef enum rocprofd_copy_direction {
   ROCPROFD_COPY_HOST_TO_DEVICE = 2,
   ROCPROFD_COPY_DEVICE_TO_HOST = 3,
   ROCPROFD_COPY_DEVICE_TO_DEVICE = 4,
+  ROCPROFD_COPY_FILL_HOST = 5,  // A fill has no source.
+  ROCPROFD_COPY_FILL_DEVICE = 6,
 } rocprofd_copy_direction_t;
 
 typedef struct rocprofd_copy {
   rocprofd_work_t work;
   uint64_t bytes;
-  uint32_t source_gpu_id;  // 0 for the host.
+  uint32_t source_gpu_id;  // Of the GPU that owns the memory; 0 for the host.
   uint32_t destination_gpu_id;
+  // If HIP copies or fills with a kernel of its own, the id of that dispatch, which has the same
+  // times. Otherwise 0.
+  uint64_t dispatch_id;
 } rocprofd_copy_t;
 
 typedef enum rocprofd_allocation_operation {
@@ -154,8 +159,9 @@ typedef enum rocprofd_lifetime {
 // The `status` of a queue.
 typedef enum rocprofd_queue_status {
   ROCPROFD_QUEUE_TRACED = 0,
-  ROCPROFD_QUEUE_UNTRACED_COOPERATIVE = 1,  // Intercepting one crashes the runtime.
-  ROCPROFD_QUEUE_UNTRACED_REFUSED = 2,      // The runtime would not intercept it.
+  ROCPROFD_QUEUE_UNTRACED_COOPERATIVE = 1,  // Only in captures of 0.1.0.
+  ROCPROFD_QUEUE_UNTRACED_REFUSED = 2,      // The agent could not follow it.
+  ROCPROFD_QUEUE_UNTRACED_SDMA = 3,         // The program drives a copy engine itself.
 } rocprofd_queue_status_t;
 
 typedef struct rocprofd_queue {

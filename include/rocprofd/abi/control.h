@@ -22,8 +22,8 @@
 
 namespace rocprofd::abi {
 
-// Rises only if a change cannot be made by adding. The Welcome names the version in use.
-inline constexpr uint32_t kProtocolVersion = 1;
+// A daemon records only agents of its own version.
+inline constexpr uint32_t kProtocolVersion = 2;
 
 inline constexpr char kRuntimeDirVariable[] = "ROCPROFD_RUNTIME_DIR";
 inline constexpr char kDefaultRuntimeDir[] = "/run/rocprofd";

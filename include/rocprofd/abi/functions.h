@@ -38,7 +38,7 @@ struct Parameter {
   std::string_view name;
   size_t first_word = 0;
 
-  constexpr size_t words() const { return type == "dim3" ? 2 : 1; }
+  constexpr size_t words() const { return type == "dim3" || type == "hsa_fabric_handle_t" ? 2 : 1; }
 };
 
 struct Function {

@@ -398,7 +398,47 @@
   X(272, hsa_amd_memory_get_preferred_copy_engine, "hsa_status_t", \
     "hsa_agent_t dst_agent, hsa_agent_t src_agent, uint32_t* recommended_ids_mask") \
   X(273, hsa_amd_portable_export_dmabuf_v2, "hsa_status_t", \
-    "const void* ptr, size_t size, int* dmabuf, uint64_t* offset, uint64_t flags")
+    "const void* ptr, size_t size, int* dmabuf, uint64_t* offset, uint64_t flags") \
+  X(274, hsa_amd_ais_file_write, "hsa_status_t", \
+    "hsa_amd_ais_file_handle_t handle, void* devicePtr, uint64_t size, int64_t file_offset, " \
+    "uint64_t* size_copied, int32_t* status") \
+  X(275, hsa_amd_ais_file_read, "hsa_status_t", \
+    "hsa_amd_ais_file_handle_t handle, void* devicePtr, uint64_t size, int64_t file_offset, " \
+    "uint64_t* size_copied, int32_t* status") \
+  X(276, hsa_amd_counted_queue_acquire, "hsa_status_t", \
+    "hsa_agent_t agent, hsa_queue_type_t type, hsa_amd_queue_priority_t priority, " \
+    "function* callback, void* data, uint64_t flags, hsa_queue_t** queue") \
+  X(277, hsa_amd_counted_queue_release, "hsa_status_t", "hsa_queue_t* queue") \
+  X(278, hsa_amd_memory_async_batch_copy, "hsa_status_t", \
+    "const hsa_amd_memory_copy_op_t* copy_ops, uint32_t num_copy_ops, " \
+    "uint32_t num_dep_signals, const hsa_signal_t* dep_signals") \
+  X(279, hsa_amd_agent_preload, "hsa_status_t", "hsa_agent_t agent, uint64_t flags") \
+  X(280, hsa_amd_svm_discard_batch_async, "hsa_status_t", \
+    "void** ptrs, size_t* sizes, uint32_t count, uint32_t num_dep_signals, " \
+    "const hsa_signal_t* dep_signals, hsa_signal_t completion_signal") \
+  X(281, hsa_amd_signal_get_event_id, "hsa_status_t", "hsa_signal_t signal, uint32_t* event_id") \
+  X(282, hsa_amd_external_semaphore_handle_open, "hsa_status_t", \
+    "hsa_agent_t agent, const hsa_amd_external_semaphore_handle_descriptor_t* desc, " \
+    "hsa_amd_external_semaphore_t* out_sem") \
+  X(283, hsa_amd_external_semaphore_handle_close, "hsa_status_t", \
+    "hsa_amd_external_semaphore_t sem") \
+  X(284, hsa_amd_vmem_export_fabric_handle, "hsa_status_t", \
+    "hsa_fabric_handle_t* fabric_handle, hsa_amd_vmem_alloc_handle_t handle, uint64_t flags") \
+  X(285, hsa_amd_vmem_import_fabric_handle, "hsa_status_t", \
+    "hsa_fabric_handle_t fabric_handle, hsa_amd_vmem_alloc_handle_t* handle") \
+  X(286, hsa_amd_queue_create, "hsa_status_t", \
+    "hsa_agent_t agent, hsa_amd_queue_create_desc_t* descs, uint32_t num_descs") \
+  X(287, hsa_amd_queue_signal_external_semaphore, "hsa_status_t", \
+    "hsa_queue_t* queue, hsa_amd_external_semaphore_t sem, uint64_t value") \
+  X(288, hsa_amd_queue_wait_external_semaphore, "hsa_status_t", \
+    "hsa_queue_t* queue, hsa_amd_external_semaphore_t sem, uint64_t value") \
+  X(289, hsa_amd_image_create_v2, "hsa_status_t", \
+    "hsa_agent_t agent, const hsa_ext_image_descriptor_v2_t* image_descriptor, " \
+    "const hsa_amd_image_descriptor_t* image_layout, const void* image_data, " \
+    "hsa_access_permission_t access_permission, hsa_ext_image_t* image") \
+  X(290, hsa_amd_interop_map_buffer_with_size, "hsa_status_t", \
+    "uint32_t num_agents, hsa_agent_t* agents, int interop_handle, uint32_t flags, " \
+    "size_t size_hint, size_t* size, void** ptr, size_t* metadata_size, const void** metadata")
 
 #define ROCPROFD_HSA_IMAGE_FUNCTIONS(X) \
   X(400, hsa_ext_image_get_capability, "hsa_status_t", \
@@ -440,5 +480,8 @@
     "hsa_agent_t agent, const hsa_ext_image_descriptor_t* image_descriptor, " \
     "const void* image_data, hsa_access_permission_t access_permission, " \
     "hsa_ext_image_data_layout_t image_data_layout, size_t image_data_row_pitch, " \
-    "size_t image_data_slice_pitch, hsa_ext_image_t* image")
+    "size_t image_data_slice_pitch, hsa_ext_image_t* image") \
+  X(413, hsa_ext_sampler_create_v2, "hsa_status_t", \
+    "hsa_agent_t agent, const hsa_ext_sampler_descriptor_v2_t* sampler_descriptor, " \
+    "hsa_ext_sampler_t* sampler")
 // clang-format on

@@ -38,6 +38,16 @@ using DropCounts = std::atomic<uint64_t>[kMaxEventKinds];
 // In the place of a kind: Completions of ranges. Those of other work wait in the agent instead.
 inline constexpr uint16_t kDroppedRangeEnds = 0;
 
+// Why an agent knows of work that it can neither record nor count. Each is one of v1::Gap.
+enum class Unseen : uint8_t {
+  kUntracedQueue,
+  kUnknownPacket,
+  kCopies,
+  kUnknownRuntime,
+  kTimesTaken,
+};
+inline constexpr size_t kUnseenCauses = 5;
+
 struct RingHeader {
   alignas(kCacheLine) std::atomic<uint64_t> head;  // Written by the agent.
   alignas(kCacheLine) std::atomic<uint64_t> tail;  // Written by the daemon.
@@ -51,6 +61,9 @@ struct SharedHeader {
   // Non-zero once the agent has stopped writing here although its program goes on.
   std::atomic<uint32_t> abandoned;
   std::atomic<uint32_t> exit_status_plus_one;  // 0 until the program calls exit().
+  // By Unseen. One changes whenever the agent notices such work while it records, and before each
+  // Configured for as long as there may be some in flight.
+  std::atomic<uint32_t> unseen[kUnseenCauses];
   alignas(kCacheLine) DropCounts dropped;
   RingHeader rings[kMaxRings];
 };
@@ -72,7 +85,7 @@ static_assert(offsetof(SharedHeader, rings) == 320);
 static_assert(sizeof(SharedHeader) <= kRingDataOffset);
 static_assert(sizeof(rocprofd_record_t) == 40);
 static_assert(sizeof(rocprofd_dispatch_t) == 112);
-static_assert(sizeof(rocprofd_copy_t) == 88);
+static_assert(sizeof(rocprofd_copy_t) == 96);
 static_assert(sizeof(rocprofd_allocation_t) == 72);
 static_assert(sizeof(rocprofd_marker_t) == 56);
 static_assert(sizeof(rocprofd_queue_t) == 56);
