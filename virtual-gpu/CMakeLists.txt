@@ -10,6 +10,7 @@ add_library(vgpu_node STATIC
   node/files.cc
   node/hardware.cc
   node/kernel_rules.cc
+  node/life_lock.cc
   node/node.cc
   node/process_entry.cc
   node/topology.cc
@@ -18,6 +19,7 @@ add_library(vgpu_node STATIC
   waves/register_file.cc
   waves/register_files.cc
   waves/shader_array.cc)
+target_link_libraries(vgpu_node PUBLIC Threads::Threads)
 
 add_library(vgpu_driver STATIC
   device/address_space.cc
@@ -44,7 +46,7 @@ add_library(vgpu_driver STATIC
   waves/wave_launcher.cc)
 target_include_directories(vgpu_driver SYSTEM PUBLIC
   ${CMAKE_CURRENT_BINARY_DIR}/include ${LIBDRM_INCLUDE_DIR} ${HSA_INCLUDE_DIR})
-target_link_libraries(vgpu_driver PUBLIC vgpu_node Threads::Threads)
+target_link_libraries(vgpu_driver PUBLIC vgpu_node)
 
 add_library(vgpu_preload SHARED
   preload/device_hooks.cc

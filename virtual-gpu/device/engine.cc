@@ -5,11 +5,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
-#include <thread>
 #include <utility>
 
 #include "virtual-gpu/device/fault.h"
+#include "virtual-gpu/node/threads.h"
 
 namespace rocprofd::vgpu {
 namespace {
@@ -41,7 +40,7 @@ std::unique_lock<std::mutex> Engine::Pause() {
 void Engine::AddQueue(uint32_t id, uint32_t gpu_index, std::unique_ptr<Queue> queue) {
   if (doorbells_[gpu_index]) doorbells_[gpu_index][id] = kSilentDoorbell;
   queues_[id] = {gpu_index, std::move(queue)};
-  if (!std::exchange(started_, true)) StartThread();
+  if (!std::exchange(started_, true)) StartHiddenThread([this] { Run(); });
 }
 
 void Engine::AttachDoorbells(uint32_t gpu_index, std::span<uint64_t, kDoorbellsPerGpu> doorbells) {
@@ -56,16 +55,6 @@ void Engine::DetachDoorbellsAt(uint64_t host_address) {
     if (doorbells && reinterpret_cast<uint64_t>(doorbells) == host_address) mapped.active = false;
   }
   std::ranges::replace(doorbells_, reinterpret_cast<uint64_t*>(host_address), nullptr);
-}
-
-// The application's signals must not be delivered to what is supposed to be hardware.
-void Engine::StartThread() {
-  sigset_t all;
-  sigset_t original;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &original);
-  std::thread(&Engine::Run, this).detach();
-  pthread_sigmask(SIG_SETMASK, &original, nullptr);
 }
 
 void Engine::Run() {

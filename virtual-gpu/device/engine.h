@@ -50,7 +50,6 @@ class Engine {
     uint64_t deadline_ns = kNever;
   };
 
-  void StartThread();
   [[noreturn]] void Run();
   Round ServeQueues();
   void LookForUnrungWork();

@@ -1,13 +1,11 @@
 #include "virtual-gpu/node/process_entry.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <system_error>
 
 #include "virtual-gpu/node/files.h"
+#include "virtual-gpu/node/life_lock.h"
 
 namespace rocprofd::vgpu {
 namespace {
@@ -20,19 +18,6 @@ fs::path LockPath(const Node& node, const std::string& pid) {
   return node.SharedDirectory() / ("process-" + pid);
 }
 
-// A mapping keeps the open file, and so its lock, after the descriptor is closed. Unlike a
-// descriptor, it can be withheld from forked children.
-void LockUntilExitOrExec(const fs::path& path) {
-  const ScopedFd file = OpenOrCreate(path, O_RDONLY, kReadableFile);
-  if (TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX)) != 0) {
-    ThrowErrno("cannot lock " + path.string());
-  }
-  void* mapping = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file.get(), 0);
-  if (mapping == MAP_FAILED || madvise(mapping, 1, MADV_DONTFORK) != 0) {
-    ThrowErrno("cannot map " + path.string());
-  }
-}
-
 void WriteNumber(const fs::path& path, uint64_t value) {
   WriteFile(path, std::to_string(value) + "\n");
 }
@@ -41,7 +26,7 @@ void WriteNumber(const fs::path& path, uint64_t value) {
 
 ProcessEntry::ProcessEntry(const Node& node, const Hardware& hardware) {
   const std::string pid = std::to_string(getpid());
-  LockUntilExitOrExec(LockPath(node, pid));
+  HoldForLife(LockPath(node, pid));
 
   // Built aside, so that it appears whole. Any user may come to remove it.
   directory_ = MakeUniqueDirectory(node.SharedDirectory() / "staging-");
@@ -76,10 +61,10 @@ void ProcessEntry::RemoveQueue(uint32_t id) const {
 }
 
 void ProcessEntry::RemoveIfDead(const Node& node, const std::string& pid) {
-  const ScopedFd file(open(LockPath(node, pid).c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.get() < 0 || flock(file.get(), LOCK_SH | LOCK_NB) != 0) return;
-  std::error_code raced_with_another_reader;
-  fs::remove_all(node.Resolve(Node::kKfdProcesses) / pid, raced_with_another_reader);
+  IfAbandoned(LockPath(node, pid), [&] {
+    std::error_code raced_with_another_reader;
+    fs::remove_all(node.Resolve(Node::kKfdProcesses) / pid, raced_with_another_reader);
+  });
 }
 
 void ProcessEntry::RemoveAllDead(const Node& node) {

@@ -1,10 +1,7 @@
 #include "virtual-gpu/waves/shader_array.h"
 
-#include <linux/futex.h>
-
 #include <algorithm>
 #include <bit>
-#include <cerrno>
 
 #include "virtual-gpu/device/clock.h"
 #include "virtual-gpu/node/files.h"
@@ -28,19 +25,10 @@ std::optional<uint32_t> ShaderArray::Seat::Add(const RunningKernel& kernel) {
   return index;
 }
 
-// Looks at the futex rather than trying the lock, which would make the seat seem taken to others.
-bool ShaderArray::Seat::IsTaken() const {
-  return (__atomic_load_n(&life_.__data.__lock, __ATOMIC_ACQUIRE) & FUTEX_TID_MASK) != 0;
-}
-
 void ShaderArray::Create(const Node& node, const GpuIdentity& gpu) {
   ShaderArray& array = Map(node, gpu);
   array.bank_selector_ = kBroadcastToAllBanks;
-  pthread_mutexattr_t attributes;
-  pthread_mutexattr_init(&attributes);
-  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-  for (Seat& seat : array.seats_) pthread_mutex_init(&seat.life_, &attributes);
+  for (Seat& seat : array.seats_) seat.life_.Initialize();
 }
 
 ShaderArray& ShaderArray::Map(const Node& node, const GpuIdentity& gpu) {
@@ -51,10 +39,7 @@ ShaderArray& ShaderArray::Map(const Node& node, const GpuIdentity& gpu) {
 ShaderArray::Seat* ShaderArray::TakeSeat(uint32_t pasid) {
   for (uint32_t index = 0; index < seats_.size(); ++index) {
     Seat& seat = seats_[index];
-    if (seat.IsTaken()) continue;
-    const int error = pthread_mutex_trylock(&seat.life_);
-    if (error != 0 && error != EOWNERDEAD) continue;
-    if (error == EOWNERDEAD) pthread_mutex_consistent(&seat.life_);
+    if (seat.life_.IsHeld() || !seat.life_.TryLock()) continue;
     seat.running_ = 0;
     seat.pasid_ = pasid;
     for (uint32_t used = seats_used_; used <= index;) {
@@ -66,7 +51,7 @@ ShaderArray::Seat* ShaderArray::TakeSeat(uint32_t pasid) {
 }
 
 std::optional<uint32_t> ShaderArray::VmidOf(uint32_t seat, uint64_t now_ns) const {
-  if (!seats_[seat].IsTaken()) return std::nullopt;
+  if (!seats_[seat].life_.IsHeld()) return std::nullopt;
   const uint32_t turn = (seat + now_ns / kQuantumNs) % std::max(seats_used_.load(), kComputeVmids);
   return turn < kComputeVmids ? std::optional(kFirstComputeVmid + turn) : std::nullopt;
 }

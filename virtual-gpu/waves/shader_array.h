@@ -1,13 +1,12 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <optional>
 
 #include "virtual-gpu/node/node.h"
+#include "virtual-gpu/node/threads.h"
 #include "virtual-gpu/waves/pc_distribution.h"
 
 namespace rocprofd::vgpu {
@@ -57,9 +56,7 @@ class ShaderArray {
    private:
     friend class ShaderArray;
 
-    bool IsTaken() const;
-
-    pthread_mutex_t life_;  // Robust: the kernel releases it when its owner dies.
+    RobustMutex life_;
     std::atomic<uint32_t> pasid_;
     std::atomic<uint32_t> running_;  // A bit for each of `kernels_`.
     std::atomic<uint32_t> changes_;
