@@ -252,6 +252,8 @@ class TestSharedNode:
         for number in range(1, 9):
             properties = dict(line.split() for line in topology[f"nodes/{number}/properties"])
             assert properties["gfx_target_version"] == "90010"
+            cache = dict(line.split() for line in topology[f"nodes/{number}/caches/0/properties"])
+            assert {"cache_lines_per_tag", "association", "latency"} <= cache.keys()
             bus = int(properties["location_id"]) >> 8
             assert pci[f"0000:{bus:02x}:00.0/product_name"] == ["Virtual gfx90a"]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support import paths
 from support.process import Command, Processes
 from support.runtime import Runtime, skip_outside_ci
 from support.virtual_node import VirtualNode
@@ -63,3 +64,13 @@ def test_a_listing_outlives_descriptors_but_not_its_process(
     assert processes.run(node.command("ls", PROCESSES)) == f"{parent.pid}\n"
     parent.finish()
     assert processes.run(node.command("ls", PROCESSES)) == ""
+
+
+def test_every_hook_works_while_the_loader_is_busy(
+    processes: Processes, node: VirtualNode, runtime: Runtime
+) -> None:
+    plugin = paths.TEST_PROGRAMS / "libfile_calls.so"
+    output = processes.run(node.command(runtime.program("module_host"), plugin, "Finish"))
+    results = dict(line.split() for line in output.splitlines())
+    assert {"access", "__xstat", "__lxstat", "loaded"} <= results.keys()
+    assert set(results.values()) == {"ok"}, results

@@ -52,6 +52,7 @@ add_library(vgpu_preload SHARED
   preload/device_hooks.cc
   preload/drm_hooks.cc
   preload/file_hooks.cc
+  preload/next_functions.cc
   preload/redirected_path.cc
   preload/register_hooks.cc
   preload/trapped_bar.cc)

@@ -58,3 +58,7 @@ add_library(stepped_clock SHARED stepped_clock.cc)
 set_target_properties(bad_agent stepped_clock PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_library(file_calls MODULE file_calls.cc)
+target_link_options(file_calls PRIVATE LINKER:-z,now)
+set_target_properties(file_calls PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

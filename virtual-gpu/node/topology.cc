@@ -198,6 +198,9 @@ void WriteGpuNode(const fs::path& node, const GpuIdentity& gpu, const Hardware& 
                      {"level", cache + 1},
                      {"size", kCacheKilobytesByLevel[cache]},
                      {"cache_line_size", 64},
+                     {"cache_lines_per_tag", 0},
+                     {"association", 0},
+                     {"latency", 0},
                      {"type", kGpuDataCache}});
   }
 }

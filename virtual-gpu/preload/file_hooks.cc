@@ -3,7 +3,6 @@
 #undef _FORTIFY_SOURCE  // It defines some of these functions inline.
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -13,6 +12,7 @@
 #include <cstdio>
 
 #include "virtual-gpu/preload/hooks.h"
+#include "virtual-gpu/preload/next_functions.h"
 #include "virtual-gpu/preload/redirected_path.h"
 
 namespace {
@@ -27,9 +27,7 @@ bool TakesMode(int flags) { return (flags & O_CREAT) || (flags & O_TMPFILE) == O
 }  // namespace
 
 // The body of a hook: calls the function that `name` replaces.
-#define RETURN_NEXT(name, ...)                                                         \
-  static const auto next = reinterpret_cast<decltype(&name)>(dlsym(RTLD_NEXT, #name)); \
-  return next(__VA_ARGS__)
+#define RETURN_NEXT(name, ...) return VGPU_NEXT(name)(__VA_ARGS__)
 
 // The same for a variadic open, whose last named parameter is `flags`.
 #define RETURN_NEXT_OPEN(name, ...)                                     \
@@ -103,6 +101,29 @@ VGPU_HOOK int statx(int directory, const char* path, int flags, unsigned mask,
                     struct statx* status) noexcept {
   RETURN_NEXT(statx, directory, ToInspect(path).c_str(), flags, mask, status);
 }
+
+// Programs built against a glibc before 2.33, as AMD's releases are, call these instead. On x86-64
+// the structure has only one version.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+VGPU_HOOK int __xstat(int, const char* path, struct stat* status) {
+  RETURN_NEXT(stat, ToInspect(path).c_str(), status);
+}
+VGPU_HOOK int __xstat64(int, const char* path, struct stat64* status) {
+  RETURN_NEXT(stat64, ToInspect(path).c_str(), status);
+}
+VGPU_HOOK int __lxstat(int, const char* path, struct stat* status) {
+  RETURN_NEXT(lstat, ToInspect(path).c_str(), status);
+}
+VGPU_HOOK int __lxstat64(int, const char* path, struct stat64* status) {
+  RETURN_NEXT(lstat64, ToInspect(path).c_str(), status);
+}
+VGPU_HOOK int __fxstatat(int, int directory, const char* path, struct stat* status, int flags) {
+  RETURN_NEXT(fstatat, directory, ToInspect(path).c_str(), status, flags);
+}
+VGPU_HOOK int __fxstatat64(int, int directory, const char* path, struct stat64* status, int flags) {
+  RETURN_NEXT(fstatat64, directory, ToInspect(path).c_str(), status, flags);
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 VGPU_HOOK int access(const char* path, int mode) noexcept {
   RETURN_NEXT(access, ToInspect(path).c_str(), mode);
