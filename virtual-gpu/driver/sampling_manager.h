@@ -24,12 +24,11 @@ struct PcSampleArgs {
 };
 inline constexpr unsigned long kPcSample = AMDKFD_IOWR(0x85, PcSampleArgs);
 
-// The driver's PC sampling, by host trap. A GPU has one setting, which processes may share.
+// The driver's PC sampling. A GPU has one setting, which processes may share.
 // Thread-safe. Methods return 0 or an errno value.
 class SamplingManager {
  public:
-  SamplingManager(const Node& node, Device& device, Engine& engine)
-      : node_(node), device_(device), engine_(engine) {}
+  SamplingManager(const Node& node, Device& device, Engine& engine);
 
   int SetTrapHandler(const kfd_ioctl_set_trap_handler_args& args);
   int Control(PcSampleArgs& args);
@@ -37,7 +36,8 @@ class SamplingManager {
  private:
   struct Trace {
     uint32_t id = 0;
-    uint64_t interval_us = 0;
+    bool is_stochastic = false;
+    uint64_t interval_ns = 0;
     std::unique_ptr<ScopedFd> share;  // Of the lock on the file that holds the setting.
   };
 
@@ -46,6 +46,7 @@ class SamplingManager {
   const Node& node_;
   Device& device_;
   Engine& engine_;
+  const uint32_t version_;
   std::array<Trace, kMaxGpus> traces_;
   uint32_t last_id_ = 0;
 };

@@ -27,7 +27,8 @@ constexpr std::array kArchitectures = {
                  .shader_engines = 2,
                  .cus_per_engine = 2,
                  .lds_bytes = 64 << 10,
-                 .vram_bytes = uint64_t{16} << 30},
+                 .vram_bytes = uint64_t{16} << 30,
+                 .samples_stochastically = true},
 };
 
 // The driver's ids are 16-bit hashes, so they are in no order.

@@ -24,6 +24,7 @@ struct Architecture {
   uint32_t cus_per_engine;
   uint32_t lds_bytes;
   uint64_t vram_bytes;
+  bool samples_stochastically = false;
 
   uint32_t ComputeUnits() const { return xccs * shader_engines * cus_per_engine; }
 

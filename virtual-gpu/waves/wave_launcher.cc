@@ -7,6 +7,7 @@
 #include "virtual-gpu/device/clock.h"
 #include "virtual-gpu/device/fault.h"
 #include "virtual-gpu/node/process_entry.h"
+#include "virtual-gpu/waves/issue_snapshot.h"
 
 namespace rocprofd::vgpu {
 namespace {
@@ -31,11 +32,14 @@ struct Sample {
   uint32_t workgroup[3];
   uint32_t wave_and_xcc;
   uint32_t hardware_id;
-  uint32_t snapshot[3];
+  IssueSnapshot snapshot;
   uint64_t ticks;
   uint64_t correlation;
 };
 static_assert(sizeof(SampleBuffers) == 64 && sizeof(Sample) == 64);
+
+// More samples than this, owed at once, are more than any buffer holds.
+constexpr uint64_t kMaxOwedSamples = 1 << 20;
 
 void Append(const Sample& sample, uint64_t address, const GpuMemory& memory, EventTable& events) {
   auto& buffers = memory.At<SampleBuffers>(address, "the trap handler's buffers");
@@ -66,7 +70,7 @@ WaveLauncher::Waves::Waves(WaveLauncher& launcher, const GpuMemory& memory,
                            const RunningKernel& kernel, uint64_t correlation)
     : architecture_(launcher.architecture_),
       memory_(memory),
-      trap_(launcher.host_trap(memory.gpu())),
+      sampler_(launcher.sampler(memory.gpu())),
       kernel_(kernel),
       correlation_(correlation),
       seat_(launcher.SeatOn(memory.gpu())),
@@ -76,30 +80,47 @@ WaveLauncher::Waves::~Waves() {
   if (index_) seat_->Remove(*index_);
 }
 
-// A tick traps the same slot of every CU, and the next tick the next slot.
 void WaveLauncher::Waves::Trap(uint64_t until_ns, EventTable& events) {
-  if (trap_.interval_ns == 0) return;
-  if (trap_.handler_memory == 0) Fault("host traps are on, but their handler has no memory");
-  const auto buffers = memory_.At<uint64_t>(trap_.handler_memory, "the trap handler's memory");
+  const uint64_t interval_ns = sampler_.interval_ns;
+  if (interval_ns == 0) return;
+  if (sampler_.handler_memory == 0) Fault("PC sampling is on, but its handler has no memory");
+  // The handler's memory starts with the address of each method's buffers.
+  const auto buffers = memory_.At<uint64_t>(
+      sampler_.handler_memory + (sampler_.is_stochastic ? sizeof(uint64_t) : 0),
+      "the trap handler's memory");
+  const uint64_t first =
+      (std::max(sampler_.next_ns, kernel_.start_ns) + interval_ns - 1) / interval_ns;
+  const uint64_t end = (until_ns + interval_ns - 1) / interval_ns;
+  if (first >= end) return;
+  // A short interval asks for samples faster than this thread can make them. It must not fall ever
+  // further behind, so it takes the latest, and the others never happen.
+  const uint64_t ticks = std::min(end - first, kMaxOwedSamples / architecture_.ComputeUnits());
+  for (uint64_t tick = end - ticks; tick < end; ++tick) SampleEveryCu(tick, buffers, events);
+  sampler_.next_ns = end * interval_ns;
+}
+
+// A tick traps the same slot of every CU, and the next tick the next slot.
+void WaveLauncher::Waves::SampleEveryCu(uint64_t tick, uint64_t buffers, EventTable& events) const {
   const uint32_t engines = architecture_.shader_engines;
   const uint32_t cus = architecture_.cus_per_engine;
-  const uint64_t from_ns = std::max(trap_.next_ns, kernel_.start_ns);
-  for (uint64_t tick = (from_ns + trap_.interval_ns - 1) / trap_.interval_ns;
-       tick * trap_.interval_ns < until_ns; ++tick) {
-    for (uint32_t cu = 0; cu < architecture_.ComputeUnits(); ++cu) {
-      const WaveSlot slot = {.xcc = cu / cus / engines,
-                             .engine = cu / cus % engines,
-                             .cu = cu % cus,
-                             .simd = static_cast<uint32_t>(tick % kSimdsPerCu)};
-      Append({.pc = kernel_.pcs.Draw(Scramble(Scramble(tick) + cu)),
-              .exec_mask = ~uint64_t{0},
-              .wave_and_xcc = slot.xcc << 8,
-              .hardware_id = slot.HardwareId(/*vmid=*/8),
-              .ticks = ToTicks(tick * trap_.interval_ns),
-              .correlation = correlation_},
-             buffers, memory_, events);
+  for (uint32_t cu = 0; cu < architecture_.ComputeUnits(); ++cu) {
+    const WaveSlot slot = {.xcc = cu / cus / engines,
+                           .engine = cu / cus % engines,
+                           .cu = cu % cus,
+                           .simd = static_cast<uint32_t>(tick % kSimdsPerCu)};
+    const uint64_t random = Scramble(Scramble(tick) + cu);
+    Sample sample = {.pc = kernel_.pcs.Draw(random),
+                     .exec_mask = ~uint64_t{0},
+                     .wave_and_xcc = slot.xcc << 8,
+                     .hardware_id = slot.HardwareId(/*vmid=*/8),
+                     .ticks = ToTicks(tick * sampler_.interval_ns),
+                     .correlation = correlation_};
+    if (sampler_.is_stochastic) {
+      sample.snapshot =
+          IssueSnapshot::Of(memory_.At<uint32_t>(sample.pc, "an instruction"), Scramble(random));
+      if (!sample.snapshot.IsValid()) sample.pc = 0;
     }
-    trap_.next_ns = (tick + 1) * trap_.interval_ns;
+    Append(sample, buffers, memory_, events);
   }
 }
 

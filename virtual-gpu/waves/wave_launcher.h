@@ -11,10 +11,11 @@
 namespace rocprofd::vgpu {
 
 // How a process has asked one GPU to trap its waves.
-struct HostTrap {
+struct Sampler {
   uint64_t handler_memory = 0;  // The TMA.
   uint64_t interval_ns = 0;     // 0 while it is stopped.
   uint64_t next_ns = 0;
+  bool is_stochastic = false;  // The hardware traps them by itself, and takes a snapshot first.
 };
 
 // Gives one process's kernels their waves: others find them in the GPU's slots, and the process's
@@ -30,13 +31,15 @@ class WaveLauncher {
     Waves& operator=(const Waves&) = delete;
     ~Waves();
 
-    // Takes the host traps that fell due before `until_ns`.
+    // Takes the samples that fell due before `until_ns`.
     void Trap(uint64_t until_ns, EventTable& events);
 
    private:
+    void SampleEveryCu(uint64_t tick, uint64_t buffers, EventTable& events) const;
+
     const Architecture& architecture_;
     const GpuMemory& memory_;
-    HostTrap& trap_;
+    Sampler& sampler_;
     const RunningKernel kernel_;
     const uint64_t correlation_;
     ShaderArray::Seat* const seat_;
@@ -46,7 +49,7 @@ class WaveLauncher {
   explicit WaveLauncher(const Node& node)
       : node_(node), architecture_(node.ReadHardware().architecture) {}
 
-  HostTrap& host_trap(const GpuIdentity& gpu) { return host_traps_[gpu.index]; }
+  Sampler& sampler(const GpuIdentity& gpu) { return samplers_[gpu.index]; }
 
  private:
   ShaderArray::Seat* SeatOn(const GpuIdentity& gpu);
@@ -54,7 +57,7 @@ class WaveLauncher {
   const Node& node_;
   const Architecture& architecture_;
   std::array<std::optional<ShaderArray::Seat*>, kMaxGpus> seats_;
-  std::array<HostTrap, kMaxGpus> host_traps_;
+  std::array<Sampler, kMaxGpus> samplers_;
 };
 
 }  // namespace rocprofd::vgpu
