@@ -20,6 +20,7 @@ def commit(processes, node, runtime, hazard):
         ("trace-buffer", "a thread-trace buffer at .* is not mapped"),
         ("copy-source", "a copy's source at .* is not mapped"),
         ("copy-destination", "a copy's destination at .* is not mapped"),
+        ("odd-arguments", "its arguments are misaligned, for relu"),
         ("acquire-scope", "a fence scope that does not exist"),
         ("release-scope", "a fence scope that does not exist"),
         ("no-release", "the host touched stale data"),
@@ -37,7 +38,15 @@ def test_a_hazard_is_fatal(processes, node, runtime, hazard, complaint):
 
 
 @pytest.mark.parametrize(
-    "care", ["system-release", "later-release", "fine-grained", "waiting", "doorbells-out-of-order"]
+    "care",
+    [
+        "system-release",
+        "later-release",
+        "fine-grained",
+        "packed-arguments",
+        "waiting",
+        "doorbells-out-of-order",
+    ],
 )
 def test_proper_care_raises_no_alarm(processes, node, runtime, care):
     assert commit(processes, node, runtime, f"safe-{care}").finish() == "forgiven\n"

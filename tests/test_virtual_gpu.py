@@ -14,7 +14,7 @@ import pytest
 from support import code_objects, paths
 from support.process import Process, Processes
 from support.public_build import ALICE, BOB, PublicBuild
-from support.runtime import ROCM6, ROCM7, Runtime, on
+from support.runtime import ALL_RUNTIMES, ROCM6, ROCM7, SYSTEM, Runtime, on
 from support.virtual_node import LAUNCHER, PRELOAD, LoggedDispatch, VirtualNode
 from support.waiting import wait_until
 
@@ -72,11 +72,14 @@ def assert_met(generation: list[LoggedDispatch]) -> None:
 class TestPrograms:
     def test_rocminfo_lists_eight_virtual_gpus(self, machine: Machine) -> None:
         machine.node.gpus = 8
-        libraries = machine.processes.run(["ldd", machine.runtime.program("hsa_dispatch")])
+        # The system's rocminfo gets the runtime's libraries, and the loader that goes with them.
+        program = machine.runtime.program("hsa_dispatch")
+        libraries = machine.processes.run([program], {"LD_TRACE_LOADED_OBJECTS": "1"})
         (hsa,) = re.findall(r"libhsa-runtime64\S* => (\S+)", libraries)
-        assert Path(hsa).resolve().is_relative_to("/usr") == (machine.runtime.version == "5.2.3")
-        rocminfo = machine.node.command("env", f"LD_LIBRARY_PATH={Path(hsa).parent}", "rocminfo")
-        output = machine.processes.run(rocminfo)
+        (loader,) = re.findall(r"(/\S*ld-linux\S+) \(", libraries)
+        assert Path(hsa).resolve().is_relative_to("/usr") == (machine.runtime == SYSTEM)
+        rocminfo = [loader, "--library-path", Path(hsa).parent, "/usr/bin/rocminfo"]
+        output = machine.processes.run(machine.node.command(*rocminfo))
         assert len(re.findall(r"Marketing Name: +Virtual gfx90a", output)) == 8
         assert len(set(re.findall(r"GPU-[0-9a-f]{16}", output))) == 8
 
@@ -102,7 +105,7 @@ class TestPrograms:
         machine.node.gpus = 2
         output = machine.start("hsa_copy", HSA_ENABLE_SDMA=sdma).finish()
         assert output.endswith("wrap ok\n")
-        assert ("chosen engine ok" in output) == (machine.runtime.version == "6.3.3")
+        assert ("chosen engine ok" in output) == (machine.runtime != SYSTEM)
         assert {d.internal for d in machine.node.dispatches(include_internal=True)} == {True}
 
     @pytest.mark.parametrize("sdma", ["0", "1"])
@@ -114,6 +117,11 @@ class TestPrograms:
         per_gpu = Counter(d.gpu_id for d in machine.node.dispatches() if "increment" in d.kernel)
         assert list(per_gpu.values()) == [101, 101]
         assert "__amd_rocclr_fillBufferAligned" in machine.kernels()
+
+    @on(*ALL_RUNTIMES)
+    def test_hip_rectangle_fills_and_aligned_copies(self, machine: Machine) -> None:
+        assert machine.start("hip_fills").finish() == "ok\n"
+        assert "__amd_rocclr_fillBufferAligned2D" in machine.kernels()
 
     def test_hip_graph(self, machine: Machine) -> None:
         assert machine.start("hip_graph 7").finish() == "7 replays\n"
@@ -283,11 +291,11 @@ class TestSharedNode:
         shell.tell("ok")
         assert processes.run(node.command("ls", f"{KFD}/proc")) == ""
 
+    @on(SYSTEM)  # Other users may not be able to reach another's libraries and loader.
     def test_needs_no_root(self, machine: Machine, public_build: PublicBuild) -> None:
         """Under root, two other users share the node and clean up after each other."""
         users = (ALICE, BOB) if os.geteuid() == 0 else (None, None)
         program = machine.runtime.program("hsa_rendezvous")
-        env = public_build.publish_libraries(program)
         for built in (PRELOAD, paths.TEST_PROGRAMS / "kernels.hsaco"):
             public_build.publish(built)
         launcher, program = public_build.publish(LAUNCHER), public_build.publish(program)
@@ -295,7 +303,7 @@ class TestSharedNode:
 
         def start(user: int | None, *command: str | Path) -> Process:
             flags = node.command(*command, rendezvous=["all_reduce=2"])[1:]
-            return machine.processes.spawn([launcher, *flags], env, user)
+            return machine.processes.spawn([launcher, *flags], user=user)
 
         start(users[0], "true").finish()
         ranks = [start(user, program) for user in users]
@@ -343,6 +351,9 @@ class TestLauncher:
             ("--kernel-time 10 -- true", 2, "'10' is not a kernel time"),
             ("--kernel-time (=1ms -- true", 2, "not a regular expression"),
             ("--rendezvous all_reduce -- true", 2, "REGEX=PEERS"),
+            ("--read-index soon -- true", 2, "'soon' is not running, early or late"),
+            ("--doorbell-ahead skip -- true", 2, "'skip' is not refuse, run or wait"),
+            ("--ring-in-vram --small-bar -- true", 2, "excludes"),
             ("--frobnicate -- true", 2, "--frobnicate"),
             ("--log /dev/null/log -- true", 1, "cannot open /dev/null/log"),
             ("-- no-such-command", 127, "cannot run no-such-command"),

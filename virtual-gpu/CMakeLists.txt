@@ -13,6 +13,7 @@ add_library(vgpu_node STATIC
   node/life_lock.cc
   node/node.cc
   node/process_entry.cc
+  node/queue_behaviour.cc
   node/topology.cc
   waves/gauges.cc
   waves/pc_distribution.cc
@@ -23,6 +24,7 @@ target_link_libraries(vgpu_node PUBLIC Threads::Threads)
 
 add_library(vgpu_driver STATIC
   device/address_space.cc
+  device/aql_packet.cc
   device/aql_queue.cc
   device/aql_ring.cc
   device/code_object.cc

@@ -62,3 +62,5 @@ set_target_properties(bad_agent stepped_clock PROPERTIES
 add_library(file_calls MODULE file_calls.cc)
 target_link_options(file_calls PRIVATE LINKER:-z,now)
 set_target_properties(file_calls PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+rocprofd_hsa_program(hsa_ring hsa_ring.cc hsa_helper)
+rocprofd_hip_program(hip_fills hip_fills.hip)

@@ -115,6 +115,14 @@ struct Bench {
 
 void ExpectCopy(const std::byte* copy) { Require(copy[kBytes / 2] == std::byte{7}, "it arrived"); }
 
+void DispatchWithArgumentsAt(Bench& bench, size_t offset) {
+  const Executable kernels(bench.runtime, bench.runtime.gpu());
+  Launch relu = kernels.Kernel("relu");
+  memset(bench.host, 0, kBytes);
+  relu.arguments = bench.host + offset;
+  bench.queue.DispatchAndWait(relu);
+}
+
 void CopyAsync(Bench& bench, void* to, hsa_agent_t to_owner, void* from, hsa_agent_t from_owner) {
   Check(hsa_amd_memory_async_copy(to, to_owner, from, from_owner, kBytes, 0, nullptr, bench.done));
   bench.done.AwaitZero();
@@ -132,6 +140,10 @@ const std::map<std::string, void (*)(Bench&)> kHazards = {
      [](Bench& b) { CopyAsync(b, b.vram, b.runtime.gpu(), g_unpinned.data(), b.runtime.cpu()); }},
     {"copy-destination",
      [](Bench& b) { CopyAsync(b, g_unpinned.data(), b.runtime.cpu(), b.vram, b.runtime.gpu()); }},
+
+    {"odd-arguments", [](Bench& b) { DispatchWithArgumentsAt(b, 2); }},
+    // As LLVM's OpenMP runtime places those of a kernel that has one.
+    {"safe-packed-arguments", [](Bench& b) { DispatchWithArgumentsAt(b, 8); }},
 
     {"read-vram", [](Bench& b) { printf("%d\n", static_cast<int>(b.vram[0])); }},
     {"write-vram", [](Bench& b) { memset(b.vram, 7, kBytes); }},

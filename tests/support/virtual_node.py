@@ -46,6 +46,9 @@ class VirtualNode:
         self.gpus = gpus
         self.arch = "gfx90a"
         self.small_bar = False
+        self.ring_in_vram = False
+        self.read_index = "running"
+        self.doorbell_ahead = "refuse"
         self.pc_weights: list[str] = []
         self.fabric: Path | None = None
         self.log = directory.with_name(f"{directory.name}.jsonl")
@@ -56,6 +59,8 @@ class VirtualNode:
         """The launcher execs `command`, so the process that is started has the command's pid."""
         flags = [f"--gpus={self.gpus}", f"--node={self.directory}", f"--log={self.log}"]
         flags += [f"--arch={self.arch}"] + ["--small-bar"] * self.small_bar
+        flags += ["--ring-in-vram"] * self.ring_in_vram
+        flags += [f"--read-index={self.read_index}", f"--doorbell-ahead={self.doorbell_ahead}"]
         flags += [f"--fabric={self.fabric}"] if self.fabric else []
         flags += [f"--pc-weights={rule}" for rule in self.pc_weights]
         flags += [f"--kernel-time={rule}" for rule in kernel_times]

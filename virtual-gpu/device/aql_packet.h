@@ -8,7 +8,7 @@
 namespace rocprofd::vgpu {
 
 // AMD's vendor-specific packets.
-enum class AmdFormat : uint8_t { kPm4 = 1, kBarrierValue = 2 };
+enum class AmdFormat : uint8_t { kPm4 = 1, kBarrierValue = 2, kExtDispatch = 3 };
 
 struct AmdPm4Packet {
   uint16_t header;
@@ -24,6 +24,30 @@ struct AmdBarrierValuePacket {
   hsa_signal_value_t mask;
   uint32_t condition;  // An hsa_signal_condition_t.
 };
+
+// A dispatch whose grid is counted in clusters of workgroups, and which may wait for a signal.
+struct AmdExtDispatchPacket {
+  // Faults if the grid is empty, or too large for that.
+  hsa_kernel_dispatch_packet_t AsPlainDispatch() const;
+
+  uint16_t header;
+  AmdFormat format;
+  uint8_t setup;
+  std::array<uint16_t, 3> workgroup_size;
+  uint16_t reserved;
+  uint32_t cluster_count_x;
+  uint16_t cluster_count_y;
+  uint16_t cluster_count_z;
+  std::array<uint8_t, 3> cluster_size;
+  uint8_t performance_hints;
+  uint32_t private_segment_size;
+  uint32_t group_segment_size;
+  uint64_t kernel_object;
+  void* kernarg_address;
+  hsa_signal_t dependency;
+  hsa_signal_t completion_signal;
+};
+static_assert(sizeof(AmdExtDispatchPacket) == 64);
 
 // One slot of an AQL ring.
 union AqlPacket {
@@ -45,11 +69,17 @@ union AqlPacket {
     return header >> HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE & 3;
   }
 
+  bool IsExtDispatch() const {
+    return TypeOf(common.header) == HSA_PACKET_TYPE_VENDOR_SPECIFIC &&
+           common.amd_format == AmdFormat::kExtDispatch;
+  }
+
   Common common;
   hsa_kernel_dispatch_packet_t dispatch;
   hsa_barrier_and_packet_t barrier;  // A barrier-OR has the same layout.
   AmdPm4Packet pm4;
   AmdBarrierValuePacket barrier_value;
+  AmdExtDispatchPacket ext_dispatch;
 };
 static_assert(sizeof(AqlPacket) == 64);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <utility>
 
 #include "virtual-gpu/device/fault.h"
 
@@ -13,7 +14,10 @@ namespace rocprofd::vgpu {
 namespace {
 
 constexpr uint64_t kMaxWorkgroupSize = 1024;
-constexpr uint64_t kKernargAlignment = 16;
+// What a scalar load needs. HSA asks for 16, but LLVM's OpenMP runtime gives less, and runs.
+constexpr uint64_t kKernargAlignment = 4;
+// Long enough for the host to see the signal first.
+constexpr uint64_t kLateReleaseNs = 1'000'000;
 
 uint64_t KernargAddress(const hsa_kernel_dispatch_packet_t& packet) {
   return reinterpret_cast<uint64_t>(packet.kernarg_address);
@@ -95,11 +99,9 @@ void Decrement(amd_signal_t& signal, const GpuMemory& memory, EventTable& events
 }  // namespace
 
 bool AqlQueue::Step() {
+  if (ReleaseLateSlots()) return true;
   ring_.NoticeValidPackets();
-  if (!running_) {
-    if (ring_.empty()) return false;
-    Start();
-  }
+  if (!running_ && (ring_.empty() || !Start())) return false;
   if (pm4_program_) {
     if (!pm4_program_->Resume()) return false;
     pm4_program_.reset();
@@ -119,12 +121,32 @@ bool AqlQueue::Step() {
 }
 
 uint64_t AqlQueue::DeadlineNs() const {
-  return running_ ? running_->end_ns.value_or(kNever) : kNever;
+  return std::min(running_ ? running_->end_ns.value_or(kNever) : kNever,
+                  late_releases_ns_.empty() ? kNever : late_releases_ns_.front());
 }
 
-void AqlQueue::Start() {
-  running_ = {.packet = ring_.Front(),
-              .start_ns = std::max(ring_.front_seen_ns(), previous_end_ns_)};
+bool AqlQueue::Start() {
+  RunningPacket next = {.packet = ring_.Front(),
+                        .start_ns = std::max(ring_.front_seen_ns(), previous_end_ns_)};
+  if (next.packet.IsExtDispatch()) {
+    if (const hsa_signal_t dependency = next.packet.ext_dispatch.dependency;
+        dependency.handle != 0) {
+      if (ValueOf(dependency, memory_) != 0) return false;
+      next.start_ns = std::max(next.start_ns, CeilToTick(NowNs()));
+    }
+    next.packet.dispatch = next.packet.ext_dispatch.AsPlainDispatch();
+  }
+  running_ = std::move(next);
+  Launch();
+  // ROCr 5 reuses its command buffer as soon as the read index has passed the packet that names it.
+  if (device_.queue_behaviour.read_index == ReadIndex::kEarly && !pm4_program_) {
+    running_->is_in_ring = false;
+    LeaveRing();
+  }
+  return true;
+}
+
+void AqlQueue::Launch() {
   const AqlPacket& packet = running_->packet;
   CheckFences(packet.common.header);
   // Invalidating the cache writes it back too.
@@ -194,7 +216,8 @@ bool AqlQueue::IsWaiting(const RunningPacket& running) const {
   }
 }
 
-// Whoever sees the read index move or the signal drop also sees the log line and the timestamps.
+// Whoever sees the signal drop also sees the log line and the timestamps. So does whoever sees the
+// read index move, unless that is early.
 void AqlQueue::Retire(const RunningPacket& running) {
   // As the firmware does, find the runtime's description of the queue from its read index.
   const auto& queue = memory_.At<amd_queue_t>(
@@ -227,8 +250,29 @@ void AqlQueue::Retire(const RunningPacket& running) {
   } else {
     device_.dirty_pages.CloseToHost(memory_.gpu().index);
   }
-  ring_.PopFront();
+  if (running.is_in_ring) LeaveRing();
   if (signal) Decrement(*signal, memory_, device_.events);
+}
+
+void AqlQueue::LeaveRing() {
+  ring_.PopFront();
+  if (device_.queue_behaviour.read_index == ReadIndex::kLate) {
+    late_releases_ns_.push_back(NowNs() + kLateReleaseNs);
+  } else {
+    ring_.ReleaseSlot();
+  }
+}
+
+bool AqlQueue::ReleaseLateSlots() {
+  if (late_releases_ns_.empty()) return false;
+  const uint64_t now_ns = NowNs();
+  if (now_ns < late_releases_ns_.front()) return false;
+  const bool is_mapped = ring_.IsMapped();
+  while (!late_releases_ns_.empty() && late_releases_ns_.front() <= now_ns) {
+    late_releases_ns_.pop_front();
+    if (is_mapped) ring_.ReleaseSlot();
+  }
+  return true;
 }
 
 }  // namespace rocprofd::vgpu

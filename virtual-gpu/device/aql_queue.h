@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 
@@ -20,7 +21,10 @@ namespace rocprofd::vgpu {
 class AqlQueue final : public Queue {
  public:
   AqlQueue(const Ring& ring, const GpuMemory& memory, Device& device)
-      : ring_(ring, memory), read_pointer_(ring.read_pointer), memory_(memory), device_(device) {}
+      : ring_(ring, memory, device.queue_behaviour.doorbell_ahead),
+        read_pointer_(ring.read_pointer),
+        memory_(memory),
+        device_(device) {}
 
   void OnDoorbell(uint64_t value) override { ring_.OnDoorbell(value); }
   bool IsUnrung() const override { return ring_.IsUnrung(); }
@@ -29,18 +33,23 @@ class AqlQueue final : public Queue {
 
  private:
   struct RunningPacket {
-    AqlPacket packet;
+    AqlPacket packet;  // An ext dispatch is kept as the plain one that means the same.
     uint64_t start_ns;
     std::optional<uint64_t> end_ns;  // Unknown while it waits for signals or peers.
     std::shared_ptr<const Kernel> kernel;
     uint64_t duration_ns = kNsPerTick;
     uint64_t rendezvous_generation = 0;
+    bool is_in_ring = true;
   };
 
-  void Start();
+  // Says whether the next packet has left its launch phase.
+  bool Start();
+  void Launch();
   void StartKernel(RunningPacket& running);
   bool IsWaiting(const RunningPacket& running) const;
   void Retire(const RunningPacket& running);
+  void LeaveRing();
+  bool ReleaseLateSlots();
 
   AqlRing ring_;
   uint64_t read_pointer_;
@@ -51,6 +60,7 @@ class AqlQueue final : public Queue {
   std::optional<Pm4Program> pm4_program_;     // What is left of the running packet.
   std::optional<WaveLauncher::Waves> waves_;  // Of the running kernel.
   uint64_t previous_end_ns_ = 0;
+  std::deque<uint64_t> late_releases_ns_;  // When the slots of finished packets fall due.
 };
 
 }  // namespace rocprofd::vgpu

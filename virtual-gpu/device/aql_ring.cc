@@ -10,12 +10,15 @@
 namespace rocprofd::vgpu {
 
 void AqlRing::OnDoorbell(uint64_t value) {
-  write_index_ = memory_.AtomicAt<uint64_t>(ring_.write_pointer, "a write index");
-  if (value >= write_index_) {
+  const uint64_t in_memory = memory_.AtomicAt<uint64_t>(ring_.write_pointer, "a write index");
+  if (value >= in_memory && doorbell_ahead_ == DoorbellAhead::kRefuse) {
     Fault("a doorbell was rung for packet %" PRIu64 ", but the write index is only %" PRIu64, value,
-          write_index_);
+          in_memory);
   }
-  rung_index_ = std::max(rung_index_, value + 1);
+  write_index_ = doorbell_ahead_ == DoorbellAhead::kRun
+                     ? std::max({write_index_, in_memory, value + 1})
+                     : in_memory;
+  rung_index_ = std::max(rung_index_, std::min(value + 1, write_index_));
 }
 
 // The write index also counts slots that their producers are still filling, or waiting for.
@@ -32,30 +35,45 @@ void AqlRing::NoticeValidPackets() {
 }
 
 bool AqlRing::IsUnrung() const {
-  // Nothing makes the runtime keep an idle queue's memory mapped.
-  return empty() && read_index_ >= write_index_ && memory_.Find(ring_.base, ring_.bytes) &&
-         memory_.Find(ring_.write_pointer, sizeof(uint64_t)) &&
-         memory_.AtomicAt<uint64_t>(ring_.write_pointer, "a write index") > read_index_ &&
-         IsValid(read_index_);
+  // A lap ahead of the read index, the slot still holds a packet that has run.
+  return empty() && front_index_ >= write_index_ && front_index_ < read_index_ + Capacity() &&
+         IsMapped() &&
+         memory_.AtomicAt<uint64_t>(ring_.write_pointer, "a write index") > front_index_ &&
+         IsValid(front_index_);
 }
 
 const AqlPacket& AqlRing::Front() const {
-  const AqlPacket& packet = Slot(read_index_);
-  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): other formats use the padding.
-  if (!as_rung_.empty() && memcmp(&packet.common, &as_rung_.front().common, sizeof packet) != 0) {
-    Fault("packet %" PRIu64 " changed after its header became valid", read_index_);
-  }
-  return packet;
+  CheckUnchanged(front_index_);
+  return Slot(front_index_);
 }
 
 void AqlRing::PopFront() {
-  Front();
+  CheckUnchanged(front_index_);
+  if (++front_index_ == batches_.front().end_index) batches_.pop_front();
+}
+
+void AqlRing::ReleaseSlot() {
+  CheckUnchanged(read_index_);
   if (!as_rung_.empty()) as_rung_.pop_front();
   std::atomic_ref(Slot(read_index_).common.header)
       .store(HSA_PACKET_TYPE_INVALID, std::memory_order_release);
-  if (++read_index_ == batches_.front().end_index) batches_.pop_front();
   memory_.AtomicAt<uint64_t>(ring_.read_pointer, "a read index")
-      .store(read_index_, std::memory_order_release);
+      .store(++read_index_, std::memory_order_release);
+}
+
+bool AqlRing::IsMapped() const {
+  return memory_.Find(ring_.base, ring_.bytes) &&
+         memory_.Find(ring_.read_pointer, sizeof(uint64_t)) &&
+         memory_.Find(ring_.write_pointer, sizeof(uint64_t));
+}
+
+void AqlRing::CheckUnchanged(uint64_t index) const {
+  if (index - read_index_ >= as_rung_.size()) return;
+  const AqlPacket& as_rung = as_rung_[index - read_index_];
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): other formats use the padding.
+  if (memcmp(&Slot(index).common, &as_rung.common, sizeof as_rung) != 0) {
+    Fault("packet %" PRIu64 " changed after its header became valid", index);
+  }
 }
 
 AqlPacket& AqlRing::Slot(uint64_t index) const {

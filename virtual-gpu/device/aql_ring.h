@@ -6,6 +6,7 @@
 #include "virtual-gpu/device/address_space.h"
 #include "virtual-gpu/device/aql_packet.h"
 #include "virtual-gpu/device/queue.h"
+#include "virtual-gpu/node/queue_behaviour.h"
 
 namespace rocprofd::vgpu {
 
@@ -13,7 +14,8 @@ namespace rocprofd::vgpu {
 // slot, write the body, then the header, ring with the slot's index, and leave the packet alone.
 class AqlRing {
  public:
-  AqlRing(const Ring& ring, const GpuMemory& memory) : ring_(ring), memory_(memory) {}
+  AqlRing(const Ring& ring, const GpuMemory& memory, DoorbellAhead doorbell_ahead)
+      : ring_(ring), memory_(memory), doorbell_ahead_(doorbell_ahead) {}
 
   void OnDoorbell(uint64_t value);
   void NoticeValidPackets();
@@ -21,12 +23,16 @@ class AqlRing {
   bool IsUnrung() const;
 
   bool empty() const { return batches_.empty(); }
-  // The oldest packet, when it was first seen, and its place in the ring.
+  // The oldest packet that has not been popped, when it was first seen, and its place in the ring.
   const AqlPacket& Front() const;
   uint64_t front_seen_ns() const { return batches_.front().seen_ns; }
-  uint64_t front_slot() const { return read_index_ % Capacity(); }
-  // Gives its slot back to the producers.
+  uint64_t front_slot() const { return front_index_ % Capacity(); }
   void PopFront();
+  // Gives the slot of the oldest popped packet back to the producers.
+  void ReleaseSlot();
+
+  // Nothing makes the runtime keep an idle queue's memory mapped.
+  bool IsMapped() const;
 
  private:
   // The packets before `end_index` were valid at `seen_ns`.
@@ -38,11 +44,14 @@ class AqlRing {
   uint64_t Capacity() const { return ring_.bytes / sizeof(AqlPacket); }
   AqlPacket& Slot(uint64_t index) const;
   bool IsValid(uint64_t index) const;
+  void CheckUnchanged(uint64_t index) const;
 
   Ring ring_;
   GpuMemory memory_;
+  DoorbellAhead doorbell_ahead_;
 
   uint64_t read_index_ = 0;
+  uint64_t front_index_ = 0;
   uint64_t valid_index_ = 0;
   // One past the highest value that the doorbell was seen to have.
   uint64_t rung_index_ = 0;

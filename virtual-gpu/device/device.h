@@ -5,6 +5,7 @@
 #include "virtual-gpu/device/event_table.h"
 #include "virtual-gpu/device/kernel_catalog.h"
 #include "virtual-gpu/node/hardware.h"
+#include "virtual-gpu/node/queue_behaviour.h"
 #include "virtual-gpu/sqtt/trace_unit.h"
 #include "virtual-gpu/waves/wave_launcher.h"
 
@@ -14,6 +15,7 @@ namespace rocprofd::vgpu {
 // thread or while the engine is paused.
 struct Device {
   const Hardware hardware;
+  const QueueBehaviour queue_behaviour;
   KernelCatalog kernels;
   DispatchLog log;
   TraceUnits trace_units;

@@ -24,7 +24,7 @@ class Queue {
   // Whether it is idle only because nobody has rung for the work that it holds.
   virtual bool IsUnrung() const = 0;
 
-  // Finishes the next packet if it can, and says whether it did. Never blocks.
+  // Finishes the next packet or frees slots if it can, and says whether it did. Never blocks.
   virtual bool Step() = 0;
 
   // When time alone will let Step succeed.

@@ -54,20 +54,56 @@ struct Hip5Copy {
   uint32_t remainder_bytes;
 };
 
-struct Hip5Fill {
+struct HipCopyAligned {
   void Run(const GpuMemory& memory) const {
+    constexpr uint64_t kVectorBytes = 16;
+    const uint64_t width = alignment == kVectorBytes ? kVectorBytes : sizeof(uint32_t);
+    memory.Copy(destination + destination_offset_elements * width,
+                source + source_offset_elements * width, elements * width);
+  }
+
+  uint64_t source;
+  uint64_t destination;
+  uint64_t source_offset_elements;
+  uint64_t destination_offset_elements;
+  uint64_t elements;
+  uint32_t alignment;
+};
+
+// How the arguments of two fills begin.
+struct HipFillTarget {
+  void Fill(const GpuMemory& memory, uint64_t first_element, uint64_t elements) const {
     size_t shift = buffer_by_width.size() - 1;
     while (shift > 0 && buffer_by_width[shift] == 0) --shift;
-    const uint64_t pattern_bytes = uint64_t{pattern_elements} << shift;
-    memory.Fill(buffer_by_width[shift] + (offset_elements << shift), repeats * pattern_bytes,
-                memory.Bytes(pattern, pattern_bytes, "a fill's pattern"));
+    memory.Fill(buffer_by_width[shift] + ((offset_elements + first_element) << shift),
+                elements << shift,
+                memory.Bytes(pattern, uint64_t{pattern_elements} << shift, "a fill's pattern"));
   }
 
   std::array<uint64_t, 4> buffer_by_width;  // Of 1, 2, 4 and 8 bytes; one is set.
   uint64_t pattern;
   uint32_t pattern_elements;
   uint64_t offset_elements;
+};
+
+struct Hip5Fill {
+  void Run(const GpuMemory& memory) const {
+    target.Fill(memory, 0, repeats * target.pattern_elements);
+  }
+
+  HipFillTarget target;
   uint64_t repeats;
+};
+
+struct HipFillRectangle {
+  void Run(const GpuMemory& memory) const {
+    for (uint64_t y = 0; y < height; ++y) target.Fill(memory, y * pitch_elements, width_elements);
+  }
+
+  HipFillTarget target;
+  uint64_t width_elements;
+  uint64_t height;
+  uint64_t pitch_elements;
 };
 
 struct Hip6Copy {
@@ -140,7 +176,7 @@ constexpr std::array<BlitSignature, 3> kBlitShaders = {{
     {2, 1, {"rocr_blit_fill", Emulate<BlitFill>}},
 }};
 
-// HIP 6 kept the names of two kernels and changed their arguments.
+// HIP 6 kept the names of two kernels and changed their arguments. HIP 7 only added to those.
 enum class HipVersion { kNotLoaded, k5, k6 };
 
 HipVersion LoadedHipVersion() {
@@ -175,6 +211,8 @@ KernelEmulation FindHipKernel(std::string_view name) {
   const std::string_view job = name.substr(kPrefix.size());
   if (job == "copyBuffer") return is_hip5 ? Emulate<Hip5Copy> : Emulate<Hip6Copy>;
   if (job == "fillBufferAligned") return is_hip5 ? Emulate<Hip5Fill> : Emulate<Hip6Fill>;
+  if (job == "copyBufferAligned") return Emulate<HipCopyAligned>;
+  if (job == "fillBufferAligned2D") return Emulate<HipFillRectangle>;
   if (job == "copyBufferRect" || job == "copyBufferRectAligned") return Emulate<HipCopyRectangle>;
   if (job == "initHeap" || job == "gwsInit") return DoNothing;
   Fault("HIP's kernel %s is not modelled", std::string(name).c_str());

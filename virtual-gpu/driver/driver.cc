@@ -52,6 +52,7 @@ int SetXnackMode(kfd_ioctl_set_xnack_mode_args& args) {
 
 Driver::Driver(const Node& node)
     : device_{.hardware = node.ReadHardware(),
+              .queue_behaviour = QueueBehaviour::FromEnvironment(),
               .kernels = KernelCatalog(node, RulesFrom<KernelTimeRule>(kKernelTimesVariable),
                                        RulesFrom<RendezvousRule>(kRendezvousVariable),
                                        RulesFrom<PcWeightsRule>(kPcWeightsVariable)),

@@ -16,7 +16,7 @@ namespace rocprofd::vgpu {
 // What /dev/kfd is to one process. Thread-safe, and never destroyed.
 class Driver {
  public:
-  // Takes the kernel rules and the log from the environment.
+  // Takes the kernel rules, the queues' behaviour and the log from the environment.
   explicit Driver(const Node& node);
 
   // Returns 0 or an errno value.

@@ -16,6 +16,7 @@
 #include "virtual-gpu/node/files.h"
 #include "virtual-gpu/node/kernel_rules.h"
 #include "virtual-gpu/node/node.h"
+#include "virtual-gpu/node/queue_behaviour.h"
 
 namespace rocprofd::vgpu {
 namespace {
@@ -25,11 +26,16 @@ namespace fs = std::filesystem;
 constexpr int kUsageStatus = 2;
 constexpr uint32_t kDefaultGpus = 1;
 constexpr char kDefaultArchitecture[] = "gfx90a";
+// The runtime, not the driver, chooses where a ring lies.
+constexpr char kRingInVramVariable[] = "HSA_ALLOCATE_QUEUE_DEV_MEM";
 
 struct Options {
   std::optional<uint32_t> gpus;
   std::optional<std::string> architecture;
   bool small_bar = false;
+  bool ring_in_vram = false;
+  std::string read_index = "running";
+  std::string doorbell_ahead = "refuse";
   std::vector<std::string> kernel_times;
   std::vector<std::string> rendezvous;
   std::vector<std::string> pc_weights;
@@ -61,6 +67,18 @@ void DeclareOptions(CLI::App& app, Options& options) {
       ->check(ParsedBy(&FindArchitecture));
   app.add_flag("--small-bar", options.small_bar,
                "The host cannot map VRAM, as without resizable BAR");
+  app.add_flag("--ring-in-vram", options.ring_in_vram,
+               "Queues' rings lie in VRAM, on the runtimes that can put them there");
+  app.add_option("--read-index", options.read_index,
+                 "When the read index passes a packet: as it ends (running, the default), as it "
+                 "starts (early), or after its signal has dropped (late)")
+      ->type_name("WHEN")
+      ->check(ParsedBy(&ParseReadIndex));
+  app.add_option("--doorbell-ahead", options.doorbell_ahead,
+                 "What a doorbell at or beyond the write index does: refuse (the default), run the "
+                 "packets up to it, or wait for the index and another doorbell")
+      ->type_name("WHAT")
+      ->check(ParsedBy(&ParseDoorbellAhead));
   app.add_option("--kernel-time", options.kernel_times,
                  "How long kernels run: a duration such as 1.5ms, forever, or kernarg. The first "
                  "matching REGEX wins (default: 10us)")
@@ -84,6 +102,7 @@ void DeclareOptions(CLI::App& app, Options& options) {
   app.add_option("--log", options.log, "Append a line of JSON for every finished kernel")
       ->type_name("FILE");
   app.add_option("command", options.command, "The command to run, after --")->required();
+  app.get_option("--ring-in-vram")->excludes("--small-bar");
   app.positionals_at_end();
 }
 
@@ -109,6 +128,12 @@ void ExportFabric(const std::string& fabric) {
   }
   MakeDirectories(fabric, kSharedDirectory);
   setenv(kFabricVariable, fs::absolute(fabric).c_str(), /*replace=*/1);
+}
+
+void ExportQueueBehaviour(const Options& options) {
+  setenv(kReadIndexVariable, options.read_index.c_str(), /*replace=*/1);
+  setenv(kDoorbellAheadVariable, options.doorbell_ahead.c_str(), /*replace=*/1);
+  if (options.ring_in_vram) setenv(kRingInVramVariable, "1", /*replace=*/1);
 }
 
 void ExportPreload() {
@@ -141,6 +166,11 @@ void JoinNode(const fs::path& directory, const Options& options) {
                                 (hardware.small_bar ? " --small-bar" : " and no --small-bar") +
                                 "; leave those flags out, or choose another --node");
   }
+  if (options.ring_in_vram && hardware.small_bar) {
+    throw std::invalid_argument(
+        directory.string() +
+        " was made with --small-bar, so the host could not write to a ring in VRAM");
+  }
   setenv(kNodeVariable, directory.c_str(), /*replace=*/1);
 }
 
@@ -148,6 +178,7 @@ void JoinNode(const fs::path& directory, const Options& options) {
   ExportLines(kKernelTimesVariable, options.kernel_times);
   ExportLines(kRendezvousVariable, options.rendezvous);
   ExportLines(kPcWeightsVariable, options.pc_weights);
+  ExportQueueBehaviour(options);
   ExportFabric(options.fabric);
   ExportLog(options.log);
   ExportPreload();

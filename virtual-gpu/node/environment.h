@@ -6,6 +6,8 @@ namespace rocprofd::vgpu {
 inline constexpr char kNodeVariable[] = "ROCPROFD_VGPU_NODE";
 inline constexpr char kLogVariable[] = "ROCPROFD_VGPU_LOG";
 inline constexpr char kFabricVariable[] = "ROCPROFD_VGPU_FABRIC";
+inline constexpr char kReadIndexVariable[] = "ROCPROFD_VGPU_READ_INDEX";
+inline constexpr char kDoorbellAheadVariable[] = "ROCPROFD_VGPU_DOORBELL_AHEAD";
 // These hold the values of their flags, one per line.
 inline constexpr char kKernelTimesVariable[] = "ROCPROFD_VGPU_KERNEL_TIMES";
 inline constexpr char kPcWeightsVariable[] = "ROCPROFD_VGPU_PC_WEIGHTS";
