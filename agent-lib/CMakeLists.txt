@@ -4,19 +4,22 @@ add_library(rocprofd-agent SHARED
   environment.cc
   hsa/allocations.cc
   hsa/app_signals.cc
-  hsa/bypassing_queues.cc
   hsa/code_image.cc
   hsa/code_objects.cc
-  hsa/copies.cc
+  hsa/copies/copies.cc
+  hsa/copies/copy_kernels.cc
+  hsa/copies/transfers.cc
   hsa/devices.cc
   hsa/dispatch_table.cc
-  hsa/queue_hooks.cc
-  hsa/queue_pacer.cc
-  hsa/queues.cc
+  hsa/other_profilers.cc
+  hsa/queues/intercepted_queue.cc
+  hsa/queues/packet_recorder.cc
+  hsa/queues/plain_queue.cc
+  hsa/queues/queue_hooks.cc
+  hsa/queues/queues.cc
   hsa/runtime.cc
   hsa/table_layout.cc
   hsa/ticket.cc
-  hsa/traced_queue.cc
   hsa/work_tracker.cc
   pc_sampling/gpu_sampling.cc
   pc_sampling/kfd_sampler.cc
@@ -45,12 +48,6 @@ target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_VERSION="${PROJECT_VE
 # Lets the compiler round in one instruction, so that libm is not needed.
 target_compile_options(rocprofd-agent PRIVATE -fno-math-errno)
 rocprofd_make_guest_library(rocprofd-agent ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-
-rocprofd_unittests(bypassing_queues_unittests
-  SOURCES hsa/bypassing_queues.cc hsa/bypassing_queues_unittest.cc hsa/table_layout.cc)
-if(ROCPROFD_TESTS)
-  target_include_directories(bypassing_queues_unittests SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
-endif()
 
 rocprofd_unittests(gfx9_programs_unittests
   SOURCES thread_trace/gfx9_programs.cc thread_trace/gfx9_programs_unittest.cc)

@@ -52,7 +52,7 @@ bool IsLastThread() {
 Agent::Agent() { sem_init(&program_released_, 0, 0); }
 
 void Agent::OnLoad(TableHeader* tables, const std::string& library) {
-  if (runtime_ != nullptr) return;  // Named twice in HSA_TOOLS_LIB.
+  if (runtime_ != nullptr) return;  // It came through rocprofiler-register, or was named twice.
   const TableLayout layout(tables);
   const std::string passive_reason = layout.WhyUnknown();
   if (passive_reason.empty()) {
@@ -71,7 +71,8 @@ void Agent::OnUnload() {
 
 void Agent::OnExit() {
   const std::unique_lock lock(runtime_mutex_, kMaxWaitAtExit);
-  if (lock && runtime_ != nullptr && g_probes.WantsAnything()) runtime_.load()->Harvest();
+  if (lock && runtime_ != nullptr && g_probes.WantsAnything())
+    runtime_.load()->Harvest(/*last_look=*/true);
   if (g_probes.WantsAnything()) TheCodeSender().Flush(kMaxCodeWaitMs);
 }
 
@@ -176,7 +177,7 @@ void Agent::Serve() {
     if (g_probes.WantsAnything()) {
       const bool code_waits = !TheCodeSender().Send();
       const bool catalog_waits = !catalog_.Send() || code_waits;
-      tick_ms = Harvest() || catalog_waits ? kBusyTickMs : kRecordingTickMs;
+      tick_ms = Harvest(/*last_look=*/false) || catalog_waits ? kBusyTickMs : kRecordingTickMs;
     }
   }
 }
@@ -230,13 +231,21 @@ bool Agent::Configure(const abi::Configure& configure) {
   if (configure.probes.code_request != 0) TheCodeSender().SetRequest(configure.probes.code_request);
   TheCodeSender().Flush(kMaxCodeWaitMs);
   TheCodeSender().SetRequest(configure.probes.code_request);
-  Harvest();
-  g_probes.Set(configure.probes);
+  const bool wanted_packets = g_probes.WantsPackets();
+  Harvest(/*last_look=*/true);
+  SetProbes(configure.probes);
+  // What is in flight unseen is a gap of the session that begins, too.
+  if (g_probes.WantsPackets() && !wanted_packets) Harvest(/*last_look=*/true);
   if (const auto state = Sample(configure.probes)) socket_.Send(*state);
   if (g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH)) TellBlockedQueues();
   if (configure.probes.kinds == 0) catalog_.StopSending();
   return socket_.Send(
       abi::Configured{.sequence = configure.sequence, .from_the_start = ReleaseProgram()});
+}
+
+void Agent::SetProbes(const abi::Probes& probes) {
+  g_probes.Set(probes);
+  WithRuntime([](Runtime& runtime) { runtime.queues.SetTracing(g_probes.WantsPackets()); });
 }
 
 void Agent::TellBlockedQueues() {
@@ -257,7 +266,7 @@ void Agent::Disconnect() {
     WithRuntime([](Runtime& runtime) { runtime.thread_traces.OnDaemonGone(); });
     owes_trace_notice_ = true;
   }
-  g_probes.Set({});
+  SetProbes({});
   Sample({});
   TheCodeSender().SetRequest(0);
   catalog_.StopSending();
@@ -275,9 +284,9 @@ std::optional<abi::SamplingState> Agent::Sample(const abi::Probes& probes) {
   return state;
 }
 
-bool Agent::Harvest() {
+bool Agent::Harvest(bool last_look) {
   bool busy = false;
-  WithRuntime([&](Runtime& runtime) { busy = runtime.Harvest(); });
+  WithRuntime([&](Runtime& runtime) { busy = runtime.Harvest(last_look); });
   return busy;
 }
 

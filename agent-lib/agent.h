@@ -46,7 +46,8 @@ class Agent {
   bool Configure(const abi::Configure& configure);
   void Disconnect();
   std::optional<abi::SamplingState> Sample(const abi::Probes& probes);
-  bool Harvest();
+  void SetProbes(const abi::Probes& probes);
+  bool Harvest(bool last_look);
   bool ReleaseProgram();
   void TellBlockedQueues();
   void TellIfOrphanedTracesEnded();

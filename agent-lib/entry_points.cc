@@ -5,9 +5,11 @@
 #include <pthread.h>
 
 #include <cstdlib>
+#include <string_view>
 
 #include "agent-lib/agent.h"
 #include "agent-lib/log.h"
+#include "agent-lib/preload/next_symbol.h"
 #include "agent-lib/transport/shared_region.h"
 
 namespace rocprofd::agent {
@@ -33,6 +35,23 @@ void PublishExitStatus(int status, void*) {
   }
 }
 
+void Attach(TableHeader* tables) {
+  Guarded([&] {
+    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, InForkedChild);
+    [[maybe_unused]] static const int told = on_exit(PublishExitStatus, nullptr);
+    if (g_agent == nullptr) g_agent = new Agent;
+    Dl_info runtime;  // The root table is a global of the runtime.
+    g_agent->OnLoad(tables, dladdr(tables, &runtime) != 0 ? runtime.dli_fname : "");
+  });
+}
+
+// Beside rocprofiler-sdk, the runtime loads our kind of tool only if this is set. Without that we
+// would not be told of hsa_shut_down.
+bool RuntimeWillLoadUs() {
+  const char* value = std::getenv("HSA_TOOLS_ROCPROFILER_V1_TOOLS");
+  return value != nullptr && std::string_view(value) == "1";
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -44,14 +63,23 @@ extern const uint32_t HSA_AMD_TOOL_PRIORITY = 10;
 
 // Always true: ROCm 5.2 goes on to use the handle of a tool that declined.
 bool OnLoad(TableHeader* tables, uint64_t, uint64_t, const char* const*) {
-  Guarded([&] {
-    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, InForkedChild);
-    [[maybe_unused]] static const int told = on_exit(PublishExitStatus, nullptr);
-    if (g_agent == nullptr) g_agent = new Agent;
-    Dl_info runtime;  // The root table is a global of the runtime.
-    g_agent->OnLoad(tables, dladdr(tables, &runtime) != 0 ? runtime.dli_fname : "");
-  });
+  Attach(tables);
   return true;
+}
+
+// AMD's builds of the runtime hand their tables to rocprofiler-register, and so to rocprofiler-sdk,
+// before they load any tool of our kind. Taking them here puts the agent below the SDK, where it
+// sees the signals that the SDK puts in packets and copies.
+int rocprofiler_register_library_api_table(const char* name, void* import, uint32_t version,
+                                           void** tables, uint64_t count, void* id) {
+  constexpr int kNoTools = 1;
+  static constinit NextSymbol symbol("rocprofiler_register_library_api_table");
+  auto* next =
+      symbol.For<decltype(rocprofiler_register_library_api_table)>(__builtin_return_address(0));
+  if (name != nullptr && std::string_view(name) == "hsa" && count == 1 && RuntimeWillLoadUs()) {
+    Attach(static_cast<TableHeader*>(tables[0]));
+  }
+  return next != nullptr ? next(name, import, version, tables, count, id) : kNoTools;
 }
 
 void OnUnload() {

@@ -15,6 +15,10 @@ class Probes {
  public:
   CallMode ModeOf(uint16_t function) const { return calls_[function].load(kRelaxed); }
   bool Wants(rocprofd_kind_t kind) const { return kinds_.load(kRelaxed) & abi::KindBit(kind); }
+  // HIP makes many copies with kernels, so copies too are found in the queues.
+  bool WantsPackets() const {
+    return Wants(ROCPROFD_KIND_KERNEL_DISPATCH) || Wants(ROCPROFD_KIND_MEMORY_COPY);
+  }
   bool WantsAnything() const { return kinds_.load(kRelaxed) != 0; }
 
   // False until the first hsa_init has heard from the daemon, or given up on it.

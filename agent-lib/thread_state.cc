@@ -82,6 +82,12 @@ void CountDrops(uint16_t kind, uint64_t count) {
   }
 }
 
+void ReportUnseen(abi::Unseen cause) {
+  if (SharedRegion* region = g_region.load(std::memory_order_acquire)) {
+    region->header().unseen[static_cast<size_t>(cause)].fetch_add(1, std::memory_order_relaxed);
+  }
+}
+
 void SetRingWait(uint64_t ns) { g_ring_wait_ns = ns; }
 
 }  // namespace rocprofd::agent

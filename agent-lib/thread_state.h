@@ -22,7 +22,10 @@ struct ThreadState {
   uint64_t hip_call = 0;
   uint64_t hip_stream = 0;
   bool inside_hip = false;
-  bool feeding_queue = false;
+
+  // The first slot that it has reserved since it last rang that queue's doorbell.
+  const void* unrung_queue = nullptr;
+  uint64_t unrung_index = 0;
 
   uint32_t range_depth = 0;
   uint64_t* range_ids = nullptr;  // By depth, from calloc().
@@ -67,6 +70,8 @@ bool TryWrite(const rocprofd_record_t& record, const void* data = nullptr);
 // record as dropped.
 bool WriteOrDrop(const rocprofd_record_t& record, const void* data = nullptr);
 void CountDrops(uint16_t kind, uint64_t count);
+// Tells the daemon of work that can be neither recorded nor counted.
+void ReportUnseen(abi::Unseen cause);
 
 // WriteOrDrop() for a record without data.
 template <typename Record>

@@ -15,7 +15,7 @@ _CALLS_PER_BATCH = 20_000
 _DISPATCHES_PER_BATCH = 256
 _WAKES_PER_BATCH = 50
 _WAKE_KERNEL = "10us"
-_PASS_THROUGH = "a pass-through queue"
+_PLAIN = "a plain queue"
 
 
 class _Added:
@@ -71,36 +71,39 @@ def _calls_on(rig: Rig, runtime: Runtime) -> Iterator[Row | Skipped]:
 
 def dispatches(rig: Rig) -> Iterator[Row]:
     for runtime in rig.runtimes:
-        passed, idle, traced, account = _submit(rig, runtime, "dispatches")
-        baseline = Baseline(_PASS_THROUGH, passed)
-        what, target = "A traced dispatch, submitting thread", Target("≤", 2, of_ratio=True)
-        yield Row(what, traced, "ns", target, baseline, runtime.version, account)
-        yield Row("A dispatch with no session", idle, "ns", None, baseline, runtime.version)
+        plain, idle, traced, account = _submit(rig, runtime, "dispatches")
+        baseline, version = Baseline(_PLAIN, plain), runtime.version
+        target = Target("≤", 1.25, of_ratio=True)
+        yield Row("A dispatch with no session", idle, "ns", target, baseline, version)
+        target = Target("≤", 4, of_ratio=True)
+        yield Row("A traced dispatch", traced, "ns", target, baseline, version, account)
 
 
 def graphs(rig: Rig) -> Iterator[Row]:
-    what = f"{_DISPATCHES_PER_BATCH} dispatches with one doorbell"
     for runtime in rig.runtimes:
-        passed, idle, traced, account = _submit(rig, runtime, "graphs")
-        baseline, version = Baseline(_PASS_THROUGH, passed / 1000), runtime.version
-        yield Row(f"{what}, traced", traced / 1000, "µs", None, baseline, version, account)
-        yield Row(f"{what}, no session", idle / 1000, "µs", None, baseline, version)
+        *batches, account = _submit(rig, runtime, "graphs")
+        plain, idle, traced = (ns / _DISPATCHES_PER_BATCH for ns in batches)
+        baseline, version = Baseline(_PLAIN, plain), runtime.version
+        target = Target("≤", 1.25, of_ratio=True)
+        yield Row("A node of a graph with no session", idle, "ns", target, baseline, version)
+        target = Target("≤", 5, of_ratio=True)
+        yield Row("A traced node of a graph", traced, "ns", target, baseline, version, account)
 
 
 def _submit(rig: Rig, runtime: Runtime, workload: str) -> tuple[float, float, float, Account]:
-    """Nanoseconds with a pass-through tool, with an idle agent and with a tracing one."""
-    tool = {"HSA_TOOLS_LIB": PROGRAMS / "libpass_through_tool.so"}
-    workers = rig.without_agent(runtime, env=tool), *(rig.with_agent(runtime) for _ in range(2))
+    """The submitting thread's nanoseconds with no agent, an idle one and a tracing one."""
+    workers = rig.without_agent(runtime), rig.with_agent(runtime), rig.with_agent(runtime)
     for worker in workers:
         # From another CPU it would pull at the queue's cache lines, as no real GPU does.
         worker.place_threads(device_cpu=TIMED_CPU)
-    passed, idle, traced = (Series(w, workload, _DISPATCHES_PER_BATCH) for w in workers)
+    plain, idle, traced = (Series(w, workload, _DISPATCHES_PER_BATCH) for w in workers)
     session = rig.record(traced.worker, "--kernel-trace")
-    rig.interleave(_KERNEL_ROUNDS, passed, idle, traced)
+    rig.interleave(_KERNEL_ROUNDS, plain, idle, traced)
     account = rig.settle(session, traced.operations)
-    outputs = [worker.process.finish() for worker in workers]
-    assert int(outputs[0].split()[-1]) >= passed.operations, "the tool missed some packets"
-    return passed.median, idle.median, traced.median, account
+    assert rig.agent_state(idle.worker.process.pid) == "IDLE"
+    for worker in workers:
+        worker.process.finish()
+    return plain.median, idle.median, traced.median, account
 
 
 def wakes(rig: Rig) -> Iterator[Row]:

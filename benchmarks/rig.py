@@ -5,7 +5,7 @@ import os
 import re
 import statistics
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,11 +100,9 @@ class Rig(Product):
     def with_agent(self, runtime: Runtime, kernel_time: str = "0") -> Worker:
         return Worker(self.spawn(runtime.program("hsa_workloads"), kernel_times=[kernel_time]))
 
-    def without_agent(
-        self, runtime: Runtime, kernel_time: str = "0", env: Mapping[str, Path] | None = None
-    ) -> Worker:
+    def without_agent(self, runtime: Runtime, kernel_time: str = "0") -> Worker:
         command = self.node.command(runtime.program("hsa_workloads"), kernel_times=[kernel_time])
-        return Worker(self.processes.spawn(command, env))
+        return Worker(self.processes.spawn(command))
 
     def record(self, worker: Worker, *flags: str) -> str:
         return self.start(f"--pid={worker.process.pid}", *flags)

@@ -33,8 +33,8 @@ def keep_busy(product, runtime):
 @pytest.mark.parametrize(
     "command, calls",
     [
-        ("hsa_dispatch", {"relu": 6, "matrix_multiply": 1, "vector_add": 1000}),
-        ("hsa_threads 20", {"relu": 320, "matrix_multiply": 320, "vector_add": 320}),
+        ("hsa_contend plain 20", {"relu": 1280}),
+        ("hip_cooperative", {"ordinary(int*)": 20, "cooperative(int*)": 20}),
         ("hsa_habits batch", {"relu": 1200}),
         ("hip_graph 7", {"forward(int*)": 7, "backward(int*)": 7, "update(int*)": 7}),
     ],

@@ -9,30 +9,60 @@ import pytest
 
 from support import code_objects, paths
 from support.ground_truth import TOLERANCE_NS, assert_equals_log, demangled
-from support.waiting import wait_until
+from support.runtime import ALL_RUNTIMES, ROCM6, ROCM7, on
 
 TICK_NS = 40
 
 
+@on(*ALL_RUNTIMES)
 @pytest.mark.parametrize(
     "command",
     [
-        "hsa_dispatch",
-        "hsa_threads",
-        "hsa_overflow",
         "hsa_lifecycle",
         "hsa_fork exit",
         "hsa_fork exec",
         "hsa_habits batch",
         "hsa_habits churn-threads",
         "hsa_habits destroy-signals",
+        "hsa_cooperative",
+        "hsa_contend plain 200",
+        "hsa_contend cooperative 200",
         "hip_streams",
         "hip_graph 50",
+        "hip_cooperative",
     ],
 )
 def test_capture_equals_the_device_log(product, runtime, command):
     name, *arguments = command.split()
     capture, _ = product.run(runtime.program(name), *arguments, flags=["--kernel-trace"])
+    assert_equals_log(capture, product.node.dispatches())
+
+
+@pytest.mark.parametrize("read_index", ["running", "early", "late"])
+@pytest.mark.parametrize("program", ["hsa_dispatch", "hsa_threads", "hsa_overflow"])
+def test_dispatches_that_share_a_signal_are_counted_and_never_get_wrong_times(
+    product, runtime, program, read_index
+):
+    product.node.read_index = read_index
+    capture, _ = product.run(runtime.program(program), flags=["--kernel-trace"])
+    assert_equals_log(capture, product.node.dispatches(), sharing_signals={"vector_add"})
+
+
+@pytest.mark.parametrize("command", ["hsa_contend plain 100", "hip_graph 20"])
+@pytest.mark.parametrize("read_index", ["early", "late"])
+def test_the_read_index_may_lead_or_lag(product, runtime, command, read_index):
+    product.node.read_index = read_index
+    name, *arguments = command.split()
+    capture, _ = product.run(runtime.program(name), *arguments, flags=["--kernel-trace"])
+    assert_equals_log(capture, product.node.dispatches())
+
+
+@on(ROCM6, ROCM7)
+@pytest.mark.parametrize("command", ["hsa_contend plain 100", "hip_graph 20"])
+def test_a_ring_in_vram(product, runtime, command):
+    product.node.ring_in_vram = True
+    name, *arguments = command.split()
+    capture, _ = product.run(runtime.program(name), *arguments)
     assert_equals_log(capture, product.node.dispatches())
 
 
@@ -131,10 +161,10 @@ def test_only_a_live_agent_says_that_work_is_in_flight(product, runtime):
 
 
 @pytest.mark.acceptance
-def test_a_signal_found_to_be_shared_costs_the_times_of_one_dispatch(product, runtime):
+def test_a_signal_that_is_found_to_be_shared_times_nothing(product, runtime):
     capture, _ = product.run(runtime.program("hsa_habits"), "count-with-signal")
-    assert capture.kernel_calls() == {"relu": 9}
-    assert [work["status"] for work in capture.report()["unfinished"]] == ["untimed"]
+    assert capture.kernel_calls() == {}
+    assert [work["status"] for work in capture.report()["unfinished"]] == ["untimed"] * 10
 
 
 @pytest.mark.acceptance
@@ -146,24 +176,26 @@ def test_no_barrier_comes_between_kernels_that_may_overlap(product, runtime):
 
 
 def test_a_dispatch_names_the_call_that_caused_it(product, runtime):
-    """Also when its queue is shared, or so full that another thread forwards it."""
+    """Also when its queue is shared, and another thread passes it on."""
     capture, _ = product.run(
         runtime.program("hsa_threads"), "20", flags=["--kernel-trace", "--hsa-trace"]
     )
     calls = {row["Correlation_Id"]: row for row in capture.rows("hsa_api_trace")}
-    dispatches = capture.rows("kernel_trace")
+    dispatches = capture.rows("kernel_trace") + capture.rows("unfinished_trace")
     assert Counter(Counter(row["Thread_Id"] for row in dispatches).values()) == {120: 8}
     for dispatch in dispatches:
         call = calls[dispatch["Correlation_Id"]]
         assert call["Function"] == "hsa_signal_store_screlease"
-        assert int(call["Start_Timestamp"]) <= int(dispatch["Start_Timestamp"]) + TOLERANCE_NS
+        began = dispatch.get("Start_Timestamp") or dispatch["Submit_Timestamp"]
+        assert int(call["Start_Timestamp"]) <= int(began) + TOLERANCE_NS
 
 
 @pytest.mark.acceptance
-def test_cooperative_queues_are_listed_as_untraced(product, runtime):
+def test_a_cooperative_queue_is_traced(product, runtime):
     capture, run = product.run(runtime.program("hsa_cooperative"), flags=["--sys-trace"])
     assert run.stdout == "shared queue ok\n"
-    assert "cooperative" in product.ctl("report", capture.path)
+    assert capture.kernel_calls() == {"all_reduce": 1}
+    assert capture.report()["untraced_queues"] == []
 
 
 def test_kernel_filters(product, runtime):
@@ -232,18 +264,3 @@ def test_replay_of_a_real_run(product, runtime, shared_data, tmp_path):
     }
     nccl = kernels[251]
     assert registers[names[nccl.name]][:2] == (nccl.sgprs, nccl.vgprs)
-
-
-def test_sessions_start_and_stop_under_load(product, runtime):
-    product.start_daemon()
-    program = product.spawn(runtime.program("hsa_threads"), "1000000", kernel_times=["0"])
-    wait_until(product.node.dispatches, "the first dispatch")
-    seen = set()
-    for _ in range(10):
-        session = product.start("--pid", str(program.pid), "--kernel-trace")
-        size = product.node.log.stat().st_size
-        wait_until(lambda: product.node.log.stat().st_size > size + 200_000, "more dispatches")
-        ids = [row["Dispatch_Id"] for row in product.stop_and_fetch(session).rows("kernel_trace")]
-        assert ids and len(set(ids)) == len(ids) and seen.isdisjoint(ids)
-        seen.update(ids)
-    assert program.status is None

@@ -14,7 +14,7 @@ import pytest
 from support import paths
 from support.ground_truth import TOLERANCE_NS, assert_equals_log
 from support.product import AGENT
-from support.runtime import Runtime, skip_outside_ci
+from support.runtime import ALL_RUNTIMES, SYSTEM, on
 from support.waiting import wait_until
 
 EVERYTHING = ("--sys-trace", "--arguments")
@@ -40,6 +40,7 @@ def set_up(product, condition):
         product.kill_daemon()
 
 
+@on(*ALL_RUNTIMES)
 @pytest.mark.parametrize("condition", ["full trace", "no daemon", "stopped daemon", "dead daemon"])
 def test_a_hip_program_behaves_as_without_us(product, runtime, processes, condition):
     program = runtime.program("hip_streams")
@@ -175,7 +176,10 @@ def test_a_second_tool_keeps_working(product, runtime, mode, first):
     seen = dict(re.findall(r"(\w+)=(\d+)", program.finish()))
     assert int(seen["queues"]) == 1 and int(seen["stores"]) >= 25
     assert int(seen["dispatches"]) == (25 if mode == "intercept" else 0)
-    assert_equals_log(product.stop_and_fetch(session), product.node.dispatches())
+    # Only from ROCm 6.0 can the agent see whether a tool below it has left its signals in place.
+    is_unsure = (mode, first, runtime) == ("intercept", "theirs", SYSTEM)
+    capture = product.stop_and_fetch(session, status=3 if is_unsure else 0)
+    assert_equals_log(capture, product.node.dispatches(), {"relu"} if is_unsure else ())
 
 
 @pytest.mark.acceptance
@@ -226,7 +230,9 @@ def test_the_agent_needs_only_glibc_2_35(processes):
 def test_the_agent_exports_only_its_entry_points(processes):
     symbols = processes.run(["nm", "-D", "--defined-only", "--demangle", "-j", AGENT]).splitlines()
     others = {symbol for symbol in symbols if not symbol.startswith(("hip", "roctx"))}
-    assert others == {"OnLoad", "OnUnload", "HSA_AMD_TOOL_PRIORITY"}
+    assert others == {
+        "OnLoad", "OnUnload", "HSA_AMD_TOOL_PRIORITY", "rocprofiler_register_library_api_table"
+    }
     assert not any("Register" in symbol and "Callback" in symbol for symbol in symbols)
 
 
@@ -271,19 +277,3 @@ def test_a_restart_leaves_only_the_rings_in_use_mapped(product, runtime):
         program.tell("dispatch matrix_multiply 7")
         product.kill_daemon()
     wait_until(old_regions_are_small, "the old rings to be unmapped")
-
-
-@pytest.mark.parametrize("mode", ["intercept", "7.2"])
-def test_rocm_7_2_is_never_shown_a_batch_that_would_overrun_its_heap(product, mode):
-    """No 7.2 is at hand, so 6.3.3 wears its version. `intercept` shows what the count would be."""
-    runtime = Runtime("6.3.3")
-    if not runtime.directory.is_dir():
-        skip_outside_ci("the build has no ROCm 6.3.3")
-    product.start_daemon()
-    session = product.start("--kernel-trace")
-    env = {"OTHER_TOOL": mode, "HSA_TOOLS_LIB": f"{OTHER_TOOL} {AGENT}"}
-    program = product.spawn(runtime.program("hsa_habits"), "batch", env=env)
-    (batch,) = re.findall(r"batch=(\d+)", program.finish())
-    assert int(batch) == (1 if mode == "7.2" else 300)
-    assert product.spawn(runtime.program("hsa_overflow"), env=env).finish()
-    assert_equals_log(product.stop_and_fetch(session), product.node.dispatches())

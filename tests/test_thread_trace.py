@@ -109,6 +109,24 @@ def test_traces_the_chosen_iterations_of_a_full_queue(product, daemon, runtime, 
     assert all(len(each.kernels) == 1 for each in logged_streams(node))
 
 
+@pytest.mark.parametrize(
+    "command, flags, kernels",
+    [
+        ("hsa_habits batch", "--kernel-iteration-range=7,8,300,301", ["relu"] * 4),
+        ("hsa_contend plain 5", "--kernel-iteration-range=1,50-53", ["relu"] * 5),
+        ("hip_graph 3", "--kernel-include-regex=backward", ["_Z8backwardPi"]),
+        ("hip_cooperative", "--kernel-include-regex=^coop", ["_Z11cooperativePi"]),
+    ],
+)
+def test_a_trace_holds_just_its_kernel_however_that_was_launched(
+    product, daemon, runtime, node, command, flags, kernels
+):
+    name, *arguments = command.split()
+    capture, _ = product.run(runtime.program(name), *arguments, flags=["--att", flags])
+    assert [each.kernels for each in logged_streams(node)] == [[kernel] for kernel in kernels]
+    assert [stream["status"] for stream in streams_of(capture)] == ["whole"] * len(kernels)
+
+
 def test_settings_reach_the_hardware_and_waves_reach_perfetto(product, daemon, runtime, node):
     program = start_program(product, runtime, "100us")
     counters = "--att-perfcounters sq_insts_valu:0x3,4 --att-perfcounter-ctrl 2"

@@ -151,26 +151,27 @@ def test_the_agent_keeps_the_deadline_without_the_daemon(scene, product):
     assert len(product.fetch(session, status=3).report()["thread_trace"]["streams"]) == 1
 
 
-def test_a_kernel_that_never_ends_keeps_its_buffer_but_not_the_gpu(scene, product):
+def test_a_kernel_that_never_ends_keeps_neither_its_buffer_nor_the_gpu(scene, product):
     scene.start_daemon()
     hung, other = scene.start_program(), scene.start_program()
     session = product.start(f"-p{hung.pid}", "--att")
     hung.tell("submit spin_wait 1")
     wait_until(lambda: is_tracing(scene.node), "the trace to start")
     assert "stopped before the kernel ended" in product.error("session", "stop", session, status=3)
-    assert vram_used(scene.node, hung.pid) >= BUFFER_BYTES, "its stop packet is still queued"
+    scene.check_nothing_is_left(hung)
     scene.check_traceable(other)
     hung.tell("exit 7")
     hung.finish(7)
 
 
-def test_a_start_packet_that_outlives_its_lease_does_nothing(product, runtime, node):
+def test_a_dispatch_behind_a_stuck_kernel_is_held_only_for_the_timeout(product, runtime, node):
     product.start_daemon("--att-packets=builtin")
     program = product.spawn(runtime.program("hsa_interactive"), rendezvous=["all_reduce=2"])
     program.expect("ready")
-    session = product.start(f"-p{program.pid}", "--att", "--kernel-include-regex=relu")
+    flags = ("--att", "--kernel-include-regex=relu", "--att-serialize-timeout=1s")
+    session = product.start(f"-p{program.pid}", *flags)
     program.tell("submit all_reduce 1", "submit relu 1")
-    assert "before the GPU reached" in product.error("session", "stop", session, status=3)
+    assert "gave up the thread trace of 1" in product.error("session", "stop", session, status=3)
     program.tell("queue", "dispatch all_reduce 1")
     wait_until(lambda: vram_used(node, program.pid) < BUFFER_BYTES, "free VRAM")
     assert "relu" in [each.kernel for each in node.dispatches()]

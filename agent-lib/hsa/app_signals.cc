@@ -22,37 +22,36 @@ void AppSignals::InstallHooks() {
     g_runtime->signals.BeforeStore(signal);
     NEXT(hsa_signal_silent_store_screlease)(signal, value);
   });
-  HOOK(hsa_amd_profiling_get_dispatch_time,
-       [](hsa_agent_t agent, hsa_signal_t signal, hsa_amd_profiling_dispatch_time_t* time) {
-         return g_runtime->signals.GetDispatchTime(agent, signal, time);
-       });
 }
 
-AppSignals::Plan AppSignals::Watch(hsa_signal_t signal, Ticket& ticket, uint64_t id,
-                                   bool waits_for_earlier, bool can_move) {
+void AppSignals::WatchPacket(hsa_signal_t signal, Ticket& ticket, bool may_start_at_zero) {
   Use* use = FindOrAdd(signal);
-  if (use == nullptr) return Plan::kLeaveUntimed;
-  const std::lock_guard lock(use->mutex);
-  const bool earlier_use_ended = use->ticket == nullptr || use->ticket->Settle();
-  RetireLocked(*use);
-
-  const bool alone = earlier_use_ended && ValueOf(signal) == 1;
-  if (!alone && !can_move) return Plan::kLeaveUntimed;
-  const bool borrow = alone && !(use->was_shared && can_move);
-  if (borrow) {
-    ticket.Borrow(signal, id, waits_for_earlier);
-  } else {
-    ticket.WatchOwnSignal(id, waits_for_earlier);
+  if (use == nullptr) {
+    ticket.Share({});  // We would not hear of the signal's destruction.
+    return;
   }
-  ticket.Hold();
-  use->ticket = &ticket;
-  return borrow ? Plan::kBorrow : Plan::kMoveToBarrier;
+  const std::lock_guard lock(use->mutex);
+  // The value first: if it is 1, every earlier sharer has left its times, and no other can.
+  const hsa_signal_value_t value = ValueOf(signal);
+  const bool earlier_use_ended = use->latest.Detach();
+  const bool is_alone = earlier_use_ended && (value == 1 || (value == 0 && may_start_at_zero));
+  use->latest = is_alone ? ticket.Borrow(signal, value) : ticket.Share(signal);
+}
+
+bool AppSignals::WatchCopy(hsa_signal_t signal, Ticket& ticket) {
+  Use* use = FindOrAdd(signal);
+  if (use == nullptr) return false;
+  const std::lock_guard lock(use->mutex);
+  const bool is_one = ValueOf(signal) == 1;
+  const bool is_alone = use->latest.Detach() && is_one;
+  use->latest = is_alone ? ticket.BorrowForCopy(signal) : Ticket::Ref();
+  return is_alone;
 }
 
 void AppSignals::BeforeDestroy(hsa_signal_t signal) {
   Use* use = Find(signal);
   if (use == nullptr) return;
-  Retire(*use);
+  Detach(*use);
   const std::lock_guard lock(mutex_);
   uses_by_handle_.Erase(signal.handle);
   Guarded([&] { spare_uses_.push_back(use); });
@@ -62,7 +61,7 @@ void AppSignals::OnShutDown() {
   const std::lock_guard lock(mutex_);
   any_ = false;
   for (Use& use : uses_) {
-    Retire(use);
+    Detach(use);
     uses_by_handle_.Erase(use.signal.handle);
   }
 }
@@ -77,7 +76,6 @@ AppSignals::Use* AppSignals::FindOrAdd(hsa_signal_t signal) {
     if (spare_uses_.empty()) spare_uses_.push_back(&uses_.emplace_back());
     Use* spare = spare_uses_.back();
     spare->signal = signal;
-    spare->was_shared = false;
     any_ = true;
     if (!uses_by_handle_.Insert(signal.handle, spare)) return;
     spare_uses_.pop_back();
@@ -88,35 +86,13 @@ AppSignals::Use* AppSignals::FindOrAdd(hsa_signal_t signal) {
 
 void AppSignals::SettleIfEnded(Use& use) {
   const std::lock_guard lock(use.mutex);
-  if (use.ticket != nullptr) use.ticket->Settle();
+  // A ticket that shares the signal would learn of its end only at the next harvest.
+  if (ValueOf(use.signal) < 1 || use.latest.Settle()) std::exchange(use.latest, {}).Detach();
 }
 
-void AppSignals::Retire(Use& use) {
+void AppSignals::Detach(Use& use) {
   const std::lock_guard lock(use.mutex);
-  RetireLocked(use);
-}
-
-void AppSignals::RetireLocked(Use& use) {
-  Ticket* ticket = std::exchange(use.ticket, nullptr);
-  if (ticket == nullptr) return;
-  if (ticket->borrows() && !ticket->Settle()) {
-    // It was shared after all, and this work's times will be overwritten. Never borrow it again.
-    ticket->Settle(/*last_look=*/true);
-    use.was_shared = true;
-  }
-  ticket->Release();
-}
-
-// A signal that we moved holds its barrier's times. The application means its kernel's.
-hsa_status_t AppSignals::GetDispatchTime(hsa_agent_t agent, hsa_signal_t signal,
-                                         hsa_amd_profiling_dispatch_time_t* time) {
-  Use* use = Find(signal);
-  if (use == nullptr) return NEXT(hsa_amd_profiling_get_dispatch_time)(agent, signal, time);
-  const std::lock_guard lock(use->mutex);
-  Ticket* ticket = use->ticket;
-  const bool moved = ticket != nullptr && !ticket->borrows() && ticket->Settle();
-  return NEXT(hsa_amd_profiling_get_dispatch_time)(agent, moved ? ticket->own_signal() : signal,
-                                                   time);
+  std::exchange(use.latest, {}).Detach();
 }
 
 }  // namespace rocprofd::agent

@@ -1,3 +1,9 @@
+// The application's completion signals that traced work has used. It belongs to the Runtime, and
+// runs on the application's threads.
+//
+// Such a signal always stays in its packet, so it is the device that completes it. If it has one
+// use at a time, a ticket reads its timestamps before the application resets, reuses or destroys
+// it. One that several dispatches share has room for only one pair of times, so they get none.
 #pragma once
 
 #include <hsa/hsa_ext_amd.h>
@@ -12,33 +18,22 @@
 
 namespace rocprofd::agent {
 
-// The application's completion signals that traced work has used.
-//
-// A signal with one use at a time stays in its packet, and the ticket reads its timestamps before
-// the application resets, reuses or destroys it. A signal that several dispatches share has room
-// for only one pair of times; so each gets the ticket's own signal, and a barrier after it
-// completes the application's. Either way it is the device that completes it.
 class AppSignals {
  public:
-  enum class Plan {
-    kBorrow,
-    kMoveToBarrier,
-    kLeaveUntimed,  // The ticket has not been used.
-  };
-
   static void InstallHooks();
 
-  // Sets the ticket to watch the work that is about to be submitted with `signal`. `can_move`
-  // says whether a barrier may follow that work.
-  Plan Watch(hsa_signal_t signal, Ticket& ticket, uint64_t id, bool waits_for_earlier,
-             bool can_move);
+  // Makes `ticket` follow the packet that is about to be submitted with `signal`. rocprofiler-sdk
+  // lets the signals of its intercept queues count down from 0, which `may_start_at_zero` allows.
+  void WatchPacket(hsa_signal_t signal, Ticket& ticket, bool may_start_at_zero);
+  // The same for a copy. False if that shares its signal, and so cannot be followed.
+  bool WatchCopy(hsa_signal_t signal, Ticket& ticket);
 
   void BeforeStore(hsa_signal_t signal) {
     if (Use* use = Find(signal)) SettleIfEnded(*use);
   }
-  // Before work that we do not trace is submitted with it.
+  // Before work that we do not follow is submitted with it.
   void BeforeOtherUse(hsa_signal_t signal) {
-    if (Use* use = Find(signal)) Retire(*use);
+    if (Use* use = Find(signal)) Detach(*use);
   }
   void BeforeDestroy(hsa_signal_t signal);
   void OnShutDown();
@@ -47,8 +42,7 @@ class AppSignals {
   struct Use {
     std::mutex mutex;  // Among the application's threads only.
     hsa_signal_t signal{};
-    Ticket* ticket = nullptr;  // The latest.
-    bool was_shared = false;
+    Ticket::Ref latest;
   };
 
   Use* Find(hsa_signal_t signal) const {
@@ -56,10 +50,7 @@ class AppSignals {
   }
   Use* FindOrAdd(hsa_signal_t signal);
   static void SettleIfEnded(Use& use);
-  static void Retire(Use& use);
-  static void RetireLocked(Use& use);
-  hsa_status_t GetDispatchTime(hsa_agent_t agent, hsa_signal_t signal,
-                               hsa_amd_profiling_dispatch_time_t* time);
+  static void Detach(Use& use);
 
   static HandleMap<Use> uses_by_handle_;
   std::atomic<bool> any_ = false;

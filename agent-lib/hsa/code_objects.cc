@@ -97,7 +97,7 @@ void CodeObjects::Add(hsa_executable_t executable, hsa_loaded_code_object_t code
 
   std::string records;
   Catalog::Serialize(object.record, uri, records);
-  std::vector<uint32_t> ids;
+  std::vector<Kernel> kernels;
   for (const hsa_executable_symbol_t symbol : symbols) {
     const auto address = SymbolInfo<uint64_t>(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT);
     const uint64_t offset = address - object.load_base;
@@ -124,9 +124,10 @@ void CodeObjects::Add(hsa_executable_t executable, hsa_loaded_code_object_t code
         .accum_vgprs = registers.accum_vgprs};
     kernel.record.size = sizeof kernel;
     kernel.record.kind = ROCPROFD_KIND_KERNEL_SYMBOL;
-    Catalog::Serialize(kernel.record, NameOf(symbol), records);
+    const std::string name = NameOf(symbol);
+    Catalog::Serialize(kernel.record, name, records);
     loaded.kernel_objects.push_back(address);
-    ids.push_back(kernel.kernel_id);
+    kernels.push_back({kernel.kernel_id, CopyKernelNamed(name)});
   }
   loaded.catalog_handle = catalog_.Add(std::move(records));
 
@@ -137,7 +138,7 @@ void CodeObjects::Add(hsa_executable_t executable, hsa_loaded_code_object_t code
   TheCodeSender().Add(object.code_object_id, CodeImage::Keep(uri, file, file_size));
 
   const std::lock_guard lock(mutex_);
-  for (size_t i = 0; i < ids.size(); ++i) kernel_ids_[loaded.kernel_objects[i]] = ids[i];
+  for (size_t i = 0; i < kernels.size(); ++i) kernels_[loaded.kernel_objects[i]] = kernels[i];
   by_executable_.emplace(executable.handle, std::move(loaded));
   ++generation_;
 }
@@ -154,7 +155,7 @@ void CodeObjects::OnShutDown() {
 }
 
 void CodeObjects::Forget(const Loaded& loaded) {
-  for (const uint64_t kernel_object : loaded.kernel_objects) kernel_ids_.erase(kernel_object);
+  for (const uint64_t kernel_object : loaded.kernel_objects) kernels_.erase(kernel_object);
   ++generation_;
   TheCodeSender().Remove(loaded.record.code_object_id);
   catalog_.Remove(loaded.catalog_handle, loaded.record);
@@ -169,10 +170,10 @@ std::vector<rocprofd_code_object_t> CodeObjects::LoadedOn(uint32_t gpu_id) {
   return records;
 }
 
-uint32_t CodeObjects::KernelIdOf(uint64_t kernel_object) {
+Kernel CodeObjects::KernelAt(uint64_t kernel_object) {
   const std::lock_guard lock(mutex_);
-  const auto found = kernel_ids_.find(kernel_object);
-  return found == kernel_ids_.end() ? 0 : found->second;
+  const auto found = kernels_.find(kernel_object);
+  return found == kernels_.end() ? Kernel() : found->second;
 }
 
 }  // namespace rocprofd::agent

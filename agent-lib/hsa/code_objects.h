@@ -8,10 +8,16 @@
 #include <unordered_map>
 #include <vector>
 
+#include "agent-lib/hsa/copies/copy_kernels.h"
 #include "agent-lib/hsa/devices.h"
 #include "agent-lib/transport/catalog.h"
 
 namespace rocprofd::agent {
+
+struct Kernel {
+  uint32_t id = 0;  // 0 if no symbol has its address.
+  CopyKernel copy = CopyKernel::kNone;
+};
 
 // Puts each loaded code object and its kernels in the catalog, and knows kernels by their address.
 class CodeObjects {
@@ -26,8 +32,8 @@ class CodeObjects {
 
   std::vector<rocprofd_code_object_t> LoadedOn(uint32_t gpu_id);
 
-  // 0 if no symbol has this address. The answer holds until generation() changes.
-  uint32_t KernelIdOf(uint64_t kernel_object);
+  // The answer holds until generation() changes.
+  Kernel KernelAt(uint64_t kernel_object);
   uint32_t generation() const { return generation_.load(std::memory_order_acquire); }
 
  private:
@@ -48,19 +54,19 @@ class CodeObjects {
 
   std::mutex mutex_;
   std::unordered_multimap<uint64_t, Loaded> by_executable_;
-  std::unordered_map<uint64_t, uint32_t> kernel_ids_;
+  std::unordered_map<uint64_t, Kernel> kernels_;
 };
 
 // Spares one queue's dispatches the lock in CodeObjects.
-class KernelIdCache {
+class KernelCache {
  public:
-  uint32_t Find(CodeObjects& code_objects, uint64_t kernel_object) {
+  Kernel Find(CodeObjects& code_objects, uint64_t kernel_object) {
     Entry& entry = entries_[kernel_object / kDescriptorAlignment % std::size(entries_)];
     const uint32_t generation = code_objects.generation();
     if (entry.kernel_object != kernel_object || entry.generation != generation) [[unlikely]] {
-      entry = {kernel_object, generation, code_objects.KernelIdOf(kernel_object)};
+      entry = {kernel_object, generation, code_objects.KernelAt(kernel_object)};
     }
-    return entry.kernel_id;
+    return entry.kernel;
   }
 
  private:
@@ -68,7 +74,7 @@ class KernelIdCache {
   struct Entry {
     uint64_t kernel_object = 0;
     uint32_t generation = 0;
-    uint32_t kernel_id = 0;
+    Kernel kernel;
   };
   Entry entries_[251];  // A prime, since code objects start on page boundaries.
 };

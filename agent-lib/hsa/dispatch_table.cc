@@ -47,20 +47,71 @@ void* WrapperOf(uint16_t id) {
   }
 }
 
+// What these were before a later tool wrapped them, once the agent has got above that tool.
+constinit void* g_below_later_tools[2] = {};
+
+// Stands in for a store to a signal until the first queue is made. A later tool keeps its address.
+template <uint16_t kId, size_t kPlace>
+Word EarlyStore(Word signal, Word value) {
+  void* below = __atomic_load_n(&g_below_later_tools[kPlace], __ATOMIC_ACQUIRE);
+  return (below != nullptr ? reinterpret_cast<decltype(&EarlyStore<kId, kPlace>)>(below)
+                           : &Wrapper<kId>::Enter)(signal, value);
+}
+
+// Either may ring a doorbell.
+constexpr uint16_t kStores[] = {abi::id::hsa_signal_store_relaxed,
+                                abi::id::hsa_signal_store_screlease};
+
+void* EarlyWrapperOf(uint16_t id) {
+  if (id == kStores[0]) return reinterpret_cast<void*>(&EarlyStore<kStores[0], 0>);
+  if (id == kStores[1]) return reinterpret_cast<void*>(&EarlyStore<kStores[1], 1>);
+  return nullptr;
+}
+
+bool IsOnWriteIndex(const abi::Function& function) {
+  return function.name.find("_write_index_") != std::string_view::npos;
+}
+
+// A table that the runtime did not reset after hsa_shut_down must not chain us to ourselves.
+bool IsOurs(void* entry, uint16_t id) {
+  return entry != nullptr && (entry == WrapperOf(id) || entry == EarlyWrapperOf(id));
+}
+
 }  // namespace
 
 void ReadDispatchTables(const TableLayout& layout) {
   for (const abi::Function& function : abi::kFunctions) {
     void** slot = layout.SlotOf(function);
-    // A table that the runtime did not reset after hsa_shut_down must not chain us to ourselves.
-    if (slot != nullptr && *slot == WrapperOf(function.id)) continue;
+    if (slot != nullptr && IsOurs(*slot, function.id)) continue;
     g_next[function.id] = g_hook_or_next[function.id] = slot != nullptr ? *slot : nullptr;
+    if (EarlyWrapperOf(function.id)) g_below_later_tools[function.id == kStores[1]] = nullptr;
   }
 }
 
 void InstallWrappers(const TableLayout& layout) {
   for (const abi::Function& function : abi::kFunctions) {
-    if (g_next[function.id] != nullptr) *layout.SlotOf(function) = WrapperOf(function.id);
+    if (g_next[function.id] == nullptr || IsOnWriteIndex(function)) continue;
+    void** slot = layout.SlotOf(function);
+    void* early = EarlyWrapperOf(function.id);
+    if (!IsOurs(*slot, function.id)) *slot = early != nullptr ? early : WrapperOf(function.id);
+  }
+}
+
+// Without a queue, nobody is inside these functions but to store to an ordinary signal. Such a call
+// may pass a later tool twice, which does no harm.
+void InstallProducerWrappers(const TableLayout& layout) {
+  for (const abi::Function& function : abi::kFunctions) {
+    const bool is_store = EarlyWrapperOf(function.id) != nullptr;
+    if (!is_store && !IsOnWriteIndex(function)) continue;
+    void** slot = layout.SlotOf(function);
+    if (!IsOurs(*slot, function.id)) {
+      if (is_store) {
+        __atomic_store_n(&g_below_later_tools[function.id == kStores[1]], g_next[function.id],
+                         __ATOMIC_RELEASE);
+      }
+      __atomic_store_n(&g_next[function.id], *slot, __ATOMIC_RELEASE);
+    }
+    __atomic_store_n(slot, WrapperOf(function.id), __ATOMIC_RELEASE);
   }
 }
 

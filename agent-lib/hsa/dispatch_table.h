@@ -3,6 +3,10 @@
 //   application -> wrapper (records the call) -> hook (watches queues, signals, ...) -> next
 //
 // "Next" is whatever the table held before: the runtime, or a tool that was loaded earlier.
+//
+// Most functions are taken as early as can be, so that the agent sits next to the hardware and sees
+// the signals that other tools put in packets and copies. Those of a queue's producer, the write
+// index and the doorbell, are taken last, so that to another tool the agent is just a producer.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -12,7 +16,7 @@
 
 namespace rocprofd::agent {
 
-// By function id. Both change only inside hsa_init.
+// By function id. They change only inside hsa_init, and when the first queue is made.
 constinit inline void* g_next[abi::kMaxFunctionIds] = {};
 constinit inline void* g_hook_or_next[abi::kMaxFunctionIds] = {};
 
@@ -28,5 +32,7 @@ constinit inline void* g_hook_or_next[abi::kMaxFunctionIds] = {};
 // In this order, with the hooks set between the two.
 void ReadDispatchTables(const TableLayout& layout);
 void InstallWrappers(const TableLayout& layout);
+// Once, before the application gets its first queue. By then every tool has been loaded.
+void InstallProducerWrappers(const TableLayout& layout);
 
 }  // namespace rocprofd::agent

@@ -4,9 +4,10 @@
 
 #include "agent-lib/hsa/app_signals.h"
 #include "agent-lib/hsa/code_objects.h"
-#include "agent-lib/hsa/copies.h"
+#include "agent-lib/hsa/copies/copies.h"
 #include "agent-lib/hsa/devices.h"
-#include "agent-lib/hsa/queues.h"
+#include "agent-lib/hsa/other_profilers.h"
+#include "agent-lib/hsa/queues/queues.h"
 #include "agent-lib/hsa/table_layout.h"
 #include "agent-lib/pc_sampling/kfd_sampler.h"
 #include "agent-lib/thread_trace/thread_traces.h"
@@ -21,22 +22,19 @@ struct Runtime {
   // The hooks lead to rings that the child does not have, and to locks that may be held for ever.
   static void AbandonInForkedChild();
 
-  Runtime(std::string library_path, Catalog& catalog, bool pace_queues)
-      : library(std::move(library_path)),
-        code_objects(devices, catalog),
-        queues(devices, code_objects, signals, catalog, pace_queues),
-        copies(devices, signals) {}
+  Runtime(const TableLayout& tables, std::string library_path, Catalog& catalog);
 
-  // Writes the Completions of work that has ended. True if any work was being watched.
-  bool Harvest() {
-    const bool copying = copies.tracker().Harvest();
-    return queues.Harvest() || copying;
-  }
+  // Writes the Completions of work that has ended, and reports work that cannot be seen. True if
+  // any work was being watched. A `last_look` precedes an answer to the daemon, or the process's
+  // end.
+  bool Harvest(bool last_look);
 
   // Gives back all that we hold of the runtime's.
   void ShutDown();
 
+  const TableLayout layout;
   const std::string library;
+  OtherProfilers other_profilers;
   Devices devices;
   KfdSampler sampler{library, devices};
   AppSignals signals;

@@ -1,5 +1,6 @@
 #include "agent-lib/hsa/table_layout.h"
 
+#include <algorithm>
 #include <cstdio>
 
 namespace rocprofd::agent {
@@ -15,9 +16,9 @@ constexpr size_t kCoreFunctions = 125;
 // The AMD table of major version 1 twice gained entries in its middle. Its length tells which.
 constexpr size_t kAmdSlotsIn52 = 48, kAmdSlotsIn55 = 51, kAmdSlotsIn56 = 55;
 
-// ROCm 7.2 copies a batch that wraps around the ring into room for 256 packets. Neither the fault
-// nor its repair changed a version, so these steps of the AMD table leave a margin on both sides.
-constexpr uint32_t kStepBeforeBatching = 6, kStepAfterRepair = 16;
+constexpr uint32_t kNewestCoreStep = 0, kNewestAmdStep = 0x12;
+constexpr size_t kAmdFunctions =
+    std::ranges::count(abi::kFunctions, abi::Table::kHsaAmd, &abi::Function::table);
 
 size_t AmdSlotsWhenAdded(uint16_t function) {
   switch (function) {
@@ -64,10 +65,14 @@ std::string TableLayout::WhyUnknown() const {
   return known_length ? "" : unknown("AMD extension", amd);
 }
 
-bool TableLayout::InterceptQueuesOverflow() const {
+bool TableLayout::IsNewerThanKnown() const {
+  const TableHeader& core = *Of(abi::Table::kHsaCore);
   const TableHeader& amd = *Of(abi::Table::kHsaAmd);
-  return amd.major < 2 || (amd.step > kStepBeforeBatching && amd.step < kStepAfterRepair);
+  return core.step > kNewestCoreStep || core.slot_count() > kCoreFunctions ||
+         amd.step > kNewestAmdStep || amd.slot_count() > kAmdFunctions;
 }
+
+bool TableLayout::HasModernInterceptQueues() const { return Of(abi::Table::kHsaAmd)->major >= 2; }
 
 void** TableLayout::SlotOf(const abi::Function& function) const {
   TableHeader* table = Of(function.table());
@@ -82,11 +87,6 @@ void** TableLayout::SlotOf(const abi::Function& function) const {
     slot += present;
   }
   return nullptr;
-}
-
-void** TableLayout::UnlistedAmdSlot(size_t slot) const {
-  TableHeader* amd = Of(abi::Table::kHsaAmd);
-  return slot < amd->slot_count() ? &amd->slots()[slot] : nullptr;
 }
 
 TableHeader* TableLayout::Of(abi::Table table) const {

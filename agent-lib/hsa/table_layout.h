@@ -1,4 +1,4 @@
-// Where each function lies in the dispatch tables of ROCm 5.2 to 7.
+// Where each function lies in the dispatch tables of ROCm 5.2 to 10.
 #pragma once
 
 #include <cstddef>
@@ -32,11 +32,11 @@ class TableLayout {
 
   // Null if this runtime lacks the function.
   void** SlotOf(const abi::Function& function) const;
-  // The same for a function that AMD appended after our list, known by its place in the table.
-  void** UnlistedAmdSlot(size_t slot) const;
 
-  // Whether an intercept queue must be shown one packet at a time; see QueuePacer.
-  bool InterceptQueuesOverflow() const;
+  // Whether the runtime has functions, or a step of its tables, that are newer than our list.
+  bool IsNewerThanKnown() const;
+  // From ROCm 6.0, an intercept queue knows marker packets, and a handler may write more than once.
+  bool HasModernInterceptQueues() const;
 
  private:
   TableHeader* Of(abi::Table table) const;

@@ -87,6 +87,15 @@ TEST_F(TableLayoutTest, FollowsTheEntriesThatRocm55And56Inserted) {
   EXPECT_EQ(AmdSlotOf(abi::id::hsa_amd_queue_cu_get_mask, 456), 52);
 }
 
+TEST_F(TableLayoutTest, ALaterStepOrALongerTableIsNewerThanKnown) {
+  amd_.version = {2, 16 + 91 * 8, 0x12};
+  EXPECT_FALSE(layout_.IsNewerThanKnown());
+  amd_.version = {2, 16 + 91 * 8, 0x13};
+  EXPECT_TRUE(layout_.IsNewerThanKnown());
+  amd_.version = {2, 16 + 92 * 8, 0x12};
+  EXPECT_TRUE(layout_.IsNewerThanKnown());
+}
+
 TEST_F(TableLayoutTest, NamesTheTableThatItDoesNotKnow) {
   amd_.version = {1, 408};
   EXPECT_THAT(layout_.WhyUnknown(), HasSubstr("AMD extension table (version 1, 408 bytes)"));

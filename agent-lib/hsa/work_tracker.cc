@@ -1,16 +1,17 @@
 #include "agent-lib/hsa/work_tracker.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/log.h"
+#include "agent-lib/prefetch.h"
 #include "agent-lib/probes.h"
 #include "agent-lib/thread_state.h"
 
 namespace rocprofd::agent {
 namespace {
 
-constexpr size_t kTicketsPerGrowth = 32;
 // Beyond a full queue: when the submitter stops counting on the agent's thread, and when it gives
 // up.
 constexpr size_t kSpareTickets = 4096;
@@ -49,35 +50,71 @@ bool HasTimes(const Ticket& ticket) {
          ticket.start() <= ticket.end();
 }
 
+// False if the ring is full. A Completion that is written twice does no harm.
+bool WriteCompletions(const Ticket& ticket, uint64_t start_ns, uint64_t end_ns) {
+  const auto write = [&](rocprofd_kind_t kind, uint64_t id) {
+    abi::Completion completion = NewHeader<abi::Completion>(abi::kKindCompletion, kind);
+    completion.status = ticket.status();
+    completion.start_ns = start_ns;
+    completion.end_ns = end_ns;
+    completion.correlation_id = id;
+    return !g_probes.Wants(kind) || TryWrite(completion);
+  };
+  const Ticket::Work& work = ticket.work();
+  if (work.id != 0 && !work.is_barrier && !write(ROCPROFD_KIND_KERNEL_DISPATCH, work.id))
+    return false;
+  for (uint8_t i = 0; i < work.copies; ++i) {
+    if (!write(ROCPROFD_KIND_MEMORY_COPY, work.first_copy_id + i)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-void WorkTracker::Open(hsa_agent_t gpu, uint32_t queue_size) {
+void WorkTracker::Open(const hsa_queue_t* queue, uint32_t queue_size) {
   const std::lock_guard lock(mutex_);
-  gpu_ = gpu;
+  queue_ = queue;
   queue_size_ = queue_size;
 }
 
-void WorkTracker::Refill() {
-  free_ = returned_.TakeNewestFirst();
-  if (free_ == nullptr && pool_.size() >= queue_size_ + kSpareTickets && TryHarvest()) {
+bool WorkTracker::TakeBlock() {
+  const size_t tickets = pool_.size() * kTicketsPerBlock;
+  if (free_ == nullptr) free_ = returned_.TakeNewestFirst();
+  if (free_ == nullptr && tickets >= queue_size_ + kSpareTickets && TryHarvest()) {
     free_ = returned_.TakeNewestFirst();
   }
-  if (free_ == nullptr && pool_.size() < queue_size_ + kMaxSpareTickets) Guarded([&] { Grow(); });
-}
-
-void WorkTracker::Grow() {
-  for (size_t i = 0; i < kTicketsPerGrowth; ++i) {
-    hsa_signal_t signal{};
-    // GPU-only: it raises no interrupt, and takes none of the process's 4,096 events.
-    if (kind_ == ROCPROFD_KIND_KERNEL_DISPATCH &&
-        NEXT(hsa_amd_signal_create)(1, 0, nullptr, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) !=
-            HSA_STATUS_SUCCESS) {
-      return;
-    }
-    PutBack(&pool_.emplace_back(signal, returned_));
+  if (free_ == nullptr && tickets < queue_size_ + kMaxSpareTickets) {
+    Guarded([&] { free_ = &pool_.emplace_back(); });
   }
+  if (free_ == nullptr || (free_->lacks_signals && !CreateSignals(*free_))) return false;
+
+  Block* block = std::exchange(free_, free_->next);
+  // The harvester's core had these last, so their misses had better overlap.
+  for (const Ticket& ticket : block->tickets) PrefetchToWrite(&ticket);
+  block->first = blocks_taken_++ * kTicketsPerBlock;
+  taken_.Push(block);
+  current_ = block;
+  used_ = 0;
+  return true;
 }
 
+bool WorkTracker::CreateSignals(Block& block) {
+  for (Ticket& ticket : block.tickets) {
+    if (gpu_.handle == 0 || ticket.own_signal().handle != 0) continue;
+    // GPU-only: it raises no interrupt, and takes none of the process's 4,096 events.
+    hsa_signal_t signal{};
+    if (NEXT(hsa_amd_signal_create)(1, 0, nullptr, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) !=
+        HSA_STATUS_SUCCESS) {
+      return false;
+    }
+    ticket.set_own_signal(signal);
+    Guarded([&] { signals_.push_back(signal); });
+  }
+  block.lacks_signals = false;
+  return true;
+}
+
+// Does nothing while another thread is harvesting.
 bool WorkTracker::TryHarvest() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   return lock && HarvestLocked();
@@ -88,80 +125,143 @@ bool WorkTracker::Harvest() {
   return HarvestLocked();
 }
 
+uint64_t WorkTracker::CountEnded() {
+  TryHarvest();
+  return ended_;
+}
+
 std::optional<uint64_t> WorkTracker::BlockedSince() {
   const std::lock_guard lock(mutex_);
-  if (in_flight_ == nullptr || !in_flight_->is_barrier()) return std::nullopt;
-  return in_flight_->id();
+  return blocked_since_;
+}
+
+template <typename Visitor>
+void WorkTracker::ForEachUnreported(Visitor visit) {
+  *in_flight_end_ = taken_.TakeOldestFirst();
+  while (*in_flight_end_ != nullptr) in_flight_end_ = &(*in_flight_end_)->next;
+  for (Block* block = in_flight_; block != nullptr; block = block->next) {
+    const uint32_t submitted = block->submitted.load(std::memory_order_acquire);
+    for (uint32_t i = std::countr_one(block->reported); i < submitted; ++i) {
+      if (!(block->reported >> i & 1) && !visit(*block, i)) return;
+    }
+    if (submitted < kTicketsPerBlock) return;  // It may have filled since, and a later one begun.
+  }
+}
+
+void WorkTracker::ForgetQueue() {
+  const std::lock_guard lock(mutex_);
+  HarvestLocked();
+  queue_ = nullptr;
 }
 
 void WorkTracker::Close() {
   const std::lock_guard lock(mutex_);
-  AdoptSubmitted();
-  for (Ticket* ticket = in_flight_; ticket != nullptr; ticket = ticket->next) ticket->Abandon();
+  ForEachUnreported([](Block& block, uint32_t i) {
+    block.tickets[i].Close(ROCPROFD_WORK_COMPLETION_NOT_SEEN);
+    return true;
+  });
   HarvestLocked();
-  // The ring is full, and the next queue may have another clock. The daemon will list these.
-  while (settled_ != nullptr) std::exchange(settled_, settled_->next)->Release();
-  settled_end_ = &settled_;
 }
 
 void WorkTracker::DestroySignals() {
-  for (const Ticket& ticket : pool_) NEXT(hsa_signal_destroy)(ticket.own_signal());
+  for (const hsa_signal_t signal : signals_) NEXT(hsa_signal_destroy)(signal);
 }
 
 bool WorkTracker::HarvestLocked() {
-  AdoptSubmitted();
-  if (in_flight_ == nullptr && settled_ == nullptr) return false;
-  bool earlier_work_runs = false;
-  Ticket** link = &in_flight_;
-  while (Ticket* ticket = *link) {
-    if (earlier_work_runs && ticket->waits_for_earlier()) break;
-    if (ticket->Settle()) {
-      *link = std::exchange(ticket->next, nullptr);
-      *std::exchange(settled_end_, &ticket->next) = ticket;
-    } else {
-      earlier_work_runs = true;
-      link = &ticket->next;
-    }
-  }
-  if (*link == nullptr) in_flight_end_ = link;
-  Report();
-  return true;
+  const uint64_t looked_at = SettleEnded();
+  if (looked_at != 0) Report(looked_at);
+  ReturnBlocks();
+  return looked_at != 0;
 }
 
-void WorkTracker::AdoptSubmitted() {
-  *in_flight_end_ = submitted_.TakeOldestFirst();
-  while (*in_flight_end_ != nullptr) in_flight_end_ = &(*in_flight_end_)->next;
+// Returns the position after the last ticket that it looked at, or 0 if there was none.
+uint64_t WorkTracker::SettleEnded() {
+  const auto read_index = static_cast<uint32_t>(
+      queue_ != nullptr ? NEXT(hsa_queue_load_read_index_scacquire)(queue_) : 0);
+  uint64_t looked_at = 0, overtaken = 0;
+  std::optional<uint64_t> first_open;
+  blocked_since_.reset();
+  ForEachUnreported([&](Block& block, uint32_t i) {
+    Ticket& ticket = block.tickets[i];
+    const Ticket::Work& work = ticket.work();
+    const bool consumed = queue_ != nullptr && static_cast<int32_t>(read_index - work.index) > 0;
+    const bool must_wait = first_open && work.waits_for_earlier;
+    if (must_wait && !consumed) return false;
+    looked_at = block.first + i + 1;
+    if (ticket.Settle(consumed || queue_ == nullptr)) {
+      if (must_wait && ticket.status() == ROCPROFD_WORK_DONE) overtaken = block.first + i;
+    } else if (!first_open) {
+      first_open = block.first + i;
+      if (work.is_barrier) blocked_since_ = uint64_t{work.id};
+    }
+    return true;
+  });
+  if (looked_at != 0) ended_ = first_open.value_or(looked_at);
+  if (overtaken == 0) return looked_at;
+
+  // Work that had to wait for these has ended. Either they ended a moment after we looked, or the
+  // device had fetched their packets before those got our signals.
+  ForEachUnreported([&](Block& block, uint32_t i) {
+    if (block.first + i < overtaken) block.tickets[i].Close(ROCPROFD_WORK_UNTIMED);
+    return block.first + i < overtaken;
+  });
+  return SettleEnded();
 }
 
 // What does not fit in the ring stays for the next harvest.
-void WorkTracker::Report() {
-  const bool wanted = g_probes.Wants(kind_);
+void WorkTracker::Report(uint64_t before) {
   uint64_t first = ~uint64_t{0}, last = 0;
-  for (const Ticket* ticket = settled_; ticket != nullptr; ticket = ticket->next) {
-    if (!HasTimes(*ticket)) continue;
-    first = std::min(first, ticket->start());
-    last = std::max(last, ticket->end());
-  }
+  ForEachUnreported([&](Block& block, uint32_t i) {
+    const Ticket& ticket = block.tickets[i];
+    if (ticket.is_reportable() && HasTimes(ticket)) {
+      first = std::min(first, ticket.start());
+      last = std::max(last, ticket.end());
+    }
+    return block.first + i + 1 < before;
+  });
   std::optional<TickConverter> gpu_clock;
-  if (wanted && last != 0 && kind_ == ROCPROFD_KIND_KERNEL_DISPATCH) {
-    gpu_clock.emplace(devices_, gpu_, first, last);
-  }
-  auto to_ns = [&](uint64_t t) {
-    return gpu_clock ? gpu_clock->ToNs(t) : devices_.SystemTicksToNs(t);
+  if (gpu_.handle != 0 && last != 0) gpu_clock.emplace(devices_, gpu_, first, last);
+  const auto to_ns = [&](uint64_t ticks) {
+    return gpu_clock ? gpu_clock->ToNs(ticks) : devices_.SystemTicksToNs(ticks);
   };
 
-  while (const Ticket* ticket = settled_) {
-    abi::Completion completion = NewHeader<abi::Completion>(abi::kKindCompletion, kind_);
-    completion.correlation_id = ticket->id();
-    completion.status = ticket->status();
-    if (HasTimes(*ticket)) {
-      completion.start_ns = to_ns(ticket->start());
-      completion.end_ns = to_ns(ticket->end());
+  ForEachUnreported([&](Block& block, uint32_t i) {
+    const Ticket& ticket = block.tickets[i];
+    const bool is_reportable = ticket.is_reportable();
+    const bool is_timed = is_reportable && HasTimes(ticket);
+    // Another thread may have settled it since the pass above, with times beyond the converter's.
+    if (is_reportable && (!is_timed || (first <= ticket.start() && ticket.end() <= last))) {
+      if (!WriteCompletions(ticket, is_timed ? to_ns(ticket.start()) : 0,
+                            is_timed ? to_ns(ticket.end()) : 0)) {
+        return false;
+      }
+      block.reported |= 1U << i;
     }
-    if (wanted && !ticket->is_barrier() && !TryWrite(completion)) return;
-    std::exchange(settled_, settled_->next)->Release();
+    return block.first + i + 1 < before;
+  });
+}
+
+void WorkTracker::ReturnBlocks() {
+  const auto try_reset = [](Block& block) {
+    if (block.reported != ~uint32_t{0}) return false;
+    for (Ticket& ticket : block.tickets) {
+      if (!ticket.TryReset()) return false;
+      block.lacks_signals |= ticket.own_signal().handle == 0;
+    }
+    block.reported = 0;
+    block.submitted.store(0, std::memory_order_relaxed);
+    return true;
+  };
+  Block** link = &in_flight_;
+  while (Block* block = *link) {
+    if (try_reset(*block)) {
+      *link = block->next;
+      returned_.Push(block);
+    } else {
+      link = &block->next;
+    }
   }
-  settled_end_ = &settled_;
+  in_flight_end_ = link;
 }
 
 }  // namespace rocprofd::agent

@@ -1,3 +1,10 @@
+// The tickets of one queue's packets, or of a process's copies. It belongs to whoever records
+// those. One thread at a time submits. The agent's thread harvests, and writes the Completions.
+//
+// Tickets go round in blocks, so that a submission touches memory in order and takes no atomic
+// read-modify-write:
+//
+//   Next(), Submit() ... -> in flight -> Harvest() -> returned -> Next() ...
 #pragma once
 
 #include <hsa/hsa.h>
@@ -5,72 +12,92 @@
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <vector>
 
+#include "agent-lib/atomic_stack.h"
 #include "agent-lib/hsa/devices.h"
 #include "agent-lib/hsa/ticket.h"
 
 namespace rocprofd::agent {
 
-// The tickets of one queue's dispatches, or of a process's copies. One thread at a time submits;
-// the agent's thread harvests in batches and writes the Completions.
-//
-//   Take() -> Submit() -> in flight -> Harvest() -> returned -> Take() ...
 class WorkTracker {
  public:
-  WorkTracker(rocprofd_kind_t kind, const Devices& devices) : kind_(kind), devices_(devices) {}
+  // `gpu` is the one whose clock times the dispatches, or null for copies.
+  WorkTracker(const Devices& devices, hsa_agent_t gpu) : devices_(devices), gpu_(gpu) {}
 
-  // `gpu` is the one whose clock times the dispatches.
-  void Open(hsa_agent_t gpu, uint32_t queue_size);
+  // `queue` is null if its read index says nothing of the device, as an intercept queue's does not.
+  void Open(const hsa_queue_t* queue, uint32_t queue_size);
 
-  // Never waits: the pool grows to the work in flight. Null at the pool's limit.
-  Ticket* Take() {
-    if (free_ == nullptr) [[unlikely]] {
-      Refill();
-      if (free_ == nullptr) return nullptr;
+  // The ticket that Submit() will take. It never waits: the pool grows to the work in flight, and
+  // at its limit the result is null.
+  Ticket* Next() {
+    if (used_ == kTicketsPerBlock && !TakeBlock()) [[unlikely]] {
+      return nullptr;
     }
-    Ticket* ticket = std::exchange(free_, free_->next);
-    __builtin_prefetch(free_, /*for writing*/ 1);  // The harvester's core had it last.
-    return ticket;
+    return &current_->tickets[used_];
   }
-  // For a ticket that was taken but not used.
-  void PutBack(Ticket* ticket) { ticket->next = std::exchange(free_, ticket); }
-  void Submit(Ticket* ticket) { submitted_.Push(ticket); }
+  void Submit() { current_->submitted.store(++used_, std::memory_order_release); }
+  // For the submitting thread. It counts over all the queues that the tracker has served.
+  uint64_t submitted() const { return (blocks_taken_ - 1) * kTicketsPerBlock + used_; }
 
   // True if there was anything to watch.
   bool Harvest();
+  // How many tickets precede the first whose work has not ended. Any thread may ask.
+  uint64_t CountEnded();
   // If the last harvest found the queue waiting at a barrier packet: when that was submitted.
   std::optional<uint64_t> BlockedSince();
+  // The queue is about to be destroyed.
+  void ForgetQueue();
   // The queue is gone, and what has not ended never will.
   void Close();
   void DestroySignals();
 
  private:
-  void Refill();
-  void Grow();
-  // Does nothing while another thread is harvesting.
+  static constexpr uint32_t kTicketsPerBlock = 32;
+
+  struct Block {
+    Ticket tickets[kTicketsPerBlock];
+    std::atomic<uint32_t> submitted = 0;
+    uint32_t reported = 0;  // A bit for each ticket.
+    uint64_t first = 0;     // How many tickets were submitted before these.
+    bool lacks_signals = true;
+    Block* next = nullptr;
+  };
+
+  bool TakeBlock();
+  bool CreateSignals(Block& block);
+
   bool TryHarvest();
   bool HarvestLocked();
-  void AdoptSubmitted();
-  void Report();
+  // Calls `visit(block, index)` in the order of submission, until it returns false.
+  template <typename Visitor>
+  void ForEachUnreported(Visitor visit);
+  uint64_t SettleEnded();
+  void Report(uint64_t before);
+  void ReturnBlocks();
 
-  const rocprofd_kind_t kind_;
   const Devices& devices_;
+  const hsa_agent_t gpu_;
 
   // The submitter's.
-  Ticket* free_ = nullptr;
-  std::deque<Ticket> pool_;
+  Block* current_ = nullptr;
+  uint32_t used_ = kTicketsPerBlock;
+  uint64_t blocks_taken_ = 0;
+  Block* free_ = nullptr;
   size_t queue_size_ = 0;
+  std::deque<Block> pool_;
+  std::vector<hsa_signal_t> signals_;
 
-  alignas(64) AtomicStack<Ticket> submitted_;
-  alignas(64) AtomicStack<Ticket> returned_;
+  alignas(64) AtomicStack<Block> taken_;
+  alignas(64) AtomicStack<Block> returned_;
 
   // The harvester's.
   std::mutex mutex_;
-  hsa_agent_t gpu_{};
-  Ticket* in_flight_ = nullptr;  // Oldest first.
-  Ticket** in_flight_end_ = &in_flight_;
-  Ticket* settled_ = nullptr;  // Their Completions have not been written yet.
-  Ticket** settled_end_ = &settled_;
+  const hsa_queue_t* queue_ = nullptr;
+  Block* in_flight_ = nullptr;  // Oldest first.
+  Block** in_flight_end_ = &in_flight_;
+  std::optional<uint64_t> blocked_since_;
+  std::atomic<uint64_t> ended_ = 0;
 };
 
 }  // namespace rocprofd::agent

@@ -51,8 +51,7 @@ abi::SamplingState SamplingApi::Offer(const Devices& devices) const {
     state.methods &= methods;
   };
   if (iterate_configuration == nullptr) limit(0, "its runtime is older than ROCm 6.2");
-  if (IsRocprofilerSdkLoaded())
-    limit(0, "rocprofiler-sdk is loaded in it, and may use the same traps");
+  if (const char* rival = OtherProfilers::WhoIsKnownToDrive()) limit(0, rival);
   uint16_t minor = 0;
   NEXT(hsa_system_get_info)(HSA_SYSTEM_INFO_VERSION_MINOR, &minor);
   if (minor < kFirstMinorVersionWithStochastic) {

@@ -10,11 +10,9 @@
 namespace rocprofd::agent {
 namespace {
 
-constexpr uint32_t kNopDwords = 2;
-constexpr uint32_t kMaxSkippedDwords = 0x3ffe;
-constexpr uint32_t kPm4Format = 1;
+constexpr auto kPm4Format = static_cast<uint32_t>(AmdFormat::kPm4);
 constexpr uint32_t kDwordsAfterJump = 10;
-constexpr uint32_t kHeader = HSA_PACKET_TYPE_VENDOR_SPECIFIC | 1 << HSA_PACKET_HEADER_BARRIER;
+constexpr uint32_t kHeader = HSA_PACKET_TYPE_VENDOR_SPECIFIC | kBarrierBit;
 
 }  // namespace
 
@@ -26,21 +24,11 @@ CommandBuffer::CommandBuffer(const GpuAllocator& allocator, uint32_t capacity_dw
 
 void CommandBuffer::Assign(const std::vector<Commands>& programs) {
   size_ = 0;
-  skips_.clear();
   for (const Commands& program : programs) {
-    if (program.size() > kMaxSkippedDwords || size_ + kNopDwords + program.size() > capacity_) {
+    if (size_ + program.size() > capacity_) {
       throw std::runtime_error("the process has loaded too many code objects to mark them all");
     }
-    skips_.push_back({size_, pm4::Header(pm4::kNop, 1 + program.size())});
-    dwords()[size_++] = pm4::Header(pm4::kNop, 1);
-    dwords()[size_++] = 0;
     size_ = std::ranges::copy(program, dwords() + size_).out - dwords();
-  }
-}
-
-void CommandBuffer::Cancel() {
-  for (const Skip& skip : skips_) {
-    __atomic_store_n(&dwords()[skip.position], skip.header, __ATOMIC_SEQ_CST);
   }
 }
 

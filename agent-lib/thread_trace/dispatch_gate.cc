@@ -12,40 +12,29 @@ using Phase = abi::ThreadTraceMemory::Phase;
 // Nobody is woken by the daemon's answers or by a signal.
 constexpr auto kPollTime = std::chrono::microseconds(500);
 constexpr auto kIdleTime = std::chrono::milliseconds(2);
-constexpr uint64_t kMaxWaitForEscortsNs = abi::kNsPerSecond / 4;
 constexpr int kMaxTimeouts = 3;
-
-AqlPacket BarrierWith(hsa_signal_t signal) {
-  AqlPacket barrier{};
-  barrier.header = HSA_PACKET_TYPE_BARRIER_AND | 1 << HSA_PACKET_HEADER_BARRIER;
-  barrier.completion_signal = signal;
-  return barrier;
-}
 
 }  // namespace
 
 DispatchGate::DispatchGate(const abi::ThreadTraceOffer& offer, abi::ThreadTraceMemory& shared,
                            const CodeObjects& code_objects)
     : offer_(offer), shared_(shared), code_objects_(code_objects) {
-  if (offer.serialize_all) bystanders_.emplace();
   if (offer.mode == Mode::kDeviceAtOnce) shared.phase = Phase::kWanted;
 }
 
-DispatchGate::Escort DispatchGate::Admit(uint32_t kernel_id) {
+bool DispatchGate::Admit(uint32_t kernel_id, GatedQueue& queue, Position position) {
   Lock lock(mutex_);
-  if (closed_) return {};
+  if (closed_) return false;
   if (offer_.mode != Mode::kDispatches) {
-    AwaitTracer(lock);
-    return {};
+    AwaitTracer(lock, nullptr);
+    return false;
   }
-  if (!IsChosen(lock, kernel_id) || !AwaitTracer(lock)) return AdmitBystander(lock);
-
-  Tracer& tracer = *std::exchange(free_tracer_, nullptr);
-  traced_ = {.kernel_id = kernel_id, .submit_ns = abi::BoottimeNs()};
-  ++admitted_;
-  ++shared_.traces_begun;
-  changed_.notify_all();
-  return {tracer.NewStartPacket(), tracer.NewStopPacket()};
+  if (IsChosen(lock, kernel_id) && AwaitTracer(lock, &queue) &&
+      AwaitStart(lock, kernel_id, position)) {
+    return true;
+  }
+  AdmitBystander(lock, queue, position);
+  return false;
 }
 
 void DispatchGate::SetDispatchId(uint64_t id) {
@@ -53,29 +42,37 @@ void DispatchGate::SetDispatchId(uint64_t id) {
   if (traced_) traced_->dispatch_id = id;
 }
 
-void DispatchGate::AwaitEscorts() {
-  Lock lock(mutex_);
-  const uint64_t deadline_ns = abi::BoottimeNs() + kMaxWaitForEscortsNs;
-  while (!closed_ && (traced_ || has_escorts()) && abi::BoottimeNs() < deadline_ns) {
-    changed_.wait_for(lock, kPollTime);
-  }
-}
-
-void DispatchGate::Open(Tracer& tracer, uint32_t generation) {
+void DispatchGate::Open(uint32_t generation) {
   const Lock lock(mutex_);
-  free_tracer_ = &tracer;
+  tracer_is_free_ = true;
   marked_generation_ = generation;
   changed_.notify_all();
 }
 
 bool DispatchGate::AwaitDispatch(bool reclaim) {
   Lock lock(mutex_);
-  if (reclaim) free_tracer_ = nullptr;
+  if (reclaim) tracer_is_free_ = false;
   if (!reclaim && !traced_) changed_.wait_for(lock, kIdleTime);
   return traced_.has_value();
 }
 
-DispatchGate::Traced DispatchGate::TakeTraced() {
+bool DispatchGate::OnTraceStarted() {
+  const Lock lock(mutex_);
+  if (start_ == Start::kAwaited) {
+    start_ = Start::kDone;
+    ++admitted_;
+    ++shared_.traces_begun;
+  }
+  changed_.notify_all();
+  return start_ == Start::kDone;
+}
+
+bool DispatchGate::TracedHasEnded() {
+  const Lock lock(mutex_);
+  return traced_position_.HasEnded();
+}
+
+DispatchGate::Traced DispatchGate::OnTraceStopped() {
   const Lock lock(mutex_);
   changed_.notify_all();
   return std::exchange(traced_, std::nullopt).value_or(Traced{});
@@ -85,11 +82,6 @@ void DispatchGate::Close() {
   const Lock lock(mutex_);
   closed_ = true;
   changed_.notify_all();
-}
-
-void DispatchGate::Release() {
-  const Lock lock(mutex_);
-  bystanders_.reset();
 }
 
 bool DispatchGate::IsChosen(Lock& lock, uint32_t kernel_id) {
@@ -111,15 +103,24 @@ bool DispatchGate::IsChosen(Lock& lock, uint32_t kernel_id) {
   });
 }
 
-bool DispatchGate::AwaitTracer(Lock& lock) {
+// A trace must hold one kernel, so the earlier work of `queue` has to end first. That may be much,
+// and the GPU is busy with it anyway, so the time runs only while none of it ends.
+bool DispatchGate::AwaitTracer(Lock& lock, GatedQueue* queue) {
   Phase offered = Phase::kOffered;
   shared_.phase.compare_exchange_strong(offered, Phase::kWanted);
   const auto has_enough = [&] { return offer_.max_traces != 0 && admitted_ >= offer_.max_traces; };
-  bool is_ready = false;
-  const bool in_time = Await(lock, [&] {
-    is_ready = free_tracer_ && marked_generation_ == code_objects_.generation() && !has_escorts();
-    return is_ready || has_enough() || shared_.answer == Answer::kRefused;
-  });
+  bool is_ready = false, in_time = true;
+  uint64_t unfinished = ~uint64_t{0};
+  for (bool has_moved = true; has_moved && in_time && !is_ready;) {
+    in_time = Await(lock, [&] {
+      const uint64_t before = std::exchange(unfinished, queue ? queue->CountUnfinished() : 0);
+      std::erase_if(bystanders_, [](const Position& position) { return position.HasEnded(); });
+      has_moved = unfinished < before;
+      is_ready = tracer_is_free_ && marked_generation_ == code_objects_.generation() &&
+                 unfinished == 0 && bystanders_.empty();
+      return is_ready || has_moved || has_enough() || shared_.answer == Answer::kRefused;
+    });
+  }
   if (has_enough() || closed_) return false;
   if (!in_time) {
     ++shared_.given_up;
@@ -130,12 +131,40 @@ bool DispatchGate::AwaitTracer(Lock& lock) {
   return is_ready;
 }
 
-DispatchGate::Escort DispatchGate::AdmitBystander(Lock& lock) {
-  if (!offer_.serialize_all) return {};
-  if (!Await(lock, [&] { return !traced_ || !traced_->alone; }) && !closed_) CountTimeout();
-  if (traced_) traced_->alone = false;
-  if (closed_ || !bystanders_) return {};
-  return {.after = BarrierWith(bystanders_->Add())};
+bool DispatchGate::AwaitStart(Lock& lock, uint32_t kernel_id, Position position) {
+  tracer_is_free_ = false;
+  traced_ = {.kernel_id = kernel_id, .submit_ns = abi::BoottimeNs()};
+  traced_position_ = position;
+  start_ = Start::kAwaited;
+  changed_.notify_all();
+  Await(lock, [&] { return start_ == Start::kDone; });
+  if (start_ == Start::kDone) return true;
+  start_ = Start::kMissed;
+  if (closed_) return false;
+  ++shared_.given_up;
+  CountTimeout();
+  return false;
+}
+
+// What follows the traced kernel on its queue waits for the trace to stop. With serialize_all, so
+// does every other dispatch, and the next trace waits for it in turn.
+void DispatchGate::AdmitBystander(Lock& lock, GatedQueue& queue, Position position) {
+  const auto may_pass = [&] {
+    return !traced_ || !traced_->alone || start_ == Start::kMissed ||
+           (!offer_.serialize_all && traced_position_.tracker != position.tracker);
+  };
+  const bool in_time = Await(lock, [&] {
+    if (may_pass()) return true;
+    queue.CountUnfinished();  // The traced kernel may not have been passed on yet.
+    return false;
+  });
+  if (!in_time && !closed_) {
+    traced_->alone = false;
+    CountTimeout();
+  }
+  if (!offer_.serialize_all || closed_) return;
+  std::erase_if(bystanders_, [&](const Position& old) { return old.tracker == position.tracker; });
+  bystanders_.push_back(position);
 }
 
 // False if the time ran out or the gate closed first.

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "agent-lib/hsa/other_profilers.h"
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
 #include "agent-lib/thread_trace/chunk_writer.h"
@@ -18,12 +17,10 @@ namespace {
 using Memory = abi::ThreadTraceMemory;
 
 constexpr useconds_t kIdlePollUs = 2'000;
-constexpr useconds_t kBusyPollUs = 200;
+constexpr useconds_t kBusyPollUs = 100;
 constexpr useconds_t kLingerPollUs = 20'000;
 // How long a traced kernel gets to end by itself once the session has.
 constexpr uint64_t kGraceNs = abi::kNsPerSecond;
-// Far longer than the GPU takes over a start program that it has begun.
-constexpr useconds_t kSettleUs = 10'000;
 
 constinit std::atomic<uint64_t> g_last_trace_id = 0;
 
@@ -59,7 +56,7 @@ void LeasedGpu::Run() {
   shared_->phase = Memory::Phase::kEnded;
   ended_ = true;
 
-  // Cancelled packets may still lie behind a long kernel.
+  // A GPU that was too slow for a command may yet run it.
   for (; !freed && !abandoned_; freed = FreeIfQuiet()) usleep(kLingerPollUs);
   if (!freed) static_cast<void>(tracer_.release());  // NOLINT(bugprone-unused-return-value)
   returned_ = true;
@@ -81,10 +78,8 @@ bool LeasedGpu::AwaitGrant() {
 }
 
 void LeasedGpu::MakeTracer() {
-  if (IsRocprofilerSdkLoaded()) {
-    throw std::runtime_error(
-        "the process has loaded rocprofiler-sdk, which may use the same hardware; run it without "
-        "that profiler");
+  if (const char* rival = runtime_.other_profilers.WhoDrives()) {
+    throw std::runtime_error(std::string(rival) + "; run it without that profiler");
   }
   const auto gpu = std::ranges::find(runtime_.devices.all(), offer_.gpu_id, &Device::gpu_id);
   if (gpu == runtime_.devices.all().end()) throw std::runtime_error("the process lacks this GPU");
@@ -103,7 +98,7 @@ void LeasedGpu::TraceWindow() {
   tracer_->StartNow();
   for (; !MustEnd(); usleep(kIdlePollUs)) {
     if (CodeHasChanged()) tracer_->MarkChanges(TakeCodeObjects());
-    gate_.Open(*tracer_, generation_);
+    gate_.Open(generation_);
   }
   gate_.Close();
   tracer_->StopNow();
@@ -116,7 +111,7 @@ void LeasedGpu::TraceDispatches() {
     if (must_end) gate_.Close();
     const bool must_prepare = CodeHasChanged();
     if (gate_.AwaitDispatch(/*reclaim=*/must_end || must_prepare)) {
-      FinishDispatch();
+      TraceDispatch();
     } else if (must_end) {
       return;
     } else if (must_prepare) {
@@ -124,30 +119,28 @@ void LeasedGpu::TraceDispatches() {
     } else {
       continue;
     }
-    gate_.Open(*tracer_, generation_);
+    gate_.Open(generation_);
   }
 }
 
-void LeasedGpu::FinishDispatch() {
-  uint64_t cut_ns = offer_.deadline_ns + kGraceNs;
-  for (; !tracer_->has_stopped() && abi::BoottimeNs() < cut_ns; usleep(kBusyPollUs)) {
+void LeasedGpu::TraceDispatch() {
+  tracer_->StartNow();
+  const bool is_under_way = gate_.OnTraceStarted();
+  bool has_ended = !is_under_way;
+  for (uint64_t cut_ns = offer_.deadline_ns + kGraceNs; !has_ended && abi::BoottimeNs() < cut_ns;
+       has_ended = gate_.TracedHasEnded()) {
+    usleep(kBusyPollUs);
     if (!MustEnd()) continue;
     gate_.Close();
     cut_ns = std::min(cut_ns, abi::BoottimeNs() + (daemon_is_gone_ ? 0 : kGraceNs));
   }
-  if (tracer_->has_stopped()) {
-    const DispatchGate::Traced traced = gate_.TakeTraced();
-    return Deliver(traced, traced.alone ? ROCPROFD_TRACE_WHOLE : ROCPROFD_TRACE_NOT_ALONE);
-  }
-
-  gate_.Close();
-  const bool had_started = tracer_->has_started();
-  tracer_->CancelPackets();
-  usleep(kSettleUs);
+  if (!has_ended) gate_.Close();
   tracer_->StopNow();
-  const DispatchGate::Traced traced = gate_.TakeTraced();
-  if (had_started) return Deliver(traced, ROCPROFD_TRACE_CUT_SHORT);
-  throw std::runtime_error("it ended before the GPU reached a chosen dispatch; trace for longer");
+  const DispatchGate::Traced traced = gate_.OnTraceStopped();
+  if (!is_under_way) return;
+  Deliver(traced, !has_ended     ? ROCPROFD_TRACE_CUT_SHORT
+                  : traced.alone ? ROCPROFD_TRACE_WHOLE
+                                 : ROCPROFD_TRACE_NOT_ALONE);
 }
 
 void LeasedGpu::Deliver(const DispatchGate::Traced& traced, rocprofd_trace_status_t status) {
@@ -171,15 +164,12 @@ void LeasedGpu::Deliver(const DispatchGate::Traced& traced, rocprofd_trace_statu
 void LeasedGpu::SwitchOffAfterError() {
   gate_.Close();
   if (tracer_ == nullptr || tracer_->quiet()) return;
-  tracer_->CancelPackets();
   Guarded([&] { tracer_->StopNow(); });
 }
 
 bool LeasedGpu::FreeIfQuiet() {
   if (tracer_ != nullptr && tracer_->quiet()) tracer_.reset();
-  if (tracer_ != nullptr || gate_.has_escorts()) return false;
-  gate_.Release();
-  return true;
+  return tracer_ == nullptr;
 }
 
 bool LeasedGpu::MustEnd() const {

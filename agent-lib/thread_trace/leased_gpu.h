@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "agent-lib/thread_trace/dispatch_gate.h"
+#include "agent-lib/thread_trace/tracer.h"
 
 namespace rocprofd::agent {
 
@@ -47,7 +48,7 @@ class LeasedGpu {
   void MakeTracer();
   void TraceWindow();
   void TraceDispatches();
-  void FinishDispatch();
+  void TraceDispatch();
   void Deliver(const DispatchGate::Traced& traced, rocprofd_trace_status_t status);
   void SwitchOffAfterError();
   bool FreeIfQuiet();

@@ -78,10 +78,6 @@ std::shared_ptr<LeasedGpu> ThreadTraces::Find(uint32_t gpu_id) {
   return nullptr;
 }
 
-void ThreadTraces::BeforeQueueIsDestroyed(uint32_t gpu_id) {
-  if (const auto lease = Find(gpu_id)) lease->gate().AwaitEscorts();
-}
-
 void ThreadTraces::Finish() {
   Guarded([&] {
     {

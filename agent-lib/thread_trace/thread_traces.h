@@ -19,7 +19,6 @@ class ThreadTraces {
 
   // Null unless this GPU's dispatches must pass a gate.
   std::shared_ptr<LeasedGpu> Find(uint32_t gpu_id);
-  void BeforeQueueIsDestroyed(uint32_t gpu_id);
 
   // At exit and in hsa_shut_down: switches the hardware off and delivers the data, in bounded time.
   void Finish();

@@ -25,10 +25,8 @@ void Tracer::DestroyQueue::operator()(hsa_queue_t* queue) const { NEXT(hsa_queue
 Tracer::Tracer(const GpuAllocator& allocator, std::unique_ptr<TracePrograms> programs)
     : programs_(std::move(programs)),
       start_(allocator, kStartDwords, programs_->JumpFlags()),
-      stop_(allocator, kStopDwords, programs_->JumpFlags()),
-      own_stop_(allocator, kStopDwords, programs_->JumpFlags()) {
+      stop_(allocator, kStopDwords, programs_->JumpFlags()) {
   stop_.Assign({programs_->Stop()});
-  own_stop_.Assign({programs_->Stop()});
   hsa_queue_t* queue = nullptr;
   CheckHsa(NEXT(hsa_queue_create)(allocator.gpu(), kQueuePackets, HSA_QUEUE_TYPE_SINGLE, nullptr,
                                   nullptr, UINT32_MAX, UINT32_MAX, &queue),
@@ -41,11 +39,6 @@ void Tracer::Prepare(CodeObjectList loaded) {
   std::vector<Commands> programs = MarkersFor(loaded, /*before_start=*/true);
   programs.insert(programs.begin(), programs_->Start());
   start_.Assign(programs);
-}
-
-void Tracer::CancelPackets() {
-  start_.Cancel();
-  stop_.Cancel();
 }
 
 void Tracer::StartNow() {
@@ -62,7 +55,7 @@ void Tracer::MarkChanges(CodeObjectList loaded) {
 
 void Tracer::StopNow() {
   on_ = false;
-  Run(own_stop_, "stop");
+  Run(stop_, "stop");
 }
 
 // Unloads come first, since a new code object may have the same address.

@@ -9,8 +9,8 @@
 
 namespace rocprofd::agent {
 
-// Drives one GPU's trace hardware, through packets for the application's queues or through a queue
-// of its own. Errors are std::runtime_error. It must not be destroyed unless quiet().
+// Drives one GPU's trace hardware, through a queue of its own, on the thread of the lease that
+// owns it. Errors are std::runtime_error. It must not be destroyed unless quiet().
 class Tracer {
  public:
   using CodeObjectList = std::span<const rocprofd_code_object_t>;
@@ -20,15 +20,7 @@ class Tracer {
   // Sets the code objects that the next start marks. Only while quiet().
   void Prepare(CodeObjectList loaded);
 
-  // To put around a kernel.
-  AqlPacket NewStartPacket() { return start_.NewPacket(); }
-  AqlPacket NewStopPacket() { return stop_.NewPacket(); }
-  bool has_started() const { return start_.idle(); }
-  bool has_stopped() const { return stop_.idle(); }
-  // Makes those packets do nothing, if the GPU has not reached them. This is final.
-  void CancelPackets();
-
-  // These use the tracer's own queue, and wait for it.
+  // These wait for the GPU.
   void StartNow();
   void MarkChanges(CodeObjectList loaded);
   void StopNow();
@@ -36,7 +28,7 @@ class Tracer {
   void Read(StreamSink& sink) { programs_->Read(sink); }
 
   // The hardware is off, and no packet that refers to our memory is still in a queue.
-  bool quiet() const { return !on_ && start_.idle() && stop_.idle() && own_stop_.idle(); }
+  bool quiet() const { return !on_ && start_.idle() && stop_.idle(); }
 
  private:
   struct DestroyQueue {
@@ -49,10 +41,9 @@ class Tracer {
   const std::unique_ptr<TracePrograms> programs_;
   CommandBuffer start_;
   CommandBuffer stop_;
-  CommandBuffer own_stop_;
   std::unique_ptr<hsa_queue_t, DestroyQueue> queue_;
   std::map<uint32_t, CodeMarker> marked_;
-  bool on_ = false;  // By StartNow.
+  bool on_ = false;
 };
 
 }  // namespace rocprofd::agent

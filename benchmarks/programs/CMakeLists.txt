@@ -14,10 +14,5 @@ if(LTTNG_UST_FOUND)
   target_link_libraries(lttng_calls PRIVATE PkgConfig::LTTNG_UST)
 endif()
 
-add_library(pass_through_tool MODULE
-  pass_through_tool.cc ${PROJECT_SOURCE_DIR}/agent-lib/hsa/table_layout.cc)
-target_include_directories(pass_through_tool SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
-rocprofd_make_guest_library(pass_through_tool ${CMAKE_CURRENT_SOURCE_DIR}/pass_through_tool.map)
-
 add_executable(fetch_streams fetch_streams.cc)
 target_link_libraries(fetch_streams PRIVATE rocprofd_connection rocprofd_grpc)

@@ -5,6 +5,8 @@ rocprofd_code_object(long_kernel long_kernel.cl)
 
 add_library(hsa_helper STATIC hsa_helper.cc)
 target_include_directories(hsa_helper SYSTEM PUBLIC ${HSA_INCLUDE_DIR})
+# So that the benchmark's baseline pays for no call between the helper's own functions.
+target_compile_options(hsa_helper PRIVATE -fno-semantic-interposition)
 target_link_libraries(hsa_helper PUBLIC Threads::Threads)
 add_dependencies(hsa_helper kernels_hsaco)
 
@@ -18,6 +20,11 @@ rocprofd_hsa_program(hsa_replay hsa_replay.cc hsa_helper z)
 
 rocprofd_hsa_program(hsa_hazard hsa_hazard.cc hsa_helper)
 
+rocprofd_hsa_program(hsa_contend hsa_contend.cc hsa_helper)
+rocprofd_hsa_program(hsa_producer hsa_producer.cc hsa_helper)
+
+rocprofd_hip_program(hip_cooperative hip_cooperative.hip)
+rocprofd_hip_program(hip_copies hip_copies.hip)
 rocprofd_hip_program(hip_graph hip_graph.hip)
 rocprofd_hip_program(hip_streams hip_streams.hip)
 

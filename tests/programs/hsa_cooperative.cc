@@ -1,4 +1,4 @@
-// Two cooperative queues are one shared queue. ROCr crashes if a tool makes them intercept queues.
+// Two cooperative queues are one shared queue.
 
 #include <cstdio>
 

@@ -36,11 +36,10 @@ hsa_amd_memory_pool_t FindPool(hsa_agent_t agent, hsa_amd_memory_pool_global_fla
   return pools.front();
 }
 
-// The first word makes the packet valid, so it goes in last.
-void FillSlot(std::byte* slot, uint32_t first_word, const void* packet) {
-  memcpy(slot + sizeof first_word, static_cast<const std::byte*>(packet) + sizeof first_word,
-         kPacketBytes - sizeof first_word);
-  std::atomic_ref(*reinterpret_cast<uint32_t*>(slot)).store(first_word, std::memory_order_release);
+uint32_t FirstWord(hsa_packet_type_t type, uint16_t setup, bool barrier_bit) {
+  return type << HSA_PACKET_HEADER_TYPE | barrier_bit << HSA_PACKET_HEADER_BARRIER |
+         HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
+         HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE | uint32_t{setup} << 16;
 }
 
 hsa_kernel_dispatch_packet_t PacketOf(const Launch& launch, hsa_signal_t completion) {
@@ -191,21 +190,39 @@ void Queue::Drain() const {
   done.AwaitZero();
 }
 
+uint64_t Queue::ReserveBySwap() const {
+  for (;;) {
+    const uint64_t index = hsa_queue_load_write_index_relaxed(queue_);
+    if (hsa_queue_cas_write_index_relaxed(queue_, index, index + 1) == index) return index;
+  }
+}
+
+void Queue::AwaitRoom(uint64_t last_index) const {
+  while (last_index - hsa_queue_load_read_index_scacquire(queue_) >= queue_->size) {
+    std::this_thread::sleep_for(kFullQueuePause);
+  }
+}
+
+void Queue::Fill(uint64_t index, const Launch& launch, hsa_signal_t completion) const {
+  const hsa_kernel_dispatch_packet_t packet = PacketOf(launch, completion);
+  Fill(index, FirstWord(HSA_PACKET_TYPE_KERNEL_DISPATCH, kDimensions, !launch.overlaps), &packet);
+}
+
+void Queue::Fill(uint64_t index, uint32_t first_word, const void* packet) const {
+  std::byte* slot =
+      static_cast<std::byte*>(queue_->base_address) + index % queue_->size * kPacketBytes;
+  memcpy(slot + sizeof first_word, static_cast<const std::byte*>(packet) + sizeof first_word,
+         kPacketBytes - sizeof first_word);
+  std::atomic_ref(*reinterpret_cast<uint32_t*>(slot)).store(first_word, std::memory_order_release);
+}
+
 void Queue::Submit(hsa_packet_type_t type, uint16_t setup, const void* packet, bool barrier_bit,
                    uint32_t copies) const {
   const uint64_t first = hsa_queue_add_write_index_relaxed(queue_, copies);
   const uint64_t last = first + copies - 1;
-  while (last - hsa_queue_load_read_index_scacquire(queue_) >= queue_->size) {
-    std::this_thread::sleep_for(kFullQueuePause);
-  }
-  const uint32_t header = type << HSA_PACKET_HEADER_TYPE |
-                          barrier_bit << HSA_PACKET_HEADER_BARRIER |
-                          HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
-                          HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
-  for (uint64_t index = first; index <= last; ++index) {
-    FillSlot(static_cast<std::byte*>(queue_->base_address) + index % queue_->size * kPacketBytes,
-             header | uint32_t{setup} << 16, packet);
-  }
+  AwaitRoom(last);
+  const uint32_t first_word = FirstWord(type, setup, barrier_bit);
+  for (uint64_t index = first; index <= last; ++index) Fill(index, first_word, packet);
   hsa_signal_store_screlease(queue_->doorbell_signal, last);
 }
 

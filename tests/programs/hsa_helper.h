@@ -115,6 +115,13 @@ class Queue {
   // Waits for all that was submitted so far.
   void Drain() const;
 
+  // The steps of a submission, for a program that takes them in a way of its own.
+  uint64_t ReserveBySwap() const;
+  void AwaitRoom(uint64_t last_index) const;
+  void Fill(uint64_t index, const Launch& launch, hsa_signal_t completion) const;
+  // The first word makes the packet valid, so it goes in last.
+  void Fill(uint64_t index, uint32_t first_word, const void* packet) const;
+
  private:
   void Submit(hsa_packet_type_t type, uint16_t setup, const void* packet, bool barrier_bit,
               uint32_t copies = 1) const;

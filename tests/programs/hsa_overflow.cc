@@ -1,5 +1,4 @@
-// Keeps more packets pending than the ring holds, with legal flow control. ROCr 5.2.3 aborts if a
-// tool has made the queue a plain intercept queue.
+// Keeps more packets pending than the ring holds, with legal flow control. They share a signal.
 
 #include <cstdio>
 

@@ -3,13 +3,10 @@
 //
 //   watch       wraps hsa_signal_store_screlease and hsa_queue_create, and changes nothing
 //   intercept   also makes every queue an intercept queue, and counts dispatches
-//   7.2         as intercept, and makes the tables look like those of ROCm 7.2
 //   future      makes the tables look like those of a ROCm that does not exist yet
 
-#include <hsa/amd_hsa_queue.h>
 #include <hsa/hsa.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -41,13 +38,8 @@ Create g_create;
 Store g_store;
 Register g_register;
 std::atomic<int> g_queues, g_stores, g_dispatches;
-// The most packets that the runtime had before it at once. ROCm 7.2 would pass them as one batch.
-std::atomic<int> g_batch;
 
-void OnPackets(const void* packets, uint64_t count, uint64_t index, void* queue, Writer write) {
-  const uint64_t written =
-      __atomic_load_n(&static_cast<amd_queue_t*>(queue)->write_dispatch_id, __ATOMIC_RELAXED);
-  g_batch = std::max<int>(g_batch, written - index);
+void OnPackets(const void* packets, uint64_t count, uint64_t, void*, Writer write) {
   for (uint64_t i = 0; i < count; ++i) {
     const uint8_t type = static_cast<const hsa_kernel_dispatch_packet_t*>(packets)[i].header;
     g_dispatches += type == HSA_PACKET_TYPE_KERNEL_DISPATCH;
@@ -60,7 +52,7 @@ hsa_status_t CreateQueue(hsa_agent_t gpu, uint32_t size, hsa_queue_type32_t type
                          uint32_t scratch, uint32_t lds, hsa_queue_t** queue) {
   ++g_queues;
   const hsa_status_t status = g_create(gpu, size, type, callback, data, scratch, lds, queue);
-  return status == HSA_STATUS_SUCCESS && g_register ? g_register(*queue, OnPackets, *queue)
+  return status == HSA_STATUS_SUCCESS && g_register ? g_register(*queue, OnPackets, nullptr)
                                                     : status;
 }
 
@@ -79,17 +71,16 @@ extern "C" bool OnLoad(Table* root, uint64_t, uint64_t, const char* const*) {
   g_store = core->At<Store>(kSignalStoreSlot);
   core->At<Create>(kQueueCreateSlot) = CreateQueue;
   core->At<Store>(kSignalStoreSlot) = StoreSignal;
-  if (mode == std::string_view("intercept") || mode == std::string_view("7.2")) {
+  if (mode == std::string_view("intercept")) {
     const int slot = amd->major == 1 ? kInterceptCreateSlotIn52 : kInterceptCreateSlotIn6;
     g_create = amd->At<Create>(slot);
     g_register = amd->At<Register>(slot + 1);
   }
-  if (mode == std::string_view("7.2")) amd->step = 8;
   if (mode == std::string_view("future")) amd->major = 99;
   return true;
 }
 
 extern "C" void OnUnload() {
-  printf("other tool: queues=%d stores=%d dispatches=%d batch=%d\n", g_queues.load(),
-         g_stores.load(), g_dispatches.load(), g_batch.load());
+  printf("other tool: queues=%d stores=%d dispatches=%d\n", g_queues.load(), g_stores.load(),
+         g_dispatches.load());
 }

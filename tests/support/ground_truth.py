@@ -1,7 +1,7 @@
 """Holds a capture against the virtual GPU's log of what it really ran."""
 
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from support.product import Capture
 from support.virtual_node import LoggedDispatch
@@ -16,18 +16,28 @@ def demangled(symbols: Iterable[str]) -> dict[str, str]:
     return dict(zip(unique, output.stdout.splitlines(), strict=True))
 
 
-def assert_equals_log(capture: Capture, logged: Sequence[LoggedDispatch]) -> None:
-    """Every dispatch once, with its name, GPU, queue, shape and times."""
+def assert_equals_log(
+    capture: Capture, logged: Sequence[LoggedDispatch], sharing_signals: Collection[str] = ()
+) -> None:
+    """Every dispatch once, with its name, GPU, queue, shape and times.
+
+    Kernels whose dispatches share a signal may be untimed, and then have only the first three.
+    """
     assert logged, "the device ran nothing"
     gpu_ids = {f"Agent {row['Node_Id']}": int(row["Gpu_Id"]) for row in capture.rows("agent_info")}
     names = demangled(dispatch.kernel for dispatch in logged)
-    rows = capture.rows("kernel_trace")
-    assert capture.rows("unfinished_trace") == []
+    untimed = capture.rows("unfinished_trace")
+    assert [r for r in untimed if r["Status"] != "untimed" or r["Name"] not in sharing_signals] == []
+    rows = capture.rows("kernel_trace") + untimed
     assert len(rows) == len(logged)
     assert len({(row["pid"], row["Dispatch_Id"]) for row in rows}) == len(rows)
 
     rows.sort(key=lambda r: (int(r["pid"]), int(r["Queue_Id"]), int(r["Dispatch_Id"])))
     for row, truth in zip(rows, sorted(logged, key=lambda d: (d.pid, d.queue_id))):
+        if "Status" in row:
+            place = int(row["pid"]), gpu_ids[row["Agent_Id"]], int(row["Queue_Id"]), row["Name"]
+            assert place == (truth.pid, truth.gpu_id, truth.queue_id, names[truth.kernel])
+            continue
         assert (
             int(row["pid"]),
             gpu_ids[row["Agent_Id"]],

@@ -1,0 +1,134 @@
+#include "agent-lib/hsa/queues/intercepted_queue.h"
+
+#include <cstring>
+
+#include "agent-lib/hsa/dispatch_table.h"
+#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/log.h"
+
+namespace rocprofd::agent {
+namespace {
+
+// amd_aql_intercept_marker_t. The runtime keeps it from the device, and calls it with the
+// hardware's queue and the index that the next packet gets there.
+struct Marker {
+  static void Check(const Marker* marker, const hsa_queue_t* hardware, uint64_t next_index) {
+    // Another tool puts at most a few packets of its own behind a kernel.
+    constexpr uint64_t kReach = 8;
+    const auto* ring = static_cast<const AqlPacket*>(hardware->base_address);
+    bool kept_signal = false;
+    for (uint64_t back = 1; back <= std::min(kReach, next_index); ++back) {
+      const AqlPacket& packet = ring[(next_index - back) & (hardware->size - 1)];
+      if (packet.kernel_object != marker->kernel_object) continue;
+      kept_signal = packet.completion_signal.handle == marker->signal.handle;
+      break;
+    }
+    if (!kept_signal) ReportUnseen(abi::Unseen::kTimesTaken);
+    marker->ticket->Confirm(/*times_are_right=*/kept_signal);
+  }
+
+  uint16_t header = HSA_PACKET_TYPE_VENDOR_SPECIFIC;
+  AmdFormat format = AmdFormat::kInterceptMarker;
+  uint8_t reserved[5] = {};
+  decltype(&Check) callback = Check;
+  Ticket* ticket;
+  hsa_signal_t signal;
+  uint64_t kernel_object;
+  uint64_t unused[3] = {};
+};
+
+}  // namespace
+
+bool InterceptedQueue::Open(hsa_queue_t* queue, PacketRecorder::Place place) {
+  using Register = hsa_status_t (*)(hsa_queue_t*, decltype(&OnPackets), void*);
+  queue_ = queue;
+  recorder_.Open(queue, place);
+  return NEXT_AS(Register, hsa_amd_queue_intercept_register)(queue, OnPackets, this) ==
+         HSA_STATUS_SUCCESS;
+}
+
+void InterceptedQueue::OnPackets(const void* packets, uint64_t count, uint64_t index, void* self,
+                                 Writer write) {
+  if (!g_probes.WantsPackets()) return write(packets, count);
+  auto& queue = *static_cast<InterceptedQueue*>(self);
+  const std::span all(static_cast<const AqlPacket*>(packets), count);
+  Guarded([&] { queue.output_.reserve(2 * count); });
+  if (queue.output_.capacity() < 2 * count) {
+    ReportUnseen(abi::Unseen::kUntracedQueue);
+    return write(packets, count);
+  }
+  queue.write_ = write;
+  queue.Forward(all, index);
+}
+
+void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t index) {
+  next_index_ = index;
+  written_tickets_ = recorder_.tracker().submitted();
+  // A second write is safe only if the first has found room, and before ROCm 6.0 never.
+  may_split_ = g_runtime->layout.HasModernInterceptQueues() && packets.size() < queue_->size / 4;
+  const bool is_gated = g_probes.Wants(ROCPROFD_KIND_SHADER_DATA);
+  recorder_.BeginBatch(0);
+  for (const AqlPacket& packet : packets) {
+    // The runtime has looked already, but ThreadSanitizer cannot see that.
+    static_cast<void>(IsValid(packet));
+    const bool is_applications = FindInRing(packet, packets.size());
+    if (!is_applications && KindOf(packet) == PacketKind::kPm4) {
+      // A tool's own commands launch nothing, but they drive the counters or the trace hardware.
+      g_runtime->other_profilers.OnCommandsSeen();
+      output_.push_back(packet);
+      continue;
+    }
+    const uint64_t own_index = std::max(index + 1, next_index_) - 1;
+    const hsa_signal_t signal = is_gated ? recorder_.RecordThroughGate(packet, own_index, *this)
+                                         : recorder_.Record(packet, own_index);
+    output_.push_back(packet);
+    if (signal.handle != 0) output_.back().completion_signal = signal;
+    if (Ticket* ticket = recorder_.TakeWithheld()) Verify(*ticket);
+  }
+  write_(output_.data(), output_.size());
+  output_.clear();
+}
+
+// A tool above us may have added packets and changed signals. The application's are still in its
+// ring, in order, and are known by the rest of their contents.
+bool InterceptedQueue::FindInRing(const AqlPacket& packet, uint64_t count) {
+  constexpr size_t kFirst = sizeof packet.header;
+  constexpr size_t kLast = offsetof(AqlPacket, reserved2);
+  const auto* ring = static_cast<const AqlPacket*>(queue_->base_address);
+  if (KindOf(packet) == PacketKind::kBarrier && !WaitsForSignal(packet)) return false;
+  for (uint64_t index = next_index_; index < next_index_ + count; ++index) {
+    const AqlPacket& slot = ring[index & (queue_->size - 1)];
+    if (!IsValid(slot)) break;
+    if (std::memcmp(reinterpret_cast<const char*>(&slot) + kFirst,
+                    reinterpret_cast<const char*>(&packet) + kFirst, kLast - kFirst) == 0) {
+      next_index_ = index + 1;
+      return true;
+    }
+  }
+  return false;
+}
+
+// The tool below us may move the signal, whose times would then be those of its barrier.
+void InterceptedQueue::Verify(Ticket& ticket) {
+  if (!g_runtime->layout.HasModernInterceptQueues()) {
+    ReportUnseen(abi::Unseen::kTimesTaken);
+    return ticket.Confirm(/*times_are_right=*/false);
+  }
+  const AqlPacket& dispatch = output_.back();
+  output_.push_back(std::bit_cast<AqlPacket>(Marker{.ticket = &ticket,
+                                                    .signal = dispatch.completion_signal,
+                                                    .kernel_object = dispatch.kernel_object}));
+}
+
+uint64_t InterceptedQueue::CountUnfinished() {
+  WorkTracker& tracker = recorder_.tracker();
+  const uint64_t ended = tracker.CountEnded();
+  if (may_split_ && ended == written_tickets_ && tracker.submitted() > ended) {
+    write_(output_.data(), output_.size());
+    output_.clear();
+    written_tickets_ = tracker.submitted();
+  }
+  return tracker.submitted() - ended;
+}
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,46 @@
+// Traces a queue that another tool has made an intercept queue, as rocprofiler-sdk does in its
+// legacy mode. It belongs to Queues. The runtime calls its handler under the queue's lock, on a
+// producer or on a thread of its own.
+//
+// Such a tool moves a packet's signal to a barrier behind the kernel. So the agent's handler should
+// be the last, next to the hardware, and it is unless that tool was loaded first. The agent makes
+// no intercept queue itself, holds no index here, and gives the hardware one packet for one.
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <vector>
+
+#include "agent-lib/hsa/queues/packet_recorder.h"
+
+namespace rocprofd::agent {
+
+class InterceptedQueue final : public GatedQueue {
+ public:
+  explicit InterceptedQueue(PacketRecorder& recorder) : recorder_(recorder) {}
+
+  // False if the runtime refuses the handler.
+  bool Open(hsa_queue_t* queue, PacketRecorder::Place place);
+
+ private:
+  using Writer = void (*)(const void* packets, uint64_t count);
+
+  static void OnPackets(const void* packets, uint64_t count, uint64_t index, void* self,
+                        Writer write);
+  void Forward(std::span<const AqlPacket> packets, uint64_t index);
+  bool FindInRing(const AqlPacket& packet, uint64_t count);
+  void Verify(Ticket& ticket);
+  uint64_t CountUnfinished() override;
+
+  PacketRecorder& recorder_;
+  const hsa_queue_t* queue_ = nullptr;
+
+  // These last for one call of the handler.
+  Writer write_ = nullptr;
+  std::vector<AqlPacket> output_;
+  uint64_t next_index_ = 0;       // In the application's ring.
+  uint64_t written_tickets_ = 0;  // How many the tracker had when `output_` was last empty.
+  bool may_split_ = false;
+};
+
+}  // namespace rocprofd::agent

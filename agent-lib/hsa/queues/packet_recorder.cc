@@ -1,0 +1,163 @@
+#include "agent-lib/hsa/queues/packet_recorder.h"
+
+#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/log.h"
+
+namespace rocprofd::agent {
+namespace {
+
+// In a ring, only the reservations of threads that are filling them or waiting for room are open.
+constexpr size_t kMaxOriginsOfRing = 2048;
+
+constinit std::atomic<uint64_t> g_last_dispatch_id = 0;
+
+}  // namespace
+
+void PacketRecorder::Open(const hsa_queue_t* queue, Place place) {
+  queue_id_ = queue->id;
+  place_ = place;
+  // Two laps, since a producer reserves its slot before that is free.
+  const size_t origins = 2 * size_t{queue->size};
+  origins_.Open(place == Place::kRing ? std::min(origins, kMaxOriginsOfRing) : origins);
+  tracker_.Open(place == Place::kRing ? queue : nullptr, queue->size);
+}
+
+void PacketRecorder::BeginBatch(uint64_t dispatches) {
+  wants_dispatches_ = g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH);
+  wants_copies_ = g_probes.Wants(ROCPROFD_KIND_MEMORY_COPY);
+  ids_left_ = wants_dispatches_ ? dispatches : 0;
+  if (ids_left_ != 0) last_id_ = g_last_dispatch_id.fetch_add(ids_left_, std::memory_order_relaxed);
+  origins_.BeginBatch();
+}
+
+hsa_signal_t PacketRecorder::Record(const AqlPacket& packet, uint64_t index) {
+  return TypeOf(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH ? RecordDispatch(packet, index)
+                                                           : RecordOther(packet, index);
+}
+
+hsa_signal_t PacketRecorder::RecordThroughGate(const AqlPacket& packet, uint64_t index,
+                                               GatedQueue& queue) {
+  const auto lease = g_runtime->thread_traces.Find(gpu_.gpu_id);
+  if (lease == nullptr || !wants_dispatches_ || !LaunchesKernel(packet))
+    return Record(packet, index);
+  bool is_traced = false;
+  Guarded([&] {
+    const Kernel kernel = kernels_.Find(services_.code_objects, packet.kernel_object);
+    is_traced = lease->gate().Admit(kernel.id, queue, {&tracker_, tracker_.submitted() + 1});
+  });
+  const hsa_signal_t signal = Record(packet, index);
+  if (is_traced) lease->gate().SetDispatchId(last_id_);
+  return signal;
+}
+
+inline hsa_signal_t PacketRecorder::RecordDispatch(const AqlPacket& packet, uint64_t index) {
+  const Kernel kernel = kernels_.Find(services_.code_objects, packet.kernel_object);
+  const bool is_copy = kernel.copy != CopyKernel::kNone && wants_copies_;
+  Ticket* ticket = wants_dispatches_ || is_copy ? tracker_.Next() : nullptr;
+  if (ticket == nullptr) [[unlikely]] {
+    if (wants_dispatches_) CountDrops(ROCPROFD_KIND_KERNEL_DISPATCH, 1);
+    if (is_copy) CountDrops(ROCPROFD_KIND_MEMORY_COPY, 1);
+    services_.signals.BeforeOtherUse(packet.completion_signal);
+    return {};
+  }
+
+  const PacketOrigins::Origin& origin = origins_.Of(index);
+  // Every field is named, or the compiler would first clear the record with a slow `rep stos`.
+  const rocprofd_dispatch_t dispatch{
+      .work = {.record = {.size = sizeof(rocprofd_dispatch_t),
+                          .kind = ROCPROFD_KIND_KERNEL_DISPATCH,
+                          .data_size = 0,
+                          .thread_id = origin.thread_id,
+                          .operation = 0,
+                          .status = ROCPROFD_WORK_IN_FLIGHT,
+                          .start_ns = origin.time,
+                          .end_ns = origin.time,
+                          .correlation_id =
+                              origin.hsa_call != 0 ? origin.hsa_call : NextCorrelationId()},
+               .id = wants_dispatches_ ? NextDispatchId() : 0,
+               .submit_ns = origin.time,
+               .hip_correlation_id = origin.hip_call,
+               .hip_stream = origin.hip_stream},
+      .gpu_id = gpu_.gpu_id,
+      .queue_id = queue_id_,
+      .kernel_id = kernel.id,
+      .grid_x = packet.grid_size_x,
+      .grid_y = packet.grid_size_y,
+      .grid_z = packet.grid_size_z,
+      .workgroup_x = packet.workgroup_size_x,
+      .workgroup_y = packet.workgroup_size_y,
+      .workgroup_z = packet.workgroup_size_z,
+      .reserved = 0,
+      .lds_bytes = packet.group_segment_size,
+      .scratch_bytes = packet.private_segment_size};
+  Ticket::Work work{.id = dispatch.work.id,
+                    .index = static_cast<uint32_t>(index),
+                    .waits_for_earlier = (packet.header & kBarrierBit) != 0};
+  // The records come first: the daemon expects each no later than its Completion.
+  if (wants_dispatches_) Emit(dispatch);
+  if (is_copy) [[unlikely]] {
+    RecordCopies(kernel.copy, packet, rocprofd_work_t{dispatch.work}, work);
+  }
+  return Follow(packet, *ticket, work);
+}
+
+hsa_signal_t PacketRecorder::RecordOther(const AqlPacket& packet, uint64_t index) {
+  const PacketKind kind = KindOf(packet);
+  if (kind == PacketKind::kExtDispatch) return RecordDispatch(WithPlainGrid(packet), index);
+  if (kind == PacketKind::kPm4 || kind == PacketKind::kUnknown) {
+    ReportUnseen(abi::Unseen::kUnknownPacket);
+  }
+  if (kind != PacketKind::kBarrier && kind != PacketKind::kPm4) return {};
+
+  // Only a barrier's own completion tells for certain that the queue has passed it. The read index
+  // may move at any time, and the signals that it waited for may be in use again.
+  const bool can_block = kind == PacketKind::kBarrier && WaitsForSignal(packet);
+  Ticket* ticket = wants_dispatches_ && can_block ? tracker_.Next() : nullptr;
+  if (ticket == nullptr) {
+    services_.signals.BeforeOtherUse(packet.completion_signal);
+    return {};
+  }
+  return Follow(packet, *ticket,
+                {.id = origins_.Of(index).time,
+                 .index = static_cast<uint32_t>(index),
+                 .is_barrier = true,
+                 .waits_for_earlier = (packet.header & kBarrierBit) != 0});
+}
+
+[[gnu::noinline]] void PacketRecorder::RecordCopies(CopyKernel kernel, const AqlPacket& packet,
+                                                    const rocprofd_work_t& dispatch,
+                                                    Ticket::Work& work) {
+  Transfers transfers(services_.devices);
+  if (!ReadCopyKernel(kernel, packet, transfers)) return ReportUnseen(abi::Unseen::kCopies);
+  rocprofd_work_t first = dispatch;
+  first.id = work.first_copy_id = transfers.TakeIds();
+  work.copies = transfers.all().size();
+  transfers.Record(first, dispatch.id);
+}
+
+inline hsa_signal_t PacketRecorder::Follow(const AqlPacket& packet, Ticket& ticket,
+                                           const Ticket::Work& work) {
+  ticket.Begin(work);
+  const bool has_signal = packet.completion_signal.handle != 0;
+  if (has_signal) {
+    services_.signals.WatchPacket(packet.completion_signal, ticket,
+                                  /*may_start_at_zero=*/place_ == Place::kBelowTools);
+  }
+  if (place_ == Place::kAboveATool && !work.is_barrier) [[unlikely]] {
+    ticket.Withhold();
+    withheld_ = &ticket;
+  }
+  const hsa_signal_t given = has_signal ? hsa_signal_t{} : ticket.own_signal();
+  tracker_.Submit();
+  return given;
+}
+
+// A batch takes its ids at once, since the shared counter would cost as much as the rest.
+inline uint64_t PacketRecorder::NextDispatchId() {
+  if (ids_left_ == 0)
+    return last_id_ = g_last_dispatch_id.fetch_add(1, std::memory_order_relaxed) + 1;
+  --ids_left_;
+  return ++last_id_;
+}
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,114 @@
+// Traces one ordinary queue through its write index and its doorbell. It belongs to Queues, and
+// runs on the queue's producers, except where a method says otherwise.
+//
+//   reserve slots -> fill them -> ring -> [walk: record each, give it a signal] -> real index,
+//   doorbell
+//
+// The index is held (see WriteIndex) only while a session wants the packets, and only once the
+// queue has been seen to ring through HSA's table, since a producer that rings directly would wait
+// for ever. Whatever the device gets without passing the walk is reported as unseen.
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "agent-lib/hsa/queues/packet_recorder.h"
+#include "agent-lib/hsa/queues/write_index.h"
+
+namespace rocprofd::agent {
+
+class PlainQueue final : public GatedQueue {
+ public:
+  // One of HSA's functions, as it is below the agent.
+  using AddFunction = uint64_t (*)(const hsa_queue_t*, uint64_t);
+  using StoreFunction = void (*)(const hsa_queue_t*, uint64_t);
+  using SwapFunction = uint64_t (*)(const hsa_queue_t*, uint64_t, uint64_t);
+  using RingFunction = void (*)(hsa_signal_t, hsa_signal_value_t);
+
+  explicit PlainQueue(PacketRecorder& recorder) : recorder_(recorder) {}
+
+  // Before the application has the queue.
+  void Open(const hsa_queue_t* queue, bool traced);
+  // For a queue that can only be watched for work, which is then reported with `cause`.
+  void OpenUntraceable(const hsa_queue_t* queue, bool traced, abi::Unseen cause);
+
+  // These stand in for HSA's functions. `handle` is the application's name for the queue.
+  WriteIndex::State state() const { return index_.Load(); }
+  uint64_t AddToIndex(const hsa_queue_t* handle, uint64_t count, AddFunction next) {
+    const WriteIndex::State before = index_.Add(count);
+    if (before.idle()) [[likely]] {
+      return next(handle, count);
+    }
+    return OnAdded(before, handle, count, next);
+  }
+  void StoreIndex(const hsa_queue_t* handle, uint64_t index, StoreFunction next);
+  uint64_t SwapIndex(const hsa_queue_t* handle, uint64_t expected, uint64_t index,
+                     SwapFunction next);
+  // Only needed unless state().idle().
+  void Ring(hsa_signal_value_t value, RingFunction next);
+
+  // The rest is for the agent's thread, or for the one that destroys the queue. Each of the first
+  // two returns false if a producer is in the way, and should then be tried again.
+  bool TryBeginTracing();
+  bool TryEndTracing();
+  // After TryBeginTracing() has failed for too long: the packets are unseen until it succeeds.
+  void BeginTracingBlind();
+  // Looks for work that has gone round the agent. A `last` look gives no benefit of the doubt.
+  void Inspect(bool last);
+  bool is_untraceable() const { return untraceable_; }
+
+ private:
+  // A valid packet that nobody has rung for through the table.
+  struct Unrung {
+    uint64_t index = 0;
+    uint64_t since_ns = 0;
+    uint32_t looks = 0;
+  };
+
+  uint64_t OnAdded(WriteIndex::State before, const hsa_queue_t* handle, uint64_t count,
+                   AddFunction next);
+
+  // These need the mutex.
+  void OnFirstDoorbell();
+  bool TryHold();
+  void Release();
+  void GiveUp();
+  void Walk();
+  void WalkWithCare(uint64_t end);
+  uint64_t WalkLimit();
+  void Publish(uint64_t end);
+  uint64_t CountUnfinished() override;
+
+  void InspectHeld();
+  void InspectUnheld(bool last);
+  bool HasLainUnrung(uint64_t index, uint64_t ns);
+  AqlPacket& Slot(uint64_t index) const { return ring_[index & (size_ - 1)]; }
+  uint64_t LoadReadIndex() const;
+  uint64_t LoadRealIndex() const;
+
+  alignas(64) WriteIndex index_;
+  PacketRecorder& recorder_;
+  const hsa_queue_t* queue_ = nullptr;
+  AqlPacket* ring_ = nullptr;
+  uint64_t size_ = 0;
+  uint64_t first_index_ = 0;
+  bool ring_is_in_vram_ = false;
+  abi::Unseen cause_ = abi::Unseen::kUntracedQueue;
+  std::atomic<bool> untraceable_ = false;
+
+  // Producers take turns here. The agent's thread only ever tries it, when tracing begins or ends.
+  alignas(64) std::mutex mutex_;
+  // While the index is held: the real index, and one past the highest doorbell value.
+  std::atomic<uint64_t> published_ = 0;
+  uint64_t rung_end_ = 0;
+  uint64_t known_read_index_ = 0;
+
+  // Inspect()'s.
+  uint64_t inspected_read_index_ = 0;
+  uint64_t inspected_write_index_ = 0;
+  Unrung unrung_;
+};
+
+}  // namespace rocprofd::agent

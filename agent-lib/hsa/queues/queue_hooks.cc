@@ -1,0 +1,194 @@
+// The HSA functions through which an application makes, fills and rings its queues.
+
+#include <span>
+
+#include "agent-lib/hsa/dispatch_table.h"
+#include "agent-lib/hsa/queues/queues.h"
+#include "agent-lib/hsa/runtime.h"
+
+namespace rocprofd::agent {
+namespace {
+
+using ErrorCallback = void (*)(hsa_status_t, hsa_queue_t*, void*);
+using Kind = Queues::Kind;
+
+// hsa_amd_queue_create_desc_t, which is newer than the headers that we build with.
+struct Descriptor {
+  enum Engine : uint8_t { kCompute, kSdma, kAie };
+
+  // Another version may have another size, so nothing can be read from the first such on.
+  bool is_known() const { return version == 1; }
+
+  uint16_t version;
+  uint16_t flags;
+  Engine engine;
+  uint8_t unread0[27];
+  hsa_queue_t* queue;
+  uint8_t unread1[56];
+};
+static_assert(sizeof(Descriptor) == 96);
+
+template <uint16_t kId, Kind kKind>
+hsa_status_t CreateQueue(hsa_agent_t gpu, uint32_t size, hsa_queue_type32_t type,
+                         ErrorCallback callback, void* data, uint32_t scratch, uint32_t lds,
+                         hsa_queue_t** queue) {
+  const hsa_status_t status = reinterpret_cast<decltype(&hsa_queue_create)>(g_next[kId])(
+      gpu, size, type, callback, data, scratch, lds, queue);
+  if (status == HSA_STATUS_SUCCESS) g_runtime->queues.Add(*queue, gpu, kKind);
+  return status;
+}
+
+hsa_status_t CreateQueues(hsa_agent_t gpu, Descriptor* descriptors, uint32_t count) {
+  const std::span all(descriptors, descriptors != nullptr ? count : 0);
+  const std::span known(all.begin(), std::ranges::find_if_not(all, &Descriptor::is_known));
+  // A call that fails may have made some queues, and may not have reached the other descriptors.
+  for (Descriptor& descriptor : known) descriptor.queue = nullptr;
+  const hsa_status_t status =
+      NEXT_AS(decltype(&CreateQueues), hsa_amd_queue_create)(gpu, descriptors, count);
+  for (const Descriptor& descriptor : known) {
+    if (descriptor.queue == nullptr || descriptor.engine == Descriptor::kAie) continue;
+    if (descriptor.engine > Descriptor::kAie) {
+      g_runtime->queues.OnUnknownQueue();
+    } else {
+      const bool is_sdma = descriptor.engine == Descriptor::kSdma;
+      g_runtime->queues.Add(descriptor.queue, gpu, is_sdma ? Kind::kSdma : Kind::kCompute);
+    }
+  }
+  if (status == HSA_STATUS_SUCCESS && known.size() < all.size()) g_runtime->queues.OnUnknownQueue();
+  return status;
+}
+
+hsa_status_t AcquireCountedQueue(hsa_agent_t gpu, uint32_t type, uint32_t priority,
+                                 ErrorCallback callback, void* data, uint64_t flags,
+                                 hsa_queue_t** handle) {
+  const hsa_status_t status =
+      NEXT_AS(decltype(&AcquireCountedQueue), hsa_amd_counted_queue_acquire)(
+          gpu, type, priority, callback, data, flags, handle);
+  if (status == HSA_STATUS_SUCCESS) g_runtime->queues.Add(*handle, gpu, Kind::kCounted);
+  return status;
+}
+
+// Profiling stays on, so that a later session finds it so.
+hsa_status_t SetProfilerEnabled(hsa_queue_t* queue, int enable) {
+  const bool is_ours = queue != nullptr && Queues::Find(queue->doorbell_signal) != nullptr;
+  return NEXT(hsa_amd_profiling_set_profiler_enabled)(queue, is_ours ? 1 : enable);
+}
+
+// A soft queue's doorbell is an ordinary signal, and no GPU reads its packets.
+void CheckForUnknownQueue(hsa_signal_t signal) {
+  if (signal.handle != 0 && RawSignal(signal).kind < AMD_SIGNAL_KIND_INVALID) [[unlikely]] {
+    g_runtime->queues.OnUnknownQueue();
+  }
+}
+
+TracedQueue* Find(const hsa_queue_t* handle) {
+  if (handle == nullptr) return nullptr;
+  TracedQueue* queue = Queues::Find(handle->doorbell_signal);
+  if (queue == nullptr) CheckForUnknownQueue(handle->doorbell_signal);
+  return queue;
+}
+
+void OnReservedInInterceptQueue(TracedQueue* queue, uint64_t first, uint64_t end) {
+  if (queue == nullptr || end <= first || !g_probes.WantsPackets()) return;
+  queue->recorder.origins().OnReserved(first, end - first);
+}
+
+bool IsPlain(const TracedQueue* queue) { return queue != nullptr && !queue->is_intercepted; }
+
+template <uint16_t kId>
+uint64_t LoadIndex(const hsa_queue_t* handle) {
+  if (const TracedQueue* queue = Find(handle); IsPlain(queue)) {
+    if (const WriteIndex::State state = queue->plain.state(); state.held()) return state.index();
+  }
+  return reinterpret_cast<uint64_t (*)(const hsa_queue_t*)>(g_next[kId])(handle);
+}
+
+template <uint16_t kId>
+void StoreIndex(const hsa_queue_t* handle, uint64_t index) {
+  const auto next = reinterpret_cast<PlainQueue::StoreFunction>(g_next[kId]);
+  TracedQueue* queue = Find(handle);
+  if (IsPlain(queue)) return queue->plain.StoreIndex(handle, index, next);
+  if (queue != nullptr) {
+    OnReservedInInterceptQueue(queue, NEXT(hsa_queue_load_write_index_relaxed)(handle), index);
+  }
+  next(handle, index);
+}
+
+[[gnu::noinline]] uint64_t AddToOtherIndex(const hsa_queue_t* handle, uint64_t count,
+                                           PlainQueue::AddFunction next) {
+  const uint64_t first = next(handle, count);
+  OnReservedInInterceptQueue(Find(handle), first, first + count);
+  return first;
+}
+
+template <uint16_t kId>
+uint64_t AddToIndex(const hsa_queue_t* handle, uint64_t count) {
+  const auto next = reinterpret_cast<PlainQueue::AddFunction>(g_next[kId]);
+  TracedQueue* queue = handle != nullptr ? Queues::Find(handle->doorbell_signal) : nullptr;
+  if (IsPlain(queue)) [[likely]] {
+    return queue->plain.AddToIndex(handle, count, next);
+  }
+  return AddToOtherIndex(handle, count, next);
+}
+
+template <uint16_t kId>
+uint64_t SwapIndex(const hsa_queue_t* handle, uint64_t expected, uint64_t index) {
+  const auto next = reinterpret_cast<PlainQueue::SwapFunction>(g_next[kId]);
+  TracedQueue* queue = Find(handle);
+  if (IsPlain(queue)) return queue->plain.SwapIndex(handle, expected, index, next);
+  const uint64_t found = next(handle, expected, index);
+  if (found == expected) OnReservedInInterceptQueue(queue, expected, index);
+  return found;
+}
+
+[[gnu::noinline]] void StoreToOtherSignal(hsa_signal_t signal, hsa_signal_value_t value,
+                                          PlainQueue::RingFunction next, TracedQueue* intercepted) {
+  if (intercepted == nullptr) {
+    CheckForUnknownQueue(signal);
+    g_runtime->signals.BeforeStore(signal);
+  } else if (g_probes.WantsPackets()) {
+    intercepted->recorder.origins().OnDoorbell(value + 1);
+  }
+  next(signal, value);
+}
+
+template <uint16_t kId>
+void StoreSignal(hsa_signal_t signal, hsa_signal_value_t value) {
+  const auto next = reinterpret_cast<PlainQueue::RingFunction>(g_next[kId]);
+  TracedQueue* queue = Queues::Find(signal);
+  if (!IsPlain(queue)) return StoreToOtherSignal(signal, value, next, queue);
+  if (queue->plain.state().idle()) [[likely]] {
+    return next(signal, value);
+  }
+  queue->plain.Ring(value, next);
+}
+
+}  // namespace
+
+void Queues::InstallHooks() {
+  HOOK(hsa_queue_create, (CreateQueue<abi::id::hsa_queue_create, Kind::kCompute>));
+  HOOK_AS(decltype(&hsa_queue_create), hsa_amd_queue_intercept_create,
+          (CreateQueue<abi::id::hsa_amd_queue_intercept_create, Kind::kIntercept>));
+  HOOK_AS(decltype(&CreateQueues), hsa_amd_queue_create, CreateQueues);
+  HOOK_AS(decltype(&AcquireCountedQueue), hsa_amd_counted_queue_acquire, AcquireCountedQueue);
+  HOOK(hsa_queue_destroy, [](hsa_queue_t* queue) { return g_runtime->queues.Destroy(queue); });
+  HOOK(hsa_amd_profiling_set_profiler_enabled, SetProfilerEnabled);
+
+#define HOOK_WITH(hook, name) HOOK(name, hook<abi::id::name>)
+  HOOK_WITH(LoadIndex, hsa_queue_load_write_index_relaxed);
+  HOOK_WITH(LoadIndex, hsa_queue_load_write_index_scacquire);
+  HOOK_WITH(StoreIndex, hsa_queue_store_write_index_relaxed);
+  HOOK_WITH(StoreIndex, hsa_queue_store_write_index_screlease);
+  HOOK_WITH(AddToIndex, hsa_queue_add_write_index_relaxed);
+  HOOK_WITH(AddToIndex, hsa_queue_add_write_index_scacquire);
+  HOOK_WITH(AddToIndex, hsa_queue_add_write_index_screlease);
+  HOOK_WITH(AddToIndex, hsa_queue_add_write_index_scacq_screl);
+  HOOK_WITH(SwapIndex, hsa_queue_cas_write_index_relaxed);
+  HOOK_WITH(SwapIndex, hsa_queue_cas_write_index_scacquire);
+  HOOK_WITH(SwapIndex, hsa_queue_cas_write_index_screlease);
+  HOOK_WITH(SwapIndex, hsa_queue_cas_write_index_scacq_screl);
+  HOOK_WITH(StoreSignal, hsa_signal_store_relaxed);
+  HOOK_WITH(StoreSignal, hsa_signal_store_screlease);
+}
+
+}  // namespace rocprofd::agent
