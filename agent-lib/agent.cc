@@ -51,12 +51,12 @@ bool IsLastThread() {
 
 Agent::Agent() { sem_init(&program_released_, 0, 0); }
 
-void Agent::OnLoad(TableHeader* tables, const std::string& library) {
+void Agent::OnLoad(TableHeader* tables, const std::string& library, void (*detach)()) {
   if (runtime_ != nullptr) return;  // It came through rocprofiler-register, or was named twice.
   const TableLayout layout(tables);
   const std::string passive_reason = layout.WhyUnknown();
   if (passive_reason.empty()) {
-    Runtime::Attach(layout, library, catalog_);
+    Runtime::Attach(layout, library, catalog_, detach);
     runtime_ = g_runtime;
   } else {
     Log("passive: ", passive_reason.c_str());

@@ -21,9 +21,9 @@ class Agent {
  public:
   Agent();
 
-  // Called inside hsa_init. `library` is the runtime's path.
-  void OnLoad(TableHeader* tables, const std::string& library);
-  // Called inside hsa_shut_down.
+  // Called inside hsa_init. `library` is the runtime's path, and `detach` leads to OnUnload().
+  void OnLoad(TableHeader* tables, const std::string& library, void (*detach)());
+  // Called before the last hsa_shut_down, and again inside it.
   void OnUnload();
   // Reports work that has ended since the last harvest.
   void OnExit();

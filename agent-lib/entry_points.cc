@@ -35,21 +35,18 @@ void PublishExitStatus(int status, void*) {
   }
 }
 
+void Detach() {
+  if (g_agent != nullptr) g_agent->OnUnload();
+}
+
 void Attach(TableHeader* tables) {
   Guarded([&] {
     [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, InForkedChild);
     [[maybe_unused]] static const int told = on_exit(PublishExitStatus, nullptr);
     if (g_agent == nullptr) g_agent = new Agent;
     Dl_info runtime;  // The root table is a global of the runtime.
-    g_agent->OnLoad(tables, dladdr(tables, &runtime) != 0 ? runtime.dli_fname : "");
+    g_agent->OnLoad(tables, dladdr(tables, &runtime) != 0 ? runtime.dli_fname : "", Detach);
   });
-}
-
-// Beside rocprofiler-sdk, the runtime loads our kind of tool only if this is set. Without that we
-// would not be told of hsa_shut_down.
-bool RuntimeWillLoadUs() {
-  const char* value = std::getenv("HSA_TOOLS_ROCPROFILER_V1_TOOLS");
-  return value != nullptr && std::string_view(value) == "1";
 }
 
 }  // namespace
@@ -76,15 +73,14 @@ int rocprofiler_register_library_api_table(const char* name, void* import, uint3
   static constinit NextSymbol symbol("rocprofiler_register_library_api_table");
   auto* next =
       symbol.For<decltype(rocprofiler_register_library_api_table)>(__builtin_return_address(0));
-  if (name != nullptr && std::string_view(name) == "hsa" && count == 1 && RuntimeWillLoadUs()) {
+  if (name != nullptr && std::string_view(name) == "hsa" && count == 1) {
     Attach(static_cast<TableHeader*>(tables[0]));
   }
   return next != nullptr ? next(name, import, version, tables, count, id) : kNoTools;
 }
 
-void OnUnload() {
-  if (g_agent != nullptr) g_agent->OnUnload();
-}
+// For a last hsa_shut_down that the agent did not know to be the last.
+void OnUnload() { Detach(); }
 
 }  // extern "C"
 #pragma GCC visibility pop

@@ -24,6 +24,8 @@ TICK_NS = 40
         "hsa_habits batch",
         "hsa_habits churn-threads",
         "hsa_habits destroy-signals",
+        "hsa_habits nest",
+        "hsa_habits leak-queue",
         "hsa_cooperative",
         "hsa_contend plain 200",
         "hsa_contend cooperative 200",

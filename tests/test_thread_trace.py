@@ -7,7 +7,7 @@ import pytest
 
 from support import code_objects, paths
 from support.perfetto_trace import PerfettoTrace
-from support.runtime import ROCM6, ROCM7, on
+from support.runtime import ROCM6, ROCM7, SYSTEM, on
 from support.thread_traces import logged_streams, marked_code_objects, tokens
 from support.waiting import wait_until
 
@@ -115,14 +115,14 @@ def test_traces_the_chosen_iterations_of_a_full_queue(product, daemon, runtime, 
         ("hsa_habits batch", "--kernel-iteration-range=7,8,300,301", ["relu"] * 4),
         ("hsa_contend plain 5", "--kernel-iteration-range=1,50-53", ["relu"] * 5),
         ("hip_graph 3", "--kernel-include-regex=backward", ["_Z8backwardPi"]),
-        ("hip_cooperative", "--kernel-include-regex=^coop", ["_Z11cooperativePi"]),
+        ("hip_cooperative", "--kernel-include-regex=^coop --att-serialize-all", ["_Z11cooperativePi"]),
     ],
 )
 def test_a_trace_holds_just_its_kernel_however_that_was_launched(
     product, daemon, runtime, node, command, flags, kernels
 ):
     name, *arguments = command.split()
-    capture, _ = product.run(runtime.program(name), *arguments, flags=["--att", flags])
+    capture, _ = product.run(runtime.program(name), *arguments, flags=["--att", *flags.split()])
     assert [each.kernels for each in logged_streams(node)] == [[kernel] for kernel in kernels]
     assert [stream["status"] for stream in streams_of(capture)] == ["whole"] * len(kernels)
 
@@ -266,6 +266,7 @@ def test_bad_parameters_give_the_valid_range_and_touch_nothing(product, daemon, 
     assert product.json("session", "list")["sessions"] == []
 
 
+@on(SYSTEM)  # It has no aqlprofile.
 def test_says_why_there_is_no_trace(product, runtime):
     product.start_daemon()
     program = start_program(product, runtime)

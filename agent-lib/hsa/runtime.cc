@@ -18,6 +18,24 @@ bool AnEarlierToolWrapsCopies(const std::string& library) {
          owner.dli_fname != library;
 }
 
+// ROCm 7.2 refuses every call by the time that it unloads its tools, so the agent counts references
+// to finish before that. It misses a thread that waited to call hsa_init during the first such
+// call.
+constinit std::atomic<int> g_references = 0;
+void (*g_before_last_shut_down)() = nullptr;
+
+hsa_status_t Init() {
+  ++g_references;
+  const hsa_status_t status = NEXT(hsa_init)();
+  if (status != HSA_STATUS_SUCCESS) --g_references;
+  return status;
+}
+
+hsa_status_t ShutDownRuntime() {
+  if (--g_references == 0) g_before_last_shut_down();
+  return NEXT(hsa_shut_down)();
+}
+
 }  // namespace
 
 Runtime::Runtime(const TableLayout& tables, std::string library_path, Catalog& catalog)
@@ -27,9 +45,14 @@ Runtime::Runtime(const TableLayout& tables, std::string library_path, Catalog& c
       queues(layout, {devices, code_objects, signals}, catalog),
       copies(devices, signals, AnEarlierToolWrapsCopies(library)) {}
 
-void Runtime::Attach(const TableLayout& layout, std::string library, Catalog& catalog) {
+void Runtime::Attach(const TableLayout& layout, std::string library, Catalog& catalog,
+                     void (*before_last_shut_down)()) {
   ReadDispatchTables(layout);
   delete std::exchange(g_runtime, new Runtime(layout, std::move(library), catalog));
+  g_references = 1;
+  g_before_last_shut_down = before_last_shut_down;
+  HOOK(hsa_init, Init);
+  HOOK(hsa_shut_down, ShutDownRuntime);
   AppSignals::InstallHooks();
   CodeObjects::InstallHooks();
   Queues::InstallHooks();
@@ -57,6 +80,7 @@ void Runtime::ShutDown() {
   sampler.Obey({});
   copies.tracker().Close();
   Harvest(/*last_look=*/true);
+  queues.SetTracing(false);
   signals.OnShutDown();
   Guarded([&] { queues.OnShutDown(); });
   Guarded([&] { code_objects.OnShutDown(); });

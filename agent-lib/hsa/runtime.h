@@ -17,7 +17,8 @@ namespace rocprofd::agent {
 // What the agent knows of the HSA runtime, from one hsa_init to its hsa_shut_down.
 struct Runtime {
   // Reads the tables, makes a Runtime, sets g_runtime, and installs the hooks and wrappers.
-  static void Attach(const TableLayout& layout, std::string library, Catalog& catalog);
+  static void Attach(const TableLayout& layout, std::string library, Catalog& catalog,
+                     void (*before_last_shut_down)());
 
   // The hooks lead to rings that the child does not have, and to locks that may be held for ever.
   static void AbandonInForkedChild();
@@ -29,7 +30,7 @@ struct Runtime {
   // end.
   bool Harvest(bool last_look);
 
-  // Gives back all that we hold of the runtime's.
+  // Gives back all that we hold of the runtime's. Should that go on, its queues are unknown ones.
   void ShutDown();
 
   const TableLayout layout;

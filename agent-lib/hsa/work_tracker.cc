@@ -78,6 +78,7 @@ void WorkTracker::Open(const hsa_queue_t* queue, uint32_t queue_size) {
 }
 
 bool WorkTracker::TakeBlock() {
+  if (has_shut_down_) return false;
   const size_t tickets = pool_.size() * kTicketsPerBlock;
   if (free_ == nullptr) free_ = returned_.TakeNewestFirst();
   if (free_ == nullptr && tickets >= queue_size_ + kSpareTickets && TryHarvest()) {
@@ -108,7 +109,6 @@ bool WorkTracker::CreateSignals(Block& block) {
       return false;
     }
     ticket.set_own_signal(signal);
-    Guarded([&] { signals_.push_back(signal); });
   }
   block.lacks_signals = false;
   return true;
@@ -163,8 +163,17 @@ void WorkTracker::Close() {
   HarvestLocked();
 }
 
-void WorkTracker::DestroySignals() {
-  for (const hsa_signal_t signal : signals_) NEXT(hsa_signal_destroy)(signal);
+void WorkTracker::ShutDown() {
+  Close();
+  const std::lock_guard lock(mutex_);
+  has_shut_down_ = true;
+  used_ = kTicketsPerBlock;
+  for (Block& block : pool_) {
+    for (Ticket& ticket : block.tickets) {
+      if (!ticket.TryReset() || ticket.own_signal().handle == 0) continue;
+      NEXT(hsa_signal_destroy)(ticket.own_signal());
+    }
+  }
 }
 
 bool WorkTracker::HarvestLocked() {

@@ -12,7 +12,6 @@
 #include <deque>
 #include <mutex>
 #include <optional>
-#include <vector>
 
 #include "agent-lib/atomic_stack.h"
 #include "agent-lib/hsa/devices.h"
@@ -50,7 +49,8 @@ class WorkTracker {
   void ForgetQueue();
   // The queue is gone, and what has not ended never will.
   void Close();
-  void DestroySignals();
+  // Destroys the signals that no packet has. There are no more tickets after this.
+  void ShutDown();
 
  private:
   static constexpr uint32_t kTicketsPerBlock = 32;
@@ -86,7 +86,7 @@ class WorkTracker {
   Block* free_ = nullptr;
   size_t queue_size_ = 0;
   std::deque<Block> pool_;
-  std::vector<hsa_signal_t> signals_;
+  bool has_shut_down_ = false;
 
   alignas(64) AtomicStack<Block> taken_;
   alignas(64) AtomicStack<Block> returned_;

@@ -91,6 +91,21 @@ void OverlapWithSharedSignal(Bench& bench) {
   done.AwaitZero();
 }
 
+// The runtime goes on, and so must the agent.
+void StartAndStopAgain(Bench& bench) {
+  Check(hsa_init());
+  bench.queue.DispatchAndWait(bench.relu);
+  Check(hsa_shut_down());
+  bench.queue.DispatchAndWait(bench.relu);
+}
+
+// The queue is left to hsa_shut_down, so its last times are read there.
+void LeakQueue(Bench& bench) {
+  static const Queue* const leaked = new Queue(bench.runtime.gpu());
+  leaked->DispatchBatch(bench.relu, 100);
+  leaked->Drain();
+}
+
 void DestroySignalsAtOnce(Bench& bench) {
   Check(hsa_amd_profiling_set_profiler_enabled(bench.queue.get(), 0));
   for (int i = 0; i < 500; ++i) bench.queue.DispatchAndWait(bench.relu);
@@ -155,6 +170,8 @@ const std::map<std::string, void (*)(Bench&)> kHabits = {
     {"time-shared-signal", TimeSharedSignal},
     {"count-with-signal", CountWithSignal},
     {"destroy-signals", DestroySignalsAtOnce},
+    {"nest", StartAndStopAgain},
+    {"leak-queue", LeakQueue},
     {"batch", RingOnceForMany},
     {"churn-threads", ChurnThreads},
     {"images", AskAboutImages},

@@ -35,6 +35,7 @@ void Queues::Add(hsa_queue_t* queue, hsa_agent_t gpu, Kind kind) {
 }
 
 bool Queues::AddLocked(hsa_queue_t* queue, const Device& gpu, Kind kind) {
+  if (has_shut_down_) return false;
   if (!std::exchange(has_had_queue_, true)) InstallProducerWrappers(layout_);
   if (const auto known = known_.find(queue); known != known_.end()) {
     known->second.references += kind != Kind::kCounted;
@@ -187,10 +188,8 @@ void Queues::OnShutDown() {
   const std::lock_guard lock(mutex_);
   for (auto& [queue, known] : known_) Unlist(known);
   known_.clear();
-  for (TracedQueue& queue : pool_) {
-    queue.recorder.tracker().Close();
-    queue.recorder.tracker().DestroySignals();
-  }
+  for (TracedQueue& queue : pool_) queue.recorder.tracker().ShutDown();
+  has_shut_down_ = true;
 }
 
 }  // namespace rocprofd::agent

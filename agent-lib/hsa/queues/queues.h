@@ -89,6 +89,7 @@ class Queues {
   std::mutex mutex_;
   bool tracing_ = g_probes.WantsPackets();
   bool has_had_queue_ = false;
+  bool has_shut_down_ = false;
   std::unordered_map<const hsa_queue_t*, Known> known_;
   std::deque<TracedQueue> pool_;
   std::vector<TracedQueue*> spare_;
