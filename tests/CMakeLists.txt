@@ -1,4 +1,5 @@
 add_subdirectory(programs)
+add_subdirectory(programs/stand_ins)
 
 find_package(nlohmann_json REQUIRED)
 add_executable(write_capture support/write_capture.cc)

@@ -1,0 +1,1 @@
+// Stands in for the library that rocprofv3 preloads. Only its name matters, so it is empty.
