@@ -4,11 +4,32 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 
 namespace rocprofd::capture {
+namespace {
+
+// Release 0.1.0 listed such a queue, and yet called its session complete. Later ones have a gap if
+// the queue was used.
+bool HasUnadmittedQueue(const ProcessCatalog& catalog) {
+  const bool is_first_release = catalog.process().agent_version() == "0.1.0";
+  return std::ranges::any_of(catalog.queues(), [&](const auto& queue) {
+    const uint16_t status = queue.second.record.status;
+    return status == ROCPROFD_QUEUE_UNTRACED_COOPERATIVE ||
+           (is_first_release && status != ROCPROFD_QUEUE_TRACED);
+  });
+}
+
+bool RecordsWork(const v1::Session& session) {
+  const auto& kinds = session.config().trace().kinds();
+  return kinds.empty() || std::ranges::any_of(kinds, IsWork);
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<CaptureReader>> CaptureReader::Open(const std::string& path) {
   // Non-blocking, so that a FIFO is refused below instead of waited for.
@@ -136,6 +157,19 @@ void CaptureReader::Judge() {
   } else if (event_count() < promised) {
     add_problem(fmt::format("The file lacks {} that its session delivered; fetch it again.",
                             Counted(promised - event_count(), "record")));
+  }
+  if (!RecordsWork(session_)) return;
+  for (v1::ProcessAccount& account : *completeness.mutable_processes()) {
+    const auto catalog = processes().find(account.process().key());
+    if (catalog == processes().end() || !HasUnadmittedQueue(catalog->second) ||
+        std::ranges::count(account.gaps(), v1::GAP_UNTRACED_QUEUE) != 0) {
+      continue;
+    }
+    account.add_gaps(v1::GAP_UNTRACED_QUEUE);
+    add_problem(fmt::format(
+        "Process {} ({}) had a queue that rocprofd 0.1.0 could not trace, so its work there is "
+        "absent; record it again.",
+        account.process().pid(), account.process().name()));
   }
 }
 

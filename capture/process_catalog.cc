@@ -10,9 +10,13 @@ namespace rocprofd::capture {
 namespace {
 
 constexpr std::string_view kUnknownOperation = "(unknown operation)";
-constexpr std::string_view kCopyNames[] = {
-    kUnknownOperation, "MEMORY_COPY_HOST_TO_HOST", "MEMORY_COPY_HOST_TO_DEVICE",
-    "MEMORY_COPY_DEVICE_TO_HOST", "MEMORY_COPY_DEVICE_TO_DEVICE"};
+constexpr std::string_view kCopyNames[] = {kUnknownOperation,
+                                           "MEMORY_COPY_HOST_TO_HOST",
+                                           "MEMORY_COPY_HOST_TO_DEVICE",
+                                           "MEMORY_COPY_DEVICE_TO_HOST",
+                                           "MEMORY_COPY_DEVICE_TO_DEVICE",
+                                           "MEMORY_FILL_HOST",
+                                           "MEMORY_FILL_DEVICE"};
 constexpr std::string_view kAllocationNames[] = {
     kUnknownOperation, "MEMORY_ALLOCATION_ALLOCATE", "MEMORY_ALLOCATION_FREE",
     "MEMORY_ALLOCATION_VMEM_ALLOCATE", "MEMORY_ALLOCATION_VMEM_FREE"};

@@ -34,7 +34,7 @@ constexpr Field kCopy[] = {
     FIELD(rocprofd_copy_t, bytes),
     FIELD(rocprofd_copy_t, source_gpu_id),
     FIELD(rocprofd_copy_t, destination_gpu_id),
-    DETAIL(rocprofd_copy_t, dispatch_id),
+    FIELD(rocprofd_copy_t, dispatch_id),
 };
 
 constexpr Field kAllocation[] = {

@@ -88,6 +88,7 @@ def test_csv_rows_are_in_rocprofv3s_dialect(everything):
     ]
     assert lines("memory_copy_trace") == [
         f'"MEMORY_COPY","MEMORY_COPY_HOST_TO_DEVICE",0,"Agent 0","Agent 2",12,{times(4000, 5000)}'
+        ",4096,0"
     ]
     assert lines("memory_allocation_trace") == [
         '"MEMORY_ALLOCATION","MEMORY_ALLOCATION_ALLOCATE","Agent 2",64,"0x0000000000007f00",13,'
@@ -117,7 +118,9 @@ def test_csv_headings_are_rocprofv3s(everything, shared_data):
     pairs = [(f"{name}_trace",) * 2 for name in names]
     for ours, theirs in pairs + [("hip_api_trace", "hip_trace"), ("hip_api_stats",) * 2]:
         sample = (shared_data / f"rocprofv3-csv/{theirs}.csv").read_text()
-        assert (folder / f"100_{ours}.csv").read_text().split("\n")[0] == sample.split("\n")[0]
+        added = ',"Bytes","Dispatch_Id"' if ours == "memory_copy_trace" else ""
+        headings = (folder / f"100_{ours}.csv").read_text().split("\n")[0]
+        assert headings == sample.split("\n")[0] + added
 
 
 def test_csv_correlates_with_hsa_when_there_are_no_hip_calls(capture):

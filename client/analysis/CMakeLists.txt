@@ -1,6 +1,7 @@
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 
 add_library(rocprofd_analysis STATIC
+  blind_spots.cc
   block_merge.cc
   busy_time.cc
   capture_view.cc

@@ -76,7 +76,7 @@ void CaptureView::FindSpan() {
 void CaptureView::ApplyFilter() {
   span_ = {std::max(span_.first_ns, filter_.range().first_ns),
            std::min(span_.last_ns, filter_.range().last_ns)};
-  std::erase_if(processes_, [&](const Process& process) { return !filter_.Keeps(process); });
+  std::erase_if(processes_, [&](const Process& process) { return !Keeps(process.info()); });
   absl::flat_hash_map<uint64_t, uint32_t> index_by_key;
   for (uint32_t i = 0; i < processes_.size(); ++i) {
     index_by_key[processes_[i].key] = processes_[i].index = i;

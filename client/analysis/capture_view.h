@@ -44,6 +44,7 @@ class CaptureView {
   // A GPU that the node did not list is given a stand-in.
   const v1::Gpu& GpuOf(const Process& process, uint32_t gpu_id);
 
+  bool Keeps(const v1::Process& process) const { return filter_.Keeps(process); }
   bool KeepsKernel(const capture::Kernel& kernel) { return filter_.KeepsKernel(kernel); }
 
   NameTable& names() { return names_; }

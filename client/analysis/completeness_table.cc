@@ -92,9 +92,9 @@ Section DescribeCompleteness(const CaptureView& view, const Report& report) {
   }
   notes.insert(notes.end(), completeness.problems().begin(), completeness.problems().end());
   for (const UntracedQueue& queue : report.untraced_queues) {
-    notes.push_back(
-        fmt::format("Queue {} of {} on GPU {} is untraced ({}), so its dispatches are absent.",
-                    queue.queue_id, queue.process->Title(), queue.gpu->index(), queue.reason));
+    notes.push_back(fmt::format("Queue {} of {} on GPU {} is untraced ({}), so its {} are absent.",
+                                queue.queue_id, queue.process->Title(), queue.gpu->index(),
+                                queue.reason, queue.is_for_copies ? "copies" : "dispatches"));
   }
   return section;
 }

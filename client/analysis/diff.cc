@@ -55,6 +55,7 @@ Diff Compare(const Report& before, const Report& after) {
     const double old_ns = old.durations.moments().mean();
     diff.kernels.push_back(
         Judge(kernel.name, old.durations.moments(), kernel.durations.moments(), old_ns));
+    if (old.idle_before.count() == 0 || kernel.idle_before.count() == 0) continue;
     diff.gaps.push_back(
         Judge(kernel.name, old.idle_before, kernel.idle_before, old_ns + old.idle_before.mean()));
   }

@@ -27,7 +27,8 @@ struct Change {
 
 // It refers to its two reports.
 struct Diff {
-  // Of the kernels in both, the most costly first.
+  // Of the kernels in both, the most costly first. One has no gap if either capture does not know
+  // what came before it.
   std::vector<Change> kernels, gaps;
   std::vector<const Total*> added, removed;
 

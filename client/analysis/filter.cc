@@ -91,10 +91,10 @@ absl::Status Filter::Configure(const FilterOptions& options, const v1::Node& nod
   return absl::OkStatus();
 }
 
-bool Filter::Keeps(const Process& process) const {
-  const v1::Process& info = process.info();
-  return (options_.pids.empty() || IsAmong(info.pid(), options_.pids)) &&
-         (options_.ranks.empty() || (info.has_rank() && IsAmong(info.rank(), options_.ranks)));
+bool Filter::Keeps(const v1::Process& process) const {
+  return (options_.pids.empty() || IsAmong(process.pid(), options_.pids)) &&
+         (options_.ranks.empty() ||
+          (process.has_rank() && IsAmong(process.rank(), options_.ranks)));
 }
 
 bool Filter::MayKeep(rocprofd_kind_t kind, TimeSpan span) const {

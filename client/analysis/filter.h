@@ -39,7 +39,7 @@ class Filter {
   absl::Status Configure(const FilterOptions& options, const v1::Node& node,
                          const std::vector<Process>& processes, uint64_t origin_ns);
 
-  bool Keeps(const Process& process) const;
+  bool Keeps(const v1::Process& process) const;
   bool Keeps(const v1::Gpu& gpu) const { return KeepsGpu(gpu.gpu_id()); }
   bool Keeps(const Process& process, const rocprofd_record_t& record) {
     return keeps_every_record_ || Judge(process, record);

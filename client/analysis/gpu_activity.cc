@@ -19,7 +19,24 @@ void GpuActivity::Add(const Process& process, const rocprofd_dispatch_t& dispatc
   Device& device = *recent_;
   device.pending.push_back(
       {record.start_ns, record.end_ns, BeganAt(record), &process, &total, name, record.thread_id});
+  if (!device.doubted_queues.empty()) [[unlikely]] {
+    const auto doubted = device.doubted_queues.find({&process, dispatch.queue_id});
+    if (doubted != device.doubted_queues.end() && doubted->second < dispatch.work.id) {
+      device.doubted_queues.erase(doubted);
+      device.pending.back().ends_doubt = true;
+    }
+  }
   if (device.pending.size() >= device.next_flush) Flush(device, BeganAt(record));
+}
+
+void GpuActivity::AddWithoutTimes(const Process& process, const rocprofd_dispatch_t& dispatch,
+                                  NameId name) {
+  Device& device = *(recent_ = &DeviceOf(process, dispatch.gpu_id));
+  const auto [last_id, is_new] = device.doubted_queues.try_emplace({&process, dispatch.queue_id});
+  last_id->second = std::max(last_id->second, dispatch.work.id);
+  if (!is_new) return;
+  const uint64_t ns = BeganAt(dispatch.work.record);
+  device.pending.push_back({ns, ns, ns, &process, nullptr, name, dispatch.work.record.thread_id});
 }
 
 GpuActivity::Device& GpuActivity::DeviceOf(const Process& process, uint32_t gpu_id) {
@@ -27,9 +44,27 @@ GpuActivity::Device& GpuActivity::DeviceOf(const Process& process, uint32_t gpu_
   if (is_new) {
     entry->second.gpu_id = gpu_id;
     entry->second.gpu = &view_.GpuOf(process, gpu_id);
-    entry->second.time = BusyTime(view_.span(), options_.timeline_bins);
+    entry->second.time = MakeBusyTime(blind_.gpu_ids.contains(gpu_id));
   }
   return entry->second;
+}
+
+BusyTime GpuActivity::MakeBusyTime(bool is_blind) const {
+  BusyTime time(view_.span(), options_.timeline_bins);
+  if (is_blind) time.SetBlind();
+  return time;
+}
+
+BusyTime& GpuActivity::TimeOf(Device& device, const Process& process) {
+  const auto [time, is_new] = device.time_by_process.try_emplace(&process);
+  if (is_new) time->second = MakeBusyTime(blind_.process_keys.contains(process.key));
+  return time->second;
+}
+
+void GpuActivity::BeginDoubt(Device& device, const Run& run) {
+  if (!device.time.in_doubt()) device.first_doubted = run;
+  device.time.BeginDoubt(run.submit_ns);
+  if (options_.ranks) TimeOf(device, *run.process).BeginDoubt(run.submit_ns);
 }
 
 // Whatever is submitted from now on starts no earlier than now.
@@ -45,19 +80,24 @@ void GpuActivity::Flush(Device& device, uint64_t now_ns) {
 }
 
 inline void GpuActivity::Count(Device& device, const Run& run) {
+  if (run.total == nullptr) return BeginDoubt(device, run);
   const uint64_t busy_until_ns = device.time.span().last_ns;
+  const bool in_doubt = device.time.in_doubt();
   const uint64_t idle_ns = device.time.Add(run.start_ns, run.end_ns);
-  run.total->idle_before.Add(idle_ns);
-  if (idle_ns > shortest_gap_ns_) KeepGap(device, run, idle_ns);
+  if (idle_ns > shortest_gap_ns_) KeepGap(device, in_doubt ? device.first_doubted : run, idle_ns);
   if (run.end_ns >= busy_until_ns) device.last_to_end = run.name;
 
   report_.queue_wait.Add(run.start_ns - run.submit_ns);
-  if (run.submit_ns >= busy_until_ns) report_.launch_latency.Add(run.start_ns - run.submit_ns);
-
-  if (options_.ranks) {
-    device.time_by_process.try_emplace(run.process, view_.span(), options_.timeline_bins)
-        .first->second.Add(run.start_ns, run.end_ns);
+  if (!in_doubt) {
+    run.total->idle_before.Add(idle_ns);
+    if (run.submit_ns >= busy_until_ns) report_.launch_latency.Add(run.start_ns - run.submit_ns);
   }
+  if (run.ends_doubt) device.time.EndDoubt();
+
+  if (!options_.ranks) return;
+  BusyTime& own_time = TimeOf(device, *run.process);
+  own_time.Add(run.start_ns, run.end_ns);
+  if (run.ends_doubt) own_time.EndDoubt();
 }
 
 void GpuActivity::KeepGap(const Device& device, const Run& next, uint64_t idle_ns) {
@@ -77,7 +117,7 @@ void GpuActivity::KeepGap(const Device& device, const Run& next, uint64_t idle_n
 
 void GpuActivity::Finish() {
   for (const v1::Gpu* gpu : view_.gpus()) {
-    GpuUse use{gpu, BusyTime(view_.span(), options_.timeline_bins)};
+    GpuUse use{gpu, MakeBusyTime(blind_.gpu_ids.contains(gpu->gpu_id()))};
     for (auto& [gpu_id, device] : devices_) {
       if (device.gpu != gpu) continue;
       Flush(device, UINT64_MAX);

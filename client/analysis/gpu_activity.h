@@ -2,21 +2,28 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <utility>
 #include <vector>
 
+#include "client/analysis/blind_spots.h"
 #include "client/analysis/report.h"
 
 namespace rocprofd::analysis {
 
 // Follows the kernels of each GPU, from all processes, to find busy time, gaps and latency.
+// It claims no idle time where a kernel may have run that is absent or has no times.
 class GpuActivity {
  public:
   GpuActivity(CaptureView& view, const ReportOptions& options, Report& report)
-      : view_(view), options_(options), report_(report) {}
+      : view_(view), options_(options), report_(report), blind_(FindBlindSpots(view)) {}
 
   // Takes timed dispatches in the order of BeganAt() on each GPU. `total` is that of the kernel's
   // name.
   void Add(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name, Total& total);
+
+  // Takes the others, in the same order. One may have run at any time from its submission until a
+  // later dispatch of its queue starts.
+  void AddWithoutTimes(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name);
 
   // Completes the report's gpus, gaps and latencies.
   void Finish();
@@ -25,6 +32,7 @@ class GpuActivity {
   std::vector<GpuUse> UseBy(const Process& process) const;
 
  private:
+  // One without times stands at its submission, and has no total.
   struct Run {
     uint64_t start_ns;
     uint64_t end_ns;
@@ -33,6 +41,7 @@ class GpuActivity {
     Total* total;
     NameId name;
     uint32_t thread_id;
+    bool ends_doubt = false;
   };
 
   struct Device {
@@ -44,9 +53,15 @@ class GpuActivity {
     // Kernels that a later submission may yet start before.
     std::vector<Run> pending;
     size_t next_flush = 0;
+    // By process and queue, the id of the last dispatch without times, until a timed one follows.
+    absl::flat_hash_map<std::pair<const Process*, uint32_t>, uint64_t> doubted_queues;
+    Run first_doubted = {};  // While `time` is in doubt.
   };
 
   Device& DeviceOf(const Process& process, uint32_t gpu_id);
+  BusyTime MakeBusyTime(bool is_blind) const;
+  BusyTime& TimeOf(Device& device, const Process& process);
+  void BeginDoubt(Device& device, const Run& run);
   void Flush(Device& device, uint64_t now_ns);
   void Count(Device& device, const Run& run);
   void KeepGap(const Device& device, const Run& next, uint64_t idle_ns);
@@ -54,6 +69,7 @@ class GpuActivity {
   CaptureView& view_;
   const ReportOptions options_;
   Report& report_;
+  const BlindSpots blind_;
   absl::flat_hash_map<uint32_t, Device> devices_;  // By gpu_id.
   uint64_t shortest_gap_ns_ = 0;                   // Of a full list.
   Device* recent_ = nullptr;                       // Saves hashing for nearly every kernel.

@@ -29,6 +29,11 @@ struct Process {
                              : "pid " + label;
   }
 
+  // The id of the dispatch that made a copy, if there is one to see. Otherwise 0.
+  uint64_t DispatchOf(const rocprofd_copy_t& copy) const {
+    return kinds & abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) ? copy.dispatch_id : 0;
+  }
+
   // The id of the call that a user would say caused an event: the HIP call if there is one to see.
   uint64_t CauseOf(const rocprofd_record_t& record) const {
     uint64_t hip_call = 0;

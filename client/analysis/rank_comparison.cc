@@ -64,7 +64,8 @@ void CompareWaiting(std::vector<Rank>& ranks) {
 
 Straggling Judge(const Rank& rank) {
   if (rank.slowdown > kStragglerMargin) return Straggling::kSlowKernels;
-  const bool is_late = rank.waited_for_ns > kStragglerMargin * (rank.busy_ns + rank.idle_ns);
+  const bool is_late =
+      rank.waited_for_ns > kStragglerMargin * (rank.busy_ns + rank.idle_ns + rank.unknown_ns);
   return is_late ? Straggling::kLateToCollectives : Straggling::kNo;
 }
 
@@ -84,6 +85,8 @@ std::vector<Rank> RankComparison::Finish(CaptureView& view, const GpuActivity& a
       rank.kernels += use.time.kernels();
       rank.busy_ns += use.time.busy_ns();
       rank.idle_ns += use.time.idle_ns();
+      rank.unknown_ns += use.time.unknown_ns();
+      rank.is_blind |= use.time.is_blind();
     }
   }
 

@@ -15,6 +15,11 @@ constexpr abi::KindSet kOrderedKinds =
     abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) | abi::KindBit(ROCPROFD_KIND_MARKER);
 constexpr abi::KindSet kShaderData = abi::KindBit(ROCPROFD_KIND_SHADER_DATA);
 
+std::string_view WhyUntraced(uint16_t queue_status) {
+  if (queue_status == ROCPROFD_QUEUE_UNTRACED_COOPERATIVE) return "cooperative";
+  return queue_status == ROCPROFD_QUEUE_UNTRACED_SDMA ? "sdma" : "refused";
+}
+
 class ReportBuilder {
  public:
   ReportBuilder(CaptureView& view, const ReportOptions& options)
@@ -62,6 +67,9 @@ class ReportBuilder {
         break;
       case ROCPROFD_KIND_MEMORY_COPY:
         total.bytes += abi::As<rocprofd_copy_t>(record).bytes;
+        if (process.DispatchOf(abi::As<rocprofd_copy_t>(record)) == 0) break;
+        ++total.kernel_calls;
+        total.kernel_ns += DurationOf(record);
         break;
       case ROCPROFD_KIND_MEMORY_ALLOCATION:
         total.bytes += abi::As<rocprofd_allocation_t>(record).bytes;
@@ -86,6 +94,9 @@ class ReportBuilder {
       event.gpu = &view_.GpuOf(process, dispatch.gpu_id);
       event.queue_id = dispatch.queue_id;
       event.dispatch_id = dispatch.work.id;
+      activity_.AddWithoutTimes(process, dispatch, name);
+    } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY) {
+      event.dispatch_id = process.DispatchOf(abi::As<rocprofd_copy_t>(record));
     }
     ++report_.unfinished_totals[event.status];
 
@@ -100,10 +111,11 @@ class ReportBuilder {
   void ListUntracedQueues() {
     for (const Process& process : view_.processes()) {
       for (const auto& [queue_id, queue] : process.catalog->queues()) {
-        if (queue.record.status == ROCPROFD_QUEUE_TRACED) continue;
-        const bool is_cooperative = queue.record.status == ROCPROFD_QUEUE_UNTRACED_COOPERATIVE;
+        const uint16_t status = queue.record.status;
+        if (status == ROCPROFD_QUEUE_TRACED) continue;
         report_.untraced_queues.push_back({&process, &view_.GpuOf(process, queue.gpu_id), queue_id,
-                                           is_cooperative ? "cooperative" : "refused"});
+                                           WhyUntraced(status),
+                                           status == ROCPROFD_QUEUE_UNTRACED_SDMA});
       }
     }
   }

@@ -26,7 +26,7 @@ struct HostActivity {
   uint64_t overlap_ns;
 };
 
-// A time in which a GPU ran no kernel.
+// A time in which a GPU is known to have run no kernel.
 struct Gap {
   const v1::Gpu* gpu;
   TimeSpan span;
@@ -48,7 +48,7 @@ struct Unfinished {
   NameId name;
   uint32_t thread_id;
   uint64_t submit_ns;
-  // These are a dispatch's.
+  // These are a dispatch's. A copy that a kernel makes has the last.
   const v1::Gpu* gpu = nullptr;
   uint32_t queue_id = 0;
   uint64_t dispatch_id = 0;
@@ -59,6 +59,7 @@ struct UntracedQueue {
   const v1::Gpu* gpu;
   uint32_t queue_id;
   std::string_view reason;
+  bool is_for_copies;
 };
 
 enum class Straggling { kNo, kSlowKernels, kLateToCollectives };
@@ -71,6 +72,8 @@ struct Rank {
   // Summed over its GPUs.
   uint64_t busy_ns = 0;
   uint64_t idle_ns = 0;
+  uint64_t unknown_ns = 0;
+  bool is_blind = false;  // Some of its kernels are absent, so none of its time counts as idle.
   // The durations of its kernels, in two parts.
   uint64_t compute_ns = 0;
   uint64_t collective_ns = 0;

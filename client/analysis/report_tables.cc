@@ -13,6 +13,7 @@ namespace {
 constexpr size_t kGapsShown = 5;
 // Some rows have several names.
 constexpr size_t kNarrowNameWidth = 32;
+constexpr char kUnknown[] = "unknown";
 
 std::string Number(uint64_t number) { return std::to_string(number); }
 
@@ -36,6 +37,28 @@ std::string DescribeHost(const Gap& gap, const NameTable& names) {
                                 100 * Share(activity.overlap_ns, gap.span.length_ns())));
   }
   return parts.empty() ? "nothing recorded" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+void AddDoubts(const std::vector<GpuUse>& gpus, Section& section) {
+  std::vector<uint32_t> blind;
+  uint64_t unknown_ns = 0;
+  for (const auto& [gpu, time] : gpus) {
+    if (time.is_blind()) {
+      blind.push_back(gpu->index());
+    } else {
+      unknown_ns += time.unknown_ns();
+    }
+  }
+  if (!blind.empty()) {
+    section.notes.push_back(
+        fmt::format("Kernels may have run unseen on GPU {}, so no time there counts as idle.",
+                    fmt::join(blind, ", ")));
+  }
+  if (unknown_ns != 0) {
+    section.notes.push_back(fmt::format(
+        "Dispatches without times may have run during {}, which counts as neither busy nor idle.",
+        FormatDuration(unknown_ns)));
+  }
 }
 
 }  // namespace
@@ -81,15 +104,19 @@ Section ReportTables::Gpus() const {
     const std::string where = gpu->hostname().empty()
                                   ? ""
                                   : fmt::format(" ({}:{})", gpu->hostname(), gpu->index_on_host());
+    const std::string bound = time.busy_is_lower_bound() ? ">= " : "";
     section.rows.push_back({Number(gpu->index()), gpu->name() + where, gpu->pci_address(),
-                            Number(time.kernels()), FormatDuration(time.busy_ns()),
-                            FormatDuration(time.idle_ns()),
-                            FormatPercent(Share(time.busy_ns(), time.span().length_ns()))});
+                            Number(time.kernels()), bound + FormatDuration(time.busy_ns()),
+                            time.is_blind() ? kUnknown : FormatDuration(time.idle_ns()),
+                            bound + FormatPercent(Share(time.busy_ns(), time.span().length_ns()))});
   }
   if (report_.launch_latency.count() != 0) {
-    section.notes = {DescribeLatency("Launch latency on an idle GPU", report_.launch_latency),
-                     DescribeLatency("From submission to start", report_.queue_wait)};
+    section.notes = {DescribeLatency("Launch latency on an idle GPU", report_.launch_latency)};
   }
+  if (report_.queue_wait.count() != 0) {
+    section.notes.push_back(DescribeLatency("From submission to start", report_.queue_wait));
+  }
+  AddDoubts(report_.gpus, section);
   return section;
 }
 
@@ -107,7 +134,8 @@ Section ReportTables::Ranks() const {
                             fmt::to_string(fmt::join(gpus, ",")), Number(rank.kernels),
                             FormatDuration(rank.compute_ns),
                             fmt::format("{:+.1f}%", 100 * rank.slowdown),
-                            FormatDuration(rank.collective_ns), FormatDuration(rank.idle_ns)});
+                            FormatDuration(rank.collective_ns),
+                            rank.is_blind ? kUnknown : FormatDuration(rank.idle_ns)});
     if (rank.straggling != Straggling::kNo) section.notes.push_back(DescribeStraggler(rank));
   }
   if (section.notes.empty()) {
@@ -178,6 +206,7 @@ Section ReportTables::Marks() const {
 Section ReportTables::Copies() const {
   constexpr double kMaxBytesPerSecond = 0x1p63;  // More would not convert to an integer.
   Section section{"Copies", {">CALLS", ">TOTAL", ">MEAN", ">BYTES", ">BANDWIDTH", "DIRECTION"}};
+  uint64_t by_kernels = 0;
   for (const Total& copy : report_.copies) {
     const Moments& times = copy.durations.moments();
     const double per_second = Share(static_cast<double>(copy.bytes) * kSecond, times.total());
@@ -185,6 +214,11 @@ Section ReportTables::Copies() const {
                             FormatDuration(times.mean()), FormatSize(copy.bytes),
                             FormatSize(std::min(per_second, kMaxBytesPerSecond)) + "/s",
                             copy.name});
+    by_kernels += copy.kernel_calls;
+  }
+  if (by_kernels != 0) {
+    section.notes = {fmt::format(
+        "HIP made {} of these with its own kernels, which count as kernels too.", by_kernels)};
   }
   return section;
 }

@@ -15,9 +15,9 @@ struct Total {
   Distribution durations;
   // Of copies and allocations.
   uint64_t bytes = 0;
-  // Of kernels: for how long the GPU had been idle when each one started.
+  // Of kernels: for how long the GPU had been idle when each one started, where that is known.
   Moments idle_before;
-  // Of marker ranges: the kernels that were launched inside them.
+  // Of marker ranges: the kernels that were launched inside them. Of copies: those that made some.
   uint64_t kernel_calls = 0;
   uint64_t kernel_ns = 0;
 };

@@ -43,7 +43,9 @@ void Annotate(CaptureView& view, const Process& process, const Slice& slice, Str
     const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
     AnnotateDispatch(dispatch, view.GpuOf(process, dispatch.gpu_id), out);
   } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY) {
-    out.Add("bytes", abi::As<rocprofd_copy_t>(record).bytes);
+    const auto& copy = abi::As<rocprofd_copy_t>(record);
+    out.Add("bytes", copy.bytes);
+    if (const uint64_t id = process.DispatchOf(copy); id != 0) out.Add("dispatch_id", id);
   } else if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
     const auto& allocation = abi::As<rocprofd_allocation_t>(record);
     out.Add("address", fmt::format("{:#x}", allocation.address));

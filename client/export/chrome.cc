@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/copies.h"
 #include "client/export/annotations.h"
 #include "client/export/escaped_names.h"
 #include "client/export/output_file.h"
@@ -20,6 +21,7 @@ std::string Quote(std::string_view text) { return nlohmann::json(Printable(text)
 std::string_view PyTorchCategory(const Slice& slice) {
   if (slice.role == Slice::Role::kEvent) {
     if (slice.record->kind == ROCPROFD_KIND_KERNEL_DISPATCH) return "kernel";
+    if (capture::IsFill(*slice.record)) return "gpu_memset";
     if (slice.record->kind == ROCPROFD_KIND_MEMORY_COPY) return "gpu_memcpy";
     if (slice.record->kind == ROCPROFD_KIND_HIP_CALL) return "cuda_runtime";
     if (slice.record->kind == ROCPROFD_KIND_MARKER) return "user_annotation";

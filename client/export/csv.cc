@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <map>
 
+#include "capture/copies.h"
 #include "client/export/csv_file.h"
 #include "client/export/csv_summaries.h"
 #include "client/export/escaped_names.h"
@@ -39,7 +40,7 @@ constexpr Layout kLayouts[] = {
     {"hip_api", kCallHeadings},
     {"memory_copy",
      "Kind,Direction,Stream_Id,Source_Agent_Id,Destination_Agent_Id,Correlation_Id,Start_Timestamp,"
-     "End_Timestamp"},
+     "End_Timestamp,Bytes,Dispatch_Id"},
     {"memory_allocation",
      "Kind,Operation,Agent_Id,Allocation_Size,Address,Correlation_Id,Start_Timestamp,"
      "End_Timestamp"},
@@ -67,10 +68,10 @@ class ProcessFiles {
     }
     file.Add(NameOf(record));
     if (record.kind == ROCPROFD_KIND_MEMORY_COPY) {
-      const auto& copy = abi::As<rocprofd_copy_t>(record);
-      file.Add(streams_.Of(copy.work), AgentId(copy.source_gpu_id),
-               AgentId(copy.destination_gpu_id));
-    } else if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
+      AddCopy(file, abi::As<rocprofd_copy_t>(record));
+      return file.EndRow();
+    }
+    if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
       const auto& allocation = abi::As<rocprofd_allocation_t>(record);
       file.Add(analysis::IsFree(allocation) ? "" : AgentId(allocation.gpu_id), allocation.bytes,
                fmt::format("{:#018x}", allocation.address));
@@ -111,6 +112,13 @@ class ProcessFiles {
              dispatch.workgroup_z, dispatch.grid_x, dispatch.grid_y, dispatch.grid_z);
   }
 
+  void AddCopy(CsvFile& file, const rocprofd_copy_t& copy) {
+    const rocprofd_record_t& record = copy.work.record;
+    file.Add(streams_.Of(copy.work), capture::IsFill(record) ? "" : AgentId(copy.source_gpu_id),
+             AgentId(copy.destination_gpu_id), process_.CauseOf(record), record.start_ns,
+             record.end_ns, copy.bytes, process_.DispatchOf(copy));
+  }
+
   CsvFile& AddUnfinished(const rocprofd_record_t& record) {
     CsvFile& file = FileOf(kUnfinished);
     file.Add(DomainOf(record), analysis::StatusName(analysis::UnfinishedStatusOf(record)),
@@ -121,6 +129,9 @@ class ProcessFiles {
       const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
       file.Add(AgentId(dispatch.gpu_id), dispatch.queue_id, stream, record.thread_id,
                dispatch.work.id);
+    } else if (capture::IsCopyByKernel(record)) {
+      file.Add("", "", stream, record.thread_id,
+               process_.DispatchOf(abi::As<rocprofd_copy_t>(record)));
     } else {
       file.Add("", "", stream, record.thread_id, "");
     }

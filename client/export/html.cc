@@ -38,7 +38,8 @@ void AddUtilisation(const CaptureView& view, const Report& report, HtmlPage& pag
   strips.reserve(report.gpus.size());
   for (const auto& [gpu, time] : report.gpus) {
     strips.push_back({fmt::format("GPU {} ({})", gpu->index(), gpu->name()), time.Utilisation(),
-                      FormatPercent(Share(time.busy_ns(), time.span().length_ns())) + " busy"});
+                      (time.busy_is_lower_bound() ? "≥ " : "") +
+                          FormatPercent(Share(time.busy_ns(), time.span().length_ns())) + " busy"});
   }
   const analysis::TimeSpan span = view.span();
   if (strips.empty() || span.length_ns() == 0) return;

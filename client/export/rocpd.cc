@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "capture/arguments.h"
+#include "capture/copies.h"
 #include "client/export/rocpd_catalog.h"
 
 namespace rocprofd::exporters {
@@ -28,7 +29,7 @@ class EventWriter {
             "workgroup_size_z grid_size_x grid_size_y grid_size_z")),
         add_copy_(schema.Inserter("memory_copy",
                                   "nid pid tid start end event_id name_id region_name_id "
-                                  "src_agent_id dst_agent_id size stream_id")),
+                                  "src_agent_id dst_agent_id size stream_id extdata")),
         add_allocation_(schema.Inserter(
             "memory_allocate", "nid pid tid start end event_id agent_id type level address size")) {
     database.Execute(kUnfinishedTable);
@@ -52,10 +53,7 @@ class EventWriter {
     if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
       AddDispatch(abi::As<rocprofd_dispatch_t>(record));
     } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY) {
-      const auto& copy = abi::As<rocprofd_copy_t>(record);
-      const uint64_t name_id = catalog_.String(name);
-      AddRow(add_copy_, record, name_id, name_id, catalog_.Agent(copy.source_gpu_id),
-             catalog_.Agent(copy.destination_gpu_id), copy.bytes, catalog_.Stream(copy.work));
+      AddCopy(process, abi::As<rocprofd_copy_t>(record), catalog_.String(name));
     } else if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
       AddAllocation(abi::As<rocprofd_allocation_t>(record));
     } else {
@@ -84,6 +82,18 @@ class EventWriter {
            catalog_.Stream(dispatch.work), dispatch.scratch_bytes, dispatch.lds_bytes,
            dispatch.workgroup_x, dispatch.workgroup_y, dispatch.workgroup_z, dispatch.grid_x,
            dispatch.grid_y, dispatch.grid_z);
+  }
+
+  void AddCopy(const Process& process, const rocprofd_copy_t& copy, uint64_t name_id) {
+    const rocprofd_record_t& record = copy.work.record;
+    const uint64_t dispatch_id = process.DispatchOf(copy);
+    // rocpd's table has no column for it.
+    const std::string extra =
+        dispatch_id != 0 ? fmt::format(R"({{"dispatch_id":{}}})", dispatch_id) : "{}";
+    AddRow(
+        add_copy_, record, name_id, name_id,
+        capture::IsFill(record) ? std::nullopt : std::optional(catalog_.Agent(copy.source_gpu_id)),
+        catalog_.Agent(copy.destination_gpu_id), copy.bytes, catalog_.Stream(copy.work), extra);
   }
 
   void AddAllocation(const rocprofd_allocation_t& allocation) {

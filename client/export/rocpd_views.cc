@@ -71,12 +71,13 @@ constexpr char kRegionArgumentsView[] = R"(
     SELECT regions.id, regions.guid, regions.nid, regions.pid, arg.type, arg.name, arg.value
     FROM rocpd_arg arg JOIN regions USING (event_id))";
 
-// As in rocprofv3, work that overlaps is counted twice.
+// As in rocprofv3, work that overlaps is counted twice. A copy that a kernel made is that kernel.
 constexpr char kBusyView[] = R"(
     CREATE VIEW busy AS
     WITH work (agent_id, began, ended) AS (
       SELECT agent_id, start, [end] FROM rocpd_kernel_dispatch
-      UNION ALL SELECT dst_agent_id, start, [end] FROM rocpd_memory_copy),
+      UNION ALL SELECT dst_agent_id, start, [end] FROM rocpd_memory_copy
+      WHERE json_extract(extdata, '$.dispatch_id') IS NULL),
     wall (ns) AS (SELECT max(ended) - min(began) FROM work)
     SELECT agent_id, agent.type, sum(ended - began) AS GpuTime, wall.ns AS WallTime,
            total(ended - began) / wall.ns AS Busy
@@ -109,10 +110,11 @@ void CreateRocpdViews(Database& database) {
   database.Execute(EventView("memory_copies", "memory_copy",
                              AgentColumns("src_agent") + ", " + AgentColumns("dst_agent") + R"(,
            label.string AS name, it.size, it.queue_id, it.stream_id, stream.name AS stream_name,
-           src_agent.name AS src_device, dst_agent.name AS dst_device, src_address, dst_address)",
+           src_agent.name AS src_device, dst_agent.name AS dst_device, src_address, dst_address,
+           json_extract(it.extdata, '$.dispatch_id') AS dispatch_id)",
                              R"(
     JOIN rocpd_string label ON label.id = it.name_id
-    JOIN rocpd_info_agent src_agent ON src_agent.id = it.src_agent_id
+    LEFT JOIN rocpd_info_agent src_agent ON src_agent.id = it.src_agent_id
     JOIN rocpd_info_agent dst_agent ON dst_agent.id = it.dst_agent_id
     JOIN rocpd_info_stream stream ON stream.id = it.stream_id)"));
   database.Execute(EventView(
@@ -123,7 +125,8 @@ void CreateRocpdViews(Database& database) {
   database.Execute(kBusyView);
   database.Execute(TopView("top_kernels", "SELECT name, duration FROM kernels"));
   database.Execute(TopView("top", R"(
-    SELECT name, duration FROM kernels UNION ALL SELECT name, duration FROM memory_copies
+    SELECT name, duration FROM kernels
+    UNION ALL SELECT name, duration FROM memory_copies WHERE dispatch_id IS NULL
     UNION ALL SELECT name, duration FROM regions)"));
 }
 

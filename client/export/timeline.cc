@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "capture/copies.h"
 #include "client/export/slice_stack.h"
 #include "client/export/traced_waves.h"
 
@@ -62,6 +63,8 @@ class ProcessLayout {
     } else if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
       const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
       Draw(LanesOf({Row::kQueue, dispatch.gpu_id, dispatch.queue_id}), slice);
+    } else if (capture::IsFill(record)) {
+      Draw(LanesOf({Row::kFills, abi::As<rocprofd_copy_t>(record).destination_gpu_id}), slice);
     } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY) {
       const auto& copy = abi::As<rocprofd_copy_t>(record);
       Draw(LanesOf({Row::kCopies, copy.source_gpu_id, copy.destination_gpu_id}), slice);
@@ -92,7 +95,7 @@ class ProcessLayout {
   }
 
  private:
-  enum class Row { kQueue, kCopies, kRanges, kUnfinished, kThreadOverlap };
+  enum class Row { kQueue, kCopies, kFills, kRanges, kUnfinished, kThreadOverlap };
   struct RowKey {
     Row row;
     uint32_t first = 0;
@@ -129,6 +132,8 @@ class ProcessLayout {
                            view_.GpuOf(process_, key.first).name());
       case Row::kCopies:
         return fmt::format("Copies {} to {}", place(key.first), place(key.second));
+      case Row::kFills:
+        return "Fills of " + place(key.first);
       case Row::kRanges:
         return "Cross-thread ranges";
       case Row::kUnfinished:

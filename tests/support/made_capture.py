@@ -19,7 +19,7 @@ Fields = dict[str, Any]
 START_BLOCK, PROCESS_BLOCK, END_BLOCK = 0x100, 0x101, 0x102
 IN_FLIGHT, COMPLETION_NOT_SEEN, UNTIMED = 1, 2, 3
 MARK, NESTED_RANGE, PROCESS_RANGE = 1, 2, 3
-HOST_TO_DEVICE = 2
+HOST_TO_DEVICE, FILL_HOST, FILL_DEVICE = 2, 5, 6
 ALLOCATE, FREE = 1, 2
 
 # Tests give times from here. A double cannot hold times this late to the nanosecond.
@@ -54,6 +54,8 @@ class MadeProcess:
     def __init__(self, key: int, pid: int, rank: int | None) -> None:
         self.message: Fields = {"key": key, "pid": pid, "name": "train", "rank": rank}
         self.records: dict[int, list[Fields]] = defaultdict(list)
+        self.gaps: list[str] = []
+        self.dropped: dict[int, int] = defaultdict(int)  # By kind.
         self._kernel_ids: dict[bytes, int] = {}
 
     def add(self, kind: int, start: int, end: int, **fields: Any) -> None:
@@ -146,11 +148,11 @@ class MadeCapture:
                     blocks.append({"type": kind, "process": key, "records": some})
                 if kind < Kind.QUEUE:
                     events += len(records)
-                    counts.append(
-                        {"kind": kind, "produced": len(records), "delivered": len(records)}
-                    )
-            accounts.append({"process": process.message, "counts": counts})
-        whole = {"complete": True, "produced": events, "delivered": events, "processes": accounts}
+                    count = {"delivered": len(records), "dropped": process.dropped[kind]}
+                    counts.append({"kind": kind, "produced": sum(count.values()), **count})
+            accounts.append({"process": process.message, "counts": counts, "gaps": process.gaps})
+        whole = {"produced": events, "delivered": events, "processes": accounts}
+        whole["complete"] = not any(p.gaps or any(p.dropped.values()) for p in self.processes)
         session = {"id": "made", "completeness": {**whole, **self.completeness}}
         blocks.append({"type": END_BLOCK, "message": session})
         lines = "\n".join(json.dumps({"process": 0, **block}) for block in blocks)

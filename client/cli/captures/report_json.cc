@@ -64,14 +64,15 @@ void AddKernelDetails(const Total& total, Json& row) {
 
 void AddBytes(const Total& total, Json& row) { row["bytes"] = total.bytes; }
 
-void AddBandwidth(const Total& total, Json& row) {
-  AddBytes(total, row);
-  row["bytes_per_second"] = Share(total.bytes * 1e9, total.durations.total());
-}
-
-void AddRangeDetails(const Total& total, Json& row) {
+void AddKernelsWithin(const Total& total, Json& row) {
   row["kernel_calls"] = total.kernel_calls;
   row["kernel_ns"] = total.kernel_ns;
+}
+
+void AddCopyDetails(const Total& total, Json& row) {
+  AddBytes(total, row);
+  row["bytes_per_second"] = Share(total.bytes * 1e9, total.durations.total());
+  AddKernelsWithin(total, row);
 }
 
 Json GpuJson(const analysis::GpuUse& use) {
@@ -82,7 +83,9 @@ Json GpuJson(const analysis::GpuUse& use) {
                {"pci_address", use.gpu->pci_address()},
                {"kernel_calls", use.time.kernels()},
                {"busy_ns", use.time.busy_ns()},
-               {"idle_ns", use.time.idle_ns()}};
+               {"idle_ns", use.time.idle_ns()},
+               {"unknown_ns", use.time.unknown_ns()},
+               {"busy_is_lower_bound", use.time.busy_is_lower_bound()}};
   if (use.gpu->hostname().empty()) return json;
   return Joined(json,
                 {{"hostname", use.gpu->hostname()}, {"index_on_host", use.gpu->index_on_host()}});
@@ -110,10 +113,9 @@ Json UnfinishedJson(const analysis::Unfinished& event, const analysis::NameTable
                                                {"status", analysis::StatusName(event.status)},
                                                {"thread_id", event.thread_id},
                                                {"submit_ns", Exact(event.submit_ns)}});
+  if (event.dispatch_id != 0) row["dispatch_id"] = Exact(event.dispatch_id);
   if (event.gpu == nullptr) return row;
-  return Joined(row, {{"gpu", event.gpu->index()},
-                      {"queue_id", event.queue_id},
-                      {"dispatch_id", Exact(event.dispatch_id)}});
+  return Joined(row, {{"gpu", event.gpu->index()}, {"queue_id", event.queue_id}});
 }
 
 Json UnfinishedTotals(const analysis::Report& report) {
@@ -140,6 +142,7 @@ Json RankJson(const analysis::Rank& rank) {
        {"kernel_calls", rank.kernels},
        {"busy_ns", rank.busy_ns},
        {"idle_ns", rank.idle_ns},
+       {"unknown_ns", rank.unknown_ns},
        {"compute_ns", rank.compute_ns},
        {"collective_ns", rank.collective_ns},
        {"slowdown", rank.slowdown},
@@ -200,11 +203,11 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report) {
   json["launch_latency"] = Durations(report.launch_latency);
   json["queue_wait"] = Durations(report.queue_wait);
   json["gaps"] = ListOf(report.gaps, [&](const auto& gap) { return GapJson(gap, names); });
-  json["copies"] = TotalList(report.copies, AddBandwidth);
+  json["copies"] = TotalList(report.copies, AddCopyDetails);
   json["allocations"] = TotalList(report.allocations, AddBytes);
   json["hip_calls"] = TotalList(report.hip_calls);
   json["hsa_calls"] = TotalList(report.hsa_calls);
-  json["ranges"] = TotalList(report.ranges, AddRangeDetails);
+  json["ranges"] = TotalList(report.ranges, AddKernelsWithin);
   json["marks"] = ListOf(report.marks, MarkJson);
   if (report.ranks) json["ranks"] = ListOf(*report.ranks, RankJson);
   json["unfinished"] =

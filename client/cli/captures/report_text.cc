@@ -26,15 +26,19 @@ void Print(const analysis::Section& section) {
 
 std::string Overview(const analysis::Report& report) {
   uint64_t busy_ns = 0, idle_ns = 0;
+  bool is_lower_bound = false, is_blind = false;
   std::set<std::string> models;
   for (const auto& [gpu, time] : report.gpus) {
     busy_ns += time.busy_ns();
     idle_ns += time.idle_ns();
+    is_lower_bound |= time.busy_is_lower_bound();
+    is_blind |= time.is_blind();
     models.insert(Printable(gpu->name()));
   }
-  return fmt::format("{}, busy {}, idle {}, on {}",
+  return fmt::format("{}, busy {}{}, idle {}, on {}",
                      Counted(analysis::Sum(report.kernels).count(), "dispatch", "dispatches"),
-                     FormatDuration(busy_ns), FormatDuration(idle_ns), fmt::join(models, " and "));
+                     is_lower_bound ? "at least " : "", FormatDuration(busy_ns),
+                     is_blind ? "unknown" : FormatDuration(idle_ns), fmt::join(models, " and "));
 }
 
 analysis::Section ChangeSection(std::string title, const std::vector<analysis::Change>& changes) {
@@ -93,7 +97,12 @@ void PrintDiffText(const analysis::Report& before, const analysis::Report& after
                    const analysis::Diff& diff) {
   fmt::print("Before: {}\nAfter:  {}\n", Overview(before), Overview(after));
   Print(ChangeSection("Mean time of each kernel", diff.kernels));
-  Print(ChangeSection("Mean gap before each kernel", diff.gaps));
+  analysis::Section gaps = ChangeSection("Mean gap before each kernel", diff.gaps);
+  if (const size_t unknown = diff.kernels.size() - diff.gaps.size(); unknown != 0) {
+    gaps.notes.push_back(fmt::format("Not compared for {}, before which unseen work may have run.",
+                                     Counted(unknown, "kernel")));
+  }
+  Print(gaps);
   Print(UnmatchedSection("Only after", diff.added));
   Print(UnmatchedSection("Only before", diff.removed));
 }

@@ -1,0 +1,28 @@
+// The gaps by which an agent owns up to work that it can neither record nor count. The daemon and
+// the readers of captures must agree on what each of them hides.
+#pragma once
+
+#include "rocprofd/abi/kinds.h"
+#include "rocprofd/v1/session.pb.h"
+
+namespace rocprofd::capture {
+
+// The kinds of record that such a gap leaves absent or without times. 0 for any other gap.
+constexpr abi::KindSet KindsHiddenBy(int gap) {
+  constexpr abi::KindSet kDispatches = abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH);
+  constexpr abi::KindSet kCopies = abi::KindBit(ROCPROFD_KIND_MEMORY_COPY);
+  switch (gap) {
+    case v1::GAP_UNKNOWN_PACKET:
+    case v1::GAP_TIMES_TAKEN:
+      return kDispatches;
+    case v1::GAP_UNSEEN_COPIES:
+      return kCopies;
+    case v1::GAP_UNTRACED_QUEUE:  // HIP makes most of its copies with kernels.
+    case v1::GAP_UNKNOWN_RUNTIME:
+      return kDispatches | kCopies;
+    default:
+      return 0;
+  }
+}
+
+}  // namespace rocprofd::capture
