@@ -33,12 +33,17 @@ tests:
               summary: A kernel of 77 has been in flight on GPU 3 of n1 for 8m 0s
               description: "`rocprofctl hang` names the process and the kernel."
 
-  - name: an idle pod, but not a working, a stuck or an ended one
+  - name: an idle pod, but not a working, a stuck, an unseen or an ended one
     interval: 1m
     input_series:
       - {series: 'rocprofd_kernel_dispatches_total{hostname="n1", gpu_id="0", pod="idle"}', values: 9x40}
       - {series: 'rocprofd_workload_processes{hostname="n1", gpu_id="0", pod="idle"}', values: 1x40}
       - {series: 'rocprofd_dispatches_in_flight{hostname="n1", gpu_id="0", pod="idle"}', values: 0x40}
+      - {series: 'rocprofd_unseen_processes{hostname="n1", gpu_id="0", pod="idle"}', values: 0x40}
+      - {series: 'rocprofd_kernel_dispatches_total{pod="unseen"}', values: 9x40}
+      - {series: 'rocprofd_workload_processes{pod="unseen"}', values: 1x40}
+      - {series: 'rocprofd_dispatches_in_flight{pod="unseen"}', values: 0x40}
+      - {series: 'rocprofd_unseen_processes{pod="unseen"}', values: 1x40}
       - {series: 'rocprofd_kernel_dispatches_total{pod="working"}', values: 0+1x40}
       - {series: 'rocprofd_workload_processes{pod="working"}', values: 1x40}
       - {series: 'rocprofd_dispatches_in_flight{pod="working"}', values: 0x40}

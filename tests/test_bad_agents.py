@@ -1,8 +1,6 @@
 """An agent that has gone wrong costs only its own data."""
 
 import os
-import socket
-import struct
 
 import pytest
 
@@ -12,6 +10,7 @@ from support.ground_truth import assert_equals_log
 from support.product import CLIENT
 from support.public_build import BOB
 from support.runtime import DEFAULT, is_sanitized, skip_outside_ci
+from support.scripted_agent import say_hello
 from support.waiting import wait_until
 
 CALLS = ("--hsa-trace", "--operations", "hsa_queue_load_read_index_relaxed")
@@ -99,10 +98,7 @@ def test_one_that_leaves_before_it_has_answered_is_a_gap(product):
     """So does a program that gave up waiting for a frozen daemon, and ended as that woke."""
     product.start_daemon()
     session = product.start()
-    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as agent:
-        agent.connect(f"{product.runtime_dir}/agent.sock")
-        size, hello, version = 12, 1, 1
-        agent.send(struct.pack("3I", size, hello, version))
+    with say_hello(product.runtime_dir).socket as agent:
         assert agent.recv(4096), "the Welcome"
     wait_until(lambda: product.agent_state(os.getpid()) is None, "the daemon to notice")
     (account,) = product.json("session", "stop", session, status=3)["completeness"]["processes"]

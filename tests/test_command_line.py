@@ -53,7 +53,7 @@ class TestDaemon:
         listed = {process["pid"]: process for process in product.json("ps")["processes"]}
         ours = listed[with_agent.pid]
         assert (ours["agent_state"], ours["queues"]) == ("AGENT_STATE_IDLE", 2)
-        assert ("6.3.3" in ours["runtime_library"]) == (runtime.version == "6.3.3")
+        assert ("rocm-7" in ours["runtime_library"]) == (runtime.version == "7")
         assert listed[without.pid]["agent_state"] == "AGENT_STATE_ABSENT"
         assert "rocprofctl exec" in product.error("session", "start", "--pid", str(without.pid))
 

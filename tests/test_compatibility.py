@@ -109,26 +109,15 @@ def test_changes_to_the_headers_are_told_from_additions(tmp_path):
         INCLUDE,
         tmp_path / "include",
         # These only add.
-        ("control.h", "kConfigured = 4", "kConfigured = 4, kNew = 999"),
-        ("control.h", "  uint32_t reserved = 0;", "  uint32_t in_use_now = 0;"),
         ("rocprofd.h", "} rocprofd_batch_t;", "uint64_t appended;\n} rocprofd_batch_t;"),
         ("records.h", "} rocprofd_kind_t;", "ROCPROFD_KIND_NEW = 61,\n} rocprofd_kind_t;"),
         # These do not.
-        ("shared_memory.h", "> queues;", "> inserted, queues;"),
-        ("shared_memory.h", "kRingDataOffset = 128", "kRingDataOffset = 256"),
-        ("control.h", '"agent.sock"', '"agents.sock"'),
-        ("control.h", "uint32_t ring_count", "int32_t ring_count"),
         ("hsa_functions.h", " hsa_init,", " hsa_start,"),
         ("records.h", "ROCPROFD_KIND_MARKER = 6", "ROCPROFD_KIND_MARKER = 30"),
         ("rocprofd.h", "rocprofd_function_name(uint32_t", "rocprofd_function_name(uint64_t"),
         ("rocprofd.h", "} rocprofd_trace_counter_t;", "int appended;\n} rocprofd_trace_counter_t;"),
     )
-    assert_breaks(
-        FIRST / "agent_protocol.txt",
-        layouts.agent_protocol(include),
-        *("SharedHeader.", "kRingDataOffset", "kAgentSocketName", "Welcome.ring_count"),
-        "id::hsa_init ",
-    )
+    assert_breaks(FIRST / "function_ids.txt", layouts.function_ids(include), "id::hsa_init ")
     symbols = {*layouts.exported_functions(records.LIBRARY)} - {"rocprofd_last_error"}
     assert_breaks(
         FIRST / "c_api.txt",

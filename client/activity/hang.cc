@@ -25,7 +25,8 @@ bool TakesPart(const ProcessStatus& status) {
 
 bool HasUsedGpu(const ProcessStatus& status) {
   const v1::Work& work = status.work();
-  return work.last_end_ns() != 0 || !work.queues().empty() || work.copies_in_flight() != 0;
+  return work.last_end_ns() != 0 || !work.queues().empty() || work.copies_in_flight() != 0 ||
+         status.HasUnseenWork();
 }
 
 // A launcher or a helper inherits the rank of the process that does the work. After a daemon's
@@ -35,7 +36,7 @@ void ExcuseHelpers(Members& members) {
   bool any_works = false;
   for (const ProcessStatus& member : members) {
     if (HasEnded(member) || !HasUsedGpu(member)) continue;
-    any_works |= member.state == State::kWorking;
+    any_works |= member.state == State::kWorking || member.state == State::kUnseen;
     if (member.process().has_rank()) served_ranks.insert(member.process().rank());
   }
   for (ProcessStatus& member : members) {
@@ -120,7 +121,8 @@ Verdict VerdictOn(const Members& members, uint64_t threshold_ns) {
            EndAge(member) < threshold_ns;
   });
   if (has_just_lost_a_rank) return Verdict::kHung;
-  return any_is(State::kNotRecorded) ? Verdict::kUnknown : Verdict::kHealthy;
+  return any_is(State::kNotRecorded) || any_is(State::kUnseen) ? Verdict::kUnknown
+                                                               : Verdict::kHealthy;
 }
 
 std::vector<Group> GroupByState(Members members) {
@@ -151,7 +153,8 @@ Tier TierOf(State state, Verdict verdict) {
   if (state <= State::kSilent) return Tier::kCannotRun;
   if (state == State::kBystander) return Tier::kBystander;
   // In a hung job, what cannot be seen is as suspect as the rest.
-  const bool is_unseen = state == State::kNotRecorded || state == State::kMissing;
+  const bool is_unseen =
+      state == State::kNotRecorded || state == State::kUnseen || state == State::kMissing;
   return is_unseen && verdict != Verdict::kHung ? Tier::kUnseen : Tier::kOrdinary;
 }
 

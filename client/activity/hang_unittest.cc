@@ -76,6 +76,42 @@ class HangTest : public testing::Test {
   HangQuestion question_{.threshold_ns = 30 * kSecond};
 };
 
+TEST_F(HangTest, AProcessWithUnseenWorkIsNeitherHealthyNorStalled) {
+  Add(0, 1);
+  Add(1);
+  Submit(Add(2), "gemm", 400, /*blocked=*/true);
+  Add(3).mutable_work()->set_traced_from_start(false);
+  Add(4).set_state(Process::STATE_SILENT);
+  Add(kNoRank).mutable_work()->clear_last_end_ns();
+  for (Process& process : *nodes_[0].activity->mutable_processes()) {
+    process.mutable_work()->add_unseen(v1::GAP_UNTRACED_QUEUE);
+  }
+  EXPECT_THAT(Judge(), ElementsAre("unknown", "unseen 0,1,2,3,4"));
+}
+
+TEST_F(HangTest, UnseenWorkHidesNoPositiveEvidence) {
+  Submit(Add(0), "gemm").mutable_work()->add_unseen(v1::GAP_UNKNOWN_PACKET);
+  EXPECT_THAT(Judge(), ElementsAre("hung", "in_kernel 0"));
+  Process& process = *nodes_[0].activity->mutable_processes(0);
+  process.mutable_work()->clear_queues();
+  process.mutable_work()->set_copies_in_flight(1);
+  EXPECT_THAT(Judge(), ElementsAre("hung", "in_copy 0"));
+  process.set_state(Process::STATE_STOPPED);
+  EXPECT_THAT(Judge(), ElementsAre("hung", "stopped 0"));
+  process.set_state(Process::STATE_ANSWERED);
+  process.mutable_work()->clear_copies_in_flight();
+  AddWaiting({1, 2});
+  EXPECT_THAT(Judge(), ElementsAre("hung", "unseen 0", "in_kernel 1,2"));
+}
+
+TEST_F(HangTest, TheLauncherOfARankWhoseWorkIsAllUnseenIsNoHang) {
+  Add(0).mutable_work()->clear_last_end_ns();
+  v1::Work& work = *Add(0).mutable_work();
+  work.clear_last_end_ns();
+  work.add_unseen(v1::GAP_UNKNOWN_RUNTIME);
+  EXPECT_THAT(Judge(), ElementsAre("unknown", "unseen 0", "bystander 0"));
+}
+
 TEST_F(HangTest, TheThresholdDecides) {
   Submit(Add(0, 29), "gemm", 29);
   EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0"));

@@ -58,9 +58,10 @@ std::string NodeAnswer::Name() const {
 }
 
 std::string_view NameOf(State state) {
-  constexpr std::string_view kNames[] = {
-      "dead",    "stopped",   "traced",   "frozen",  "silent",       "blocked", "idle",     "quiet",
-      "in_copy", "in_kernel", "finished", "missing", "not_recorded", "working", "bystander"};
+  constexpr std::string_view kNames[] = {"dead",         "stopped",   "traced",   "frozen",
+                                         "silent",       "blocked",   "idle",     "quiet",
+                                         "in_copy",      "in_kernel", "finished", "missing",
+                                         "not_recorded", "unseen",    "working",  "bystander"};
   static_assert(std::size(kNames) == static_cast<size_t>(State::kBystander) + 1);
   return kNames[static_cast<size_t>(state)];
 }
@@ -68,6 +69,10 @@ std::string_view NameOf(State state) {
 bool IsStalled(State state) { return state > State::kDead && state <= State::kInKernel; }
 
 bool IsTimed(State state) { return state >= State::kBlocked && state <= State::kInKernel; }
+
+bool ProcessStatus::HasUnseenWork() const {
+  return !work().unseen().empty() || process().untraced_queues() != 0;
+}
 
 uint64_t ProcessStatus::AgeOf(uint64_t time_ns) const {
   const uint64_t now_ns = node->activity->node().clock().boottime_ns();
@@ -94,8 +99,6 @@ ProcessStatus Assess(const NodeAnswer& node, const Process& process, uint64_t th
                        .since_ns = std::max(moved_ns, work.traced_since_ns()),
                        .queue = QueueToBlame(work)};
   const bool is_recent = status.AgeOf(status.since_ns) < threshold_ns;
-  const bool has_hidden_work =
-      !work.traced_from_start() || process.process().untraced_queues() != 0;
   if (process.state() == Process::STATE_ENDED) {
     status.state = EndedWell(process.ending()) ? State::kFinished : State::kDead;
     status.since_ns = process.ending().time_ns();
@@ -103,7 +106,14 @@ ProcessStatus Assess(const NodeAnswer& node, const Process& process, uint64_t th
     status.state = State::kNotRecorded;
   } else if (const std::optional<State> held = HeldState(process.state())) {
     status.state = *held;
-  } else if (moved_ns == 0 && !has_hidden_work && !process.process().has_rank()) {
+  } else if (status.HasUnseenWork()) {
+    // Only a kernel or a copy that stands still proves anything. Even a barrier may be waiting for
+    // work that goes on unseen.
+    if (!is_recent && process.state() == Process::STATE_ANSWERED) FindStall(status);
+    if (status.state != State::kInKernel && status.state != State::kInCopy) {
+      status.state = State::kUnseen;
+    }
+  } else if (moved_ns == 0 && work.traced_from_start() && !process.process().has_rank()) {
     status.state = State::kBystander;
   } else if (is_recent) {
     status.state =

@@ -34,6 +34,7 @@ enum class State {
   kFinished,
   kMissing,  // For a rank that has no process.
   kNotRecorded,
+  kUnseen,  // It may have work that its agent cannot follow, and what is seen is not stuck.
   kWorking,
   kBystander,  // It has no rank, and has never given a GPU anything to do.
 };
@@ -56,6 +57,7 @@ struct ProcessStatus {
 
   const v1::Process& process() const { return activity->process(); }
   const v1::Work& work() const { return activity->work(); }
+  bool HasUnseenWork() const;
   uint64_t AgeOf(uint64_t time_ns) const;
   // The node's index of the GPU that it used last.
   std::optional<uint32_t> Gpu() const;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "capture/unseen_work.h"
+
 namespace rocprofd::daemon {
 namespace {
 
@@ -47,6 +49,7 @@ v1::ProcessActivity TrackedProcess::Describe(bool answered, size_t max_kernels) 
   std::span<const abi::BlockedQueue> blocked;
   if (answered) blocked = producer_->blocked_queues_untrusted();
   v1::Work& work = *activity.mutable_work() = work_.Describe(blocked, max_kernels);
+  for (const v1::Gap gap : unseen_) work.add_unseen(gap);
   work.set_traced_since_ns(since_ns_);
   work.set_traced_from_start(producer_ != nullptr ? producer_->StartedWith(first_sync_)
                                                   : was_traced_from_start_);
@@ -78,6 +81,11 @@ void TrackedProcess::OnDrops(unsigned kind, uint64_t count) {
 }
 
 void TrackedProcess::OnGap(v1::Gap gap) {
+  if (gap == v1::GAP_TIMES_TAKEN) return;  // That work is still followed to its end.
+  if (capture::KindsHiddenBy(gap) != 0) {
+    unseen_.insert(gap);
+    return;
+  }
   work_.OnDrops(ROCPROFD_KIND_KERNEL_DISPATCH, 1);
   if (gap == v1::GAP_OVER_QUOTA) work_.ForgetWorkInFlight();
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "daemon/activity/process_state.h"
@@ -26,6 +27,8 @@ class TrackedProcess final : public RecordSink {
   const std::string& tag() const { return tag_; }
   const v1::Process& process() const { return process_; }
   const WorkState& work() const { return work_; }
+  // Whether it has done anything, while it was tracked, that work() knows nothing of.
+  bool has_unseen_work() const { return !unseen_.empty(); }
   // Null once its agent has gone.
   Producer* producer() const { return producer_; }
   // Absent while it lives, also if it has only lost its connection.
@@ -59,6 +62,7 @@ class TrackedProcess final : public RecordSink {
   std::optional<v1::Ending> ending_;
   MemoryCharge charge_;
   WorkState work_;
+  std::set<v1::Gap> unseen_;
 };
 
 }  // namespace rocprofd::daemon

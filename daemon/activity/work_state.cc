@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "capture/copies.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {
@@ -56,14 +57,14 @@ void WorkState::OnEvent(const rocprofd_record_t& record) {
     last_end_ns_ = std::max(last_end_ns_, record.start_ns);
   }
   if (record.status != ROCPROFD_WORK_IN_FLIGHT) return;
-  if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH && record.size >= sizeof(rocprofd_dispatch_t)) {
+  if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
     const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
     if (!HasRoom(dispatches_)) return;
     dispatches_[dispatch.work.id] = {record.start_ns, dispatch.gpu_id, dispatch.queue_id,
                                      dispatch.kernel_id};
-  } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY && record.size >= sizeof(rocprofd_work_t)) {
+  } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY && !capture::IsCopyByKernel(record)) {
     if (HasRoom(copies_)) copies_[abi::As<rocprofd_work_t>(record).id] = record.start_ns;
-  } else if (record.kind == ROCPROFD_KIND_MARKER && record.size >= sizeof(rocprofd_marker_t)) {
+  } else if (record.kind == ROCPROFD_KIND_MARKER) {
     if (full_) return OnDrops(record.kind, 1);
     const uint64_t id = abi::As<rocprofd_marker_t>(record).id;
     EndRange(id);

@@ -25,7 +25,6 @@ class WorkState {
   // While full, it counts whatever would need more memory as dropped.
   void set_full(bool full) { full_ = full; }
 
-  // `record` has this build's size.
   void OnCatalog(const rocprofd_record_t& record);
   void OnEvent(const rocprofd_record_t& record);
   void OnCompletions(std::span<const abi::Completion> completions);

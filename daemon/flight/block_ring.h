@@ -34,7 +34,6 @@ class BlockRing {
   BlockRing(size_t block_bytes, capture::ColumnEncoder& encoder, HeldNames& names)
       : block_bytes_(block_bytes), encoder_(encoder), names_(names) {}
 
-  // `record` has this build's size.
   void Add(const rocprofd_record_t& record);
   // Turns all that is gathered into blocks, and frees the room that it took.
   void Seal();

@@ -28,7 +28,7 @@ using Names = std::vector<std::shared_ptr<const Name>>;
 // gone, a name lives only as long as a block of records shares it.
 class HeldNames {
  public:
-  // `record` has this build's size, and may have come before.
+  // `record` may have come before.
   void Add(const rocprofd_record_t& record, uint64_t now_ns);
 
   // The kernels and queues of `dispatches`. A name that is still on its way is filled in later.

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "base/units.h"
+#include "capture/copies.h"
+#include "capture/time_span.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -172,12 +174,9 @@ void History::OnCatalog(const rocprofd_record_t& record) {
 }
 
 void History::OnEvents(RecordRange records) {
-  for (const rocprofd_record_t& raw : records) {
-    if (!abi::IsEventKind(raw.kind) || !(kFlightKinds & abi::KindBit(raw.kind))) continue;
-    const uint16_t size = capture::FindSchema(raw.kind)->size;
-    resized_.Clear();
-    open_work_.Begin(raw.size == size ? raw : resized_.Append(raw, size, raw.data_size),
-                     [&](const rocprofd_record_t& record) { ring_.Add(record); });
+  for (const rocprofd_record_t& record : records) {
+    if (!abi::IsEventKind(record.kind) || !(kFlightKinds & abi::KindBit(record.kind))) continue;
+    open_work_.Begin(record, [&](const rocprofd_record_t& whole) { ring_.Add(whole); });
   }
 }
 
@@ -206,9 +205,11 @@ void History::OnProducerGone(bool program_goes_on) {
   if (program_goes_on) losses_.AddGap(v1::GAP_DISCONNECTED, Losses::kForEver);
   ring_.Seal();
   left_open_ = EncodeOpenWork(ROCPROFD_WORK_COMPLETION_NOT_SEEN);
-  for (const auto& block : left_open_) {
-    left_open_bytes_ += block->bytes();
-    if (block->kind != ROCPROFD_KIND_MARKER && !program_goes_on) died_with_ += block->count;
+  for (const auto& block : left_open_) left_open_bytes_ += block->bytes();
+  if (!program_goes_on) {
+    open_work_.ForEach([&](const rocprofd_record_t& record) {
+      died_with_ += capture::IsWork(record.kind) && !capture::IsCopyByKernel(record);
+    });
   }
   left_queues_ = names_.Queues();
   open_work_.Abandon(ROCPROFD_WORK_COMPLETION_NOT_SEEN, [](const rocprofd_record_t&) {});

@@ -95,7 +95,6 @@ class History final : public RecordSink {
   HeldNames names_;
   BlockRing ring_;
   OpenWork open_work_{KernelFilter(v1::Trace())};
-  capture::RecordList resized_;
   Losses losses_;
   uint64_t quota_horizon_ns_ = 0;  // The ring's horizon when the quota last moved it.
   uint64_t last_stall_ns_ = 0;

@@ -122,7 +122,7 @@ void Snapshot::Cut(AddRecording add_recording) {
     Recording* recording = add_recording(excerpt.process);
     if (recording == nullptr) return;
     for (const auto& [kind, count] : excerpt.losses.drops) recording->OnDrops(kind, count);
-    for (const v1::Gap gap : excerpt.losses.gaps) recording->AddGap(gap);
+    for (const v1::Gap gap : excerpt.losses.gaps) recording->OnGap(gap);
     if (excerpt.outgrew_ring && shortfalls_.size() < kMaxShortfalls) {
       shortfalls_.push_back(fmt::format(
           "Process {} ({}) has only its last {} of the {} asked for, since its ring holds no more; "

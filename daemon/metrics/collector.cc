@@ -92,6 +92,7 @@ DaemonReading Collector::ReadOnLoop(const std::set<uint32_t>& gpu_ids) {
   for (const auto& lease : sources_.sessions.leases().List()) reading.leases.push_back(*lease);
   if (meter_) {
     reading.workloads = meter_->Read(gpu_ids, abi::BoottimeNs());
+    reading.unseen_processes = meter_->CountUnseen();
     reading.dropped_from_metrics = meter_->dropped();
   }
   return reading;

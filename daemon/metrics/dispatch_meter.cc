@@ -33,6 +33,18 @@ std::vector<WorkloadFigures> DispatchMeter::Read(std::set<uint32_t> gpu_ids, uin
   return accounts_.Publish(now_ns);
 }
 
+std::map<Workload, uint32_t> DispatchMeter::CountUnseen() const {
+  std::map<Workload, uint32_t> counts;
+  for (const TrackedProcess& process : activities_.all()) {
+    if (process.producer() == nullptr || !process.has_unseen_work()) continue;
+    for (const uint32_t gpu_id : gpu_ids_) {
+      if (std::ranges::count(process.process().gpu_ids(), gpu_id) == 0) continue;
+      ++counts[Workload::Of(process.identity(), gpu_id)];
+    }
+  }
+  return counts;
+}
+
 void DispatchMeter::BookEnded(const TrackedProcess& process, uint64_t now_ns) {
   Booked& booked = booked_[process.process().key()];
   dropped_ += process.work().dropped() - std::exchange(booked.dropped, process.work().dropped());

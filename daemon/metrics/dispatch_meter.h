@@ -23,6 +23,10 @@ class DispatchMeter {
   // What an agent says of any GPU but `gpu_ids` is ignored.
   std::vector<WorkloadFigures> Read(std::set<uint32_t> gpu_ids, uint64_t now_ns);
 
+  // How many of each workload's processes have done work that those figures lack. It may have been
+  // on any GPU that they can reach.
+  std::map<Workload, uint32_t> CountUnseen() const;
+
   // The records that are missing from those figures.
   double dropped() const { return dropped_; }
 

@@ -161,10 +161,13 @@ class Page {
           counts[state]);
     }
     for (const auto& [workload, count] : readings_.users.processes) {
-      if (const std::optional<Labels> labels = WorkloadLabels(workload)) {
-        Add("rocprofd_workload_processes", "Processes that have a queue on the GPU.", *labels,
-            count);
-      }
+      const std::optional<Labels> labels = WorkloadLabels(workload);
+      if (!labels) continue;
+      Add("rocprofd_workload_processes", "Processes that have a queue on the GPU.", *labels, count);
+      if (!readings_.daemon.dropped_from_metrics) continue;
+      const auto unseen = readings_.daemon.unseen_processes.find(workload);
+      Add("rocprofd_unseen_processes", "Processes with work that the dispatch metrics lack.",
+          *labels, unseen != readings_.daemon.unseen_processes.end() ? unseen->second : 0);
     }
   }
 

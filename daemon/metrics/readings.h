@@ -26,9 +26,10 @@ struct DaemonReading {
   uint64_t stored_bytes = 0;
   double dropped_by_agents = 0;
   double dropped_from_sessions = 0;
-  // These two need dispatch tracing.
+  // These three need dispatch tracing.
   std::optional<double> dropped_from_metrics;
   std::vector<WorkloadFigures> workloads;
+  std::map<Workload, uint32_t> unseen_processes;
 };
 
 // Who the driver says is using the GPUs, with or without an agent.

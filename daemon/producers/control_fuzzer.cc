@@ -79,15 +79,18 @@ std::string Sending(const Message& message) {
 }  // namespace
 
 std::vector<std::string> Seeds() {
-  abi::Hello hello{.protocol_version = 1, .gpu_count = 1, .instance = 1, .gpu_ids = {4100}};
+  abi::Hello hello{
+      .protocol_version = abi::kProtocolVersion, .gpu_count = 1, .instance = 1, .gpu_ids = {4100}};
   const std::string short_hello = Sending(hello);
+  const std::string foreign_hello = Sending(abi::Hello{.protocol_version = 1, .instance = 1});
   abi::SetText(hello.passive_reason, "its runtime is unknown");
   const std::string answer = BytesOf(kAnswer), reconnect = BytesOf(kReconnect);
   return {Joined({reconnect, short_hello, answer, BytesOf(kStart),
                   Sending(abi::SamplingState{.methods = 8, .why_no_more_methods = "no trap"}),
                   Sending(abi::Configured{.sequence = 2, .from_the_start = 1}), reconnect,
                   short_hello, Sending(abi::ThreadTracesEnded{}), answer, BytesOf(kStop), answer}),
-          Joined({BytesOf(kStart), reconnect, BytesOf(kSendBytes, hello), answer})};
+          Joined({BytesOf(kStart), reconnect, BytesOf(kSendBytes, hello), answer}),
+          Joined({BytesOf(kStart), reconnect, foreign_hello, reconnect, foreign_hello, answer})};
 }
 
 void Run(std::string_view input) {

@@ -34,7 +34,7 @@ class LiveCatalog {
 
   LiveCatalog(Ledger& ledger, const Tenant& owner) : memory_(ledger, owner) {}
 
-  // `record` has this build's size. False if the catalog, or its owner's quota, is full.
+  // False if the catalog, or its owner's quota, is full.
   bool Apply(const rocprofd_record_t& record);
   // Whether Apply() has refused anything since the last Clear().
   bool is_partial() const { return is_partial_; }

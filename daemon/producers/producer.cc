@@ -1,8 +1,11 @@
 #include "daemon/producers/producer.h"
 
+#include <fmt/core.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -27,7 +30,42 @@ constexpr size_t kCatalogBytesPerStep = 64 * kKB;
 // More than any sink keeps open.
 constexpr size_t kMaxWaitingCompletions = 1 << 20;
 
+// By abi::Unseen.
+constexpr v1::Gap kUnseenGaps[] = {v1::GAP_UNTRACED_QUEUE, v1::GAP_UNKNOWN_PACKET,
+                                   v1::GAP_UNSEEN_COPIES, v1::GAP_UNKNOWN_RUNTIME,
+                                   v1::GAP_TIMES_TAKEN};
+static_assert(std::size(kUnseenGaps) == abi::kUnseenCauses);
+
+// Takes the place of a malformed record's kind, so that no sink looks further.
+constexpr uint16_t kNoKind = UINT16_MAX;
+
 using Turn = LoopShare::Turn;
+using StructSizes = std::array<uint16_t, abi::kMaxKinds>;
+
+// By kind, of the records that belong in the rings of events. The others have 0.
+const StructSizes& EventSizes() {
+  static const StructSizes kSizes = [] {
+    StructSizes sizes = {};
+    for (const capture::Schema& schema : capture::AllSchemas()) {
+      if (abi::IsEventKind(schema.kind)) sizes[schema.kind] = schema.size;
+    }
+    sizes[abi::kKindCompletion] = sizeof(abi::Completion);
+    sizes[abi::kKindCodePiece] = sizeof(abi::CodePiece);
+    return sizes;
+  }();
+  return kSizes;
+}
+
+std::string WhyTurnedAway(const abi::Hello& hello_untrusted) {
+  const std::string version = ValidUtf8(abi::GetText(hello_untrusted.agent_version));
+  return fmt::format(
+      "its agent{} speaks protocol {}, and the daemon ({}) speaks {}; {}",
+      version.empty() ? "" : " (" + version + ")", hello_untrusted.protocol_version,
+      ROCPROFD_VERSION, abi::kProtocolVersion,
+      hello_untrusted.protocol_version < abi::kProtocolVersion
+          ? "restart the program with the daemon's release of the agent"
+          : "upgrade and restart the daemon, or restart the program with its release of the agent");
+}
 
 RecordRange RangeOf(std::span<char> bytes) {
   return {capture::RecordList::Iterator(bytes.data()),
@@ -41,14 +79,14 @@ absl::StatusOr<std::unique_ptr<Producer>> Producer::Welcome(UniqueFd socket,
                                                             const abi::Hello& hello_untrusted,
                                                             Services services,
                                                             uint32_t ring_bytes) {
-  if (hello_untrusted.protocol_version == 0) return absl::DataLossError("it names no protocol");
   ASSIGN_OR_RETURN(auto rings, SharedRings::Create(kRingsPerProcess, ring_bytes));
-  const abi::Welcome welcome{
-      .protocol_version = std::min(hello_untrusted.protocol_version, abi::kProtocolVersion),
-      .clock = services.clock.source(),
-      .ring_count = kRingsPerProcess,
-      .ring_bytes = ring_bytes};
-  if (!SendWithDescriptor(socket.get(), welcome, rings->fd())) {
+  const abi::Welcome welcome{.protocol_version = abi::kProtocolVersion,
+                             .clock = services.clock.source(),
+                             .ring_count = kRingsPerProcess,
+                             .ring_bytes = ring_bytes};
+  if (hello_untrusted.protocol_version != abi::kProtocolVersion) {
+    shutdown(socket.get(), SHUT_RDWR);
+  } else if (!SendWithDescriptor(socket.get(), welcome, rings->fd())) {
     return ErrnoStatus("cannot answer it");
   }
   return std::unique_ptr<Producer>(new Producer(std::move(socket), std::move(identity),
@@ -61,6 +99,7 @@ Producer::Producer(UniqueFd socket, ProcessIdentity identity, const abi::Hello& 
       identity_(std::move(identity)),
       tag_(abi::GetText(hello_untrusted.tag)),
       world_size_(hello_untrusted.world_size),
+      turned_away_(hello_untrusted.protocol_version != abi::kProtocolVersion),
       clock_(services.clock),
       share_(services.share),
       rings_(std::move(rings)),
@@ -69,7 +108,8 @@ Producer::Producer(UniqueFd socket, ProcessIdentity identity, const abi::Hello& 
       completions_memory_(services.ledger, identity_.tenant) {
   const size_t gpus = std::min<size_t>(hello_untrusted.gpu_count, abi::kMaxGpusPerProcess);
   process_.mutable_gpu_ids()->Assign(hello_untrusted.gpu_ids, hello_untrusted.gpu_ids + gpus);
-  process_.set_reason(ValidUtf8(abi::GetText(hello_untrusted.passive_reason)));
+  process_.set_reason(turned_away_ ? WhyTurnedAway(hello_untrusted)
+                                   : ValidUtf8(abi::GetText(hello_untrusted.passive_reason)));
   process_.set_agent_version(ValidUtf8(abi::GetText(hello_untrusted.agent_version)));
   process_.set_runtime_library(ValidUtf8(abi::GetText(hello_untrusted.runtime_library)));
   if (hello_untrusted.rank_plus_one != 0) process_.set_rank(hello_untrusted.rank_plus_one - 1);
@@ -96,7 +136,7 @@ std::optional<uint8_t> Producer::exit_status_untrusted() const {
 }
 
 void Producer::Attach(RecordSink& sink) {
-  PassOnDrops();  // Earlier ones are not this sink's.
+  PassOnLosses();  // Earlier ones are not this sink's.
   sinks_.push_back(&sink);
   if (catalog_.is_partial()) sink.OnGap(v1::GAP_OVER_QUOTA);
   newcomers_.push_back({&sink, LiveCatalog::Cursor(catalog_)});
@@ -108,7 +148,8 @@ void Producer::Detach(RecordSink& sink) {
   std::erase_if(newcomers_, [&](const Newcomer& newcomer) { return newcomer.sink == &sink; });
 }
 
-uint64_t Producer::RequestSync() { return requested_ = sent_ + 1; }
+// One that was turned away is never spoken to, so nobody may wait for it.
+uint64_t Producer::RequestSync() { return turned_away_ ? synced_ : requested_ = sent_ + 1; }
 
 uint64_t Producer::Poll(const Turn& turn) {
   do {
@@ -183,7 +224,7 @@ bool Producer::DoRound(const Turn& turn) {
     if (rings_->paused()) return false;
   }
   stage_ = Stage::kCompletions;
-  PassOnDrops();
+  PassOnLosses();
   if (!PassOnCompletions(turn)) return false;
   stage_ = Stage::kBetweenRounds;
   ++rounds_;
@@ -234,14 +275,13 @@ void Producer::KeepCompletion(const abi::Completion& completion) {
 }
 
 void Producer::OnCatalogRecords(std::span<char> bytes) {
-  capture::RecordList resized;
-  for (const rocprofd_record_t& raw : RangeOf(bytes)) {
-    if (raw.kind == abi::kKindCatalogReset) catalog_.Clear();
-    const capture::Schema* schema = capture::FindSchema(raw.kind);
-    if (schema == nullptr || abi::IsEventKind(raw.kind)) continue;
-    resized.Clear();
-    const rocprofd_record_t& record = resized.Append(raw, schema->size, raw.data_size);
-    if (catalog_.Apply(record)) {
+  for (const rocprofd_record_t& record : RangeOf(bytes)) {
+    const capture::Schema* schema = capture::FindSchema(record.kind);
+    if (record.kind == abi::kKindCatalogReset) {
+      catalog_.Clear();
+    } else if (schema == nullptr || abi::IsEventKind(record.kind) || record.size != schema->size) {
+      Report(v1::GAP_CORRUPT_DATA);
+    } else if (catalog_.Apply(record)) {
       for (RecordSink* sink : sinks_) sink->OnCatalog(record);
     } else {
       Report(v1::GAP_OVER_QUOTA);
@@ -251,12 +291,18 @@ void Producer::OnCatalogRecords(std::span<char> bytes) {
 
 void Producer::OnEventRecords(std::span<char> bytes) {
   const AgentClock& clock = clock_;
+  const StructSizes& sizes = EventSizes();
   for (size_t at = 0; at < bytes.size();) {
     auto& record = *reinterpret_cast<rocprofd_record_t*>(&bytes[at]);
     if (record.size == sizeof record && record.data_size == 0) [[likely]] {
       at += sizeof record;  // Without waiting for the sizes to be loaded.
     } else {
       at += abi::TotalSize(record);
+    }
+    if (record.kind >= sizes.size() || record.size != sizes[record.kind]) [[unlikely]] {
+      record.kind = kNoKind;
+      Report(v1::GAP_CORRUPT_DATA);
+      continue;
     }
     if (record.kind == ROCPROFD_KIND_PC_SAMPLE) continue;  // Timed by the device, in nanoseconds.
     const bool is_completion = record.kind == abi::kKindCompletion;
@@ -278,12 +324,16 @@ void Producer::OnBlockedQueues(const abi::BlockedQueues& message_untrusted) {
   }
 }
 
-void Producer::PassOnDrops() {
+void Producer::PassOnLosses() {
   for (unsigned kind = 0; kind < abi::kMaxEventKinds; ++kind) {
     const uint64_t count = rings_->header_untrusted().dropped[kind].load(std::memory_order_relaxed);
     if (count <= drops_seen_[kind]) continue;
     for (RecordSink* sink : sinks_) sink->OnDrops(kind, count - drops_seen_[kind]);
     drops_seen_[kind] = count;
+  }
+  for (size_t cause = 0; cause < abi::kUnseenCauses; ++cause) {
+    const uint32_t count = rings_->header_untrusted().unseen[cause].load(std::memory_order_relaxed);
+    if (std::exchange(unseen_noticed_[cause], count) != count) Report(kUnseenGaps[cause]);
   }
 }
 

@@ -33,7 +33,8 @@ class Producer {
     LoopShare& share;  // Its tenant's.
   };
 
-  // Makes the shared memory and sends the Welcome.
+  // Makes the shared memory and sends the Welcome. An agent of another protocol is turned away
+  // instead: it hears a hang-up, which lets its program run, and its producer is passive.
   static absl::StatusOr<std::unique_ptr<Producer>> Welcome(UniqueFd socket,
                                                            ProcessIdentity identity,
                                                            const abi::Hello& hello_untrusted,
@@ -45,6 +46,7 @@ class Producer {
   const std::string& tag() const { return tag_; }
   uint64_t key() const { return process_.key(); }
   bool passive() const { return !process_.reason().empty(); }
+  bool turned_away() const { return turned_away_; }
   v1::Process Describe() const;
   // The thread traces that it had from an earlier connection are off.
   bool earlier_traces_ended() const { return earlier_traces_ended_; }
@@ -108,13 +110,14 @@ class Producer {
   void OnCatalogRecords(std::span<char> bytes);
   void OnEventRecords(std::span<char> bytes);
   void OnBlockedQueues(const abi::BlockedQueues& message_untrusted);
-  void PassOnDrops();
+  void PassOnLosses();
   void Report(v1::Gap gap);
 
   const UniqueFd socket_;
   const ProcessIdentity identity_;
   const std::string tag_;
   const uint32_t world_size_;
+  const bool turned_away_;
   const AgentClock& clock_;
   LoopShare& share_;
   const std::unique_ptr<SharedRings> rings_;
@@ -125,6 +128,7 @@ class Producer {
   std::optional<abi::SamplingState> sampling_;
   std::vector<abi::BlockedQueue> blocked_;
   uint64_t drops_seen_[abi::kMaxEventKinds] = {};
+  uint32_t unseen_noticed_[abi::kUnseenCauses] = {};
 
   // A round passes on what the rings held when it began, and then the ripe completions.
   enum class Stage { kBetweenRounds, kRings, kCompletions };

@@ -1,8 +1,10 @@
 #include "daemon/producers/producers.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -17,6 +19,11 @@ constexpr size_t kMaxAgentsPerUser = 1024;
 // An agent says Hello at once. One whose process was stopped just then connects again.
 constexpr uint64_t kHelloPatienceNs = 2 * kSecond;
 constexpr uint64_t kHangUpPatienceNs = kSecond;
+// An agent that has heard a hang-up connects again within a second.
+constexpr uint64_t kReturnPatienceNs = 10 * kSecond;
+constexpr uint64_t kReturnLookPeriodNs = 100 * kMillisecond;
+// After an upgrade, every job of the node is turned away.
+constexpr uint64_t kNoticePeriodNs = 600 * kSecond;
 
 }  // namespace
 
@@ -44,6 +51,7 @@ uint64_t Producers::Tick(uint64_t now_ns) {
   clock_.Update(now_ns);
   DropThoseThatLeft(now_ns);
   uint64_t due = DropSilentStrangers(now_ns);
+  due = std::min(due, DropThoseThatDidNotReturn(now_ns));
   if (!leavers_.empty()) due = std::min(due, now_ns + kMillisecond);
   for (auto& [account, rota] : rotas_) {
     if (const uint64_t wait_ns = rota.Poll(); wait_ns != kNever) {
@@ -112,6 +120,10 @@ void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted)
   // A process has one agent. If the old connection is still open, a forked child holds it.
   for (const Producer& earlier : all()) {
     if (earlier.identity().id != id) continue;
+    if (earlier.turned_away() && hello.protocol_version != abi::kProtocolVersion &&
+        earlier.key() == ProcessKey(id, hello.instance)) {
+      return KeepWaiting(earlier.socket(), std::move(stranger.socket));
+    }
     Drop(earlier.socket());
     break;
   }
@@ -125,11 +137,45 @@ void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted)
   }
   Producer& added = *producers_.emplace(socket, *std::move(producer)).first->second;
   rota.Add(added);
-  loop_.Watch(socket, EPOLLIN, [this, socket] { OnReadable(socket); });
-  added.RequestSync();  // The program waits for the first.
+  if (added.turned_away()) {
+    AwaitReturn(added);
+  } else {
+    loop_.Watch(socket, EPOLLIN, [this, socket] { OnReadable(socket); });
+    added.RequestSync();  // The program waits for the first.
+  }
   for (const auto& on_new : on_new_) on_new(added);
   // An exiting process loses its command line before its socket, and no --name can match it then.
   if (added.identity().command.empty()) OnMissed(id.pid, owner);
+}
+
+void Producers::AwaitReturn(const Producer& turned_away) {
+  const uint64_t now_ns = abi::BoottimeNs();
+  return_deadlines_[turned_away.socket()] = now_ns + kReturnPatienceNs;
+  if (now_ns < next_notice_ns_) return;
+  next_notice_ns_ = now_ns + kNoticePeriodNs;
+  LogWarning(fmt::format("turned away process {}, and `rocprofctl ps` lists any others: {}",
+                         turned_away.identity().id.pid, turned_away.Describe().reason()));
+}
+
+// Its program was let go by the first hang-up. Left unanswered now, the agent stops connecting, and
+// the socket tells when it has gone. The connection takes the number that the producer is known by.
+void Producers::KeepWaiting(int socket, UniqueFd connection) {
+  loop_.Unwatch(socket);
+  if (dup3(connection.get(), socket, O_CLOEXEC) < 0) return Drop(socket);
+  return_deadlines_.erase(socket);
+  leavers_.erase(socket);
+  loop_.Watch(socket, EPOLLIN, [this, socket] { OnReadable(socket); });
+}
+
+uint64_t Producers::DropThoseThatDidNotReturn(uint64_t now_ns) {
+  if (now_ns >= next_look_ns_ && !return_deadlines_.empty()) {
+    next_look_ns_ = now_ns + kReturnLookPeriodNs;
+    for (auto next = return_deadlines_.begin(); next != return_deadlines_.end();) {
+      const auto [socket, until_ns] = *next++;
+      if (now_ns >= until_ns || !producers_.at(socket)->identity().id.IsAlive()) Drop(socket);
+    }
+  }
+  return return_deadlines_.empty() ? kNever : next_look_ns_;
 }
 
 // An exit, an exec and a program that closed our socket all look the same here. In the last case
@@ -176,6 +222,7 @@ void Producers::Dismiss(int stranger_socket) {
 }
 
 void Producers::Drop(int socket) {
+  return_deadlines_.erase(socket);
   leavers_.erase(socket);
   loop_.Unwatch(socket);
   strangers_.erase(socket);

@@ -24,7 +24,7 @@ class Producers {
   // `on_new` may attach sinks, in time for the program's first call.
   void OnEachNew(std::function<void(Producer&)> on_new) { on_new_.push_back(std::move(on_new)); }
 
-  // For an agent that we turned away, or whose process ended before we could greet it.
+  // For an agent that is past a limit, or whose process ended before we could greet it.
   void set_on_missed(std::function<void(pid_t, const Tenant&)> on_missed) {
     on_missed_ = std::move(on_missed);
   }
@@ -69,6 +69,10 @@ class Producers {
 
   void OnReadable(int socket);
   void Greet(Stranger stranger, std::span<const char> packet_untrusted);
+  void AwaitReturn(const Producer& turned_away);
+  void KeepWaiting(int socket, UniqueFd connection);
+  // Returns when it is due again.
+  uint64_t DropThoseThatDidNotReturn(uint64_t now_ns);
   void OnHangUp(int socket);
   void DropThoseThatLeft(uint64_t now_ns);
   // Returns when the next is due.
@@ -84,7 +88,10 @@ class Producers {
   std::function<void(pid_t, const Tenant&)> on_missed_;
   std::map<std::string, Rota> rotas_;  // By account.
   double dropped_by_gone_ = 0;
-  // All three by socket.
+  uint64_t next_look_ns_ = 0;    // At those that are to return.
+  uint64_t next_notice_ns_ = 0;  // In the log, of an agent that was turned away.
+  // All four by socket.
+  std::map<int, uint64_t> return_deadlines_;
   std::map<int, Leaver> leavers_;
   std::map<int, Stranger> strangers_;
   std::map<int, std::unique_ptr<Producer>> producers_;

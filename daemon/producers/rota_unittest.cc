@@ -14,7 +14,7 @@ namespace {
 class Pipeline final : public RecordSink {
  public:
   Pipeline(Rota& rota, const AgentClock& clock, Ledger& ledger) {
-    producer = Producer::Welcome(agent_.Connect(), {}, {.protocol_version = 1},
+    producer = Producer::Welcome(agent_.Connect(), {}, {.protocol_version = abi::kProtocolVersion},
                                  {clock, ledger, rota.share()}, kRingBytes)
                    .value();
     rota.Add(*producer);

@@ -39,7 +39,6 @@ void CodeCollector::OnEvent(const rocprofd_record_t& record) {
 bool CodeCollector::LacksAny() const { return !std::ranges::includes(finished_, needed_); }
 
 void CodeCollector::Add(const rocprofd_record_t& piece_untrusted) {
-  if (piece_untrusted.size < sizeof(abi::CodePiece)) return;
   const auto& piece = abi::As<abi::CodePiece>(piece_untrusted);
   const std::string_view bytes = abi::DataOf(piece_untrusted);
   if (finished_.contains(piece.code_object_id)) return;  // Sent again for another session.

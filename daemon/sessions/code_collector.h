@@ -30,7 +30,7 @@ class CodeCollector {
   CodeCollector(BlockLog& log, StoredCode& stored, uint64_t process_key)
       : log_(log), stored_(stored), process_key_(process_key) {}
 
-  // These two take any record of the session, at this build's size.
+  // These two take any record of the session.
   void OnCatalog(const rocprofd_record_t& record);
   void OnEvent(const rocprofd_record_t& record);
   // Whether code that was dispatched or sampled has yet to arrive whole.

@@ -41,6 +41,23 @@ std::string Explain(v1::Gap gap, const v1::Process& process) {
              "open";
     case v1::GAP_CORRUPT_DATA:
       return "sent data that were not records, probably by writing to memory that it does not own";
+    case v1::GAP_UNTRACED_QUEUE:
+      return "used a queue that cannot be traced, so its kernels and copies there are absent; have "
+             "it make its queues, reserve their packets and ring their doorbells through HSA's "
+             "functions";
+    case v1::GAP_UNKNOWN_PACKET:
+      return "submitted packets of a type that the agent does not know, which may have launched "
+             "kernels; upgrade rocprofd";
+    case v1::GAP_UNSEEN_COPIES:
+      return "copied memory in a way that the agent cannot read, such as on an SDMA queue of its "
+             "own, so those copies are absent; have it copy through HIP's or HSA's functions, or "
+             "leave copies out of the session";
+    case v1::GAP_UNKNOWN_RUNTIME:
+      return "ran on a ROCm with functions that the agent does not know, which may have submitted "
+             "work; upgrade rocprofd";
+    case v1::GAP_TIMES_TAKEN:
+      return "has dispatches without times, since a profiler that was loaded before the agent took "
+             "their signals; start it with `rocprofctl exec`, or without the other profiler";
     default:
       return "has a gap";
   }

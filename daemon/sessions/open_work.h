@@ -24,7 +24,7 @@ class OpenWork {
   size_t bytes() const { return bytes_ + filter_.bytes(); }
   uint64_t filtered_out() const { return filtered_out_; }
 
-  // `record` has this build's size. It is emitted at once if it will have no Completion, or if too
+  // `record` is emitted at once if it will have no Completion, or if too
   // much is open already.
   void Begin(const rocprofd_record_t& record, Emit emit);
   // Ends a round of Begin().

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "capture/block_decoder.h"
+#include "capture/unseen_work.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -203,13 +204,9 @@ capture::RecordList::Iterator Recording::GatherBareCalls(RecordRange records) {
   return next();
 }
 
-void Recording::OnOtherEvent(const rocprofd_record_t& raw) {
-  const capture::Schema& schema = *capture::FindSchema(raw.kind);
-  resized_.Clear();
-  const rocprofd_record_t& record =
-      raw.size == schema.size ? raw : resized_.Append(raw, schema.size, raw.data_size);
+void Recording::OnOtherEvent(const rocprofd_record_t& record) {
   if (!IsOnChosenGpu(record)) return;
-  if (!schema.ends_later) return Add(record);
+  if (!capture::FindSchema(record.kind)->ends_later) return Add(record);
   open_work_.Begin(record, [&](const rocprofd_record_t& whole) { Add(whole); });
 }
 
@@ -225,6 +222,11 @@ void Recording::OnDrops(unsigned kind, uint64_t count) {
   if (!(context_.probes.kinds & abi::KindBit(kind))) return;
   counts_[kind].set_dropped(counts_[kind].dropped() + count);
   context_.buffer_of_kind[kind]->CountDrops(count);
+}
+
+void Recording::OnGap(v1::Gap gap) {
+  const abi::KindSet hidden = capture::KindsHiddenBy(gap);
+  if (hidden == 0 || (hidden & context_.probes.kinds)) AddGap(gap);
 }
 
 bool Recording::IsOnChosenGpu(const rocprofd_record_t& record) const {

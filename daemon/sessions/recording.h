@@ -60,7 +60,7 @@ class Recording final : public RecordSink {
   // Lists the work that is still open, seals everything and lets go of the producer.
   void Finish();
 
-  // For records that do not come from the agent's rings. `record` has this build's size.
+  // For records that do not come from the agent's rings.
   void Add(const rocprofd_record_t& record);
   // The same for a snapshot's, which the session's kinds, GPUs and kernel filter may leave out.
   void AddIfChosen(const rocprofd_record_t& record);
@@ -77,14 +77,14 @@ class Recording final : public RecordSink {
   void OnEvents(RecordRange records) override;
   void OnCompletions(std::span<const abi::Completion> completions) override;
   void OnDrops(unsigned kind, uint64_t count) override;
-  void OnGap(v1::Gap gap) override { AddGap(gap); }
+  void OnGap(v1::Gap gap) override;
   void OnProducerGone(bool program_goes_on) override;
 
  private:
   bool Wants(const rocprofd_record_t& record) const;
   bool WantsCode() const { return context_.probes.code_request != 0; }
   capture::RecordList::Iterator GatherBareCalls(RecordRange records);
-  void OnOtherEvent(const rocprofd_record_t& raw);
+  void OnOtherEvent(const rocprofd_record_t& record);
   bool IsOnChosenGpu(const rocprofd_record_t& record) const;
   void Gather(const rocprofd_record_t& record, uint16_t struct_size, uint32_t data_size);
   void SealKind(unsigned kind);
@@ -101,7 +101,6 @@ class Recording final : public RecordSink {
   CodeCollector code_{context_.log, context_.code, process_.key()};
   absl::flat_hash_set<uint64_t> catalog_seen_;
   std::array<capture::RecordList, abi::kMaxKinds> gathered_;
-  capture::RecordList resized_;
   std::map<unsigned, v1::KindCount> counts_;
   std::vector<v1::Gap> gaps_;
 };

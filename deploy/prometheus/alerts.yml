@@ -25,6 +25,7 @@ groups:
           rate(rocprofd_kernel_dispatches_total[10m]) == 0
           and rocprofd_workload_processes > 0
           and rocprofd_dispatches_in_flight == 0
+          unless rocprofd_unseen_processes > 0
         for: 30m
         labels: {severity: info}
         annotations:

@@ -13,8 +13,6 @@ from elftools.elf.elffile import ELFFile
 
 Die = Any
 
-# A release may raise it, and then negotiates.
-_FREE_CONSTANTS = {"kProtocolVersion"}
 _QUALIFIERS = {"DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_volatile_type"}
 _STRUCTS = {"DW_TAG_structure_type", "DW_TAG_class_type"}
 
@@ -88,7 +86,7 @@ def _facts(die: Die, scope: str) -> Iterator[str]:
         value = _value(die, "const_value")
         if isinstance(value, list) and _spelt(_type(_type(die))) == "char":
             value = bytes(value).rstrip(b"\0")
-        if isinstance(value, (int, bytes)) and _name(die) not in _FREE_CONSTANTS:
+        if isinstance(value, (int, bytes)):
             yield f"{name} = {value.decode() if isinstance(value, bytes) else value}"
     elif die.tag in _STRUCTS and "DW_AT_byte_size" in die.attributes:
         yield from _fields(name, die, 0)
@@ -113,18 +111,14 @@ def _compiled(include: Path, source: str) -> Iterator[Die]:
                     yield die
 
 
-def agent_protocol(include: Path) -> set[str]:
-    """Shared memory, control messages, and the ids of functions."""
-    headers = sorted((include / "rocprofd/abi").glob("*.h"))
-    source = "".join(f'#include "rocprofd/abi/{header.name}"\n' for header in headers)
-    facts = {
-        fact.replace("rocprofd::abi::", "")
-        for die in _compiled(include, source)
-        if die.tag == "DW_TAG_namespace"
+def function_ids(include: Path) -> set[str]:
+    """Captures store a call's function by its id."""
+    return {
+        fact.removeprefix("rocprofd::abi::")
+        for die in _compiled(include, '#include "rocprofd/abi/functions.h"\n')
         for fact in _facts(die, "")
+        if fact.startswith("rocprofd::abi::id::")
     }
-    # These describe the lists of functions, and pass between no two programs.
-    return {fact for fact in facts if not fact.startswith(("Function.", "Parameter.", "Table::"))}
 
 
 def exported_functions(library: Path) -> list[str]:

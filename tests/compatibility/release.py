@@ -18,7 +18,7 @@ INCLUDE = paths.REPOSITORY / "include"
 
 # Each gives today's lines for a release's NAME.txt, from that release's folder.
 INTERFACES: dict[str, Callable[[Path], set[str]]] = {
-    "agent_protocol": lambda _: layouts.agent_protocol(INCLUDE),
+    "function_ids": lambda _: layouts.function_ids(INCLUDE),
     "c_api": lambda _: layouts.c_api(INCLUDE, layouts.exported_functions(records.LIBRARY)),
     "protos": lambda _: protos.descriptors(paths.REPOSITORY / "proto"),
     "flags": lambda _: commands.flags(CLIENT) | commands.flags(DAEMON) | commands.flags(LAUNCHER),

@@ -129,8 +129,8 @@ class Agent {
 
   // Fills a ring with copies of `record`, so that whatever its head says is there.
   void Tile(uint32_t ring, rocprofd_record_t record) {
-    record.size = abi::kCacheLine;  // It divides the ring.
-    for (uint64_t at = 0; at < ring_bytes(); at += record.size) {
+    record.data_size = abi::kCacheLine - record.size;  // So that it divides the ring.
+    for (uint64_t at = 0; at < ring_bytes(); at += abi::kCacheLine) {
       memcpy(data(ring) + at, &record, sizeof record);
     }
   }

@@ -47,6 +47,7 @@ Json WorkOf(const ProcessStatus& status) {
           {"open_markers", ListOf(work.open_markers(), marker_of)},
           {"traced_from_start", work.traced_from_start()},
           {"untraced_queues", status.process().untraced_queues()},
+          {"unseen", ListOf(work.unseen(), [](int gap) { return v1::Gap_Name(gap); })},
           {"dropped", work.dropped()}};
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/text.h"
@@ -99,6 +100,8 @@ std::string Condition(const Group& group) {
       return "not found on the hosts that answered";
     case State::kNotRecorded:
       return "not recorded";
+    case State::kUnseen:
+      return "doing work that may not be seen";
     case State::kWorking:
       return "working";
     case State::kBystander:
@@ -129,6 +132,28 @@ std::string DescribeQueue(const ProcessStatus& status, const v1::QueueActivity& 
   return fmt::format("{}: waiting at a barrier for {}{}", name, age, behind);
 }
 
+std::string_view WhyUnseen(int gap) {
+  switch (gap) {
+    case v1::GAP_UNTRACED_QUEUE:
+      return "it uses a queue that cannot be traced";
+    case v1::GAP_UNKNOWN_PACKET:
+      return "it submits packets of a type that its agent does not know";
+    case v1::GAP_UNSEEN_COPIES:
+      return "it copies memory in a way that its agent cannot read";
+    case v1::GAP_UNKNOWN_RUNTIME:
+      return "its ROCm has functions that its agent does not know";
+    default:
+      return "its agent cannot follow all that it does";
+  }
+}
+
+void AddUnseenWork(const ProcessStatus& status, std::vector<std::string>& lines) {
+  for (const int gap : status.work().unseen()) lines.emplace_back(WhyUnseen(gap));
+  if (const uint32_t queues = status.process().untraced_queues(); queues != 0) {
+    lines.push_back(fmt::format("work on {} cannot be seen", Counted(queues, "untraced queue")));
+  }
+}
+
 // What limits our knowledge of it.
 void AddDoubts(const ProcessStatus& status, std::vector<std::string>& lines) {
   const v1::Work& work = status.work();
@@ -136,9 +161,7 @@ void AddDoubts(const ProcessStatus& status, std::vector<std::string>& lines) {
     lines.push_back(fmt::format("what it began before tracing did, {} ago, is unknown",
                                 Age(status, work.traced_since_ns())));
   }
-  if (const uint32_t queues = status.process().untraced_queues(); queues != 0) {
-    lines.push_back(fmt::format("work on {} cannot be seen", Counted(queues, "untraced queue")));
-  }
+  AddUnseenWork(status, lines);
   if (work.dropped() != 0) {
     lines.push_back(fmt::format("this may be out of date: it has dropped {}",
                                 Counted(work.dropped(), "record")));
@@ -147,7 +170,7 @@ void AddDoubts(const ProcessStatus& status, std::vector<std::string>& lines) {
 
 std::vector<std::string> Details(const ProcessStatus& status) {
   if (status.state == State::kNotRecorded) return {WhyNotRecorded(status)};
-  if (status.state >= State::kFinished) return {};
+  if (status.state >= State::kFinished && status.state != State::kUnseen) return {};
   const v1::Work& work = status.work();
   std::vector<std::string> lines;
   for (const v1::QueueActivity& queue : work.queues())
@@ -203,6 +226,13 @@ std::string DescribeMany(const Group& group) {
     text += "\n    open marker: " + Quoted(group.members[0].Marker());
   }
   if (group.state == State::kNotRecorded) text += "\n    " + WhyNotRecorded(group.members[0]);
+  if (group.state == State::kUnseen) {
+    std::vector<std::string> reasons;
+    for (const ProcessStatus& member : group.members) AddUnseenWork(member, reasons);
+    for (const std::string& reason : std::set(reasons.begin(), reasons.end())) {
+      text += "\n    " + reason;
+    }
+  }
   return text + "\n";
 }
 

@@ -76,6 +76,7 @@ std::string Doing(const ProcessStatus& status) {
   std::string text(NameOf(status.state));
   std::ranges::replace(text, '_', ' ');
   if (status.state == State::kBystander) return "no GPU work";
+  if (status.state == State::kUnseen) text = "some work unseen";
   if (status.state == State::kNotRecorded) {
     if (status.activity->has_work()) return "nothing seen yet";
     return status.process().agent_state() == v1::AGENT_STATE_ABSENT ? "no agent" : "not traced";
