@@ -169,8 +169,9 @@ def verdict_once_still(product, runtime, command, table=None):
     return wait_until(verdict, "the threshold to pass")
 
 
-def test_hang_judges_a_process_whose_work_it_sees(product, runtime):
-    assert verdict_once_still(product, runtime, "hsa_rocm10_queues unused-sdma plain") == "hung"
+@pytest.mark.parametrize("scenes", ["plain", "unused-sdma plain"])
+def test_hang_judges_a_process_whose_work_it_sees(product, runtime, scenes):
+    assert verdict_once_still(product, runtime, f"hsa_rocm10_queues {scenes}") == "hung"
 
 
 @unseen_work
