@@ -1,0 +1,1 @@
+"""Real ROCm applications on the virtual GPU. scripts/real-software runs this package."""

@@ -1,0 +1,66 @@
+"""What each application is made of, and what it is asked to do."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from real_software import llama
+from real_software.recording import Recording
+
+
+@dataclass(frozen=True)
+class Application:
+    packages: tuple[str, ...]
+    # Returns anything more that its line should say.
+    run: Callable[[Recording], str | None]
+
+
+def _rocblas(recording: Recording) -> None:
+    root = recording.root
+    problem = "--function gemm --precision f32_r -m 512 -n 512 -k 512 --iters 200"
+    recording.run(
+        root.command(root.find("usr/libexec/rocm/*/rocblas-bench"), *problem.split()),
+        {"ROCBLAS_TENSILE_LIBPATH": root.find("usr/lib/*/rocblas/*/library")},
+    )
+    recording.assert_ran("^Cijk_")
+
+
+def _rocfft(recording: Recording) -> None:
+    root = recording.root
+    recording.run(root.command(root.compile("transforms.cc", "rocfft", recording.directory)))
+    recording.assert_ran("^fft_")
+
+
+def _opencl(recording: Recording) -> None:
+    root = recording.root
+    recording.run(
+        root.command(root.path / "usr/bin/clpeak", "--compute-sp", "--kernel-latency"),
+        {"OCL_ICD_VENDORS": root.path / "etc/OpenCL/vendors"},
+    )
+    recording.assert_ran("^compute_sp_")
+
+
+def _rccl(recording: Recording) -> str:
+    root = recording.root
+    ranks = recording.node.gpus = 2
+    program = root.compile("collectives.cc", "rccl", recording.directory)
+    rank = shlex.join(map(str, root.command(program, "id")))
+    job = [f"RANK={i} {rank} & pid{i}=$!" for i in range(ranks)]
+    job += [f"wait $pid{i}" for i in range(ranks)]
+    on_loopback = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NCCL_RAS_ENABLE": "0"}
+    recording.run(
+        ["sh", "-ec", "\n".join(job)],
+        on_loopback | {"WORLD_SIZE": str(ranks)},
+        rendezvous=[f"ncclDevKernel={ranks}"],
+    )
+    recording.assert_ran("ncclDevKernel")
+    return f"{ranks} ranks"
+
+
+APPLICATIONS = {
+    "llama.cpp": Application(("llama.cpp-tools", "libggml0-backend-hip"), llama.serve),
+    "rocblas": Application(("librocblas5-bench",), _rocblas),
+    "rocfft": Application(("librocfft-dev", "libamdhip64-dev"), _rocfft),
+    "opencl": Application(("rocm-opencl-icd", "clpeak"), _opencl),
+    "rccl": Application(("librccl-dev",), _rccl),
+}
