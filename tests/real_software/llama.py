@@ -62,7 +62,7 @@ def _copy_coverage(capture: Capture) -> str:
 def _hip_version(root: DebianRoot) -> str:
     """Debian may have built the back end for an older HIP, which then runs on the newer ROCr."""
     linked = run("readelf", "--dynamic", root.find("usr/lib/*/ggml/backends*/libggml-hip.so"))
-    (name,) = re.findall(r"libamdhip64\.so\.\d+", linked)
+    name: str = re.findall(r"libamdhip64\.so\.\d+", linked)[0]
     return (root.libraries / name).resolve().name.removeprefix("libamdhip64.so.")
 
 
