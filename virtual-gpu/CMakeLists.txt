@@ -37,10 +37,12 @@ add_library(vgpu_driver STATIC
   device/rendezvous.cc
   device/runtime_kernels.cc
   device/sdma_queue.cc
+  driver/buffer_objects.cc
   driver/driver.cc
   driver/memory_manager.cc
   driver/queue_manager.cc
   driver/sampling_manager.cc
+  driver/shared_buffer.cc
   sqtt/token_buffer.cc
   sqtt/trace_log.cc
   sqtt/trace_unit.cc
@@ -53,6 +55,7 @@ target_link_libraries(vgpu_driver PUBLIC vgpu_node)
 
 add_library(vgpu_preload SHARED
   preload/device_hooks.cc
+  preload/drm_buffer_hooks.cc
   preload/drm_hooks.cc
   preload/file_hooks.cc
   preload/next_functions.cc

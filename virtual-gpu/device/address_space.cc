@@ -36,21 +36,36 @@ std::span<std::byte> GpuMemory::Bytes(uint64_t address, uint64_t size, const cha
 }
 
 void GpuMemory::Copy(uint64_t destination, uint64_t source, uint64_t size) const {
-  if (size == 0) return;
-  memmove(Bytes(destination, size, "a copy's destination").data(),
-          Bytes(source, size, "a copy's source").data(), size);
-  LeaveInCache(destination, size);
+  for (uint64_t done = 0; done < size;) {
+    const auto from = FirstPiece(source + done, size - done, "a copy's source");
+    const auto to = FirstPiece(destination + done, from.size(), "a copy's destination");
+    memmove(to.data(), from.data(), to.size());
+    LeaveInCache(destination + done, to.size());
+    done += to.size();
+  }
 }
 
 void GpuMemory::Fill(uint64_t destination, uint64_t size,
                      std::span<const std::byte> pattern) const {
-  if (size == 0) return;
-  if (pattern.empty()) Fault("a fill has an empty pattern");
-  std::byte* bytes = Bytes(destination, size, "a fill's destination").data();
-  uint64_t filled = std::min(size, pattern.size());
-  memmove(bytes, pattern.data(), filled);
-  for (; filled < size; filled *= 2) memcpy(bytes + filled, bytes, std::min(filled, size - filled));
-  LeaveInCache(destination, size);
+  if (size > 0 && pattern.empty()) Fault("a fill has an empty pattern");
+  for (uint64_t done = 0; done < size;) {
+    const auto to = FirstPiece(destination + done, size - done, "a fill's destination");
+    size_t filled = std::min(to.size(), pattern.size());
+    for (size_t i = 0; i < filled; ++i) to[i] = pattern[(done + i) % pattern.size()];
+    for (; filled < to.size(); filled *= 2) {
+      memcpy(&to[filled], to.data(), std::min(filled, to.size() - filled));
+    }
+    LeaveInCache(destination + done, to.size());
+    done += to.size();
+  }
+}
+
+std::span<std::byte> GpuMemory::FirstPiece(uint64_t address, uint64_t size,
+                                           const char* what) const {
+  if (const Allocation* allocation = Find(address, 1)) {
+    size = std::min(size, allocation->gpu_address + allocation->size - address);
+  }
+  return Bytes(address, size, what);
 }
 
 void GpuMemory::LeaveInCache(uint64_t address, uint64_t size) const {

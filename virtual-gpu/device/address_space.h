@@ -22,7 +22,7 @@ struct Allocation {
   bool coarse_grained = false;      // The host sees a GPU's writes only after a fence.
 };
 
-// A process's allocations, by GPU address.
+// What a process has mapped on any GPU, by GPU address.
 using AddressSpace = std::map<uint64_t, Allocation>;
 
 // Memory as one GPU sees it. Touching what is not mapped on that GPU is a fault.
@@ -52,6 +52,7 @@ class GpuMemory {
     return std::atomic_ref<T>(At<T>(address, what));
   }
 
+  // These two carry on from one allocation into the next, if there is no gap between them.
   void Copy(uint64_t destination, uint64_t source, uint64_t size) const;
   void Fill(uint64_t destination, uint64_t size, std::span<const std::byte> pattern) const;
   // Notes a write through the cache. Copy and Fill do so themselves.
@@ -60,6 +61,8 @@ class GpuMemory {
   const GpuIdentity& gpu() const { return gpu_; }
 
  private:
+  // As much of the range as lies in one allocation.
+  std::span<std::byte> FirstPiece(uint64_t address, uint64_t size, const char* what) const;
   [[noreturn]] void FaultMisaligned(uint64_t address, const char* what) const;
 
   const AddressSpace& space_;

@@ -29,6 +29,17 @@ TEST_F(GpuMemoryTest, FillRepeatsThePatternUpToTheEnd) {
   EXPECT_EQ(host, "xyzxyzxh");
 }
 
+TEST_F(GpuMemoryTest, CopiesAndFillsReachIntoAnAdjacentAllocation) {
+  std::string next = "ijklmnop";
+  space[kAddress + 8] = {kAddress + 8, reinterpret_cast<uint64_t>(next.data()), next.size(),
+                         /*mapped_on=*/1};
+  memory.Copy(kAddress, kAddress + 6, 4);
+  memory.Fill(kAddress + 6, 9, std::as_bytes(std::span("xyz", 3)));
+  EXPECT_EQ(host + next, "ghijefxyzxyzxyzp");
+  memory.Copy(kAddress + 7, kAddress, 3);
+  EXPECT_EQ(host + next, "ghijefxghiyzxyzp");
+}
+
 TEST_F(GpuMemoryTest, FindsOnlyWholeRangesOnItsOwnGpu) {
   EXPECT_TRUE(memory.Find(kAddress, host.size()));
   EXPECT_FALSE(memory.Find(kAddress - 1, 1));

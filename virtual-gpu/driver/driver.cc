@@ -60,12 +60,16 @@ Driver::Driver(const Node& node)
               .trace_units = TraceUnits(node),
               .waves = WaveLauncher(node)},
       sysfs_(node, device_.hardware),
-      memory_(device_, engine_, sysfs_),
+      memory_(device_, engine_, sysfs_, shared_buffers_),
+      buffer_objects_(device_, engine_, shared_buffers_),
       queues_(device_, engine_, sysfs_),
       sampling_(node, device_, engine_) {}
 
 int Driver::Ioctl(unsigned long request, void* argument) {
   if (!argument) return EFAULT;
+  if (request == DRM_IOCTL_AMDGPU_GEM_MMAP) {
+    return buffer_objects_.GetMmapOffset(As<drm_amdgpu_gem_mmap>(argument));
+  }
   // Only the number counts, as in the real driver: arguments have grown between versions.
   switch (_IOC_NR(request)) {
     case _IOC_NR(AMDKFD_IOC_GET_VERSION):
@@ -95,6 +99,17 @@ int Driver::Ioctl(unsigned long request, void* argument) {
       return memory_.SetMapped(As<kfd_ioctl_map_memory_to_gpu_args>(argument), true);
     case _IOC_NR(AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU):
       return memory_.SetMapped(As<kfd_ioctl_map_memory_to_gpu_args>(argument), false);
+
+    case _IOC_NR(kExportDmabuf):
+      return memory_.ExportDmabuf(As<ExportDmabufArgs>(argument));
+    case _IOC_NR(AMDKFD_IOC_GET_DMABUF_INFO):
+      return memory_.DescribeDmabuf(As<kfd_ioctl_get_dmabuf_info_args>(argument));
+    case _IOC_NR(AMDKFD_IOC_IMPORT_DMABUF):
+      return memory_.ImportDmabuf(As<kfd_ioctl_import_dmabuf_args>(argument));
+    case _IOC_NR(kIpcExport):
+      return memory_.ExportIpc(As<IpcExportArgs>(argument));
+    case _IOC_NR(kIpcImport):
+      return memory_.ImportIpc(As<IpcImportArgs>(argument));
 
     case _IOC_NR(AMDKFD_IOC_CREATE_QUEUE):
       return queues_.Create(As<kfd_ioctl_create_queue_args>(argument));
@@ -138,6 +153,9 @@ int Driver::Ioctl(unsigned long request, void* argument) {
 }
 
 void* Driver::Map(void* address, size_t size, int protection, int flags, uint64_t offset) {
+  if (SharedBuffers::IsMmapOffset(offset)) {
+    return memory_.MapForHost(address, size, protection, flags & MAP_FIXED, offset);
+  }
   // Private, so that a forked child cannot reach its parent's GPU.
   void* mapping = mmap(address, size, protection,
                        (flags & MAP_FIXED) | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -5,6 +5,7 @@
 
 #include "virtual-gpu/device/device.h"
 #include "virtual-gpu/device/engine.h"
+#include "virtual-gpu/driver/buffer_objects.h"
 #include "virtual-gpu/driver/memory_manager.h"
 #include "virtual-gpu/driver/queue_manager.h"
 #include "virtual-gpu/driver/sampling_manager.h"
@@ -13,7 +14,7 @@
 
 namespace rocprofd::vgpu {
 
-// What /dev/kfd is to one process. Thread-safe, and never destroyed.
+// What /dev/kfd and the render nodes are to one process. Thread-safe, and never destroyed.
 class Driver {
  public:
   // Takes the kernel rules, the queues' behaviour and the log from the environment.
@@ -26,6 +27,7 @@ class Driver {
   void* Map(void* address, size_t size, int protection, int flags, uint64_t offset);
 
   const Hardware& hardware() const { return device_.hardware; }
+  BufferObjects& buffer_objects() { return buffer_objects_; }
 
  private:
   int CheckGpu(uint32_t gpu_id) const;
@@ -34,7 +36,9 @@ class Driver {
   Device device_;
   ProcessEntry sysfs_;
   Engine engine_;
+  SharedBuffers shared_buffers_;
   MemoryManager memory_;
+  BufferObjects buffer_objects_;
   QueueManager queues_;
   SamplingManager sampling_;
 };

@@ -1,10 +1,13 @@
 #include "virtual-gpu/driver/memory_manager.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <span>
+#include <utility>
 
 namespace rocprofd::vgpu {
 namespace {
@@ -66,20 +69,25 @@ int MemoryManager::Allocate(kfd_ioctl_alloc_memory_of_gpu_args& args) {
 
   const auto paused = engine_.Pause();
   if (is_vram && args.size > FreeVram(*gpu)) return ENOMEM;
-  void* private_pages = is_private ? MapPrivatePages(args.size) : nullptr;
-  if (is_private && !private_pages) return ENOMEM;
+  Buffer buffer = {.gpu = gpu, .flags = args.flags, .vram_bytes = is_vram ? args.size : 0};
+  if (args.va_addr == 0) {
+    // It can be reached only by exporting it.
+    buffer.shared = shared_.Create(args.size, gpu->gpu_id, args.flags);
+    if (!buffer.shared) return ENOMEM;
+  } else {
+    buffer.private_pages = is_private ? MapPrivatePages(args.size) : nullptr;
+    if (is_private && !buffer.private_pages) return ENOMEM;
+    buffer.allocation = {.gpu_address = args.va_addr,
+                         .host_address = is_private
+                                             ? reinterpret_cast<uint64_t>(buffer.private_pages)
+                                         : is_user_memory ? args.mmap_offset
+                                                          : args.va_addr,
+                         .size = args.size,
+                         .coarse_grained = !is_coherent && !is_private};
+  }
   if (is_vram) SetVramUsed(*gpu, vram_used_[gpu->index] + args.size);
-  device_.address_space[args.va_addr] = {
-      .gpu_address = args.va_addr,
-      .host_address = is_private       ? reinterpret_cast<uint64_t>(private_pages)
-                      : is_user_memory ? args.mmap_offset
-                                       : args.va_addr,
-      .size = args.size,
-      .coarse_grained = !is_coherent && !is_private};
-  const uint32_t id = next_buffer_id_++;
-  args.handle = uint64_t{gpu->gpu_id} << kHandleGpuShift | id;
-  args.mmap_offset = id * kPageBytes;
-  buffers_[args.handle] = {args.va_addr, gpu, is_vram ? args.size : 0, private_pages};
+  args.mmap_offset = buffer.shared ? buffer.shared->mmap_offset() : next_buffer_id_ * kPageBytes;
+  args.handle = AddBuffer(std::move(buffer));
   return 0;
 }
 
@@ -87,14 +95,12 @@ int MemoryManager::Free(const kfd_ioctl_free_memory_of_gpu_args& args) {
   const auto paused = engine_.Pause();
   const auto entry = buffers_.extract(args.handle);
   if (!entry) return EINVAL;
-  const auto& [gpu_address, gpu, vram_bytes, private_pages] = entry.mapped();
+  const auto& [allocation, gpu, flags, vram_bytes, private_pages, shared] = entry.mapped();
   if (vram_bytes > 0) SetVramUsed(*gpu, vram_used_[gpu->index] - vram_bytes);
-  engine_.DetachDoorbellsAt(gpu_address);  // hsa_shut_down frees the doorbell pages.
-  if (const auto freed = device_.address_space.extract(gpu_address)) {
-    const Allocation& allocation = freed.mapped();
-    device_.dirty_pages.Forget(
-        {reinterpret_cast<std::byte*>(allocation.host_address), allocation.size});
-  }
+  engine_.DetachDoorbellsAt(allocation.gpu_address);  // hsa_shut_down frees the doorbell pages.
+  if (allocation.mapped_on.any()) device_.address_space.erase(allocation.gpu_address);
+  device_.dirty_pages.Forget(
+      {reinterpret_cast<std::byte*>(allocation.host_address), allocation.size});
   if (private_pages) munmap(private_pages, vram_bytes);
   return 0;
 }
@@ -103,14 +109,119 @@ int MemoryManager::SetMapped(kfd_ioctl_map_memory_to_gpu_args& args, bool mapped
   const auto paused = engine_.Pause();
   const auto buffer = buffers_.find(args.handle);
   if (buffer == buffers_.end() || args.n_devices == 0) return EINVAL;
-  const auto allocation = device_.address_space.find(buffer->second.gpu_address);
-  if (allocation == device_.address_space.end()) return EINVAL;
+  Allocation& allocation = buffer->second.allocation;
+  if (allocation.gpu_address == 0) return EINVAL;
   const auto* gpu_ids = reinterpret_cast<const uint32_t*>(args.device_ids_array_ptr);
   for (; args.n_success < args.n_devices; ++args.n_success) {
     const GpuIdentity* gpu = device_.hardware.FindGpu(gpu_ids[args.n_success]);
     if (!gpu) return EINVAL;
-    allocation->second.mapped_on[gpu->index] = mapped;
+    if (allocation.mapped_on.any()) device_.address_space.erase(allocation.gpu_address);
+    allocation.mapped_on[gpu->index] = mapped;
+    if (allocation.mapped_on.any()) device_.address_space[allocation.gpu_address] = allocation;
   }
+  return 0;
+}
+
+int MemoryManager::ExportDmabuf(ExportDmabufArgs& args) {
+  const auto paused = engine_.Pause();
+  std::shared_ptr<SharedBuffer> shared;
+  if (const int error = Share(args.handle, shared)) return error;
+  args.dmabuf_fd = shared->Export(args.open_flags & O_CLOEXEC);
+  return args.dmabuf_fd < 0 ? errno : 0;
+}
+
+int MemoryManager::DescribeDmabuf(kfd_ioctl_get_dmabuf_info_args& args) {
+  const auto paused = engine_.Pause();
+  const std::shared_ptr<SharedBuffer> shared = shared_.FromDescriptor(args.dmabuf_fd);
+  if (!shared) return EINVAL;
+  const SharedBuffer::Description description = shared->description();
+  args.size = shared->contents().size();
+  args.gpu_id = description.gpu_id;
+  args.flags = description.flags & (KFD_IOC_ALLOC_MEM_FLAGS_VRAM | KFD_IOC_ALLOC_MEM_FLAGS_GTT |
+                                    KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC);
+  const uint32_t room = std::exchange(args.metadata_size, description.metadata.size_metadata);
+  if (args.metadata_ptr == 0) return 0;
+  if (room < args.metadata_size) return EINVAL;
+  memcpy(reinterpret_cast<void*>(args.metadata_ptr), description.metadata.umd_metadata,
+         args.metadata_size);
+  return 0;
+}
+
+int MemoryManager::ImportDmabuf(kfd_ioctl_import_dmabuf_args& args) {
+  const auto paused = engine_.Pause();
+  uint64_t handle = 0;
+  const int error =
+      Import(shared_.FromDescriptor(args.dmabuf_fd), args.gpu_id, args.va_addr, handle);
+  args.handle = handle;
+  return error;
+}
+
+int MemoryManager::ExportIpc(IpcExportArgs& args) {
+  const auto paused = engine_.Pause();
+  std::shared_ptr<SharedBuffer> shared;
+  if (const int error = Share(args.handle, shared)) return error;
+  shared->description().runtime_flags = args.runtime_flags;
+  args.name = shared->ipc_name();
+  return 0;
+}
+
+int MemoryManager::ImportIpc(IpcImportArgs& args) {
+  const auto paused = engine_.Pause();
+  const std::shared_ptr<SharedBuffer> shared = shared_.FromIpcName(args.name);
+  if (const int error = Import(shared, args.gpu_id, args.gpu_address, args.handle)) return error;
+  args.mmap_offset = shared->mmap_offset();
+  args.runtime_flags = shared->description().runtime_flags;
+  return 0;
+}
+
+void* MemoryManager::MapForHost(void* address, size_t size, int protection, bool fixed,
+                                uint64_t offset) {
+  const auto paused = engine_.Pause();
+  const std::shared_ptr<SharedBuffer> shared = shared_.FromMmapOffset(offset);
+  if (!shared || size > shared->contents().size()) {
+    errno = EINVAL;
+    return MAP_FAILED;
+  }
+  const bool is_out_of_reach =
+      device_.hardware.small_bar && (shared->description().flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM);
+  return shared->Map(address, size, is_out_of_reach ? PROT_NONE : protection, fixed);
+}
+
+uint64_t MemoryManager::AddBuffer(Buffer buffer) {
+  const uint64_t handle = uint64_t{buffer.gpu->gpu_id} << kHandleGpuShift | next_buffer_id_++;
+  buffers_[handle] = std::move(buffer);
+  return handle;
+}
+
+int MemoryManager::Share(uint64_t handle, std::shared_ptr<SharedBuffer>& shared) {
+  const auto entry = buffers_.find(handle);
+  if (entry == buffers_.end()) return EINVAL;
+  Buffer& buffer = entry->second;
+  if (!buffer.shared) {
+    // The user's own pages and the doorbells are not the driver's to give away.
+    if (!(buffer.flags & (KFD_IOC_ALLOC_MEM_FLAGS_VRAM | KFD_IOC_ALLOC_MEM_FLAGS_GTT)))
+      return EPERM;
+    const Allocation& allocation = buffer.allocation;
+    buffer.shared = shared_.Create(allocation.size, buffer.gpu->gpu_id, buffer.flags);
+    if (!buffer.shared) return ENOMEM;
+    const std::span pages(reinterpret_cast<std::byte*>(allocation.host_address), allocation.size);
+    device_.dirty_pages.Forget(pages);
+    buffer.shared->Replace(pages);
+  }
+  shared = buffer.shared;
+  return 0;
+}
+
+// The memory still counts as the exporter's.
+int MemoryManager::Import(std::shared_ptr<SharedBuffer> shared, uint32_t gpu_id,
+                          uint64_t gpu_address, uint64_t& handle) {
+  const GpuIdentity* gpu = device_.hardware.FindGpu(gpu_id);
+  if (!shared || !gpu || gpu_address % kPageBytes != 0) return EINVAL;
+  const Allocation allocation = {
+      .gpu_address = gpu_address,
+      .host_address = reinterpret_cast<uint64_t>(shared->contents().data()),
+      .size = shared->contents().size()};
+  handle = AddBuffer({.allocation = allocation, .gpu = gpu, .shared = std::move(shared)});
   return 0;
 }
 

@@ -11,14 +11,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdarg>
 #include <exception>
+#include <map>
 #include <mutex>
 #include <new>
-#include <vector>
+#include <utility>
 
 #include "virtual-gpu/device/fault.h"
 #include "virtual-gpu/driver/driver.h"
@@ -34,30 +34,28 @@ namespace {
 class OpenDriver {
  public:
   explicit OpenDriver(const Node& node) : driver_(node) {
-    AddFile(node.Resolve(Node::kKfdDevice));
+    AddFile(node.Resolve(Node::kKfdDevice), nullptr);
     for (const GpuIdentity& gpu : driver_.hardware().gpus) {
-      AddFile(node.Resolve(Node::RenderDevice(gpu.render_minor)));
+      AddFile(node.Resolve(Node::RenderDevice(gpu.render_minor)), &gpu);
     }
   }
 
-  Driver* DriverBehind(int fd) {
+  DeviceFile FileBehind(int fd) {
     struct stat status;
-    if (fstat(fd, &status) != 0) return nullptr;
-    const FileId file = {status.st_dev, status.st_ino};
-    return std::ranges::find(files_, file) != files_.end() ? &driver_ : nullptr;
+    if (fstat(fd, &status) != 0) return {};
+    const auto file = gpu_by_file_.find({status.st_dev, status.st_ino});
+    return file == gpu_by_file_.end() ? DeviceFile() : DeviceFile{&driver_, file->second};
   }
 
  private:
-  using FileId = std::pair<dev_t, ino_t>;
-
-  void AddFile(const std::filesystem::path& path) {
+  void AddFile(const std::filesystem::path& path, const GpuIdentity* gpu) {
     struct stat status;
     if (stat(path.c_str(), &status) != 0) ThrowErrno("cannot find " + path.string());
-    files_.emplace_back(status.st_dev, status.st_ino);
+    gpu_by_file_[{status.st_dev, status.st_ino}] = gpu;
   }
 
   Driver driver_;
-  std::vector<FileId> files_;
+  std::map<std::pair<dev_t, ino_t>, const GpuIdentity*> gpu_by_file_;
 };
 
 std::mutex g_start_mutex;
@@ -70,14 +68,11 @@ void ForgetDriverInChild() {
   new (&g_start_mutex) std::mutex;
 }
 
-Driver* DriverBehind(int fd) {
-  OpenDriver* open_driver = g_open_driver;
-  return open_driver ? open_driver->DriverBehind(fd) : nullptr;
-}
-
 int Ioctl(int fd, unsigned long request, void* argument) {
   if (const auto result = RegisterFileIoctl(fd, request, argument)) return *result;
-  Driver* driver = _IOC_TYPE(request) == AMDKFD_IOCTL_BASE ? DriverBehind(fd) : nullptr;
+  const bool is_modelled =
+      _IOC_TYPE(request) == AMDKFD_IOCTL_BASE || request == DRM_IOCTL_AMDGPU_GEM_MMAP;
+  Driver* driver = is_modelled ? DeviceFileBehind(fd).driver : nullptr;
   if (!driver) return syscall(SYS_ioctl, fd, request, argument);
   try {
     const int error = driver->Ioctl(request, argument);
@@ -90,7 +85,7 @@ int Ioctl(int fd, unsigned long request, void* argument) {
 }
 
 void* Map(void* address, size_t size, int protection, int flags, int fd, off_t offset) {
-  if (Driver* driver = flags & MAP_ANONYMOUS ? nullptr : DriverBehind(fd)) {
+  if (Driver* driver = flags & MAP_ANONYMOUS ? nullptr : DeviceFileBehind(fd).driver) {
     return driver->Map(address, size, protection, flags, offset);
   }
   if (const auto bar = flags & MAP_ANONYMOUS ? std::nullopt : MapRegisterFile(fd, size))
@@ -99,6 +94,11 @@ void* Map(void* address, size_t size, int protection, int flags, int fd, off_t o
 }
 
 }  // namespace
+
+DeviceFile DeviceFileBehind(int fd) {
+  OpenDriver* open_driver = g_open_driver;
+  return open_driver ? open_driver->FileBehind(fd) : DeviceFile();
+}
 
 void StartDriver(const Node& node) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -1,4 +1,4 @@
-// Replaces the few libdrm functions that the runtimes call.
+// Replaces the few libdrm functions that the runtimes call on a device.
 
 #include <amdgpu.h>
 #include <fcntl.h>

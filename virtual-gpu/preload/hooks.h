@@ -7,6 +7,14 @@
 
 namespace rocprofd::vgpu {
 
+class Driver;
+
+struct DeviceFile {
+  Driver* driver = nullptr;  // Null unless it is /dev/kfd or a render node, in a GPU process.
+  const GpuIdentity* gpu = nullptr;  // Of a render node.
+};
+DeviceFile DeviceFileBehind(int fd);
+
 // The node that the launcher chose, or null if the library was loaded without it.
 const Node* CurrentNode();
 
