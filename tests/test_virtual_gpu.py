@@ -265,6 +265,24 @@ class TestSharedNode:
             bus = int(properties["location_id"]) >> 8
             assert pci[f"0000:{bus:02x}:00.0/product_name"] == ["Virtual gfx90a"]
 
+    @on(SYSTEM)
+    def test_drm_leads_to_the_same_devices(self, machine: Machine) -> None:
+        """It goes the way of rocm_smi, from the topology to a render node and on to its card."""
+
+        def read(*command: str) -> list[str]:
+            return machine.processes.run(machine.node.command(*command)).split()
+
+        machine.node.gpus = 2
+        program = machine.start("hsa_interactive", time="forever", ROCR_VISIBLE_DEVICES="1")
+        program.tell("submit relu 1")
+        properties = dict(map(str.split, machine.sysfs(f"{KFD}/topology/nodes/2")["properties"]))
+        render_node = f"renderD{properties['drm_render_minor']}"
+        assert read("ls", f"/sys/class/drm/{render_node}/device/drm") == ["card1", render_node]
+        (unique_id,) = read("cat", "/sys/class/drm/card1/device/unique_id")
+        assert int(unique_id, 16) == int(properties["unique_id"])
+        gauges = [f"/sys/class/drm/card{card}/device/gpu_busy_percent" for card in (0, 1)]
+        wait_until(lambda: read("cat", *gauges) == ["0", "100"])
+
     def test_a_process_is_listed_until_it_is_killed(self, machine: Machine) -> None:
         victim, survivor = machine.start("hsa_interactive"), machine.start("hsa_interactive")
         assert machine.gpu_processes() == {victim.pid, survivor.pid}

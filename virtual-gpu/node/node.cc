@@ -45,6 +45,7 @@ void Node::Populate(const Hardware& hardware) const {
   fs::create_directory_symlink("../../devices/virtual/kfd/kfd", Resolve("/sys/class/kfd/kfd"));
   WriteTopology(Resolve(kKfdSysfs) / "topology", hardware);
   WritePciDevices(Resolve("/sys/bus/pci/devices"), hardware);
+  WriteDrmClass(Resolve("/sys"), hardware);
   WriteRegisterFiles(*this, hardware);
 
   // rocminfo checks that the driver is loaded.

@@ -19,11 +19,13 @@ using Properties = std::vector<std::pair<std::string_view, uint64_t>>;
 
 constexpr uint32_t kCpuNode = 0;
 constexpr uint32_t kCpuMegahertz = 2000;
+constexpr uint32_t kMemoryMegahertz = 1600;
 constexpr uint32_t kFirstSimdId = 0x80001000;
 constexpr uint32_t kSimdIdsPerGpu = 0x100;
 constexpr uint64_t kHiveId = 0x68697665;  // "hive"
 constexpr uint32_t kPciBusShift = 8;
 constexpr uint32_t kPciAcceleratorClass = 0x038000;
+constexpr uint32_t kDrmMajor = 226;
 constexpr uint32_t kMicrowatts = 90'000'000;
 constexpr uint32_t kMillidegrees = 45'000;
 
@@ -103,7 +105,7 @@ void WriteMemoryBank(const fs::path& node, HeapType heap, uint64_t bytes) {
                                                     {"size_in_bytes", bytes},
                                                     {"flags", 0},
                                                     {"width", heap == kSystemHeap ? 64 : 4096},
-                                                    {"mem_clk_max", 1600}});
+                                                    {"mem_clk_max", kMemoryMegahertz}});
 }
 
 void WriteCpuNode(const fs::path& node, const Hardware& hardware) {
@@ -228,6 +230,12 @@ void WritePciDevices(const fs::path& directory, const Hardware& hardware) {
     WriteLine(device / "product_name", model.ProductName());
     WriteLine(device / "mem_info_vram_total", std::to_string(model.vram_bytes));
     WriteLine(device / "numa_node", std::to_string(kCpuNode));
+    WriteLine(device / "revision", "0x00");
+    WriteLine(device / "subsystem_vendor", "0x" + Hex(kAmdVendorId, /*digits=*/4));
+    WriteLine(device / "subsystem_device", "0x" + Hex(model.pci_device_id, /*digits=*/4));
+    // The levels of each clock, with a star at the one in use.
+    WriteLine(device / "pp_dpm_sclk", "0: " + std::to_string(kShaderMegahertz) + "Mhz *");
+    WriteLine(device / "pp_dpm_mclk", "0: " + std::to_string(kMemoryMegahertz) + "Mhz *");
     // These two stay empty: the preload works out what they say.
     WriteFile(device / "gpu_busy_percent", "");
     WriteFile(device / "mem_info_vram_used", "");
@@ -236,6 +244,21 @@ void WritePciDevices(const fs::path& directory, const Hardware& hardware) {
     WriteLine(hwmon / "power1_average", std::to_string(kMicrowatts));
     WriteLine(hwmon / "temp2_label", "junction");
     WriteLine(hwmon / "temp2_input", std::to_string(kMillidegrees));
+  }
+}
+
+void WriteDrmClass(const fs::path& sysfs, const Hardware& hardware) {
+  MakeDirectories(sysfs / "class/drm", kReadableDirectory);
+  for (const GpuIdentity& gpu : hardware.gpus) {
+    const fs::path device = fs::path("bus/pci/devices") / gpu.PciAddress();
+    for (const auto& [prefix, minor] :
+         {std::pair("card", gpu.index), std::pair("renderD", gpu.render_minor)}) {
+      const std::string name = prefix + std::to_string(minor);
+      const fs::path folder = device / "drm" / name;
+      WriteLine(sysfs / folder / "dev", std::to_string(kDrmMajor) + ":" + std::to_string(minor));
+      fs::create_directory_symlink("../../../" + gpu.PciAddress(), sysfs / folder / "device");
+      fs::create_directory_symlink("../.." / folder, sysfs / "class/drm" / name);
+    }
   }
 }
 

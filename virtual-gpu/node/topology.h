@@ -12,4 +12,7 @@ void WriteTopology(const std::filesystem::path& directory, const Hardware& hardw
 
 void WritePciDevices(const std::filesystem::path& directory, const Hardware& hardware);
 
+// The cards and render nodes, which lead to the PCI devices. `sysfs` is the folder that holds both.
+void WriteDrmClass(const std::filesystem::path& sysfs, const Hardware& hardware);
+
 }  // namespace rocprofd::vgpu

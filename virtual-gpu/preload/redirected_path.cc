@@ -18,10 +18,11 @@
 namespace rocprofd::vgpu {
 namespace {
 
-constexpr std::array<std::string_view, 10> kVirtualTrees = {Node::kKfdDevice,
+constexpr std::array<std::string_view, 11> kVirtualTrees = {Node::kKfdDevice,
                                                             "/dev/dri",
                                                             "/proc/modules",
                                                             "/sys/bus/pci/devices",
+                                                            "/sys/class/drm",
                                                             "/sys/class/kfd",
                                                             "/sys/devices/virtual/kfd",
                                                             "/sys/module/amdgpu",
