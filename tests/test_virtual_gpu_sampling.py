@@ -1,8 +1,15 @@
 """The virtual driver's PC sampling, and stochastic samples from the waves to the report."""
 
+import re
+import subprocess
+from collections import Counter
+
 import pytest
 
+from support.planted_kernel import assert_planted_shares
 from support.process import Processes
+from support.runtime import ROCM7, SYSTEM
+from support.sampling_lab import ALLOW_ALL
 from support.virtual_node import VirtualNode
 
 # Asks AMDKFD_IOC_PC_SAMPLE what the first GPU offers, and prints the version and the methods.
@@ -16,6 +23,27 @@ methods = [method for *_, method, unit in struct.iter_unpack("4Q2I", settings)][
 print(f"{version >> 16}.{version & 0xFFFF}", *methods)
 """
 
+# As Tensile writes them: with no .size. The code of each is three instructions and 16 bytes.
+SIZELESS_KERNEL = """
+.text
+.globl {name}
+.protected {name}
+.p2align 8
+.type {name},@function
+{name}:
+  s_mov_b32 s0, 0x12345
+  s_mov_b32 s1, 1
+  s_endpgm
+.p2alignl 6, 0xbf800000
+.rodata
+.p2align 6
+.amdhsa_kernel {name}
+  .amdhsa_next_free_sgpr 8
+  .amdhsa_next_free_vgpr 8
+  .amdhsa_accum_offset 8
+.end_amdhsa_kernel
+"""
+
 
 @pytest.mark.parametrize(
     "arch, chosen, answer",
@@ -27,3 +55,66 @@ def test_the_driver_reports_its_version_and_methods(
     node.arch = arch
     env = {"ROCPROFD_VGPU_SAMPLING_VERSION": chosen} if chosen else {}
     assert processes.run(node.command("/usr/bin/python3", "-c", QUERY), env) == f"{answer}\n"
+
+
+@pytest.mark.xfail(
+    reason="the agent takes Debian's ROCm 7, which gives its version as 1.1, for an older one",
+    strict=True,
+)
+def test_stochastic_samples_recover_the_planted_lines(lab, product, node):
+    node.arch = "gfx942"
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    program = lab.run(kernel, ROCM7.version)
+    flags = ["--pc-sampling", "--pc-sampling-method=stochastic"]
+    session = product.start(f"--pid={program.pid}", *flags)
+    lab.await_samples(session, 4000)
+    # Whether failed snapshots make the capture incomplete is not the subject here.
+    status = product.client("session", "stop", session).wait()
+    assert status in (0, 3)
+    capture = product.fetch(session, status=status)
+    program.finish()
+
+    # A failed snapshot has no PC, so one that was kept would lie outside the kernel.
+    found = product.json("annotate", capture.path, status=status)
+    (only,) = found["kernels"]
+    assert (only["name"], only["samples"]) == (kernel.name, found["samples"])
+    spots = only["instructions"]
+    assert [(int(spot["offset"], 16), spot["line"]) for spot in spots] == [
+        (spot.offset, spot.line) for spot in kernel.spots
+    ]
+    assert_planted_shares([spot["samples"] for spot in spots])
+    assert all(list(spot["stalls"]) == ["ALU_DEPENDENCY"] for spot in spots)
+    assert len(found["samples_by_xcc"]) == 8
+
+    rows = capture.rows("pc_sampling_stochastic")
+    assert len(rows) == found["samples"]
+    issued = [row for row in rows if row["Wave_Issued_Instruction"] == "1"]
+    assert len(issued) / len(rows) == pytest.approx(16 / 62, abs=0.05)
+    assert {row["Instruction_Type"].rsplit("_")[-1] for row in issued} == {"VALU"}
+    assert {row["Wave_Count"] for row in rows} == {"28"}
+
+    # Nothing is lost but the failed snapshots.
+    moments = sorted({int(row["Sample_Timestamp"]) for row in rows})
+    assert len(rows) / (len(moments) * 32) == pytest.approx(62 / 64, abs=0.02)
+
+    # 2^20 cycles of 1700 MHz, on a clock whose ticks are 40 ns.
+    ((usual_gap_ns, _),) = Counter(b - a for a, b in zip(moments, moments[1:])).most_common(1)
+    assert usual_gap_ns == pytest.approx(2**20 / 1.7, abs=80)
+
+
+@pytest.mark.parametrize("name", ["first", "last"])
+def test_a_kernel_without_a_size_has_waves_on_all_its_instructions(lab, product, tmp_path, name):
+    path = tmp_path / "sizeless.hsaco"
+    source = "".join(SIZELESS_KERNEL.format(name=each) for each in ("first", "last"))
+    assemble = ["clang-15", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-x", "assembler"]
+    subprocess.run([*assemble, "-", "-o", path], input=source.encode(), check=True)
+    symbols = subprocess.run(["readelf", "--dyn-syms", path], capture_output=True, text=True).stdout
+    assert re.search(rf" 0 FUNC .* {name}\n", symbols)
+
+    lab.start_daemon()
+    program = product.interactive(SYSTEM.program("hsa_interactive"), ["forever"])
+    program.tell(f"reload {path}", f"submit {name} 1")
+    (found,) = lab.annotate(lab.record(f"--pid={program.pid}"))["kernels"]
+    assert found["name"] == name
+    assert {int(spot["offset"], 16) for spot in found["instructions"]} == {0, 8, 12}

@@ -142,7 +142,7 @@ const std::map<std::string, void (*)(Bench&)> kHazards = {
      [](Bench& b) { CopyAsync(b, g_unpinned.data(), b.runtime.cpu(), b.vram, b.runtime.gpu()); }},
 
     {"odd-arguments", [](Bench& b) { DispatchWithArgumentsAt(b, 2); }},
-    // As LLVM's OpenMP runtime places those of a kernel that has one.
+    // As LLVM's OpenMP runtime does, which packs the blocks side by side.
     {"safe-packed-arguments", [](Bench& b) { DispatchWithArgumentsAt(b, 8); }},
 
     {"read-vram", [](Bench& b) { printf("%d\n", static_cast<int>(b.vram[0])); }},

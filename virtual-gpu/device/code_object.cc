@@ -21,14 +21,43 @@ std::span<const T> Table(Image image, uint64_t offset, uint64_t count) {
   return {reinterpret_cast<const T*>(image.data() + offset), count};
 }
 
-std::span<const Elf64_Dyn> DynamicSection(Image image) {
+std::span<const Elf64_Phdr> Segments(Image image) {
   const auto header = Table<Elf64_Ehdr>(image, 0, 1);
   if (header.empty() || memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return {};
-  for (const auto& segment : Table<Elf64_Phdr>(image, header[0].e_phoff, header[0].e_phnum)) {
+  return Table<Elf64_Phdr>(image, header[0].e_phoff, header[0].e_phnum);
+}
+
+std::span<const Elf64_Dyn> DynamicSection(Image image) {
+  for (const auto& segment : Segments(image)) {
     if (segment.p_type != PT_DYNAMIC) continue;
     return Table<Elf64_Dyn>(image, segment.p_vaddr, segment.p_memsz / sizeof(Elf64_Dyn));
   }
   return {};
+}
+
+bool IsPadding(uint32_t word) {
+  constexpr uint32_t kNop = 0xbf800000;
+  constexpr uint32_t kCodeEnd = 0xbf9f0000;
+  return word == 0 || word == kNop || word == kCodeEnd;
+}
+
+// Kernels written in assembly, as Tensile's are, often have no size. Such a one reaches to the next
+// symbol or the end of its segment, less the padding.
+uint64_t CodeBytes(Image image, std::span<const Elf64_Sym> symbols, uint64_t entry) {
+  uint64_t end = entry;
+  for (const auto& segment : Segments(image)) {
+    if (segment.p_type == PT_LOAD && entry - segment.p_vaddr < segment.p_memsz)
+      end = segment.p_vaddr + segment.p_memsz;
+  }
+  for (const auto& symbol : symbols) {
+    if (symbol.st_value == entry && symbol.st_size != 0) return symbol.st_size;
+    // A label without a type may be in the middle of a kernel.
+    if (symbol.st_value > entry && ELF64_ST_TYPE(symbol.st_info) != STT_NOTYPE)
+      end = std::min(end, symbol.st_value);
+  }
+  auto words = Table<uint32_t>(image, entry, (end - entry) / sizeof(uint32_t));
+  while (!words.empty() && IsPadding(words.back())) words = words.first(words.size() - 1);
+  return words.size_bytes();
 }
 
 std::optional<KernelSymbol> FindInImage(Image image, uint64_t descriptor) {
@@ -52,9 +81,8 @@ std::optional<KernelSymbol> FindInImage(Image image, uint64_t descriptor) {
     if (name.ends_with(kDescriptorSuffix)) {
       const uint64_t entry =
           descriptor + Table<KernelDescriptor>(image, descriptor, 1)[0].entry_offset;
-      const auto code = std::ranges::find(symbols, entry, &Elf64_Sym::st_value);
       return KernelSymbol{std::string(name.substr(0, name.size() - kDescriptorSuffix.size())),
-                          code == symbols.end() ? 0 : code->st_size};
+                          CodeBytes(image, symbols, entry)};
     }
   }
   return std::nullopt;
