@@ -392,6 +392,16 @@ class TestLauncher:
         assert launcher.wait() == 2
         assert "was made with --gpus 3" in launcher.stderr
 
+    def test_a_small_bar_node_has_no_rings_in_vram(
+        self, processes: Processes, node: VirtualNode
+    ) -> None:
+        node.small_bar = True
+        processes.run(node.command("true"))
+        node.small_bar, node.ring_in_vram = False, True
+        launcher = processes.spawn(node.command("true"))
+        assert launcher.wait() == 2
+        assert "could not write to a ring in VRAM" in launcher.stderr
+
 
 @on(ROCM6, ROCM7)  # ROCm 5.2 predates gfx942.
 def test_gfx942_runs_kernels_and_copies(machine, tmp_path):
