@@ -78,6 +78,7 @@ struct Options {
   uint64_t ring_bytes = 8 * kMB;     // For each recording thread.
   bool allow_bar_sampling = false;
   bool allow_kfd_sampling = false;
+  bool allow_vf_sampling = false;
   double sampling_cpu_percent = 2;  // Of one core, for each GPU whose registers are being read.
   ThreadTraceOptions thread_trace;
   FlightRecorderOptions flight_recorder;

@@ -13,8 +13,8 @@ import pytest
 from support.planted_kernel import PlantedKernel, assert_planted_shares
 from support.product import AGENT, CLIENT, count_samples
 from support.public_build import ALICE, BOB
-from support.runtime import skip_outside_ci
-from support.sampling_lab import ALLOW_ALL, DEBUGFS, ROCM5, ROCM6, busy_program
+from support.runtime import ROCM6, ROCM7, SYSTEM, on, skip_outside_ci
+from support.sampling_lab import ALLOW_ALL, DEBUGFS, busy_program
 from support.virtual_node import LAUNCHER, PRELOAD
 from support.waiting import wait_until
 
@@ -30,23 +30,24 @@ def is_sampling(process):
 
 
 @pytest.mark.parametrize(
-    "method, arch, version, removed",
+    "method, arch, rocm, removed",
     [
-        ("debugfs", "gfx90a", ROCM5, None),
-        ("debugfs", "gfx90a", ROCM6, "amdgpu_gprwave"),
-        ("debugfs", "gfx942", ROCM6, None),
-        ("pci_bar", "gfx90a", ROCM5, "amdgpu_regs2"),
+        ("debugfs", "gfx90a", SYSTEM, None),
+        ("debugfs", "gfx90a", ROCM7, "amdgpu_gprwave"),
+        ("debugfs", "gfx942", ROCM7, None),
+        ("pci_bar", "gfx90a", SYSTEM, "amdgpu_regs2"),
+        ("host_trap", "gfx90a", ROCM7, None),
+        ("host_trap", "gfx942", ROCM7, None),
         ("host_trap", "gfx90a", ROCM6, None),
-        ("host_trap", "gfx942", ROCM6, None),
     ],
 )
-def test_each_source_recovers_the_planted_lines(lab, node, method, arch, version, removed):
+def test_each_source_recovers_the_planted_lines(lab, node, method, arch, rocm, removed):
     node.arch = arch
     kernel = lab.kernel()
     if removed:
         lab.file(f"{DEBUGFS}/{removed}").unlink()
     lab.start_daemon(*ALLOW_ALL)
-    program = lab.run(kernel, version)
+    program = lab.run(kernel, rocm)
     samples = 700 if method == "pci_bar" else 2000  # Trapped accesses are slow.
     capture = lab.record(f"--pid={program.pid}", f"--pc-sampling-method={method}", samples=samples)
     program.finish()
@@ -78,17 +79,35 @@ def test_each_source_recovers_the_planted_lines(lab, node, method, arch, version
 
 
 @pytest.mark.parametrize(
-    "flags, version, chosen",
-    [(ALLOW_ALL, ROCM6, "host_trap every 1000 us"), (ALLOW_ALL, ROCM5, "debugfs"),
-     ((), ROCM6, "debugfs")],
+    "flags, rocm, chosen",
+    [(ALLOW_ALL, ROCM7, "host_trap every 1000 us"), (ALLOW_ALL, SYSTEM, "debugfs"),
+     ((), ROCM7, "debugfs")],
 )
-def test_picks_the_best_source_and_says_which(lab, product, flags, version, chosen):
+def test_picks_the_best_source_and_says_which(lab, product, flags, rocm, chosen):
     kernel = lab.kernel()
     lab.start_daemon(*flags)
-    program = lab.run(kernel, version)
+    program = lab.run(kernel, rocm)
     client = product.client("session", "start", f"--pid={program.pid}", "--pc-sampling")
     client.finish()
     assert client.stderr == f"rocprofctl: sampling PCs by {chosen}\n"
+
+
+def test_stochastic_samples_recover_the_planted_lines_and_say_why_waves_stall(lab, node):
+    """The device fails to take some, which is no loss."""
+    node.arch = "gfx942"
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    program = lab.run(kernel)
+    capture = lab.record(f"--pid={program.pid}")
+    program.finish()
+    lab.product.env["LD_LIBRARY_PATH"] = library_directory(busy_program(ROCM6))
+    found = lab.annotate(capture)
+    assert found["sampling"]["setting"]["method"] == "METHOD_STOCHASTIC"
+    kernel.assert_found_in(found["kernels"][0])
+    rows = capture.rows("pc_sampling_stochastic")
+    assert len(rows) == found["samples"]
+    assert {row["Wave_Issued_Instruction"] for row in rows} == {"0", "1"}
+    assert any(row["Stall_Reason"].endswith("ALU_DEPENDENCY") for row in rows)
 
 
 def test_annotate_and_the_exports_agree(lab, product, tmp_path):
@@ -189,7 +208,7 @@ def test_two_users_on_one_gpu_each_get_only_their_own(
 ):
     if os.geteuid() != 0:
         skip_outside_ci("acting as other users needs root")
-    program = busy_program(ROCM6)
+    program = busy_program(ROCM6)  # ROCm 7's dynamic loader is out of other users' reach.
     built = (LAUNCHER, CLIENT, program, AGENT, PRELOAD)
     launcher, client, busy, *_ = map(public_build.publish, built)
     env = product.env | public_build.publish_libraries(program)
@@ -241,10 +260,11 @@ def test_200_starts_and_stops_lose_nothing(lab, product, node, method):
     program.finish()
 
 
-def test_every_host_trap_arrives(lab, product, node):
+@on(ROCM6, ROCM7)
+def test_every_host_trap_arrives(lab, product, runtime):
     kernel = lab.kernel()
     lab.start_daemon(*ALLOW_ALL)
-    program = lab.run(kernel)
+    program = lab.run(kernel, runtime)
     for _ in range(3):  # The runtime's buffers are in another state after each.
         capture = lab.record("--pc-sampling-interval=1ms", samples=500)
         per_dispatch = Counter(row["Dispatch_Id"] for row in capture.rows("pc_sampling_host_trap"))
@@ -299,10 +319,12 @@ def test_the_bar_is_left_as_it_was_found(lab, product):
     assert product.processes.run(read) == "e0000000\n"
 
 
-def test_host_traps_leave_the_programs_memory_alone(lab):
+@on(ROCM6, ROCM7)
+def test_host_traps_leave_the_programs_memory_alone(lab, runtime):
+    """ROCm 6 clears memory beyond its buffer, and needs the agent's guard."""
     kernel = lab.kernel()
     lab.start_daemon(*ALLOW_ALL)
-    program = lab.run(kernel, env={"HSA_FORCE_FINE_GRAIN_PCIE": "1"})
+    program = lab.run(kernel, runtime, env={"HSA_FORCE_FINE_GRAIN_PCIE": "1"})
     program.tell("scatter")
     lab.record("--pc-sampling-method=host_trap", samples=100)
     program.finish()

@@ -2,12 +2,15 @@
 
 import fcntl
 import os
+import re
 import signal
+
+import pytest
 
 from support.product import DAEMON, READY
 from support.public_build import ALICE
-from support.runtime import skip_outside_ci
-from support.sampling_lab import ALLOW_ALL, DEBUGFS, ROCM5
+from support.runtime import ROCM6, SYSTEM, skip_outside_ci
+from support.sampling_lab import ALLOW_ALL, DEBUGFS
 from support.virtual_node import LAUNCHER, PRELOAD
 from support.waiting import wait_until
 
@@ -88,10 +91,66 @@ def test_host_traps_are_refused_without_a_large_bar(lab, product, node):
     program.finish()
 
 
+@pytest.mark.parametrize(
+    "arch, version, refused",
+    [
+        ("gfx90a", "0.0", {"host_trap": "0.1"}),
+        ("gfx90a", "0.1", {}),
+        ("gfx942", "0.2", {"host_trap": "0.3", "stochastic": "0.3"}),
+        ("gfx942", "1.2", {"stochastic": "1.3"}),
+        ("gfx942", "1.3", {}),
+    ],
+)
+def test_kfd_sampling_is_refused_on_a_driver_that_is_too_old_for_the_gpu(
+    lab, product, node, arch, version, refused
+):
+    node.arch = arch
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    lab.run(kernel, env={"ROCPROFD_VGPU_SAMPLING_VERSION": version})
+    lab.record("--pc-sampling-method=debugfs", samples=1)  # By now the agent has said what it has.
+    for method in ["host_trap"] + ["stochastic"] * (arch == "gfx942"):
+        flag = f"--pc-sampling-method={method}"
+        if method in refused:
+            assert re.search(f"version {version}, .* takes {refused[method]};", lab.refusal(flag))
+        else:
+            lab.record(flag, samples=10)
+
+
+def test_a_virtual_functions_registers_are_read_only_if_the_operator_allows_it(lab, product):
+    kernel = lab.kernel()
+    properties = lab.file("sys/devices/virtual/kfd/kfd/topology/nodes/1/properties")
+    properties.write_text(re.sub(r"device_id \d+", f"device_id {0x74B5}", properties.read_text()))
+    lab.start_daemon("--allow-bar-sampling")
+    program = lab.run(kernel)
+    for method in ("debugfs", "pci_bar"):
+        assert "--allow-vf-sampling" in lab.refusal(f"--pc-sampling-method={method}")
+    product.kill_daemon()
+    lab.start_daemon("--allow-vf-sampling")
+    wait_until(lambda: product.agent_state(program.pid) == "IDLE")
+    lab.record(samples=10)
+
+
+def test_a_table_of_vmids_without_a_valid_entry_is_named_if_waves_ran(lab, product):
+    kernel = lab.kernel()
+    lab.start_daemon()
+    idle = product.json("session", "start", "--pc-sampling", "--duration=50ms", "--wait", status=3)
+    assert idle["completeness"]["problems"] == []
+
+    # The virtual GPU serves the file that it found at first, and this one reads as zeros.
+    zeros = lab.file(f"{DEBUGFS}/zeros")
+    zeros.write_bytes(bytes(1 << 20))
+    zeros.replace(zeros.with_name("amdgpu_regs2"))
+    lab.run(kernel)
+    session = product.start("--pc-sampling")
+    wait_until(lambda: product.show(session)["pc_sampling"]["unattributed"] != "0", "a wave")
+    assert "had no valid entry" in product.error("session", "stop", session, status=3)
+
+
 def test_each_obstacle_has_its_own_error(lab, product):
     kernel = lab.kernel()
     lab.start_daemon()
-    lab.run(kernel, ROCM5)
+    lab.run(kernel, SYSTEM)
     for flags, status, words in [
         ("method=host_trap", 1, "--allow-kfd-sampling"),
         ("method=pci_bar", 1, "--allow-bar-sampling"),
@@ -134,7 +193,7 @@ def test_doctor_says_why_a_source_is_unavailable(lab, product, node):
     node.arch = "gfx942"
     kernel = lab.kernel()
     lab.start_daemon(*ALLOW_ALL)
-    lab.run(kernel)
+    lab.run(kernel, ROCM6)
     checks = {check["name"]: check for check in product.json("doctor")["checks"]}
     working = {name for name, check in checks.items() if check["result"] == "RESULT_OK"}
     assert {name for name in working if name.startswith("pc_sampling.")} == {

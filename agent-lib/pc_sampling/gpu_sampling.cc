@@ -1,15 +1,12 @@
 #include "agent-lib/pc_sampling/gpu_sampling.h"
 
-#include <fcntl.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstring>
 #include <vector>
 
 #include "agent-lib/log.h"
 #include "agent-lib/pc_sampling/overrun_guard.h"
+#include "agent-lib/pc_sampling/sampling_ioctl.h"
 #include "agent-lib/pc_sampling/trap_sample.h"
 #include "agent-lib/thread_state.h"
 
@@ -19,30 +16,6 @@ namespace {
 // The runtime adds a header, and rounds up to a page.
 constexpr size_t kBufferBytes = OverrunGuard::kHoleBytes - 2 * sizeof(TrapSample);
 constexpr size_t kLatencyUs = 1000;
-
-constexpr unsigned long kPcSampleIoctl = 0xC0204B85;
-constexpr uint32_t kCreate = 1;
-constexpr uint32_t kDestroy = 2;
-constexpr uint32_t kDriverHostTrap = 1;
-constexpr uint32_t kDriverStochastic = 2;
-
-struct DriverSetting {
-  uint64_t interval, min, max, flags;
-  uint32_t method, unit;
-};
-struct DriverRequest {
-  DriverSetting* setting;
-  uint32_t count, operation, gpu_id, trace_id, flags, version;
-};
-
-// Returns 0 or an errno value. A second descriptor leads to the same process in the driver.
-int AskDriver(DriverRequest& request) {
-  const int fd = open("/dev/kfd", O_RDWR | O_CLOEXEC);
-  if (fd < 0) return errno;
-  const int error = TEMP_FAILURE_RETRY(ioctl(fd, kPcSampleIoctl, &request)) == 0 ? 0 : errno;
-  close(fd);
-  return error;
-}
 
 std::string Explain(int error, const DriverSetting& in_use) {
   switch (error) {
@@ -65,11 +38,12 @@ std::string GpuSampling::Start() {
   const auto method = is_stochastic ? SamplingApi::kStochasticMethod : SamplingApi::kHostTrapMethod;
   const auto unit = is_stochastic ? SamplingApi::kCycles : SamplingApi::kMicroseconds;
   // The driver first: if it refuses the runtime's own request, that stays half set up.
-  DriverSetting setting{.interval = order_.interval,
-                        .method = is_stochastic ? kDriverStochastic : kDriverHostTrap,
-                        .unit = unit};
+  DriverSetting setting{
+      .interval = order_.interval,
+      .method = is_stochastic ? DriverSetting::kStochastic : DriverSetting::kHostTrap,
+      .unit = unit};
   DriverRequest request{
-      .setting = &setting, .count = 1, .operation = kCreate, .gpu_id = gpu_.gpu_id};
+      .setting = &setting, .count = 1, .operation = DriverRequest::kCreate, .gpu_id = gpu_.gpu_id};
   if (const int error = AskDriver(request)) return Explain(error, setting);
 
   SamplingApi::Handle handle = 0;
@@ -77,7 +51,7 @@ std::string GpuSampling::Start() {
       !guard.is_safe() ||
       api_.create_from_id(request.trace_id, gpu_.agent, method, unit, order_.interval, kLatencyUs,
                           kBufferBytes, OnData, this, &handle) != HSA_STATUS_SUCCESS) {
-    request.operation = kDestroy;
+    request.operation = DriverRequest::kDestroy;
     AskDriver(request);
     return "the runtime has no memory for samples, or the process already samples itself";
   }
@@ -110,7 +84,10 @@ void GpuSampling::OnData(void* self, size_t bytes, size_t lost, SamplingApi::Cop
     const bool is_gfx950 = run.gpu_.architecture == "gfx950";
     for (const TrapSample& raw : samples) {
       std::optional<rocprofd_pc_sample_t> sample = Decode(raw, method, is_gfx950);
-      if (!sample) continue;
+      if (!sample) {
+        --unwritten;  // The hardware fails to take a few at any interval, which loses nothing.
+        continue;
+      }
       sample->record.start_ns = sample->record.end_ns =
           run.devices_.SystemTicksToNs(raw.system_ticks);
       sample->gpu_id = run.gpu_.gpu_id;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent-lib/hsa/dispatch_table.h"
+#include "agent-lib/pc_sampling/sampling_api.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -20,6 +21,8 @@ bool IsFineGrained(uint64_t pool) {
 }  // namespace
 
 OverrunGuard::OverrunGuard(const Device& gpu) {
+  is_safe_ = IsRocm7OrLater();
+  if (is_safe_) return;
   const auto pool = std::ranges::find_if(gpu.pools, IsFineGrained);
   // If the pool is hidden, the application has nothing in it, and the buffer starts a new block.
   is_safe_ = pool == gpu.pools.end();

@@ -2,16 +2,55 @@
 
 #include <dlfcn.h>
 
+#include <cstdio>
+#include <string_view>
+
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/other_profilers.h"
+#include "agent-lib/pc_sampling/sampling_ioctl.h"
 
 namespace rocprofd::agent {
 namespace {
 
 constexpr uint32_t kHostTrap = 1U << ROCPROFD_SAMPLING_HOST_TRAP;
 constexpr uint32_t kStochastic = 1U << ROCPROFD_SAMPLING_STOCHASTIC;
-// ROCm 7.0's. Earlier runtimes list the method if the driver does, and then have no buffer for it.
-constexpr uint16_t kFirstMinorVersionWithStochastic = 18;
+
+// A driver offers a method on a GPU before it is safe there. These are the first versions of its
+// sampling that rocprofiler-sdk accepts.
+struct FirstSafeVersion {
+  std::string_view architecture;  // The beginning of its name.
+  uint32_t method;
+  uint32_t major, minor;
+};
+constexpr FirstSafeVersion kFirstSafeVersions[] = {{"gfx94", kStochastic, 1, 3},
+                                                   {"gfx95", kStochastic, 1, 4},
+                                                   {"gfx90a", kHostTrap, 0, 1},
+                                                   {"gfx94", kHostTrap, 0, 3},
+                                                   {"gfx95", kHostTrap, 1, 2}};
+
+void Limit(abi::SamplingState& state, uint32_t methods, const char* why) {
+  if ((state.methods & ~methods) != 0) abi::SetText(state.why_no_more_methods, why);
+  state.methods &= methods;
+}
+
+void LimitByDriverVersion(const Device& gpu, abi::SamplingState& state) {
+  DriverRequest query{.operation = DriverRequest::kQuery, .gpu_id = gpu.gpu_id};
+  if (AskDriver(query) != 0) return Limit(state, 0, "the driver does not say what it supports");
+  for (const FirstSafeVersion& first : kFirstSafeVersions) {
+    if (!gpu.architecture.starts_with(first.architecture) ||
+        query.version >= (first.major << 16 | first.minor)) {
+      continue;
+    }
+    char why[sizeof state.why_no_more_methods];
+    std::snprintf(why, sizeof why,
+                  "the driver's PC sampling is of version %u.%u, and %s on %s takes %u.%u; upgrade "
+                  "the amdgpu module",
+                  query.version >> 16, query.version & 0xffff,
+                  first.method == kHostTrap ? "host_trap" : "stochastic", gpu.architecture.c_str(),
+                  first.major, first.minor);
+    Limit(state, ~first.method, why);
+  }
+}
 
 // ROCr reads its sample buffer's header in VRAM from the host, and would crash the process.
 bool HostReachesVram(const Device& gpu, const Devices& devices) {
@@ -28,6 +67,15 @@ bool HostReachesVram(const Device& gpu, const Devices& devices) {
 }
 
 }  // namespace
+
+// The runtime's own version does not tell: Debian's build of 1.18 calls itself 1.1.
+bool IsRocm7OrLater() {
+  constexpr auto kAmdInterfaceMinorVersion = static_cast<hsa_system_info_t>(0x208);
+  constexpr uint16_t kThatOfRocm7 = 11;
+  uint16_t minor = 0;
+  NEXT(hsa_system_get_info)(kAmdInterfaceMinorVersion, &minor);
+  return minor >= kThatOfRocm7;
+}
 
 SamplingApi::SamplingApi(const std::string& library) {
   void* runtime = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
@@ -46,15 +94,11 @@ SamplingApi::SamplingApi(const std::string& library) {
 
 abi::SamplingState SamplingApi::Offer(const Devices& devices) const {
   abi::SamplingState state{.methods = kHostTrap | kStochastic};
-  auto limit = [&](uint32_t methods, const char* why) {
-    if ((state.methods & ~methods) != 0) abi::SetText(state.why_no_more_methods, why);
-    state.methods &= methods;
-  };
+  auto limit = [&](uint32_t methods, const char* why) { Limit(state, methods, why); };
   if (iterate_configuration == nullptr) limit(0, "its runtime is older than ROCm 6.2");
   if (const char* rival = OtherProfilers::WhoIsKnownToDrive()) limit(0, rival);
-  uint16_t minor = 0;
-  NEXT(hsa_system_get_info)(HSA_SYSTEM_INFO_VERSION_MINOR, &minor);
-  if (minor < kFirstMinorVersionWithStochastic) {
+  // Earlier runtimes list the method if the driver does, and then have no buffer for it.
+  if (!IsRocm7OrLater()) {
     limit(kHostTrap, "its runtime is older than ROCm 7.0, and has only host traps");
   }
   for (const Device& device : devices.all()) {
@@ -69,6 +113,7 @@ abi::SamplingState SamplingApi::Offer(const Devices& devices) const {
     };
     iterate_configuration(device.agent, add, &offered);
     limit(offered, "the driver does not offer it; that takes AMD's own amdgpu module (KFD 1.16)");
+    if (state.methods != 0) LimitByDriverVersion(device, state);
     if (!HostReachesVram(device, devices))
       limit(0, "the GPU has no large BAR; enable resizable BAR in the firmware");
   }

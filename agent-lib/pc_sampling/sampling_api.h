@@ -10,6 +10,9 @@
 
 namespace rocprofd::agent {
 
+// It has stochastic sampling, and keeps within its buffer of samples.
+bool IsRocm7OrLater();
+
 struct SamplingApi {
   enum Method : uint32_t { kHostTrapMethod = 0, kStochasticMethod = 1 };
   enum Unit : uint32_t { kMicroseconds = 0, kCycles = 1 };

@@ -7,6 +7,7 @@
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/log.h"
 #include "agent-lib/thread_trace/aqlprofile_api.h"
+#include "agent-lib/thread_trace/finish_at_exit.h"
 #include "agent-lib/thread_trace/pm4.h"
 #include "agent-lib/thread_trace/trace_programs.h"
 
@@ -18,13 +19,45 @@ using namespace aqlprofile;
 constexpr uint32_t kLengthMask = 0xfffff;
 // A stream this close to its region's end is the one that filled it.
 constexpr uint64_t kFullMarginBytes = abi::kTracePageBytes;
+constexpr char kUnversionedLibrary[] = "libhsa-amd-aqlprofile64.so";
+constexpr char kOtherRemedy[] = ", or start rocprofd with --att-packets builtin";
+
+// The library makes some static objects when it is loaded, and others when it is first used.
+constinit FinishAtExit g_before_the_library_ends;
+constinit FinishAtExit g_before_its_later_objects_end;
 
 template <typename Function>
 void Find(void* library, const char* name, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, name));
   if (function != nullptr) return;
-  throw std::runtime_error(std::string(kLibrary) + " lacks " + name +
-                           "; install a newer one, or start rocprofd with --att-packets builtin");
+  throw std::runtime_error(std::string(kLibrary) + " lacks " + name + "; install a newer one" +
+                           kOtherRemedy);
+}
+
+// At its first use the library opens itself by that name, and aborts the process if it cannot. Once
+// the name has been opened, it is found whoever asks.
+void OpenUnversionedName() {
+  if (dlopen(kUnversionedLibrary, RTLD_NOW) != nullptr) return;
+  // The runtime opens it for this table, and looks in its own folder too.
+  constexpr uint16_t kTableVersion = 2;
+  void* first_function = nullptr;
+  NEXT(hsa_system_get_major_extension_table)
+  (HSA_EXTENSION_AMD_AQLPROFILE, kTableVersion, sizeof first_function, &first_function);
+  if (dlopen(kUnversionedLibrary, RTLD_NOW | RTLD_NOLOAD) != nullptr) return;
+  throw std::runtime_error(std::string("aqlprofile would abort without ") + kUnversionedLibrary +
+                           "; install its development package, link that name to " + kLibrary +
+                           kOtherRemedy);
+}
+
+// The library lists the runtime's agents once, and crashes on any that came after hsa_shut_down.
+void CheckAgentIsKnown(hsa_agent_t gpu) {
+  static const auto* const kFirstDevices = new std::vector<Device>(g_runtime->devices.all());
+  auto is_it = [&](const Device& device) { return device.agent.handle == gpu.handle; };
+  if (std::ranges::any_of(*kFirstDevices, is_it)) return;
+  throw std::runtime_error(
+      std::string("aqlprofile cannot trace a program that has started HSA again since an earlier "
+                  "trace; restart it") +
+      kOtherRemedy);
 }
 
 // The one beside the runtime comes from the same release. It is never unloaded.
@@ -33,10 +66,11 @@ Api Load(const std::string& runtime_library) {
   void* library = dlopen(beside.c_str(), RTLD_NOW);
   if (library == nullptr) library = dlopen(kLibrary, RTLD_NOW);
   if (library == nullptr) {
-    throw std::runtime_error(
-        std::string(dlerror()) +
-        "; install ROCm's hsa-amd-aqlprofile, or start rocprofd with --att-packets builtin");
+    throw std::runtime_error(std::string(dlerror()) + "; install ROCm's hsa-amd-aqlprofile" +
+                             kOtherRemedy);
   }
+  OpenUnversionedName();
+  g_before_the_library_ends.Register();
   Api api{};
   Find(library, "aqlprofile_att_create_packets", api.create_packets);
   Find(library, "aqlprofile_att_codeobj_marker", api.codeobj_marker);
@@ -184,7 +218,11 @@ class AqlprofilePrograms final : public TracePrograms {
 std::unique_ptr<TracePrograms> MakeAqlprofilePrograms(const GpuAllocator& allocator,
                                                       const abi::TraceSettings& settings,
                                                       const std::string& runtime_library) {
-  return std::make_unique<AqlprofilePrograms>(Load(runtime_library), allocator, settings);
+  const Api api = Load(runtime_library);
+  CheckAgentIsKnown(allocator.gpu());
+  auto programs = std::make_unique<AqlprofilePrograms>(api, allocator, settings);
+  g_before_its_later_objects_end.Register();
+  return programs;
 }
 
 }  // namespace rocprofd::agent

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <thread>
 
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
+#include "agent-lib/thread_trace/finish_at_exit.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -17,14 +17,7 @@ constexpr uint64_t kMaxWaitToDeliverNs = 10 * abi::kNsPerSecond;
 constexpr uint64_t kMaxWaitToReturnNs = 6 * abi::kNsPerSecond;
 constexpr useconds_t kPollUs = 500;
 
-// Registered late so that it runs early, before the runtime's own destructors.
-void FinishAtExit() {
-  static std::atomic<pid_t> tracing_process = 0;
-  if (tracing_process.exchange(getpid()) != 0) return;
-  std::atexit([] {
-    if (tracing_process == getpid()) g_runtime->thread_traces.Finish();
-  });
-}
+constinit FinishAtExit g_before_the_runtime_ends;
 
 void AwaitAll(const std::vector<std::shared_ptr<LeasedGpu>>& leases,
               bool (LeasedGpu::*condition)() const, uint64_t max_wait_ns) {
@@ -42,7 +35,7 @@ void ThreadTraces::Accept(const abi::ThreadTraceOffer& offer, int memfd, Runtime
     LeasedGpu::SharedMemory shared = LeasedGpu::Map(memfd);
     if (shared == nullptr) return Log("cannot use the daemon's thread-trace memory");
     if (finished_) return shared->phase.store(abi::ThreadTraceMemory::Phase::kEnded);
-    FinishAtExit();
+    g_before_the_runtime_ends.Register();
     const auto lease = std::make_shared<LeasedGpu>(offer, std::move(shared), runtime);
     std::erase_if(leases_, [](const auto& old) { return old.expired(); });
     leases_.push_back(lease);

@@ -98,6 +98,8 @@ void AddSamplingFlags(CLI::App& app, Options& options) {
                "Offer host-trap and stochastic PC sampling, a beta that can freeze a GPU");
   app.add_flag("--allow-bar-sampling", options.allow_bar_sampling,
                "Offer PC sampling through the PCI BAR, which races the driver");
+  app.add_flag("--allow-vf-sampling", options.allow_vf_sampling,
+               "Read wave registers on virtual functions too, where that goes through firmware");
   app.add_option("--sampling-cpu-percent", options.sampling_cpu_percent,
                  "Of one core, for reading each sampled GPU's wave registers (2)")
       ->check(CLI::Range(0.1, 100.0));

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace rocprofd::daemon {
@@ -9,11 +11,21 @@ namespace {
 
 using v1::PcSampling;
 
+// Of the MI210, MI300X, MI308X, MI325X, MI300X HF, MI350X and MI355X. A guest has nothing else to
+// tell them by.
+constexpr uint32_t kVirtualFunctionIds[] = {0x7410, 0x74b5, 0x74b6, 0x74b9, 0x74bd, 0x75b0, 0x75b3};
+
+uint32_t PropertyOf(const v1::Gpu& gpu, const char* name) {
+  const auto found = gpu.properties().find(name);
+  return found == gpu.properties().end() ? 0 : found->second;
+}
+
+bool IsVirtualFunction(const v1::Gpu& gpu) {
+  return std::ranges::count(kVirtualFunctionIds, PropertyOf(gpu, "device_id")) != 0;
+}
+
 WaveLayout LayoutOf(const v1::Gpu& gpu) {
-  auto property = [&](const char* name) -> uint32_t {
-    const auto found = gpu.properties().find(name);
-    return found == gpu.properties().end() ? 0 : found->second;
-  };
+  auto property = [&](const char* name) { return PropertyOf(gpu, name); };
   WaveLayout layout{.gfx_version = property("gfx_target_version"),
                     .xccs = std::max(property("num_xcc"), 1U),
                     .arrays_per_engine = property("simd_arrays_per_engine"),
@@ -50,6 +62,11 @@ absl::Status SamplingSources::Check(SamplingMethod method, const v1::Gpu& gpu,
         "it races the driver, so the operator must start rocprofd with --allow-bar-sampling");
   }
   if (!IsKfdMethod(method)) {
+    if (IsVirtualFunction(gpu) && !options_.allow_vf_sampling) {
+      return absl::FailedPreconditionError(
+          "it is a virtual function, whose registers are reached through firmware that others "
+          "share, so the operator must start rocprofd with --allow-vf-sampling");
+    }
     RETURN_IF_ERROR(SamplerOf(method, gpu)->CheckDeadline());
     const auto check = method == PcSampling::METHOD_PCI_BAR ? CheckBarSource : CheckDebugfsSource;
     return check(LayoutOf(gpu));
@@ -77,7 +94,8 @@ std::shared_ptr<WaveSampler> SamplingSources::SamplerOf(SamplingMethod method, c
   const WaveLayout layout = LayoutOf(gpu);
   const auto open = method == PcSampling::METHOD_PCI_BAR ? OpenBarSource : OpenDebugfsSource;
   return sampler = std::make_shared<WaveSampler>(
-             layout, [=] { return open(layout); }, options_.sampling_cpu_percent / 100);
+             gpu.gpu_id(), layout, [=] { return open(layout); },
+             options_.sampling_cpu_percent / 100);
 }
 
 void SamplingSources::Diagnose(const v1::Node& node, std::span<const Producer* const> agents,

@@ -151,6 +151,8 @@ void SessionSampling::Drain(Deliver deliver) {
     for (const auto& sweep : *sweeps) {
       account_.set_slots_read(account_.slots_read() + sweep->slots_read);
       account_.set_unattributed(account_.unattributed() + sweep->unattributed);
+      gpu.found_owners |= sweep->found_owners;
+      gpu.found_ownerless_waves |= sweep->unattributed != 0;
       for (const Sweep::Sample& sample : sweep->samples) {
         deliver(*sweep->owners.at(sample.pasid),
                 {.record = {.size = sizeof(rocprofd_pc_sample_t),
@@ -169,6 +171,13 @@ void SessionSampling::Drain(Deliver deliver) {
 }
 
 void SessionSampling::End() {
+  for (const SampledGpu& gpu : gpus_) {
+    if (gpu.found_owners || !gpu.found_ownerless_waves) continue;
+    AddProblem(fmt::format(
+        "GPU {} ran waves, but its table of VMIDs (the ATC's) had no valid entry, so none could be "
+        "given to a process; use --pc-sampling-method host_trap.",
+        gpu.gpu_id));
+  }
   gpus_.clear();
   lease_ = nullptr;
 }

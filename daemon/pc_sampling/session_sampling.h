@@ -39,7 +39,7 @@ class SessionSampling {
   void Begin(uint64_t now_ns, abi::Probes& probes);
   // Passes on the samples that the daemon has read, of every process on the session's GPUs.
   void Drain(Deliver deliver);
-  // Lets go of the GPUs.
+  // Lets go of the GPUs, and owns up to those on which it could attribute no wave.
   void End();
 
   // Orders last a few seconds, so that agents stop by themselves if the daemon does not answer.
@@ -55,6 +55,8 @@ class SessionSampling {
     uint32_t gpu_id;
     std::shared_ptr<WaveSampler> sampler;
     std::optional<WaveSampler::Subscription> subscription;
+    bool found_owners = false;
+    bool found_ownerless_waves = false;
   };
 
   void AddProblem(const std::string& problem);

@@ -18,12 +18,13 @@ bool AreOneWave(const Wave& a, const Wave& b) {
 }  // namespace
 
 absl::StatusOr<Sweep> SweepSlots(WaveSource& source, const WaveLayout& layout, uint32_t max_slots,
-                                 uint64_t max_ns, std::mt19937& random) {
+                                 uint64_t max_ns, absl::FunctionRef<bool()> is_in_use,
+                                 std::mt19937& random) {
   Sweep sweep;
   ASSIGN_OR_RETURN(const WaveSource::PasidTable before, source.ReadPasidTable());
-  if (std::ranges::none_of(before, [&](uint32_t entry) { return layout.PasidIn(entry) != 0; })) {
-    return sweep;
-  }
+  auto is_valid = [&](uint32_t entry) { return layout.PasidIn(entry) != 0; };
+  sweep.found_owners = std::ranges::any_of(before, is_valid);
+  if (!sweep.found_owners && !is_in_use()) return sweep;
   std::uniform_int_distribution<uint32_t> any_slot(0, layout.SlotCount() - 1);
   for (const uint64_t start_ns = abi::BoottimeNs();
        sweep.slots_read < max_slots && abi::BoottimeNs() - start_ns < max_ns; ++sweep.slots_read) {
@@ -41,6 +42,7 @@ absl::StatusOr<Sweep> SweepSlots(WaveSource& source, const WaveLayout& layout, u
     }
   }
   ASSIGN_OR_RETURN(const WaveSource::PasidTable after, source.ReadPasidTable());
+  sweep.found_owners |= std::ranges::any_of(after, is_valid);
   sweep.unattributed += std::erase_if(sweep.samples, [&](const Sweep::Sample& sample) {
     return sample.pasid == 0 || before[sample.wave.vmid] != after[sample.wave.vmid];
   });

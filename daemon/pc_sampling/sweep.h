@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <random>
 #include <vector>
 
@@ -20,10 +22,14 @@ struct Sweep {
   uint64_t slots_read = 0;
   // Waves whose slot or VMID changed hands meanwhile. They could be anybody's, so nobody gets them.
   uint64_t unattributed = 0;
+  // Whether the PASID table named any process, before the sweep or after it.
+  bool found_owners = false;
 };
 
-// Reads random slots, until it has read `max_slots` or has taken `max_ns`.
+// Reads random slots, until it has read `max_slots` or has taken `max_ns`. While the PASID table is
+// empty no wave can be attributed, so it reads none unless the GPU `is_in_use` all the same.
 absl::StatusOr<Sweep> SweepSlots(WaveSource& source, const WaveLayout& layout, uint32_t max_slots,
-                                 uint64_t max_ns, std::mt19937& random);
+                                 uint64_t max_ns, absl::FunctionRef<bool()> is_in_use,
+                                 std::mt19937& random);
 
 }  // namespace rocprofd::daemon

@@ -33,14 +33,28 @@ struct ScriptedSource : WaveSource {
 
   Sweep Run() {
     std::mt19937 random(std::random_device{}());  // The script ignores the slot.
-    return SweepSlots(*this, Layout(90010), 10, ~uint64_t{0}, random).value();
+    return SweepSlots(
+               *this, Layout(90010), 10, ~uint64_t{0}, [&] { return is_in_use; }, random)
+        .value();
   }
 
   std::vector<uint32_t> vmids;
   PasidTable before = {0, 0, 0, kMapped | 7, kMapped | 9};
   PasidTable after = before;
   uint64_t reads = 0;
+  bool is_in_use = false;
 };
+
+TEST(Sweep, WavesAreCountedUnderATableWithoutAValidEntryIfTheGpuIsInUse) {
+  ScriptedSource source;
+  source.vmids = {3};
+  source.before = source.after = {0, 0, 0, 7};
+  source.is_in_use = true;
+  const Sweep sweep = source.Run();
+  EXPECT_FALSE(sweep.found_owners);
+  EXPECT_EQ(sweep.unattributed, 10U);
+  EXPECT_TRUE(sweep.samples.empty());
+}
 
 TEST(Sweep, WavesGoToTheirVmidsOwner) {
   ScriptedSource source;

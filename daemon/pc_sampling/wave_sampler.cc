@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/units.h"
+#include "daemon/node/gpu_processes.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {
@@ -20,6 +21,13 @@ constexpr uint64_t kMaxSweepNs = kMillisecond;
 constexpr uint64_t kMinPauseNs = 2 * kMillisecond;
 constexpr uint64_t kDeadlineNs = 2 * kSecond;
 constexpr uint64_t kMaxWaitForReleaseNs = 250 * kMillisecond;
+constexpr uint64_t kUsersLookPeriodNs = 100 * kMillisecond;
+
+bool AnyProcessHasQueuesOn(uint32_t gpu_id) {
+  return std::ranges::any_of(GpuProcesses(), [&](pid_t pid) {
+    return std::ranges::count(GpusOfProcess(pid), gpu_id) != 0;
+  });
+}
 
 absl::Status NoAnswer() {
   return absl::DeadlineExceededError("its registers did not answer within 2 s; it may be in reset");
@@ -97,12 +105,20 @@ absl::Status WaveSampler::SweepWhileWanted(std::unique_lock<std::mutex>& lock) {
   ASSIGN_OR_RETURN(const std::unique_ptr<WaveSource> source, open_());
   PasidOwners owners(layout_.pci_address);
   std::mt19937 random(std::random_device{}());
+  auto is_in_use = [this, in_use = false, next_look_ns = uint64_t{0}]() mutable {
+    if (const uint64_t now_ns = abi::BoottimeNs(); now_ns >= next_look_ns) {
+      next_look_ns = now_ns + kUsersLookPeriodNs;
+      in_use = AnyProcessHasQueuesOn(gpu_id_);
+    }
+    return in_use;
+  };
   for (bool wanted = true; wanted; lock.unlock()) {
     const uint64_t cpu_before_ns = abi::ReadNs(CLOCK_THREAD_CPUTIME_ID);
     busy_since_ns_ = abi::BoottimeNs();
     auto sweep = std::make_shared<OwnedSweep>();
-    ASSIGN_OR_RETURN(static_cast<Sweep&>(*sweep),
-                     SweepSlots(*source, layout_, kSlotsPerSweep, kMaxSweepNs, random));
+    ASSIGN_OR_RETURN(
+        static_cast<Sweep&>(*sweep),
+        SweepSlots(*source, layout_, kSlotsPerSweep, kMaxSweepNs, std::ref(is_in_use), random));
     busy_since_ns_ = 0;
     FindOwners(*sweep, owners);
     const double cpu_ns = abi::ReadNs(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;

@@ -42,8 +42,11 @@ class WaveSampler {
   };
 
   // `cpu_share` is of one core, from 0 to 1.
-  WaveSampler(WaveLayout layout, Opener open, double cpu_share)
-      : layout_(std::move(layout)), open_(std::move(open)), cpu_share_(cpu_share) {}
+  WaveSampler(uint32_t gpu_id, WaveLayout layout, Opener open, double cpu_share)
+      : gpu_id_(gpu_id),
+        layout_(std::move(layout)),
+        open_(std::move(open)),
+        cpu_share_(cpu_share) {}
 
   // Fails while the thread has been stuck on the GPU for too long. Never waits.
   absl::Status CheckDeadline() const;
@@ -52,6 +55,7 @@ class WaveSampler {
   void Run();
   absl::Status SweepWhileWanted(std::unique_lock<std::mutex>& lock);
 
+  const uint32_t gpu_id_;
   const WaveLayout layout_;
   const Opener open_;
   const double cpu_share_;

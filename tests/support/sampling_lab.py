@@ -5,17 +5,15 @@ from pathlib import Path
 from support.planted_kernel import PlantedKernel
 from support.process import Process
 from support.product import Capture, Environment, Json, Product
-from support.runtime import Runtime
+from support.runtime import ROCM7, Runtime
 from support.waiting import wait_until
 
-ROCM5 = "5.2.3"
-ROCM6 = "6.3.3"
 ALLOW_ALL = ("--allow-kfd-sampling", "--allow-bar-sampling")
 DEBUGFS = "sys/kernel/debug/dri/0000:11:00.0"
 
 
-def busy_program(version: str) -> Path:
-    return Runtime(version).require().program("hsa_busy")
+def busy_program(runtime: Runtime) -> Path:
+    return runtime.require().program("hsa_busy")
 
 
 class Lab:
@@ -35,11 +33,11 @@ class Lab:
     def run(
         self,
         kernel: PlantedKernel,
-        version: str = ROCM6,
+        runtime: Runtime = ROCM7,
         agent: bool = True,
         env: Environment | None = None,
     ) -> Process:
-        program = busy_program(version)
+        program = busy_program(runtime)
         if agent:
             process = self.product.spawn(program, kernel_times=["5ms"], env=env)
         else:

@@ -1,5 +1,6 @@
 """What the virtual GPU's trace hardware did, and a second reading of gfx9 streams."""
 
+import itertools
 import json
 import zlib
 from collections.abc import Iterator
@@ -61,5 +62,7 @@ def marked_code_objects(file: Path) -> list[tuple[int, bool]]:
     """The id in each marker, and whether it tells of an unload."""
     words = [token >> 32 for token in tokens(file, 2) if token >> 16 & 0xFFFF == _USER_DATA]
     assert words[0].to_bytes(4, "little") == b"\0ROC"
-    pairs = zip(words[2::2], words[3::2])
+    # aqlprofile puts its clock's rate between the version and the markers.
+    markers = list(itertools.dropwhile(lambda word: word & 0xFF != 4, words[2:]))
+    pairs = zip(markers[0::2], markers[1::2])
     return [(value >> 2, bool(value & 1)) for field, value in pairs if field == 4]
