@@ -7,6 +7,7 @@ import pytest
 from support import made_capture as made
 from support.made_capture import T0, MadeCapture, gpu_id, json_of, rocprofctl
 from support.record_kinds import Kind
+from support.scripted_agent import Unseen
 
 COOPERATIVE, REFUSED, SDMA = 1, 2, 3
 
@@ -30,11 +31,8 @@ def add_rank(capture, rank, pause=900):
     return process
 
 
-@pytest.mark.parametrize(
-    "loss",
-    ["GAP_UNTRACED_QUEUE", "GAP_UNKNOWN_PACKET", "GAP_UNKNOWN_RUNTIME", "GAP_TIMES_TAKEN", "drops"],
-)
-def test_the_gpus_of_a_process_that_lacks_dispatches_have_no_idle_time(capture, loss):
+@pytest.mark.parametrize("loss", [*Unseen.__members__, "drops"])
+def test_the_gpus_of_a_process_that_lacks_work_have_no_idle_time(capture, loss):
     blind, _ = add_rank(capture, 0), add_rank(capture, 1)
     if loss == "drops":
         blind.dropped[Kind.KERNEL_DISPATCH] = 1
@@ -69,7 +67,7 @@ def test_a_process_that_was_not_recorded_blinds_its_gpu_unless_it_is_filtered_ou
 def test_other_losses_leave_idle_time_alone(capture):
     process = add_rank(capture, 0)
     process.marker("step", 0, 1)
-    process.gaps, process.dropped[Kind.MARKER] = ["GAP_UNSEEN_COPIES"], 5
+    process.gaps, process.dropped[Kind.MARKER] = ["GAP_RANGE_ENDS_DROPPED"], 5
     process.add(Kind.QUEUE, 0, 0, queue_id=4, gpu_id=gpu_id(0), status=SDMA)
     path = capture.write()
     assert times_of(json_of("report", path, status=3)["gpus"])[0] == (400, 2700, 0)

@@ -26,7 +26,7 @@ bool TakesPart(const ProcessStatus& status) {
 bool HasUsedGpu(const ProcessStatus& status) {
   const v1::Work& work = status.work();
   return work.last_end_ns() != 0 || !work.queues().empty() || work.copies_in_flight() != 0 ||
-         status.HasUnseenWork();
+         !work.unseen().empty();
 }
 
 // A launcher or a helper inherits the rank of the process that does the work. After a daemon's

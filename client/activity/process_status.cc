@@ -70,10 +70,6 @@ bool IsStalled(State state) { return state > State::kDead && state <= State::kIn
 
 bool IsTimed(State state) { return state >= State::kBlocked && state <= State::kInKernel; }
 
-bool ProcessStatus::HasUnseenWork() const {
-  return !work().unseen().empty() || process().untraced_queues() != 0;
-}
-
 uint64_t ProcessStatus::AgeOf(uint64_t time_ns) const {
   const uint64_t now_ns = node->activity->node().clock().boottime_ns();
   return now_ns - std::min(now_ns, time_ns);
@@ -99,6 +95,8 @@ ProcessStatus Assess(const NodeAnswer& node, const Process& process, uint64_t th
                        .since_ns = std::max(moved_ns, work.traced_since_ns()),
                        .queue = QueueToBlame(work)};
   const bool is_recent = status.AgeOf(status.since_ns) < threshold_ns;
+  const bool may_have_worked =
+      !work.traced_from_start() || process.process().untraced_queues() != 0;
   if (process.state() == Process::STATE_ENDED) {
     status.state = EndedWell(process.ending()) ? State::kFinished : State::kDead;
     status.since_ns = process.ending().time_ns();
@@ -106,14 +104,14 @@ ProcessStatus Assess(const NodeAnswer& node, const Process& process, uint64_t th
     status.state = State::kNotRecorded;
   } else if (const std::optional<State> held = HeldState(process.state())) {
     status.state = *held;
-  } else if (status.HasUnseenWork()) {
+  } else if (!work.unseen().empty()) {
     // Only a kernel or a copy that stands still proves anything. Even a barrier may be waiting for
     // work that goes on unseen.
     if (!is_recent && process.state() == Process::STATE_ANSWERED) FindStall(status);
     if (status.state != State::kInKernel && status.state != State::kInCopy) {
       status.state = State::kUnseen;
     }
-  } else if (moved_ns == 0 && work.traced_from_start() && !process.process().has_rank()) {
+  } else if (moved_ns == 0 && !may_have_worked && !process.process().has_rank()) {
     status.state = State::kBystander;
   } else if (is_recent) {
     status.state =

@@ -57,7 +57,6 @@ struct ProcessStatus {
 
   const v1::Process& process() const { return activity->process(); }
   const v1::Work& work() const { return activity->work(); }
-  bool HasUnseenWork() const;
   uint64_t AgeOf(uint64_t time_ns) const;
   // The node's index of the GPU that it used last.
   std::optional<uint32_t> Gpu() const;

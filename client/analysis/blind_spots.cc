@@ -8,10 +8,9 @@
 namespace rocprofd::analysis {
 namespace {
 
-bool HidesDispatches(int gap) {
-  return (capture::KindsHiddenBy(gap) & abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH)) ||
-         gap == v1::GAP_NO_AGENT || gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_DISCONNECTED ||
-         gap == v1::GAP_CORRUPT_DATA;
+bool HidesWork(int gap) {
+  return capture::KindsHiddenBy(gap) != 0 || gap == v1::GAP_NO_AGENT ||
+         gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_DISCONNECTED || gap == v1::GAP_CORRUPT_DATA;
 }
 
 bool DroppedDispatches(const v1::KindCount& count) {
@@ -42,7 +41,7 @@ std::vector<uint32_t> GpusOf(const v1::Process& process, bool has_gap,
 BlindSpots FindBlindSpots(const CaptureView& view) {
   BlindSpots spots;
   for (const v1::ProcessAccount& account : view.reader().session().completeness().processes()) {
-    const bool has_gap = std::ranges::any_of(account.gaps(), HidesDispatches);
+    const bool has_gap = std::ranges::any_of(account.gaps(), HidesWork);
     if (!has_gap && std::ranges::none_of(account.counts(), DroppedDispatches)) continue;
     if (!view.Keeps(account.process())) continue;
     spots.process_keys.insert(account.process().key());

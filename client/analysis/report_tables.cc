@@ -51,7 +51,7 @@ void AddDoubts(const std::vector<GpuUse>& gpus, Section& section) {
   }
   if (!blind.empty()) {
     section.notes.push_back(
-        fmt::format("Kernels may have run unseen on GPU {}, so no time there counts as idle.",
+        fmt::format("Work may have run unseen on GPU {}, so no time there counts as idle.",
                     fmt::join(blind, ", ")));
   }
   if (unknown_ns != 0) {
