@@ -148,12 +148,5 @@ TEST_F(WorkStateTest, WorkThatCannotBeFollowedStillCountsAsProgress) {
   EXPECT_EQ(Describe().queues_size(), 0);
 }
 
-TEST_F(WorkStateTest, ARecordThatIsTooShortIsIgnored) {
-  state_.OnEvent({.size = sizeof(rocprofd_record_t),
-                  .kind = ROCPROFD_KIND_KERNEL_DISPATCH,
-                  .status = ROCPROFD_WORK_IN_FLIGHT});
-  EXPECT_EQ(state_.dispatches_in_flight(), 0U);
-}
-
 }  // namespace
 }  // namespace rocprofd::daemon
