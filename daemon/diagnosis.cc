@@ -138,7 +138,8 @@ void CheckThreadTrace(const v1::Node& node, abi::PacketSource packets, Checks& c
 std::string_view TestingOf(const std::string& library) {
   if (absl::StrContains(library, ".so.1.5.")) return "ROCm 5.2, which is tested";
   if (absl::StrContains(library, ".so.1.14.")) return "ROCm 6.3, which is tested";
-  return "its tables are known to the agent, but only ROCm 5.2 and 6.3 are tested";
+  if (absl::StrContains(library, ".so.1.18.")) return "ROCm 7, which is tested";
+  return "its tables are known to the agent, but only ROCm 5.2, 6.3 and 7 are tested";
 }
 
 void CheckProcesses(const Processes& processes, const Caller& caller, const Options& options,
