@@ -106,3 +106,19 @@ def test_without_the_unversioned_name_run_runs_its_command(product, program, fla
     run.finish(3)
     assert f"would abort without {UNVERSIONED}" in run.stderr
     assert len(product.node.dispatches()) == 2
+
+
+def test_a_program_that_has_restarted_the_runtime_since_a_trace_runs_on(product, program, linked):
+    """The library knows only the first runtime's GPUs, whose handles the second may have again."""
+    product.start_daemon()
+    process = product.interactive(program, env=linked)
+    problems = []
+    for _ in range(2):
+        session = product.start(f"--pid={process.pid}", *DISPATCH_MODE)
+        process.tell("dispatch relu 1")
+        problems.append(" ".join(product.await_end(session)["completeness"]["problems"]))
+        process.tell("restart")
+    process.finish()
+    assert problems[0] == ""
+    assert problems[1] == "" or "has started HSA again" in problems[1]
+    assert len(product.node.dispatches()) == 2

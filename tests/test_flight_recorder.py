@@ -13,7 +13,7 @@ from support.ground_truth import assert_equals_log
 from support.grpc_client import GrpcClient
 from support.product import AGENT, CLIENT, Capture
 from support.public_build import ALICE, BOB
-from support.runtime import DEFAULT, skip_outside_ci
+from support.runtime import DEFAULT, SYSTEM, skip_outside_ci
 from support.virtual_node import LAUNCHER, PRELOAD, VirtualNode
 from support.waiting import wait_until
 
@@ -304,7 +304,8 @@ class TestIsBounded:
         code = code_objects.assemble_recording(recording, tmp_path / "replay.hsaco")
         replay = DEFAULT.program("hsa_replay")
         product.spawn(replay, recording, code, kernel_times=["kernarg"], env=PATIENT).finish()
-        calls = Counter(snapshot(product, "--last", "1h").kernel_calls())
+        # The run has HIP's copy kernels, whose replayed arguments describe no copy.
+        calls = Counter(snapshot(product, "--last", "1h", "--kernel-trace").kernel_calls())
         assert (calls.total(), len(calls)) == (43_915, 80)
 
 
@@ -370,7 +371,7 @@ def test_another_user_gets_none_of_it(product, public_build):
         skip_outside_ci("acting as other users needs root")
     for built in (PRELOAD, AGENT, paths.TEST_PROGRAMS / "kernels.hsaco"):
         public_build.publish(built)
-    interactive = DEFAULT.program("hsa_interactive")
+    interactive = SYSTEM.program("hsa_interactive")
     launcher, client, program = map(public_build.publish, (LAUNCHER, CLIENT, interactive))
     product.node = VirtualNode(public_build.directory / "node")
     product.start_daemon(ON, "--snapshot-on-death")

@@ -20,7 +20,7 @@ from support.network import PASSWORD, BreakingLink, Sshd
 from support.planted_kernel import PlantedKernel
 from support.product import CLIENT
 from support.public_build import ALICE
-from support.runtime import SYSTEM, skip_outside_ci
+from support.runtime import DEFAULT, skip_outside_ci
 from support.thread_traces import logged_streams
 from support.tls_daemon import listening_port, serve_tls, tls_variables
 from support.waiting import wait_until
@@ -30,7 +30,7 @@ KB = 1 << 10
 
 
 def program(name):
-    return SYSTEM.program(name)
+    return DEFAULT.program(name)
 
 
 class Laptop:

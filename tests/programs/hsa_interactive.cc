@@ -5,11 +5,13 @@
 //   calls COUNT             calls hsa_queue_load_read_index_relaxed, which nothing else here does
 //   queue                   switches to a new queue; the old ones stay
 //   reload [PATH]           destroys the executable, and loads it again or loads another
+//   restart                 shuts the runtime down, and starts it again
 //   exit STATUS             exits without hsa_shut_down; the end of the input shuts down first
 
 #include <cstdlib>
 #include <deque>
 #include <iostream>
+#include <memory>
 #include <optional>
 #include <sstream>
 
@@ -79,10 +81,15 @@ class Interpreter {
 }  // namespace rocprofd::test
 
 int main() {
-  rocprofd::test::Interpreter interpreter;
+  auto interpreter = std::make_unique<rocprofd::test::Interpreter>();
   std::cout << "ready\n" << std::flush;
   for (std::string line; std::getline(std::cin, line);) {
-    interpreter.Execute(line);
+    if (line == "restart") {
+      interpreter = nullptr;  // First, or the runtime would still have a user.
+      interpreter = std::make_unique<rocprofd::test::Interpreter>();
+    } else {
+      interpreter->Execute(line);
+    }
     std::cout << "ok\n" << std::flush;
   }
 }

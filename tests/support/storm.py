@@ -29,6 +29,8 @@ _STEPS = 12
 _BLOWS = 24
 _PAUSE_SECONDS = 0.03
 _COUNTED_CALL = "hsa_queue_load_read_index_relaxed"
+# Debian's ROCm 7 says so at every shutdown, without the agent too.
+_RUNTIMES_OWN_WARNING = "Resource leak detected by SharedSignalPool"
 _SESSIONS = (
     "",
     "--sys-trace --arguments --policy=ring --buffer-size=32KB",
@@ -231,6 +233,8 @@ class _Round:
         for program in self.programs:
             made: Counter[tuple[int, int]] = Counter()
             for line in program.stderr.splitlines():
+                if _RUNTIMES_OWN_WARNING in line:
+                    continue
                 assert re.fullmatch(r"\d+ \d+ \d+", line), f"{program} complained: {line}"
                 pid, calls, dispatches = map(int, line.split())
                 made.update({(pid, Kind.HSA_CALL): calls, (pid, Kind.KERNEL_DISPATCH): dispatches})
