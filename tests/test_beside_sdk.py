@@ -110,6 +110,34 @@ def test_late_sessions_come_and_go(product, runtime, sdk):
 
 
 @on(ROCM7)
+@beside(states="idle", places="registered")
+def test_the_sdk_starts_and_stops_within_a_session(product, runtime, sdk):
+    product.start_daemon()
+    session = product.start(*WORK)
+    program = product.interactive(runtime.program("hsa_mixed_work"), env=sdk.variables())
+    profiled = []
+    for _ in range(2):
+        program.tell("round", "start")
+        earlier = len(product.node.dispatches())
+        program.tell("round", "stop")
+        profiled += product.node.dispatches()[earlier:]
+    program.finish()
+    capture = product.stop_and_fetch(session)
+    assert_equals_log(capture, product.node.dispatches())
+    assert len(capture.rows("memory_copy_trace")) == 5 * COPIES_IN_A_ROUND
+    assert_same_times(sdk.times("dispatch"), times_of(profiled))
+
+
+@on(ROCM7)
+@beside(states="tracing", places="registered")
+def test_a_runtime_that_starts_again_registers_again(product, runtime, sdk):
+    capture, _ = product.run(runtime.program("hsa_lifecycle"), flags=WORK, env=sdk.variables())
+    logged = product.node.dispatches()
+    assert_equals_log(capture, logged)
+    assert_sdk_saw(sdk, logged)
+
+
+@on(ROCM7)
 @beside(places="registered")
 def test_dispatches_that_share_a_signal_are_counted(product, runtime, sdk):
     capture, _ = product.run(

@@ -1,6 +1,8 @@
 // Prints "ready", and then "ok" for each line of its standard input, after a round of work that two
 // profilers can both time: no two dispatches or copies in flight share a signal. It makes one round
-// at the end of its input too.
+// at the end of its input too. The lines "start" and "stop" switch the SDK's tracing instead.
+
+#include <dlfcn.h>
 
 #include <cstring>
 #include <iostream>
@@ -80,6 +82,12 @@ class MixedWork {
   std::byte* device_ = runtime_.Allocate(runtime_.gpu(), kBytes);
 };
 
+void SwitchSdk(bool on) {
+  void* sdk = dlopen("librocprofiler-sdk.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  Require(sdk != nullptr, "the SDK is loaded");
+  reinterpret_cast<void (*)(bool)>(dlsym(sdk, "rocprofiler_stand_in_trace"))(on);
+}
+
 }  // namespace
 }  // namespace rocprofd::test
 
@@ -87,7 +95,11 @@ int main() {
   rocprofd::test::MixedWork work;
   std::cout << "ready\n" << std::flush;
   for (std::string line; std::getline(std::cin, line);) {
-    work.Round();
+    if (line == "start" || line == "stop") {
+      rocprofd::test::SwitchSdk(line == "start");
+    } else {
+      work.Round();
+    }
     std::cout << "ok\n" << std::flush;
   }
   work.Round();

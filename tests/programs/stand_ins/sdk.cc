@@ -8,7 +8,6 @@
 
 #include <fcntl.h>
 
-#include <atomic>
 #include <chrono>
 #include <cinttypes>
 #include <thread>
@@ -35,6 +34,19 @@ void AwaitRecords() {
   }
 }
 
+// HIP 7.2 frees a graph's last command on the runtime's handler thread, and crashes if exit() has
+// taken HIP apart by then. Intercept queues delay that thread enough to make it likely. The second
+// turn is for a handler that became due during the first.
+void AtExit() {
+  AwaitRecords();
+  for (int turn = 0; turn < 2; ++turn) {
+    ++g_unrecorded;
+    const auto arrive = [](void*) { --g_unrecorded; };
+    if (g_next.amd[kOnHandlerThread](arrive, nullptr) != HSA_STATUS_SUCCESS) arrive(nullptr);
+    AwaitRecords();
+  }
+}
+
 hsa_status_t ShutDown() {
   AwaitRecords();
   return g_next.core.hsa_shut_down_fn();
@@ -49,7 +61,7 @@ void Attach(HsaApiTable& root) {
   (Setting("STAND_IN_SDK_QUEUES") == "legacy" ? HookLegacyQueues : HookInlineQueues)(root);
   HookCopies(root);
   root.core_->hsa_shut_down_fn = ShutDown;
-  atexit(AwaitRecords);
+  atexit(AtExit);
 }
 
 }  // namespace
@@ -71,6 +83,13 @@ void RecordCopy(hsa_signal_t signal) {
 extern "C" bool OnLoad(HsaApiTable* root, uint64_t, uint64_t, const char* const*) {
   Attach(*root);
   return true;
+}
+
+// For a program to call while none of its threads submits, as torch.profiler starts and stops.
+extern "C" void rocprofiler_stand_in_trace(bool on) {
+  AwaitRecords();
+  CatchUpWithQueues();
+  g_tracing = on;
 }
 
 }  // namespace rocprofd::stand_in::sdk

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "tests/programs/stand_ins/tables.h"
 
 // What the parts of the stand-in for rocprofiler-sdk share.
@@ -7,7 +9,7 @@ namespace rocprofd::stand_in::sdk {
 
 inline SavedTables g_next;
 // Otherwise it is idle, as in a PyTorch that nobody profiles: it hooks all the same functions.
-inline bool g_tracing = false;
+inline std::atomic<bool> g_tracing = false;
 
 // Each call of WorkBegins is answered by one of the two others, once the work has ended.
 void WorkBegins();
@@ -17,6 +19,8 @@ void RecordCopy(hsa_signal_t signal);
 void HookLegacyQueues(HsaApiTable& root);
 void HookInlineQueues(HsaApiTable& root);
 void HookCopies(HsaApiTable& root);
+// While it was idle, the inline mode's own indices stood still.
+void CatchUpWithQueues();
 
 inline hsa_packet_type_t TypeOf(uint16_t header) {
   return static_cast<hsa_packet_type_t>(header & ((1 << HSA_PACKET_HEADER_WIDTH_TYPE) - 1));

@@ -138,6 +138,8 @@ void StoreSignal(hsa_signal_t signal, hsa_signal_value_t value) {
   Batch batch = Publish(*queue);
   if (queue->published > 0) (g_next.core.*kFunction)(signal, queue->published - 1);
   if (batch.dispatches.empty()) return;
+  static std::once_flag started;
+  std::call_once(started, [] { std::thread(FinishBatches).detach(); });
   const std::lock_guard lock(g_mutex);
   g_new_batches.push_back(std::move(batch));
 }
@@ -219,7 +221,16 @@ void HookInlineQueues(HsaApiTable& root) {
   HOOK(StoreSignal, signal_silent_store_screlease);
 #undef HOOK
 
-  if (g_tracing) std::thread(FinishBatches).detach();
+  // The runtime may be starting for a second time, and then the signals of the first are gone.
+  const std::lock_guard lock(g_mutex);
+  g_free_signals.clear();
+}
+
+void CatchUpWithQueues() {
+  const std::lock_guard lock(g_mutex);
+  for (const auto& [handle, queue] : g_queues) {
+    queue->reserved = queue->published = queue->real.write_dispatch_id;
+  }
 }
 
 }  // namespace rocprofd::stand_in::sdk

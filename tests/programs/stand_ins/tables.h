@@ -40,6 +40,7 @@ inline constexpr AmdSlot<decltype(hsa_amd_profiling_async_copy_enable)> kProfile
 inline constexpr AmdSlot<decltype(hsa_amd_profiling_get_dispatch_time)> kDispatchTime{4};
 inline constexpr AmdSlot<decltype(hsa_amd_profiling_get_async_copy_time)> kCopyTime{5};
 inline constexpr AmdSlot<decltype(hsa_amd_signal_async_handler)> kOnSignal{7};
+inline constexpr AmdSlot<decltype(hsa_amd_async_function)> kOnHandlerThread{8};
 inline constexpr AmdSlot<decltype(hsa_amd_memory_async_copy)> kCopy{15};
 inline constexpr AmdSlot<hsa_status_t(void*, hsa_agent_t, const void*, hsa_agent_t, size_t,
                                       uint32_t, const hsa_signal_t*, hsa_signal_t, uint32_t, bool)>
