@@ -194,7 +194,7 @@ def assert_traced(product, capture):
 def sample(lab, runtime, env):
     kernel = lab.kernel()
     lab.start_daemon(*ALLOW_ALL)
-    return lab.run(kernel, runtime.version, env=env)
+    return lab.run(kernel, runtime, env=env)
 
 
 def assert_sampled(lab):
