@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from support import made_capture as made
+from support.grpc_client import GrpcClient
 from support.prometheus import get, parse_metrics, values
 from support.record_kinds import Kind
 from support.runtime import DEFAULT
@@ -125,7 +126,7 @@ def test_the_metrics_count_processes_with_unseen_work(product, agent):
     wait_until(lambda: unseen() == [1], "the unseen work")
 
 
-def test_a_fill_that_a_kernel_makes_is_blamed_once_and_recorded_as_both(product, agent):
+def test_a_fill_that_a_kernel_makes_is_blamed_once_and_recorded_as_both(product, agent, stubs):
     session = product.start(DISPATCHES, COPIES)
     agent.dispatch(7)
     agent.copy(1, dispatch=7, operation=made.FILL_DEVICE)
@@ -137,6 +138,9 @@ def test_a_fill_that_a_kernel_makes_is_blamed_once_and_recorded_as_both(product,
     agent.complete(Kind.MEMORY_COPY, 1)
     (fill,) = product.stop_and_fetch(session).rows("memory_copy_trace")
     assert (fill["Direction"], fill["Dispatch_Id"]) == ("MEMORY_FILL_DEVICE", "7")
+    responses = GrpcClient(product).call("FetchRecords", id=session)
+    (fill,) = (each for batch in responses for each in batch.records if each.HasField("copy"))
+    assert (fill.name, fill.copy.bytes, fill.copy.dispatch_id) == ("MEMORY_FILL_DEVICE", 4096, 7)
 
 
 @pytest.mark.parametrize("kind, size", [(Kind.MEMORY_COPY, 48), (Kind.MARKER, 64), (31, 0)])
