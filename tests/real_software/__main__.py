@@ -9,24 +9,22 @@ import time
 import traceback
 from pathlib import Path
 
-from real_software.applications import APPLICATIONS, Application
+from real_software.applications import APPLICATIONS
 from real_software.debian_root import DebianRoot
 from real_software.recording import Recording
 from support.environment import isolate_environment
 from support.product import CLIENT
 
 
-def _check(name: str, application: Application) -> bool:
+def _check(name: str, root: DebianRoot) -> bool:
     directory = Path(tempfile.mkdtemp(prefix=f"rocprofd-{name}-"))
-    versions = "not installed"
+    versions = root.versions()
+    began = time.monotonic()
     try:
-        root = DebianRoot.install(name, application.packages)
-        versions = root.versions()
-        began = time.monotonic()
         with Recording(directory, root) as recording:
-            remark = application.run(recording)
+            remark = APPLICATIONS[name].run(recording)
             counts = recording.compare_with_log()
-    except (AssertionError, OSError, subprocess.CalledProcessError):
+    except (AssertionError, OSError):
         traceback.print_exc()
         print(f"{name}: FAILED; its files are in {directory} ({versions})", flush=True)
         return False
@@ -44,8 +42,12 @@ def main() -> int:
         parser.error(f"{unknown} is none of {', '.join(APPLICATIONS)}")
     if not CLIENT.exists():
         parser.error(f"there is no {CLIENT}; build first")
-    isolate_environment()
-    results = [_check(name, APPLICATIONS[name]) for name in names]
+    try:
+        roots = {name: DebianRoot.install(name, APPLICATIONS[name].packages) for name in names}
+    except subprocess.CalledProcessError:
+        return 1  # scripts/debian-root has said why.
+    isolate_environment()  # Only now, since it also keeps programs from looking up hosts.
+    results = [_check(name, root) for name, root in roots.items()]
     return 0 if all(results) else 1
 
 

@@ -62,4 +62,4 @@ class Recording:
         assert_equals_log(self.capture, logged)
         kernels = len({dispatch.kernel for dispatch in logged})
         copies = len(self.capture.rows("memory_copy_trace"))
-        return f"{len(logged):,} dispatches of {kernels} kernels, {copies:,} copies and fills"
+        return f"dispatches {len(logged):,}; kernels {kernels}; copies and fills {copies:,}"
