@@ -10,6 +10,7 @@
 
 #include <chrono>
 #include <cinttypes>
+#include <string>
 #include <thread>
 
 #include "tests/programs/stand_ins/register.h"
@@ -55,7 +56,7 @@ hsa_status_t ShutDown() {
 void Attach(HsaApiTable& root) {
   g_next.CopyFrom(root);
   g_tracing = Setting("STAND_IN_SDK_STATE") == "tracing";
-  g_records = open(Setting("STAND_IN_SDK_RECORDS").data(),
+  g_records = open(std::string(Setting("STAND_IN_SDK_RECORDS")).c_str(),
                    O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
   Must(g_records >= 0 ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_FILE);
   (Setting("STAND_IN_SDK_QUEUES") == "legacy" ? HookLegacyQueues : HookInlineQueues)(root);
