@@ -175,6 +175,7 @@ void Agent::Serve() {
     if (owes_trace_notice_) TellIfOrphanedTracesEnded();
     tick_ms = owes_trace_notice_ ? kRecordingTickMs : kIdleTickMs;
     if (g_probes.WantsAnything()) {
+      if (SharedRegion* region = g_region) region->FaultInPagesAhead();
       const bool code_waits = !TheCodeSender().Send();
       const bool catalog_waits = !catalog_.Send() || code_waits;
       tick_ms = Harvest(/*last_look=*/false) || catalog_waits ? kBusyTickMs : kRecordingTickMs;
@@ -223,6 +224,7 @@ bool Agent::Configure(const abi::Configure& configure) {
   if (too_large_) return socket_.Send(abi::Configured{.sequence = configure.sequence});
   if (g_region == nullptr) return false;
   if (configure.probes.kinds != 0) {
+    if (!g_probes.WantsAnything()) g_region.load()->OnRecordingBegins();
     // Names go before the records that need them.
     catalog_.StartSending(*g_region);
     for (int ms = 0; !catalog_.Send() && ms < kMaxCatalogWaitMs; ++ms) usleep(1000);

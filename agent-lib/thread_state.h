@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "agent-lib/prefetch.h"
 #include "agent-lib/transport/shared_region.h"
 
 namespace rocprofd::agent {
@@ -26,6 +27,7 @@ struct ThreadState {
   // The first slot that it has reserved since it last rang that queue's doorbell.
   const void* unrung_queue = nullptr;
   uint64_t unrung_index = 0;
+  const void* queue_being_destroyed = nullptr;
 
   uint32_t range_depth = 0;
   uint64_t* range_ids = nullptr;  // By depth, from calloc().
@@ -84,6 +86,24 @@ template <typename Record>
   }
   const Record copy = record;  // So that `record` need never leave its registers.
   return WriteOrDrop(reinterpret_cast<const rocprofd_record_t&>(copy));
+}
+
+// The same for a large record, which `fill` writes straight into the ring. Building it on the stack
+// and copying it would stall on every field that is narrower than the copy's loads.
+template <typename Record, typename Fill>
+[[gnu::always_inline]] inline void EmitInPlace(Fill fill) {
+  constexpr size_t kPrefetchBytes = 1024;
+  char* place = g_thread.ring.Peek(sizeof(Record));
+  if (place != nullptr && g_thread.region == g_region.load(std::memory_order_relaxed)) [[likely]] {
+    for (size_t line = 0; line < sizeof(Record); line += abi::kCacheLine) {
+      PrefetchToWrite(place + kPrefetchBytes + line);
+    }
+    fill(*reinterpret_cast<Record*>(place));
+    return g_thread.ring.Commit(sizeof(Record));
+  }
+  Record record;
+  fill(record);
+  WriteOrDrop(reinterpret_cast<const rocprofd_record_t&>(record));
 }
 
 // For the agent's own thread, which must not find the rings all taken.

@@ -79,8 +79,14 @@ class Series:
 class Rig(Product):
     """`effort` scales the amount of work, and is 1 for figures worth keeping."""
 
-    def __init__(self, directory: Path, runtimes: Sequence[Runtime], effort: float) -> None:
-        super().__init__(directory, UnloggedNode(directory / "node"), Processes())
+    def __init__(
+        self,
+        directory: Path,
+        runtimes: Sequence[Runtime],
+        effort: float,
+        node_type: type[VirtualNode] = UnloggedNode,
+    ) -> None:
+        super().__init__(directory, node_type(directory / "node"), Processes())
         self.runtimes = runtimes
         self.effort = effort
 

@@ -136,6 +136,10 @@ class TestTheCommand:
         assert "debugfs" in listed and "test_harmlessness.py" in listed
         assert not re.search("host_trap|pci_bar|has_waves|test_virtual_gpu|TheCommand", listed)
 
+    def test_measures_what_tracing_costs_back_to_back_kernels(self, processes, tmp_path):
+        table = self.run(processes, tmp_path, "--cost")
+        assert re.search(r"A traced back-to-back kernel .* no agent .* 64,512 recorded, 0 d", table)
+
     def test_says_when_there_is_no_gpu(self, processes):
         if Path("/dev/kfd").exists():
             pytest.skip("this machine has a GPU")

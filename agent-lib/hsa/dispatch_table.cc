@@ -85,6 +85,9 @@ void ReadDispatchTables(const TableLayout& layout) {
     if (slot != nullptr && IsOurs(*slot, function.id)) continue;
     g_next[function.id] = g_hook_or_next[function.id] = slot != nullptr ? *slot : nullptr;
     if (EarlyWrapperOf(function.id)) g_below_later_tools[function.id == kStores[1]] = nullptr;
+    if (function.id == abi::id::hsa_queue_load_write_index_scacquire) {
+      g_load_device_write_index = NEXT(hsa_queue_load_write_index_scacquire);
+    }
   }
 }
 
@@ -113,6 +116,13 @@ void InstallProducerWrappers(const TableLayout& layout) {
     }
     __atomic_store_n(slot, WrapperOf(function.id), __ATOMIC_RELEASE);
   }
+}
+
+void HookAboveLaterTools(const TableLayout& layout, uint16_t id, void* hook, void*& below) {
+  void** slot = layout.SlotOf(*abi::FindFunction(id));
+  if (IsOurs(*slot, id) || *slot == hook) return;
+  below = *slot;
+  __atomic_store_n(slot, hook, __ATOMIC_RELEASE);
 }
 
 }  // namespace rocprofd::agent

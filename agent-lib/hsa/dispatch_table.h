@@ -20,6 +20,11 @@ namespace rocprofd::agent {
 constinit inline void* g_next[abi::kMaxFunctionIds] = {};
 constinit inline void* g_hook_or_next[abi::kMaxFunctionIds] = {};
 
+// A later tool adopts any queue that it is asked about, even one that it has yet to finish making.
+// So the agent's own looks at a write index go to this, which was in the table before such tools.
+constinit inline decltype(&hsa_queue_load_write_index_scacquire) g_load_device_write_index =
+    nullptr;
+
 // The function below the agent, so that our own calls are not recorded.
 #define NEXT(name) NEXT_AS(decltype(&::name), name)
 // For one that the oldest headers do not declare.
@@ -34,5 +39,8 @@ void ReadDispatchTables(const TableLayout& layout);
 void InstallWrappers(const TableLayout& layout);
 // Once, before the application gets its first queue. By then every tool has been loaded.
 void InstallProducerWrappers(const TableLayout& layout);
+// Likewise. If a later tool has wrapped that function, this puts `hook` above the tool, and sets
+// `below` to the tool's function. The agent's own wrapper stays where it is.
+void HookAboveLaterTools(const TableLayout& layout, uint16_t id, void* hook, void*& below);
 
 }  // namespace rocprofd::agent

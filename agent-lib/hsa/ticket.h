@@ -24,17 +24,6 @@ inline int64_t ValueOf(hsa_signal_t signal) {
 
 class alignas(64) Ticket {
  public:
-  // What a ticket stands for, and so which Completions its end brings.
-  struct Work {
-    uint64_t id = 0;  // Of a dispatch's record, or 0. For a barrier, when it was submitted.
-    uint64_t first_copy_id = 0;
-    uint32_t index = 0;  // The low bits of the packet's index in its queue.
-    uint8_t copies = 0;
-    bool is_barrier : 1 = false;
-    // It has the barrier bit, so it cannot start before all earlier work on its queue has ended.
-    bool waits_for_earlier : 1 = false;
-  } __attribute__((packed));
-
   // One use of a ticket, as the application's signal remembers it. It may outlive that use.
   class Ref {
    public:
@@ -53,9 +42,13 @@ class alignas(64) Ticket {
   };
 
   // These are for the submitting thread, before anyone else sees the ticket. After Begin() it
-  // watches its own signal, unless one of the others is called.
-  void Begin(const Work& work) {
-    work_ = work;
+  // watches its own signal, unless one of the next three is called. `id` is that of a dispatch's
+  // record, or 0, and `index` is the packet's in its queue.
+  void Begin(uint64_t id, uint64_t index, bool waits_for_earlier) {
+    id_ = id;
+    index_ = index;
+    copies_ = 0;
+    role_ = waits_for_earlier ? kWaitsForEarlier : 0;
     watched_ = own_signal_;
     end_ = 0;
     method_ = Method::kOwnSignal;
@@ -67,11 +60,13 @@ class alignas(64) Ticket {
   // The signal has room for only one pair of times, so work that shares it gets none. Its end is
   // told by the queue's read index. `signal` may be null.
   Ref Share(hsa_signal_t signal);
+  // It follows a barrier packet, which has no record. Its id is when that was submitted.
+  void MarkAsBarrier() { role_ |= kBarrier; }
   // Keeps the end from being reported until Confirm(), which any thread may call.
   void Withhold() { state_.fetch_or(kWithheld, std::memory_order_relaxed); }
   void SetCopies(uint64_t first_id, uint8_t count) {
-    work_.first_copy_id = first_id;
-    work_.copies = count;
+    first_copy_id_ = first_id;
+    copies_ = count;
   }
   void Confirm(bool times_are_right);
 
@@ -88,7 +83,15 @@ class alignas(64) Ticket {
   // Null in a ticket for copies, and after TryReset() has had to give the signal up.
   hsa_signal_t own_signal() const { return own_signal_; }
   void set_own_signal(hsa_signal_t signal) { own_signal_ = signal; }
-  const Work& work() const { return work_; }
+  uint64_t id() const { return id_; }
+  uint64_t first_copy_id() const { return first_copy_id_; }
+  uint8_t copies() const { return copies_; }
+  bool is_barrier() const { return role_ & kBarrier; }
+  // It has the barrier bit, so it cannot start before all earlier work on its queue has ended.
+  bool waits_for_earlier() const { return role_ & kWaitsForEarlier; }
+  bool IsBefore(uint64_t read_index) const {
+    return static_cast<int32_t>(static_cast<uint32_t>(read_index) - index_) > 0;
+  }
 
   // Once settled. A dispatch's times are GPU ticks, and a copy's are system ticks.
   rocprofd_work_status_t status() const;
@@ -99,6 +102,7 @@ class alignas(64) Ticket {
   enum class Method : uint8_t { kOwnSignal, kBorrowed, kBorrowedAtZero, kCopy, kReadIndex };
   enum class Afterwards : uint8_t { kKeepWatching, kLetGoOfSignal };
 
+  static constexpr uint8_t kWaitsForEarlier = 1, kBarrier = 2;
   // The rest of `state_` counts the ticket's uses.
   static constexpr uint64_t kBeingRead = 1, kSettled = 2, kWithheld = 4, kWrongTimes = 8;
   static constexpr uint64_t kFlags = 15;
@@ -118,7 +122,11 @@ class alignas(64) Ticket {
   uint64_t start_ = 0;
   // Until settled: a time that the real end cannot have, left by the signal's previous use.
   uint64_t end_ = 0;
-  Work work_;
+  uint64_t id_ = 0;
+  uint64_t first_copy_id_ = 0;
+  uint32_t index_ = 0;  // Its low bits.
+  uint8_t copies_ = 0;
+  uint8_t role_ = 0;
   Method method_ = Method::kReadIndex;
   uint8_t status_ = ROCPROFD_WORK_UNTIMED;
 };

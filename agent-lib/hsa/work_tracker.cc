@@ -60,11 +60,11 @@ bool WriteCompletions(const Ticket& ticket, uint64_t start_ns, uint64_t end_ns) 
     completion.correlation_id = id;
     return !g_probes.Wants(kind) || TryWrite(completion);
   };
-  const Ticket::Work& work = ticket.work();
-  if (work.id != 0 && !work.is_barrier && !write(ROCPROFD_KIND_KERNEL_DISPATCH, work.id))
+  if (ticket.id() != 0 && !ticket.is_barrier() &&
+      !write(ROCPROFD_KIND_KERNEL_DISPATCH, ticket.id()))
     return false;
-  for (uint8_t i = 0; i < work.copies; ++i) {
-    if (!write(ROCPROFD_KIND_MEMORY_COPY, work.first_copy_id + i)) return false;
+  for (uint8_t i = 0; i < ticket.copies(); ++i) {
+    if (!write(ROCPROFD_KIND_MEMORY_COPY, ticket.first_copy_id() + i)) return false;
   }
   return true;
 }
@@ -185,23 +185,22 @@ bool WorkTracker::HarvestLocked() {
 
 // Returns the position after the last ticket that it looked at, or 0 if there was none.
 uint64_t WorkTracker::SettleEnded() {
-  const auto read_index = static_cast<uint32_t>(
-      queue_ != nullptr ? NEXT(hsa_queue_load_read_index_scacquire)(queue_) : 0);
+  const uint64_t read_index =
+      queue_ != nullptr ? NEXT(hsa_queue_load_read_index_scacquire)(queue_) : 0;
   uint64_t looked_at = 0, overtaken = 0;
   std::optional<uint64_t> first_open;
   blocked_since_.reset();
   ForEachUnreported([&](Block& block, uint32_t i) {
     Ticket& ticket = block.tickets[i];
-    const Ticket::Work& work = ticket.work();
-    const bool consumed = queue_ != nullptr && static_cast<int32_t>(read_index - work.index) > 0;
-    const bool must_wait = first_open && work.waits_for_earlier;
+    const bool consumed = queue_ != nullptr && ticket.IsBefore(read_index);
+    const bool must_wait = first_open && ticket.waits_for_earlier();
     if (must_wait && !consumed) return false;
     looked_at = block.first + i + 1;
     if (ticket.Settle(consumed || queue_ == nullptr)) {
       if (must_wait && ticket.status() == ROCPROFD_WORK_DONE) overtaken = block.first + i;
     } else if (!first_open) {
       first_open = block.first + i;
-      if (work.is_barrier) blocked_since_ = uint64_t{work.id};
+      if (ticket.is_barrier()) blocked_since_ = ticket.id();
     }
     return true;
   });

@@ -82,6 +82,7 @@ std::optional<uint32_t> SharedRegion::Claim() {
       Release(index);
       break;
     }
+    accessible_[index] = true;
     uint32_t used = header().rings_used;
     while (used <= index && !header().rings_used.compare_exchange_weak(used, index + 1)) {
     }
@@ -92,6 +93,31 @@ std::optional<uint32_t> SharedRegion::Claim() {
 
 Ring SharedRegion::Open(uint32_t index) {
   return {&header().rings[index], DataOf(index), ring_bytes_};
+}
+
+void SharedRegion::OnRecordingBegins() {
+  for (uint32_t index = 0; index < ring_count_; ++index) {
+    const uint64_t head = accessible_[index] ? header().rings[index].head.load() : 0;
+    first_laps_[index] = {head, head};
+  }
+}
+
+// A ring gets as much ahead as it has used, so a thread that records little costs little.
+void SharedRegion::FaultInPagesAhead() {
+  constexpr uint64_t kPageBytes = 4096, kMaxLeadBytes = 1 << 20;
+  for (uint32_t index = abi::kCatalogRing + 1; index < ring_count_; ++index) {
+    if (!accessible_[index]) continue;
+    Lap& lap = first_laps_[index];
+    const uint64_t head = header().rings[index].head.load(std::memory_order_relaxed);
+    const uint64_t end =
+        std::min(head + std::min(head - lap.start, kMaxLeadBytes), lap.start + ring_bytes_);
+    // Reading a page of shared memory maps it for writing too.
+    for (lap.faulted_in = std::max(lap.faulted_in, head); lap.faulted_in < end;
+         lap.faulted_in += kPageBytes) {
+      const volatile char* data = DataOf(index);
+      static_cast<void>(data[lap.faulted_in & (ring_bytes_ - 1)]);
+    }
+  }
 }
 
 void SharedRegion::Retire() {

@@ -60,6 +60,12 @@ class SharedRegion {
   Ring Open(uint32_t index);
   void Release(uint32_t index) { taken_[index].store(false, std::memory_order_release); }
 
+  // For the agent's thread. A ring's first lap would otherwise cost its writer a page fault every
+  // few records, which is more than the records themselves. The daemon frees the pages when
+  // recording ends, so each recording begins with a first lap.
+  void OnRecordingBegins();
+  void FaultInPagesAhead();
+
   // Once, when no daemon reads it any more: gives back all pages of its rings, and the addresses of
   // those that nobody holds.
   void Retire();
@@ -76,6 +82,14 @@ class SharedRegion {
   const uint32_t ring_count_;
   const uint32_t ring_bytes_;
   std::atomic<bool> taken_[abi::kMaxRings] = {};
+  std::atomic<bool> accessible_[abi::kMaxRings] = {};
+
+  // Positions in a ring's stream of bytes.
+  struct Lap {
+    uint64_t start = 0;
+    uint64_t faulted_in = 0;
+  };
+  Lap first_laps_[abi::kMaxRings];
 };
 
 // Null while no daemon is connected.

@@ -3,6 +3,7 @@
 //   calls COUNT        times batches of the cheapest HSA call
 //   dispatches COUNT   times batches of dispatches, on the submitting thread
 //   graphs COUNT       the same, with one ring of the doorbell for each batch
+//   chains COUNT       times batches of kernels that the GPU runs back to back
 //   wakes COUNT        times batches of launching a kernel and waiting for it
 //   loop COUNT         dispatches as fast as the queue allows
 //   pace RATE          sets the calls per second of `stream`
@@ -24,6 +25,7 @@ class Application {
     return Serve({{"calls", Repeating([queue = queue_.get()] { Call(queue); })},
                   {"dispatches", [&](uint64_t n) { return Batches([&] { return Submit(n); }); }},
                   {"graphs", [&](uint64_t n) { return Batches([&] { return SubmitAtOnce(n); }); }},
+                  {"chains", [&](uint64_t n) { return Batches([&] { return RunChain(n); }); }},
                   {"wakes", [&](uint64_t n) { return Batches([&] { return LaunchAndWait(n); }); }},
                   {"loop", std::bind_front(&Application::Loop, this)},
                   {"pace", std::bind_front(&Application::Pace, this)},
@@ -52,6 +54,21 @@ class Application {
     gate_.Store(0);
     queue_.Drain();
     return ns;
+  }
+
+  // All are queued before the first may start, so the time is the device's and not the host's.
+  double RunChain(uint64_t count) const {
+    test::Require(count > 0 && count + 1 < test::Queue::kDefaultSize, "the batch fits in the queue");
+    gate_.Store(1);
+    done_.Store(1);
+    queue_.Barrier({}, gate_);
+    for (uint64_t i = 1; i < count; ++i) queue_.Dispatch(kernel_);
+    queue_.Dispatch(kernel_, done_);
+    const double ns = TimeEach(CLOCK_MONOTONIC, 1, [&] {
+      gate_.Store(0);
+      done_.AwaitZero();
+    });
+    return ns / count;
   }
 
   // The median, since wall time includes whatever else the machine did.

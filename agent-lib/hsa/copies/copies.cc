@@ -168,7 +168,7 @@ Ticket* Copies::Watch(hsa_signal_t signal) {
     signals_.BeforeOtherUse(signal);
     return nullptr;
   }
-  ticket->Begin({});
+  ticket->Begin(/*id=*/0, /*index=*/0, /*waits_for_earlier=*/false);
   ticket->Withhold();
   if (!signals_.WatchCopy(signal, *ticket)) return nullptr;
   tracker_.Submit();

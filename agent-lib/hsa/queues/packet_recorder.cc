@@ -11,6 +11,21 @@ constexpr size_t kMaxOriginsOfRing = 2048;
 
 constinit std::atomic<uint64_t> g_last_dispatch_id = 0;
 
+void Describe(const PacketOrigins::Origin& origin, uint64_t cause, uint64_t id,
+              rocprofd_work_t& work) {
+  work.record.size = sizeof(rocprofd_dispatch_t);
+  work.record.kind = ROCPROFD_KIND_KERNEL_DISPATCH;
+  work.record.data_size = 0;
+  work.record.thread_id = origin.thread_id;
+  work.record.operation = 0;
+  work.record.status = ROCPROFD_WORK_IN_FLIGHT;
+  work.record.start_ns = work.record.end_ns = work.submit_ns = origin.time;
+  work.record.correlation_id = cause;
+  work.id = id;
+  work.hip_correlation_id = origin.hip_call;
+  work.hip_stream = origin.hip_stream;
+}
+
 }  // namespace
 
 void PacketRecorder::Open(const hsa_queue_t* queue, Place place) {
@@ -33,6 +48,16 @@ void PacketRecorder::BeginBatch(uint64_t dispatches) {
 hsa_signal_t PacketRecorder::Record(const AqlPacket& packet, uint64_t index) {
   return TypeOf(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH ? RecordDispatch(packet, index)
                                                            : RecordOther(packet, index);
+}
+
+[[gnu::flatten]] void PacketRecorder::RecordInRing(AqlPacket* ring, uint64_t size, uint64_t begin,
+                                                   uint64_t end) {
+  for (uint64_t index = begin; index < end; ++index) {
+    AqlPacket& slot = ring[index & (size - 1)];
+    if (const hsa_signal_t signal = Record(slot, index); signal.handle != 0) {
+      slot.completion_signal = signal;
+    }
+  }
 }
 
 hsa_signal_t PacketRecorder::RecordThroughGate(const AqlPacket& packet, uint64_t index,
@@ -62,46 +87,41 @@ inline hsa_signal_t PacketRecorder::RecordDispatch(const AqlPacket& packet, uint
   }
 
   const PacketOrigins::Origin& origin = origins_.Of(index);
-  // Every field is named, or the compiler would first clear the record with a slow `rep stos`.
-  const rocprofd_dispatch_t dispatch{
-      .work = {.record = {.size = sizeof(rocprofd_dispatch_t),
-                          .kind = ROCPROFD_KIND_KERNEL_DISPATCH,
-                          .data_size = 0,
-                          .thread_id = origin.thread_id,
-                          .operation = 0,
-                          .status = ROCPROFD_WORK_IN_FLIGHT,
-                          .start_ns = origin.time,
-                          .end_ns = origin.time,
-                          .correlation_id =
-                              origin.hsa_call != 0 ? origin.hsa_call : NextCorrelationId()},
-               .id = wants_dispatches_ ? NextDispatchId() : 0,
-               .submit_ns = origin.time,
-               .hip_correlation_id = origin.hip_call,
-               .hip_stream = origin.hip_stream},
-      .gpu_id = gpu_.gpu_id,
-      .queue_id = queue_id_,
-      .kernel_id = kernel.id,
-      .grid_x = packet.grid_size_x,
-      .grid_y = packet.grid_size_y,
-      .grid_z = packet.grid_size_z,
-      .workgroup_x = packet.workgroup_size_x,
-      .workgroup_y = packet.workgroup_size_y,
-      .workgroup_z = packet.workgroup_size_z,
-      .reserved = 0,
-      .lds_bytes = packet.group_segment_size,
-      .scratch_bytes = packet.private_segment_size};
-  Ticket::Work work{.id = dispatch.work.id,
-                    .index = static_cast<uint32_t>(index),
-                    .waits_for_earlier = (packet.header & kBarrierBit) != 0};
+  const uint64_t cause = origin.hsa_call != 0 ? origin.hsa_call : NextCorrelationId();
+  const uint64_t id = wants_dispatches_ ? NextDispatchId() : 0;
   // The records come first: the daemon expects each no later than its Completion.
-  if (wants_dispatches_) Emit(dispatch);
-  if (is_copy) [[unlikely]] {
-    RecordCopies(kernel.copy, packet, rocprofd_work_t{dispatch.work}, work);
+  if (wants_dispatches_) [[likely]] {
+    EmitInPlace<rocprofd_dispatch_t>([&](rocprofd_dispatch_t& dispatch) {
+      Describe(origin, cause, id, dispatch.work);
+      dispatch.gpu_id = gpu_.gpu_id;
+      dispatch.queue_id = queue_id_;
+      dispatch.kernel_id = kernel.id;
+      dispatch.grid_x = packet.grid_size_x;
+      dispatch.grid_y = packet.grid_size_y;
+      dispatch.grid_z = packet.grid_size_z;
+      dispatch.workgroup_x = packet.workgroup_size_x;
+      dispatch.workgroup_y = packet.workgroup_size_y;
+      dispatch.workgroup_z = packet.workgroup_size_z;
+      dispatch.reserved = 0;
+      dispatch.lds_bytes = packet.group_segment_size;
+      dispatch.scratch_bytes = packet.private_segment_size;
+    });
   }
-  return Follow(packet, *ticket, work);
+  ticket->Begin(id, index, packet.header & kBarrierBit);
+  if (is_copy) [[unlikely]] {
+    rocprofd_work_t dispatch;
+    Describe(origin, cause, id, dispatch);
+    RecordCopies(kernel.copy, packet, dispatch, *ticket);
+  }
+  if (place_ == Place::kAboveATool) [[unlikely]] {
+    ticket->Withhold();
+    withheld_ = ticket;
+  }
+  return Follow(packet, *ticket);
 }
 
-hsa_signal_t PacketRecorder::RecordOther(const AqlPacket& packet, uint64_t index) {
+[[gnu::noinline]] hsa_signal_t PacketRecorder::RecordOther(const AqlPacket& packet,
+                                                           uint64_t index) {
   const PacketKind kind = KindOf(packet);
   if (kind == PacketKind::kExtDispatch) return RecordDispatch(WithPlainGrid(packet), index);
   if (kind == PacketKind::kPm4 || kind == PacketKind::kUnknown) {
@@ -117,35 +137,27 @@ hsa_signal_t PacketRecorder::RecordOther(const AqlPacket& packet, uint64_t index
     services_.signals.BeforeOtherUse(packet.completion_signal);
     return {};
   }
-  return Follow(packet, *ticket,
-                {.id = origins_.Of(index).time,
-                 .index = static_cast<uint32_t>(index),
-                 .is_barrier = true,
-                 .waits_for_earlier = (packet.header & kBarrierBit) != 0});
+  ticket->Begin(origins_.Of(index).time, index, packet.header & kBarrierBit);
+  ticket->MarkAsBarrier();
+  return Follow(packet, *ticket);
 }
 
 [[gnu::noinline]] void PacketRecorder::RecordCopies(CopyKernel kernel, const AqlPacket& packet,
                                                     const rocprofd_work_t& dispatch,
-                                                    Ticket::Work& work) {
+                                                    Ticket& ticket) {
   Transfers transfers(services_.devices);
   if (!ReadCopyKernel(kernel, packet, transfers)) return ReportUnseen(abi::Unseen::kCopies);
   rocprofd_work_t first = dispatch;
-  first.id = work.first_copy_id = transfers.TakeIds();
-  work.copies = transfers.all().size();
+  first.id = transfers.TakeIds();
+  ticket.SetCopies(first.id, transfers.all().size());
   transfers.Record(first, dispatch.id);
 }
 
-inline hsa_signal_t PacketRecorder::Follow(const AqlPacket& packet, Ticket& ticket,
-                                           const Ticket::Work& work) {
-  ticket.Begin(work);
+inline hsa_signal_t PacketRecorder::Follow(const AqlPacket& packet, Ticket& ticket) {
   const bool has_signal = packet.completion_signal.handle != 0;
   if (has_signal) {
     services_.signals.WatchPacket(packet.completion_signal, ticket,
                                   /*may_start_at_zero=*/place_ == Place::kBelowTools);
-  }
-  if (place_ == Place::kAboveATool && !work.is_barrier) [[unlikely]] {
-    ticket.Withhold();
-    withheld_ = &ticket;
   }
   const hsa_signal_t given = has_signal ? hsa_signal_t{} : ticket.own_signal();
   tracker_.Submit();

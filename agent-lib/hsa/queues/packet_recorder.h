@@ -42,7 +42,9 @@ class PacketRecorder {
   void BeginBatch(uint64_t dispatches);
   // Returns the signal to give the packet, or null if it is to stay as it is.
   hsa_signal_t Record(const AqlPacket& packet, uint64_t index);
-  // The same during a thread trace, which may first hold the thread for a bounded time.
+  // The same for a whole batch, in place in a ring of `size` packets.
+  void RecordInRing(AqlPacket* ring, uint64_t size, uint64_t begin, uint64_t end);
+  // As Record(), during a thread trace, which may first hold the thread for a bounded time.
   hsa_signal_t RecordThroughGate(const AqlPacket& packet, uint64_t index, GatedQueue& queue);
   // The ticket of the dispatch that was recorded last, if it waits to be confirmed.
   Ticket* TakeWithheld() { return std::exchange(withheld_, nullptr); }
@@ -56,8 +58,8 @@ class PacketRecorder {
   hsa_signal_t RecordDispatch(const AqlPacket& packet, uint64_t index);
   hsa_signal_t RecordOther(const AqlPacket& packet, uint64_t index);
   void RecordCopies(CopyKernel kernel, const AqlPacket& packet, const rocprofd_work_t& dispatch,
-                    Ticket::Work& work);
-  hsa_signal_t Follow(const AqlPacket& packet, Ticket& ticket, const Ticket::Work& work);
+                    Ticket& ticket);
+  hsa_signal_t Follow(const AqlPacket& packet, Ticket& ticket);
   uint64_t NextDispatchId();
 
   const Services services_;

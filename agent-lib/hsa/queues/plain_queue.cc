@@ -50,7 +50,7 @@ void PlainQueue::Open(const hsa_queue_t* queue, bool traced) {
   ring_is_in_vram_ = IsInVram(ring_);
   untraceable_ = false;
   cause_ = abi::Unseen::kUntracedQueue;
-  first_index_ = inspected_write_index_ = LoadRealIndex();
+  first_index_ = inspected_write_index_ = LoadDeviceIndex();
   inspected_read_index_ = known_read_index_ = LoadReadIndex();
   unrung_ = {};
   index_.Reset(first_index_);
@@ -147,7 +147,7 @@ void PlainQueue::OnFirstDoorbell() {
 // Slots that are reserved by now stay in the real index, and belong to the time before the session.
 bool PlainQueue::TryHold() {
   const WriteIndex::State seen = index_.Load();
-  const uint64_t real = LoadRealIndex();
+  const uint64_t real = NEXT(hsa_queue_load_write_index_scacquire)(queue_);
   // Ours is raised first, so the real one can be ahead only if somebody moves it directly.
   if (real > seen.index() && index_.Load() == seen) untraceable_ = true;
   if (real != seen.index() || real > LoadReadIndex() + 2 * size_) return false;
@@ -187,12 +187,7 @@ void PlainQueue::Walk() {
     dispatches += TypeOf(Slot(end)) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
   }
   recorder_.BeginBatch(dispatches);
-  for (uint64_t index = begin; index < end; ++index) {
-    AqlPacket& slot = Slot(index);
-    if (const hsa_signal_t signal = recorder_.Record(slot, index); signal.handle != 0) {
-      slot.completion_signal = signal;
-    }
-  }
+  recorder_.RecordInRing(ring_, size_, begin, end);
   Publish(end);
 }
 
@@ -246,7 +241,7 @@ bool PlainQueue::TryBeginTracing() {
   const WriteIndex::State state = index_.Load();
   if (!state.traced() && (!state.rung() || untraceable_)) {
     inspected_read_index_ = LoadReadIndex();
-    inspected_write_index_ = LoadRealIndex();
+    inspected_write_index_ = LoadDeviceIndex();
   }
   if (state.rung() && !state.held() && !untraceable_ && !TryHold() && !untraceable_) return false;
   index_.Set(WriteIndex::kTraced);
@@ -274,7 +269,7 @@ void PlainQueue::Inspect(bool last) {
 // the doorbell's value or by the write index, the program must go on.
 void PlainQueue::InspectHeld() {
   const auto has_been_bypassed = [&] {
-    const uint64_t read = LoadReadIndex(), real = LoadRealIndex();
+    const uint64_t read = LoadReadIndex(), real = LoadDeviceIndex();
     return read > published_ || real > index_.Load().index();
   };
   const uint64_t published = published_;
@@ -287,7 +282,7 @@ void PlainQueue::InspectHeld() {
 }
 
 void PlainQueue::InspectUnheld(bool last) {
-  const uint64_t read = LoadReadIndex(), written = LoadRealIndex();
+  const uint64_t read = LoadReadIndex(), written = LoadDeviceIndex();
   bool has_work = read != inspected_read_index_;
   if (untraceable_) {
     has_work |= written != inspected_write_index_ || read < written;
@@ -314,8 +309,6 @@ uint64_t PlainQueue::LoadReadIndex() const {
   return NEXT(hsa_queue_load_read_index_scacquire)(queue_);
 }
 
-uint64_t PlainQueue::LoadRealIndex() const {
-  return NEXT(hsa_queue_load_write_index_scacquire)(queue_);
-}
+uint64_t PlainQueue::LoadDeviceIndex() const { return g_load_device_write_index(queue_); }
 
 }  // namespace rocprofd::agent

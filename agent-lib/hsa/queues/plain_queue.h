@@ -86,7 +86,7 @@ class PlainQueue final : public GatedQueue {
   bool HasLainUnrung(uint64_t index, uint64_t ns);
   AqlPacket& Slot(uint64_t index) const { return ring_[index & (size_ - 1)]; }
   uint64_t LoadReadIndex() const;
-  uint64_t LoadRealIndex() const;
+  uint64_t LoadDeviceIndex() const;
 
   alignas(64) WriteIndex index_;
   PacketRecorder& recorder_;

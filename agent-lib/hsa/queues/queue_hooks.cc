@@ -68,6 +68,25 @@ hsa_status_t AcquireCountedQueue(hsa_agent_t gpu, uint32_t type, uint32_t priori
   return status;
 }
 
+// A later tool forgets a queue before it passes the call on, and would adopt it anew if we then
+// gave back its index. So we hear of the application's queues above that tool, and of its own below
+// it.
+constinit void* g_destroy_of_later_tool = nullptr;
+
+hsa_status_t DestroyAboveTools(hsa_queue_t* queue) {
+  const auto next = reinterpret_cast<decltype(&hsa_queue_destroy)>(g_destroy_of_later_tool);
+  if (g_runtime == nullptr) return next(queue);  // A forked child.
+  g_thread.queue_being_destroyed = queue;
+  const hsa_status_t status = g_runtime->queues.Destroy(queue, next);
+  g_thread.queue_being_destroyed = nullptr;
+  return status;
+}
+
+hsa_status_t DestroyQueue(hsa_queue_t* queue) {
+  if (queue == g_thread.queue_being_destroyed) return NEXT(hsa_queue_destroy)(queue);
+  return g_runtime->queues.Destroy(queue, NEXT(hsa_queue_destroy));
+}
+
 // Profiling stays on, so that a later session finds it so.
 hsa_status_t SetProfilerEnabled(hsa_queue_t* queue, int enable) {
   const bool is_ours = queue != nullptr && Queues::Find(queue->doorbell_signal) != nullptr;
@@ -165,13 +184,19 @@ void StoreSignal(hsa_signal_t signal, hsa_signal_value_t value) {
 
 }  // namespace
 
+void Queues::InstallLateHooks(const TableLayout& layout) {
+  InstallProducerWrappers(layout);
+  HookAboveLaterTools(layout, abi::id::hsa_queue_destroy,
+                      reinterpret_cast<void*>(&DestroyAboveTools), g_destroy_of_later_tool);
+}
+
 void Queues::InstallHooks() {
   HOOK(hsa_queue_create, (CreateQueue<abi::id::hsa_queue_create, Kind::kCompute>));
   HOOK_AS(decltype(&hsa_queue_create), hsa_amd_queue_intercept_create,
           (CreateQueue<abi::id::hsa_amd_queue_intercept_create, Kind::kIntercept>));
   HOOK_AS(decltype(&CreateQueues), hsa_amd_queue_create, CreateQueues);
   HOOK_AS(decltype(&AcquireCountedQueue), hsa_amd_counted_queue_acquire, AcquireCountedQueue);
-  HOOK(hsa_queue_destroy, [](hsa_queue_t* queue) { return g_runtime->queues.Destroy(queue); });
+  HOOK(hsa_queue_destroy, DestroyQueue);
   HOOK(hsa_amd_profiling_set_profiler_enabled, SetProfilerEnabled);
 
 #define HOOK_WITH(hook, name) HOOK(name, hook<abi::id::name>)

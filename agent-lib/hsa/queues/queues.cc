@@ -36,7 +36,7 @@ void Queues::Add(hsa_queue_t* queue, hsa_agent_t gpu, Kind kind) {
 
 bool Queues::AddLocked(hsa_queue_t* queue, const Device& gpu, Kind kind) {
   if (has_shut_down_) return false;
-  if (!std::exchange(has_had_queue_, true)) InstallProducerWrappers(layout_);
+  if (!std::exchange(has_had_queue_, true)) InstallLateHooks(layout_);
   if (const auto known = known_.find(queue); known != known_.end()) {
     known->second.references += kind != Kind::kCounted;
     return true;
@@ -94,7 +94,7 @@ void Queues::List(Known& known, const hsa_queue_t& queue, rocprofd_queue_status_
   known.catalog_handle = catalog_.Add(std::move(bytes));
 }
 
-hsa_status_t Queues::Destroy(hsa_queue_t* queue) {
+hsa_status_t Queues::Destroy(hsa_queue_t* queue, decltype(&hsa_queue_destroy) next) {
   TracedQueue* traced = nullptr;
   // First, since another thread's new queue may get the same address at once.
   Guarded([&] {
@@ -105,7 +105,7 @@ hsa_status_t Queues::Destroy(hsa_queue_t* queue) {
     traced = node.mapped().traced;
     Unlist(node.mapped());
   });
-  const hsa_status_t status = NEXT(hsa_queue_destroy)(queue);
+  const hsa_status_t status = next(queue);
   if (traced == nullptr) return status;
   traced->recorder.tracker().Close();
   Guarded([&] {

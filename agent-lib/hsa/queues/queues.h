@@ -43,6 +43,8 @@ class Queues {
   };
 
   static void InstallHooks();
+  // Those that belong above every other tool, when the first queue is made.
+  static void InstallLateHooks(const TableLayout& layout);
 
   Queues(const TableLayout& layout, PacketRecorder::Services services, Catalog& catalog)
       : layout_(layout), services_(services), catalog_(catalog) {}
@@ -51,7 +53,7 @@ class Queues {
   static TracedQueue* Find(hsa_signal_t doorbell) { return by_doorbell_.Find(doorbell.handle); }
 
   void Add(hsa_queue_t* queue, hsa_agent_t gpu, Kind kind);
-  hsa_status_t Destroy(hsa_queue_t* queue);
+  hsa_status_t Destroy(hsa_queue_t* queue, decltype(&hsa_queue_destroy) next);
   // We would not hear of its end either, so there may be unseen work from now on.
   void OnUnknownQueue();
 
