@@ -29,6 +29,7 @@ add_library(rocprofd-agent SHARED
   preload/markers.cc
   preload/next_symbol.cc
   thread_state.cc
+  thread_trace/aqlprofile_library.cc
   thread_trace/aqlprofile_programs.cc
   thread_trace/builtin_programs.cc
   thread_trace/chunk_writer.cc
@@ -37,6 +38,7 @@ add_library(rocprofd-agent SHARED
   thread_trace/gfx9_programs.cc
   thread_trace/hsa_resources.cc
   thread_trace/leased_gpu.cc
+  thread_trace/private_library.cc
   thread_trace/thread_traces.cc
   thread_trace/tracer.cc
   transport/catalog.cc

@@ -117,19 +117,24 @@ void CheckDriver(const v1::Node& node, Checks& checks) {
   }
 }
 
+std::string DescribeSource(abi::PacketSource source) {
+  if (source == abi::PacketSource::kBuiltin) return "with our own packets";
+  return source == abi::PacketSource::kAuto
+             ? "with the program's libhsa-amd-aqlprofile64, or else our own packets"
+             : "if the program's ROCm has libhsa-amd-aqlprofile64";
+}
+
 void CheckThreadTrace(const v1::Node& node, abi::PacketSource packets, Checks& checks) {
   v1::SessionConfig defaults;
   defaults.mutable_trace()->mutable_thread_trace();
   const absl::Status normalized = NormalizeThreadTrace(defaults);
-  const std::string source = packets == abi::PacketSource::kBuiltin
-                                 ? "with our own packets"
-                                 : "if the program's ROCm has libhsa-amd-aqlprofile64";
   for (const v1::Gpu& gpu : node.gpus()) {
+    const absl::StatusOr<abi::ThreadTraceOffer> offer = MakeOffer(defaults.trace(), gpu, packets);
     absl::Status status = normalized;
-    status.Update(MakeOffer(defaults.trace(), gpu, packets).status());
+    status.Update(offer.status());
     checks
         .Add("thread_trace", status.ok() ? kOk : kUnavailable,
-             status.ok() ? source : MessageOf(status))
+             status.ok() ? DescribeSource(offer->source) : MessageOf(status))
         .set_gpu_index(gpu.index());
   }
 }

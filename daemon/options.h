@@ -12,7 +12,7 @@
 namespace rocprofd::daemon {
 
 struct ThreadTraceOptions {
-  abi::PacketSource packets = abi::PacketSource::kAqlprofile;
+  abi::PacketSource packets = abi::PacketSource::kAuto;
   uint64_t max_lease_ns = 600 * kSecond;
   uint64_t vram_reserve_bytes = kGB;  // Left free for a GPU's jobs.
   bool on_shared_gpus = false;

@@ -1,4 +1,4 @@
-"""Thread trace with the default packets, which the real aqlprofile of ROCm 7 makes."""
+"""Thread trace with AMD's aqlprofile: the real one of ROCm 7, and one that would end the job."""
 
 import re
 import subprocess
@@ -6,14 +6,19 @@ from pathlib import Path
 
 import pytest
 
+from support import code_objects, paths
+from support.footprint import status_kb
 from support.product import CLIENT
-from support.runtime import ROCM7
+from support.runtime import ROCM7, SYSTEM, is_sanitized
 from support.thread_traces import is_tracing, logged_streams, marked_code_objects
 from support.waiting import wait_until
 
 UNVERSIONED = "libhsa-amd-aqlprofile64.so"
+# The default would fall back on the builtin packets, and hide a failure.
+ONLY_AQLPROFILE = "--att-packets=aqlprofile"
 DISPATCH_MODE = ["--att", "--kernel-include-regex=relu"]
 DEVICE_MODE = ["--att", "--att-mode=device"]
+MB = 1 << 20
 in_both_modes = pytest.mark.parametrize(
     "flags", [DISPATCH_MODE, DEVICE_MODE], ids=["dispatch", "device"]
 )
@@ -25,100 +30,162 @@ def program():
 
 
 @pytest.fixture
-def linked(program, tmp_path):
-    """An environment with the name that AMD's package has, and Debian's leaves to its -dev."""
+def library(program):
+    """It lacks the name by which it opens itself, which Debian leaves to the -dev package."""
     dynamic = subprocess.check_output(["readelf", "-d", program], text=True)
-    library = Path(re.search(r"rpath: \[([^]:]+)", dynamic)[1], f"{UNVERSIONED}.1")
-    assert library.exists() and not library.with_name(UNVERSIONED).exists()
+    path = Path(re.search(r"rpath: \[([^]:]+)", dynamic)[1], f"{UNVERSIONED}.1")
+    assert path.exists() and not path.with_name(UNVERSIONED).exists()
+    return path
+
+
+def offered_to_rocm5(tmp_path, content):
+    """An environment in which the runtime that has no aqlprofile finds this one."""
     (tmp_path / "lib").mkdir()
-    (tmp_path / "lib" / UNVERSIONED).symlink_to(library)
+    (tmp_path / "lib" / f"{UNVERSIONED}.1").write_bytes(content)
     return {"LD_LIBRARY_PATH": tmp_path / "lib"}
 
 
-def start_run(product, program, flags, env=None):
-    capture = product.new_capture()
-    command = product.node.command(CLIENT, "run", *flags, "-o", capture.path, "--", program)
-    run = product.processes.spawn(command, product.env | (env or {}))
-    run.expect("ready")
-    return capture, run
+def trace(product, process, *flags, status=0):
+    session = product.start(f"--pid={process.pid}", *DISPATCH_MODE, *flags)
+    process.tell("dispatch relu 1")
+    product.await_end(session)
+    return product.fetch(session, status=status)
 
 
-def assert_holds_the_devices_streams(product, capture):
+def problems_of(capture):
+    return " ".join(capture.report()["completeness"]["problems"])
+
+
+def assert_holds_the_last_streams(product, capture, count=1):
     folder = capture.path.with_suffix(".viewer")
     product.ctl("export", capture.path, "-f", "att", "-o", folder)
-    files, logged = sorted(folder.glob("*.att")), logged_streams(product.node)
-    assert len(files) == len(logged) > 0
-    for file, stream in zip(files, logged):
-        assert stream.kernels == ["relu"] and stream.is_in(file)
-        assert marked_code_objects(file)
+    assert len(list(folder.glob("*.att"))) == count
+    for stream in logged_streams(product.node)[-count:]:
+        (file,) = folder.glob(f"*_engine_{stream.shader_engine}_*.att")
+        assert stream.is_in(file) and marked_code_objects(file)
+        assert stream.kernels == ["relu"]
     assert not is_tracing(product.node)
+
+
+def errors_of(process):
+    """Debian's ROCm 7 warns of its own signals at every shutdown."""
+    return [line for line in process.stderr.splitlines() if "by SharedSignalPool" not in line]
+
+
+def has_used_aqlprofile(process):
+    return "memfd:rocprofd-library" in Path(f"/proc/{process.pid}/maps").read_text()
 
 
 @in_both_modes
 @pytest.mark.parametrize("ending", ["", "exit 0"], ids=["hsa_shut_down", "exit"])
-def test_run_traces_a_program_to_its_end(product, program, linked, flags, ending):
-    product.start_daemon()
-    capture, run = start_run(product, program, flags, linked)
+def test_run_traces_a_program_to_its_end(product, program, library, flags, ending):
+    product.start_daemon(ONLY_AQLPROFILE)
+    capture = product.new_capture()
+    command = product.node.command(CLIENT, "run", *flags, "-o", capture.path, "--", program)
+    run = product.processes.spawn(command, product.env)
+    run.expect("ready")
     run.tell("dispatch relu 1")
     if ending:
         run.send(ending)
     run.finish()
-    assert_holds_the_devices_streams(product, capture)
+    assert_holds_the_last_streams(product, capture)
 
 
 @in_both_modes
-def test_a_late_session_leaves_the_program_to_end_well(product, program, linked, flags):
+def test_by_default_a_late_session_uses_it_and_the_program_ends_well(product, program, flags):
     product.start_daemon()
-    process = product.interactive(program, env=linked)
+    process = product.interactive(program, env={"ROCPROFD_AGENT_LOG": "1"})
     process.tell("dispatch relu 2")
     session = product.start(f"--pid={process.pid}", *flags)
     if flags == DEVICE_MODE:
         wait_until(lambda: is_tracing(product.node), "the trace to begin")
     process.tell("dispatch relu 1")
-    assert_holds_the_devices_streams(product, product.stop_and_fetch(session))
+    assert_holds_the_last_streams(product, product.stop_and_fetch(session))
+    assert has_used_aqlprofile(process) and "builtin" not in process.stderr
     process.tell("dispatch relu 2")
     process.send("exit 7")
     process.finish(7)
 
 
-@in_both_modes
-def test_without_the_unversioned_name_a_late_session_says_so(product, program, flags):
-    product.start_daemon()
+def test_a_program_is_traced_again_after_it_restarts_the_runtime(product, program):
+    """The library lists the runtime's GPUs only once."""
+    product.start_daemon(ONLY_AQLPROFILE)
     process = product.interactive(program)
-    session = product.start(f"--pid={process.pid}", *flags)
-    process.tell("dispatch relu 1")
-    problems = " ".join(product.await_end(session)["completeness"]["problems"])
-    assert f"would abort without {UNVERSIONED}; install" in problems
-    assert "--att-packets builtin" in problems
-    process.tell("dispatch relu 1")
-    process.finish()
-    assert len(product.node.dispatches()) == 2
-
-
-@in_both_modes
-def test_without_the_unversioned_name_run_runs_its_command(product, program, flags):
-    product.start_daemon()
-    _, run = start_run(product, program, flags)
-    run.tell("dispatch relu 1")
-    wait_until(lambda: "would abort" in product.ctl("--json", "session", "list"), "the refusal")
-    run.tell("dispatch relu 1")
-    run.send("exit 0")
-    run.finish(3)
-    assert f"would abort without {UNVERSIONED}" in run.stderr
-    assert len(product.node.dispatches()) == 2
-
-
-def test_a_program_that_has_restarted_the_runtime_since_a_trace_runs_on(product, program, linked):
-    """The library knows only the first runtime's GPUs, whose handles the second may have again."""
-    product.start_daemon()
-    process = product.interactive(program, env=linked)
-    problems = []
-    for _ in range(2):
-        session = product.start(f"--pid={process.pid}", *DISPATCH_MODE)
-        process.tell("dispatch relu 1")
-        problems.append(" ".join(product.await_end(session)["completeness"]["problems"]))
+    for _ in range(3):
+        assert_holds_the_last_streams(product, trace(product, process))
         process.tell("restart")
+    assert process.finish() == "ready\n" + "ok\n" * 6 and not errors_of(process)
+    assert len(logged_streams(product.node)) == 3
+
+
+def test_the_limits_of_each_setting(product, program, node, tmp_path):
+    node.arch = "gfx942"
+    product.start_daemon(ONLY_AQLPROFILE)
+    source = paths.REPOSITORY / "tests/programs/kernels.cl"
+    kernels = code_objects.compile_opencl(source, tmp_path / "kernels.hsaco", "gfx942")
+    process = product.interactive(program, env={"ROCPROFD_TEST_KERNELS": kernels})
+    for flags, streams in [
+        ("--att-shader-engine-mask=0xffff --att-buffer-size=2240KB", 16),
+        ("--att-shader-engine-mask=0x8000 --att-buffer-size=1MB --att-target-cu=0", 1),
+        ("--att-buffer-size=4GB --att-simd-select=0", 1),
+        ("--att-activity=32", 1),
+        ("--att-perfcounter-ctrl=1 --att-perfcounters=511:1", 1),
+    ]:
+        assert_holds_the_last_streams(product, trace(product, process, *flags.split()), streams)
     process.finish()
-    assert problems[0] == ""
-    assert problems[1] == "" or "has started HSA again" in problems[1]
-    assert len(product.node.dispatches()) == 2
+    assert not errors_of(process)
+
+
+def test_a_long_stream_is_not_copied_to_the_programs_heap(product, program, node):
+    """The virtual GPU's VRAM is the process's memory too, so the stream counts once."""
+    product.start_daemon(ONLY_AQLPROFILE)
+    process = product.interactive(program, ["relu=1s"])
+    before_kb = status_kb(process.pid, "VmHWM")
+    session = product.start(f"--pid={process.pid}", *DISPATCH_MODE, "--att-buffer-size=32MB")
+    process.tell("dispatch relu 1")
+    (problem,) = product.await_end(session)["completeness"]["problems"]
+    (stream,) = logged_streams(node)
+    assert stream.full and "raise --att-buffer-size" in problem
+    grown_kb = status_kb(process.pid, "VmHWM") - before_kb
+    assert is_sanitized() or grown_kb * 1024 < stream.size + 20 * MB
+
+
+def test_streams_of_many_pieces_arrive_whole(product, program, node):
+    product.start_daemon(ONLY_AQLPROFILE)
+    process = product.interactive(program, ["relu=60ms"])
+    assert_holds_the_last_streams(
+        product, trace(product, process, "--att-shader-engine-mask=3"), count=2
+    )
+    assert min(stream.size for stream in logged_streams(node)) > 2 * MB
+
+
+def test_a_fault_is_reported_and_nothing_is_printed(product, program):
+    product.start_daemon(ONLY_AQLPROFILE)
+    process = product.interactive(program, env={"ROCPROFD_VGPU_TRACE_FAULT": "1"})
+    assert "check dmesg" in problems_of(trace(product, process, status=3))
+    assert process.finish() == "ready\nok\n" and not errors_of(process)
+
+
+@pytest.mark.parametrize("way", ["abort", "exit", "assert", "terminate", "constructor"])
+def test_a_library_can_neither_end_the_job_nor_print_in_it(product, tmp_path, way):
+    rude = (paths.TEST_PROGRAMS / "stand_ins" / "librude_aqlprofile.so").read_bytes()
+    env = offered_to_rocm5(tmp_path, rude) | {"RUDE_AQLPROFILE": way}
+    product.start_daemon(ONLY_AQLPROFILE)
+    process = product.interactive(SYSTEM.program("hsa_interactive"), env=env)
+    for _ in range(2):
+        problems = problems_of(trace(product, process, status=3))
+        assert "aqlprofile tried to end the process (no pool on agent 3)" in problems
+    process.tell("restart", "dispatch relu 1")
+    assert process.finish() == "ready\n" + "ok\n" * 4 and not errors_of(process)
+
+
+@pytest.mark.parametrize("flaw", ["absent", "rude", "cut"])
+def test_the_default_falls_back_on_the_builtin_packets(product, tmp_path, flaw):
+    rude = (paths.TEST_PROGRAMS / "stand_ins" / "librude_aqlprofile.so").read_bytes()
+    content = rude[:5000] if flaw == "cut" else rude
+    env = {} if flaw == "absent" else offered_to_rocm5(tmp_path, content)
+    product.start_daemon()
+    process = product.interactive(SYSTEM.program("hsa_interactive"), env=env)
+    assert_holds_the_last_streams(product, trace(product, process))
+    assert has_used_aqlprofile(process) == (flaw == "rude")
+    assert process.finish() == "ready\nok\n" and not errors_of(process)

@@ -308,6 +308,18 @@ def test_the_program_finishes_after_the_daemon_is_killed(lab, product, node, met
     program.finish()
 
 
+@on(ROCM6, ROCM7)
+def test_a_driver_that_will_not_stop_sampling_leaves_the_program_running(lab, product, runtime):
+    """The runtime's thread then goes on reading the buffers that the agent would have it free."""
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    program = lab.run(kernel, runtime, env={"ROCPROFD_VGPU_SAMPLING_FAULT": "1"})
+    lab.record("--pc-sampling-method=host_trap", samples=100)
+    enough_to_fill_them = len(product.node.dispatches()) + 120
+    wait_until(lambda: program.status or len(product.node.dispatches()) > enough_to_fill_them)
+    program.finish()
+
+
 def test_the_bar_is_left_as_it_was_found(lab, product):
     kernel = lab.kernel()
     lab.start_daemon(*ALLOW_ALL)

@@ -9,7 +9,7 @@ import pytest
 
 from support.product import DAEMON, READY
 from support.public_build import ALICE
-from support.runtime import ROCM6, SYSTEM, skip_outside_ci
+from support.runtime import ROCM6, ROCM7, SYSTEM, on, skip_outside_ci
 from support.sampling_lab import ALLOW_ALL, DEBUGFS
 from support.virtual_node import LAUNCHER, PRELOAD
 from support.waiting import wait_until
@@ -115,6 +115,30 @@ def test_kfd_sampling_is_refused_on_a_driver_that_is_too_old_for_the_gpu(
             assert re.search(f"version {version}, .* takes {refused[method]};", lab.refusal(flag))
         else:
             lab.record(flag, samples=10)
+
+
+@pytest.mark.parametrize(
+    "name, value", [("HSA_PCS_MAX_DEVICE_BUFFER_SIZE", "0"), ("HSA_DISABLE_PC_SAMPLING", "1")]
+)
+def test_a_setting_of_the_runtime_that_rules_sampling_out_is_named(lab, name, value):
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    program = lab.run(kernel, env={name: value})
+    lab.record("--pc-sampling-method=debugfs", samples=1)  # By now the agent has said what it has.
+    assert name in lab.refusal("--pc-sampling-method=host_trap")
+    program.finish()
+
+
+@on(ROCM6, ROCM7)
+def test_a_program_without_free_vram_is_refused_each_time_and_runs_on(lab, product, runtime):
+    kernel = lab.kernel()
+    lab.start_daemon(*ALLOW_ALL)
+    program = lab.run(kernel, runtime)
+    program.tell("hog")
+    for _ in range(3):
+        session = product.start("--pc-sampling-method=host_trap")
+        assert "no memory for samples" in product.error("session", "stop", session, status=3)
+    program.finish()
 
 
 def test_a_virtual_functions_registers_are_read_only_if_the_operator_allows_it(lab, product):

@@ -115,7 +115,8 @@ def test_traces_the_chosen_iterations_of_a_full_queue(product, daemon, runtime, 
         ("hsa_habits batch", "--kernel-iteration-range=7,8,300,301", ["relu"] * 4),
         ("hsa_contend plain 5", "--kernel-iteration-range=1,50-53", ["relu"] * 5),
         ("hip_graph 3", "--kernel-include-regex=backward", ["_Z8backwardPi"]),
-        ("hip_cooperative", "--kernel-include-regex=^coop --att-serialize-all", ["_Z11cooperativePi"]),
+        ("hip_cooperative", "--kernel-include-regex=^coop --att-serialize-all",
+         ["_Z11cooperativePi"]),
     ],
 )
 def test_a_trace_holds_just_its_kernel_however_that_was_launched(
@@ -268,7 +269,7 @@ def test_bad_parameters_give_the_valid_range_and_touch_nothing(product, daemon, 
 
 @on(SYSTEM)  # It has no aqlprofile.
 def test_says_why_there_is_no_trace(product, runtime):
-    product.start_daemon()
+    product.start_daemon("--att-packets=aqlprofile")
     program = start_program(product, runtime)
     flags = "--kernel-include-regex gemm --duration 200ms"
     capture = trace(product, program, flags, "dispatch relu 1", status=3)
@@ -277,5 +278,5 @@ def test_says_why_there_is_no_trace(product, runtime):
 
     capture = trace(product, program, "", "dispatch relu 1", status=3)
     assert "libhsa-amd-aqlprofile64.so" in problems_of(capture)
-    assert "--att-packets builtin" in problems_of(capture)
+    assert "install ROCm's hsa-amd-aqlprofile" in problems_of(capture)
     program.finish()

@@ -77,7 +77,7 @@ bool Runtime::Harvest(bool last_look) {
 
 void Runtime::ShutDown() {
   thread_traces.Finish();
-  sampler.Obey({});
+  sampler.Finish();
   copies.tracker().Close();
   Harvest(/*last_look=*/true);
   queues.SetTracing(false);

@@ -59,14 +59,21 @@ std::string GpuSampling::Start() {
   // ROCr remembers which half of its buffer the last handle used. A flush puts it in step with the
   // new one; otherwise its first drain may wait for ever.
   Flush();
-  return api_.start(handle) == HSA_STATUS_SUCCESS ? "" : "the driver would not start sampling";
+  is_running_ = api_.start(handle) == HSA_STATUS_SUCCESS;
+  return is_running_ ? "" : "the driver would not start sampling, or the runtime got no thread";
 }
 
-GpuSampling::~GpuSampling() {
-  if (!handle_) return;
-  api_.stop(*handle_);
-  api_.flush(*handle_);
-  api_.destroy(*handle_);
+void GpuSampling::End::operator()(GpuSampling* run) const {
+  if (run->handle_) {
+    // If the driver refuses, the runtime leaves its thread running, and destroying the handle would
+    // free the buffers that it reads. It may call OnData again, too.
+    if (run->api_.stop(*run->handle_) != HSA_STATUS_SUCCESS && run->is_running_) {
+      return Log("the driver would not stop sampling");
+    }
+    run->Flush();
+    run->api_.destroy(*run->handle_);
+  }
+  delete run;
 }
 
 void GpuSampling::Flush() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -11,12 +12,16 @@ namespace rocprofd::agent {
 // wakes for the same handle, and loses nearly all samples.
 class GpuSampling {
  public:
+  // Stops it, writes the last samples and deletes it.
+  struct End {
+    void operator()(GpuSampling* run) const;
+  };
+  using Pointer = std::unique_ptr<GpuSampling, End>;
+
   GpuSampling(const SamplingApi& api, const Devices& devices, const Device& gpu,
               const abi::SamplingOrder& order)
       : api_(api), devices_(devices), gpu_(gpu), order_(order) {}
   GpuSampling(const GpuSampling&) = delete;
-  // Stops, and writes the last samples.
-  ~GpuSampling();
 
   // Returns why it could not, or nothing.
   std::string Start();
@@ -35,6 +40,7 @@ class GpuSampling {
   const Device& gpu_;
   const abi::SamplingOrder order_;
   std::optional<SamplingApi::Handle> handle_;
+  bool is_running_ = false;
 };
 
 }  // namespace rocprofd::agent

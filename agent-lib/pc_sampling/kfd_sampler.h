@@ -1,14 +1,14 @@
 #pragma once
 
-#include <semaphore.h>
-
 #include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "agent-lib/pc_sampling/gpu_sampling.h"
+#include "agent-lib/wakeup.h"
 
 namespace rocprofd::agent {
 
@@ -17,13 +17,20 @@ namespace rocprofd::agent {
 class KfdSampler {
  public:
   KfdSampler(const std::string& library, const Devices& devices);
+  KfdSampler(const KfdSampler&) = delete;
+  ~KfdSampler();
 
   // Returns when these orders are in force and earlier samples are in a ring, or at the deadline.
   void Obey(const abi::Probes& probes);
+  // At exit and in hsa_shut_down: stops, and joins the thread unless that is stuck in the runtime.
+  void Finish();
 
   abi::SamplingState state();
 
  private:
+  void Order(const abi::Probes& probes, uint64_t patience_ns);
+  bool StartThread();
+  void JoinIfDone();
   void Run();
   void Apply(const std::vector<abi::SamplingOrder>& orders);
   void Fail(const std::string& why);
@@ -31,14 +38,15 @@ class KfdSampler {
   const SamplingApi api_;
   const Devices& devices_;
   // By gpu_id; null after a failure, until the order is withdrawn. For the thread alone.
-  std::map<uint32_t, std::unique_ptr<GpuSampling>> runs_;
-  sem_t wake_;
+  std::map<uint32_t, GpuSampling::Pointer> runs_;
   std::atomic<uint64_t> obeyed_ = 0;
 
   std::mutex mutex_;
   std::vector<abi::SamplingOrder> orders_;
   uint64_t ordered_ = 0;
-  bool has_thread_ = false;
+  Wakeup wakeup_;
+  std::thread thread_;
+  bool has_thread_ = false;  // One that will still look at the orders.
   abi::SamplingState state_;
 };
 

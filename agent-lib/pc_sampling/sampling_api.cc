@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <string_view>
 
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/other_profilers.h"
+#include "agent-lib/pc_sampling/overrun_guard.h"
 #include "agent-lib/pc_sampling/sampling_ioctl.h"
 
 namespace rocprofd::agent {
@@ -49,6 +51,19 @@ void LimitByDriverVersion(const Device& gpu, abi::SamplingState& state) {
                   first.method == kHostTrap ? "host_trap" : "stochastic", gpu.architecture.c_str(),
                   first.major, first.minor);
     Limit(state, ~first.method, why);
+  }
+}
+
+void LimitByEnvironment(abi::SamplingState& state) {
+  const char* disabled = std::getenv("HSA_DISABLE_PC_SAMPLING");
+  if (disabled != nullptr && std::string_view(disabled) == "1") {
+    Limit(state, 0, "it was started with HSA_DISABLE_PC_SAMPLING=1");
+  }
+  // ROCr does not check this limit. Below our buffer's size it lays its own out in another way,
+  // which OverrunGuard does not cover, and which may have no room for a sample.
+  const char* limit = std::getenv("HSA_PCS_MAX_DEVICE_BUFFER_SIZE");
+  if (limit != nullptr && std::strtoul(limit, nullptr, 10) < OverrunGuard::kHoleBytes) {
+    Limit(state, 0, "its HSA_PCS_MAX_DEVICE_BUFFER_SIZE is below 393216; start it without that");
   }
 }
 
@@ -97,6 +112,7 @@ abi::SamplingState SamplingApi::Offer(const Devices& devices) const {
   auto limit = [&](uint32_t methods, const char* why) { Limit(state, methods, why); };
   if (iterate_configuration == nullptr) limit(0, "its runtime is older than ROCm 6.2");
   if (const char* rival = OtherProfilers::WhoIsKnownToDrive()) limit(0, rival);
+  LimitByEnvironment(state);
   // Earlier runtimes list the method if the driver does, and then have no buffer for it.
   if (!IsRocm7OrLater()) {
     limit(kHostTrap, "its runtime is older than ROCm 7.0, and has only host traps");

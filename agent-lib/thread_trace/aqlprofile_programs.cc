@@ -1,15 +1,14 @@
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
+#include <utility>
 
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/log.h"
-#include "agent-lib/thread_trace/aqlprofile_api.h"
-#include "agent-lib/thread_trace/finish_at_exit.h"
+#include "agent-lib/thread_trace/aqlprofile_library.h"
 #include "agent-lib/thread_trace/pm4.h"
 #include "agent-lib/thread_trace/trace_programs.h"
+#include "agent-lib/thread_trace/vram_reader.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -19,65 +18,10 @@ using namespace aqlprofile;
 constexpr uint32_t kLengthMask = 0xfffff;
 // A stream this close to its region's end is the one that filled it.
 constexpr uint64_t kFullMarginBytes = abi::kTracePageBytes;
-constexpr char kUnversionedLibrary[] = "libhsa-amd-aqlprofile64.so";
-constexpr char kOtherRemedy[] = ", or start rocprofd with --att-packets builtin";
-
-// The library makes some static objects when it is loaded, and others when it is first used.
-constinit FinishAtExit g_before_the_library_ends;
-constinit FinishAtExit g_before_its_later_objects_end;
-
-template <typename Function>
-void Find(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
-  if (function != nullptr) return;
-  throw std::runtime_error(std::string(kLibrary) + " lacks " + name + "; install a newer one" +
-                           kOtherRemedy);
-}
-
-// At its first use the library opens itself by that name, and aborts the process if it cannot. Once
-// the name has been opened, it is found whoever asks.
-void OpenUnversionedName() {
-  if (dlopen(kUnversionedLibrary, RTLD_NOW) != nullptr) return;
-  // The runtime opens it for this table, and looks in its own folder too.
-  constexpr uint16_t kTableVersion = 2;
-  void* first_function = nullptr;
-  NEXT(hsa_system_get_major_extension_table)
-  (HSA_EXTENSION_AMD_AQLPROFILE, kTableVersion, sizeof first_function, &first_function);
-  if (dlopen(kUnversionedLibrary, RTLD_NOW | RTLD_NOLOAD) != nullptr) return;
-  throw std::runtime_error(std::string("aqlprofile would abort without ") + kUnversionedLibrary +
-                           "; install its development package, link that name to " + kLibrary +
-                           kOtherRemedy);
-}
-
-// The library lists the runtime's agents once, and crashes on any that came after hsa_shut_down.
-void CheckAgentIsKnown(hsa_agent_t gpu) {
-  static const auto* const kFirstDevices = new std::vector<Device>(g_runtime->devices.all());
-  auto is_it = [&](const Device& device) { return device.agent.handle == gpu.handle; };
-  if (std::ranges::any_of(*kFirstDevices, is_it)) return;
-  throw std::runtime_error(
-      std::string("aqlprofile cannot trace a program that has started HSA again since an earlier "
-                  "trace; restart it") +
-      kOtherRemedy);
-}
-
-// The one beside the runtime comes from the same release. It is never unloaded.
-Api Load(const std::string& runtime_library) {
-  const std::string beside = runtime_library.substr(0, runtime_library.rfind('/') + 1) + kLibrary;
-  void* library = dlopen(beside.c_str(), RTLD_NOW);
-  if (library == nullptr) library = dlopen(kLibrary, RTLD_NOW);
-  if (library == nullptr) {
-    throw std::runtime_error(std::string(dlerror()) + "; install ROCm's hsa-amd-aqlprofile" +
-                             kOtherRemedy);
-  }
-  OpenUnversionedName();
-  g_before_the_library_ends.Register();
-  Api api{};
-  Find(library, "aqlprofile_att_create_packets", api.create_packets);
-  Find(library, "aqlprofile_att_codeobj_marker", api.codeobj_marker);
-  Find(library, "aqlprofile_att_iterate_data", api.iterate_data);
-  Find(library, "aqlprofile_att_delete_packets", api.delete_packets);
-  return api;
-}
+constexpr uint32_t kMaxEngines = 32;
+constexpr char kUnknownOrder[] =
+    "this aqlprofile hands over its data in a way that is new to us; start rocprofd with "
+    "--att-packets builtin";
 
 std::vector<Parameter> ParametersOf(const abi::TraceSettings& settings) {
   std::vector<Parameter> parameters = {{kTargetCu, settings.target_cu},
@@ -104,20 +48,27 @@ Commands CommandsOf(const Packet& packet) {
 
 class AqlprofilePrograms final : public TracePrograms {
  public:
-  AqlprofilePrograms(const Api& api, const GpuAllocator& allocator,
+  AqlprofilePrograms(AqlprofileLibrary& library, const GpuAllocator& allocator,
                      const abi::TraceSettings& settings)
-      : api_(api), allocator_(allocator), bytes_per_engine_(settings.bytes_per_engine) {
+      : library_(library),
+        allocator_(allocator),
+        reader_(allocator),
+        bytes_per_engine_(settings.bytes_per_engine) {
     const std::vector<Parameter> parameters = ParametersOf(settings);
     const Profile profile{allocator.gpu(), parameters.data(),
                           static_cast<uint32_t>(parameters.size())};
-    const hsa_status_t status = api.create_packets(&handle_, &packets_, profile, AllocateShared,
-                                                   FreeShared, CopyMemory, this);
+    const hsa_status_t status = library_.Call([&](const Api& api) {
+      return api.create_packets(&handle_, &packets_, profile, AllocateShared, FreeShared,
+                                CopyMemory, this);
+    });
     if (!failure_.empty()) throw std::runtime_error(failure_);
     CheckHsa(status, pm4::High(settings.buffer_bytes) != 0
                          ? "get aqlprofile's packets (older releases stop at 4 GB)"
                          : "get aqlprofile's packets");
   }
-  ~AqlprofilePrograms() override { api_.delete_packets(handle_); }
+  ~AqlprofilePrograms() override {
+    Guarded([&] { Delete(handle_); });
+  }
 
   Commands Start() const override { return CommandsOf(packets_.start); }
   Commands Stop() const override { return CommandsOf(packets_.stop); }
@@ -134,38 +85,32 @@ class AqlprofilePrograms final : public TracePrograms {
     Handle handle{};
     const CodeObject code{marker.id,        marker.address,  marker.size,
                           allocator_.gpu(), marker.unloaded, marker.loaded_before_start};
-    CheckHsa(api_.codeobj_marker(&packet, &handle, code, allocate, release, nullptr),
+    CheckHsa(library_.Call([&](const Api& api) {
+      return api.codeobj_marker(&packet, &handle, code, allocate, release, nullptr);
+    }),
              "get aqlprofile's code-object marker");
     Commands commands = CommandsOf(packet);
-    api_.delete_packets(handle);
+    Delete(handle);
     return commands;
   }
 
   // The library reports one status for all engines, and only after their data.
   void Read(StreamSink& sink) override {
-    struct Reading {
-      StreamSink& sink;
-      uint64_t sizes[32] = {};
-      uint32_t engines = 0;
-    } reading{sink};
-    const OnData on_data = [](uint32_t engine, void* bytes, uint64_t size, void* context) {
-      auto& self = *static_cast<Reading*>(context);
-      if (engine >= std::size(self.sizes)) return HSA_STATUS_ERROR;
-      self.sink.Append(engine, {static_cast<const char*>(bytes), size});
-      self.sizes[engine] += size;
-      self.engines |= 1U << engine;
-      return HSA_STATUS_SUCCESS;
-    };
-    const hsa_status_t status = api_.iterate_data(handle_, on_data, &reading);
+    streams_.clear();
+    is_reading_ = true;
+    const hsa_status_t status =
+        library_.Call([&](const Api& api) { return api.iterate_data(handle_, OnStream, this); });
     if (!failure_.empty()) throw std::runtime_error(failure_);
     const bool faulted = status == HSA_STATUS_ERROR_EXCEPTION;
     const bool filled = status == HSA_STATUS_ERROR_OUT_OF_RESOURCES;
     if (!faulted && !filled) CheckHsa(status, "read the trace through aqlprofile");
-    const uint64_t longest = std::ranges::max(reading.sizes);
-    for (uint32_t engine = 0; engine < std::size(reading.sizes); ++engine) {
-      if (!(reading.engines >> engine & 1)) continue;
-      const bool full = filled && reading.sizes[engine] + kFullMarginBytes >=
-                                      std::min(longest, bytes_per_engine_);
+    uint64_t longest = 0;
+    for (const Stream& stream : streams_) longest = std::max(longest, stream.body.size);
+    for (const auto& [engine, header, body] : streams_) {
+      sink.Append(engine, header);
+      reader_.Append(engine, body.from, body.size, sink);
+      const bool full =
+          filled && body.size + kFullMarginBytes >= std::min(longest, bytes_per_engine_);
       sink.Finish(engine, faulted ? ROCPROFD_TRACE_MEMORY_FAULT
                           : full  ? ROCPROFD_TRACE_BUFFER_FULL
                                   : ROCPROFD_TRACE_WHOLE);
@@ -173,6 +118,26 @@ class AqlprofilePrograms final : public TracePrograms {
   }
 
  private:
+  // The library would copy each whole stream to the heap, and then hand it over. We only note what
+  // it wants copied, and read that in pieces afterwards.
+  struct DeferredCopy {
+    const char* to = nullptr;
+    uint64_t from = 0;
+    uint64_t size = 0;
+  };
+  struct Stream {
+    uint32_t engine;
+    std::string header;
+    DeferredCopy body;
+  };
+
+  void Delete(Handle handle) const {
+    library_.Call([&](const Api& api) {
+      api.delete_packets(handle);
+      return HSA_STATUS_SUCCESS;
+    });
+  }
+
   // The library ignores some of its callbacks' errors, so they are also kept here.
   template <typename Work>
   static hsa_status_t Callback(void* context, Work work) {
@@ -199,30 +164,47 @@ class AqlprofilePrograms final : public TracePrograms {
   static void FreeShared(void*, void*) {}
 
   static hsa_status_t CopyMemory(void* to, const void* from, size_t size, void* context) {
-    return Callback(context, [&](AqlprofilePrograms&) {
-      if (size != 0) CheckHsa(NEXT(hsa_memory_copy)(to, from, size), "copy the trace from VRAM");
+    return Callback(context, [&](AqlprofilePrograms& self) {
+      if (size == 0) return;
+      if (!self.is_reading_) {
+        return CheckHsa(NEXT(hsa_memory_copy)(to, from, size), "copy aqlprofile's commands");
+      }
+      if (self.deferred_.size != 0) throw std::runtime_error(kUnknownOrder);
+      self.deferred_ = {static_cast<const char*>(to), reinterpret_cast<uint64_t>(from), size};
     });
   }
 
-  const Api api_;
+  static hsa_status_t OnStream(uint32_t engine, void* bytes, uint64_t size, void* context) {
+    return Callback(context, [&](AqlprofilePrograms& self) {
+      const auto* start = static_cast<const char*>(bytes);
+      const DeferredCopy body = std::exchange(self.deferred_, {});
+      if (engine >= kMaxEngines || body.size > size ||
+          (body.size != 0 && body.to + body.size != start + size)) {
+        throw std::runtime_error(kUnknownOrder);
+      }
+      self.streams_.push_back({engine, std::string(start, size - body.size), body});
+    });
+  }
+
+  AqlprofileLibrary& library_;
   const GpuAllocator allocator_;
+  const VramReader reader_;
   const uint64_t bytes_per_engine_;
   std::vector<HsaMemory> allocations_;
   std::string failure_;
   Handle handle_{};
   ControlPackets packets_{};
+  bool is_reading_ = false;
+  DeferredCopy deferred_;
+  std::vector<Stream> streams_;
 };
 
 }  // namespace
 
 std::unique_ptr<TracePrograms> MakeAqlprofilePrograms(const GpuAllocator& allocator,
                                                       const abi::TraceSettings& settings,
-                                                      const std::string& runtime_library) {
-  const Api api = Load(runtime_library);
-  CheckAgentIsKnown(allocator.gpu());
-  auto programs = std::make_unique<AqlprofilePrograms>(api, allocator, settings);
-  g_before_its_later_objects_end.Register();
-  return programs;
+                                                      AqlprofileLibrary& library) {
+  return std::make_unique<AqlprofilePrograms>(library, allocator, settings);
 }
 
 }  // namespace rocprofd::agent

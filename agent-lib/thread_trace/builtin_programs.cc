@@ -1,12 +1,11 @@
 #include <algorithm>
 
-#include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/thread_trace/trace_programs.h"
+#include "agent-lib/thread_trace/vram_reader.h"
 
 namespace rocprofd::agent {
 namespace {
 
-constexpr uint64_t kStagingBytes = 1 << 20;
 constexpr uint32_t kValidAndStreamed = 0x10800000;
 
 uint64_t AddressOf(const HsaMemory& memory) { return reinterpret_cast<uint64_t>(memory.get()); }
@@ -16,7 +15,7 @@ class BuiltinPrograms final : public TracePrograms {
   BuiltinPrograms(const GpuAllocator& allocator, const abi::TraceSettings& settings)
       : settings_(settings),
         reports_(allocator.Host(abi::kTracePageBytes)),
-        staging_(allocator.Host(kStagingBytes)),
+        reader_(allocator),
         buffer_(allocator.Vram(settings.buffer_bytes)) {}
 
   Commands Start() const override { return gfx9::StartProgram(settings_, AddressOf(buffer_)); }
@@ -31,7 +30,8 @@ class BuiltinPrograms final : public TracePrograms {
       const auto report = reinterpret_cast<gfx9::EngineReport*>(reports_.get())[region.engine];
       const uint64_t header = gfx9::StreamHeader(settings_, region.engine);
       sink.Append(region.engine, {reinterpret_cast<const char*>(&header), sizeof header});
-      CopyOut(region, std::min(report.bytes(), settings_.bytes_per_engine), sink);
+      reader_.Append(region.engine, region.address,
+                     std::min(report.bytes(), settings_.bytes_per_engine), sink);
       const bool full = report.full() || report.bytes() >= settings_.bytes_per_engine;
       sink.Finish(region.engine, report.faulted() ? ROCPROFD_TRACE_MEMORY_FAULT
                                  : full           ? ROCPROFD_TRACE_BUFFER_FULL
@@ -40,19 +40,9 @@ class BuiltinPrograms final : public TracePrograms {
   }
 
  private:
-  void CopyOut(const gfx9::Region& region, uint64_t size, StreamSink& sink) {
-    for (uint64_t offset = 0; offset < size && !sink.abandoned(); offset += kStagingBytes) {
-      const uint64_t piece = std::min(size - offset, kStagingBytes);
-      CheckHsa(NEXT(hsa_memory_copy)(staging_.get(),
-                                     reinterpret_cast<const void*>(region.address + offset), piece),
-               "copy the trace from VRAM");
-      sink.Append(region.engine, {staging_.get(), piece});
-    }
-  }
-
   const abi::TraceSettings settings_;
   const HsaMemory reports_;
-  const HsaMemory staging_;
+  const VramReader reader_;
   const HsaMemory buffer_;
 };
 

@@ -1,7 +1,7 @@
 #include "agent-lib/thread_trace/dispatch_gate.h"
 
 #include <algorithm>
-#include <chrono>
+#include <utility>
 
 namespace rocprofd::agent {
 namespace {
@@ -10,8 +10,8 @@ using Mode = abi::ThreadTraceOffer::Mode;
 using Phase = abi::ThreadTraceMemory::Phase;
 
 // Nobody is woken by the daemon's answers or by a signal.
-constexpr auto kPollTime = std::chrono::microseconds(500);
-constexpr auto kIdleTime = std::chrono::milliseconds(2);
+constexpr uint64_t kPollNs = 500'000;
+constexpr uint64_t kIdleNs = 2'000'000;
 constexpr int kMaxTimeouts = 3;
 
 }  // namespace
@@ -46,13 +46,13 @@ void DispatchGate::Open(uint32_t generation) {
   const Lock lock(mutex_);
   tracer_is_free_ = true;
   marked_generation_ = generation;
-  changed_.notify_all();
+  changed_.NotifyAll();
 }
 
 bool DispatchGate::AwaitDispatch(bool reclaim) {
   Lock lock(mutex_);
   if (reclaim) tracer_is_free_ = false;
-  if (!reclaim && !traced_) changed_.wait_for(lock, kIdleTime);
+  if (!reclaim && !traced_) changed_.Await(lock, kIdleNs);
   return traced_.has_value();
 }
 
@@ -63,7 +63,7 @@ bool DispatchGate::OnTraceStarted() {
     ++admitted_;
     ++shared_.traces_begun;
   }
-  changed_.notify_all();
+  changed_.NotifyAll();
   return start_ == Start::kDone;
 }
 
@@ -74,14 +74,14 @@ bool DispatchGate::TracedHasEnded() {
 
 DispatchGate::Traced DispatchGate::OnTraceStopped() {
   const Lock lock(mutex_);
-  changed_.notify_all();
+  changed_.NotifyAll();
   return std::exchange(traced_, std::nullopt).value_or(Traced{});
 }
 
 void DispatchGate::Close() {
   const Lock lock(mutex_);
   closed_ = true;
-  changed_.notify_all();
+  changed_.NotifyAll();
 }
 
 bool DispatchGate::IsChosen(Lock& lock, uint32_t kernel_id) {
@@ -136,7 +136,7 @@ bool DispatchGate::AwaitStart(Lock& lock, uint32_t kernel_id, Position position)
   traced_ = {.kernel_id = kernel_id, .submit_ns = abi::BoottimeNs()};
   traced_position_ = position;
   start_ = Start::kAwaited;
-  changed_.notify_all();
+  changed_.NotifyAll();
   Await(lock, [&] { return start_ == Start::kDone; });
   if (start_ == Start::kDone) return true;
   start_ = Start::kMissed;
@@ -170,7 +170,7 @@ void DispatchGate::AdmitBystander(Lock& lock, GatedQueue& queue, Position positi
 // False if the time ran out or the gate closed first.
 template <typename Condition>
 bool DispatchGate::Await(Lock& lock, Condition condition) {
-  for (const uint64_t start_ns = abi::BoottimeNs(); !closed_; changed_.wait_for(lock, kPollTime)) {
+  for (const uint64_t start_ns = abi::BoottimeNs(); !closed_; changed_.Await(lock, kPollNs)) {
     if (condition()) return true;
     if (abi::BoottimeNs() - start_ns > offer_.max_wait_ns) break;
   }

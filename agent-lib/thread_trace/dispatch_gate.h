@@ -9,7 +9,6 @@
 // after which the dispatch goes ahead untraced, and a few of those close the gate for good.
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -18,6 +17,7 @@
 
 #include "agent-lib/hsa/code_objects.h"
 #include "agent-lib/hsa/work_tracker.h"
+#include "agent-lib/wakeup.h"
 #include "rocprofd/abi/thread_trace.h"
 
 namespace rocprofd::agent {
@@ -91,7 +91,7 @@ class DispatchGate {
   std::atomic<const char*> failure_ = nullptr;
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  Wakeup changed_;
   bool tracer_is_free_ = false;
   uint32_t marked_generation_ = 0;
   std::optional<Traced> traced_;

@@ -36,10 +36,12 @@ LeasedGpu::SharedMemory LeasedGpu::Map(int memfd) {
   return SharedMemory(static_cast<Memory*>(address));
 }
 
-LeasedGpu::LeasedGpu(const abi::ThreadTraceOffer& offer, SharedMemory shared, Runtime& runtime)
+LeasedGpu::LeasedGpu(const abi::ThreadTraceOffer& offer, SharedMemory shared, Runtime& runtime,
+                     std::shared_ptr<AqlprofileLibrary> aqlprofile)
     : offer_(offer),
       shared_(std::move(shared)),
       runtime_(runtime),
+      aqlprofile_(std::move(aqlprofile)),
       gate_(offer, *shared_, runtime.code_objects) {}
 
 void LeasedGpu::Run() {
@@ -53,6 +55,7 @@ void LeasedGpu::Run() {
   }
   gate_.Close();
   bool freed = FreeIfQuiet();
+  shared_->may_be_on = !freed;
   shared_->phase = Memory::Phase::kEnded;
   ended_ = true;
 
@@ -62,10 +65,17 @@ void LeasedGpu::Run() {
   returned_ = true;
 }
 
+void LeasedGpu::Decline(const char* why) {
+  gate_.Close();
+  abi::SetText(shared_->error, why);
+  shared_->phase = Memory::Phase::kEnded;
+  ended_ = returned_ = true;
+}
+
 void LeasedGpu::Trace() {
   if (!AwaitGrant()) return;
   MakeTracer();
-  // The last process to trace here may have died with the hardware on.
+  // Another tool may have left the hardware on, or the cleanup after a killed process failed.
   tracer_->StopNow();
   offer_.mode == abi::ThreadTraceOffer::Mode::kDispatches ? TraceDispatches() : TraceWindow();
 }
@@ -84,10 +94,19 @@ void LeasedGpu::MakeTracer() {
   const auto gpu = std::ranges::find(runtime_.devices.all(), offer_.gpu_id, &Device::gpu_id);
   if (gpu == runtime_.devices.all().end()) throw std::runtime_error("the process lacks this GPU");
   const GpuAllocator allocator(runtime_.devices, *gpu);
-  tracer_ = std::make_unique<Tracer>(
-      allocator, offer_.source == abi::PacketSource::kBuiltin
-                     ? MakeBuiltinPrograms(allocator, offer_.settings)
-                     : MakeAqlprofilePrograms(allocator, offer_.settings, runtime_.library));
+  tracer_ = std::make_unique<Tracer>(allocator, MakePrograms(allocator));
+}
+
+std::unique_ptr<TracePrograms> LeasedGpu::MakePrograms(const GpuAllocator& allocator) const {
+  if (offer_.source != abi::PacketSource::kBuiltin) {
+    try {
+      return MakeAqlprofilePrograms(allocator, offer_.settings, *aqlprofile_);
+    } catch (const std::runtime_error& error) {
+      if (offer_.source == abi::PacketSource::kAqlprofile) throw;
+      Log("tracing with the builtin packets: ", error.what());
+    }
+  }
+  return MakeBuiltinPrograms(allocator, offer_.settings);
 }
 
 void LeasedGpu::TraceWindow() {

@@ -23,10 +23,13 @@ class LeasedGpu {
   // Null unless `memfd` is large enough, and sealed against shrinking.
   static SharedMemory Map(int memfd);
 
-  LeasedGpu(const abi::ThreadTraceOffer& offer, SharedMemory shared, Runtime& runtime);
+  LeasedGpu(const abi::ThreadTraceOffer& offer, SharedMemory shared, Runtime& runtime,
+            std::shared_ptr<AqlprofileLibrary> aqlprofile);
 
   // The body of its thread.
   void Run();
+  // Instead of that: tells the daemon why there will be no trace.
+  void Decline(const char* why);
 
   // Stops tracing, and hands over what there is.
   void RequestEnd() { end_requested_ = true; }
@@ -46,6 +49,7 @@ class LeasedGpu {
   void Trace();
   bool AwaitGrant();
   void MakeTracer();
+  std::unique_ptr<TracePrograms> MakePrograms(const GpuAllocator& allocator) const;
   void TraceWindow();
   void TraceDispatches();
   void TraceDispatch();
@@ -60,6 +64,7 @@ class LeasedGpu {
   const abi::ThreadTraceOffer offer_;
   const SharedMemory shared_;
   Runtime& runtime_;
+  const std::shared_ptr<AqlprofileLibrary> aqlprofile_;
   DispatchGate gate_;
   std::unique_ptr<Tracer> tracer_;
   uint32_t generation_ = 0;

@@ -1,4 +1,4 @@
-// Builds the PM4 commands of a gfx9 compute queue.
+// Builds the PM4 commands of a compute queue.
 #pragma once
 
 #include <cstdint>
@@ -35,6 +35,9 @@ class Builder {
   void CopyToRegister(uint32_t address, uint32_t value) {
     Add(kCopyData, {kFromImmediate, value, 0, address, 0});
   }
+  void CopyToPrivilegedRegister(uint32_t address, uint32_t value) {
+    Add(kCopyData, {kFromImmediate | kToPrivilegedRegister, value, 0, address, 0});
+  }
   void CopyToMemory(uint32_t address, uint64_t destination) {
     Add(kCopyData, {kToMemoryConfirmed, address, 0, Low(destination), High(destination)});
   }
@@ -61,6 +64,7 @@ class Builder {
 
  private:
   static constexpr uint32_t kFromImmediate = 5;
+  static constexpr uint32_t kToPrivilegedRegister = 4 << 8;
   static constexpr uint32_t kToMemoryConfirmed = 0x02102500;
   static constexpr uint32_t kNotEqual = 4;
   static constexpr uint32_t kComputePartialFlush = 0x407;

@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <string_view>
 
 #include "agent-lib/thread_trace/gfx9_programs.h"
 #include "agent-lib/thread_trace/hsa_resources.h"
 
 namespace rocprofd::agent {
+
+class AqlprofileLibrary;
 
 // Takes the streams of one trace, each in pieces. It does not throw.
 class StreamSink {
@@ -39,9 +40,8 @@ class TracePrograms {
 
 std::unique_ptr<TracePrograms> MakeBuiltinPrograms(const GpuAllocator& allocator,
                                                    const abi::TraceSettings& settings);
-// Loads libhsa-amd-aqlprofile64.so.
 std::unique_ptr<TracePrograms> MakeAqlprofilePrograms(const GpuAllocator& allocator,
                                                       const abi::TraceSettings& settings,
-                                                      const std::string& runtime_library);
+                                                      AqlprofileLibrary& library);
 
 }  // namespace rocprofd::agent

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "agent-lib/hsa/dispatch_table.h"
+#include "agent-lib/log.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::agent {
@@ -18,6 +19,10 @@ constexpr uint32_t kQueuePackets = 128;
 constexpr uint64_t kMaxCommandNs = 5 * abi::kNsPerSecond;
 constexpr useconds_t kPollUs = 100;
 
+// Without a handler, the runtime answers a command that the GPU refuses by aborting the process.
+// With one it only halts our queue, and Run() gives up.
+void OnQueueError(hsa_status_t, hsa_queue_t*, void*) { Log("the GPU refused a trace command"); }
+
 }  // namespace
 
 void Tracer::DestroyQueue::operator()(hsa_queue_t* queue) const { NEXT(hsa_queue_destroy)(queue); }
@@ -28,8 +33,8 @@ Tracer::Tracer(const GpuAllocator& allocator, std::unique_ptr<TracePrograms> pro
       stop_(allocator, kStopDwords, programs_->JumpFlags()) {
   stop_.Assign({programs_->Stop()});
   hsa_queue_t* queue = nullptr;
-  CheckHsa(NEXT(hsa_queue_create)(allocator.gpu(), kQueuePackets, HSA_QUEUE_TYPE_SINGLE, nullptr,
-                                  nullptr, UINT32_MAX, UINT32_MAX, &queue),
+  CheckHsa(NEXT(hsa_queue_create)(allocator.gpu(), kQueuePackets, HSA_QUEUE_TYPE_SINGLE,
+                                  OnQueueError, nullptr, UINT32_MAX, UINT32_MAX, &queue),
            "create a queue");
   queue_.reset(queue);
 }

@@ -107,13 +107,15 @@ void AddSamplingFlags(CLI::App& app, Options& options) {
 
 void AddThreadTraceFlags(CLI::App& app, ThreadTraceOptions& options) {
   auto set_packets = [&options](const std::string& name) {
-    options.packets =
-        name == "builtin" ? abi::PacketSource::kBuiltin : abi::PacketSource::kAqlprofile;
+    options.packets = name == "builtin"      ? abi::PacketSource::kBuiltin
+                      : name == "aqlprofile" ? abi::PacketSource::kAqlprofile
+                                             : abi::PacketSource::kAuto;
   };
   app.add_option_function<std::string>(
          "--att-packets", set_packets,
-         "Whose commands start a thread trace: AMD's library's, or ours for gfx9 (aqlprofile)")
-      ->transform(CLI::IsMember({"aqlprofile", "builtin"}, CLI::ignore_case))
+         "Whose commands start a thread trace: AMD's library's, ours for gfx9, or the first of "
+         "those that the program can use (auto)")
+      ->transform(CLI::IsMember({"auto", "aqlprofile", "builtin"}, CLI::ignore_case))
       ->envname("ROCPROFD_ATT_PACKETS");
   AddDuration(app, "--att-max-lease", options.max_lease_ns,
               "How long a thread trace may keep a GPU's trace hardware (10min)")

@@ -104,14 +104,17 @@ uint64_t CountIterations(const v1::Trace& trace) {
   return count;
 }
 
+bool HasBuiltinPackets(const v1::Gpu& gpu) {
+  const std::string& name = gpu.architecture();
+  return name == "gfx90a" || name == "gfx942" || name == "gfx950";
+}
+
 absl::Status CheckSource(const v1::Gpu& gpu, const abi::TraceSettings& settings,
                          abi::PacketSource source) {
-  const std::string& name = gpu.architecture();
   if (Generation(settings) < 9 || Generation(settings) > 12) {
     return Invalid("thread trace needs gfx9 to gfx12");
   }
-  if (source == abi::PacketSource::kBuiltin && name != "gfx90a" && name != "gfx942" &&
-      name != "gfx950") {
+  if (source == abi::PacketSource::kBuiltin && !HasBuiltinPackets(gpu)) {
     return Invalid(
         "the builtin packets are for gfx90a, gfx942 and gfx950; start rocprofd with --att-packets "
         "aqlprofile");
@@ -237,6 +240,9 @@ absl::Status NormalizeThreadTrace(v1::SessionConfig& config_untrusted) {
 absl::StatusOr<abi::ThreadTraceOffer> MakeOffer(const v1::Trace& trace, const v1::Gpu& gpu,
                                                 abi::PacketSource source) {
   using Mode = abi::ThreadTraceOffer::Mode;
+  if (source == abi::PacketSource::kAuto && !HasBuiltinPackets(gpu)) {
+    source = abi::PacketSource::kAqlprofile;
+  }
   const v1::ThreadTrace& wanted = trace.thread_trace();
   const absl::StatusOr<abi::TraceSettings> settings = SettingsFor(wanted, gpu, source);
   RETURN_IF_ERROR(

@@ -47,6 +47,11 @@ TEST_F(SettingsTest, SplitsTheBufferAsAqlprofileDoes) {
   EXPECT_THAT(Error(mi210), HasSubstr("for 8 shader engines must be 1.22 MB to 128 GB"));
 }
 
+TEST_F(SettingsTest, OnlyGpusWithBuiltinPacketsFallBackOnThem) {
+  EXPECT_EQ(Offer(mi210, abi::PacketSource::kAuto)->source, abi::PacketSource::kAuto);
+  EXPECT_EQ(Offer(navi31, abi::PacketSource::kAuto)->source, abi::PacketSource::kAqlprofile);
+}
+
 TEST_F(SettingsTest, RdnaHasItsOwnRanges) {
   EXPECT_EQ(Offer(navi31)->settings.simd_select, 0);
   EXPECT_THAT(MessageOf(Offer(navi31, abi::PacketSource::kBuiltin).status()),

@@ -4,6 +4,7 @@
 //   run PATH KERNEL [WORK_ITEMS]   unloads any earlier code, and dispatches KERNEL over and over
 //   address                        prints where the code is, before the "ok"
 //   scatter                        fills fine-grained VRAM with gaps in it, checked at the end
+//   hog                            allocates all the VRAM that is left
 
 #include <algorithm>
 #include <cstring>
@@ -83,6 +84,17 @@ std::vector<std::span<char>> Scatter(hsa_agent_t gpu) {
   return pieces;
 }
 
+void Hog(hsa_agent_t gpu) {
+  const auto exhaust = [](hsa_amd_memory_pool_t pool, void*) {
+    for (size_t bytes = size_t{1} << 34; bytes >= 4096;) {
+      void* block = nullptr;
+      if (hsa_amd_memory_pool_allocate(pool, bytes, 0, &block) != HSA_STATUS_SUCCESS) bytes /= 2;
+    }
+    return HSA_STATUS_SUCCESS;
+  };
+  Check(hsa_amd_agent_iterate_memory_pools(gpu, exhaust, nullptr));
+}
+
 void Serve() {
   Runtime runtime;
   const Queue queue(runtime.gpu());
@@ -97,6 +109,8 @@ void Serve() {
     std::istringstream(line) >> command >> path >> name >> work_items;
     if (command == "run") {
       kernel.emplace(runtime.gpu(), queue, arguments, path, name, work_items);
+    } else if (command == "hog") {
+      Hog(runtime.gpu());
     } else if (command == "address") {
       std::cout << (kernel ? kernel->address() : 0) << '\n';
     } else {

@@ -109,6 +109,7 @@ int SamplingManager::Control(PcSampleArgs& args) {
       sampler.next_ns = NowNs();
       return 0;
     case kStop:
+      if (getenv(kSamplingFaultVariable)) return EIO;
       return std::exchange(sampler.interval_ns, 0) == 0 ? EALREADY : 0;
     case kDestroy:
       if (sampler.interval_ns != 0) return EBUSY;

@@ -14,6 +14,8 @@ inline constexpr char kPcWeightsVariable[] = "ROCPROFD_VGPU_PC_WEIGHTS";
 inline constexpr char kRendezvousVariable[] = "ROCPROFD_VGPU_RENDEZVOUS";
 // If set, every thread trace ends with the status of a memory fault.
 inline constexpr char kTraceFaultVariable[] = "ROCPROFD_VGPU_TRACE_FAULT";
+// If set, the driver refuses to stop PC sampling.
+inline constexpr char kSamplingFaultVariable[] = "ROCPROFD_VGPU_SAMPLING_FAULT";
 // MAJOR.MINOR: the version that the driver reports for its PC sampling.
 inline constexpr char kSamplingVersionVariable[] = "ROCPROFD_VGPU_SAMPLING_VERSION";
 

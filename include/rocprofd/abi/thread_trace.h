@@ -24,7 +24,8 @@ inline constexpr uint32_t kMaxIterationRanges = 32;
 // The trace buffer's regions start on such pages, and an engine that is not traced takes one.
 inline constexpr uint64_t kTracePageBytes = 4096;
 
-enum class PacketSource : uint32_t { kAqlprofile = 0, kBuiltin = 1 };
+// kAuto is aqlprofile where the process can use it, and otherwise the builtin packets.
+enum class PacketSource : uint32_t { kAqlprofile = 0, kBuiltin = 1, kAuto = 2 };
 
 // What is written to the hardware. The daemon has checked it against the GPU.
 struct TraceSettings {
@@ -103,6 +104,7 @@ struct ThreadTraceMemory {
   std::atomic<uint32_t> refused;   // And those that did because the answer was kRefused.
   char error[512];                 // Why it ended early. Written before kEnded.
   Chunk chunks[kChunks];
+  std::atomic<uint32_t> may_be_on;  // The GPU has not run the stop. Written before kEnded.
 };
 
 static_assert(sizeof(ThreadTraceOffer) == 672);

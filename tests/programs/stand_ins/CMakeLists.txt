@@ -31,6 +31,13 @@ target_link_libraries(rocprofiler-register PRIVATE rocprofiler-sdk)
 stand_in(registering_runtime registering_runtime.cc)
 target_link_libraries(registering_runtime PRIVATE rocprofiler-register)
 
+# Like the real one, it uses the process's C++ library.
+add_library(rude_aqlprofile SHARED rude_aqlprofile.cc)
+set_target_properties(rude_aqlprofile PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand_ins)
+target_compile_options(rude_aqlprofile PRIVATE -fno-sanitize=all)
+add_dependencies(stand_ins rude_aqlprofile)
+
 rocprofd_hsa_program(hsa_mixed_work hsa_mixed_work.cc hsa_helper)
 rocprofd_hsa_program(hsa_rocm10_queues hsa_rocm10_queues.cc hsa_helper rocm10)
 rocprofd_hsa_program(hsa_rocm10_copies hsa_rocm10_copies.cc hsa_helper rocm10)
