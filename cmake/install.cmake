@@ -1,7 +1,7 @@
 # `cmake --install`. Nothing installed names the prefix, so it can be moved. Each component is one of
 # the packages of packages.cmake.
 
-# The programs find each other, and the libraries that they preload, in ../bin and ../lib.
+# The programs find each other, and the libraries they preload, in ../bin, ../libexec and ../lib.
 set(CMAKE_INSTALL_BINDIR bin)
 set(CMAKE_INSTALL_LIBDIR lib)
 include(GNUInstallDirs)
@@ -37,6 +37,7 @@ install(DIRECTORY docs TYPE DOC)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME daemon)
 rocprofd_install_program(rocprofd 8 daemon)
 install(TARGETS rocprofd-agent)
+install(TARGETS rocprofd-cleanup DESTINATION libexec)
 install(FILES systemd/rocprofd.service systemd/rocprofd.socket DESTINATION lib/systemd/system)
 install(FILES deploy/rocprofd.toml systemd/register-writes.conf DESTINATION ${data_dir})
 install(PROGRAMS deploy/slurm/task-prolog DESTINATION ${data_dir}/slurm)

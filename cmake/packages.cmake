@@ -26,6 +26,8 @@ set(CPACK_DEBIAN_DAEMON_DESCRIPTION
   "The daemon and its service, the agent for GPU processes, and a Slurm prolog.")
 set(CPACK_DEBIAN_DAEMON_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_DAEMON_PACKAGE_DEPENDS "${this_client}, init-system-helpers (>= 1.65)")
+# rocprofd-cleanup loads the node's runtime, if a traced program is killed.
+set(CPACK_DEBIAN_DAEMON_PACKAGE_RECOMMENDS "libhsa-runtime64-1 | hsa-rocr")
 set(CPACK_DEBIAN_DAEMON_PACKAGE_CONTROL_EXTRA conffiles postinst postrm prerm)
 list(TRANSFORM CPACK_DEBIAN_DAEMON_PACKAGE_CONTROL_EXTRA PREPEND ${control_dir}/daemon/)
 

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "daemon/activity/activities.h"
 #include "daemon/config/tls_files.h"
+#include "daemon/hardware/cleanup.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
 #include "daemon/metrics/metrics_server.h"
@@ -112,12 +113,26 @@ void Reload(const absl::StatusOr<Options>& loaded, Options& options, Clients& cl
 
 }  // namespace
 
+absl::Status CleanUp(const Options& options) {
+  if (access(options.state_dir.c_str(), F_OK) != 0) return ErrnoStatus(options.state_dir);
+  const absl::StatusOr<UniqueFd> state_lock = Claim(options.state_dir, 0700, "state");
+  if (absl::IsAlreadyExists(state_lock.status())) {
+    return absl::AlreadyExistsError("a rocprofd is using " + options.state_dir +
+                                    ", and cleans up by itself");
+  }
+  return state_lock.ok() ? FinishCleanups(options.state_dir) : state_lock.status();
+}
+
 absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Options>()>& reload) {
   const UniqueFd signals = CatchSignals();
   HeapTrimmer trimmer;
   RaiseDescriptorLimit();
   ASSIGN_OR_RETURN(const UniqueFd runtime_lock, Claim(options.runtime_dir, 0755, "runtime"));
   ASSIGN_OR_RETURN(const UniqueFd state_lock, Claim(options.state_dir, 0700, "state"));
+  // Before anyone can be given a GPU, whose new trace a late cleanup would end.
+  if (const absl::Status cleaned = FinishCleanups(options.state_dir); !cleaned.ok()) {
+    LogWarning(MessageOf(cleaned));
+  }
   SetKubeletLogDirectory(options.kubelet_log_dir);
   LogGpus();
   WarnOfCertificateDates(options);

@@ -11,4 +11,7 @@ namespace rocprofd::daemon {
 // another thread.
 absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Options>()>& reload);
 
+// Only undoes what a killed daemon has left in the GPUs, as RunDaemon does first.
+absl::Status CleanUp(const Options& options);
+
 }  // namespace rocprofd::daemon

@@ -45,7 +45,9 @@ int Main(int argc, char** argv) {
   std::set_new_handler(OnOutOfMemory);
   capture::LimitDemanglingTime();
   const absl::Status status =
-      RunDaemon(*std::move(options), [&] { return command_line.LoadOptions(); });
+      command_line.only_cleans_up()
+          ? CleanUp(*options)
+          : RunDaemon(*std::move(options), [&] { return command_line.LoadOptions(); });
   return status.ok() ? 0 : Fail(status, kExitFailed);
 }
 

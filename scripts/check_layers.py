@@ -14,6 +14,7 @@ MAY_INCLUDE = {
     "capture": {"capture", "base", "rocprofd", "rocprofd/v1"},
     "daemon": {"daemon", "capture", "base", "rocprofd", "rocprofd/v1"},
     "client": {"client", "capture", "base", "rocprofd", "rocprofd/v1"},
+    "cleanup": {"cleanup", "daemon", "agent-lib", "base", "rocprofd"},
     "virtual-gpu": {"virtual-gpu"},
 }
 GRPC_ADAPTERS = {

@@ -151,6 +151,7 @@ def as_container(container, sources):
 class TestHelm:
     def test_the_chart_passes_lint_with_everything_on_and_off(self, helm):
         on = "tls.secretName=s,metrics.podMonitor.enabled=true,workloadNamespaces={a,b}"
+        on += ",hostPaths.rocm=/opt/rocm"
         for settings in (on, "metrics.enabled=false"):
             helm("lint", "--strict", CHART, "--set", settings)
         kinds = [each["kind"] for each in yaml.safe_load_all(helm("template", CHART, "--set", on))]

@@ -88,17 +88,6 @@ def test_a_second_request_is_refused_clearly_or_waits(scene, product):
     assert [each.pid for each in logged_streams(scene.node)] == [first.pid, second.pid]
 
 
-def test_the_next_trace_resets_what_a_killed_program_left_on(scene, product):
-    scene.start_daemon()
-    victim, survivor = scene.start_program(), scene.start_program()
-    session = scene.begin_window(victim)
-    victim.send_signal(signal.SIGKILL)
-    assert "began 1 thread trace that it never delivered" in scene.problems(session)
-    assert is_tracing(scene.node)
-    scene.check_traceable(survivor)
-    survivor.finish()
-
-
 def test_killing_the_client_ends_its_trace(scene, product):
     scene.start_daemon()
     program = scene.start_program()

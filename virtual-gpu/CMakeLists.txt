@@ -16,6 +16,7 @@ add_library(vgpu_node STATIC
   node/queue_behaviour.cc
   node/topology.cc
   waves/gauges.cc
+  waves/gfxoff.cc
   waves/pc_distribution.cc
   waves/register_file.cc
   waves/register_files.cc

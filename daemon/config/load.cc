@@ -149,6 +149,8 @@ std::optional<bool> CommandLine::Parse() {
   app.add_option("--config", config_path_, "A TOML file, in which the flags below are keys")
       ->type_name("FILE");
   app.add_flag("--check-config", only_checks_, "Check the settings and certificates, and exit");
+  app.add_flag("--clean-up", only_cleans_up_,
+               "Undo what a killed daemon has left in the GPUs, and exit");
   Options options = Defaults();
   TlsFiles files;
   AddFlags(app, options, files);

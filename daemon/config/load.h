@@ -17,6 +17,7 @@ class CommandLine {
   std::optional<bool> Parse();
 
   bool only_checks() const { return only_checks_; }
+  bool only_cleans_up() const { return only_cleans_up_; }
 
   // A flag comes before the environment, and that before the configuration file.
   absl::StatusOr<Options> LoadOptions() const;
@@ -26,6 +27,7 @@ class CommandLine {
   char** const argv_;
   std::string config_path_;
   bool only_checks_ = false;
+  bool only_cleans_up_ = false;
 };
 
 }  // namespace rocprofd::daemon

@@ -17,6 +17,9 @@ using State = GpuLease::State;
 // Thread trace's commands and BAR accesses both move GRBM_GFX_INDEX without the driver's lock, so
 // either would redirect another mode's register accesses. Reads through the driver are safe.
 bool MayOverlap(const LeaseRequest& a, const LeaseRequest& b) {
+  // A cleanup is only ever adopted. The next trace may have its lease meanwhile, since TraceHolders
+  // keeps it from starting.
+  if (b.mode == GpuMode::kTraceCleanup) return a.mode == GpuMode::kThreadTrace;
   if (a.mode == GpuMode::kThreadTrace || b.mode == GpuMode::kThreadTrace) return false;
   if (a.mode == GpuMode::kBarRegisters || b.mode == GpuMode::kBarRegisters) return a.mode == b.mode;
   if (a.mode == GpuMode::kKfdSampling && b.mode == a.mode) return a.setting == b.setting;
@@ -35,6 +38,8 @@ std::string_view NameOf(GpuMode mode) {
       return "PC sampling through the PCI BAR";
     case GpuMode::kKfdSampling:
       return "KFD PC sampling";
+    case GpuMode::kTraceCleanup:
+      return "the cleanup after a thread trace";
     case GpuMode::kThreadTrace:
       break;
   }

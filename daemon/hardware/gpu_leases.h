@@ -13,7 +13,7 @@
 
 namespace rocprofd::daemon {
 
-enum class GpuMode { kWaveRegisters, kBarRegisters, kKfdSampling, kThreadTrace };
+enum class GpuMode { kWaveRegisters, kBarRegisters, kKfdSampling, kThreadTrace, kTraceCleanup };
 
 struct LeaseRequest {
   // It gets all of them at once or none, so two requests cannot wait for each other.

@@ -28,6 +28,7 @@ const char* NameOf(GpuMode mode) {
     case GpuMode::kKfdSampling:
       return "kfd_sampling";
     case GpuMode::kThreadTrace:
+    case GpuMode::kTraceCleanup:
       break;
   }
   return "thread_trace";

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "daemon/hardware/cleanup.h"
 #include "daemon/node/kernel_files.h"
 
 namespace rocprofd::daemon {
 
 std::vector<pid_t> GpuProcesses() {
-  const std::vector<uint32_t> pids = NumbersIn(kKfdProcesses);
+  std::vector<uint32_t> pids = NumbersIn(kKfdProcesses);
+  std::erase_if(pids, IsCleanupProcess);
   return {pids.begin(), pids.end()};
 }
 

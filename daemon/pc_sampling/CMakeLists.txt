@@ -5,7 +5,7 @@ add_library(rocprofd_waves STATIC
   debugfs_source.cc
   sweep.cc
   wave_layout.cc)
-target_link_libraries(rocprofd_waves PUBLIC rocprofd_base PRIVATE PkgConfig::PCIACCESS)
+target_link_libraries(rocprofd_waves PUBLIC rocprofd_cleanups PRIVATE PkgConfig::PCIACCESS)
 
 target_sources(rocprofd_core PRIVATE
   pasid_owners.cc

@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "base/files.h"
+#include "daemon/hardware/cleanup.h"
 #include "daemon/pc_sampling/wave_source.h"
 
 namespace rocprofd::daemon {
@@ -43,13 +44,21 @@ absl::Status Failure(std::string_view what, int error) {
       fmt::format("{}: {}; run rocprofd as root, with /sys writable", what, std::strerror(error)));
 }
 
+std::string BarPathOf(const WaveLayout& layout) {
+  return fmt::format("/sys/bus/pci/devices/{}/resource{}", layout.pci_address, kRegisterBar);
+}
+
 class BarSource final : public WaveSource {
  public:
-  BarSource(WaveLayout layout, pci_device& device, void* mapping)
-      : layout_(std::move(layout)), device_(device), mapping_(mapping) {}
+  BarSource(WaveLayout layout, pci_device& device, void* mapping, std::unique_ptr<Cleanup> cleanup)
+      : layout_(std::move(layout)),
+        device_(device),
+        mapping_(mapping),
+        cleanup_(std::move(cleanup)) {}
   BarSource(const BarSource&) = delete;
 
   ~BarSource() override {
+    cleanup_->Cancel();
     const std::lock_guard lock(g_library_mutex);
     pci_device_unmap_range(&device_, mapping_, device_.regions[kRegisterBar].size);
   }
@@ -100,6 +109,7 @@ class BarSource final : public WaveSource {
   const WaveLayout layout_;
   pci_device& device_;
   void* const mapping_;
+  const std::unique_ptr<Cleanup> cleanup_;
   uint32_t last_found_ = kBroadcast;
   uint32_t yields_ = 0;
 };
@@ -114,13 +124,12 @@ absl::Status CheckBarSource(const WaveLayout& layout) {
   }
   RETURN_IF_ERROR(CheckNotLockedDown());
   // What libpciaccess will map. Its own probe reads the device's configuration space.
-  const std::string path =
-      fmt::format("/sys/bus/pci/devices/{}/resource{}", layout.pci_address, kRegisterBar);
-  const UniqueFd bar(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  const UniqueFd bar(open(BarPathOf(layout).c_str(), O_RDWR | O_CLOEXEC));
   return bar ? absl::OkStatus() : Failure("cannot open the device's registers", errno);
 }
 
-absl::StatusOr<std::unique_ptr<WaveSource>> OpenBarSource(const WaveLayout& layout) {
+absl::StatusOr<std::unique_ptr<WaveSource>> OpenBarSource(const WaveLayout& layout,
+                                                          const std::string& state_dir) {
   RETURN_IF_ERROR(CheckBarSource(layout));
   const std::lock_guard lock(g_library_mutex);
   static const int init_error = pci_system_init();
@@ -136,12 +145,15 @@ absl::StatusOr<std::unique_ptr<WaveSource>> OpenBarSource(const WaveLayout& layo
   if (bar.is_IO || bar.is_prefetchable || bar.size <= kGrbmGfxIndex * sizeof(uint32_t)) {
     return absl::FailedPreconditionError("the device's BAR 5 does not hold its registers");
   }
+  ASSIGN_OR_RETURN(std::unique_ptr<Cleanup> cleanup, Cleanup::StandBy(state_dir));
+  RETURN_IF_ERROR(
+      cleanup->Note({.kind = Leftover::Kind::kSelectedBank, .path = BarPathOf(layout)}));
   void* mapping = nullptr;
   if (const int error = pci_device_map_range(device, bar.base_addr, bar.size,
                                              PCI_DEV_MAP_FLAG_WRITABLE, &mapping)) {
     return Failure("cannot map the device's registers", error);
   }
-  return std::make_unique<BarSource>(layout, *device, mapping);
+  return std::make_unique<BarSource>(layout, *device, mapping, std::move(cleanup));
 }
 
 }  // namespace rocprofd::daemon

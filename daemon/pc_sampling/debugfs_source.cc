@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include "base/files.h"
+#include "daemon/hardware/cleanup.h"
 #include "daemon/pc_sampling/wave_source.h"
 
 namespace rocprofd::daemon {
@@ -59,7 +61,8 @@ class DebugfsSource final : public WaveSource {
   explicit DebugfsSource(WaveLayout layout) : layout_(std::move(layout)) {}
 
   ~DebugfsSource() override {
-    if (holds_awake_) AllowGfxoff(true).IgnoreError();
+    // In this order, since the driver warns of a second release or takes it from somebody else.
+    if (hold_ && hold_->Cancel()) AllowGfxoff(true).IgnoreError();
   }
 
   absl::Status OpenFiles() {
@@ -74,16 +77,22 @@ class DebugfsSource final : public WaveSource {
         waves_,
         OpenFile(folder + (selects_by_ioctl_ ? "/amdgpu_gprwave" : "/amdgpu_wave"), O_RDONLY));
     if (!layout_.powers_down()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(gfxoff_, OpenFile(folder + "/amdgpu_gfxoff", O_WRONLY));
+    gfxoff_path_ = folder + "/amdgpu_gfxoff";
+    ASSIGN_OR_RETURN(gfxoff_, OpenFile(gfxoff_path_, O_WRONLY));
     return absl::OkStatus();
   }
 
-  // Reading shaders that are powered down may hang.
-  absl::Status HoldAwake() {
+  // Reading shaders that are powered down may hang. The driver counts holds, and forgets whose
+  // they are.
+  absl::Status HoldAwake(const std::string& state_dir) {
     if (!gfxoff_) return absl::OkStatus();
+    struct stat file = {};
+    if (fstat(gfxoff_.get(), &file) != 0) return ErrnoStatus("cannot examine " + gfxoff_path_);
+    ASSIGN_OR_RETURN(std::unique_ptr<Cleanup> cleanup, Cleanup::StandBy(state_dir));
     RETURN_IF_ERROR(AllowGfxoff(false));
-    holds_awake_ = true;
-    return absl::OkStatus();
+    hold_ = std::move(cleanup);
+    return hold_->Note(
+        {.kind = Leftover::Kind::kGfxoffHold, .inode = file.st_ino, .path = gfxoff_path_});
   }
 
   absl::StatusOr<std::optional<Wave>> ReadSlot(const WaveSlot& slot) override {
@@ -122,8 +131,9 @@ class DebugfsSource final : public WaveSource {
   UniqueFd waves_;
   UniqueFd registers_;
   UniqueFd gfxoff_;
+  std::string gfxoff_path_;
   bool selects_by_ioctl_ = false;
-  bool holds_awake_ = false;
+  std::unique_ptr<Cleanup> hold_;
 };
 
 absl::StatusOr<std::unique_ptr<DebugfsSource>> WithOpenFiles(const WaveLayout& layout) {
@@ -147,9 +157,10 @@ absl::Status CheckNotLockedDown() {
 
 absl::Status CheckDebugfsSource(const WaveLayout& layout) { return WithOpenFiles(layout).status(); }
 
-absl::StatusOr<std::unique_ptr<WaveSource>> OpenDebugfsSource(const WaveLayout& layout) {
+absl::StatusOr<std::unique_ptr<WaveSource>> OpenDebugfsSource(const WaveLayout& layout,
+                                                              const std::string& state_dir) {
   ASSIGN_OR_RETURN(std::unique_ptr<DebugfsSource> source, WithOpenFiles(layout));
-  RETURN_IF_ERROR(source->HoldAwake());
+  RETURN_IF_ERROR(source->HoldAwake(state_dir));
   return source;
 }
 

@@ -94,7 +94,8 @@ std::shared_ptr<WaveSampler> SamplingSources::SamplerOf(SamplingMethod method, c
   const WaveLayout layout = LayoutOf(gpu);
   const auto open = method == PcSampling::METHOD_PCI_BAR ? OpenBarSource : OpenDebugfsSource;
   return sampler = std::make_shared<WaveSampler>(
-             gpu.gpu_id(), layout, [=] { return open(layout); },
+             gpu.gpu_id(), layout,
+             [=, state_dir = options_.state_dir] { return open(layout, state_dir); },
              options_.sampling_cpu_percent / 100);
 }
 

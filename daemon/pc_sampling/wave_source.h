@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <string>
 
 #include "daemon/pc_sampling/wave_layout.h"
 
@@ -25,8 +26,12 @@ class WaveSource {
 absl::Status CheckDebugfsSource(const WaveLayout& layout);
 absl::Status CheckBarSource(const WaveLayout& layout);
 
-absl::StatusOr<std::unique_ptr<WaveSource>> OpenDebugfsSource(const WaveLayout& layout);
-absl::StatusOr<std::unique_ptr<WaveSource>> OpenBarSource(const WaveLayout& layout);
+// What they would leave in the GPU if the daemon were killed is noted in `state_dir`, for a
+// Cleanup.
+absl::StatusOr<std::unique_ptr<WaveSource>> OpenDebugfsSource(const WaveLayout& layout,
+                                                              const std::string& state_dir);
+absl::StatusOr<std::unique_ptr<WaveSource>> OpenBarSource(const WaveLayout& layout,
+                                                          const std::string& state_dir);
 
 // Both sources are closed to a locked-down kernel.
 absl::Status CheckNotLockedDown();

@@ -66,6 +66,18 @@ absl::StatusOr<LeaseRequest> PlanLease(const ThreadTrace::Request& request,
       .wait = config.wait_for_lease()};
 }
 
+Leftover LeftoverOf(const v1::Gpu& gpu, const abi::TraceSettings& settings) {
+  const auto property = [&](const char* name) -> uint32_t {
+    return gpu.properties().contains(name) ? gpu.properties().at(name) : 0;
+  };
+  return {.kind = Leftover::Kind::kThreadTrace,
+          .gpu_id = gpu.gpu_id(),
+          .pci_domain = property("domain"),
+          .location_id = property("location_id"),
+          .gfx_target_version = settings.gfx_target_version,
+          .has_counters = settings.counter_count != 0};
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ThreadTrace>> ThreadTrace::Create(const Request& request,
@@ -203,7 +215,11 @@ absl::StatusOr<bool> ThreadTrace::Lend(uint32_t gpu_id, uint64_t process_key,
                                                .owner_uid = owner_.uid,
                                                .session_id = lease_->request().session_id,
                                                .expiry_ns = lease_->expiry_ns()}));
-  return true;
+  absl::Status arranged =
+      shared_.holders.ArrangeCleanup(LeftoverOf(gpu.description, gpu.offer.settings));
+  if (arranged.ok()) return true;
+  shared_.holders.Remove(gpu_id);
+  return arranged;
 }
 
 }  // namespace rocprofd::daemon

@@ -40,8 +40,10 @@ class TraceChannel {
   size_t TakeChunks(absl::FunctionRef<void(const rocprofd_shader_data_t&)> visit);
 
   void RequestEnd() { memory_.must_end = 1; }
-  // The hardware is off, and no more chunks will be written.
+  // The agent is done with the hardware, and no more chunks will be written.
   bool ended() const { return memory_.phase == Memory::Phase::kEnded; }
+  // Once it has ended: the agent could not switch the hardware off.
+  bool may_be_on() const { return memory_.may_be_on != 0; }
   std::string error() const;
   const Memory& memory_untrusted() const { return memory_; }
 

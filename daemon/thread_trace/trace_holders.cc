@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/files.h"
+#include "base/units.h"
 #include "daemon/log.h"
 #include "daemon/node/gpu_processes.h"
 
@@ -33,6 +34,11 @@ absl::Status TraceHolders::Recover() {
   return absl::OkStatus();
 }
 
+bool TraceHolders::IsCleaningUp(uint32_t gpu_id) const {
+  const auto entry = entries_.find(gpu_id);
+  return entry != entries_.end() && entry->second.cleanup && entry->second.cleanup->has_started();
+}
+
 absl::Status TraceHolders::Add(uint32_t gpu_id, const Holder& holder) {
   RETURN_IF_ERROR(ReplaceFile(
       PathOf(gpu_id), fmt::format("{} {} {} {} {} {} {}\n", BootId(), holder.process.pid,
@@ -42,7 +48,15 @@ absl::Status TraceHolders::Add(uint32_t gpu_id, const Holder& holder) {
   return absl::OkStatus();
 }
 
+absl::Status TraceHolders::ArrangeCleanup(const Leftover& trace) {
+  std::unique_ptr<Cleanup>& cleanup = entries_.at(trace.gpu_id).cleanup;
+  ASSIGN_OR_RETURN(cleanup, Cleanup::StandBy(state_dir_));
+  return cleanup->Note(trace);
+}
+
 void TraceHolders::Remove(uint32_t gpu_id) {
+  const std::unique_ptr<Cleanup>& cleanup = entries_.at(gpu_id).cleanup;
+  if (cleanup && !cleanup->has_started()) cleanup->Cancel();
   unlink(PathOf(gpu_id).c_str());
   entries_.erase(gpu_id);
 }
@@ -57,9 +71,9 @@ void TraceHolders::Orphan(std::unique_ptr<TraceChannel> channel) {
 bool TraceHolders::ReleaseOrphans(uint64_t now_ns) {
   bool any_left = false;
   for (auto next = entries_.begin(); next != entries_.end();) {
-    const auto& [gpu_id, entry] = *next++;
+    auto& [gpu_id, entry] = *next++;
     if (entry.lease == nullptr) continue;
-    if (IsDone(entry, now_ns)) {
+    if (Advance(gpu_id, entry, now_ns)) {
       Remove(uint32_t{gpu_id});
     } else {
       any_left = true;
@@ -77,16 +91,35 @@ void TraceHolders::Lease(uint32_t gpu_id, Entry& entry) {
                               entry.holder.expiry_ns);
 }
 
-bool TraceHolders::IsDone(const Entry& entry, uint64_t now_ns) const {
+bool TraceHolders::Advance(uint32_t gpu_id, Entry& entry, uint64_t now_ns) {
+  if (IsCleaningUp(gpu_id)) return entry.cleanup->has_ended() || now_ns >= entry.lease->expiry_ns();
+  const Hardware hardware = Judge(entry, now_ns);
+  if (hardware != Hardware::kLeftOn || !entry.cleanup) return hardware != Hardware::kInUse;
+  entry.channel = nullptr;
+  entry.lease = leases_.Adopt({.gpu_ids = {gpu_id},
+                               .mode = GpuMode::kTraceCleanup,
+                               .owner_uid = entry.holder.owner_uid,
+                               .session_id = entry.holder.session_id},
+                              now_ns + (kCleanupDeadlineSeconds + 1) * kSecond);
+  entry.cleanup->Start();
+  return false;
+}
+
+TraceHolders::Hardware TraceHolders::Judge(const Entry& entry, uint64_t now_ns) const {
   const Holder& holder = entry.holder;
-  if (now_ns >= holder.expiry_ns || (entry.channel && entry.channel->ended())) return true;
+  if (entry.channel && entry.channel->ended()) {
+    return entry.channel->may_be_on() ? Hardware::kLeftOn : Hardware::kOff;
+  }
+  if (now_ns >= holder.expiry_ns) return Hardware::kLeftOn;
   for (const Producer& producer : producers_.all()) {
     if (producer.identity().id != holder.process) continue;
     // Another key is another program, after an exec.
-    return producer.key() != holder.process_key ||
-           (!entry.channel && producer.earlier_traces_ended());
+    if (producer.key() != holder.process_key) return Hardware::kLeftOn;
+    return !entry.channel && producer.earlier_traces_ended() ? Hardware::kOff : Hardware::kInUse;
   }
-  return !holder.process.IsAlive() || std::ranges::count(GpuProcesses(), holder.process.pid) == 0;
+  const bool has_gpu =
+      holder.process.IsAlive() && std::ranges::count(GpuProcesses(), holder.process.pid) != 0;
+  return has_gpu ? Hardware::kInUse : Hardware::kLeftOn;
 }
 
 }  // namespace rocprofd::daemon

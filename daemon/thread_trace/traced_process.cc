@@ -92,7 +92,11 @@ bool TracedProcess::Answer(TraceChannel& channel, AskForGpu ask_for_gpu) {
     account_.set_error(MessageOf(may_have_it.status()));
     return false;
   }
-  *may_have_it ? channel.Grant() : channel.Refuse();
+  if (*may_have_it) {
+    channel.Grant();
+  } else if (!holders_.IsCleaningUp(channel.gpu_id())) {
+    channel.Refuse();
+  }
   return true;
 }
 
@@ -112,7 +116,8 @@ void TracedProcess::Close(std::unique_ptr<TraceChannel> channel) {
   account_.set_lost(account_.lost() + begun - std::min(begun, delivered));
   if (ended && account_.error().empty()) account_.set_error(channel->error());
   if (!channel->granted()) return;
-  ended ? holders_.Remove(channel->gpu_id()) : holders_.Orphan(std::move(channel));
+  const bool is_off = ended && !channel->may_be_on();
+  is_off ? holders_.Remove(channel->gpu_id()) : holders_.Orphan(std::move(channel));
 }
 
 std::vector<std::string> ExplainThreadTrace(const v1::ThreadTraceAccount& account) {

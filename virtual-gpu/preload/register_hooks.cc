@@ -16,6 +16,7 @@
 
 #include "virtual-gpu/preload/hooks.h"
 #include "virtual-gpu/preload/trapped_bar.h"
+#include "virtual-gpu/waves/gfxoff.h"
 #include "virtual-gpu/waves/register_file.h"
 #include "virtual-gpu/waves/register_files.h"
 
@@ -30,12 +31,13 @@ struct WaveSelection {
 };
 
 struct ServedFile {
-  enum class Kind { kGprWave, kWave, kRegisters, kBar };
+  enum class Kind { kGprWave, kWave, kRegisters, kGfxoff, kBar };
 
   dev_t device;
   ino_t inode;
   Kind kind;
   RegisterFile* registers;
+  GfxoffHolds holds;
   WaveSelection selection = {};
 };
 using Kind = ServedFile::Kind;
@@ -58,7 +60,9 @@ int Fail(int error) {
 }
 
 ssize_t Read(const ServedFile& file, int fd, void* buffer, size_t size, uint64_t offset) {
-  if (size % 4 != 0 || offset % 4 != 0 || file.kind == Kind::kBar) return Fail(EINVAL);
+  if (size % 4 != 0 || offset % 4 != 0 || file.kind == Kind::kGfxoff || file.kind == Kind::kBar) {
+    return Fail(EINVAL);
+  }
   // The driver's lock. Whoever locks the file plays a driver that is stuck in a reset.
   flock(fd, LOCK_SH);
   flock(fd, LOCK_UN);
@@ -88,6 +92,14 @@ ssize_t Read(const ServedFile& file, int fd, void* buffer, size_t size, uint64_t
   return size;
 }
 
+ssize_t Write(const ServedFile& file, const void* buffer, size_t size, uint64_t offset) {
+  if (size % 4 != 0 || offset % 4 != 0 || file.kind != Kind::kGfxoff) return Fail(EINVAL);
+  for (size_t i = 0; i < size / 4; ++i) {
+    file.holds.Change(/*release=*/static_cast<const uint32_t*>(buffer)[i] != 0);
+  }
+  return size;
+}
+
 }  // namespace
 
 void ServeRegisterFiles(const Node& node) {
@@ -100,11 +112,12 @@ void ServeRegisterFiles(const Node& node) {
       const auto add = [&](const std::filesystem::path& path, Kind kind) {
         struct stat status;
         if (stat(path.c_str(), &status) != 0) return;  // Removed, to play an older kernel.
-        files->push_back({status.st_dev, status.st_ino, kind, registers});
+        files->push_back({status.st_dev, status.st_ino, kind, registers, {node, gpu}});
       };
       add(DebugfsFolder(node, gpu) / "amdgpu_gprwave", Kind::kGprWave);
       add(DebugfsFolder(node, gpu) / "amdgpu_wave", Kind::kWave);
       add(DebugfsFolder(node, gpu) / "amdgpu_regs2", Kind::kRegisters);
+      add(DebugfsFolder(node, gpu) / "amdgpu_gfxoff", Kind::kGfxoff);
       add(RegisterBarFile(node, gpu), Kind::kBar);
     }
     g_files = files;
@@ -136,4 +149,15 @@ VGPU_HOOK ssize_t pread(int fd, void* buffer, size_t size, off_t offset) {
 
 VGPU_HOOK ssize_t pread64(int fd, void* buffer, size_t size, off64_t offset) {
   return pread(fd, buffer, size, offset);
+}
+
+VGPU_HOOK ssize_t pwrite(int fd, const void* buffer, size_t size, off_t offset) {
+  if (const auto* file = rocprofd::vgpu::FileBehind(fd)) {
+    return rocprofd::vgpu::Write(*file, buffer, size, offset);
+  }
+  return syscall(SYS_pwrite64, fd, buffer, size, offset);
+}
+
+VGPU_HOOK ssize_t pwrite64(int fd, const void* buffer, size_t size, off64_t offset) {
+  return pwrite(fd, buffer, size, offset);
 }

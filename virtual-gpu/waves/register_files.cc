@@ -56,7 +56,7 @@ void WriteRegisterFiles(const Node& node, const Hardware& hardware) {
     MakeDirectories(folder, kReadableDirectory);
     WriteFile(folder / "name",
               "amdgpu dev=" + gpu.PciAddress() + " unique=" + gpu.PciAddress() + "\n");
-    for (const char* name : {"amdgpu_gprwave", "amdgpu_wave", "amdgpu_regs2"}) {
+    for (const char* name : {"amdgpu_gprwave", "amdgpu_wave", "amdgpu_regs2", "amdgpu_gfxoff"}) {
       OpenOrCreate(folder / name, O_RDONLY, 0400);
     }
     const fs::path bar = RegisterBarFile(node, gpu);

@@ -12,6 +12,9 @@ config: |
   metrics-dispatches = true
 
 hostPaths:
+  # The node's ROCm, such as /opt/rocm, with which a killed program's thread trace is switched off.
+  # The image's own runtime knows no GPU after the MI200.
+  rocm: ""
   # The sockets and the agent, for workloads to mount. Not under /run, which may forbid executing.
   shared: /var/lib/rocprofd/shared
   state: /var/lib/rocprofd/state

@@ -90,6 +90,9 @@ spec:
             - {name: state, mountPath: /var/lib/rocprofd}
             - {name: config, mountPath: /etc/rocprofd, readOnly: true}
             - {name: debugfs, mountPath: /sys/kernel/debug}
+            {{- if .Values.hostPaths.rocm }}
+            - {name: rocm, mountPath: /opt/rocm, readOnly: true}
+            {{- end }}
             - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
             {{- if .Values.tls.secretName }}
@@ -104,6 +107,10 @@ spec:
           configMap: {name: {{ .Release.Name }}}
         - name: debugfs
           hostPath: {path: /sys/kernel/debug}
+        {{- if .Values.hostPaths.rocm }}
+        - name: rocm
+          hostPath: {path: {{ quote .Values.hostPaths.rocm }}, type: Directory}
+        {{- end }}
         # The names of these files turn a pod's uid into its name.
         - name: pod-logs
           hostPath: {path: /var/log/pods}

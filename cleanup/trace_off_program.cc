@@ -1,0 +1,41 @@
+#include "cleanup/trace_off_program.h"
+
+#include "agent-lib/thread_trace/gfx9_programs.h"
+#include "agent-lib/thread_trace/pm4.h"
+
+namespace rocprofd::cleanup {
+namespace {
+
+constexpr uint32_t kGrbmGfxIndex = 0xc200;
+constexpr uint32_t kBroadcast = 0xe0000000;
+// SQ_THREAD_TRACE_CTRL. Zero is off, and lets no wave stall.
+constexpr uint32_t kGfx10Control = 0x2347;
+constexpr uint32_t kLaterControl = 0xd9ec;
+
+}  // namespace
+
+std::vector<uint32_t> TraceOffProgram(const daemon::Leftover& trace, uint64_t page) {
+  const uint32_t generation = trace.gfx_target_version / 10000;
+  if (generation == 9) {
+    // With no engine in its mask, the agent's stop has only the writes that reach all of them.
+    return agent::gfx9::StopProgram({.buffer_bytes = abi::kTracePageBytes,
+                                     .xccs = 1,
+                                     .engines_per_xcc = 1,
+                                     .counter_count = trace.has_counters},
+                                    page, page);
+  }
+  // Each generation's register is written in the way that aqlprofile writes it.
+  agent::pm4::Builder out;
+  out.Set(kGrbmGfxIndex, kBroadcast);
+  if (generation == 10) {
+    out.CopyToPrivilegedRegister(kGfx10Control, 0);
+  } else if (generation == 11) {
+    out.Set(kLaterControl, 0);
+  } else {
+    out.CopyToRegister(kLaterControl, 0);
+  }
+  out.DrainCompute();
+  return out.Take();
+}
+
+}  // namespace rocprofd::cleanup

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "daemon/hardware/leftover.h"
+
+namespace rocprofd::cleanup {
+
+// The PM4 commands that end a thread trace on every engine, whoever began it, and read nothing
+// back. `page` is any page that the GPU can reach.
+std::vector<uint32_t> TraceOffProgram(const daemon::Leftover& trace, uint64_t page);
+
+}  // namespace rocprofd::cleanup

@@ -1,0 +1,21 @@
+// How rocprofd-cleanup undoes each kind of leftover, on its one thread. These may block for as long
+// as the GPU does, and free nothing, since the process ends next. Each says what it has done, or
+// gives an empty text if there was nothing to do.
+#pragma once
+
+#include <string>
+
+#include "base/status.h"
+#include "daemon/hardware/leftover.h"
+
+namespace rocprofd::cleanup {
+
+// Loads the node's HSA runtime, and sends the commands on a queue of its own.
+absl::StatusOr<std::string> SwitchOffThreadTrace(const daemon::Leftover& trace);
+
+// Erases the note first, since a second release would take away somebody else's hold.
+absl::StatusOr<std::string> ReleaseGfxoffHold(const daemon::Leftover& hold, int note);
+
+absl::StatusOr<std::string> DeselectBank(const daemon::Leftover& bank);
+
+}  // namespace rocprofd::cleanup
