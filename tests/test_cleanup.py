@@ -254,6 +254,17 @@ class TestGfxoff:
         assert self.holds(product) == 1 and not notes_of(product)
 
 
+def test_a_damaged_note_fails_the_cleanup_once_and_stops_no_daemon(product):
+    note = product.state_dir / "cleanup" / "damaged"
+    note.parent.mkdir(parents=True)
+    text = Path("/proc/sys/kernel/random/boot_id").read_text().strip() + " 1 47"
+    note.write_text(text)
+    assert "the note is damaged" in clean_up(product, status=1)
+    assert clean_up(product) == ""
+    note.write_text(text)
+    assert "could not undo all" in product.start_daemon().stderr
+
+
 def test_the_bank_that_a_killed_daemon_had_selected_is_deselected(product):
     lab = Lab(product)
     kernel = lab.kernel()

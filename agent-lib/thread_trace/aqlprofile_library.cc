@@ -172,7 +172,8 @@ std::string FindFile(const std::string& runtime_library) {
 template <typename Function>
 void Find(const PrivateLibrary& library, const char* name, Function& function) {
   function = reinterpret_cast<Function>(library.Find(name));
-  if (function == nullptr) throw std::runtime_error(std::string("it lacks ") + name);
+  if (function != nullptr) return;
+  throw std::runtime_error(std::string("it lacks ") + name + "; install a newer one");
 }
 
 }  // namespace
@@ -205,7 +206,7 @@ void AqlprofileLibrary::Load() {
     library.Redirect(imports);
     library_ = std::move(library);
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error(path + " cannot be used: " + error.what() + "; install a newer one");
+    throw std::runtime_error(path + " cannot be used: " + error.what());
   }
   Contain([this] { library_->RunConstructors(); });
 }

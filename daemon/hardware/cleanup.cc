@@ -25,7 +25,8 @@ namespace {
 constexpr int kMaxChildrenForANote = 4;
 constexpr useconds_t kPollUs = 2000;
 
-using EndFlag = std::shared_ptr<const std::atomic<bool>>;
+using Progress = Cleanup::Progress;
+using SharedProgress = std::shared_ptr<const std::atomic<Progress>>;
 
 struct Children {
   std::mutex mutex;
@@ -74,35 +75,46 @@ absl::StatusOr<pid_t> Spawn(std::string note_path, int note) {
   return pid;
 }
 
-// True if somebody killed it, as the kernel may when memory runs out.
-bool Reap(pid_t pid) {
+// Returns its wait status.
+int Reap(pid_t pid) {
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
   const std::lock_guard lock(AllChildren().mutex);
   AllChildren().pids.erase(pid);
-  return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+  return status;
 }
 
-absl::StatusOr<EndFlag> StartChild(const std::string& path) {
+// Replaces a child that somebody kills, as the kernel may when memory runs out.
+Progress AwaitChild(pid_t first, const std::string& path, int note) {
+  absl::StatusOr<pid_t> pid = first;
+  for (int count = 1; pid.ok(); pid = Spawn(path, note)) {
+    const int status = Reap(*pid);
+    if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL) {
+      unlink(path.c_str());  // One that has crashed in the runtime has had its attempt too.
+      return status == 0 ? Progress::kDone : Progress::kFailed;
+    }
+    if (++count > kMaxChildrenForANote) break;
+  }
+  return Progress::kFailed;
+}
+
+absl::StatusOr<SharedProgress> StartChild(const std::string& path) {
   // A lock belongs to an open file, so the child needs one of its own.
   ASSIGN_OR_RETURN(UniqueFd note, OpenFile(path, O_RDWR));
   ASSIGN_OR_RETURN(const pid_t first, Spawn(path, note.get()));
-  auto has_ended = std::make_shared<std::atomic<bool>>();
+  auto progress = std::make_shared<std::atomic<Progress>>(Progress::kPending);
   try {
     std::thread([=, note = std::move(note)]() mutable {
-      absl::StatusOr<pid_t> pid = first;
-      for (int count = 1; pid.ok() && Reap(*pid) && count < kMaxChildrenForANote; ++count) {
-        pid = Spawn(path, note.get());
-      }
+      const Progress outcome = AwaitChild(first, path, note.get());
       note.Reset();
-      *has_ended = true;
+      *progress = outcome;
     }).detach();
   } catch (const std::system_error&) {
     kill(first, SIGKILL);
     Reap(first);
     return absl::ResourceExhaustedError("the daemon could not start another thread");
   }
-  return has_ended;
+  return progress;
 }
 
 }  // namespace
@@ -114,7 +126,7 @@ absl::StatusOr<std::unique_ptr<Cleanup>> Cleanup::StandBy(const std::string& sta
   ASSIGN_OR_RETURN(cleanup->note_, OpenFile(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
   absl::Cleanup remove = [&] { unlink(path.c_str()); };
   if (flock(cleanup->note_.get(), LOCK_EX) != 0) return ErrnoStatus("cannot lock " + path);
-  ASSIGN_OR_RETURN(cleanup->has_ended_, StartChild(path));
+  ASSIGN_OR_RETURN(cleanup->progress_, StartChild(path));
   std::move(remove).Cancel();
   return cleanup;
 }
@@ -129,22 +141,23 @@ absl::Status FinishCleanups(const std::string& state_dir) {
   const absl::StatusOr<std::vector<std::string>> names = ListDirectory(NotesIn(state_dir));
   if (!names.ok()) return absl::IsNotFound(names.status()) ? absl::OkStatus() : names.status();
   absl::Status status;
-  std::vector<EndFlag> flags;
+  std::vector<SharedProgress> children;
   for (const std::string& name : *names) {
-    absl::StatusOr<EndFlag> has_ended = StartChild(NotesIn(state_dir) + "/" + name);
-    if (has_ended.ok()) {
-      flags.push_back(*std::move(has_ended));
-    } else if (access((NotesIn(state_dir) + "/" + name).c_str(), F_OK) == 0) {
+    const std::string path = NotesIn(state_dir) + "/" + name;
+    absl::StatusOr<SharedProgress> child = StartChild(path);
+    if (child.ok()) {
+      children.push_back(*std::move(child));
+    } else if (access(path.c_str(), F_OK) == 0) {
       // Otherwise the earlier daemon's child has just dealt with it.
-      status.Update(has_ended.status());
+      status.Update(child.status());
     }
   }
   const uint64_t deadline_ns = abi::BoottimeNs() + (kCleanupDeadlineSeconds + 1) * kSecond;
-  for (const EndFlag& has_ended : flags) {
-    for (; !*has_ended; usleep(kPollUs)) {
-      if (abi::BoottimeNs() < deadline_ns) continue;
-      return absl::DeadlineExceededError("rocprofd-cleanup is stuck; a GPU may be hung");
-    }
+  for (const SharedProgress& progress : children) {
+    while (*progress == Progress::kPending && abi::BoottimeNs() < deadline_ns) usleep(kPollUs);
+    if (*progress == Progress::kDone) continue;
+    status.Update(
+        absl::InternalError("could not undo all that an earlier daemon left in the GPUs"));
   }
   return status;
 }

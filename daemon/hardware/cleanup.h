@@ -21,6 +21,8 @@ namespace rocprofd::daemon {
 // Destroying it has the effect of Start().
 class Cleanup {
  public:
+  enum class Progress { kPending, kDone, kFailed };
+
   // The note is empty so far.
   static absl::StatusOr<std::unique_ptr<Cleanup>> StandBy(const std::string& state_dir);
 
@@ -32,13 +34,13 @@ class Cleanup {
   void Start() { note_.Reset(); }
   bool has_started() const { return !note_; }
   // The child has had its one attempt, and has logged the outcome.
-  bool has_ended() const { return *has_ended_; }
+  bool has_ended() const { return *progress_ != Progress::kPending; }
 
  private:
   Cleanup() = default;
 
   UniqueFd note_;
-  std::shared_ptr<const std::atomic<bool>> has_ended_;
+  std::shared_ptr<const std::atomic<Progress>> progress_;
 };
 
 // Undoes what an earlier daemon's notes say, and waits for that, until the deadline at most. The
