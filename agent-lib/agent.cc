@@ -241,8 +241,12 @@ bool Agent::Configure(const abi::Configure& configure) {
   if (const auto state = Sample(configure.probes)) socket_.Send(*state);
   if (g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH)) TellBlockedQueues();
   if (configure.probes.kinds == 0) catalog_.StopSending();
-  return socket_.Send(
-      abi::Configured{.sequence = configure.sequence, .from_the_start = ReleaseProgram()});
+  // The answer goes first, since a program that is let go may end at once.
+  const bool was_held = program_is_held_.exchange(false);
+  const bool sent =
+      socket_.Send(abi::Configured{.sequence = configure.sequence, .from_the_start = was_held});
+  if (was_held) sem_post(&program_released_);
+  return sent;
 }
 
 void Agent::SetProbes(const abi::Probes& probes) {
@@ -292,11 +296,8 @@ bool Agent::Harvest(bool last_look) {
   return busy;
 }
 
-// True if it was still held.
-bool Agent::ReleaseProgram() {
-  const bool was_held = program_is_held_.exchange(false);
-  if (was_held) sem_post(&program_released_);
-  return was_held;
+void Agent::ReleaseProgram() {
+  if (program_is_held_.exchange(false)) sem_post(&program_released_);
 }
 
 }  // namespace rocprofd::agent

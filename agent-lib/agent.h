@@ -48,7 +48,7 @@ class Agent {
   std::optional<abi::SamplingState> Sample(const abi::Probes& probes);
   void SetProbes(const abi::Probes& probes);
   bool Harvest(bool last_look);
-  bool ReleaseProgram();
+  void ReleaseProgram();
   void TellBlockedQueues();
   void TellIfOrphanedTracesEnded();
 

@@ -51,10 +51,11 @@ absl::Status WriteAll(int fd, std::string_view bytes) {
   return absl::OkStatus();
 }
 
-absl::Status ReplaceFile(const std::string& path, std::string_view bytes) {
+absl::Status ReplaceFile(const std::string& path, std::string_view bytes, bool sync) {
   const std::string draft = path + ".new";
   ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC, 0600));
   RETURN_IF_ERROR(WithContext(WriteAll(fd.get(), bytes), draft));
+  if (sync && fdatasync(fd.get()) != 0) return ErrnoStatus(draft + ": cannot write");
   if (rename(draft.c_str(), path.c_str()) != 0) return ErrnoStatus("cannot replace " + path);
   return absl::OkStatus();
 }

@@ -30,7 +30,8 @@ absl::StatusOr<size_t> ReadAt(int fd, uint64_t position, std::span<char> into);
 absl::Status WriteAll(int fd, std::string_view bytes);
 
 // Readers see the old contents or the new, never a mixture. Only the owner may read it.
-absl::Status ReplaceFile(const std::string& path, std::string_view bytes);
+// With `sync`, that holds after a loss of power too.
+absl::Status ReplaceFile(const std::string& path, std::string_view bytes, bool sync = false);
 
 // Makes the parents too. `mode` applies to the last directory, if that is new.
 absl::Status MakeDirectories(const std::string& path, mode_t mode);

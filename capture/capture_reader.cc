@@ -130,6 +130,7 @@ absl::Status CaptureReader::Survey() {
                                    "its names expand to over {} times the file", kMaxExpansion)));
     }
     if (catalog) catalog_room -= catalog->records.bytes();
+    RETURN_IF_ERROR(CheckOrder(header, position));
     if (header.type < abi::kMaxKinds) record_counts_[header.type] += header.record_count;
     whole_blocks_end_ = position + header.block_size();
     if (header.type != kEndBlock) {
@@ -137,6 +138,18 @@ absl::Status CaptureReader::Survey() {
     }
     return absl::OkStatus();
   });
+}
+
+// A daemon numbers a session's bytes. A merged capture mixes several sessions', and blocks that
+// no daemon stored have 0.
+absl::Status CaptureReader::CheckOrder(const BlockHeader& header, uint64_t position) {
+  if (header.offset == 0 || !decoder_.start() || !decoder_.start()->session().nodes().empty())
+    return absl::OkStatus();
+  if (header.offset < next_offset_)
+    return Damaged(position, absl::DataLossError("it is there twice, or out of order"));
+  skips_blocks_ |= header.offset > next_offset_;
+  next_offset_ = header.offset + header.block_size();
+  return absl::OkStatus();
 }
 
 void CaptureReader::Judge() {
@@ -157,6 +170,12 @@ void CaptureReader::Judge() {
   } else if (event_count() < promised) {
     add_problem(fmt::format("The file lacks {} that its session delivered; fetch it again.",
                             Counted(promised - event_count(), "record")));
+  } else if (skips_blocks_ && event_count() == completeness.produced() &&
+             std::ranges::none_of(session_.buffers(), &v1::BufferStatus::destroyed)) {
+    add_problem("The file lacks a block of names or code; fetch it again.");
+  } else if (!session_.nodes().empty() && completeness.complete() &&
+             event_count() > completeness.delivered()) {
+    add_problem("The file has more records than its session delivered; fetch it again.");
   }
   if (!RecordsWork(session_)) return;
   for (v1::ProcessAccount& account : *completeness.mutable_processes()) {

@@ -64,6 +64,7 @@ class CaptureReader {
       : path_(std::move(path)), fd_(std::move(fd)), size_(size) {}
 
   absl::Status Survey();
+  absl::Status CheckOrder(const BlockHeader& header, uint64_t position);
   void Judge();
   // Visits the header of each whole block, with its position in the file.
   absl::Status ForEachHeader(absl::FunctionRef<absl::Status(const BlockHeader&, uint64_t)> visit);
@@ -83,6 +84,8 @@ class CaptureReader {
   v1::Session session_;
   uint64_t record_counts_[abi::kMaxKinds] = {};
   ResumePoint resume_point_;
+  uint64_t next_offset_ = kFileHeaderBytes;
+  bool skips_blocks_ = false;
 };
 
 }  // namespace rocprofd::capture

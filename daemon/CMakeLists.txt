@@ -9,6 +9,7 @@ add_library(rocprofd_core STATIC
   event_loop.cc
   listener.cc
   log.cc
+  node/end_watch.cc
   node/gpu_processes.cc
   node/gpu_usage.cc
   node/identity.cc

@@ -175,7 +175,10 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
     return std::min({producers.SendRequests() ? now_ns : rings_due, sessions_due, activities_due,
                      service_manager.Tick(now_ns)});
   };
-  loop.Watch(signals.get(), EPOLLIN, [&] {
+  // A scheduler signals all the processes of a job, whose last records a private daemon must take.
+  const int orders = options.is_private ? STDIN_FILENO : signals.get();
+  loop.Watch(orders, EPOLLIN, [&] {
+    if (options.is_private) return loop.Quit();
     signalfd_siginfo caught{};
     if (read(signals.get(), &caught, sizeof caught) < 0) return;
     if (caught.ssi_signo != SIGHUP) return loop.Quit();
@@ -186,7 +189,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
 
   LogInfo("stopping");
   ServiceManager::SayStopping();
-  loop.Unwatch(signals.get());
+  loop.Unwatch(orders);
   listeners.clear();
   sockets.RemoveFiles();
   sessions.ShutDown();

@@ -76,6 +76,8 @@ struct Options {
   std::string kubelet_log_dir = "/var/log";
   uint64_t retention_ns = 7 * kDay;  // From a session's end.
   uint64_t ring_bytes = 8 * kMB;     // For each recording thread.
+  // It serves one client, and ends when its standard input does instead of by a signal.
+  bool is_private = false;
   bool allow_bar_sampling = false;
   bool allow_kfd_sampling = false;
   bool allow_vf_sampling = false;

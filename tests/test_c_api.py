@@ -69,7 +69,16 @@ def test_kernels_arrive_unasked_with_the_devices_times(api, app, node):
         "evicted": 0,
         "problems": "",
         "empty_reason": "",
+        "deaths": "",
     }
+
+
+def test_a_death_is_told(api, app):
+    api.start(KERNELS)
+    app.tell("exit 7")
+    app.finish(7)
+    api.call("session_stop", session=0)
+    assert api.completeness()["deaths"].endswith("(hsa_interactive) exited with status 7.\n")
 
 
 def test_a_batch_comes_at_each_watermark_flush_and_stop(api, app):

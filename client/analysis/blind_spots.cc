@@ -10,7 +10,8 @@ namespace {
 
 bool HidesWork(int gap) {
   return capture::KindsHiddenBy(gap) != 0 || gap == v1::GAP_NO_AGENT ||
-         gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_DISCONNECTED || gap == v1::GAP_CORRUPT_DATA;
+         gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_DISCONNECTED ||
+         gap == v1::GAP_CORRUPT_DATA || gap == v1::GAP_LOST_IN_RESTART;
 }
 
 bool DroppedDispatches(const v1::KindCount& count) {

@@ -9,31 +9,37 @@ namespace rocprofd::analysis {
 namespace {
 
 std::string_view Describe(int gap) {
-  // By v1::Gap.
-  constexpr std::string_view kWords[] = {"unknown",
-                                         "no agent",
-                                         "passive agent",
-                                         "joined late",
-                                         "disconnected",
-                                         "corrupt data",
-                                         "gone unseen",
-                                         "outlived the session",
-                                         "range ends dropped",
-                                         "over the memory quota",
-                                         "unread records",
-                                         "code objects",
-                                         "an untraced queue",
-                                         "unknown packets",
-                                         "unseen copies",
-                                         "an unknown runtime",
-                                         "dispatches' times"};
-  static_assert(std::size(kWords) == v1::Gap_ARRAYSIZE);
-  return kWords[v1::Gap_IsValid(gap) ? gap : v1::GAP_UNSPECIFIED];
+  constexpr std::pair<v1::Gap, std::string_view> kWords[] = {
+      {v1::GAP_NO_AGENT, "no agent"},
+      {v1::GAP_PASSIVE_AGENT, "passive agent"},
+      {v1::GAP_JOINED_LATE, "joined late"},
+      {v1::GAP_DISCONNECTED, "disconnected"},
+      {v1::GAP_CORRUPT_DATA, "corrupt data"},
+      {v1::GAP_GONE_UNSEEN, "gone unseen"},
+      {v1::GAP_OUTLIVED_SESSION, "outlived the session"},
+      {v1::GAP_RANGE_ENDS_DROPPED, "range ends dropped"},
+      {v1::GAP_OVER_QUOTA, "over the memory quota"},
+      {v1::GAP_UNREAD, "unread records"},
+      {v1::GAP_CODE_MISSING, "code objects"},
+      {v1::GAP_UNTRACED_QUEUE, "an untraced queue"},
+      {v1::GAP_UNKNOWN_PACKET, "unknown packets"},
+      {v1::GAP_UNSEEN_COPIES, "unseen copies"},
+      {v1::GAP_UNKNOWN_RUNTIME, "an unknown runtime"},
+      {v1::GAP_TIMES_TAKEN, "dispatches' times"},
+      {v1::GAP_TOO_MANY_RANGES, "too many open ranges"},
+      {v1::GAP_TOO_MUCH_IN_FLIGHT, "too much in flight"},
+      {v1::GAP_LOST_IN_RESTART, "lost in a restart"},
+  };
+  for (const auto& [known, words] : kWords) {
+    if (known == gap) return words;
+  }
+  return "unknown";
 }
 
 bool WasSeen(const v1::ProcessAccount& account) {
   return std::ranges::none_of(account.gaps(), [](int gap) {
-    return gap == v1::GAP_NO_AGENT || gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_GONE_UNSEEN;
+    return gap == v1::GAP_NO_AGENT || gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_GONE_UNSEEN ||
+           gap == v1::GAP_LOST_IN_RESTART;
   });
 }
 
@@ -83,6 +89,10 @@ Section DescribeCompleteness(const CaptureView& view, const Report& report) {
     notes.push_back(
         fmt::format("It is from the flight recorder, since {}.", session.stop_message()));
   }
+  if (view.reader().session().state() == v1::SESSION_STATE_RUNNING) {
+    notes.emplace_back("Its session was still running when it was fetched.");
+  }
+  notes.insert(notes.end(), completeness.deaths().begin(), completeness.deaths().end());
   if (completeness.evicted() != 0) {
     notes.push_back(fmt::format("The buffer let go of its oldest {}.",
                                 Counted(completeness.evicted(), "record")));

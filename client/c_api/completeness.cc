@@ -14,6 +14,9 @@ absl::Status WriteCompleteness(const v1::Session& session, rocprofd_completeness
 
   thread_local std::string problems;
   thread_local std::string empty_reason;
+  thread_local std::string deaths;
+  deaths.clear();
+  for (const std::string& death : account.deaths()) deaths += death + "\n";
   problems.clear();
   for (const std::string& problem : account.problems()) problems += problem + "\n";
   empty_reason = account.empty_reason();
@@ -27,7 +30,8 @@ absl::Status WriteCompleteness(const v1::Session& session, rocprofd_completeness
                                      .dropped = account.dropped(),
                                      .evicted = account.evicted(),
                                      .problems = problems.c_str(),
-                                     .empty_reason = empty_reason.c_str()};
+                                     .empty_reason = empty_reason.c_str(),
+                                     .deaths = deaths.c_str()};
   std::memset(theirs, 0, size);
   std::memcpy(theirs, &ours, std::min(size, sizeof ours));
   return absl::OkStatus();

@@ -28,6 +28,9 @@ void AddAlerts(const CaptureView& view, const std::vector<Rank>& ranks, HtmlPage
   for (const std::string& problem : view.reader().session().completeness().problems()) {
     page.AddAlert("Incomplete: " + problem);
   }
+  for (const std::string& death : view.reader().session().completeness().deaths()) {
+    page.AddAlert(death);
+  }
   for (const Rank& rank : ranks) {
     if (IsStraggler(rank)) page.AddAlert(analysis::DescribeStraggler(rank));
   }

@@ -126,6 +126,9 @@ absl::Status WriteRocpd(CaptureView& view, const std::string& path) {
   for (const std::string& problem : session.completeness().problems()) {
     database.Run(add_metadata, {"rocprofd_problem", Printable(problem)});
   }
+  for (const std::string& death : session.completeness().deaths()) {
+    database.Run(add_metadata, {"rocprofd_death", Printable(death)});
+  }
   RocpdCatalog catalog(view, database, schema);
   RETURN_IF_ERROR(catalog.ReadCodeObjects());
   EventWriter events(database, schema, catalog);

@@ -21,8 +21,12 @@ v1::Session Translated(const NodePart& part) {
   if (session.has_started()) part.Translate(*session.mutable_started());
   if (session.has_stopped()) part.Translate(*session.mutable_stopped());
   v1::Completeness& completeness = *session.mutable_completeness();
-  for (v1::ProcessAccount& account : *completeness.mutable_processes())
+  for (v1::ProcessAccount& account : *completeness.mutable_processes()) {
     part.Translate(*account.mutable_process());
+    if (account.has_death())
+      account.mutable_death()->set_time_ns(part.Time(account.death().time_ns()));
+  }
+  for (std::string& death : *completeness.mutable_deaths()) death.insert(0, part.hostname + ": ");
   for (std::string& problem : *completeness.mutable_problems())
     problem.insert(0, part.hostname + ": ");
   if (session.has_pc_sampling()) {
@@ -69,6 +73,7 @@ void Add(const v1::Completeness& more, v1::Completeness& sum) {
   sum.set_evicted(sum.evicted() + more.evicted());
   sum.mutable_processes()->MergeFrom(more.processes());
   sum.mutable_problems()->MergeFrom(more.problems());
+  sum.mutable_deaths()->MergeFrom(more.deaths());
   if (sum.delivered() != 0) sum.clear_empty_reason();
 }
 
@@ -76,6 +81,13 @@ void Add(const v1::PcSamplingAccount& more, v1::PcSamplingAccount& sum) {
   sum.set_slots_read(sum.slots_read() + more.slots_read());
   sum.set_unattributed(sum.unattributed() + more.unattributed());
   sum.mutable_problems()->MergeFrom(more.problems());
+}
+
+void Shorten(google::protobuf::RepeatedPtrField<std::string>& sentences) {
+  if (const int more = sentences.size() - kMaxProblems; more > 0) {
+    sentences.DeleteSubrange(kMaxProblems, more);
+    sentences.Add(fmt::format("There are {} more; each process's account has its own.", more));
+  }
 }
 
 void AddNodeAccount(const NodePart& part, v1::Session& all) {
@@ -139,11 +151,8 @@ v1::Session MergeSessions(std::span<const NodePart> parts) {
     all.clear_stop_reason();
     all.clear_stop_message();
   }
-  auto& problems = *all.mutable_completeness()->mutable_problems();
-  if (const int more = problems.size() - kMaxProblems; more > 0) {
-    problems.DeleteSubrange(kMaxProblems, more);
-    problems.Add(fmt::format("There are {} more; each process's account has its own.", more));
-  }
+  Shorten(*all.mutable_completeness()->mutable_problems());
+  Shorten(*all.mutable_completeness()->mutable_deaths());
   for (const NodePart& part : parts) AddNodeAccount(part, all);
   return all;
 }

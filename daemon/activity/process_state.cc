@@ -3,8 +3,6 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,25 +14,10 @@
 #include "base/units.h"
 #include "daemon/node/kernel_files.h"
 #include "daemon/node/process_stat.h"
+#include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {
 namespace {
-
-// The kernel's struct pidfd_info, which Debian 12's headers lack.
-struct PidfdInfo {
-  static constexpr uint64_t kExit = 1 << 3;
-  uint64_t mask = kExit;
-  uint32_t ids[13] = {};
-  int32_t wait_status = 0;
-};
-constexpr auto kPidfdGetInfo = _IOWR(0xff, 11, PidfdInfo);
-
-// Nothing once the process has been reaped, even if its pid is in use again.
-std::optional<ProcessStat> StatOf(const ProcessId& process) {
-  std::optional<ProcessStat> stat = ReadStat(process.pid);
-  if (stat && stat->start_ticks != process.start_ticks) stat.reset();
-  return stat;
-}
 
 bool IsFrozen(pid_t pid) {
   auto has = [&](std::string_view mount, const std::string& file, const char* text) {
@@ -59,7 +42,7 @@ bool IsFrozen(pid_t pid) {
 }  // namespace
 
 v1::ProcessActivity::State WhySilent(const ProcessId& process) {
-  const char state = StatOf(process).value_or(ProcessStat()).state;
+  const char state = ReadStat(process).value_or(ProcessStat()).state;
   if (state == 'T') return v1::ProcessActivity::STATE_STOPPED;
   if (state == 't') return v1::ProcessActivity::STATE_TRACED;
   return state != 0 && IsFrozen(process.pid) ? v1::ProcessActivity::STATE_FROZEN
@@ -70,22 +53,18 @@ uint64_t StartTimeNs(const ProcessId& process) {
   return process.start_ticks * (kSecond / sysconf(_SC_CLK_TCK));
 }
 
-EndWatch::EndWatch(const ProcessId& process)
-    : process_(process), pidfd_(syscall(SYS_pidfd_open, process.pid, 0)) {
-  if (!StatOf(process)) pidfd_ = UniqueFd();  // The pid may be another's by now.
-}
-
-void EndWatch::Explain(v1::Ending& ending) const {
-  // /proc knows until the process is reaped, and the pidfd from then on.
-  const std::optional<ProcessStat> stat = StatOf(process_);
-  if (stat && !stat->exiting) return ending.set_exec(true);
-  std::optional<int> status = stat ? stat->wait_status : std::nullopt;
-  if (PidfdInfo info;
-      ioctl(pidfd_.get(), kPidfdGetInfo, &info) == 0 && (info.mask & PidfdInfo::kExit) != 0) {
-    status = info.wait_status;
+v1::Ending EndingOf(const ProcessId& process, const EndWatch& watch) {
+  v1::Ending ending;
+  ending.set_time_ns(abi::BoottimeNs());
+  const std::optional<int> status = watch.wait_status();
+  if (const std::optional<ProcessStat> stat = ReadStat(process); stat && !stat->exiting) {
+    ending.set_exec(true);
+  } else if (status && WIFSIGNALED(*status)) {
+    ending.set_signal(WTERMSIG(*status));
+  } else if (status) {
+    ending.set_exit_status(WEXITSTATUS(*status));
   }
-  if (status && WIFSIGNALED(*status)) ending.set_signal(WTERMSIG(*status));
-  if (status && WIFEXITED(*status)) ending.set_exit_status(WEXITSTATUS(*status));
+  return ending;
 }
 
 }  // namespace rocprofd::daemon

@@ -22,7 +22,6 @@ TrackedProcess::TrackedProcess(Producer& producer, Ledger& ledger, abi::KindSet 
       world_size_(producer.world_size()),
       kinds_(kinds),
       on_gone_(std::move(on_gone)),
-      end_watch_(identity_.id),
       charge_(ledger, identity_.tenant) {
   producer.Attach(*this);
   process_ = producer.Describe();
@@ -91,15 +90,16 @@ void TrackedProcess::OnGap(v1::Gap gap) {
 }
 
 void TrackedProcess::OnProducerGone(bool program_goes_on) {
-  const Producer& producer = *std::exchange(producer_, nullptr);
+  Producer& producer = *std::exchange(producer_, nullptr);
   if (program_goes_on) return on_gone_(*this);
   process_ = producer.Describe();
   was_traced_from_start_ = producer.StartedWith(first_sync_);
-  v1::Ending& ending = ending_.emplace();
-  ending.set_time_ns(abi::BoottimeNs());
-  if (const auto status = producer.exit_status_untrusted()) ending.set_exit_status(*status);
-  end_watch_->Explain(ending);
-  end_watch_.reset();
+  ending_ = EndingOf(identity_.id, *producer.end_watch());
+  // A large process may still be giving back its memory.
+  if (const auto status = producer.exit_status_untrusted();
+      status && ending_->cause_case() == v1::Ending::CAUSE_NOT_SET) {
+    ending_->set_exit_status(*status);
+  }
   work_.Shrink();
   Charge();
   on_gone_(*this);

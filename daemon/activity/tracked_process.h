@@ -58,7 +58,6 @@ class TrackedProcess final : public RecordSink {
   const uint64_t since_ns_ = abi::BoottimeNs();
   uint64_t first_sync_ = 0;
   bool was_traced_from_start_ = false;  // Set when the producer goes.
-  std::optional<EndWatch> end_watch_;
   std::optional<v1::Ending> ending_;
   MemoryCharge charge_;
   WorkState work_;

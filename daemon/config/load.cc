@@ -151,6 +151,8 @@ std::optional<bool> CommandLine::Parse() {
   app.add_flag("--check-config", only_checks_, "Check the settings and certificates, and exit");
   app.add_flag("--clean-up", only_cleans_up_,
                "Undo what a killed daemon has left in the GPUs, and exit");
+  // For `rocprofctl run`, and not for users, so --help omits it.
+  app.add_flag("--private", is_private_)->group("");
   Options options = Defaults();
   TlsFiles files;
   AddFlags(app, options, files);
@@ -175,6 +177,7 @@ absl::StatusOr<Options> CommandLine::LoadOptions() const {
   AddFlags(flags, options, files);
   flags.allow_extras()->parse(argc_, argv_);  // Parse() has accepted them.
 
+  options.is_private = is_private_;
   for (size_t i = 1; i < tables.size(); ++i) RETURN_IF_ERROR(AddTable(tables[i], options));
   RETURN_IF_ERROR(CheckCombination(options, files));
   if (!files.key.empty()) RETURN_IF_ERROR(ReadTlsFiles(files, options.tls));

@@ -28,6 +28,7 @@ class CommandLine {
   std::string config_path_;
   bool only_checks_ = false;
   bool only_cleans_up_ = false;
+  bool is_private_ = false;
 };
 
 }  // namespace rocprofd::daemon

@@ -28,8 +28,37 @@ bool IsCrowded(const MemoryCharge& charge) { return charge.total() > charge.quot
 }  // namespace
 
 FlightRecorder::FlightRecorder(const FlightRecorderOptions& options, Producers& producers)
-    : options_(options), ledger_(producers.ledger()) {
+    : options_(options), producers_(producers), ledger_(producers.ledger()) {
   if (options.enabled) producers.OnEachNew([this](Producer& producer) { Record(producer); });
+}
+
+void FlightRecorder::Recover(const std::string& state_dir, bool is_restart, Worker& disk) {
+  if (!enabled()) return;
+  index_.emplace(state_dir + "/flight-recorder", options_.keep_ns, disk);
+  if (is_restart) restarted_ns_ = abi::BoottimeNs();
+}
+
+void FlightRecorder::OnMissed(const Tenant& owner) {
+  if (enabled()) last_missed_[owner.account()] = {owner, abi::BoottimeNs()};
+}
+
+std::vector<const LostProcess*> FlightRecorder::Lost() const {
+  std::vector<const LostProcess*> lost;
+  for (const LostProcess& one : agentless_.ended()) lost.push_back(&one);
+  if (!index_) return lost;
+  for (const LostProcess& one : index_->lost()) lost.push_back(&one);
+  return lost;
+}
+
+void FlightRecorder::LookForAgentless(uint64_t now_ns) {
+  if (!enabled()) return;
+  auto was_recorded = [&](const ProgramId& program) {
+    return std::ranges::any_of(
+        histories_, [&](const auto& history) { return history->identity().program() == program; });
+  };
+  agentless_.Look(producers_, now_ns, was_recorded, [&](const Tenant& owner) {
+    last_forgotten_[owner.account()] = {owner, now_ns};
+  });
 }
 
 std::vector<const ProcessIdentity*> FlightRecorder::EndedProcesses() const {
@@ -38,24 +67,34 @@ std::vector<const ProcessIdentity*> FlightRecorder::EndedProcesses() const {
     if (history->ended_ns()) ended.push_back(&history->identity());
   }
   std::ranges::reverse(ended);
+  for (const LostProcess* one : Lost()) {
+    // The agent of one that still runs is about to connect.
+    if (!one->identity.id.IsAlive()) ended.push_back(&one->identity);
+  }
   return ended;
 }
 
-std::vector<Tenant> FlightRecorder::OwnersOfForgotten() const {
+std::vector<Tenant> FlightRecorder::OwnersIn(const std::map<std::string, Forgotten>& by_account) {
   std::vector<Tenant> owners;
-  owners.reserve(last_forgotten_.size());
-  for (const auto& [account, forgotten] : last_forgotten_) owners.push_back(forgotten.owner);
+  owners.reserve(by_account.size());
+  for (const auto& [account, forgotten] : by_account) owners.push_back(forgotten.owner);
   return owners;
 }
 
+void FlightRecorder::ShutDown() {
+  if (index_) index_->Update(histories_, abi::BoottimeNs(), /*is_last=*/true);
+}
+
 uint64_t FlightRecorder::Tick(uint64_t now_ns, Save save) {
-  if (histories_.empty() && last_forgotten_.empty()) return kNever;
+  if (!enabled()) return kNever;
   if (now_ns < next_tick_ns_) return next_tick_ns_;
   for (const auto& history : histories_) {
     SaveMishaps(*history, now_ns, save);
     history->Tick(now_ns);
   }
+  LookForAgentless(now_ns);
   ForgetEnded(now_ns);
+  if (index_) index_->Update(histories_, now_ns);
   std::set<std::string> relieved;
   for (const auto& history : histories_) {
     const Tenant& tenant = history->identity().tenant;
@@ -66,6 +105,8 @@ uint64_t FlightRecorder::Tick(uint64_t now_ns, Save save) {
 }
 
 void FlightRecorder::Record(Producer& producer) {
+  if (index_) index_->Forget(producer.key());
+  agentless_.OnAgent(producer.identity().program());
   for (const auto& history : histories_) {
     if (history->process().key() == producer.key() &&
         history->identity().tenant == producer.identity().tenant)
@@ -120,8 +161,8 @@ void FlightRecorder::ForgetEnded(uint64_t now_ns) {
   std::erase_if(histories_, [&](const auto& history) {
     return has_ended(history) && is_too_old(*history->ended_ns());
   });
-  std::erase_if(last_forgotten_,
-                [&](const auto& last) { return is_too_old(last.second.ended_ns); });
+  for (auto* by_account : {&last_forgotten_, &last_missed_})
+    std::erase_if(*by_account, [&](const auto& last) { return is_too_old(last.second.ended_ns); });
   size_t ended = std::ranges::count_if(histories_, has_ended);
   if (ended <= kMaxEndedProcesses) return;
 

@@ -46,6 +46,7 @@ void History::Reconnect(Producer& producer) {
 void History::Attach(Producer& producer) {
   producer_ = &producer;
   producer.Attach(*this);
+  end_watch_ = producer.end_watch();
   process_ = producer.Describe();
   if (producer.passive()) return losses_.AddGap(v1::GAP_PASSIVE_AGENT, Losses::kForEver);
   first_sync_ = producer.RequestSync();
@@ -57,7 +58,18 @@ void History::CheckStart() {
   first_sync_.reset();
 }
 
+// A process may outlive its agent's connection.
+void History::LookForDeath() {
+  if (producer_ != nullptr || !end_watch_) return;
+  if (end_watch_->Look()) {
+    death_ = std::exchange(end_watch_, nullptr)->death();
+  } else if (identity_.program().WasReplaced()) {
+    end_watch_.reset();
+  }
+}
+
 void History::Tick(uint64_t now_ns) {
+  LookForDeath();
   // A busy tenant's last dispatches of that code may still be in the rings.
   if (!names_.HasLeavers(now_ns) || !producer_->DrainAll()) return;
   ring_.Seal();
@@ -111,7 +123,8 @@ std::optional<rocprofd_dispatch_t> History::FindStall(uint64_t submitted_by_ns) 
 }
 
 Excerpt History::Cut(uint64_t last_ns, uint64_t asked_ns, bool has_synced) {
-  Excerpt excerpt{.process = process_, .open = left_open_, .queues = left_queues_};
+  LookForDeath();
+  Excerpt excerpt{.process = process_, .open = left_open_, .queues = left_queues_, .death = death_};
   bool has_read_all = true;
   if (producer_ != nullptr) {
     has_read_all = has_synced || producer_->DrainAll();
@@ -149,7 +162,15 @@ Excerpt History::Cut(uint64_t last_ns, uint64_t asked_ns, bool has_synced) {
 
 HeldBlocks History::EncodeOpenWork(rocprofd_work_status_t status) {
   BlockRing open(BlockBytes(max_bytes_), encoder_, names_);
-  open_work_.List(status, [&](const rocprofd_record_t& record) { open.Add(record); });
+  capture::RecordList doubtful;
+  open_work_.List(status, [&](const rocprofd_record_t& record) {
+    if (record.kind != ROCPROFD_KIND_MARKER || record.start_ns > range_end_dropped_ns_)
+      return open.Add(record);
+    doubtful.Clear();
+    rocprofd_record_t& copy = doubtful.Append(record);
+    copy.status = ROCPROFD_WORK_COMPLETION_NOT_SEEN;
+    open.Add(copy);
+  });
   open.Seal();
   return open.blocks();
 }
@@ -182,13 +203,18 @@ void History::OnEvents(RecordRange records) {
 
 void History::OnCompletions(std::span<const abi::Completion> completions) {
   open_work_.Complete(completions, [&](const rocprofd_record_t& record) { ring_.Add(record); });
+  const OpenWork::Overflow overflow = open_work_.TakeOverflow();
+  if (overflow.work) losses_.AddGap(v1::GAP_TOO_MUCH_IN_FLIGHT, abi::BoottimeNs());
+  // Every later snapshot lacks them among its open ranges.
+  if (overflow.ranges) losses_.AddGap(v1::GAP_TOO_MANY_RANGES, Losses::kForEver);
   CheckStart();
   Settle();
 }
 
 void History::OnDrops(unsigned kind, uint64_t count) {
   if (kind == abi::kDroppedRangeEnds) {
-    losses_.AddGap(v1::GAP_RANGE_ENDS_DROPPED, Losses::kForEver);  // They stay open as long.
+    range_end_dropped_ns_ = abi::BoottimeNs();
+    losses_.AddGap(v1::GAP_RANGE_ENDS_DROPPED, range_end_dropped_ns_);
   } else if (kFlightKinds & abi::KindBit(kind)) {
     losses_.AddDrops(kind, count, abi::BoottimeNs());
   }
@@ -215,6 +241,7 @@ void History::OnProducerGone(bool program_goes_on) {
   open_work_.Abandon(ROCPROFD_WORK_COMPLETION_NOT_SEEN, [](const rocprofd_record_t&) {});
   names_.ReleaseAll();
   producer_ = nullptr;
+  LookForDeath();
   Settle();
 }
 

@@ -26,6 +26,7 @@ struct Excerpt {
   HeldBlocks open;            // However old.
   Names queues;
   Losses::Summary losses;
+  std::optional<v1::Death> death;
 };
 
 // What one process has lately done and is doing, in bounded memory that outlives it.
@@ -43,6 +44,7 @@ class History final : public RecordSink {
   const std::string& tag() const { return tag_; }
   // Unset while the agent is connected.
   std::optional<uint64_t> ended_ns() const { return ended_ns_; }
+  const std::optional<v1::Death>& death() const { return death_; }
   const MemoryCharge& charge() const { return charge_; }
 
   // Call it regularly.
@@ -76,6 +78,7 @@ class History final : public RecordSink {
  private:
   void Attach(Producer& producer);
   void CheckStart();
+  void LookForDeath();
   std::optional<rocprofd_dispatch_t> FindStall(uint64_t submitted_by_ns);
   HeldBlocks EncodeOpenWork(rocprofd_work_status_t status);
   void Settle();
@@ -91,6 +94,8 @@ class History final : public RecordSink {
   Producer* producer_ = nullptr;
   std::optional<uint64_t> first_sync_;  // Until the agent has answered it.
   std::optional<uint64_t> ended_ns_;
+  std::shared_ptr<EndWatch> end_watch_;  // Until the process has ended, or runs another program.
+  std::optional<v1::Death> death_;
 
   HeldNames names_;
   BlockRing ring_;
@@ -98,6 +103,7 @@ class History final : public RecordSink {
   Losses losses_;
   uint64_t quota_horizon_ns_ = 0;  // The ring's horizon when the quota last moved it.
   uint64_t last_stall_ns_ = 0;
+  uint64_t range_end_dropped_ns_ = 0;  // Any range that was open then may have ended.
 
   // What was open, and what was there, when the process ended.
   HeldBlocks left_open_;

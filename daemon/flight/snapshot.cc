@@ -58,21 +58,43 @@ absl::StatusOr<std::unique_ptr<Snapshot>> Snapshot::Create(const v1::SessionConf
                    why.empty() ? "a snapshot was asked for" : std::move(why)));
 }
 
-std::vector<ProcessId> Snapshot::Begin(const Selector& selector, uint64_t now_ns) {
+std::vector<ProgramId> Snapshot::Begin(const Selector& selector, uint64_t now_ns) {
   asked_ns_ = now_ns;
-  std::vector<ProcessId> processes;
+  std::vector<ProgramId> programs;
   for (const auto& history : recorder_.histories()) {
     if (!selector.Matches(history->identity(), history->process(), history->tag())) continue;
     awaited_.push_back({history, history->RequestSync()});
-    processes.push_back(history->identity().id);
+    programs.push_back(history->identity().program());
   }
-  if (std::ranges::any_of(recorder_.OwnersOfForgotten(),
-                          std::bind_front(&Selector::MightMatchAccountOf, &selector))) {
+  for (const LostProcess* one : recorder_.Lost()) {
+    if (selector.Matches(one->identity, one->process, one->tag)) lost_.push_back(*one);
+  }
+  NoteUnknownProcesses(selector);
+  return programs;
+}
+
+// Of these the recorder knows too little to tell whether they match.
+void Snapshot::NoteUnknownProcesses(const Selector& selector) {
+  const auto might_match = std::bind_front(&Selector::MightMatchAccountOf, &selector);
+  if (std::ranges::any_of(recorder_.OwnersOfForgotten(), might_match)) {
     shortfalls_.emplace_back(
         "Some processes may be missing, since more have ended than the flight recorder can keep; "
         "choose those that you need with --pid.");
   }
-  return processes;
+  if (std::ranges::any_of(recorder_.OwnersOfMissed(), might_match)) {
+    shortfalls_.emplace_back(
+        "Some processes may be missing, since they came and went while the daemon was stopped or "
+        "starved, or past its limits on agents; choose those that you need with --pid.");
+  }
+  const std::optional<uint64_t> restarted_ns = recorder_.restarted_ns();
+  if (!restarted_ns || selector.names_processes()) return;
+  const uint64_t up_ns = asked_ns_ - *restarted_ns;
+  if (up_ns < (last_ns_ != 0 ? last_ns_ : recorder_.keep_ns())) {
+    shortfalls_.push_back(fmt::format(
+        "The daemon was restarted {} before the snapshot, and has nothing from before then; ask "
+        "for no more than that with --last, or choose later processes with --pid.",
+        FormatDuration(up_ns)));
+  }
 }
 
 uint64_t Snapshot::Tick(uint64_t now_ns, bool has_room, AddRecording add_recording) {
@@ -117,12 +139,19 @@ void Snapshot::Describe(v1::Session& session) const {
 // All at one moment, which is quick: the blocks are shared, not copied.
 void Snapshot::Cut(AddRecording add_recording) {
   cut_ = true;
+  for (const LostProcess& one : std::exchange(lost_, {})) {
+    Recording* recording = add_recording(one.process);
+    if (recording == nullptr) return;
+    recording->AddGap(one.gap);
+    recording->set_death(one.death);
+  }
   for (const auto& [history, sync] : std::exchange(awaited_, {})) {
     Excerpt excerpt = history->Cut(last_ns_, asked_ns_, history->HasSynced(sync));
     Recording* recording = add_recording(excerpt.process);
     if (recording == nullptr) return;
     for (const auto& [kind, count] : excerpt.losses.drops) recording->OnDrops(kind, count);
     for (const v1::Gap gap : excerpt.losses.gaps) recording->OnGap(gap);
+    recording->set_death(excerpt.death);
     if (excerpt.outgrew_ring && shortfalls_.size() < kMaxShortfalls) {
       shortfalls_.push_back(fmt::format(
           "Process {} ({}) has only its last {} of the {} asked for, since its ring holds no more; "

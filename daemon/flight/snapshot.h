@@ -25,8 +25,8 @@ class Snapshot {
                                                           const FlightRecorder& recorder,
                                                           std::string why);
 
-  // Returns the processes that it is of.
-  std::vector<ProcessId> Begin(const Selector& selector, uint64_t now_ns);
+  // Returns the programs that it is of.
+  std::vector<ProgramId> Begin(const Selector& selector, uint64_t now_ns);
   // Copies nothing unless the disk `has_room`. Returns when it is due again.
   uint64_t Tick(uint64_t now_ns, bool has_room, AddRecording add_recording);
   bool done() const { return cut_ && parts_.empty(); }
@@ -48,6 +48,7 @@ class Snapshot {
   Snapshot(const FlightRecorder& recorder, uint64_t last_ns, std::string stop_message)
       : recorder_(recorder), last_ns_(last_ns), stop_message_(std::move(stop_message)) {}
 
+  void NoteUnknownProcesses(const Selector& selector);
   void Cut(AddRecording add_recording);
   void CopyOldest(HeldBlocks& blocks, uint64_t from_ns, Recording& recording);
 
@@ -56,6 +57,7 @@ class Snapshot {
   const std::string stop_message_;
   uint64_t asked_ns_ = 0;
   std::vector<Awaited> awaited_;
+  std::vector<LostProcess> lost_;
   bool cut_ = false;
   std::deque<Part> parts_;
   capture::TimeSpan span_;

@@ -86,5 +86,48 @@ TEST_F(ManyEndedTest, AForgottenProcessIsMissedOnlyWhileItWouldHaveBeenKept) {
   EXPECT_THAT(ProblemsOf(alice_), Not(SaysForgotten()));
 }
 
+TEST(HistoryTest, ADroppedRangeEndIsAGapOnlyOfItsOwnTime) {
+  const Quotas quotas;
+  Ledger ledger(quotas);
+  LoopShare share;
+  const AgentClock clock = AgentClock::Measure();
+  TestAgent agent;
+  const auto producer =
+      Producer::Welcome(agent.Connect(), {}, {.protocol_version = abi::kProtocolVersion},
+                        {clock, ledger, share}, abi::kMinRingBytes)
+          .value();
+  capture::ColumnEncoder encoder;
+  History history(*producer, kMB, ledger, encoder);
+  auto begin_range = [&](uint64_t id) {
+    const rocprofd_marker_t range{.record = {.size = sizeof range,
+                                             .kind = ROCPROFD_KIND_MARKER,
+                                             .status = ROCPROFD_WORK_IN_FLIGHT,
+                                             .start_ns = abi::BoottimeNs()},
+                                  .id = id};
+    capture::RecordList records;
+    records.Append(range.record);
+    history.OnEvents({records.begin(), records.end()});
+  };
+  begin_range(1);
+  history.OnDrops(abi::kDroppedRangeEnds, 1);
+  for (const uint64_t dropped_ns = abi::BoottimeNs(); abi::BoottimeNs() < dropped_ns + 2;) {
+  }
+  begin_range(2);
+
+  const auto is_gap = Contains(v1::GAP_RANGE_ENDS_DROPPED);
+  EXPECT_THAT(history.Cut(0, abi::BoottimeNs(), /*has_synced=*/true).losses.gaps, is_gap);
+  const Excerpt later = history.Cut(1, abi::BoottimeNs(), /*has_synced=*/true);
+  EXPECT_THAT(later.losses.gaps, Not(is_gap));
+  const HeldBlock& block = *later.open.at(0);
+  capture::RecordList open;
+  ASSERT_TRUE(capture::ColumnDecoder()
+                  .Decode(*capture::FindSchema(block.kind), block.count, block.columns, open)
+                  .ok());
+  std::vector<int> statuses;
+  for (const rocprofd_record_t& record : open) statuses.push_back(record.status);
+  EXPECT_THAT(statuses,
+              testing::ElementsAre(ROCPROFD_WORK_COMPLETION_NOT_SEEN, ROCPROFD_WORK_IN_FLIGHT));
+}
+
 }  // namespace
 }  // namespace rocprofd::daemon

@@ -103,6 +103,12 @@ bool ProcessId::IsAncestorOf(pid_t descendant) const {
   return false;
 }
 
+bool ProgramId::WasReplaced() const {
+  const std::optional<ProcessStat> stat = ReadStat(process);
+  return stat && stack_address != 0 && stat->stack_address != 0 &&
+         stat->stack_address != stack_address;
+}
+
 pid_t ProcessIdentity::PidSeenBy(const ProcessIdentity& viewer) const {
   const size_t depth = viewer.namespace_pids.size() - 1;
   const bool inside = depth == 0 || viewer.pid_namespace == pid_namespace;
@@ -130,7 +136,8 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
       .placement = ParseCgroups(cgroups),
       .pid_namespace = pids.size() > 1 ? PidNamespaceOf(thread->id, cgroups) : "",
       .namespace_pids = {pids.begin(), pids.end()},
-      .name = ValidUtf8(stat->name)};
+      .name = ValidUtf8(stat->name),
+      .stack_address = stat->stack_address};
   if (g_pod_names != nullptr) g_pod_names->FillIn(process.placement);
   process.tenant = {uids[kEffective], ContainerOf(process), process.placement.pod_namespace};
   const std::string command =

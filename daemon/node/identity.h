@@ -25,6 +25,17 @@ struct ProcessId {
   auto operator<=>(const ProcessId&) const = default;
 };
 
+// One of the programs that a process runs in turn. The kernel places the stack anew at each exec.
+struct ProgramId {
+  ProcessId process;
+  uint64_t stack_address = 0;
+
+  // Whether the process is known to run another program by now.
+  bool WasReplaced() const;
+
+  auto operator<=>(const ProgramId&) const = default;
+};
+
 struct ProcessIdentity {
   ProcessId id;
   Tenant tenant;
@@ -33,7 +44,9 @@ struct ProcessIdentity {
   std::vector<pid_t> namespace_pids;  // From ours inwards.
   std::string name;                   // These two are valid UTF-8.
   std::vector<std::string> command;
+  uint64_t stack_address = 0;
 
+  ProgramId program() const { return {id, stack_address}; }
   // Its pid as `viewer` knows it, or 0.
   pid_t PidSeenBy(const ProcessIdentity& viewer) const;
 };

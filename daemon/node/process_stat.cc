@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "daemon/node/identity.h"
 #include "daemon/node/kernel_files.h"
 
 namespace rocprofd::daemon {
@@ -13,7 +14,7 @@ namespace rocprofd::daemon {
 std::optional<ProcessStat> ReadStat(pid_t pid) {
   // Counted from the field after the name, which may itself hold spaces and parentheses.
   constexpr size_t kState = 0, kParent = 1, kFlags = 6, kThreads = 17, kStartTime = 19,
-                   kWaitChannel = 32, kExitCode = 49;
+                   kStackStart = 25, kWaitChannel = 32, kExitCode = 49;
   constexpr uint32_t kExitingFlag = 0x4;
   const std::string text = ReadFile(ProcFile(pid, "stat")).value_or("");
   const size_t open = text.find('('), close = text.rfind(") ");
@@ -34,10 +35,17 @@ std::optional<ProcessStat> ReadStat(pid_t pid) {
     uint64_t value = 0;
     return field < fields.size() && absl::SimpleAtoi(fields[field], &value) ? value : 0;
   };
+  stat.stack_address = number(kStackStart);
   // Both are 0 for a reader who may not know.
   if (stat.exiting && (number(kExitCode) != 0 || number(kWaitChannel) != 0)) {
     stat.wait_status = number(kExitCode);
   }
+  return stat;
+}
+
+std::optional<ProcessStat> ReadStat(const ProcessId& process) {
+  std::optional<ProcessStat> stat = ReadStat(process.pid);
+  if (stat && stat->start_ticks != process.start_ticks) stat.reset();
   return stat;
 }
 

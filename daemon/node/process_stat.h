@@ -8,6 +8,8 @@
 
 namespace rocprofd::daemon {
 
+struct ProcessId;
+
 // What /proc/PID/stat says.
 struct ProcessStat {
   std::string name;
@@ -16,10 +18,13 @@ struct ProcessStat {
   bool ended = false;    // All of them.
   pid_t parent = 0;
   uint64_t start_ticks = 0;
+  uint64_t stack_address = 0;  // 0 for a reader who may not know.
   std::optional<int> wait_status;
 };
 
 // Nothing once the process has been reaped.
 std::optional<ProcessStat> ReadStat(pid_t pid);
+// Nothing once the process has been reaped, even if its pid is in use again.
+std::optional<ProcessStat> ReadStat(const ProcessId& process);
 
 }  // namespace rocprofd::daemon

@@ -4,6 +4,7 @@
 #include "daemon/options.h"
 #include "daemon/producers/producers.h"
 #include "daemon/producers/test_agent.h"
+#include "daemon/sessions/selector.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -68,10 +69,18 @@ TEST_F(GreetingTest, AnAgentPastItsTenantsLimitIsMissed) {
   EXPECT_EQ(missed_, std::vector({std::pair(kPid, pod_)}));
 }
 
-TEST_F(GreetingTest, AProcessThatHasLostItsCommandLineIsMissed) {
+TEST_F(GreetingTest, AnUnreadableCommandLineMattersOnlyToASelectorOfNames) {
   SayHello({});
   Turn();
-  EXPECT_EQ(missed_, std::vector({std::pair(kPid, pod_)}));
+  EXPECT_TRUE(missed_.empty());
+  v1::Selector chosen;
+  auto cannot_judge = [&] {
+    return Selector::Resolve(chosen, {.tenant = pod_}, {}, producers_)
+        ->CannotJudge(producers_.all().front().identity());
+  };
+  EXPECT_FALSE(cannot_judge());
+  chosen.set_name_regex("train");
+  EXPECT_TRUE(cannot_judge());
 }
 
 }  // namespace

@@ -117,6 +117,8 @@ Producer::Producer(UniqueFd socket, ProcessIdentity identity, const abi::Hello& 
 
 Producer::~Producer() {
   if (has_sinks() && !DrainAll()) Report(v1::GAP_UNREAD);
+  if (end_watch_ && end_watch_->Look() && !passive() && !abandoned())
+    end_watch_->NoteAgentsWord(exit_status_untrusted());
   for (RecordSink* sink : std::exchange(sinks_, {})) sink->OnProducerGone(abandoned());
 }
 
@@ -135,7 +137,13 @@ std::optional<uint8_t> Producer::exit_status_untrusted() const {
   return plus_one != 0 ? std::optional<uint8_t>(plus_one - 1) : std::nullopt;
 }
 
+const std::shared_ptr<EndWatch>& Producer::end_watch() {
+  if (!end_watch_) end_watch_ = std::make_shared<EndWatch>(identity_.id);
+  return end_watch_;
+}
+
 void Producer::Attach(RecordSink& sink) {
+  end_watch();     // It must begin while the process lives.
   PassOnLosses();  // Earlier ones are not this sink's.
   sinks_.push_back(&sink);
   if (catalog_.is_partial()) sink.OnGap(v1::GAP_OVER_QUOTA);
@@ -145,6 +153,7 @@ void Producer::Attach(RecordSink& sink) {
 
 void Producer::Detach(RecordSink& sink) {
   std::erase(sinks_, &sink);
+  if (sinks_.empty()) end_watch_.reset();
   std::erase_if(newcomers_, [&](const Newcomer& newcomer) { return newcomer.sink == &sink; });
 }
 

@@ -8,6 +8,7 @@
 #include "base/unique_fd.h"
 #include "base/units.h"
 #include "daemon/event_loop.h"
+#include "daemon/node/end_watch.h"
 #include "daemon/node/identity.h"
 #include "daemon/producers/agent_clock.h"
 #include "daemon/producers/live_catalog.h"
@@ -57,6 +58,8 @@ class Producer {
   uint32_t world_size() const { return world_size_; }
   // What the program passed to exit(), if it has called that.
   std::optional<uint8_t> exit_status_untrusted() const;
+  // It is made when first asked for, since it takes a descriptor.
+  const std::shared_ptr<EndWatch>& end_watch();
 
   // A new sink first gets the catalog: at once, unless that is too much for its tenant's share of
   // the loop. Both take effect in the agent with the next sync.
@@ -122,6 +125,7 @@ class Producer {
   LoopShare& share_;
   const std::unique_ptr<SharedRings> rings_;
   v1::Process process_;
+  std::shared_ptr<EndWatch> end_watch_;
   std::vector<RecordSink*> sinks_;
   std::deque<Newcomer> newcomers_;  // Rounds wait for these, so the catalog stays as it is.
   LiveCatalog catalog_;

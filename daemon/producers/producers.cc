@@ -1,5 +1,6 @@
 #include "daemon/producers/producers.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/epoll.h>
@@ -21,6 +22,8 @@ constexpr uint64_t kHelloPatienceNs = 2 * kSecond;
 constexpr uint64_t kHangUpPatienceNs = kSecond;
 // An agent that has heard a hang-up connects again within a second.
 constexpr uint64_t kReturnPatienceNs = 10 * kSecond;
+// An agent that has no daemon looks for one every second.
+constexpr uint64_t kReconnectionNs = 2 * kSecond;
 constexpr uint64_t kReturnLookPeriodNs = 100 * kMillisecond;
 // After an upgrade, every job of the node is turned away.
 constexpr uint64_t kNoticePeriodNs = 600 * kSecond;
@@ -68,16 +71,23 @@ bool Producers::SendRequests() {
   return any;
 }
 
-std::vector<ProcessIdentity> Producers::WithoutAgent() const {
+std::vector<ProcessIdentity> Producers::WithoutAgent(
+    absl::FunctionRef<bool(pid_t)> is_wanted) const {
+  absl::flat_hash_set<pid_t> with_agent;
+  for (const Producer& producer : all()) with_agent.insert(producer.identity().id.pid);
   std::vector<ProcessIdentity> found;
   for (const pid_t pid : GpuProcesses()) {
-    auto is_it = [&](const Producer& producer) { return producer.identity().id.pid == pid; };
-    if (std::ranges::any_of(all(), is_it)) continue;
+    if (with_agent.contains(pid) || !is_wanted(pid)) continue;
     if (absl::StatusOr<ProcessIdentity> process = Identify(pid); process.ok()) {
       found.push_back(*std::move(process));
     }
   }
   return found;
+}
+
+bool Producers::MayYetConnect(const ProcessId& process) const {
+  const uint64_t started_ns = process.start_ticks * (kSecond / sysconf(_SC_CLK_TCK));
+  return started_ns < began_ns_ && abi::BoottimeNs() < began_ns_ + kReconnectionNs;
 }
 
 std::vector<v1::Process> Producers::DescribeFor(const Tenant& caller) const {
@@ -101,7 +111,9 @@ double Producers::dropped_untrusted() const {
 void Producers::OnReadable(int socket) {
   char bytes[abi::kMaxMessageBytes];
   const ssize_t size = recv(socket, bytes, sizeof bytes, 0);
-  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
+  // A peer that ends with our messages unread causes one ECONNRESET, ahead of its own last
+  // messages.
+  if (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET)) return;
   if (size <= 0) return OnHangUp(socket);
   const std::span<const char> packet(bytes, size);
   if (auto stranger = strangers_.extract(socket))
@@ -144,8 +156,6 @@ void Producers::Greet(Stranger stranger, std::span<const char> packet_untrusted)
     added.RequestSync();  // The program waits for the first.
   }
   for (const auto& on_new : on_new_) on_new(added);
-  // An exiting process loses its command line before its socket, and no --name can match it then.
-  if (added.identity().command.empty()) OnMissed(id.pid, owner);
 }
 
 void Producers::AwaitReturn(const Producer& turned_away) {
@@ -193,8 +203,8 @@ void Producers::DropThoseThatLeft(uint64_t now_ns) {
     Producer& producer = *producers_.at(socket);
     if (leaver.has_left) {
       if (!producer.is_awaited()) Drop(socket);
-    } else if (now_ns >= leaver.until_ns || producer.abandoned() ||
-               !producer.identity().id.IsAlive()) {
+    } else if (now_ns >= leaver.until_ns || producer.abandoned() || producer.end_watch()->Look() ||
+               producer.identity().program().WasReplaced()) {
       leaver.has_left = true;
       producer.CatchUp();
     }

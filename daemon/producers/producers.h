@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <functional>
 #include <map>
 #include <memory>
@@ -44,8 +46,13 @@ class Producers {
            std::views::transform([](auto& entry) -> Producer& { return *entry.second; });
   }
 
-  // The GPU processes that have no agent.
-  std::vector<ProcessIdentity> WithoutAgent() const;
+  // The GPU processes that have no agent. `is_wanted` saves identifying the others.
+  std::vector<ProcessIdentity> WithoutAgent(absl::FunctionRef<bool(pid_t)> is_wanted) const;
+  std::vector<ProcessIdentity> WithoutAgent() const {
+    return WithoutAgent([](pid_t) { return true; });
+  }
+  // Whether one of them may have an agent that has not found this daemon yet.
+  bool MayYetConnect(const ProcessId& process) const;
 
   // With and without agents, by pid.
   std::vector<v1::Process> DescribeFor(const Tenant& caller) const;
@@ -83,6 +90,7 @@ class Producers {
   EventLoop& loop_;
   Ledger& ledger_;
   const uint32_t ring_bytes_;
+  const uint64_t began_ns_ = abi::BoottimeNs();
   AgentClock clock_ = AgentClock::Measure();
   std::vector<std::function<void(Producer&)>> on_new_;
   std::function<void(pid_t, const Tenant&)> on_missed_;

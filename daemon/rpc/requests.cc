@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <future>
+#include <thread>
 #include <utility>
 
 #include "capture/block.h"
@@ -82,12 +84,14 @@ v1::ListSessionsResponse Requests::ListSessions() {
 }
 
 absl::StatusOr<v1::Session> Requests::Start(const v1::StartSessionRequest& request) {
-  ASSIGN_OR_RETURN(
-      Snapshot started,
-      SyncAndLook(
-          [&] { return core_.sessions.Start(caller_, request.config(), request.request_id()); },
-          [](LiveSession&) { return std::vector<uint64_t>(); }));
-  return std::move(started.session);
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(kPatienceMs))) {
+    absl::StatusOr<Snapshot> started = SyncAndLook(
+        [&] { return core_.sessions.Start(caller_, request.config(), request.request_id()); },
+        [](LiveSession&) { return std::vector<uint64_t>(); });
+    if (started.ok()) return std::move(started->session);
+    // Agents take up to a second to find a restarted daemon.
+    if (!absl::IsAborted(started.status())) return started.status();
+  }
 }
 
 absl::StatusOr<v1::Session> Requests::Stop(const std::string& id, Cancelled cancelled) {

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
+#include <vector>
 
 #include "base/text.h"
 #include "capture/schema.h"
@@ -15,30 +17,50 @@ namespace {
 
 constexpr int kMaxProblems = 32;
 
-std::string Explain(v1::Gap gap, const v1::Process& process) {
+std::string TheRest(uint64_t count) {
+  return fmt::format("There are {} more; each process's account has its own.",
+                     count - kMaxProblems);
+}
+
+std::string Who(const v1::Process& process) {
+  return fmt::format("Process {} ({})", process.pid(), process.name());
+}
+
+// A tag selects the processes of one command, as `rocprofctl run` does.
+bool IsOfCommand(const v1::Session& session) { return !session.config().selector().tag().empty(); }
+
+std::string Explain(v1::Gap gap, const v1::Process& process, const v1::Session& session) {
   switch (gap) {
     case v1::GAP_NO_AGENT:
+      if (IsOfCommand(session)) {
+        return "used a GPU but was not recorded: no agent has connected from it; have whatever "
+               "starts it pass on LD_PRELOAD and the variables HSA_TOOLS_* and ROCPROFD_*";
+      }
+      [[fallthrough]];
     case v1::GAP_PASSIVE_AGENT:
       return "used a GPU but was not recorded: " + process.reason();
     case v1::GAP_JOINED_LATE:
-      return "began to record late, because it or the daemon was stopped, restarted or starved";
+      return "began to record late, because it or the daemon was stopped, restarted or starved; "
+             "ask for a time after `rocprofctl ps` has listed its agent";
     case v1::GAP_GONE_UNSEEN:
-      return "came and went while the daemon was stopped or starved, or past its limits on agents";
+      return "came and went while the daemon was stopped or starved, or past its limits on agents; "
+             "record it again";
     case v1::GAP_OUTLIVED_SESSION:
       return "was still running when the command ended; have the command wait for it";
     case v1::GAP_RANGE_ENDS_DROPPED:
       return "dropped the ends of some ranges, which therefore seem open; record less, or use "
              "--ring-wait";
     case v1::GAP_OVER_QUOTA:
-      return "had more names or records than its owner's --memory-quota had room for";
+      return "had more names or records than its owner's --memory-quota had room for; raise that, "
+             "or run fewer sessions at once";
     case v1::GAP_UNREAD:
       return "wrote more than its owner's share of the daemon could read in time; record less";
     case v1::GAP_CODE_MISSING:
       return "ran code whose bytes never arrived, so its instructions cannot be shown; keep the "
              "file that it was loaded from in place, and the process running";
     case v1::GAP_DISCONNECTED:
-      return "lost its connection, probably by closing descriptors that it did not "
-             "open";
+      return "lost its connection, probably by closing descriptors that it did not open; have it "
+             "close them before it first uses a GPU";
     case v1::GAP_CORRUPT_DATA:
       return "sent data that were not records, probably by writing to memory that it does not own";
     case v1::GAP_UNTRACED_QUEUE:
@@ -58,8 +80,42 @@ std::string Explain(v1::Gap gap, const v1::Process& process) {
     case v1::GAP_TIMES_TAKEN:
       return "has dispatches without times, since a profiler that was loaded before the agent took "
              "their signals; start it with `rocprofctl exec`, or without the other profiler";
+    case v1::GAP_TOO_MANY_RANGES:
+      return "had so many ranges open that the oldest were not followed to their ends; have it end "
+             "its ranges, or leave markers out with --kernel-trace";
+    case v1::GAP_TOO_MUCH_IN_FLIGHT:
+      return "had so many dispatches or copies in flight that some have no times; have it wait for "
+             "its work more often";
+    case v1::GAP_LOST_IN_RESTART:
+      return "ran before the daemon was restarted, which the flight recorder's records do not "
+             "outlast; choose other processes with --pid or --job";
     default:
       return "has a gap";
+  }
+}
+
+std::string Explain(const v1::Death& death) {
+  if (death.has_exit_status()) return fmt::format("exited with status {}", death.exit_status());
+  if (!death.has_signal()) return "ended without calling exit(), by a signal or by _exit()";
+  const char* name = sigabbrev_np(static_cast<int>(death.signal()));
+  return fmt::format(
+      "was killed by {}{}",
+      name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", death.signal()),
+      death.out_of_memory() ? ", probably from the OOM killer, which has struck in its cgroup"
+                            : "");
+}
+
+// The first to die is the likeliest cause of the others' deaths.
+void ListDeaths(v1::Completeness& all) {
+  std::vector<const v1::ProcessAccount*> dead;
+  for (const v1::ProcessAccount& account : all.processes()) {
+    if (account.has_death()) dead.push_back(&account);
+  }
+  std::ranges::stable_sort(dead, {}, [](const auto* one) { return one->death().time_ns(); });
+  all.clear_deaths();
+  for (const v1::ProcessAccount* account : dead) {
+    if (all.deaths_size() == kMaxProblems) return all.add_deaths(TheRest(dead.size()));
+    all.add_deaths(fmt::format("{} {}.", Who(account->process()), Explain(account->death())));
   }
 }
 
@@ -78,7 +134,11 @@ std::string RemedyForDrops(const v1::Session& session, v1::Kind kind) {
   return "record less, start the program with --ring-wait, or raise the daemon's --ring-size";
 }
 
-bool WasCutShort(v1::StopReason reason) {
+bool WasCutShort(const v1::Session& session) {
+  const v1::StopReason reason = session.stop_reason();
+  // A session that has no other end is meant to last as long as its client.
+  if (reason == v1::STOP_REASON_CLIENT_GONE)
+    return session.config().duration_ns() != 0 || IsOfCommand(session);
   return reason == v1::STOP_REASON_QUOTA || reason == v1::STOP_REASON_STORAGE_ERROR ||
          reason == v1::STOP_REASON_DAEMON_DIED || reason == v1::STOP_REASON_DAEMON_STOPPED ||
          reason == v1::STOP_REASON_LEASE_EXPIRED || reason == v1::STOP_REASON_GPU_GONE;
@@ -100,16 +160,17 @@ void SumUp(v1::Session& session) {
   auto add_problem = [&](const std::string& problem) {
     if (++problems <= kMaxProblems) all.add_problems(problem);
   };
-  if (WasCutShort(session.stop_reason())) {
+  if (WasCutShort(session)) {
     add_problem(fmt::format("The session was cut short: {}.", session.stop_message()));
+  } else if (session.has_stopped() && !session.has_started()) {
+    add_problem("The session was stopped before it began; let it wait for its start or its lease.");
   }
   for (const std::string& problem : session.pc_sampling().problems()) add_problem(problem);
   for (const v1::ProcessAccount& account : all.processes()) {
-    const std::string who =
-        fmt::format("Process {} ({})", account.process().pid(), account.process().name());
+    const std::string who = Who(account.process());
     for (const int gap : account.gaps()) {
-      add_problem(
-          fmt::format("{} {}.", who, Explain(static_cast<v1::Gap>(gap), account.process())));
+      add_problem(fmt::format("{} {}.", who,
+                              Explain(static_cast<v1::Gap>(gap), account.process(), session)));
     }
     for (const std::string& problem : ExplainThreadTrace(account.thread_trace())) {
       add_problem(fmt::format("{} {}.", who, problem));
@@ -130,10 +191,8 @@ void SumUp(v1::Session& session) {
         "No thread trace was taken, since no chosen dispatch ran on a leased GPU; check the kernel "
         "filters and --gpu, or trace for longer.");
   }
-  if (problems > kMaxProblems) {
-    all.add_problems(fmt::format("There are {} more; each process's account has its own.",
-                                 problems - kMaxProblems));
-  }
+  if (problems > kMaxProblems) all.add_problems(TheRest(problems));
+  ListDeaths(all);
   for (const v1::BufferStatus& buffer : session.buffers()) evicted += buffer.evicted();
   all.set_produced(delivered + dropped);
   all.set_delivered(delivered);

@@ -8,7 +8,7 @@
 namespace rocprofd::daemon {
 
 // From the accounts of its processes, its buffers and its stop reason, sets the totals, the
-// problems and the verdict.
+// problems, the deaths and the verdict.
 void SumUp(v1::Session& session);
 
 // For a session that delivered nothing.

@@ -12,12 +12,15 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kLookPeriodNs = 250 * kMillisecond;
+// No event tells of a process without an agent, so one whose queues last less long is overlooked.
+constexpr uint64_t kNewProcessPeriodNs = 20 * kMillisecond;
 // So much is lost, at most, if the daemon dies.
 constexpr uint64_t kSavePeriodNs = kSecond;
 constexpr uint64_t kSamplingPeriodNs = 20 * kMillisecond;
 constexpr uint64_t kFreeCatalogBytes = 64 * kMB;
 // It counts against the memory quota, where it would crowd out the history that is being saved.
 constexpr uint64_t kMaxSnapshotBacklogBytes = kMB;
+constexpr char kDurationMessage[] = "its duration has passed";
 
 uint64_t BeginTime(const v1::Session& session) {
   const v1::ClockPair& now = session.created();
@@ -92,7 +95,7 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
     }
     Begin();
   }
-  if (now_ns >= context_.stop_ns) Stop(v1::STOP_REASON_DURATION, "its duration has passed");
+  if (now_ns >= context_.stop_ns) Stop(v1::STOP_REASON_DURATION, kDurationMessage);
   for (Recording& recording : roster_.recordings()) {
     recording.CheckStart(/*overdue=*/now_ns >= context_.start_ns + kAgentPatienceNs);
   }
@@ -107,6 +110,10 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
     next_look_ns_ = now_ns + kLookPeriodNs;
     LookAround();
   }
+  if (now_ns >= next_new_process_ns_ && !context_.stopping()) {
+    next_new_process_ns_ = now_ns + kNewProcessPeriodNs;
+    roster_.LookForNewMissing(producers_);
+  }
   for (size_t i = 0; i < context_.buffers.size(); ++i) {
     // Without a subscriber, small batches would only compress badly.
     if (context_.log.subscribers > 0 && context_.buffers[i].IsAtWatermark()) Flush(i);
@@ -119,9 +126,10 @@ uint64_t LiveSession::Tick(uint64_t now_ns) {
   CheckStorage();
   FinishSyncs(now_ns);
 
-  const uint64_t due = std::min(
-      trace_due, context_.stopping() ? next_save_ns_
-                                     : std::min({next_save_ns_, next_look_ns_, context_.stop_ns}));
+  const uint64_t due =
+      std::min(trace_due, context_.stopping()
+                              ? next_save_ns_
+                              : std::min({next_save_ns_, next_new_process_ns_, context_.stop_ns}));
   return syncs_.empty() ? due : std::min(due, syncs_.front().deadline_ns);
 }
 
@@ -166,8 +174,12 @@ void LiveSession::Stop(v1::StopReason reason, std::string_view message) {
   if (context_.stopping()) return;
   v1::Session& session = *state_.mutable_session();
   *session.mutable_stopped() = ReadClocks();
-  session.set_stop_reason(reason);
-  session.set_stop_message(ValidUtf8(message));
+  // Whatever happens after the last moment that was asked for does not cut the session short.
+  const bool has_run_out = session.stopped().boottime_ns() >= context_.stop_ns;
+  const bool is_moot = has_run_out && (reason == v1::STOP_REASON_CLIENT_GONE ||
+                                       reason == v1::STOP_REASON_DAEMON_STOPPED);
+  session.set_stop_reason(is_moot ? v1::STOP_REASON_DURATION : reason);
+  session.set_stop_message(is_moot ? kDurationMessage : ValidUtf8(message));
   context_.stop_ns = std::min(context_.stop_ns, session.stopped().boottime_ns());
   context_.stop_requested = true;
   if (session.has_started()) roster_.LookForMissing(producers_);
@@ -227,8 +239,8 @@ void LiveSession::Begin() {
     context_.stop_ns = context_.start_ns + duration_ns;
   }
   if (snapshot_) {
-    for (const ProcessId& id : snapshot_->Begin(context_.selector, context_.start_ns))
-      roster_.MarkSeen(id);
+    for (const ProgramId& program : snapshot_->Begin(context_.selector, context_.start_ns))
+      roster_.MarkSeen(program);
     return;
   }
   for (Producer& producer : producers_.all()) Join(producer, /*is_new=*/false);
@@ -246,6 +258,7 @@ void LiveSession::Join(Producer& producer, bool is_new) {
 // For what no event tells of.
 void LiveSession::LookAround() {
   roster_.LookForMissing(producers_);
+  roster_.LookForDeaths();
   if (const auto lost = needed_gpus_.FindLost()) Stop(v1::STOP_REASON_GPU_GONE, *lost);
   if (!snapshot_ && context_.selector.NamedProcessesHaveEnded()) {
     Stop(v1::STOP_REASON_PROCESSES_ENDED, "its processes have ended");
@@ -327,6 +340,7 @@ void LiveSession::Finish() {
     }
     recording.Finish();
   }
+  roster_.LookForDeaths();
   Flush(std::nullopt);
   state_.mutable_session()->set_state(v1::SESSION_STATE_FINISHED);
   context_.log.Finish(Describe());

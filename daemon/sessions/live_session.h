@@ -88,6 +88,7 @@ class LiveSession {
   std::vector<PendingSync> syncs_;
   uint64_t begin_at_ns_;
   uint64_t next_look_ns_ = 0;
+  uint64_t next_new_process_ns_ = 0;
   uint64_t next_save_ns_ = 0;
   size_t saved_processes_ = 0;
 };

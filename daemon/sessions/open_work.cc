@@ -6,7 +6,10 @@ namespace rocprofd::daemon {
 namespace {
 
 // About 600,000 dispatches, which is far more than a process's queues hold.
-constexpr size_t kMaxOpenBytes = 64 << 20;
+constexpr size_t kMaxWorkBytes = 64 << 20;
+// About 200,000 with short names.
+constexpr size_t kMaxRangeBytes = 16 << 20;
+constexpr size_t kMaxGivenUpIds = 1'500'000;
 
 uint32_t KernelOf(const rocprofd_record_t& record) {
   return abi::As<rocprofd_dispatch_t>(record).kernel_id;
@@ -35,10 +38,14 @@ void Apply(const abi::Completion& completion, rocprofd_record_t& record) {
 
 void OpenWork::Begin(const rocprofd_record_t& record, Emit emit) {
   const bool in_flight = record.status == ROCPROFD_WORK_IN_FLIGHT;
-  if (in_flight && bytes_ < kMaxOpenBytes) {
+  const bool is_range = record.kind == ROCPROFD_KIND_MARKER;
+  if (in_flight && is_range && range_bytes_ >= kMaxRangeBytes) GiveUpOldestRanges(emit);
+  if (in_flight && !is_range && work_bytes_ >= kMaxWorkBytes) {
+    overflow_.work = true;
+  } else if (in_flight) {
     if (Open* open = open_[record.kind].Insert(IdOf(record))) {
       Fill(*open, record);
-      bytes_ += abi::TotalSize(record);
+      BytesOf(record) += abi::TotalSize(record);
       if (open->awaits_filter) unfiltered_ids_.push_back(IdOf(record));
       return;
     }
@@ -64,7 +71,11 @@ void OpenWork::Complete(std::span<const abi::Completion> completions, Emit emit)
   for (const abi::Completion& completion : completions) {
     const auto of_kind = open_.find(completion.operation);
     Open* open = of_kind != open_.end() ? of_kind->second.Find(completion.correlation_id) : nullptr;
-    if (open == nullptr) continue;  // It began before the session, or was filtered out.
+    if (open == nullptr) {  // It began before the session, was filtered out or was given up.
+      overflow_.range_ends |= completion.operation == ROCPROFD_KIND_MARKER &&
+                              given_up_ids_.erase(completion.correlation_id) != 0;
+      continue;
+    }
     Apply(completion, open->record());
     if (PassesFilter(*open)) emit(open->record());
     Erase(*open);
@@ -77,7 +88,8 @@ void OpenWork::Abandon(rocprofd_work_status_t status, Emit emit) {
     if (PassesFilter(*open)) emit(open->record());
   }
   open_.clear();
-  bytes_ = 0;
+  work_bytes_ = range_bytes_ = 0;
+  given_up_ids_ = absl::flat_hash_set<uint64_t>();
   unfiltered_ids_.clear();
 }
 
@@ -128,8 +140,28 @@ bool OpenWork::PassesFilter(Open& open) {
   return !std::exchange(open.awaits_filter, false) || Keeps(open.record());
 }
 
+// Half at a time, since finding them takes a pass over all.
+void OpenWork::GiveUpOldestRanges(Emit emit) {
+  std::vector<Open*> ranges;
+  open_[ROCPROFD_KIND_MARKER].AppendValuesTo(ranges);
+  const auto middle = ranges.begin() + (ranges.size() + 1) / 2;
+  std::ranges::nth_element(ranges, middle, {}, [](Open* open) { return open->record().start_ns; });
+  ranges.erase(middle, ranges.end());
+  overflow_.ranges = true;
+  for (Open* open : ranges) {
+    if (given_up_ids_.size() < kMaxGivenUpIds) {
+      given_up_ids_.insert(IdOf(open->record()));
+    } else {
+      overflow_.range_ends = true;
+    }
+    open->record().status = ROCPROFD_WORK_COMPLETION_NOT_SEEN;
+    emit(open->record());
+    Erase(*open);
+  }
+}
+
 void OpenWork::Erase(Open& open) {
-  bytes_ -= abi::TotalSize(open.record());
+  BytesOf(open.record()) -= abi::TotalSize(open.record());
   open_[open.record().kind].Erase(IdOf(open.record()));
   open.words.clear();  // Frees a long marker's text, since the map keeps erased values.
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
 #include <absl/functional/function_ref.h>
 
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "daemon/sessions/id_map.h"
@@ -18,14 +20,28 @@ class OpenWork {
  public:
   using Emit = absl::FunctionRef<void(const rocprofd_record_t&)>;
 
+  // What has been given up for lack of room. Each record has been emitted without an end.
+  struct Overflow {
+    bool work = false;
+    bool ranges = false;
+    // One of those ranges has ended since, or may have.
+    bool range_ends = false;
+  };
+
   explicit OpenWork(KernelFilter filter) : filter_(std::move(filter)) {}
 
   KernelFilter& filter() { return filter_; }
-  size_t bytes() const { return bytes_ + filter_.bytes(); }
+  size_t bytes() const {
+    return work_bytes_ + range_bytes_ + given_up_ids_.capacity() * sizeof(uint64_t) +
+           filter_.bytes();
+  }
   uint64_t filtered_out() const { return filtered_out_; }
 
-  // `record` is emitted at once if it will have no Completion, or if too
-  // much is open already.
+  // Since the last call.
+  Overflow TakeOverflow() { return std::exchange(overflow_, {}); }
+
+  // `record` is emitted at once if it will have no Completion, or if too much work is in flight.
+  // Ranges have room of their own, in which the oldest give way, since programs leak them.
   void Begin(const rocprofd_record_t& record, Emit emit);
   // Ends a round of Begin().
   void Complete(std::span<const abi::Completion> completions, Emit emit);
@@ -54,10 +70,17 @@ class OpenWork {
   void FilterNewDispatches();
   bool PassesFilter(Open& open);
   void Erase(Open& open);
+  void GiveUpOldestRanges(Emit emit);
+  size_t& BytesOf(const rocprofd_record_t& record) {
+    return record.kind == ROCPROFD_KIND_MARKER ? range_bytes_ : work_bytes_;
+  }
 
   KernelFilter filter_;
   std::map<uint16_t, IdMap<Open>> open_;  // By kind.
-  size_t bytes_ = 0;
+  size_t work_bytes_ = 0;
+  size_t range_bytes_ = 0;
+  absl::flat_hash_set<uint64_t> given_up_ids_;  // Of ranges.
+  Overflow overflow_;
   std::vector<uint64_t> unfiltered_ids_;
   uint64_t filtered_out_ = 0;
 };

@@ -41,5 +41,65 @@ TEST(OpenWorkTest, TheTimesOfASkewedDeviceAreKept) {
   EXPECT_EQ(record.end_ns, 900);
 }
 
+class OpenWorkLimitsTest : public testing::Test {
+ protected:
+  // A long text fills the room with few records.
+  template <typename Record>
+  void Begin(uint16_t kind, uint64_t id, uint32_t text_bytes) {
+    std::vector<uint64_t> words((sizeof(Record) + text_bytes) / sizeof(uint64_t));
+    auto& record = *reinterpret_cast<rocprofd_record_t*>(words.data());
+    record = {.size = sizeof(Record),
+              .kind = kind,
+              .data_size = text_bytes,
+              .status = ROCPROFD_WORK_IN_FLIGHT,
+              .start_ns = id};
+    abi::As<rocprofd_work_t>(record).id = id;
+    work_.Begin(record, [&](const rocprofd_record_t&) { ++given_up_; });
+  }
+  void BeginRange(uint64_t id) { Begin<rocprofd_marker_t>(ROCPROFD_KIND_MARKER, id, 64 << 10); }
+  void BeginDispatch(uint64_t id, uint32_t padding = 0) {
+    Begin<rocprofd_dispatch_t>(ROCPROFD_KIND_KERNEL_DISPATCH, id, padding);
+  }
+
+  // Whether it got its times.
+  bool End(uint16_t kind, uint64_t id) {
+    const abi::Completion end{
+        .operation = kind, .start_ns = id, .end_ns = id, .correlation_id = id};
+    bool is_done = false;
+    work_.Complete({&end, 1},
+                   [&](const auto& done) { is_done = done.status == ROCPROFD_WORK_DONE; });
+    return is_done;
+  }
+
+  OpenWork work_{KernelFilter(v1::Trace())};
+  uint64_t given_up_ = 0;
+};
+
+TEST_F(OpenWorkLimitsTest, LeakedRangesCostOnlyTheOldestRanges) {
+  constexpr uint64_t kLeaked = 2000;
+  for (uint64_t id = 1; id <= kLeaked; ++id) BeginRange(id);
+  EXPECT_GT(given_up_, kLeaked / 2);
+  EXPECT_LT(work_.bytes(), 32 << 20);
+  BeginDispatch(1);
+  EXPECT_TRUE(End(ROCPROFD_KIND_KERNEL_DISPATCH, 1));
+  EXPECT_TRUE(End(ROCPROFD_KIND_MARKER, kLeaked));
+  EXPECT_FALSE(End(ROCPROFD_KIND_MARKER, kLeaked + 1));  // It began before the session.
+  const OpenWork::Overflow overflow = work_.TakeOverflow();
+  EXPECT_TRUE(overflow.ranges && !overflow.range_ends && !overflow.work);
+
+  EXPECT_FALSE(End(ROCPROFD_KIND_MARKER, 1));
+  EXPECT_TRUE(work_.TakeOverflow().range_ends);
+}
+
+TEST_F(OpenWorkLimitsTest, WorkBeyondTheLimitIsOwnedUpTo) {
+  uint64_t id = 0;
+  while (!work_.TakeOverflow().work) {
+    ASSERT_EQ(given_up_, 0);
+    BeginDispatch(++id, 1 << 20);
+  }
+  EXPECT_EQ(given_up_, 1);
+  EXPECT_TRUE(End(ROCPROFD_KIND_KERNEL_DISPATCH, id - 1));
+}
+
 }  // namespace
 }  // namespace rocprofd::daemon

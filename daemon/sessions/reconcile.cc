@@ -60,6 +60,11 @@ void Reconcile(RecoveredSession& recovered) {
     session.set_stop_message("the daemon died, and with it about the last second of records");
     *session.mutable_stopped() = ReadClocks();  // Its retention counts from now.
   }
+  if (recovered.was_rebuilt) {
+    session.set_stop_reason(v1::STOP_REASON_STORAGE_ERROR);
+    session.set_stop_message(
+        "its account in the state directory was damaged, so its losses are unknown");
+  }
   Recount(recovered);
   recovered.log->Finish(recovered.state);
 }

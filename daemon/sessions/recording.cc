@@ -92,12 +92,12 @@ void Recording::Finish() {
 void Recording::OnProducerGone(bool program_goes_on) {
   if (program_goes_on) AddGap(v1::GAP_DISCONNECTED);
   CheckStart(/*overdue=*/false);
-  // It never answered, so it may have stopped waiting for us and run unrecorded.
-  if (first_sync_ && is_new_) AddGap(v1::GAP_JOINED_LATE);
   Close(ROCPROFD_WORK_COMPLETION_NOT_SEEN);
 }
 
 void Recording::Close(rocprofd_work_status_t status_of_open_work) {
+  // It never answered, so it may have stopped waiting for us and run unrecorded.
+  if (first_sync_ && is_new_) AddGap(v1::GAP_JOINED_LATE);
   producer_ = nullptr;
   open_work_.Abandon(status_of_open_work, [&](const rocprofd_record_t& record) { Add(record); });
   if (code_.LacksAny()) AddGap(v1::GAP_CODE_MISSING);
@@ -128,6 +128,7 @@ v1::ProcessAccount Recording::Describe() const {
     added.set_produced(count.delivered() + count.dropped());
   }
   for (const v1::Gap gap : gaps_) account.add_gaps(gap);
+  if (death_) *account.mutable_death() = *death_;
   return account;
 }
 
@@ -212,20 +213,23 @@ void Recording::OnOtherEvent(const rocprofd_record_t& record) {
 
 void Recording::OnCompletions(std::span<const abi::Completion> completions) {
   open_work_.Complete(completions, [&](const rocprofd_record_t& record) { Add(record); });
+  const OpenWork::Overflow overflow = open_work_.TakeOverflow();
+  if (overflow.work) AddGap(v1::GAP_TOO_MUCH_IN_FLIGHT);
+  // Nothing is missing of a range that was given up and never ends.
+  if (overflow.range_ends) AddGap(v1::GAP_TOO_MANY_RANGES);
 }
 
 void Recording::OnDrops(unsigned kind, uint64_t count) {
-  if (kind == abi::kDroppedRangeEnds &&
-      (context_.probes.kinds & abi::KindBit(ROCPROFD_KIND_MARKER))) {
-    AddGap(v1::GAP_RANGE_ENDS_DROPPED);
-  }
+  if (kind == abi::kDroppedRangeEnds) OnGap(v1::GAP_RANGE_ENDS_DROPPED);
   if (!(context_.probes.kinds & abi::KindBit(kind))) return;
   counts_[kind].set_dropped(counts_[kind].dropped() + count);
   context_.buffer_of_kind[kind]->CountDrops(count);
 }
 
 void Recording::OnGap(v1::Gap gap) {
-  const abi::KindSet hidden = capture::KindsHiddenBy(gap);
+  const bool is_of_ranges = gap == v1::GAP_RANGE_ENDS_DROPPED || gap == v1::GAP_TOO_MANY_RANGES;
+  const abi::KindSet hidden =
+      is_of_ranges ? abi::KindBit(ROCPROFD_KIND_MARKER) : capture::KindsHiddenBy(gap);
   if (hidden == 0 || (hidden & context_.probes.kinds)) AddGap(gap);
 }
 

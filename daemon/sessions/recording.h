@@ -65,6 +65,7 @@ class Recording final : public RecordSink {
   // The same for a snapshot's, which the session's kinds, GPUs and kernel filter may leave out.
   void AddIfChosen(const rocprofd_record_t& record);
   void AddGap(v1::Gap gap);
+  void set_death(std::optional<v1::Death> death) { death_ = std::move(death); }
   // Delivered records that a destroyed buffer has let go.
   void Disown(uint16_t kind, uint64_t count);
 
@@ -103,6 +104,7 @@ class Recording final : public RecordSink {
   std::array<capture::RecordList, abi::kMaxKinds> gathered_;
   std::map<unsigned, v1::KindCount> counts_;
   std::vector<v1::Gap> gaps_;
+  std::optional<v1::Death> death_;
 };
 
 }  // namespace rocprofd::daemon

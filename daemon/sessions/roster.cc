@@ -23,15 +23,20 @@ Recording* Roster::Add(const v1::Process& process) {
   return (recordings_[process.key()] = std::make_unique<Recording>(context_, process)).get();
 }
 
-Recording* Roster::AddWithAgent(const Producer& producer) {
+Recording* Roster::AddWithAgent(Producer& producer) {
   const ProcessIdentity& identity = producer.identity();
   v1::Process process = producer.Describe();
-  if (!context_.selector.Matches(identity, process, producer.tag())) return nullptr;
-  seen_.insert(identity.id);
-  missing_.erase(identity.id);
+  if (!context_.selector.Matches(identity, process, producer.tag())) {
+    if (context_.selector.CannotJudge(identity)) AddMissed(identity.id.pid, identity.tenant);
+    return nullptr;
+  }
+  seen_.insert(identity.program());
+  missing_.erase(identity.program());
   if (!producer.passive()) process.set_agent_state(v1::AGENT_STATE_RECORDING);
   Recording* recording = Add(process);
-  if (recording != nullptr) by_id_[identity.id] = recording;
+  if (recording == nullptr) return nullptr;
+  by_id_[identity.id] = recording;
+  watched_[identity.id] = {producer.end_watch(), identity.program(), recording};
   return recording;
 }
 
@@ -43,10 +48,12 @@ Recording* Roster::FindOrAddSampled(const ProcessIdentity& identity) {
   if (!is_new) return entry->second;
   const v1::Process process = DescribeWithoutAgent(identity);
   if (!context_.selector.Matches(identity, process, "")) return nullptr;
-  seen_.insert(identity.id);
-  missing_.erase(identity.id);
+  seen_.insert(identity.program());
+  missing_.erase(identity.program());
   Recording* recording = entry->second = Add(process);
-  if (recording != nullptr && needs_agents_) recording->AddGap(v1::GAP_NO_AGENT);
+  if (recording == nullptr) return nullptr;
+  if (needs_agents_) recording->AddGap(v1::GAP_NO_AGENT);
+  watched_[identity.id] = {std::make_shared<EndWatch>(identity.id), identity.program(), recording};
   return recording;
 }
 
@@ -60,25 +67,48 @@ void Roster::AddMissed(pid_t pid, const Tenant& owner) {
 }
 
 void Roster::LookForMissing(const Producers& producers) {
-  for (const ProcessIdentity& identity : producers.WithoutAgent()) {
-    if (seen_.contains(identity.id) || missing_.size() == kMaxProcesses) continue;
+  judged_.clear();
+  LookForNewMissing(producers);
+}
+
+void Roster::LookForNewMissing(const Producers& producers) {
+  // Until a process has a queue, it has done nothing that we could miss.
+  auto is_news = [&](pid_t pid) {
+    return !judged_.contains(pid) && !GpusOfProcess(pid).empty() && judged_.insert(pid).second;
+  };
+  for (const ProcessIdentity& identity : producers.WithoutAgent(is_news)) {
+    const ProgramId program = identity.program();
+    if (seen_.contains(program) || missing_.size() == kMaxProcesses) continue;
     v1::Process process = DescribeWithoutAgent(identity);
-    // Until it has a queue, it has done nothing that we could miss.
-    if (process.gpu_ids().empty() || !context_.selector.Matches(identity, process, "")) continue;
+    if (!context_.selector.Matches(identity, process, "")) continue;
     process.clear_command();
-    seen_.insert(identity.id);
-    missing_.emplace(identity.id, std::move(process));
+    seen_.insert(program);
+    v1::ProcessAccount& account = missing_[program];
+    *account.mutable_process() = std::move(process);
+    if (needs_agents_) account.add_gaps(v1::GAP_NO_AGENT);
+    watched_[identity.id] = {std::make_shared<EndWatch>(identity.id), program, nullptr};
   }
+}
+
+void Roster::LookForDeaths() {
+  std::erase_if(watched_, [&](const auto& entry) {
+    const auto& [watch, program, recording] = entry.second;
+    // While its agent is connected, the producer has the last word.
+    if ((recording != nullptr && recording->producer() != nullptr) || !watch->Look()) return false;
+    const std::optional<v1::Death> death = watch->death();
+    if (recording != nullptr) {
+      recording->set_death(death);
+    } else if (const auto missing = missing_.find(program); missing != missing_.end() && death) {
+      *missing->second.mutable_death() = *death;
+    }
+    return true;
+  });
 }
 
 void Roster::Describe(v1::Completeness& completeness) const {
   for (const Recording& recording : recordings())
     *completeness.add_processes() = recording.Describe();
-  for (const auto& [id, process] : missing_) {
-    v1::ProcessAccount& account = *completeness.add_processes();
-    *account.mutable_process() = process;
-    if (needs_agents_) account.add_gaps(v1::GAP_NO_AGENT);
-  }
+  for (const auto& [program, account] : missing_) *completeness.add_processes() = account;
   auto& accounts = *completeness.mutable_processes();
   std::stable_sort(
       accounts.pointer_begin(), accounts.pointer_end(),

@@ -7,10 +7,16 @@
 #include <algorithm>
 
 #include "daemon/node/gpu_processes.h"
+#include "daemon/node/kernel_files.h"
+#include "daemon/node/process_memory.h"
+#include "daemon/node/process_stat.h"
 #include "daemon/node/topology.h"
 
 namespace rocprofd::daemon {
 namespace {
+
+constexpr int kMaxGenerations = 16;
+constexpr size_t kMaxEnvironmentBytes = 256 * kKB;
 
 absl::StatusOr<ProcessId> FindProcess(pid_t pid, const ProcessIdentity& caller,
                                       const Producers& producers, bool needs_agent,
@@ -32,6 +38,8 @@ absl::StatusOr<ProcessId> FindProcess(pid_t pid, const ProcessIdentity& caller,
   }
   for (const ProcessIdentity& process : producers.WithoutAgent()) {
     if (!is_it(process)) continue;
+    if (needs_agent && producers.MayYetConnect(process.id))
+      return absl::AbortedError("its agent may yet connect");
     if (needs_agent) return unusable(DescribeWithoutAgent(process).reason());
     return process.id;
   }
@@ -81,7 +89,24 @@ bool Selector::Matches(const ProcessIdentity& process, const v1::Process& descri
           std::ranges::any_of(described.gpu_ids(), [&](uint32_t id) { return KeepsGpu(id); })) &&
          (!name_ || Finds(name_, process.name) ||
           Finds(name_, absl::StrJoin(process.command, " "))) &&
-         (tag_.empty() || tag_ == tag || caller_.IsAncestorOf(process.id.pid));
+         (tag_.empty() || tag_ == tag || caller_.IsAncestorOf(process.id.pid) ||
+          DescendsFromTagged(process));
+}
+
+// A process without an agent cannot tell us its tag, and may have been given a clean environment.
+bool Selector::DescendsFromTagged(const ProcessIdentity& process) const {
+  const std::string entry = fmt::format("{0}{1}={2}{0}", '\0', abi::kTagVariable, tag_);
+  pid_t pid = process.id.pid;
+  for (int generation = 0; generation < kMaxGenerations; ++generation) {
+    // The caller chose the tag, so nothing older has it.
+    const std::optional<ProcessStat> stat = ReadStat(pid);
+    if (!stat || stat->start_ticks < caller_.start_ticks) break;
+    const std::string environment =
+        '\0' + ReadProcessMemory(ProcFile(pid, "environ"), process.tenant, kMaxEnvironmentBytes);
+    if (environment.find(entry) != std::string::npos) return true;
+    pid = stat->parent;
+  }
+  return false;
 }
 
 bool Selector::MatchesPod(const Placement& placement) const {

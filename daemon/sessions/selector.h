@@ -13,7 +13,8 @@ namespace rocprofd::daemon {
 class Selector {
  public:
   // Fails if a named GPU or process is absent, or if `needs_agent` and a named process has none.
-  // A pid that no agent has may name one of the `ended`.
+  // A pid that no agent has may name one of the `ended`. ABORTED means that it is worth trying
+  // again in a moment, since the daemon has only just started.
   static absl::StatusOr<Selector> Resolve(const v1::Selector& selector,
                                           const ProcessIdentity& caller, const v1::Node& node,
                                           const Producers& producers, bool needs_agent = true,
@@ -22,6 +23,12 @@ class Selector {
   // `tag` is empty for a process without an agent.
   bool Matches(const ProcessIdentity& process, const v1::Process& described,
                std::string_view tag) const;
+
+  // For one that does not match: whether that may be only because its command line is unknown, as
+  // that of an exiting process is.
+  bool CannotJudge(const ProcessIdentity& process) const {
+    return name_ && process.command.empty() && MightMatch(process.tenant);
+  }
 
   // For a process that started during the session, and of which only the owner is known.
   bool MightMatch(const Tenant& owner) const { return processes_.empty() && tenant_.Sees(owner); }
@@ -33,11 +40,13 @@ class Selector {
   bool KeepsGpu(uint32_t gpu_id) const;
   const std::vector<uint32_t>& gpu_ids() const { return gpu_ids_; }
 
+  bool names_processes() const { return !processes_.empty(); }
   // False if it names no processes.
   bool NamedProcessesHaveEnded() const;
 
  private:
   bool MatchesPod(const Placement& placement) const;
+  bool DescendsFromTagged(const ProcessIdentity& process) const;
 
   Tenant tenant_;
   ProcessId caller_;

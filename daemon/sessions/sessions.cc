@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -55,6 +56,13 @@ int64_t OnThisBoot(const Session& session, const v1::ClockPair& time) {
   return time.unix_ns() - kReference.unix_ns() + kReference.boottime_ns();
 }
 
+bool IsOlderThan(const std::string& path, uint64_t age_ns) {
+  struct stat about;
+  if (stat(path.c_str(), &about) != 0) return false;
+  const uint64_t now_ns = ReadClocks().unix_ns(), changed_ns = about.st_mtime * kSecond;
+  return changed_ns < now_ns && now_ns - changed_ns > age_ns;
+}
+
 absl::Status CheckStartTime(const v1::SessionConfig& config, uint64_t now_unix_ns) {
   if (!config.has_start_unix_ns()) return absl::OkStatus();
   // Nodes that are told one time hear of it at different moments, so a little lateness is normal.
@@ -78,17 +86,21 @@ Sessions::Sessions(const Options& options, Producers& producers, Worker& disk)
   });
   producers.set_on_missed([this](pid_t pid, const Tenant& owner) {
     for (const auto& session : live_) session->live->OnMissed(pid, owner);
+    flight_recorder_.OnMissed(owner);
   });
 }
 
 absl::Status Sessions::Recover() {
   RETURN_IF_ERROR(trace_holders_.Recover());
+  const bool is_restart = access(directory_.c_str(), F_OK) == 0;
+  flight_recorder_.Recover(options_.state_dir, is_restart, disk_);
   RETURN_IF_ERROR(MakeDirectories(directory_, 0700));
   ASSIGN_OR_RETURN(const std::vector<std::string> ids, ListDirectory(directory_));
   for (const std::string& id : ids) {
     const std::string directory = fmt::format("{}/{}", directory_, id);
     absl::StatusOr<RecoveredSession> recovered = RecoverSession(directory, disk_);
-    if (absl::IsNotFound(recovered.status())) {
+    if (absl::IsNotFound(recovered.status()) ||
+        (!recovered.ok() && IsOlderThan(directory, options_.retention_ns))) {
       std::error_code harmless;
       std::filesystem::remove_all(directory, harmless);
     } else if (!recovered.ok()) {
@@ -138,6 +150,7 @@ absl::StatusOr<Session*> Sessions::Start(const Caller& caller, v1::SessionConfig
   std::vector<const ProcessIdentity*> ended;
   if (config.has_snapshot()) {
     ASSIGN_OR_RETURN(snapshot, Snapshot::Create(config, flight_recorder_, why_snapshot));
+    flight_recorder_.LookForAgentless(abi::BoottimeNs());
     ended = flight_recorder_.EndedProcesses();
   }
   ASSIGN_OR_RETURN(Selector selector, Selector::Resolve(config.selector(), caller.process, node,
@@ -231,6 +244,7 @@ void Sessions::OnDisconnect(uint64_t connection) {
 
 void Sessions::ShutDown() {
   shutting_down_ = true;
+  flight_recorder_.ShutDown();
   for (const auto& session : live_) {
     session->live->Stop(v1::STOP_REASON_DAEMON_STOPPED, "the daemon was shut down");
   }

@@ -313,8 +313,10 @@ void BlockLog::WritePending() {
     if (status.ok()) status = WriteBlock(lane, entry);
   }
   if (state) {
+    // A running session's state is written every second, and says "interrupted" if it is lost.
+    const bool is_final = state->session().state() >= v1::SESSION_STATE_FINISHED;
     status.Update(ReplaceFile(directory_ + "/" + kStateFileName,
-                              capture::MakeMessageBlock(kStateBlock, 0, *state)));
+                              capture::MakeMessageBlock(kStateBlock, 0, *state), is_final));
   }
   lock.lock();
   write_error_.Update(status);

@@ -12,13 +12,45 @@ absl::StatusOr<v1::StoredSession> ReadState(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string file, ReadFile(path, 2 * capture::kMaxPayloadBytes));
   std::string_view bytes = file;
   const absl::StatusOr<capture::Block> block = capture::TakeBlock(bytes);
-  if (!block.ok()) return WithContext(block.status(), path + " is damaged");
+  if (!block.ok()) return absl::DataLossError(path + " is damaged: " + MessageOf(block.status()));
   v1::StoredSession state;
   if (block->header.type != kStateBlock ||
       !state.ParseFromArray(block->payload.data(), block->payload.size()) ||
       state.ranges_size() != state.session().config().buffers_size() ||
       state.ranges_size() != state.session().buffers_size()) {
     return absl::DataLossError(path + " does not describe a session");
+  }
+  return state;
+}
+
+// The blocks of names begin with the session's description, and have each of its processes.
+absl::StatusOr<v1::StoredSession> RebuildState(const std::string& directory) {
+  const std::string path =
+      directory + "/" + Segment::NameOf(BlockLog::kCatalogLane, capture::kFileHeaderBytes);
+  const std::string file = ReadFile(path, 4 * capture::kMaxPayloadBytes).value_or("");
+  std::string_view bytes = file;
+  absl::StatusOr<capture::Block> block = capture::TakeBlock(bytes);
+  auto parse = [&](uint16_t type, google::protobuf::MessageLite& message) {
+    return block.ok() && block->header.type == type &&
+           message.ParseFromArray(block->payload.data(), block->payload.size());
+  };
+  v1::CaptureStart start;
+  if (!parse(capture::kStartBlock, start))
+    return absl::DataLossError("its state file and its first block are both damaged");
+  v1::StoredSession state;
+  // Which of its owner's containers it belongs to is lost, so none of them may see it.
+  state.set_container("unknown");
+  state.set_boot_id(start.node().boot_id());
+  v1::Session& session = *state.mutable_session() = start.session();
+  for (int i = 0; i < session.config().buffers_size(); ++i) {
+    session.add_buffers();
+    state.add_ranges();
+  }
+  while ((block = capture::TakeBlock(bytes)).ok()) {
+    if (v1::Process process; parse(capture::kProcessBlock, process)) {
+      process.clear_command();
+      *session.mutable_completeness()->add_processes()->mutable_process() = process;
+    }
   }
   return state;
 }
@@ -60,7 +92,9 @@ absl::Status AdoptSegment(const std::string& path, size_t lane, RecoveredSession
 
 absl::StatusOr<RecoveredSession> RecoverSession(const std::string& directory, Worker& disk) {
   RecoveredSession session;
-  ASSIGN_OR_RETURN(session.state, ReadState(directory + "/" + kStateFileName));
+  const absl::StatusOr<v1::StoredSession> stored = ReadState(directory + "/" + kStateFileName);
+  session.was_rebuilt = absl::IsDataLoss(stored.status());
+  ASSIGN_OR_RETURN(session.state, session.was_rebuilt ? RebuildState(directory) : stored);
   const size_t lanes = BlockLog::LaneOf(session.state.ranges_size());
   session.log = std::make_shared<BlockLog>(directory, std::vector<uint64_t>(lanes), disk);
   for (int i = 0; i < session.state.ranges_size(); ++i) {

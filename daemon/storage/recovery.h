@@ -14,6 +14,8 @@ struct RecoveredSession {
   std::shared_ptr<BlockLog> log;
   // The events on disk, by process key and kind.
   std::map<std::pair<uint64_t, uint16_t>, uint64_t> records;
+  // Its state file was damaged, so `state` has only what the first blocks say.
+  bool was_rebuilt = false;
 };
 
 // Takes each file up to its last whole block. NOT_FOUND if the directory has no state file, as

@@ -103,6 +103,7 @@ typedef struct rocprofd_completeness {
   uint64_t evicted;          // Of those delivered. They do not count against `complete`.
   const char* problems;      // A line for each thing that is missing, with its remedy.
   const char* empty_reason;  // Why nothing was delivered, if so.
+  const char* deaths;        // A line for each process that was killed, crashed or failed.
 } rocprofd_completeness_t;
 
 // ---- Connections ----

@@ -43,7 +43,8 @@ Json Describe(const rocprofd_completeness_t& account) {
           {"dropped", account.dropped},
           {"evicted", account.evicted},
           {"problems", account.problems ? Json(account.problems) : Json()},
-          {"empty_reason", account.empty_reason ? Json(account.empty_reason) : Json()}};
+          {"empty_reason", account.empty_reason ? Json(account.empty_reason) : Json()},
+          {"deaths", account.deaths ? Json(account.deaths) : Json()}};
 }
 
 class Driver {

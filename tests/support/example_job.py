@@ -1,6 +1,7 @@
 """The eight ranks of examples/hip/job.hip, as one Slurm job on two nodes with a daemon each."""
 
 import json
+import shutil
 from pathlib import Path
 
 from support.cgroups import Cgroups
@@ -43,6 +44,7 @@ class ExampleJob:
         """After the ranks have ended: new daemons, which know nothing of them."""
         for node in self.nodes:
             node.kill_daemon()
+            shutil.rmtree(node.state_dir)
         self.ranks.clear()
         (self._directory / "meeting").unlink()
         self.start_daemons()
