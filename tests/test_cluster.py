@@ -13,6 +13,7 @@ from support.certificates import Authority
 from support.perfetto_trace import PerfettoTrace
 from support.planted_kernel import PlantedKernel
 from support.product import CLIENT, DAEMON, READY, Product
+from support.remedies import advised_fetch
 from support.runtime import DEFAULT, skip_outside_ci
 from support.thread_traces import logged_streams
 from support.virtual_node import VirtualNode
@@ -232,6 +233,33 @@ def test_a_dead_node_gives_the_others_data_its_name_and_status_3(cluster, when):
     assert missing in client.stderr and missing in report["completeness"]["problems"][0]
     assert [bool(node["error"]) for node in report["nodes"]] == [False, True, False]
     assert {gpu["hostname"]: gpu["kernel_calls"] for gpu in report["gpus"]} == {"n1": 2, "n3": 2}
+    if when == "during":
+        nodes[1].start_daemon()
+        part = cluster.product.new_capture()
+        cluster.product.ctl(*advised_fetch(client.stderr, part.path), status=3)
+        assert part.report()["hostname"] == "n2"
+
+
+def test_a_node_that_is_restarted_during_a_wait_keeps_its_part(cluster):
+    nodes = cluster.start(0, 0)
+    apps = [node.interactive(program()) for node in nodes]
+    capture = cluster.product.new_capture()
+    client = cluster.client("session", "start", "--wait", "-o", capture.path)
+    client.read_line()
+    for app in apps:
+        app.tell("dispatch relu 2")
+    nodes[1].daemon.send_signal(signal.SIGTERM)
+    nodes[1].daemon.finish()
+    nodes[1].start_daemon()
+    apps[0].tell("exit 7")
+    apps[0].finish(7)
+    client.send_signal(signal.SIGINT)
+    client.finish(3)
+    assert capture.kernel_calls() == {"relu": 4}
+    completeness = capture.report()["completeness"]
+    assert completeness["problems"] == ["n2: The session was cut short: the daemon was shut down."]
+    death = f"n1: Process {apps[0].pid} (hsa_interactive) exited with status 7."
+    assert completeness["deaths"] == [death]
 
 
 def test_lists_what_the_living_nodes_have(cluster, tmp_path):

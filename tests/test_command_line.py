@@ -224,16 +224,6 @@ class TestRun:
         run = ["env", "--ignore-signal=CHLD", CLIENT, "run", "-o", "/dev/null", "--", script]
         processes.spawn(run, product.env).finish(5)
 
-    def test_a_failed_write_keeps_the_private_daemons_session(self, product, processes):
-        run = product.node.command(CLIENT, "run", "-o", "/dev/full", "--", EXAMPLE)
-        failed = processes.spawn(run, product.env | {"TMPDIR": product.runtime_dir})
-        failed.finish(1)
-        assert "No space left" in failed.stderr
-        product.state_dir = re.findall(r"is kept in (\S+);", failed.stderr)[0]
-        product.start_daemon()
-        (session,) = product.json("session", "list")["sessions"]
-        assert product.fetch(session["id"]).kernel_calls()
-
 
 class TestEnvironment:
     def test_keeps_the_users_tools_and_preloads(self, product):

@@ -131,7 +131,9 @@ def test_annotate_and_the_exports_agree(lab, product, tmp_path):
     assert places[hottest.instruction, f"{kernel.source}:4"] == count
 
     profile = tmp_path / "profile.pb.gz"
-    product.ctl("export", capture.path, "-f", "pprof", "-o", profile)
+    for _ in range(2):  # The second knows the first for one of ours, and replaces it.
+        written = product.json("export", capture.path, "-f", "pprof", "-o", profile)["output"]
+        assert written == str(profile)
     pprof = ["/usr/lib/go-1.19/bin/go", "tool", "pprof", "-top", "-lines", profile]
     top = subprocess.run(pprof, capture_output=True, text=True, check=True).stdout
     assert re.search(rf"cum%\n +{count} .* planted {kernel.source}:4\n", top)

@@ -20,9 +20,11 @@ from support.network import PASSWORD, BreakingLink, Sshd
 from support.planted_kernel import PlantedKernel
 from support.product import CLIENT
 from support.public_build import ALICE
+from support.remedies import advised_fetch
 from support.runtime import DEFAULT, skip_outside_ci
 from support.thread_traces import logged_streams
 from support.tls_daemon import listening_port, serve_tls, tls_variables
+from support.virtual_node import PRELOAD
 from support.waiting import wait_until
 
 PATIENT = ("--connect-timeout", "60s")
@@ -211,6 +213,60 @@ def test_a_killed_client_leaves_no_command_behind(product, laptop):
     wait_until((home / "hung-up").exists, "the hang-up")
 
 
+def start_run_over(link, product, laptop, *before):
+    """Returns the client and its capture, once the command has run two kernels."""
+    capture = product.new_capture()
+    command = product.node.command(*before, program("hsa_interactive"))
+    host = f"ssh://box:{link.port}"
+    client = laptop.client("--host", host, "run", "-o", capture.path, "--", *command)
+    client.expect("ready")
+    client.tell("dispatch relu 2")
+    return client, capture
+
+
+def dispatches_in(capture):
+    report = capture.report()
+    return sum(kernel["calls"] for kernel in report["kernels"]) + len(report["unfinished"])
+
+
+@pytest.mark.parametrize("how", ["the link breaks", "all are signalled"])
+def test_a_private_daemons_capture_outlasts_a_lost_link(product, laptop, sshd, how, request):
+    link = BreakingLink(sshd.port)
+    request.addfinalizer(link.close)
+    client, capture = start_run_over(link, product, laptop)
+    if how == "the link breaks":
+        link.cut()
+    else:
+        os.killpg(client.pid, signal.SIGTERM)
+    wait_until(lambda: client.status is not None, "the end")
+    assert client.status != 0 and "cut short" in client.stderr
+    assert dispatches_in(capture) == 2
+    wait_until(lambda: not list(sshd.home.glob("rocprofd-*")), "the private daemon's end")
+
+
+def test_a_private_daemons_session_can_be_fetched_later(product, laptop, sshd):
+    command = product.node.command(program("hsa_interactive"))
+    client = laptop.client("--host", "box", "run", "-o", "/dev/full", "--", *command)
+    client.send("dispatch relu 2")
+    client.finish(1)
+    capture = product.new_capture()
+    fetch = advised_fetch(client.stderr, capture.path)
+    laptop.client(*fetch).finish()
+    assert capture.kernel_calls() == {"relu": 2}
+    laptop.client(*fetch[:3], "delete", fetch[4]).finish()
+    wait_until(lambda: not list(sshd.home.glob("rocprofd-*")), "the private daemon's end")
+
+
+def test_a_remote_program_with_a_clean_environment_is_missed(product, laptop, sshd):
+    product.start_daemon()
+    clean = ["env", "-u", "ROCPROFD_TAG", "-u", "HSA_TOOLS_LIB", f"LD_PRELOAD={PRELOAD}"]
+    client, _ = start_run_over(sshd, product, laptop, *clean)
+    (session,) = product.json("session", "list")["sessions"]
+    wait_until(lambda: product.show(session["id"])["completeness"]["problems"], "the daemon")
+    client.finish(3)
+    assert "(hsa_interactive) used a GPU but was not recorded" in client.stderr
+
+
 GEMM = """#!{python}
 import json, subprocess
 
@@ -369,3 +425,4 @@ def test_a_wait_outlasts_a_broken_link(product, authority, has_duration, request
     client.finish(0 if has_duration else 3)
     assert capture.kernel_calls() == {"relu": 5 if has_duration else 2}
     assert ("ended early" in client.stderr) != has_duration
+    assert capture.report()["completeness"]["complete"] == has_duration

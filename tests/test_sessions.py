@@ -1,5 +1,6 @@
 """Sessions and their buffers."""
 
+import re
 import shutil
 import signal
 import time
@@ -8,6 +9,7 @@ import pytest
 
 from support.ground_truth import assert_equals_log
 from support.perfetto_trace import PerfettoTrace
+from support.record_kinds import Kind
 from support.runtime import DEFAULT
 from support.waiting import wait_until
 
@@ -281,8 +283,8 @@ class TestFetching:
         session = client.read_line()
         path.write_text("another's")
         client.send_signal(signal.SIGINT)
-        client.finish(1)
-        assert f"cannot create {path}: File exists" in client.stderr
+        client.finish(3)
+        assert f"so the output is {path.with_suffix('.1.rocap')} instead" in client.stderr
         assert path.read_text() == "another's"
         assert product.show(session)["state"] == "SESSION_STATE_FINISHED"
 
@@ -330,6 +332,21 @@ class TestFetching:
         assert session in product.error("session", "fetch", other, "--resume", "-o", cut.path)
         product.ctl("session", "fetch", session, "--resume", "-o", cut.path)
         assert cut.path.read_bytes() == whole
+
+    def test_a_doubled_or_absent_block_is_noticed(self, product, interactive):
+        product.start_daemon()
+        program = product.interactive(interactive)
+        session = product.start()
+        program.tell("dispatch relu 2")
+        capture = product.stop_and_fetch(session)
+        header, *blocks = re.split(b"(?=RBLK)", capture.path.read_bytes())
+        for kind, copies, status, complaint in [
+            (Kind.KERNEL_DISPATCH, 2, 1, "is there twice"),
+            (Kind.KERNEL_SYMBOL, 0, 3, "lacks a block of names"),
+        ]:
+            changed = (one * (copies if one[4:6] == bytes([kind, 0]) else 1) for one in blocks)
+            capture.path.write_bytes(header + b"".join(changed))
+            assert complaint in product.error("report", capture.path, status=status)
 
     def test_a_running_session_can_be_fetched_and_then_topped_up(self, product, interactive):
         product.start_daemon()
@@ -410,15 +427,23 @@ class TestRestart:
     def test_damaged_state_is_reported_and_costs_no_other_session(self, product, interactive):
         product.start_daemon()
         program = product.interactive(interactive)
-        sound, unreadable, emptied = (product.start() for _ in range(3))
+        sound, rebuilt, unreadable, emptied = (product.start() for _ in range(4))
         program.tell("dispatch relu 4")
-        for session in (sound, unreadable, emptied):
+        for session in (sound, rebuilt, unreadable, emptied):
             product.ctl("session", "stop", session)
         product.kill_daemon()
         sessions = product.state_dir / "sessions"
-        shutil.copy("/bin/true", sessions / unreadable / "session")
+        (sessions / rebuilt / "session").write_bytes(b"")
+        for file in (sessions / unreadable).iterdir():
+            shutil.copy("/bin/true", file)
         next((sessions / emptied).glob("01-*")).write_bytes(b"")
 
         assert f"left session {unreadable} alone" in product.start_daemon().stderr
         assert product.fetch(sound).kernel_calls() == {"relu": 4}
         assert "damaged" in product.error("session", "stop", emptied, status=3)
+        assert "was damaged" in product.error("session", "stop", rebuilt, status=3)
+        assert product.fetch(rebuilt, status=3).kernel_calls() == {"relu": 4}
+
+        product.kill_daemon()
+        product.start_daemon("--retention=1ms")
+        assert not (sessions / unreadable).exists()

@@ -6,8 +6,10 @@ add_library(rocprofd_capture_commands STATIC
   captures/annotate.cc
   captures/att_inspect.cc
   captures/capture_actions.cc
+  captures/export_output.cc
   captures/report_json.cc
   captures/report_text.cc
+  interrupts.cc
   json.cc
   output.cc)
 target_link_libraries(rocprofd_capture_commands PUBLIC rocprofd_export nlohmann_json::nlohmann_json)
@@ -26,6 +28,7 @@ add_executable(rocprofctl
   flags/session_flags.cc
   host_results.cc
   launch/agent_environment.cc
+  launch/early_save.cc
   launch/group_witness.cc
   launch/launch.cc
   launch/private_daemon.cc
@@ -37,7 +40,6 @@ add_executable(rocprofctl
   nodes/local_checks.cc
   nodes/node_listing.cc
   sessions/capture_output.cc
-  sessions/interrupts.cc
   sessions/option_parsing.cc
   sessions/recorder.cc
   sessions/sampling_options.cc

@@ -8,11 +8,21 @@
 
 #include "base/text.h"
 #include "client/cli/command.h"
+#include "client/output/staged_file.h"
 
 namespace rocprofd::cli {
 
 void Say(std::string_view message) {
   std::fputs(("rocprofctl: " + Printable(message) + "\n").c_str(), stderr);
+}
+
+void KeepPrintsOutOf(const output::StagedFile& file) {
+  if (file.SharesStreamWith(STDOUT_FILENO)) dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+void SayIfRenamed(const output::StagedFile& file) {
+  if (!file.why_renamed().empty())
+    Say(fmt::format("{}, so the output is {} instead", file.why_renamed(), file.name()));
 }
 
 std::string ToJson(const google::protobuf::Message& message) {

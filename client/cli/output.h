@@ -7,10 +7,20 @@
 
 #include "rocprofd/v1/session.pb.h"
 
+namespace rocprofd::output {
+class StagedFile;
+}
+
 namespace rocprofd::cli {
 
 // Prints "rocprofctl: message" on standard error, with control characters spelt out.
 void Say(std::string_view message);
+
+// If `file` is standard output, sends there nothing else from now on: what we or our children
+// print goes to standard error.
+void KeepPrintsOutOf(const output::StagedFile& file);
+// For after it has been published.
+void SayIfRenamed(const output::StagedFile& file);
 
 // With the .proto's field names, and 64-bit numbers as strings.
 std::string ToJson(const google::protobuf::Message& message);

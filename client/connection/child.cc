@@ -32,7 +32,8 @@ std::string ContentsOf(const UniqueFd& file) {
 // Runs between fork and exec. A failure's errno goes to `report`.
 [[noreturn]] void Become(char* const* words, Child::Streams streams, int report) {
   prctl(PR_SET_PDEATHSIG, SIGTERM);
-  for (const int number : {SIGINT, SIGQUIT, SIGUSR1, SIGUSR2}) std::signal(number, SIG_IGN);
+  for (const int number : {SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU})
+    std::signal(number, SIG_IGN);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

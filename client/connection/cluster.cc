@@ -89,6 +89,9 @@ absl::StatusOr<Connection> Host::Connect(uint64_t patience_ns) {
                          patience_ns == kUsualPatience ? Connection::kOpenPatienceNs : patience_ns,
                          options_));
     prompted_ns = connection_->login_ns();
+    // Our sessions are with this daemon, so a later connection must not start another.
+    if (std::exchange(options_.may_start_daemon, false))
+      options_.socket = connection_->target().socket;
   }
   if (patience_ns == kUsualPatience) return *connection_;
   return connection_->Until(began_ns + prompted_ns + patience_ns);

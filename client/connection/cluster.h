@@ -24,7 +24,7 @@ inline constexpr size_t kAllAtOnce = SIZE_MAX;
 class Host {
  public:
   Host(std::string name, std::string target, ConnectOptions options)
-      : name_(std::move(name)), target_(std::move(target)), options_(options) {}
+      : name_(std::move(name)), target_(std::move(target)), options_(std::move(options)) {}
 
   // As the user or Slurm named it. Empty for this node's daemon, if nobody named it.
   const std::string& name() const { return name_; }
@@ -56,7 +56,7 @@ class Host {
 
   const std::string name_;
   const std::string target_;
-  const ConnectOptions options_;
+  ConnectOptions options_;
   std::mutex mutex_;
   std::unique_ptr<Connection> connection_;
 };

@@ -124,6 +124,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& 
     ASSIGN_OR_RETURN(UniqueFd stream, ConnectToSocket(target.socket));
     ASSIGN_OR_RETURN(impl->node, impl->Greet(ChannelOver(std::move(stream)), deadline_ns));
   } else if (target.transport == Target::Transport::kSsh) {
+    if (!options.socket.empty()) target.socket = options.socket;
     ASSIGN_OR_RETURN(impl->tunnel, OpenSshTunnel(target, patience_ns, options));
     deadline_ns += impl->tunnel.login_ns;
     target.socket = impl->tunnel.socket;

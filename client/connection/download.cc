@@ -12,33 +12,34 @@ namespace rocprofd::client {
 namespace {
 
 constexpr uint64_t kRetryForNs = 30 * kSecond;
+// After SIGTERM a scheduler soon sends SIGKILL, and one dead node must not cost the others' data.
+constexpr uint64_t kRetryAfterStopNs = 4 * kSecond;
 constexpr uint64_t kFirstPauseNs = 50 * kMillisecond;
-constexpr uint64_t kLongestPauseNs = 4 * kSecond;
+constexpr uint64_t kLongestPauseNs = 2 * kSecond;
 constexpr std::chrono::nanoseconds kSilence(60 * kSecond);
 
-// Calls `attempt(connection, got_through)` until it ends otherwise than by a broken connection. A
-// local socket breaks only when its daemon ends, which is not worth waiting for.
-absl::Status Persist(Host& host, absl::FunctionRef<absl::Status(Connection&, bool&)> attempt,
-                     OnBreak on_break) {
-  bool is_remote = false;
+// Calls `attempt(connection, got_through)` until it ends otherwise than by a broken connection.
+absl::Status Persist(Host& host, uint64_t patience_ns,
+                     absl::FunctionRef<absl::Status(Connection&, bool&)> attempt, OnBreak on_break,
+                     const std::stop_token& stop = {}) {
   uint64_t give_up_ns = 0, pause_ns = 0;
   for (;;) {
     bool got_through = false;
-    absl::Status status = host.Call(kUsualPatience, [&](Connection& daemon) {
-      is_remote = daemon.target().transport != Target::Transport::kUnix;
-      return attempt(daemon, got_through);
-    });
+    absl::Status status =
+        host.Call(patience_ns, [&](Connection& daemon) { return attempt(daemon, got_through); });
     // A link that breaks in a handshake looks like a refusal.
     const bool is_break =
         absl::IsUnavailable(status) || (give_up_ns != 0 && absl::IsUnauthenticated(status));
-    if (!is_break || !is_remote) return status;
+    if (!is_break) return status;
+    const uint64_t now_ns = abi::BoottimeNs();
     if (got_through || give_up_ns == 0) {
       on_break(status);
-      give_up_ns = abi::BoottimeNs() + kRetryForNs;
+      give_up_ns = now_ns + kRetryForNs;
       pause_ns = kFirstPauseNs;
     }
-    if (abi::BoottimeNs() + pause_ns > give_up_ns) return status;
-    std::this_thread::sleep_for(std::chrono::nanoseconds(pause_ns));
+    if (stop.stop_requested()) give_up_ns = std::min(give_up_ns, now_ns + kRetryAfterStopNs);
+    if (now_ns >= give_up_ns) return status;
+    std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(pause_ns, give_up_ns - now_ns)));
     pause_ns = std::min(2 * pause_ns, kLongestPauseNs);
   }
 }
@@ -77,6 +78,12 @@ class SilenceAlarm {
 
 }  // namespace
 
+absl::Status Retry(Host& host, uint64_t patience_ns,
+                   absl::FunctionRef<absl::Status(Connection&)> call, OnBreak on_break) {
+  return Persist(
+      host, patience_ns, [&](Connection& daemon, bool&) { return call(daemon); }, on_break);
+}
+
 absl::Status Download(Host& host, v1::FetchRequest request,
                       absl::FunctionRef<absl::Status(const v1::FetchBlocksResponse&)> take,
                       OnBreak on_break) {
@@ -102,7 +109,7 @@ absl::Status Download(Host& host, v1::FetchRequest request,
                            request.follow() ? std::stop_token() : silence.token());
     return has_all ? absl::OkStatus() : status;
   };
-  return Persist(host, attempt, on_break);
+  return Persist(host, kUsualPatience, attempt, on_break);
 }
 
 absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, const std::stop_token& stop,
@@ -118,7 +125,7 @@ absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, const st
       if (session.ok() || abi::BoottimeNs() + kSecond < deadline_ns) return session.status();
     }
   };
-  RETURN_IF_ERROR(Persist(host, attempt, on_break));
+  RETURN_IF_ERROR(Persist(host, kUsualPatience, attempt, on_break, stop));
   return session;
 }
 

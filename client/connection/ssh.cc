@@ -68,7 +68,8 @@ absl::Status ExplainEnd(const Child& ssh, const std::string& machine, uint64_t d
 }  // namespace
 
 std::vector<std::string> SshCommand(const Target& target, const std::vector<std::string>& ssh_flags,
-                                    const std::vector<std::string>& arguments) {
+                                    const std::vector<std::string>& arguments,
+                                    const std::string& variable) {
   // What the user's set-up does for their own logins would clash with those, or with our command.
   std::vector<std::string> command = {"ssh", "-oClearAllForwardings=yes", "-oRemoteCommand=none",
                                       "-oPermitLocalCommand=no"};
@@ -77,7 +78,8 @@ std::vector<std::string> SshCommand(const Target& target, const std::vector<std:
   if (target.port != 0) command.insert(command.end(), {"-p", std::to_string(target.port)});
   const char* program = std::getenv(kRemoteProgramVariable);
   // A shell that stayed would die of Ctrl-C, and take the status with it.
-  std::string line = "exec " + Quoted(program != nullptr && *program ? program : "rocprofctl");
+  std::string line = variable.empty() ? "exec " : "exec env " + Quoted(variable) + " ";
+  line += Quoted(program != nullptr && *program ? program : "rocprofctl");
   // Even if empty, so that a ROCPROFD_HOST over there does not send us on.
   line += " --host " + Quoted(target.socket.empty() ? "" : "unix:" + target.socket);
   for (const std::string& argument : arguments) line += " " + Quoted(argument);

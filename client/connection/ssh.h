@@ -17,15 +17,19 @@ namespace rocprofd::client {
 inline constexpr std::string_view kRelayReady = "rocprofd-ready ";   // Then the socket's path.
 inline constexpr std::string_view kRelayFailed = "rocprofd-error ";  // Then the reason.
 
-// The command that runs rocprofctl with `arguments` on the target's machine.
+// The command that runs rocprofctl with `arguments` on the target's machine. `variable` is empty,
+// or NAME=VALUE for its environment.
 std::vector<std::string> SshCommand(const Target& target, const std::vector<std::string>& ssh_flags,
-                                    const std::vector<std::string>& arguments);
+                                    const std::vector<std::string>& arguments,
+                                    const std::string& variable = "");
 
 struct ConnectOptions {
   // Lets ssh ask for a password, and gives the user as long as they need to type it.
   bool may_prompt = true;
   // Has the relay start a private daemon if none answers.
   bool may_start_daemon = false;
+  // For ssh, takes the place of the target's.
+  std::string socket;
 };
 
 struct SshTunnel {

@@ -73,6 +73,13 @@ absl::StatusOr<Target> ParseTarget(const std::string& host) {
       Printable(host)));
 }
 
+std::string SshHostOf(const Target& target) {
+  const bool is_ipv6 = absl::StrContains(target.machine, ':');
+  return fmt::format("ssh://{}{}{}{}", target.user.empty() ? "" : target.user + "@",
+                     is_ipv6 ? "[" + target.machine + "]" : target.machine,
+                     target.port != 0 ? fmt::format(":{}", target.port) : "", target.socket);
+}
+
 absl::StatusOr<std::string> RuntimeDirectoryOf(const std::string& host) {
   ASSIGN_OR_RETURN(const Target target, ParseTarget(host));
   if (target.transport != Target::Transport::kUnix) {

@@ -25,6 +25,9 @@ struct Target {
 // "ssh://[USER@]MACHINE[:PORT][/SOCKET]" or just "[USER@]MACHINE". Errors are INVALID_ARGUMENT.
 absl::StatusOr<Target> ParseTarget(const std::string& host);
 
+// The reverse, for a target of ssh.
+std::string SshHostOf(const Target& target);
+
 // The directory of a local daemon's sockets, which is where agents must be told to look.
 absl::StatusOr<std::string> RuntimeDirectoryOf(const std::string& host);
 

@@ -12,6 +12,7 @@ add_library(rocprofd_export STATIC
   csv_file.cc
   csv_summaries.cc
   database.cc
+  formats.cc
   html.cc
   html_hardware.cc
   html_page.cc
@@ -30,6 +31,6 @@ add_library(rocprofd_export STATIC
 # GCC 12 folds the code of its two InlinedVectors into one, and then sees the wrong size.
 set_source_files_properties(slice_stack.cc PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 target_link_libraries(rocprofd_export
-  PUBLIC rocprofd_analysis rocprofd_samples
+  PUBLIC rocprofd_analysis rocprofd_output rocprofd_samples
   PRIVATE absl::inlined_vector nlohmann_json::nlohmann_json PkgConfig::XXHASH SQLite::SQLite3
           ZLIB::ZLIB)

@@ -81,7 +81,6 @@ absl::Status WriteAtt(CaptureView& view, const std::string& directory) {
   if (view.reader().record_count(ROCPROFD_KIND_SHADER_DATA) == 0) {
     return absl::NotFoundError("the capture has no thread trace; record one with --att");
   }
-  RETURN_IF_ERROR(MakeOutputFolder(directory));
   TracedGpus traced;
   RETURN_IF_ERROR(thread_trace::ReadStreams(
       view, nullptr, [&](const Process& process, const rocprofd_shader_data_t& first) {

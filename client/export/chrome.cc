@@ -132,8 +132,8 @@ class Writer final : public TimelineWriter, private Annotations {
 
 }  // namespace
 
-absl::Status WriteChrome(CaptureView& view, const std::string& path) {
-  OutputFile file(path);
+absl::Status WriteChrome(CaptureView& view, const output::StagedFile& staged) {
+  OutputFile file(staged);
   Writer writer(view, file);
   RETURN_IF_ERROR(LayOutTimeline(view, writer));
   writer.Finish();

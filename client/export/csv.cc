@@ -167,7 +167,6 @@ class ProcessFiles {
 }  // namespace
 
 absl::Status WriteCsv(CaptureView& view, const std::string& directory) {
-  RETURN_IF_ERROR(MakeOutputFolder(directory));
   for (const Process& process : view.processes()) {
     ProcessFiles files(view, process, directory);
     RETURN_IF_ERROR(view.ForEachInOrder(

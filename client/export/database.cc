@@ -1,17 +1,13 @@
 #include "client/export/database.h"
 
-#include <fcntl.h>
 #include <sqlite3.h>
 
+#include <cerrno>
 #include <filesystem>
-
-#include "base/files.h"
 
 namespace rocprofd::exporters {
 
 Database::Database(std::string path) : path_(std::move(path)) {
-  status_ = OpenFile(path_, O_WRONLY | O_CREAT | O_TRUNC).status();
-  if (!status_.ok()) return;
   // Absolute, so that SQLite cannot take it for ":memory:" or a URI.
   Check(sqlite3_open_v2(std::filesystem::absolute(path_).c_str(), &connection_,
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr));

@@ -22,7 +22,7 @@ class Database {
   // A number, which may be NULL, or UTF-8.
   using Value = std::variant<std::optional<uint64_t>, std::string_view>;
 
-  // Replaces the file.
+  // The file exists, and is empty.
   explicit Database(std::string path);
   Database(const Database&) = delete;
   ~Database();

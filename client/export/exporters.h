@@ -4,17 +4,21 @@
 #include <string>
 
 #include "client/analysis/capture_view.h"
+#include "client/output/staged_file.h"
 
 namespace rocprofd::exporters {
 
 using analysis::CaptureView;
 using analysis::Process;
 
+// `directory` exists. This one gives DATA_LOSS if it has written all but some code objects.
 absl::Status WriteAtt(CaptureView& view, const std::string& directory);
 absl::Status WriteCsv(CaptureView& view, const std::string& directory);
-absl::Status WritePerfetto(CaptureView& view, const std::string& path);
-absl::Status WriteChrome(CaptureView& view, const std::string& path);
-absl::Status WriteRocpd(CaptureView& view, const std::string& path);
-absl::Status WriteHtml(CaptureView& view, const std::string& path);
+
+absl::Status WritePerfetto(CaptureView& view, const output::StagedFile& staged);
+absl::Status WriteChrome(CaptureView& view, const output::StagedFile& staged);
+// It needs the draft's path.
+absl::Status WriteRocpd(CaptureView& view, const output::StagedFile& staged);
+absl::Status WriteHtml(CaptureView& view, const output::StagedFile& staged);
 
 }  // namespace rocprofd::exporters

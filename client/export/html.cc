@@ -86,8 +86,8 @@ void AddKernels(const Report& report, const analysis::Section& table, HtmlPage& 
 
 }  // namespace
 
-absl::Status WriteHtml(CaptureView& view, const std::string& path) {
-  OutputFile file(path);
+absl::Status WriteHtml(CaptureView& view, const output::StagedFile& staged) {
+  OutputFile file(staged);
   RETURN_IF_ERROR(file.Commit());
   ASSIGN_OR_RETURN(const Report report,
                    analysis::MakeReport(view, {.ranks = true, .timeline_bins = kTimelineBins}));

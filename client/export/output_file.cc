@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <filesystem>
-
 #include "base/files.h"
 
 namespace rocprofd::exporters {
@@ -12,6 +10,11 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   absl::StatusOr<UniqueFd> fd = OpenFile(path_, O_WRONLY | O_CREAT | O_TRUNC);
   status_ = fd.status();
   if (fd.ok()) fd_ = *std::move(fd);
+}
+
+OutputFile::OutputFile(const output::StagedFile& staged)
+    : path_(staged.name()), fd_(fcntl(staged.fd(), F_DUPFD_CLOEXEC, 0)) {
+  if (!fd_) status_ = ErrnoStatus(path_ + ": cannot write");
 }
 
 void OutputFile::Flush() {
@@ -26,13 +29,6 @@ absl::Status OutputFile::Close() {
   // A network file system may not report a full disk until now.
   if (status_.ok() && close(fd_.Release()) != 0) status_ = ErrnoStatus(path_ + ": cannot write");
   return status_;
-}
-
-absl::Status MakeOutputFolder(const std::string& path) {
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot create the folder " + path);
-  return absl::OkStatus();
 }
 
 }  // namespace rocprofd::exporters

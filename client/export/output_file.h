@@ -7,13 +7,17 @@
 
 #include "base/status.h"
 #include "base/unique_fd.h"
+#include "client/output/staged_file.h"
 
 namespace rocprofd::exporters {
 
 // A buffered file. The first error sticks, so a writer checks once for each record.
 class OutputFile {
  public:
+  // For a file in a draft folder.
   explicit OutputFile(std::string path);
+  // `staged` has begun, and is the caller's to publish.
+  explicit OutputFile(const output::StagedFile& staged);
 
   fmt::memory_buffer& buffer() { return buffer_; }
   void Append(std::string_view text) { buffer_.append(text); }
@@ -39,8 +43,5 @@ class OutputFile {
   absl::Status status_;
   fmt::memory_buffer buffer_;
 };
-
-// Makes its parents too. Like the files in it, it has the mode that the user's umask allows.
-absl::Status MakeOutputFolder(const std::string& path);
 
 }  // namespace rocprofd::exporters

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "client/analysis/capture_view.h"
+#include "client/output/staged_file.h"
 
 namespace rocprofd::exporters {
 
@@ -10,6 +11,6 @@ namespace rocprofd::exporters {
 // Samples from registers have the columns of host traps, and go to that file.
 absl::Status WriteSampleCsv(analysis::CaptureView& view, const std::string& directory);
 
-absl::Status WritePprof(analysis::CaptureView& view, const std::string& path);
+absl::Status WritePprof(analysis::CaptureView& view, const output::StagedFile& staged);
 
 }  // namespace rocprofd::exporters

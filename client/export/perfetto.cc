@@ -169,8 +169,8 @@ class Writer final : public TimelineWriter, private Annotations {
 }  // namespace
 }  // namespace perfetto
 
-absl::Status WritePerfetto(CaptureView& view, const std::string& path) {
-  OutputFile file(path);
+absl::Status WritePerfetto(CaptureView& view, const output::StagedFile& staged) {
+  OutputFile file(staged);
   perfetto::Writer writer(view, file);
   RETURN_IF_ERROR(LayOutTimeline(view, writer));
   return file.Close();

@@ -128,16 +128,17 @@ class Profile {
   std::map<const Location*, uint64_t> locations_;
 };
 
-absl::Status WriteGzipped(const std::string& path, std::string_view bytes) {
-  gzFile file = gzopen(path.c_str(), "wbe");
-  if (file == nullptr) return ErrnoStatus("cannot create " + path);
+absl::Status WriteGzipped(const output::StagedFile& staged, std::string_view bytes) {
+  const std::string& path = staged.name();
+  gzFile file = gzdopen(dup(staged.fd()), "wb");
+  if (file == nullptr) return ErrnoStatus("cannot write " + path);
   const bool written = gzfwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
   return gzclose(file) == Z_OK && written ? absl::OkStatus() : ErrnoStatus("cannot write " + path);
 }
 
 }  // namespace
 
-absl::Status WritePprof(analysis::CaptureView& view, const std::string& path) {
+absl::Status WritePprof(analysis::CaptureView& view, const output::StagedFile& staged) {
   if (!view.reader().session().has_pc_sampling()) {
     return absl::FailedPreconditionError(
         "pprof shows PC samples, and this capture has none; record it with --pc-sampling");
@@ -161,7 +162,7 @@ absl::Status WritePprof(analysis::CaptureView& view, const std::string& path) {
     if (!stall.empty()) labels.emplace_back("stall_reason", stall);
     profile.Add(*location, labels, counts[key]);
   }
-  return WriteGzipped(path, profile.Finish());
+  return WriteGzipped(staged, profile.Finish());
 }
 
 }  // namespace rocprofd::exporters

@@ -117,11 +117,12 @@ class EventWriter {
 
 }  // namespace
 
-absl::Status WriteRocpd(CaptureView& view, const std::string& path) {
+absl::Status WriteRocpd(CaptureView& view, const output::StagedFile& staged) {
   const v1::Session& session = view.reader().session();
-  Database database(path);
+  Database database(staged.draft_path());
   // With the path, since two parts of one capture may be merged again.
-  RocpdSchema schema(database, fmt::format("{} {} {}", session.id(), view.origin_ns(), path));
+  RocpdSchema schema(database,
+                     fmt::format("{} {} {}", session.id(), view.origin_ns(), staged.name()));
   const Database::Statement add_metadata = schema.Inserter("metadata", "tag value");
   for (const std::string& problem : session.completeness().problems()) {
     database.Run(add_metadata, {"rocprofd_problem", Printable(problem)});

@@ -9,9 +9,9 @@
 
 #include "base/random_id.h"
 #include "base/text.h"
+#include "capture/block.h"
 #include "client/connection/download.h"
 #include "client/merge/joint_start.h"
-#include "client/merge/merged_capture.h"
 #include "client/merge/merged_session.h"
 
 namespace rocprofd::merge {
@@ -28,12 +28,17 @@ std::string SharedId(const std::string& request_id) {
   return RandomId();
 }
 
+void AddProblem(v1::Session& session, const char* problem) {
+  session.mutable_completeness()->set_complete(false);
+  session.mutable_completeness()->add_problems(problem);
+}
+
 // The daemon takes it that a client which has gone wanted no more.
 void NoteBrokenLink(v1::Session& session) {
   if (session.stop_reason() != v1::STOP_REASON_CLIENT_GONE || !session.completeness().complete())
     return;
-  session.mutable_completeness()->set_complete(false);
-  session.mutable_completeness()->add_problems(
+  AddProblem(
+      session,
       "The session ended early, when the connection broke; one with a --duration outlasts that.");
 }
 
@@ -70,6 +75,11 @@ absl::StatusOr<v1::Session> ClusterSession::Ask(
   return Describe();
 }
 
+absl::Status ClusterSession::Stop() {
+  return hosts_.RetryEach(
+      [&](Connection& daemon, NodePart&) { return daemon.StopSession(id_).status(); });
+}
+
 absl::StatusOr<v1::Session> ClusterSession::Await() {
   RETURN_IF_ERROR(hosts_.Step([&](Host& host, NodePart& part) -> absl::Status {
     ASSIGN_OR_RETURN(part.session,
@@ -91,14 +101,17 @@ void ClusterSession::RequestStop() {
 
 absl::StatusOr<v1::Session> ClusterSession::Fetch(v1::FetchRequest request, CaptureSink& sink) {
   request.set_id(id_);
-  if (is_single()) {
-    RETURN_IF_ERROR(FetchUnchanged(hosts_, request, sink));
-    return Describe();
+  RETURN_IF_ERROR(is_single() ? FetchUnchanged(hosts_, request, sink)
+                              : FetchAndMerge(hosts_, request, sink));
+  // The last block is ours to write, since we may know of more that is missing than a daemon does.
+  v1::Session session = Describe();
+  if (started_by_us_ && !session.has_stopped()) {
+    AddProblem(session,
+               "It was saved when its command was told to end, and lacks what came after; give "
+               "the command more time before it is killed.");
   }
-  RETURN_IF_ERROR(FetchAndMerge(hosts_, request, sink));
-  v1::Session merged = Describe();
-  RETURN_IF_ERROR(sink.Write(MergedEnding(merged)));
-  return merged;
+  RETURN_IF_ERROR(sink.Write(capture::MakeMessageBlock(capture::kEndBlock, 0, session)));
+  return session;
 }
 
 void ClusterSession::Discard() {

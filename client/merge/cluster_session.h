@@ -19,6 +19,7 @@ class ClusterSession {
   ClusterSession(const client::Cluster& cluster, const std::string& id, Notify notify);
 
   const std::string& id() const { return id_; }
+  const client::Cluster& cluster() const { return hosts_.cluster(); }
   bool is_single() const { return hosts_.is_single(); }
 
   // The first step.
@@ -30,6 +31,8 @@ class ClusterSession {
   // Calls one of Connection's methods, such as StopSession.
   absl::StatusOr<v1::Session> Ask(
       absl::FunctionRef<absl::StatusOr<v1::Session>(client::Connection&)> ask);
+  // These two, and Fetch(), outlast a broken link and a daemon's restart.
+  absl::Status Stop();
   absl::StatusOr<v1::Session> Await();
   // Unlike the others, it may be called during Await().
   void RequestStop();

@@ -63,7 +63,10 @@ absl::Status FetchUnchanged(Participants& hosts, const v1::FetchRequest& request
                             CaptureSink& sink) {
   return hosts.Step([&](Host& host, NodePart& part) {
     auto take = [&](const v1::FetchBlocksResponse& response) {
-      if (response.has_session()) part.session = response.session();
+      if (response.has_session()) {
+        part.session = response.session();
+        return absl::OkStatus();
+      }
       sink.Progress(response.next_offset(), response.end_offset());
       return sink.Write(response.data());
     };
@@ -80,7 +83,7 @@ absl::Status FetchAndMerge(Participants& hosts, const v1::FetchRequest& request,
     ASSIGN_OR_RETURN(sizes[part.index], ReadStart(daemon, request, part));
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(hosts.CallEach(read_start));
+  RETURN_IF_ERROR(hosts.RetryEach(read_start));
   for (NodePart& part : hosts.parts()) {
     if (!part.status.ok()) part.clock.reset();  // Too old to be the capture's.
   }

@@ -19,11 +19,11 @@ class CaptureSink {
   virtual void Progress(uint64_t done, uint64_t total) = 0;
 };
 
-// Writes the only host's capture as it is.
+// Writes the only host's capture as it is, but for its last block.
 absl::Status FetchUnchanged(Participants& hosts, const v1::FetchRequest& request,
                             CaptureSink& sink);
 
-// Writes one capture from those of all, but for its MergedEnding().
+// Writes one capture from those of all, likewise.
 absl::Status FetchAndMerge(Participants& hosts, const v1::FetchRequest& request, CaptureSink& sink);
 
 }  // namespace rocprofd::merge

@@ -52,10 +52,6 @@ std::string MergedBeginning(std::span<const NodePart> parts) {
   return capture::FileHeader() + capture::MakeMessageBlock(capture::kStartBlock, 0, start);
 }
 
-std::string MergedEnding(const v1::Session& merged) {
-  return capture::MakeMessageBlock(capture::kEndBlock, 0, merged);
-}
-
 absl::StatusOr<std::string_view> BlockTranslator::Translate(std::string_view bytes_untrusted) {
   if (!std::exchange(has_begun_, true)) RETURN_IF_ERROR(TakeFileHeader(bytes_untrusted));
   blocks_.clear();

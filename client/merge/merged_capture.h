@@ -14,9 +14,8 @@ namespace rocprofd::merge {
 // From the first bytes of a fetch.
 absl::StatusOr<v1::CaptureStart> ParseCaptureStart(std::string_view bytes_untrusted);
 
-// What precedes and follows the nodes' blocks.
+// What precedes the nodes' blocks.
 std::string MergedBeginning(std::span<const NodePart> parts);
-std::string MergedEnding(const v1::Session& merged);
 
 // Rewrites one node's blocks in the capture's terms, and widens the node's span.
 class BlockTranslator {

@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "client/connection/download.h"
+
 namespace rocprofd::merge {
 namespace {
 
@@ -49,11 +51,21 @@ absl::Status Participants::Step(absl::FunctionRef<absl::Status(Host&, NodePart&)
                      fmt::format("all {} hosts failed; {}", cluster_.size(), telling->host));
 }
 
+uint64_t Participants::WorkPatienceNs() const {
+  return is_single() ? client::kUsualPatience : patience_ns_ + kWorkPatienceNs;
+}
+
 absl::Status Participants::CallEach(absl::FunctionRef<absl::Status(Connection&, NodePart&)> call) {
-  const uint64_t patience_ns =
-      is_single() ? client::kUsualPatience : patience_ns_ + kWorkPatienceNs;
   return Step([&](Host& host, NodePart& part) {
-    return host.Call(patience_ns, [&](Connection& daemon) { return call(daemon, part); });
+    return host.Call(WorkPatienceNs(), [&](Connection& daemon) { return call(daemon, part); });
+  });
+}
+
+absl::Status Participants::RetryEach(absl::FunctionRef<absl::Status(Connection&, NodePart&)> call) {
+  return Step([&](Host& host, NodePart& part) {
+    return client::Retry(
+        host, WorkPatienceNs(), [&](Connection& daemon) { return call(daemon, part); },
+        [&](const absl::Status& cause) { TellOfBreak(cause); });
   });
 }
 

@@ -33,6 +33,8 @@ class Participants {
                     size_t at_once = client::kAllAtOnce);
   // A step of a few requests.
   absl::Status CallEach(absl::FunctionRef<absl::Status(client::Connection&, NodePart&)> call);
+  // The same, for requests that are worth waiting for a broken link or a restarting daemon.
+  absl::Status RetryEach(absl::FunctionRef<absl::Status(client::Connection&, NodePart&)> call);
 
   // Align()s the parts. A daemon that the list reaches by two names keeps only one, so that its
   // session does not count twice.
@@ -42,6 +44,8 @@ class Participants {
   void TellOfBreak(const absl::Status& cause) const;
 
  private:
+  uint64_t WorkPatienceNs() const;
+
   const client::Cluster& cluster_;
   const Notify notify_;
   uint64_t patience_ns_ = 0;

@@ -15,7 +15,7 @@ constexpr size_t kMaxQueues = 4096;
 constexpr size_t kMaxListedQueues = 64;
 constexpr size_t kMaxListedRanges = 16;
 // Ranges that a program leaves open must not take the room of its dispatches.
-constexpr size_t kMaxRangeBytes = 16 << 20;
+constexpr size_t kMaxBytesOfRanges = 16 << 20;
 
 template <typename Map>
 size_t BytesOf(const Map& map) {
@@ -67,7 +67,7 @@ void WorkState::OnEvent(const rocprofd_record_t& record) {
   } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY && !capture::IsCopyByKernel(record)) {
     if (HasRoom(copies_)) copies_[abi::As<rocprofd_work_t>(record).id] = record.start_ns;
   } else if (record.kind == ROCPROFD_KIND_MARKER) {
-    if (full_ || ranges_.size() * sizeof(Range) + text_bytes_ > kMaxRangeBytes)
+    if (full_ || ranges_.size() * sizeof(Range) + text_bytes_ > kMaxBytesOfRanges)
       return OnDrops(record.kind, 1);
     const uint64_t id = abi::As<rocprofd_marker_t>(record).id;
     EndRange(id);

@@ -6,28 +6,18 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "client/cli/captures/export_output.h"
 #include "client/cli/captures/report_json.h"
 #include "client/cli/captures/report_text.h"
 #include "client/cli/output.h"
-#include "client/export/exporters.h"
-#include "client/export/pc_samples.h"
+#include "client/export/formats.h"
 
 namespace rocprofd::cli {
 namespace {
 
 using analysis::CaptureView;
 
-struct Format {
-  std::string_view name;
-  absl::Status (*write)(CaptureView&, const std::string& path);
-};
-
-constexpr Format kFormats[] = {
-    {"csv", exporters::WriteCsv},       {"pftrace", exporters::WritePerfetto},
-    {"chrome", exporters::WriteChrome}, {"rocpd", exporters::WriteRocpd},
-    {"html", exporters::WriteHtml},     {"att", exporters::WriteAtt},
-    {"pprof", exporters::WritePprof},
-};
+using exporters::Format;
 
 // For after a view has been read.
 int SayWhatIsMissing(const CaptureView& view) {
@@ -89,21 +79,22 @@ Outcome RunDiff(const DiffRequest& request, const Globals& globals) {
 
 std::vector<std::string> ExportFormats() {
   std::vector<std::string> names;
-  for (const Format& format : kFormats) names.emplace_back(format.name);
+  for (const Format& format : exporters::AllFormats()) names.emplace_back(format.name);
   return names;
 }
 
 Outcome RunExport(const ExportRequest& request, const Globals& globals) {
-  const Format* format = std::ranges::find(kFormats, request.format, &Format::name);
-  if (format == std::end(kFormats)) {
+  const std::span<const Format> formats = exporters::AllFormats();
+  const auto format = std::ranges::find(formats, request.format, &Format::name);
+  if (format == formats.end()) {
     return absl::InvalidArgumentError("there is no format named " + request.format);
   }
   if (std::error_code absent; std::filesystem::equivalent(request.path, request.output, absent)) {
     return absl::InvalidArgumentError(request.output + " is the capture itself; choose another -o");
   }
   ASSIGN_OR_RETURN(const auto view, CaptureView::Open(request.path, request.filter));
-  RETURN_IF_ERROR(format->write(*view, request.output));
-  if (globals.json) PrintExportJson(*view, request.format, request.output);
+  ASSIGN_OR_RETURN(const std::string written, WriteExport(*view, *format, request.output));
+  if (globals.json) PrintExportJson(*view, request.format, written);
   return SayWhatIsMissing(*view);
 }
 

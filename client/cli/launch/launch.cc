@@ -9,6 +9,7 @@
 #include "base/random_id.h"
 #include "client/cli/json.h"
 #include "client/cli/launch/agent_environment.h"
+#include "client/cli/launch/early_save.h"
 #include "client/cli/launch/private_daemon.h"
 #include "client/cli/launch/process_runner.h"
 #include "client/cli/launch/remote_command.h"
@@ -54,14 +55,16 @@ absl::StatusOr<std::string> WhereToRun(const std::string& hosts) {
       target.machine));
 }
 
+Ending RunHere(const LaunchOptions& options, const Variables& variables, Interrupts& interrupts,
+               merge::ClusterSession& session, CaptureOutput& output) {
+  EarlySave early_save(session, output);
+  return RunToEnd(options.command, variables, interrupts,
+                  [&](int signal) { early_save.OnSignal(signal); });
+}
+
+// The session is deleted only once the capture is on disk.
 Outcome Collect(const Globals& globals, merge::ClusterSession& session, CaptureOutput& output) {
-  auto stop = [&](Connection& daemon) { return daemon.StopSession(session.id()); };
-  // The second try has a new connection. A restarted daemon has what the old one had written.
-  if (const absl::Status stopped = session.Ask(stop).status();
-      absl::IsUnavailable(stopped) && absl::IsUnavailable(session.Ask(stop).status())) {
-    return WithContext(stopped,
-                       fmt::format("fetch session {} when the daemon is back", session.id()));
-  }
+  RETURN_IF_ERROR(WithWayToFetch(session.Stop(), globals, session, {}, output));
   ASSIGN_OR_RETURN(const int status, FetchInto(globals, session, {}, output));
   session.Discard();
   return status;
@@ -94,8 +97,8 @@ Outcome Run(const Globals& globals, const LaunchOptions& options) {
   const std::string tag = RandomId();
   request.mutable_config()->mutable_selector()->set_tag(tag);
   request.mutable_config()->set_stop_on_disconnect(true);
-  Interrupts interrupts;
   ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(options.output));
+  Interrupts interrupts;
 
   std::unique_ptr<PrivateDaemon> private_daemon;
   if (host.empty() &&
@@ -116,13 +119,16 @@ Outcome Run(const Globals& globals, const LaunchOptions& options) {
   SaySamplingMethod(started);
 
   const Ending ending = by_ssh ? RunThroughSsh(reached, tag, options, interrupts)
-                               : RunToEnd(options.command, variables, interrupts);
+                               : RunHere(options, variables, interrupts, session, *output);
   if (!ending.started) {
     session.Discard();
     return ending.status;
   }
-  Outcome collected = Collect(globals, session, *output);
-  if (!collected.ok() && private_daemon) Say(private_daemon->KeepState());
+  if (private_daemon) private_daemon->RestartIfDead().IgnoreError();  // The stop will tell.
+  Globals with_daemon = globals;
+  with_daemon.host = by_ssh ? client::SshHostOf(reached) : host;
+  Outcome collected = Collect(with_daemon, session, *output);
+  Reap(ending);
   if (ending.status == 0) return collected;
   if (!collected.ok()) Say(MessageOf(collected.status()));
   return ending.status;

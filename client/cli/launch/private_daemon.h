@@ -1,3 +1,8 @@
+// PrivateDaemon is a rocprofd for one `run`, in a temporary directory. No signal to the job ends
+// it; it ends with this object, or with this process. Its directory stays for as long as it holds
+// a session, and a later command that names its socket runs the daemon again.
+//
+// The command owns it, on its main thread.
 #pragma once
 
 #include <sys/types.h>
@@ -7,31 +12,37 @@
 #include <utility>
 
 #include "base/status.h"
+#include "base/unique_fd.h"
 
 namespace rocprofd::cli {
 
-// A rocprofd for one `run`, in a temporary directory. It ends with this object, or with this
-// process.
 class PrivateDaemon {
  public:
-  // Returns once it answers.
+  // These return once it answers.
   static absl::StatusOr<std::unique_ptr<PrivateDaemon>> Start();
+  // Null unless `host` is the socket of a private daemon of this user's that has ended.
+  static absl::StatusOr<std::unique_ptr<PrivateDaemon>> Resume(const std::string& host);
+  // The OOM killer, for one, may have taken it. What it had written is still there.
+  absl::Status RestartIfDead();
   ~PrivateDaemon();
 
   // As --host takes it.
-  std::string host() const;
-
-  // Leaves its directory behind, and returns advice on getting the session from it.
-  std::string KeepState();
+  std::string host() const { return "unix:" + socket(); }
 
  private:
-  explicit PrivateDaemon(std::string directory) : directory_(std::move(directory)) {}
+  PrivateDaemon(std::string directory, UniqueFd lock)
+      : directory_(std::move(directory)), lock_(std::move(lock)) {}
 
+  std::string socket() const;
+  absl::Status Spawn();
   absl::Status AwaitReady();
+  bool HasEnded();
 
   const std::string directory_;
+  // We and the daemon hold it, so nobody resumes the directory until both have ended.
+  const UniqueFd lock_;
+  UniqueFd lifeline_;  // The daemon's standard input.
   pid_t pid_ = 0;
-  bool keeps_state_ = false;
 };
 
 }  // namespace rocprofd::cli

@@ -53,7 +53,7 @@ int Spawn(const std::vector<std::string>& command, const Variables& variables, c
 void KeepChildStatuses() { g_inherited_sigchld = std::signal(SIGCHLD, SIG_DFL); }
 
 Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
-                Interrupts& interrupts) {
+                Interrupts& interrupts, const std::function<void(int)>& on_signal) {
   pid_t child = 0;
   int error = Spawn(command, variables, interrupts.original_mask(), child);
   if (error == ENOEXEC) {  // A script without #!, which execvp() gives to the shell too.
@@ -66,11 +66,15 @@ Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
   GroupWitness witness;
   interrupts.Handle([&](const siginfo_t& signal) {
     if (!witness.AlsoGot(signal.si_signo)) kill(child, signal.si_signo);
+    if (on_signal) on_signal(signal.si_signo);
   });
   const int status = client::AwaitExit(child);
   interrupts.Handle([](const siginfo_t&) {});  // A second Ctrl-C must not cost the capture.
-  waitpid(child, nullptr, 0);
-  return {true, status};
+  return {true, status, child};
+}
+
+void Reap(const Ending& ending) {
+  if (ending.unreaped != 0) waitpid(ending.unreaped, nullptr, 0);
 }
 
 int Become(const std::vector<std::string>& command, const Variables& variables) {

@@ -1,11 +1,12 @@
 // Runs the user's command on this machine.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "client/cli/interrupts.h"
 #include "client/cli/launch/agent_environment.h"
-#include "client/cli/sessions/interrupts.h"
 
 namespace rocprofd::cli {
 
@@ -16,11 +17,15 @@ void KeepChildStatuses();
 struct Ending {
   bool started;
   int status;
+  pid_t unreaped = 0;
 };
 
-// Passes signals on to it while it runs, and ignores them afterwards.
+// Passes signals on to it while it runs, and tells `on_signal` of each. Afterwards they are
+// ignored.
 Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
-                Interrupts& interrupts);
+                Interrupts& interrupts, const std::function<void(int)>& on_signal = nullptr);
+// Until this, the daemon can learn from any kernel how the command has ended.
+void Reap(const Ending& ending);
 
 // Returns, with an exit status, only if it cannot be started.
 int Become(const std::vector<std::string>& command, const Variables& variables);

@@ -33,6 +33,12 @@ absl::Status Reach(const std::string& host, Daemon& daemon) {
   return absl::OkStatus();
 }
 
+// After a lost link, the client comes back for the session that its private daemon had.
+absl::Status ReachKept(const std::string& host, Daemon& daemon) {
+  ASSIGN_OR_RETURN(daemon.own, PrivateDaemon::Resume(host));
+  return Reach(host, daemon);
+}
+
 absl::Status ReachOwn(Daemon& daemon) {
   ASSIGN_OR_RETURN(daemon.own, PrivateDaemon::Start());
   return Reach(daemon.own->host(), daemon);
@@ -55,7 +61,7 @@ void Copy(int from, int to, int stream) {
 Outcome Relay(const Globals& globals, const RelayOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);
   Daemon daemon;
-  absl::Status reached = Reach(globals.host, daemon);
+  absl::Status reached = ReachKept(globals.host, daemon);
   if (absl::IsUnavailable(reached) && options.start_daemon) reached = ReachOwn(daemon);
   // On a line of its own, whatever a login script has printed.
   RETURN_IF_ERROR(

@@ -78,11 +78,12 @@ Ending RunThroughSsh(const client::Target& target, const std::string& tag,
   arguments.insert(arguments.end(), options.command.begin(), options.command.end());
   // With a terminal there too, Ctrl-C is just a key. But it would mix the output with the errors.
   const bool on_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
+  // By the supervisor's tag, the daemon knows its descendants, whatever their own environments.
   const auto ssh =
       Child::Start(client::SshCommand(target,
                                       {on_terminal ? "-t" : "-T", "-oLogLevel=ERROR",
                                        "-oEscapeChar=none", "-oServerAliveInterval=15"},
-                                      arguments),
+                                      arguments, fmt::format("{}={}", abi::kTagVariable, tag)),
                    {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
   if (!ssh.ok()) {
     Say(MessageOf(ssh.status()));
@@ -111,7 +112,9 @@ Outcome Supervise(const Globals& globals, const LaunchOptions& options) {
       listen(door.get(), SOMAXCONN) != 0)
     return ErrnoStatus("cannot listen for signals");
   HangUpWithSsh();
-  return RunToEnd(options.command, variables, interrupts).status;
+  const Ending ending = RunToEnd(options.command, variables, interrupts);
+  Reap(ending);
+  return ending.status;
 }
 
 Outcome SignalSupervisor(const Globals&, const SignalOptions& options) {

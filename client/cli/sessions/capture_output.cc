@@ -1,7 +1,6 @@
 #include "client/cli/sessions/capture_output.h"
 
 #include <absl/strings/match.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,8 +14,27 @@
 namespace rocprofd::cli {
 namespace {
 
-constexpr int kOpenFlags = O_WRONLY | O_CREAT | O_APPEND;
 constexpr uint64_t kProgressPeriodNs = 250 * kMillisecond;
+
+using output::Contents;
+
+bool IsCapture(int fd) {
+  return capture::CheckFileHeader(output::BeginningOf(fd, capture::kFileHeaderBytes)).ok();
+}
+
+// A damaged one may have.
+bool HasEvents(int fd) {
+  for (uint64_t position = capture::kFileHeaderBytes;;) {
+    char bytes[sizeof(capture::BlockHeader)];
+    const absl::StatusOr<size_t> got = ReadAt(fd, position, bytes);
+    if (got.ok() && *got < sizeof bytes) return false;
+    const auto header = capture::ParseBlockHeader({bytes, got.value_or(0)});
+    if (!header.ok() || abi::IsEventKind(header->type)) return true;
+    position += header->block_size();
+  }
+}
+
+constexpr output::FileKind kCapture{"a capture", ".rocap", IsCapture, HasEvents};
 
 void SayClocks(const v1::Session& session) {
   uint64_t nodes = 0, error_ns = 0;
@@ -32,46 +50,77 @@ void SayClocks(const v1::Session& session) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<CaptureOutput>> CaptureOutput::Open(const std::string& path) {
-  UniqueFd fd;
-  if (OpenFile(path, kOpenFlags | O_EXCL).ok()) {
-    unlink(path.c_str());
-  } else {
-    ASSIGN_OR_RETURN(fd, OpenFile(path, kOpenFlags));
+  ASSIGN_OR_RETURN(auto file, output::StagedFile::Open(path, kCapture));
+  if (file->is_stream() && (isatty(file->fd()) || file->SharesStreamWith(STDERR_FILENO))) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} is {}, where a capture would be lost; give a file or a pipe of its own",
+                    file->name(), isatty(file->fd()) ? "a terminal" : "also standard error"));
   }
-  return std::unique_ptr<CaptureOutput>(new CaptureOutput(path, std::move(fd)));
+  KeepPrintsOutOf(*file);
+  return std::unique_ptr<CaptureOutput>(new CaptureOutput(std::move(file)));
 }
 
 absl::Status CaptureOutput::Resume(const v1::Session& session, v1::FetchRequest& request) {
-  if (!fd_ || lseek(fd_.get(), 0, SEEK_END) == 0) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const auto earlier, capture::CaptureReader::Open(path_));
+  if (is_stream()) return absl::InvalidArgumentError("--resume needs a file, by its own name");
+  if (file_->name_was_free()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto earlier, capture::CaptureReader::Open(name()));
   if (!absl::EqualsIgnoreCase(earlier->session().id(), request.id())) {
     return absl::FailedPreconditionError(
-        fmt::format("{} holds session {}, so session {} cannot be resumed into it", path_,
+        fmt::format("{} holds session {}, so session {} cannot be resumed into it", name(),
                     earlier->session().id(), request.id()));
   }
   if (!earlier->session().nodes().empty()) {
     return absl::FailedPreconditionError(fmt::format(
-        "{} was merged from several nodes, and cannot be resumed; fetch it anew", path_));
+        "{} was merged from several nodes, and cannot be resumed; fetch it anew", name()));
   }
   if (earlier->session().created().unix_ns() != session.created().unix_ns()) {
     return absl::FailedPreconditionError(fmt::format(
-        "{} holds another node's part of session {}, or an earlier session with that id", path_,
+        "{} holds another node's part of session {}, or an earlier session with that id", name(),
         request.id()));
   }
   size_ = earlier->resume_point().file_size;
   events_ = earlier->event_count();
   request.set_offset(earlier->resume_point().offset);
-  return absl::OkStatus();
+  resumes_ = true;
+  return file_->Reopen();
 }
 
 absl::StatusOr<v1::Session> CaptureOutput::Fetch(merge::ClusterSession& session,
                                                  const v1::FetchRequest& request) {
+  follows_ = request.follow();
   absl::StatusOr<v1::Session> fetched = session.Fetch(request, *this);
   if (progress_due_ns_ != 0) std::fputs("\r\x1b[K", stderr);
-  if (fetched.ok() || !written_ || !session.is_single()) return fetched;
-  return absl::Status(fetched.status().code(),
-                      fmt::format("{}; `rocprofctl session fetch {} --resume -o {}` gets the rest",
-                                  MessageOf(fetched.status()), session.id(), path_));
+  const std::scoped_lock lock(mutex_);
+  if (absl::Status status = fetched.ok() ? Note(Publish()) : fetched.status(); !status.ok()) {
+    KeepWhatArrived();
+    return status;
+  }
+  has_begun_ = false;
+  SayIfRenamed(*file_);
+  return fetched;
+}
+
+void CaptureOutput::SaveSoFar(merge::ClusterSession& session) {
+  if (is_stream()) return;
+  if (session.Fetch({}, *this).ok() && events_ != 0 && Publish().ok())
+    Say(fmt::format("saved {} so far in {}", Counted(events_, "record"), name()));
+  file_->DiscardDraft();
+  has_begun_ = write_failed_ = false;
+}
+
+void CaptureOutput::Abandon() {
+  if (is_stream()) return;  // Its writer may be waiting for the reader, and there is no draft.
+  mutex_.lock();
+  KeepWhatArrived();
+}
+
+// On a full disk the room is worth more, since the session still has it all.
+void CaptureOutput::KeepWhatArrived() {
+  if (std::exchange(has_begun_, false) && events_ != 0 && !write_failed_ &&
+      file_->Publish(Contents::kCutOff).ok()) {
+    SayIfRenamed(*file_);
+  }
+  file_->DiscardDraft();
 }
 
 // One line on a terminal. The cursor stays at its start, where any message can take its place.
@@ -81,7 +130,7 @@ void CaptureOutput::Progress(uint64_t done, uint64_t total) {
   const std::string share = total == 0 ? ""
                                        : fmt::format(" of {} ({}%)", FormatSize(total),
                                                      100 * std::min(done, total) / total);
-  fmt::print(stderr, "\r\x1b[Kfetched {}{}\r", FormatSize(done), share);
+  std::fputs(fmt::format("\r\x1b[Kfetched {}{}\r", FormatSize(done), share).c_str(), stderr);
 }
 
 int CaptureOutput::Conclude(const v1::Session& session) const {
@@ -91,7 +140,7 @@ int CaptureOutput::Conclude(const v1::Session& session) const {
     counts += fmt::format("; the session's other {} were evicted, or are in other buffers",
                           completeness.delivered() - events_);
   }
-  Say(fmt::format("wrote {} ({}) with {}", path_, FormatSize(size_), counts));
+  Say(fmt::format("wrote {} ({}) with {}", name(), FormatSize(size_), counts));
   if (!session.nodes().empty()) SayClocks(session);
   return SayCompleteness(completeness, completeness.delivered());
 }
@@ -105,18 +154,36 @@ void CaptureOutput::CountEvents(std::string_view bytes) {
   }
 }
 
+absl::Status CaptureOutput::Begin() {
+  if (resumes_) {
+    if (ftruncate(file_->fd(), size_) != 0) return ErrnoStatus("cannot write " + name());
+  } else {
+    size_ = events_ = 0;
+    RETURN_IF_ERROR(file_->Begin());
+  }
+  has_begun_ = true;
+  return absl::OkStatus();
+}
+
 absl::Status CaptureOutput::Write(std::string_view bytes) {
-  if (!fd_) {
-    // Whatever has taken the name meanwhile is not ours to overwrite.
-    ASSIGN_OR_RETURN(fd_, OpenFile(path_, kOpenFlags | O_EXCL));
-  }
+  const std::scoped_lock lock(mutex_);
+  if (!has_begun_) RETURN_IF_ERROR(Note(Begin()));
   CountEvents(bytes);
-  // A pipe or a device has nothing to cut.
-  if (!std::exchange(written_, true) && ftruncate(fd_.get(), size_) != 0 && errno != EINVAL) {
-    return ErrnoStatus("cannot write " + path_);
-  }
   size_ += bytes.size();
-  return WithContext(WriteAll(fd_.get(), bytes), path_);
+  RETURN_IF_ERROR(Note(WithContext(WriteAll(file_->fd(), bytes), name())));
+  // A follower's file is there to be read while it grows.
+  const bool is_due = follows_ && !is_stream() && !file_->is_published() &&
+                      (events_ != 0 || file_->name_was_free());
+  return is_due ? Note(Publish()) : absl::OkStatus();
+}
+
+absl::Status CaptureOutput::Publish() {
+  return file_->Publish(events_ != 0 ? Contents::kWhole : Contents::kEmpty);
+}
+
+absl::Status CaptureOutput::Note(absl::Status status) {
+  write_failed_ |= !status.ok();
+  return status;
 }
 
 }  // namespace rocprofd::cli

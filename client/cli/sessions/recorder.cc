@@ -1,17 +1,67 @@
 #include "client/cli/sessions/recorder.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <csignal>
+#include <cstdlib>
 
 #include "client/cli/output.h"
+#include "client/connection/tls.h"
 
 namespace rocprofd::cli {
+namespace {
+
+std::string ForShell(const std::string& word) {
+  const bool is_plain = std::ranges::all_of(word, [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("/.,:@_-+=").find(c) != std::string::npos;
+  });
+  return is_plain ? word : "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+}
+
+// Up to its -o. The user may have given the certificates by flags, which have set the variables.
+std::string FetchCommand(const std::string& host, const std::string& id) {
+  std::string command = host.empty() ? "rocprofctl" : "rocprofctl --host " + ForShell(host);
+  for (const auto& [flag, variable] : {std::pair("--tls-cert", +client::kTlsCertVariable),
+                                       {"--tls-key", +client::kTlsKeyVariable},
+                                       {"--tls-ca", +client::kTlsCaVariable}}) {
+    const char* file = std::getenv(variable);
+    if (file != nullptr && !host.empty()) command += fmt::format(" {} {}", flag, ForShell(file));
+  }
+  return command + " session fetch " + ForShell(id);
+}
+
+std::string WayToFetch(const Globals& globals, const merge::ClusterSession& session,
+                       const v1::FetchRequest& request, const CaptureOutput& output) {
+  std::string command = FetchCommand(globals.host, session.id());
+  if (const std::string& job = session.cluster().job(); !job.empty())
+    command += " --job " + ForShell(job);
+  if (request.has_buffer()) command += fmt::format(" --buffer {}", request.buffer());
+  const bool resumes = output.is_resumable() && session.is_single();
+  return fmt::format(
+      "the session is kept, and `{}{} -o {}` gets {}", command, resumes ? " --resume" : "",
+      output.is_stream() ? "FILE" : ForShell(output.name()), resumes ? "the rest" : "it");
+}
+
+void SayWaysToMissingParts(const merge::ClusterSession& session, const v1::Session& fetched) {
+  for (const v1::NodeAccount& node : fetched.nodes()) {
+    if (node.error().empty() || node.session_id().empty()) continue;
+    for (size_t i = 0; i < session.cluster().size(); ++i) {
+      const client::Host& host = session.cluster().host(i);
+      if (host.name() != node.host()) continue;
+      Say(fmt::format("when {} is back, `{} -o FILE` gets its part", node.host(),
+                      FetchCommand(host.target(), session.id())));
+    }
+  }
+}
+
+}  // namespace
 
 absl::Status Connect(const Globals& globals, merge::ClusterSession& session,
                      Interrupts& interrupts) {
-  interrupts.Handle([&](const siginfo_t& signal) {
-    pthread_sigmask(SIG_SETMASK, &interrupts.original_mask(), nullptr);
-    raise(signal.si_signo);
-  });
+  interrupts.Handle([&](const siginfo_t& signal) { interrupts.DieOf(signal); });
   absl::Status connected = session.Connect(globals.connect_timeout_ns);
   interrupts.Hold();
   return connected;
@@ -19,9 +69,32 @@ absl::Status Connect(const Globals& globals, merge::ClusterSession& session,
 
 Outcome FetchInto(const Globals& globals, merge::ClusterSession& session,
                   const v1::FetchRequest& request, CaptureOutput& output) {
-  ASSIGN_OR_RETURN(const v1::Session fetched, output.Fetch(session, request));
-  if (globals.json) PrintJson(fetched);
-  return output.Conclude(fetched);
+  const absl::StatusOr<v1::Session> fetched = output.Fetch(session, request);
+  if (!fetched.ok()) return WithWayToFetch(fetched.status(), globals, session, request, output);
+  if (globals.json) PrintJson(*fetched);
+  const int status = output.Conclude(*fetched);
+  SayWaysToMissingParts(session, *fetched);
+  return status;
+}
+
+void AllowEnding(EndedBy which, Interrupts& interrupts, const Globals& globals,
+                 const merge::ClusterSession& session, const v1::FetchRequest& request,
+                 CaptureOutput& output) {
+  interrupts.Handle([&, which, request](const siginfo_t& signal) {
+    const bool is_key = signal.si_signo == SIGINT || signal.si_signo == SIGQUIT;
+    if (which == EndedBy::kKeyboard && !is_key) return;
+    output.Abandon();
+    Say(WayToFetch(globals, session, request, output));
+    interrupts.DieOf(signal);
+  });
+}
+
+absl::Status WithWayToFetch(const absl::Status& status, const Globals& globals,
+                            const merge::ClusterSession& session, const v1::FetchRequest& request,
+                            const CaptureOutput& output) {
+  // A request that the daemon has refused would only be refused again.
+  if (status.ok() || !(output.has_failed() || absl::IsUnavailable(status))) return status;
+  return {status.code(), MessageOf(status) + "; " + WayToFetch(globals, session, request, output)};
 }
 
 }  // namespace rocprofd::cli

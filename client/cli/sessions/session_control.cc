@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "client/cli/host_results.h"
+#include "client/cli/launch/private_daemon.h"
 #include "client/cli/output.h"
 #include "client/cli/sessions/recorder.h"
 #include "client/cli/sessions/session_view.h"
@@ -40,6 +41,7 @@ int SayMissingNodes(const v1::Session& session) {
 
 Outcome WithSession(const Globals& globals, const SessionTarget& target,
                     absl::FunctionRef<Outcome(ClusterSession&)> act) {
+  ASSIGN_OR_RETURN(const auto kept, PrivateDaemon::Resume(globals.host));
   ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, target.job));
   ClusterSession session(cluster, target.id, Say);
   RETURN_IF_ERROR(session.Connect(globals.connect_timeout_ns));
@@ -49,6 +51,7 @@ Outcome WithSession(const Globals& globals, const SessionTarget& target,
 // For a request whose answer is not a session. The JSON is the first host's answer.
 template <typename Function>
 Outcome TellAll(const Globals& globals, const SessionTarget& target, Function tell) {
+  ASSIGN_OR_RETURN(const auto kept, PrivateDaemon::Resume(globals.host));
   ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, target.job));
   const auto answers = cluster.Call(globals.connect_timeout_ns, tell);
   const HostResults results(cluster, answers);
@@ -88,11 +91,11 @@ Outcome StartSession(const Globals& globals, const StartOptions& options) {
   request.mutable_config()->set_stop_on_disconnect(options.wait);
   ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, options.session.job));
   ClusterSession session(cluster, "", Say);  // Outlives the handler.
-  Interrupts interrupts;
   std::unique_ptr<CaptureOutput> output;
   if (!options.output.empty()) {
     ASSIGN_OR_RETURN(output, CaptureOutput::Open(options.output));
   }
+  Interrupts interrupts;
   RETURN_IF_ERROR(Connect(globals, session, interrupts));
   ASSIGN_OR_RETURN(const v1::Session started, session.Start(request));
   SaySamplingMethod(started);
@@ -106,12 +109,15 @@ Outcome StartSession(const Globals& globals, const StartOptions& options) {
   std::fflush(stdout);
   if (!options.session.duration_ns && isatty(STDERR_FILENO)) Say("recording; Ctrl-C stops it");
   interrupts.Handle([&](const siginfo_t&) { session.RequestStop(); });
-  ASSIGN_OR_RETURN(const v1::Session ended, session.Await());
-  interrupts.Release();
-  return output ? FetchInto(globals, session, {}, *output) : Conclude(globals, ended);
+  const absl::StatusOr<v1::Session> ended = session.Await();
+  if (!output) return ended.ok() ? Outcome(Conclude(globals, *ended)) : ended.status();
+  RETURN_IF_ERROR(WithWayToFetch(ended.status(), globals, session, {}, *output));
+  AllowEnding(EndedBy::kKeyboard, interrupts, globals, session, {}, *output);
+  return FetchInto(globals, session, {}, *output);
 }
 
 Outcome ListSessions(const Globals& globals, const std::string& job) {
+  ASSIGN_OR_RETURN(const auto kept, PrivateDaemon::Resume(globals.host));
   ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, job));
   const auto lists = cluster.Call(globals.connect_timeout_ns,
                                   [](Connection& daemon) { return daemon.ListSessions(); });
@@ -149,21 +155,25 @@ Outcome FlushSession(const Globals& globals, const SessionTarget& target) {
 }
 
 Outcome FetchSession(const Globals& globals, const SessionTarget& target) {
-  return WithSession(globals, target, [&](ClusterSession& session) -> Outcome {
-    if (target.resume && !session.is_single())
-      return absl::InvalidArgumentError("--resume takes one host; several must be fetched anew");
-    v1::FetchRequest request;
-    request.set_id(session.id());
-    request.set_follow(target.follow);
-    if (target.buffer) request.set_buffer(*target.buffer);
-    ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(target.output));
-    if (target.resume) {
-      auto get = [&](Connection& daemon) { return daemon.GetSession(session.id()); };
-      ASSIGN_OR_RETURN(const v1::Session described, session.Ask(get));
-      RETURN_IF_ERROR(output->Resume(described, request));
-    }
-    return FetchInto(globals, session, request, *output);
-  });
+  ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(target.output));
+  ASSIGN_OR_RETURN(const auto kept, PrivateDaemon::Resume(globals.host));
+  ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, target.job));
+  ClusterSession session(cluster, target.id, Say);  // Outlives the handler.
+  if (target.resume && !session.is_single())
+    return absl::InvalidArgumentError("--resume takes one host; several must be fetched anew");
+  Interrupts interrupts;
+  RETURN_IF_ERROR(Connect(globals, session, interrupts));
+  v1::FetchRequest request;
+  request.set_id(session.id());
+  request.set_follow(target.follow);
+  if (target.buffer) request.set_buffer(*target.buffer);
+  if (target.resume) {
+    auto get = [&](Connection& daemon) { return daemon.GetSession(session.id()); };
+    ASSIGN_OR_RETURN(const v1::Session described, session.Ask(get));
+    RETURN_IF_ERROR(output->Resume(described, request));
+  }
+  AllowEnding(EndedBy::kAnySignal, interrupts, globals, session, request, *output);
+  return FetchInto(globals, session, request, *output);
 }
 
 Outcome DestroyBuffer(const Globals& globals, const SessionTarget& target) {

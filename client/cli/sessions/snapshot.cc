@@ -24,16 +24,20 @@ Outcome RecordInto(const Globals& globals, const v1::SessionConfig& config,
   ASSIGN_OR_RETURN(const auto cluster,
                    client::Cluster::Resolve(globals.host, config.selector().job()));
   merge::ClusterSession session(cluster, "", Say);
-  Interrupts interrupts;
   ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(path));
+  Interrupts interrupts;
   RETURN_IF_ERROR(Connect(globals, session, interrupts));
   v1::StartSessionRequest request;
   *request.mutable_config() = config;
   RETURN_IF_ERROR(session.Start(request).status());
-  interrupts.Handle([&](const siginfo_t&) { session.RequestStop(); });
-  RETURN_IF_ERROR(session.Await().status());
-  interrupts.Release();
+  // A job that is being ended still wants all of its snapshot.
+  interrupts.Handle([&](const siginfo_t& signal) {
+    if (signal.si_signo == SIGINT) session.RequestStop();
+  });
+  RETURN_IF_ERROR(WithWayToFetch(session.Await().status(), globals, session, {}, *output));
+  AllowEnding(EndedBy::kKeyboard, interrupts, globals, session, {}, *output);
   ASSIGN_OR_RETURN(const int status, FetchInto(globals, session, {}, *output));
+  interrupts.Handle([](const siginfo_t&) {});  // There is nothing left to fetch.
   session.Discard();
   return status;
 }

@@ -1,4 +1,4 @@
-#include "client/cli/sessions/interrupts.h"
+#include "client/cli/interrupts.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -7,18 +7,37 @@
 #include "base/unique_fd.h"
 
 namespace rocprofd::cli {
+namespace {
+
+sigset_t SignalsOfFailedWrites() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  sigaddset(&signals, SIGXFSZ);
+  return signals;
+}
+
+}  // namespace
 
 Interrupts::Interrupts() {
   sigemptyset(&caught_);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) {
+  for (const int number : kJobSignals) {
     struct sigaction action = {};
     sigaction(number, nullptr, &action);
     if (action.sa_handler != SIG_IGN) sigaddset(&caught_, number);  // As under nohup.
   }
   pthread_sigmask(SIG_BLOCK, &caught_, &original_mask_);
+  const sigset_t failed_writes = SignalsOfFailedWrites();
+  pthread_sigmask(SIG_BLOCK, &failed_writes, nullptr);
 }
 
-Interrupts::~Interrupts() { Release(); }
+Interrupts::~Interrupts() {
+  thread_ = {};
+  const sigset_t failed_writes = SignalsOfFailedWrites();
+  for (const timespec now{}; sigtimedwait(&failed_writes, nullptr, &now) > 0;) {
+  }
+  pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
+}
 
 void Interrupts::Handle(Handler handler) {
   thread_ = std::jthread([this, handler = std::move(handler)](const std::stop_token& stop) {
@@ -34,9 +53,10 @@ void Interrupts::Handle(Handler handler) {
   });
 }
 
-void Interrupts::Release() {
-  thread_ = {};
+void Interrupts::DieOf(const siginfo_t& signal) const {
   pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
+  raise(signal.si_signo);
+  _exit(128 + signal.si_signo);  // A container's first process is not ended by its own signals.
 }
 
 }  // namespace rocprofd::cli

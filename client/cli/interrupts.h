@@ -6,8 +6,13 @@
 
 namespace rocprofd::cli {
 
+// Those by which a terminal, a scheduler or a service manager stops or prods a job.
+inline constexpr int kJobSignals[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
+                                      SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+
 // Turns the signals that stop or prod a job into calls on a thread. Make it before any other
 // thread, since they must all block these signals. Until a handler is set, they wait.
+// Meanwhile a closed pipe or a limit on files' sizes is an error, and does not end the process.
 class Interrupts {
  public:
   using Handler = std::function<void(const siginfo_t&)>;
@@ -18,8 +23,8 @@ class Interrupts {
   void Handle(Handler handler);
   // Makes them wait again.
   void Hold() { thread_ = {}; }
-  // From here on, a signal does what it would have done without us.
-  void Release();
+  // For a handler: ends the process, as the signal would have without us.
+  [[noreturn]] void DieOf(const siginfo_t& signal) const;
 
   // For children.
   const sigset_t& original_mask() const { return original_mask_; }

@@ -1,0 +1,68 @@
+#include "client/cli/captures/export_output.h"
+
+#include <absl/strings/str_replace.h>
+
+#include "client/cli/interrupts.h"
+#include "client/cli/output.h"
+#include "client/output/staged_folder.h"
+
+namespace rocprofd::cli {
+namespace {
+
+using analysis::CaptureView;
+using exporters::Format;
+
+void RemoveOnSignal(Interrupts& interrupts, const output::Path& draft) {
+  interrupts.Handle([&interrupts, draft](const siginfo_t& signal) {
+    std::error_code harmless;
+    std::filesystem::remove_all(draft, harmless);
+    interrupts.DieOf(signal);
+  });
+}
+
+// The user knows nothing of drafts.
+absl::Status InTermsOf(const std::string& name, const output::Path& draft,
+                       const absl::Status& status) {
+  if (status.ok() || draft.empty()) return status;
+  return {status.code(), absl::StrReplaceAll(status.message(), {{draft.string(), name}})};
+}
+
+output::Contents ContentsOf(const CaptureView& view) {
+  return view.found_events() ? output::Contents::kWhole : output::Contents::kEmpty;
+}
+
+absl::StatusOr<std::string> WriteFile(CaptureView& view, const Format& format,
+                                      const std::string& name) {
+  ASSIGN_OR_RETURN(const auto file, output::StagedFile::Open(name, format.kind));
+  KeepPrintsOutOf(*file);
+  Interrupts interrupts;
+  RETURN_IF_ERROR(file->Begin(format.needs_path));
+  RemoveOnSignal(interrupts, file->draft_path());
+  RETURN_IF_ERROR(InTermsOf(name, file->draft_path(), format.write_file(view, *file)));
+  RETURN_IF_ERROR(file->Publish(ContentsOf(view)));
+  SayIfRenamed(*file);
+  return file->name();
+}
+
+absl::StatusOr<std::string> WriteFolder(CaptureView& view, const Format& format,
+                                        const std::string& name) {
+  Interrupts interrupts;
+  ASSIGN_OR_RETURN(const auto folder, output::StagedFolder::Open(name));
+  RemoveOnSignal(interrupts, folder->draft_path());
+  const absl::Status written =
+      InTermsOf(name, folder->draft_path(), format.write_folder(view, folder->draft_path()));
+  if (!format.writes_despite_loss || !absl::IsDataLoss(written)) RETURN_IF_ERROR(written);
+  RETURN_IF_ERROR(folder->Publish(format.kind, ContentsOf(view), SayIfRenamed));
+  RETURN_IF_ERROR(written);
+  return name;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> WriteExport(CaptureView& view, const Format& format,
+                                        const std::string& name) {
+  return format.write_file != nullptr ? WriteFile(view, format, name)
+                                      : WriteFolder(view, format, name);
+}
+
+}  // namespace rocprofd::cli

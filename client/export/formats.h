@@ -1,0 +1,26 @@
+// The formats that a capture can be exported in, and how each one's files are known again.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "client/analysis/capture_view.h"
+#include "client/output/staged_file.h"
+
+namespace rocprofd::exporters {
+
+// A format is one file or a folder, and has the one writer of the two.
+struct Format {
+  std::string_view name;
+  output::FileKind kind;
+  absl::Status (*write_file)(analysis::CaptureView&, const output::StagedFile&) = nullptr;
+  absl::Status (*write_folder)(analysis::CaptureView&, const std::string& directory) = nullptr;
+  bool needs_path = false;
+  // Its writer gives DATA_LOSS for what the capture lacks, having written the rest.
+  bool writes_despite_loss = false;
+};
+
+std::span<const Format> AllFormats();
+
+}  // namespace rocprofd::exporters
