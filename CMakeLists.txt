@@ -3,8 +3,10 @@ cmake_minimum_required(VERSION 3.25)
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
-  # Without these it would not cache what uses a precompiled header.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  # Without these it would not cache what uses a precompiled header. GCC 12 crashes when it is asked
+  # only to preprocess such a file.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    env CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release or RelWithDebInfo")
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g1" CACHE STRING "")
