@@ -240,9 +240,9 @@ def test_a_session_for_one_gpu(product, runtime):
 def test_replay_of_a_real_run(product, runtime, shared_data, tmp_path):
     recording = shared_data / "mi350x-run"
     code = code_objects.assemble_recording(recording, tmp_path / "replay.hsaco")
-    capture, _ = product.run(
-        runtime.program("hsa_replay"), recording, code, kernel_times=["kernarg"]
-    )
+    # The recording has HIP's copy kernels, but not their arguments.
+    command = runtime.program("hsa_replay"), recording, code
+    capture, _ = product.run(*command, flags=["--kernel-trace"], kernel_times=["kernarg"])
     kernels = code_objects.recorded_kernels(recording)
     names = demangled(kernel.name for kernel in kernels.values())
     calls, totals = Counter(), Counter()

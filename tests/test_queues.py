@@ -64,7 +64,8 @@ def test_the_indices_are_as_without_the_agent(product, runtime, processes):
     times = ["spin_wait=forever"]
     traced = start_producer(product, runtime, *times)
     product.start(f"-p{traced.pid}")
-    alone = processes.spawn(product.node.command(runtime.program("hsa_producer"), kernel_times=times))
+    command = product.node.command(runtime.program("hsa_producer"), kernel_times=times)
+    alone = processes.spawn(command)
     alone.expect("ready")
     for program in (alone, traced):
         program.tell(*["launch-and-wait add table relu"] * 2, "launch add table spin_wait")
@@ -87,7 +88,8 @@ def test_a_program_that_goes_round_hsa_runs_and_is_a_gap(product, runtime, how):
     program = start_producer(product, runtime)
     program.tell(f"launch-and-wait {how} relu")
     unused = product.start(f"-p{program.pid}")
-    assert "Nothing was recorded" in product.ctl("report", product.stop_and_fetch(unused, 3).path, status=3)
+    empty = product.stop_and_fetch(unused, status=3)
+    assert "Nothing was recorded" in product.ctl("report", empty.path, status=3)
     assert product.show(unused)["completeness"]["complete"]
 
     session = product.start(f"-p{program.pid}")
@@ -120,7 +122,8 @@ def test_a_producer_that_turns_to_a_direct_doorbell_gets_its_index_back(product,
 
 def test_an_unknown_packet_is_a_gap_and_no_idle_time(product, runtime):
     program = start_producer(product, runtime)
-    sessions = [product.start(f"-p{program.pid}", flag) for flag in ("--kernel-trace", "--hsa-trace")]
+    flags = "--kernel-trace", "--hsa-trace"
+    sessions = [product.start(f"-p{program.pid}", flag) for flag in flags]
     program.tell("launch-and-wait add table relu", "pm4", "launch-and-wait add table relu")
     capture = product.stop_and_fetch(sessions[0], status=3)
     assert (gaps_of(capture), capture.kernel_calls()) == (["GAP_UNKNOWN_PACKET"], {"relu": 2})
@@ -158,7 +161,8 @@ def test_sessions_start_and_stop_under_load(product, runtime, stubs):
         records = [r for each in responses for r in each.records if r.HasField("dispatch")]
         places = sorted(record.dispatch.grid_x - 1 for record in records)
         assert places == list(range(places[0], places[-1] + 1))
-        assert recorded_end <= places[0] <= reserved_at_start and ended_before_stop <= places[-1] + 1
+        assert recorded_end <= places[0] <= reserved_at_start
+        assert ended_before_stop <= places[-1] + 1
         recorded_end = places[-1] + 1
         statuses.update(record.status for record in records)
         assert len(audit(client, stopped)) == len(places)

@@ -84,7 +84,11 @@ rocprofd_work_status_t Ticket::status() const {
 
 bool Ticket::Look(uint64_t use, bool consumed, Afterwards afterwards) {
   if (!BeginReading(use)) return true;
-  const bool ended = HasEnded(consumed);
+  // A shared signal that is let go at zero has counted all its work down, however the index lags.
+  const bool is_counted_down = afterwards == Afterwards::kLetGoOfSignal && watched_.handle != 0 &&
+                               method_ == Method::kReadIndex && ValueOf(watched_) < 1 &&
+                               EndOf(watched_) != end_;
+  const bool ended = is_counted_down || HasEnded(consumed);
   const bool lets_go = !ended && afterwards == Afterwards::kLetGoOfSignal;
   // A copy has no read index to be followed by.
   const bool settled = ended || (lets_go && method_ == Method::kCopy);

@@ -3,12 +3,12 @@
 //
 //   launch RESERVE RING KERNEL   RESERVE is add, swap, store or direct; RING is table or direct
 //   launch-and-wait ...          the same with a signal, which it waits for
-//   overlap KERNEL               launches it without the barrier bit and with a signal; does not
-//   wait ext KERNEL                   launches it with an ext dispatch packet, and waits pm4
-//   submits a command buffer that does nothing, and waits indices                      prints the
-//   read index and the write index touched                      launches relu, and prints whether
-//   the write index was held back, and
-//                                whether the packet was changed
+//   overlap KERNEL               launches it with a signal and no barrier bit, and does not wait
+//   ext KERNEL                   launches it with an ext dispatch packet, and waits
+//   pm4                          submits a command buffer that does nothing, and waits
+//   indices                      prints the read index and the write index
+//   touched                      launches relu, and prints whether the write index was held back,
+//                                and whether the packet was changed
 
 #include <hsa/amd_hsa_queue.h>
 #include <hsa/amd_hsa_signal.h>

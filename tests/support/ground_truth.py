@@ -27,7 +27,8 @@ def assert_equals_log(
     gpu_ids = {f"Agent {row['Node_Id']}": int(row["Gpu_Id"]) for row in capture.rows("agent_info")}
     names = demangled(dispatch.kernel for dispatch in logged)
     untimed = capture.rows("unfinished_trace")
-    assert [r for r in untimed if r["Status"] != "untimed" or r["Name"] not in sharing_signals] == []
+    wrong = [r for r in untimed if r["Status"] != "untimed" or r["Name"] not in sharing_signals]
+    assert wrong == []
     rows = capture.rows("kernel_trace") + untimed
     assert len(rows) == len(logged)
     assert len({(row["pid"], row["Dispatch_Id"]) for row in rows}) == len(rows)

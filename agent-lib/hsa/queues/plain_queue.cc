@@ -239,7 +239,7 @@ bool PlainQueue::TryBeginTracing() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return false;
   const WriteIndex::State state = index_.Load();
-  if (!state.traced() && (!state.rung() || untraceable_)) {
+  if (!state.traced()) {
     inspected_read_index_ = LoadReadIndex();
     inspected_write_index_ = LoadDeviceIndex();
   }
