@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <memory>
 #include <utility>
 
 #include "virtual-gpu/node/files.h"
@@ -13,13 +14,24 @@
 
 namespace rocprofd::vgpu {
 
-void HoldForLife(const std::filesystem::path& path) {
-  const ScopedFd turn = OpenShared(path, O_RDWR);
-  if (TEMP_FAILURE_RETRY(flock(turn.get(), LOCK_EX)) != 0) {
-    ThrowErrno("cannot lock " + path.string());
+namespace {
+
+// Nobody asks after the holder until this is destroyed.
+class Turn {
+ public:
+  explicit Turn(const std::filesystem::path& path) : file_(OpenShared(path, O_RDWR)) {
+    if (TEMP_FAILURE_RETRY(flock(file_.get(), LOCK_EX)) != 0) {
+      ThrowErrno("cannot lock " + path.string());
+    }
   }
-  auto* life = static_cast<RobustMutex*>(MapShared(path, sizeof(RobustMutex)));
-  if (!life->IsHeld()) life->Initialize();
+  // A child that was forked meanwhile has the descriptor too.
+  ~Turn() { flock(file_.get(), LOCK_UN); }
+
+ private:
+  const ScopedFd file_;
+};
+
+void HoldInSleepingThread(RobustMutex* life) {
   std::promise<void> held;
   const std::future<void> is_held = held.get_future();
   StartHiddenThread([life, held = std::move(held)]() mutable {
@@ -29,7 +41,39 @@ void HoldForLife(const std::filesystem::path& path) {
     while (true) pause();
   });
   is_held.wait();
-  flock(turn.get(), LOCK_UN);  // A child that was forked meanwhile has the descriptor too.
+}
+
+// The main thread lasts as long as the process, unless it calls pthread_exit().
+void HoldInMainThread(RobustMutex* life, const std::filesystem::path& path) {
+  struct Held {
+    RobustMutex* life;
+    std::filesystem::path path;
+    pid_t pid;
+  };
+  const auto hand_over = [](void* data) {
+    const std::unique_ptr<Held> held(static_cast<Held*>(data));
+    if (held->pid != getpid()) return;
+    const Turn turn(held->path);
+    held->life->Unlock();
+    HoldInSleepingThread(held->life);
+  };
+  pthread_key_t key;
+  if (pthread_key_create(&key, hand_over) != 0) return HoldInSleepingThread(life);
+  life->Lock();
+  pthread_setspecific(key, new Held{life, path, getpid()});
+}
+
+}  // namespace
+
+void HoldForLife(const std::filesystem::path& path) {
+  const Turn turn(path);
+  auto* life = static_cast<RobustMutex*>(MapShared(path, sizeof(RobustMutex)));
+  if (!life->IsHeld()) life->Initialize();
+  if (gettid() == getpid()) {
+    HoldInMainThread(life, path);
+  } else {
+    HoldInSleepingThread(life);
+  }
 }
 
 void IfAbandoned(const std::filesystem::path& path, const std::function<void()>& action) {

@@ -8,7 +8,8 @@
 //
 // No file lock behaves so. One that is kept by a mapping comes close, but overlayfs maps the file
 // underneath and drops the lock with the descriptor. So the file holds a robust mutex, which the
-// kernel releases when its owner dies, and the owner is a thread that does nothing else.
+// kernel releases when its owner dies, and the owner is the main thread if that asks. Otherwise it
+// is a thread that does nothing else, which keeps the process from making a user namespace.
 namespace rocprofd::vgpu {
 
 // Waits while another process holds it, or is told that nobody does. Throws std::system_error.

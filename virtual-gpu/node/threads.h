@@ -35,6 +35,7 @@ class RobustMutex {
   }
 
   void Lock() { Adopt(pthread_mutex_lock(&mutex_)); }
+  void Unlock() { pthread_mutex_unlock(&mutex_); }
   bool TryLock() { return Adopt(pthread_mutex_trylock(&mutex_)); }
 
   // Looks at the futex rather than trying the lock, which would make it seem held to others.
