@@ -4,8 +4,9 @@ add_library(rocprofd-agent SHARED
   environment.cc
   hsa/allocations.cc
   hsa/app_signals.cc
-  hsa/code_image.cc
+  hsa/code_file.cc
   hsa/code_objects.cc
+  hsa/code_origin.cc
   hsa/copies/copies.cc
   hsa/copies/copy_kernels.cc
   hsa/copies/transfers.cc
@@ -21,13 +22,16 @@ add_library(rocprofd-agent SHARED
   hsa/table_layout.cc
   hsa/ticket.cc
   hsa/work_tracker.cc
+  libraries/early_markers.cc
+  libraries/hip_calls.cc
+  libraries/loaded_object.cc
+  libraries/markers.cc
+  libraries/next_symbol.cc
+  libraries/redirections.cc
   pc_sampling/gpu_sampling.cc
   pc_sampling/kfd_sampler.cc
   pc_sampling/overrun_guard.cc
   pc_sampling/sampling_api.cc
-  preload/hip_calls.cc
-  preload/markers.cc
-  preload/next_symbol.cc
   thread_state.cc
   thread_trace/aqlprofile_library.cc
   thread_trace/aqlprofile_programs.cc
@@ -42,6 +46,7 @@ add_library(rocprofd-agent SHARED
   thread_trace/thread_traces.cc
   thread_trace/tracer.cc
   transport/catalog.cc
+  transport/chunk_pool.cc
   transport/code_sender.cc
   transport/daemon_socket.cc
   transport/shared_region.cc)
@@ -50,6 +55,17 @@ target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_VERSION="${PROJECT_VE
 # Lets the compiler round in one instruction, so that libm is not needed.
 target_compile_options(rocprofd-agent PRIVATE -fno-math-errno)
 rocprofd_make_guest_library(rocprofd-agent ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# A sanitizer must see the agent's memory and calls, and needs a recent C library anyway.
+if(ROCPROFD_SANITIZE)
+  target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_SANITIZED)
+else()
+  target_sources(rocprofd-agent PRIVATE heap.cc portability/new_in_glibc.cc)
+  add_subdirectory(portability)
+  target_link_libraries(rocprofd-agent PRIVATE old_libpthread old_libdl)
+  # The stubs must never be found at run time.
+  set_target_properties(rocprofd-agent PROPERTIES SKIP_BUILD_RPATH ON)
+endif()
 
 rocprofd_unittests(gfx9_programs_unittests
   SOURCES thread_trace/gfx9_programs.cc thread_trace/gfx9_programs_unittest.cc)

@@ -1,104 +1,83 @@
 #include "agent-lib/agent.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <chrono>
 #include <csignal>
-#include <cstdio>
-#include <cstring>
 #include <utility>
 
+#include "agent-lib/libraries/early_markers.h"
+#include "agent-lib/libraries/redirections.h"
 #include "agent-lib/log.h"
-#include "agent-lib/preload/markers.h"
-#include "agent-lib/transport/code_sender.h"
 
 namespace rocprofd::agent {
 namespace {
 
-constexpr time_t kMaxHoldSeconds = 2;
-constexpr auto kMaxWaitAtExit = std::chrono::milliseconds(100);
+constexpr int kMaxHoldMs = 2000;
+constexpr int kMaxWaitAtExitMs = 100;
 constexpr int kFirstRetryMs = 50;
 constexpr int kBusyTickMs = 2;        // Work is in flight.
 constexpr int kRecordingTickMs = 10;  // Submitting wakes nobody, so we look.
 constexpr int kIdleTickMs = 1000;
 constexpr int kMaxCatalogWaitMs = 500;
-constexpr int kMaxCodeWaitMs = 500;
-constexpr char kNoRoomForRings[] =
-    "it has no address space for its rings; raise its `ulimit -v`, or lower the daemon's "
-    "--ring-size";
+constexpr int kMaxCodeWaitMs = 1000;
+// Fortran's users raise `ulimit -s` to gigabytes, and that would be our stack's size too.
+constexpr size_t kMaxStackBytes = 4 << 20;
 
-// A process whose main thread called pthread_exit() ends with its last thread, which must not be
-// us.
-bool IsLastThread() {
-  FILE* stat = std::fopen("/proc/self/stat", "re");
-  if (stat == nullptr) return false;
-  char text[1024] = {};
-  const char* after_name = std::fgets(text, sizeof text, stat) ? std::strrchr(text, ')') : nullptr;
-  std::fclose(stat);
-  char main_state = 0;
-  int threads = 0;
-  return after_name != nullptr &&
-         std::sscanf(after_name,
-                     ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d",
-                     &main_state, &threads) == 2 &&
-         main_state == 'Z' && threads == 2;
+// Tries until `done` is true, for a limited time.
+template <typename Condition>
+bool Await(int max_ms, Condition done) {
+  const uint64_t deadline_ns = abi::BoottimeNs() + max_ms * uint64_t{1'000'000};
+  for (; !done(); usleep(1000)) {
+    if (abi::BoottimeNs() >= deadline_ns) return false;
+  }
+  return true;
 }
 
 }  // namespace
 
-Agent::Agent() { sem_init(&program_released_, 0, 0); }
-
 void Agent::OnLoad(TableHeader* tables, const std::string& library, void (*detach)()) {
-  if (runtime_ != nullptr) return;  // It came through rocprofiler-register, or was named twice.
+  // It came through rocprofiler-register, or was named twice.
+  if (runtime_ != nullptr || thread_) return;
   const TableLayout layout(tables);
   const std::string passive_reason = layout.WhyUnknown();
   if (passive_reason.empty()) {
-    Runtime::Attach(layout, library, catalog_, detach);
+    Runtime::Attach(layout, library, catalog_, code_sender_, detach);
     runtime_ = g_runtime;
   } else {
     Log("passive: ", passive_reason.c_str());
   }
-  if (!std::exchange(started_, true)) Start(library, passive_reason);
+  const bool is_first = !g_probes.decided();
+  if (is_first) Introduce(library, passive_reason);
+  program_released_.Clear();
+  program_is_held_ = true;
+  StartThread();
+  if (thread_) program_released_.Wait(kMaxHoldMs);
+  program_is_held_ = false;
+  g_probes.set_decided(true);
+  if (is_first) FlushEarlyMarkers();
 }
 
 void Agent::OnUnload() {
-  const std::lock_guard lock(runtime_mutex_);
-  if (Runtime* runtime = runtime_.exchange(nullptr)) runtime->ShutDown();
+  {
+    const std::lock_guard lock(runtime_mutex_);
+    if (Runtime* runtime = runtime_.exchange(nullptr)) runtime->ShutDown();
+  }
+  if (thread_) EndThread();
 }
 
 void Agent::OnExit() {
-  const std::unique_lock lock(runtime_mutex_, kMaxWaitAtExit);
-  if (lock && runtime_ != nullptr && g_probes.WantsAnything())
-    runtime_.load()->Harvest(/*last_look=*/true);
-  if (g_probes.WantsAnything()) TheCodeSender().Flush(kMaxCodeWaitMs);
+  if (!g_probes.WantsAnything()) return;
+  if (Await(kMaxWaitAtExitMs, [&] { return runtime_mutex_.try_lock(); })) {
+    const std::lock_guard lock(runtime_mutex_, std::adopt_lock);
+    if (Runtime* runtime = runtime_) runtime->Harvest(/*last_look=*/true);
+  }
+  ReportMissedLibraries();
+  Await(kMaxCodeWaitMs, [&] { return catalog_.Send() && code_sender_.Send(); });
 }
 
-void Agent::AbandonInForkedChild() {
-  g_probes.Set({});
-  g_region = nullptr;
-  g_thread.region = nullptr;
-  g_thread.ring = {};
-  AbandonCodeSender();
-  Runtime::AbandonInForkedChild();
-  socket_.Close();
-}
-
-void Agent::Start(const std::string& library, const std::string& passive_reason) {
+void Agent::Introduce(const std::string& library, const std::string& passive_reason) {
   const Environment environment = Environment::Read();
   socket_path_ = environment.socket_path;
   SetRingWait(environment.ring_wait_ns);
-  ComposeHello(environment, library, passive_reason);
-  if (StartThread()) HoldProgram();
-  program_is_held_ = false;
-  g_probes.set_decided(true);
-  FlushEarlyMarkers();
-}
-
-void Agent::ComposeHello(const Environment& environment, const std::string& library,
-                         const std::string& passive_reason) {
   hello_.protocol_version = abi::kProtocolVersion;
   hello_.instance = abi::BoottimeNs();
   hello_.rank_plus_one = environment.rank ? *environment.rank + 1 : 0;
@@ -115,78 +94,105 @@ void Agent::ComposeHello(const Environment& environment, const std::string& libr
   }
 }
 
-bool Agent::StartThread() {
+void Agent::StartThread() {
+  auto run = [](void* agent) -> void* {
+    static_cast<Agent*>(agent)->Run();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  size_t stack_bytes = 0;
+  pthread_attr_init(&attributes);
+  pthread_attr_getstacksize(&attributes, &stack_bytes);
+  pthread_attr_setstacksize(&attributes, std::min(stack_bytes, kMaxStackBytes));
   // The application's signals are for its own threads.
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
+  thread_must_end_.Clear();
   pthread_t thread;
-  auto run = [](void* agent) -> void* {
-    Guarded([&] { static_cast<Agent*>(agent)->Run(); });
-    static_cast<Agent*>(agent)->Disconnect();
-    return nullptr;
-  };
-  const bool running = pthread_create(&thread, nullptr, run, this) == 0;
+  // The stack also holds the application's thread-local data, which may not fit in ours.
+  if (pthread_create(&thread, &attributes, run, this) == 0 ||
+      pthread_create(&thread, nullptr, run, this) == 0) {
+    thread_ = thread;
+  }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (running) pthread_detach(thread);
-  return running;
+  pthread_attr_destroy(&attributes);
 }
 
-// Until ReleaseProgram(), or for a limited time.
-void Agent::HoldProgram() {
-  timespec deadline;
-  clock_gettime(CLOCK_MONOTONIC, &deadline);
-  deadline.tv_sec += kMaxHoldSeconds;
-  while (sem_clockwait(&program_released_, CLOCK_MONOTONIC, &deadline) != 0 && errno == EINTR) {
+// Under a frozen daemon, the thread wakes by itself within a tick.
+void Agent::EndThread() {
+  if (g_probes.WantsAnything()) {
+    ReportMissedLibraries();
+    Await(kMaxCodeWaitMs, [&] { return catalog_.Send() && code_sender_.Send(); });
   }
+  thread_must_end_.Set();
+  if (g_region == nullptr) socket_.ShutDown();
+  const bool has_told = socket_.Send(abi::Suspend{});
+  pthread_join(*std::exchange(thread_, std::nullopt), nullptr);
+  // A connection that was made or lost just then would look to the daemon like a frozen agent's.
+  if (has_told && g_region != nullptr) return StopSending();
+  Disconnect();
 }
 
 void Agent::Run() {
   pthread_setname_np(pthread_self(), "rocprofd-agent");
-  for (int retry_ms = kFirstRetryMs; runtime_ != nullptr || !IsLastThread();) {
-    if (socket_.Connect(socket_path_) && socket_.Send(hello_)) {
+  for (int retry_ms = kFirstRetryMs; !thread_must_end_.is_set();) {
+    if (Resume() || (socket_.Connect(socket_path_) && socket_.Send(hello_))) {
       Log("connected to ", socket_path_.c_str());
-      Serve();
+      Guarded([&] { Serve(); });
+      if (thread_must_end_.is_set()) return;
       if (g_region != nullptr) retry_ms = kFirstRetryMs;
     } else if (retry_ms == kFirstRetryMs) {
       Log("no daemon answers at ", socket_path_.c_str());
     }
-    Disconnect();
-    usleep(retry_ms * 1000);
+    Guarded([&] { Disconnect(); });
+    program_is_held_ = false;
+    program_released_.Set();
+    thread_must_end_.Wait(retry_ms);
     retry_ms = std::min(2 * retry_ms, kIdleTickMs);
   }
 }
 
-// Returns when the connection is over.
+// True if the connection of an earlier hsa_init still stands. What came meanwhile is out of date.
+bool Agent::Resume() {
+  if (g_region == nullptr) return false;
+  DaemonSocket::Event event;
+  do {
+    int memfd = -1;
+    event = socket_.Receive(/*timeout_ms=*/0, memfd);
+    if (memfd >= 0) close(memfd);
+  } while (event == DaemonSocket::Event::kMessage);
+  if (event == DaemonSocket::Event::kTimeout && socket_.Send(abi::Resume{})) return true;
+  Disconnect();
+  return false;
+}
+
+// Returns when the connection is over, or the thread must end.
 void Agent::Serve() {
-  for (int tick_ms = kIdleTickMs;;) {
+  for (int tick_ms = kIdleTickMs; !thread_must_end_.is_set();) {
     int memfd = -1;
     const DaemonSocket::Event event = socket_.Receive(tick_ms, memfd);
     bool ok = event != DaemonSocket::Event::kClosed;
-    if (event == DaemonSocket::Event::kMessage) {
-      ok = Handle(socket_.packet(), memfd);
-      if (memfd >= 0) close(memfd);
-    }
-    if (!ok && g_region != nullptr) g_region.load()->header().abandoned = 1;
-    if (!ok || (runtime_ == nullptr && event == DaemonSocket::Event::kTimeout && IsLastThread()))
-      return;
+    if (event == DaemonSocket::Event::kMessage) ok = Handle(socket_.packet(), memfd);
+    if (memfd >= 0) close(memfd);
+    if (!ok) return;
 
-    if (too_large_ && SharedRegion::WouldFit(*too_large_)) return SetTooLarge(std::nullopt);
     if (owes_trace_notice_) TellIfOrphanedTracesEnded();
     tick_ms = owes_trace_notice_ ? kRecordingTickMs : kIdleTickMs;
     if (g_probes.WantsAnything()) {
-      if (SharedRegion* region = g_region) region->FaultInPagesAhead();
-      const bool code_waits = !TheCodeSender().Send();
+      const bool code_waits = !code_sender_.Send();
       const bool catalog_waits = !catalog_.Send() || code_waits;
       tick_ms = Harvest(/*last_look=*/false) || catalog_waits ? kBusyTickMs : kRecordingTickMs;
     }
   }
 }
 
-// False if the connection must end. Unknown messages are ignored.
+// False if the connection must end.
 bool Agent::Handle(std::span<const char> packet, int memfd) {
   if (abi::Welcome welcome; abi::ParseMessage(packet, welcome)) return Welcome(welcome, memfd);
-  if (abi::Configure configure; abi::ParseMessage(packet, configure)) return Configure(configure);
+  if (abi::Configure configure; abi::ParseMessage(packet, configure)) {
+    return Configure(configure, memfd);
+  }
   if (abi::ThreadTraceOffer offer; abi::ParseMessage(packet, offer)) {
     WithRuntime([&](Runtime& runtime) { runtime.thread_traces.Accept(offer, memfd, runtime); });
   }
@@ -195,13 +201,9 @@ bool Agent::Handle(std::span<const char> packet, int memfd) {
 
 bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
   if (g_region != nullptr || welcome.protocol_version != abi::kProtocolVersion) return false;
-  if (too_large_) {
-    too_large_ = welcome;  // Another daemon's may be smaller.
-    return true;
-  }
+  if (thread_must_end_.is_set()) return false;
   SharedRegion* region = SharedRegion::Map(memfd, welcome);
   if (region == nullptr) {
-    if (hello_.passive_reason[0] == '\0' && !SharedRegion::WouldFit(welcome)) SetTooLarge(welcome);
     Log("cannot use the daemon's shared memory");
     return false;
   }
@@ -209,44 +211,61 @@ bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
   if (last_region_ != nullptr) last_region_->Retire();
   g_probes.set_clock(welcome.clock);
   g_region = last_region_ = region;
-  ClaimRing();
   catalog_.PublishQueueCounts();
   return true;
 }
 
-// The daemon hears of it in the next Hello.
-void Agent::SetTooLarge(std::optional<abi::Welcome> welcome) {
-  too_large_ = welcome;
-  abi::SetText(hello_.passive_reason, welcome ? kNoRoomForRings : "");
-}
-
-bool Agent::Configure(const abi::Configure& configure) {
-  if (too_large_) return socket_.Send(abi::Configured{.sequence = configure.sequence});
-  if (g_region == nullptr) return false;
-  if (configure.probes.kinds != 0) {
-    if (!g_probes.WantsAnything()) g_region.load()->OnRecordingBegins();
+bool Agent::Configure(const abi::Configure& configure, int memfd) {
+  SharedRegion* region = g_region;
+  if (region == nullptr) return false;
+  abi::Probes probes = configure.probes;
+  if (probes.NeedsMemory() && !region->MapData(memfd)) {
+    ReportUnseen(abi::Unseen::kNoAddressSpace);
+    probes = {};
+  }
+  if (probes.kinds != 0) {
     // Names go before the records that need them.
-    catalog_.StartSending(*g_region);
-    for (int ms = 0; !catalog_.Send() && ms < kMaxCatalogWaitMs; ++ms) usleep(1000);
+    catalog_.StartSending(*region);
+    Await(kMaxCatalogWaitMs, [&] { return catalog_.Send(); });
+  }
+  if (probes.code_request != 0 && probes.NeedsMemory()) {
+    code_sender_.StartSending(*region);
+    RequestCode(probes);
   }
   // A request that ends is withdrawn only after the code that it asked for has been sent.
-  if (configure.probes.code_request != 0) TheCodeSender().SetRequest(configure.probes.code_request);
-  TheCodeSender().Flush(kMaxCodeWaitMs);
-  TheCodeSender().SetRequest(configure.probes.code_request);
+  Await(kMaxCodeWaitMs, [&] { return code_sender_.Send(); });
   const bool wanted_packets = g_probes.WantsPackets();
   Harvest(/*last_look=*/true);
-  SetProbes(configure.probes);
-  // What is in flight unseen is a gap of the session that begins, too.
+  ReportMissedLibraries();
+  SetProbes(probes);
+  // What goes unseen already is a gap of the session that begins, too.
   if (g_probes.WantsPackets() && !wanted_packets) Harvest(/*last_look=*/true);
-  if (const auto state = Sample(configure.probes)) socket_.Send(*state);
+  ReportMissedLibraries();
+  if (const auto state = Sample(probes)) socket_.Send(*state);
   if (g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH)) TellBlockedQueues();
-  if (configure.probes.kinds == 0) catalog_.StopSending();
-  // The answer goes first, since a program that is let go may end at once.
-  const bool was_held = program_is_held_.exchange(false);
-  const bool sent =
-      socket_.Send(abi::Configured{.sequence = configure.sequence, .from_the_start = was_held});
-  if (was_held) sem_post(&program_released_);
-  return sent;
+  if (probes.kinds == 0) {
+    StopSending();
+  } else if (probes.code_request == 0) {
+    RequestCode({});
+    code_sender_.StopSending();
+  }
+  // The answer goes first, since the program may end as soon as it is let go.
+  const bool has_answered = socket_.Send(abi::Configured{
+      .sequence = configure.sequence, .from_the_start = program_is_held_.exchange(false)});
+  program_released_.Set();
+  return has_answered;
+}
+
+void Agent::RequestCode(const abi::Probes& probes) {
+  const std::span wanted(probes.wanted_code, std::ranges::find(probes.wanted_code, 0u));
+  WithRuntime(
+      [&](Runtime& runtime) { runtime.code_objects.SetCodeRequest(probes.code_request, wanted); });
+}
+
+void Agent::StopSending() {
+  RequestCode({});
+  code_sender_.StopSending();
+  catalog_.StopSending();
 }
 
 void Agent::SetProbes(const abi::Probes& probes) {
@@ -268,17 +287,16 @@ void Agent::TellIfOrphanedTracesEnded() {
 }
 
 void Agent::Disconnect() {
-  if (g_region != nullptr) {
+  if (SharedRegion* region = g_region) {
+    region->header().abandoned = 1;
     WithRuntime([](Runtime& runtime) { runtime.thread_traces.OnDaemonGone(); });
     owes_trace_notice_ = true;
   }
   SetProbes({});
   Sample({});
-  TheCodeSender().SetRequest(0);
-  catalog_.StopSending();
+  StopSending();
   g_region = nullptr;
   socket_.Close();
-  ReleaseProgram();
 }
 
 std::optional<abi::SamplingState> Agent::Sample(const abi::Probes& probes) {
@@ -294,10 +312,6 @@ bool Agent::Harvest(bool last_look) {
   bool busy = false;
   WithRuntime([&](Runtime& runtime) { busy = runtime.Harvest(last_look); });
   return busy;
-}
-
-void Agent::ReleaseProgram() {
-  if (program_is_held_.exchange(false)) sem_post(&program_released_);
 }
 
 }  // namespace rocprofd::agent

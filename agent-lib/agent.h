@@ -1,6 +1,7 @@
 #pragma once
 
-#include <semaphore.h>
+#include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <mutex>
@@ -9,17 +10,22 @@
 #include <string>
 
 #include "agent-lib/environment.h"
+#include "agent-lib/flag.h"
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/transport/catalog.h"
+#include "agent-lib/transport/code_sender.h"
 #include "agent-lib/transport/daemon_socket.h"
 
 namespace rocprofd::agent {
 
-// The agent of one process, from its first hsa_init on. It has one thread, which keeps in touch
-// with the daemon, sets the probes and harvests finished work. It is never destroyed.
+// The agent of one process, from its first hsa_init on. It is never destroyed. While HSA is up it
+// has one thread, which keeps in touch with the daemon, sets the probes and harvests finished work.
+//
+// The connection and the probes outlast hsa_shut_down, so that a range which ends after it is
+// whole.
 class Agent {
  public:
-  Agent();
+  pid_t pid() const { return pid_; }
 
   // Called inside hsa_init. `library` is the runtime's path, and `detach` leads to OnUnload().
   void OnLoad(TableHeader* tables, const std::string& library, void (*detach)());
@@ -27,28 +33,27 @@ class Agent {
   void OnUnload();
   // Reports work that has ended since the last harvest.
   void OnExit();
-  // The child has no thread of ours and may not touch the parent's rings. Async-signal-safe.
-  void AbandonInForkedChild();
+  // Async-signal-safe.
+  void CloseSocketInForkedChild() { socket_.CloseInForkedChild(); }
 
  private:
-  void Start(const std::string& library, const std::string& passive_reason);
-  void ComposeHello(const Environment& environment, const std::string& library,
-                    const std::string& passive_reason);
-  bool StartThread();
-  void HoldProgram();
+  void Introduce(const std::string& library, const std::string& passive_reason);
+  void StartThread();
+  void EndThread();
 
   // On the agent's thread.
   void Run();
+  bool Resume();
   void Serve();
   bool Handle(std::span<const char> packet, int memfd);
   bool Welcome(const abi::Welcome& welcome, int memfd);
-  void SetTooLarge(std::optional<abi::Welcome> welcome);
-  bool Configure(const abi::Configure& configure);
+  bool Configure(const abi::Configure& configure, int memfd);
+  void RequestCode(const abi::Probes& probes);
+  void StopSending();
   void Disconnect();
   std::optional<abi::SamplingState> Sample(const abi::Probes& probes);
   void SetProbes(const abi::Probes& probes);
   bool Harvest(bool last_look);
-  void ReleaseProgram();
   void TellBlockedQueues();
   void TellIfOrphanedTracesEnded();
 
@@ -59,21 +64,24 @@ class Agent {
     if (Runtime* runtime = runtime_) work(*runtime);
   }
 
+  const pid_t pid_ = getpid();
   std::string socket_path_;
   abi::Hello hello_;
   DaemonSocket socket_;
   Catalog catalog_;
+  CodeSender code_sender_;
   SharedRegion* last_region_ = nullptr;
-  std::optional<abi::Welcome> too_large_;  // The agent is passive until this would fit.
-  bool started_ = false;
   bool owes_trace_notice_ = false;
 
-  // The first hsa_init waits, for a limited time, to hear what to record.
-  std::atomic<bool> program_is_held_ = true;
-  sem_t program_released_;
+  // Only hsa_init and hsa_shut_down touch this, and the runtime keeps those apart.
+  std::optional<pthread_t> thread_;
+  Flag thread_must_end_;
+  // hsa_init waits, for a limited time, to hear what to record.
+  std::atomic<bool> program_is_held_ = false;
+  Flag program_released_;
 
   // Keeps hsa_shut_down from freeing signals that a harvest is reading.
-  std::timed_mutex runtime_mutex_;
+  std::mutex runtime_mutex_;
   std::atomic<Runtime*> runtime_ = nullptr;
 };
 

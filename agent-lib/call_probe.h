@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "agent-lib/probes.h"
+#include "agent-lib/process_state.h"
 #include "agent-lib/thread_state.h"
 #include "rocprofd/abi/functions.h"
 
@@ -18,23 +18,26 @@ using Word = uint64_t;
 template <size_t>
 using WordAt = Word;
 
-template <uint16_t kId>
-inline constexpr abi::Function kFunction = *abi::FindFunction(kId);
+// What a record says of its function.
+struct Call {
+  uint16_t id;
+  uint16_t kind;
+  bool returns_status;
+};
 
-template <uint16_t kId>
-using WordsOf = std::make_index_sequence<kFunction<kId>.words()>;
+constexpr Call CallOf(const abi::Function& function) {
+  return {function.id, static_cast<uint16_t>(function.kind()), function.returns_status()};
+}
 
-template <uint16_t kId, typename... Words>
-[[gnu::always_inline]] inline void RecordCall(CallMode mode, uint64_t correlation_id,
+template <typename... Words>
+[[gnu::always_inline]] inline void RecordCall(Call call, CallMode mode, uint64_t correlation_id,
                                               uint64_t start, Word result, Words... arguments) {
-  constexpr uint16_t kKind = kFunction<kId>.kind();
-  constexpr bool kReturnsStatus = kFunction<kId>.returns_status();
   const uint64_t end = g_probes.Now();
   const rocprofd_record_t record{.size = sizeof record,
-                                 .kind = kKind,
+                                 .kind = call.kind,
                                  .thread_id = ThreadId(),
-                                 .operation = kId,
-                                 .status = static_cast<uint16_t>(kReturnsStatus ? result : 0),
+                                 .operation = call.id,
+                                 .status = static_cast<uint16_t>(call.returns_status ? result : 0),
                                  .start_ns = start,
                                  .end_ns = end,
                                  .correlation_id = correlation_id};

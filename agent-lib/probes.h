@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "rocprofd/abi/control.h"
+#include "rocprofd/abi/pc_sampling.h"
 
 namespace rocprofd::agent {
 
@@ -15,14 +16,16 @@ class Probes {
  public:
   CallMode ModeOf(uint16_t function) const { return calls_[function].load(kRelaxed); }
   bool Wants(rocprofd_kind_t kind) const { return kinds_.load(kRelaxed) & abi::KindBit(kind); }
-  // HIP makes many copies with kernels, so copies too are found in the queues.
+  // HIP makes many copies with kernels, so copies too are found in the queues. So is which code
+  // runs.
   bool WantsPackets() const {
-    return Wants(ROCPROFD_KIND_KERNEL_DISPATCH) || Wants(ROCPROFD_KIND_MEMORY_COPY);
+    return kinds_.load(kRelaxed) & (abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) |
+                                    abi::KindBit(ROCPROFD_KIND_MEMORY_COPY) | kCode);
   }
   bool WantsAnything() const { return kinds_.load(kRelaxed) != 0; }
 
   // False until the first hsa_init has heard from the daemon, or given up on it.
-  bool decided() const { return decided_.load(kRelaxed); }
+  bool decided() const { return decided_.load(); }
   void set_decided(bool decided) { decided_.store(decided); }
 
   abi::Clock clock() const { return clock_.load(kRelaxed); }
@@ -35,11 +38,12 @@ class Probes {
           probes.functions_with_arguments.Has(id) ? CallMode::kWithArguments : CallMode::kTimed;
       calls_[id].store(probes.functions.Has(id) ? on : CallMode::kOff, kRelaxed);
     }
-    kinds_.store(probes.kinds);
+    kinds_.store(probes.kinds | (probes.kinds != 0 && probes.code_request != 0 ? kCode : 0));
   }
 
  private:
   static constexpr auto kRelaxed = std::memory_order_relaxed;
+  static constexpr abi::KindSet kCode = abi::KindBit(abi::kKindCodePiece);
 
   std::atomic<abi::KindSet> kinds_ = 0;
   std::atomic<abi::Clock> clock_ = abi::Clock::kBoottime;
@@ -47,14 +51,12 @@ class Probes {
   std::atomic<CallMode> calls_[abi::kMaxFunctionIds] = {};
 };
 
-constinit inline Probes g_probes;
-
 // A moment before the daemon has said which clock to use.
 struct EarlyTime {
   uint64_t tsc = abi::ReadClock(abi::Clock::kTsc);
   uint64_t boottime = abi::BoottimeNs();
 
-  uint64_t InClock() const { return g_probes.clock() == abi::Clock::kTsc ? tsc : boottime; }
+  uint64_t In(abi::Clock clock) const { return clock == abi::Clock::kTsc ? tsc : boottime; }
 };
 
 }  // namespace rocprofd::agent

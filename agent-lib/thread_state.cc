@@ -1,10 +1,8 @@
 #include "agent-lib/thread_state.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
-
-#include <cstdlib>
-#include <utility>
 
 namespace rocprofd::agent {
 namespace {
@@ -16,58 +14,59 @@ constinit std::atomic<uint64_t> g_ring_wait_ns = 0;
 
 // If a later destructor records something, the thread registers again and this runs again.
 void OnThreadExit(void*) {
-  if (std::exchange(g_thread.ring, {}) && g_thread.region == g_region.load()) {
-    g_thread.region->Release(g_thread.ring_index);
+  if (g_thread.region != nullptr && g_thread.region == g_region.load()) {
+    g_thread.region->chunks().ReturnWriter(g_thread.writer_number, g_thread.writer);
   }
-  std::free(g_thread.range_ids);
+  if (g_thread.range_ids != nullptr) munmap(g_thread.range_ids, kRangeIdsBytes);
   g_thread = {};
 }
 
 // A stopped daemon costs each thread one wait, not one for every record.
 bool WaitAndWrite(const rocprofd_record_t& record, const void* data) {
   const uint64_t patience = g_ring_wait_ns.load(std::memory_order_relaxed);
-  if (patience == 0 || !g_thread.ring || g_thread.ring.tail() == g_thread.tail_when_wait_failed) {
+  SharedRegion* region = g_region.load();
+  if (patience == 0 || region == nullptr ||
+      region->chunks().releases() == g_thread.releases_when_wait_failed) {
     return false;
   }
   const uint64_t deadline = abi::BoottimeNs() + patience;
-  while (abi::BoottimeNs() < deadline && g_thread.region == g_region.load()) {
+  while (abi::BoottimeNs() < deadline && region == g_region.load()) {
     usleep(kRingPollUs);
-    if (g_thread.ring.TryWrite(record, data)) return true;
+    if (TryWrite(record, data)) return true;
   }
-  g_thread.tail_when_wait_failed = g_thread.ring.tail();
+  g_thread.releases_when_wait_failed = region->chunks().releases();
   return false;
 }
 
 }  // namespace
 
-uint32_t RegisterThread() {
+void CleanUpWhenThreadEnds() {
   static pthread_key_t key;
   static const bool has_key = pthread_key_create(&key, OnThreadExit) == 0;
-  [[maybe_unused]] static const int forgets_in_child =
-      pthread_atfork(nullptr, nullptr, [] { g_thread.thread_id = 0; });
   if (has_key) pthread_setspecific(key, &g_thread);
+}
+
+uint32_t RegisterThread() {
+  CleanUpWhenThreadEnds();
   return g_thread.thread_id = gettid();
 }
 
 uint64_t TakeIdBlock() { return g_ids_taken.fetch_add(kIdsPerBlock, std::memory_order_relaxed); }
 
-void ClaimRing() {
-  SharedRegion* region = g_region.load(std::memory_order_acquire);
-  if (g_thread.ring && g_thread.region == region) return;
-  g_thread.region = region;
-  g_thread.ring = {};
-  if (region == nullptr) return;
-  if (const std::optional<uint32_t> index = region->Claim()) {
-    ThreadId();
-    g_thread.ring_index = *index;
-    g_thread.ring = region->Open(*index);
-    g_thread.tail_when_wait_failed = ~uint64_t{0};
-  }
-}
-
 bool TryWrite(const rocprofd_record_t& record, const void* data) {
-  ClaimRing();
-  return g_thread.ring && g_thread.ring.TryWrite(record, data);
+  SharedRegion* region = g_region.load(std::memory_order_acquire);
+  if (region == nullptr) return false;
+  ChunkPool& chunks = region->chunks();
+  if (g_thread.region != region) {
+    g_thread.region = nullptr;
+    g_thread.writer = {};
+    const std::optional<uint32_t> number = chunks.KeepWriter(g_thread.writer);
+    if (!number) return chunks.WriteBorrowing(g_thread.writer_number, record, data);
+    ThreadId();
+    g_thread.region = region;
+    g_thread.writer_number = *number;
+  }
+  return chunks.Write(g_thread.writer, record, data);
 }
 
 bool WriteOrDrop(const rocprofd_record_t& record, const void* data) {

@@ -6,15 +6,19 @@
 #include <cstring>
 
 #include "agent-lib/prefetch.h"
+#include "agent-lib/process_state.h"
 #include "agent-lib/transport/shared_region.h"
 
 namespace rocprofd::agent {
 
+struct Redirection;
+
 // Has no constructor or destructor to run, so it is usable at any point in a thread's life.
 struct ThreadState {
-  SharedRegion* region = nullptr;  // The one that `ring` is in.
-  Ring ring;
-  uint32_t ring_index = 0;
+  // The one that the thread keeps a writer of, if any.
+  SharedRegion* region = nullptr;
+  RecordWriter writer;
+  uint32_t writer_number = 0;  // Without a region, a hint at which one to borrow.
   uint32_t thread_id = 0;
   uint64_t last_id = 0;
 
@@ -23,6 +27,8 @@ struct ThreadState {
   uint64_t hip_call = 0;
   uint64_t hip_stream = 0;
   bool inside_hip = false;
+  bool inside_roctx = false;
+  const Redirection* redirection = nullptr;  // Of the call to a library that it is entering.
 
   // The first slot that it has reserved since it last rang that queue's doorbell.
   const void* unrung_queue = nullptr;
@@ -30,14 +36,18 @@ struct ThreadState {
   const void* queue_being_destroyed = nullptr;
 
   uint32_t range_depth = 0;
-  uint64_t* range_ids = nullptr;  // By depth, from calloc().
-  uint64_t tail_when_wait_failed = ~uint64_t{0};
+  uint64_t* range_ids = nullptr;  // By depth; a mapping of kRangeIdsBytes.
+  uint64_t releases_when_wait_failed = ~uint64_t{0};
 };
+
+inline constexpr size_t kMaxRangeDepth = 1024, kRangeIdsBytes = kMaxRangeDepth * sizeof(uint64_t);
 
 // Initial-exec: the general model calls into the dynamic loader, which may allocate.
 constinit inline thread_local ThreadState g_thread __attribute__((tls_model("initial-exec")));
 
-// Also arranges for the thread's ring and memory to be released when it ends.
+// Arranges for the thread's writer and memory to be released.
+void CleanUpWhenThreadEnds();
+// Does that too.
 uint32_t RegisterThread();
 
 inline uint32_t ThreadId() {
@@ -65,7 +75,7 @@ rocprofd_record_t NewHeader(uint16_t kind, uint16_t operation) {
   return {.size = sizeof(Record), .kind = kind, .thread_id = ThreadId(), .operation = operation};
 }
 
-// Writes a record and its data to this thread's ring. False if there is no ring, or no room.
+// Writes a record and its data to shared memory. False if there is none, or no room.
 bool TryWrite(const rocprofd_record_t& record, const void* data = nullptr);
 
 // As TryWrite(), but waits for room if the process's owner has asked for that, and then counts the
@@ -78,36 +88,33 @@ void ReportUnseen(abi::Unseen cause);
 // WriteOrDrop() for a record without data.
 template <typename Record>
 [[gnu::always_inline]] inline bool Emit(const Record& record) {
-  char* place = g_thread.ring.Peek(sizeof record);
+  char* place = g_thread.writer.Peek(sizeof record);
   if (place != nullptr && g_thread.region == g_region.load(std::memory_order_relaxed)) [[likely]] {
     std::memcpy(place, &record, sizeof record);
-    g_thread.ring.Commit(sizeof record);
+    g_thread.writer.Commit(sizeof record);
     return true;
   }
   const Record copy = record;  // So that `record` need never leave its registers.
   return WriteOrDrop(reinterpret_cast<const rocprofd_record_t&>(copy));
 }
 
-// The same for a large record, which `fill` writes straight into the ring. Building it on the stack
-// and copying it would stall on every field that is narrower than the copy's loads.
+// The same for a large record, which `fill` writes straight into the chunk. Building it on the
+// stack and copying it would stall on every field that is narrower than the copy's loads.
 template <typename Record, typename Fill>
 [[gnu::always_inline]] inline void EmitInPlace(Fill fill) {
   constexpr size_t kPrefetchBytes = 1024;
-  char* place = g_thread.ring.Peek(sizeof(Record));
+  char* place = g_thread.writer.Peek(sizeof(Record));
   if (place != nullptr && g_thread.region == g_region.load(std::memory_order_relaxed)) [[likely]] {
     for (size_t line = 0; line < sizeof(Record); line += abi::kCacheLine) {
       PrefetchToWrite(place + kPrefetchBytes + line);
     }
     fill(*reinterpret_cast<Record*>(place));
-    return g_thread.ring.Commit(sizeof(Record));
+    return g_thread.writer.Commit(sizeof(Record));
   }
   Record record;
   fill(record);
   WriteOrDrop(reinterpret_cast<const rocprofd_record_t&>(record));
 }
-
-// For the agent's own thread, which must not find the rings all taken.
-void ClaimRing();
 
 void SetRingWait(uint64_t ns);
 

@@ -10,7 +10,7 @@ from support.runtime import Runtime
 ONLY_THE_TIMED_CALL = ("--hsa-trace", "--operations=hsa_queue_load_read_index_relaxed")
 _CALL_ROUNDS = 41
 _KERNEL_ROUNDS = 61
-# A round of batches fits in a ring, so a daemon that is kept waiting loses nothing.
+# A round of batches fits in the shared memory, so a daemon that is kept waiting loses nothing.
 _CALLS_PER_BATCH = 20_000
 _DISPATCHES_PER_BATCH = 256
 _WAKES_PER_BATCH = 50
@@ -58,7 +58,7 @@ def _calls_on(rig: Rig, runtime: Runtime) -> Iterator[Row | Skipped]:
 
     what, version = "Added by a traced HSA call", runtime.version
     added = traced.median - bare.median
-    target = Target("≤", 1.25, of_ratio=True)
+    target = Target("≤", 1.1, of_ratio=True)
     yield Row(what, added, "ns", target, Baseline("the floor", floor.ns), version, account)
     if no_lttng:
         yield Skipped(f"{what}, beside LTTng", no_lttng)

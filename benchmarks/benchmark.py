@@ -15,6 +15,7 @@ import application_cost
 import cluster_cost
 import daemon_cost
 import data_cost
+import memory_cost
 import reading_cost
 from rig import Rig
 from rows import Row, Skipped, markdown
@@ -30,6 +31,7 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Row | Skipped]]] = {
     "replay": data_cost.replay,
     "fetch": data_cost.fetch,
     "idle": daemon_cost.idle,
+    "memory": memory_cost.memory,
     "start": daemon_cost.start,
     "reading": reading_cost.reading,
     "cluster": cluster_cost.cluster,

@@ -11,20 +11,27 @@
 namespace rocprofd::capture {
 namespace {
 
-enum class Shown { kUnsigned, kSigned, kHexadecimal, kBoolean, kDim3 };
+enum class Shown { kUnsigned, kSigned, kHexadecimal, kBoolean, kTuple };
 
 struct Type {
   size_t size;
   Shown shown;
+  size_t member_size = 0;  // Of a tuple.
 };
 
-constexpr std::string_view kHandles[] = {"hipDeviceptr_t",
+constexpr std::string_view kHandles[] = {"hipArray_const_t",
+                                         "hipArray_t",
+                                         "hipDeviceptr_t",
                                          "hipEvent_t",
+                                         "hipExternalMemory_t",
                                          "hipFunction_t",
                                          "hipGraphExec_t",
                                          "hipGraph_t",
                                          "hipHostFn_t",
+                                         "hipLibrary_t",
+                                         "hipMemGenericAllocationHandle_t",
                                          "hipMemPool_t",
+                                         "hipMipmappedArray_t",
                                          "hipModule_t",
                                          "hipStreamCallback_t",
                                          "hipStream_t",
@@ -59,12 +66,17 @@ Type TypeNamed(std::string_view name) {
     return {8, Shown::kUnsigned};
   }
   if (name == "hsa_signal_value_t" || name == "int64_t") return {8, Shown::kSigned};
-  if (name == "hsa_fabric_handle_t") return {16, Shown::kHexadecimal};  // Its first half is shown.
+  // Only the first word of these is shown.
+  if (name == "hsa_fabric_handle_t") return {16, Shown::kHexadecimal};
+  if (name.starts_with("hipIpc")) return {64, Shown::kHexadecimal};
   if (name == "int" || name == "int32_t" || name == "hsa_file_t") return {4, Shown::kSigned};
-  if (name == "uint16_t") return {2, Shown::kUnsigned};
+  if (name == "uint16_t" || name == "unsigned short") return {2, Shown::kUnsigned};
   if (name == "unsigned char") return {1, Shown::kUnsigned};
   if (name == "bool") return {1, Shown::kBoolean};
-  if (name == "dim3") return {12, Shown::kDim3};
+  if (name == "dim3") return {12, Shown::kTuple, 4};
+  if (name == "hipMemLocation") return {8, Shown::kTuple, 4};
+  if (name == "hipExtent") return {24, Shown::kTuple, 8};
+  if (name == "hipPitchedPtr") return {32, Shown::kTuple, 8};
   return {4, Shown::kUnsigned};  // With every enumeration.
 }
 
@@ -87,10 +99,13 @@ Argument Decode(std::string_view name, std::string_view type_name, const char* b
     case Shown::kBoolean:
       argument.value = argument.raw != 0 ? "true" : "false";
       break;
-    case Shown::kDim3:
-      uint32_t xyz[3];
-      std::memcpy(xyz, bytes, sizeof xyz);
-      argument.value = fmt::format("({}, {}, {})", xyz[0], xyz[1], xyz[2]);
+    case Shown::kTuple:
+      for (size_t at = 0; at < type.size; at += type.member_size) {
+        uint64_t member = 0;
+        std::memcpy(&member, bytes + at, type.member_size);
+        argument.value += fmt::format("{}{}", at == 0 ? "(" : ", ", member);
+      }
+      argument.value += ')';
       break;
   }
   return argument;

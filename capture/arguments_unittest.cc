@@ -44,6 +44,12 @@ TEST(ArgumentsTest, ReadsADim3FromTwoWords) {
               testing::IsSupersetOf({"dim3 numBlocks=(4, 2, 3)", "dim3 dimBlocks=(64, 1, 1)"}));
 }
 
+TEST(ArgumentsTest, ReadsLargeStructsFromTheStackAndTheRestFromRegisters) {
+  EXPECT_THAT(Describe(abi::id::hipMemset3DAsync, {9, 0xa0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 0}),
+              ElementsAre("hipPitchedPtr pitchedDevPtr=(1, 2, 3, 4)", "int value=9",
+                          "hipExtent extent=(5, 6, 7)", "hipStream_t stream=0xa0"));
+}
+
 TEST(ArgumentsTest, DataOfTheWrongSizeGivesNothing) {
   EXPECT_THAT(Describe(abi::id::hipLaunchKernel, {1, 2}), testing::IsEmpty());
 }

@@ -20,9 +20,18 @@ constexpr abi::KindSet KindsHiddenBy(int gap) {
     case v1::GAP_UNTRACED_QUEUE:  // HIP makes most of its copies with kernels.
     case v1::GAP_UNKNOWN_RUNTIME:
       return kDispatches | kCopies;
+    case v1::GAP_UNSEEN_CALLS:
+      return abi::KindBit(ROCPROFD_KIND_HIP_CALL);
+    case v1::GAP_UNSEEN_MARKERS:
+      return abi::KindBit(ROCPROFD_KIND_MARKER);
     default:
       return 0;
   }
+}
+
+// Whether it hides only what the host did, so that all of the GPU's work is still known.
+constexpr bool HidesOnlyCalls(int gap) {
+  return gap == v1::GAP_UNSEEN_CALLS || gap == v1::GAP_UNSEEN_MARKERS;
 }
 
 }  // namespace rocprofd::capture

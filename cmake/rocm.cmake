@@ -77,10 +77,10 @@ function(rocprofd_hip_object name source)
   add_dependencies(${name} ${name}_hipcc)
 endfunction()
 
-# rocprofd_hip_program(NAME SOURCE)
+# rocprofd_hip_program(NAME SOURCE [LIBRARY...])
 function(rocprofd_hip_program name source)
   rocprofd_hip_object(${name}_object ${source})
-  rocprofd_link_per_runtime(${name} hip)
+  rocprofd_link_per_runtime(${name} hip ${ARGN})
 endfunction()
 
 # Compiles the OpenCL file SOURCE to tests/NAME.hsaco, for the first of ROCPROFD_GPU_ARCHS.

@@ -75,7 +75,7 @@ struct Options {
   std::string state_dir;
   std::string kubelet_log_dir = "/var/log";
   uint64_t retention_ns = 7 * kDay;  // From a session's end.
-  uint64_t ring_bytes = 8 * kMB;     // For each recording thread.
+  uint64_t ring_bytes = 16 * kMB;    // For each recording process.
   // It serves one client, and ends when its standard input does instead of by a signal.
   bool is_private = false;
   bool allow_bar_sampling = false;

@@ -67,12 +67,14 @@ def neighbour(product, public_build):
     ],
 )
 def test_an_honest_tenant_loses_nothing(product, neighbour, vice, verdict):
-    daemon = product.start_daemon("--ring-size=1MB", "--memory-quota=16MB")
+    # Completions wait for one round, so it takes more of them than the quota to reach that.
+    ring_size = "32MB" if vice == "completions" else "1MB"
+    daemon = product.start_daemon(f"--ring-size={ring_size}", "--memory-quota=16MB")
     product.ctl("ps")  # gRPC keeps a few descriptors from its first client on.
     idle = Footprint.of(daemon.pid)
     neighbour.misbehave(vice)
 
-    # It connects in the midst of it, and its calls fill its ring eight times.
+    # It connects in the midst of it, and its calls fill 1 MB eight times.
     program = product.interactive(
         DEFAULT.program("hsa_interactive"), env={"ROCPROFD_RING_WAIT_US": "10000000"}
     )

@@ -15,14 +15,14 @@ ENV = {"PYTHONPATH": paths.REPOSITORY / "tests"}
 
 def test_measures_and_accounts_for_its_records(processes: Processes) -> None:
     names = ["call", "dispatch", "graph", "wake", "throughput", "size", "fetch", "idle", "start"]
-    names += ["reading", "cluster"]
+    names += ["memory", "reading", "cluster"]
     output = processes.run([*BENCHMARK, "--json", f"--runtime={DEFAULT.version}", *names], ENV)
     rows = json.loads(output)["rows"]
     assert list(rows) == names and all(rows.values())
     # Six batches of each, which fit in a ring however slow the daemon is.
     assert rows["call"][0]["account"] == {"recorded": 6 * 20_000, "dropped": 0}
     for name in ("dispatch", "graph"):
-        assert rows[name][0]["account"] == {"recorded": 6 * 256, "dropped": 0}
+        assert rows[name][1]["account"] == {"recorded": 6 * 256, "dropped": 0}
     for row in (rows[name][0] for name in ("call", "dispatch", "wake")):
         assert row["ratio"] == pytest.approx(row["value"] / row["baseline"]["value"])
         assert row["result"] == ("met" if row["ratio"] <= row["target"]["limit"] else "missed")

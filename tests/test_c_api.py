@@ -110,8 +110,7 @@ def test_each_buffer_gets_its_kinds_and_is_flushed_alone(api, app):
     assert Kind.KERNEL_DISPATCH not in {record["kind"] for record in api.records(1)}
     api.call("buffer_flush", buffer=1)
     rest = [(record["kind"], record["name"]) for record in api.records(1)]
-    assert (Kind.KERNEL_SYMBOL, "spin_wait") in rest
-    assert [r for r in rest if r[0] != Kind.KERNEL_SYMBOL] == [(Kind.KERNEL_DISPATCH, "relu")]
+    assert rest == [(Kind.KERNEL_SYMBOL, "relu"), (Kind.KERNEL_DISPATCH, "relu")]
 
 
 def test_options_choose_who_and_what(api, app, product):

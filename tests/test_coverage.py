@@ -1,14 +1,14 @@
 """Calls, copies, allocations and markers."""
 
 import signal
-import sys
 from collections import Counter
 
 import pytest
 
 from support import paths
 from support.ground_truth import TOLERANCE_NS
-from support.runtime import ROCM7
+from support.marking import marking
+from support.runtime import DEFAULT, ROCM7
 
 
 def span(row):
@@ -47,6 +47,26 @@ def test_operations_narrow_the_calls(product, runtime):
         ("HSA_CORE_API", "hsa_executable_destroy"): 1,
     }
     assert capture.rows("kernel_trace") == []
+
+
+def test_excluded_operations_are_left_out_of_that_session_alone(product):
+    product.start_daemon()
+    whole = product.start("--hsa-trace")
+    less = product.start("--hsa-trace", "--exclude-operations=HSA_*_get_info,hsa_queue_create")
+    one = product.start("--hsa-trace", "--operations=hsa_queue_*e", "--exclude-operations=*_cas_*")
+    product.spawn(DEFAULT.program("hsa_habits"), "allocate").finish()
+    calls = functions(product.stop_and_fetch(whole))
+    left_out = {key for key in calls if key[1].endswith(("_get_info", "hsa_queue_create"))}
+    assert len(left_out) > 2
+    assert functions(product.stop_and_fetch(less)) == {k: calls[k] for k in calls.keys() - left_out}
+    assert ("HSA_CORE_API", "hsa_queue_create") in functions(product.stop_and_fetch(one))
+
+    for flags, problem in (
+        (["--hsa-trace", "--exclude-operations=hsa_nothing"], "'hsa_nothing' matches no"),
+        (["--hsa-trace", "--exclude-operations=hipMalloc"], "add --hsa-trace or --hip-trace"),
+        (["--hip-trace", "--exclude-operations=*"], "leave no function"),
+    ):
+        assert problem in product.error("session", "start", *flags, status=2)
 
 
 def test_arguments_reach_perfetto_only_when_asked_for(product, runtime, tmp_path):
@@ -167,12 +187,6 @@ def test_markers_and_hip_calls_of_a_privately_loaded_library(product, runtime, p
         assert contains(step, launch) and contains(step, kernel, TOLERANCE_NS)
     (left_open,) = capture.report()["unfinished"]
     assert left_open["name"] == "never closed"
-
-
-def marking(*lines):
-    """A Python program in which `c` has the preloaded ROCTx, and `hsa` is the runtime."""
-    prelude = "import ctypes, os; c = ctypes.CDLL(None); hsa = ctypes.CDLL('libhsa-runtime64.so.1')"
-    return sys.executable, "-uc", "\n".join((prelude, *lines))
 
 
 @pytest.mark.acceptance

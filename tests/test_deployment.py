@@ -1,12 +1,10 @@
 """The systemd units, the Helm chart and Slurm, each on an installed scratch machine."""
 
 import json
-import os
 import re
 import shlex
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
@@ -120,8 +118,7 @@ class TestSystemd:
 
 @pytest.fixture
 def helm():
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    program = cache / "rocprofd" / "helm" / "bin" / "helm"
+    program = paths.CACHE / "helm" / "bin" / "helm"
     if not program.exists():
         skip_outside_ci("scripts/setup has not installed helm")
 

@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import signal
 import socket
 from pathlib import Path
 
@@ -151,16 +152,25 @@ class TestLimits:
         assert product.fetch(session, status=3).kernel_calls() == {"relu": 9}
         assert_records_again(product, program)
 
-    def test_a_program_without_room_for_its_rings_runs_on_and_joins_later(self, product):
+    def test_a_program_short_of_address_space_keeps_most_of_it(self, product):
+        product.start_daemon("--ring-size=256MB")
         program = start_program(product)
-        limit = (status_kb(program.pid, "VmSize") + (512 << 10)) << 10
-        resource.prlimit(program.pid, resource.RLIMIT_AS, (limit, UNLIMITED))
-        product.start_daemon()
-        wait_until(lambda: product.agent_state(program.pid) == "PASSIVE", "the agent")
-        assert "ulimit -v" in product.error("session", "start", "--pid", str(program.pid))
+        wait_until(lambda: product.agent_state(program.pid) == "IDLE", "the agent")
+        before_kb = status_kb(program.pid, "VmSize")
+
+        def leave(megabytes):
+            limit = (before_kb << 10) + (megabytes << 20)
+            resource.prlimit(program.pid, resource.RLIMIT_AS, (limit, UNLIMITED))
+
+        leave(8)
+        session = product.start("--pid", str(program.pid))
         program.tell("dispatch relu 100")
-        resource.prlimit(program.pid, resource.RLIMIT_AS, (UNLIMITED, UNLIMITED))
+        assert "raise its `ulimit -v`" in product.error("session", "stop", session, status=3)
+        leave(400)
         assert_records_again(product, program)
+        maps = Path(f"/proc/{program.pid}/maps").read_text()
+        regions = re.findall(r"(\w+)-(\w+) .*rocprofd-rings", maps)
+        assert 16 << 20 < sum(int(end, 16) - int(start, 16) for start, end in regions) < 50 << 20
 
     def test_a_daemon_out_of_descriptors_serves_those_who_waited(self, product):
         daemon = product.start_daemon()
@@ -245,15 +255,21 @@ def test_a_gpu_disappears_and_comes_back(product, tmp_path, flags):
 
 
 def test_code_whose_bytes_never_arrive_makes_a_capture_incomplete(product, tmp_path):
-    """The agent keeps no copy of a large file, and reads it when a session asks."""
-    kernels = [code_objects.Kernel(name) for name in ("relu", "x" * 200_000)]
+    """The file is more than shared memory holds. Its deletion costs nothing, but a kill does."""
+    kernels = [code_objects.Kernel(name) for name in ("relu", "x" * 800_000)]
     file = code_objects.assemble(kernels, tmp_path / "large.hsaco")
     product.start_daemon()
     program = start_program(product, env={"ROCPROFD_TEST_KERNELS": file})
-    for status in (0, 3):
-        session = product.start("--pc-sampling")
-        program.tell("dispatch relu 1")
-        stopped = product.json("session", "stop", session, status=status)
-        (account,) = stopped["completeness"]["processes"]
-        assert account["gaps"] == ["GAP_CODE_MISSING"] * (status == 3)
-        file.unlink(missing_ok=True)
+    file.unlink()
+    session = product.start("--pc-sampling", "--kernel-trace")
+    program.tell("dispatch relu 1")
+    product.ctl("session", "stop", session)
+
+    session = product.start("--pc-sampling", "--kernel-trace")
+    product.daemon.freeze()
+    program.tell("dispatch relu 1")
+    program.send_signal(signal.SIGKILL)
+    program.wait()
+    product.daemon.send_signal(signal.SIGCONT)
+    (account,) = product.json("session", "stop", session, status=3)["completeness"]["processes"]
+    assert account["gaps"] == ["GAP_CODE_MISSING"]

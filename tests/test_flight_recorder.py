@@ -23,9 +23,9 @@ HANGS = ["spin_wait=forever"]
 PATIENT = {"ROCPROFD_RING_WAIT_US": "10000000"}
 
 # Runs each line of its input, with ROCTx at hand.
-MARKER = """
+MARKER = f"""
 import ctypes, os, sys
-roctx = ctypes.CDLL(None)
+roctx = ctypes.CDLL("{paths.QUIET_ROCTX}")
 ctypes.CDLL("libhsa-runtime64.so.1").hsa_init()
 def fill(count, first=0):
     for number in range(first, first + count):

@@ -233,7 +233,7 @@ def test_code_objects_are_recorded_when_loaded_and_unloaded(product, client, run
     created, destroyed = 1, 2
     program = product.interactive(runtime.program("hsa_interactive"))
     session = client.start()
-    program.tell("reload")
+    program.tell("dispatch relu 1", "reload", "dispatch relu 1")
     client.call("StopSession", id=session)
     records = [r for response in client.call("FetchRecords", id=session) for r in response.records]
     code = [record for record in records if record.kind == Kind.CODE_OBJECT]
@@ -243,5 +243,8 @@ def test_code_objects_are_recorded_when_loaded_and_unloaded(product, client, run
         (2, created),
     ]
     assert "kernels.hsaco" in code[2].name
-    relus = [record.kernel_symbol.code_object_id for record in records if record.name == "relu"]
-    assert relus == [1, 2]
+    symbols = [record for record in records if record.kind == Kind.KERNEL_SYMBOL]
+    assert [(each.name, each.kernel_symbol.code_object_id) for each in symbols] == [
+        ("relu", 1),
+        ("relu", 2),
+    ]

@@ -4,8 +4,6 @@ import ctypes
 import os
 import re
 import signal
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -221,41 +219,7 @@ def test_the_agent_is_inert_without_hsa(product):
     assert product.json("ps")["processes"] == []
 
 
-def test_the_agent_needs_only_glibc_2_35(processes):
-    headers = processes.run(["objdump", "-p", AGENT])
-    assert set(re.findall(r"NEEDED +(\S+)", headers)) == {"libc.so.6", "ld-linux-x86-64.so.2"}
-    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", headers)) <= 35
-
-
-def test_the_agent_exports_only_its_entry_points(processes):
-    symbols = processes.run(["nm", "-D", "--defined-only", "--demangle", "-j", AGENT]).splitlines()
-    others = {symbol for symbol in symbols if not symbol.startswith(("hip", "roctx"))}
-    assert others == {
-        "OnLoad", "OnUnload", "HSA_AMD_TOOL_PRIORITY", "rocprofiler_register_library_api_table"
-    }
-    assert not any("Register" in symbol and "Callback" in symbol for symbol in symbols)
-
-
-def test_hips_callback_slots_stay_free():
-    assert not re.search(rb"Register(Api|Activity|Tracer)Callback", AGENT.read_bytes())
-
-
-def test_each_private_library_reaches_its_own_copy_of_a_runtime(product, tmp_path):
-    """Two modules link different copies of ROCTx, as a wheel's HIP and the system's may be."""
-    script = ["import ctypes"]
-    for name in ("one", "two"):
-        library, module = tmp_path / f"lib{name}.so", tmp_path / f"uses_{name}.so"
-        for output, source, needs in (
-            (library, f'int puts(const char*); void roctxMarkA(char* t) {{ puts("{name}"); }}', []),
-            (module, 'void roctxMarkA(char*); void mark(void) { roctxMarkA("x"); }', [library]),
-        ):
-            command = ["cc", "-shared", "-fPIC", "-xc", "-", "-xnone", *needs, "-o", output]
-            subprocess.run(command, input=source, text=True, check=True)
-        script.append(f"ctypes.CDLL('{module}').mark()")
-    assert product.spawn(sys.executable, "-c", "\n".join(script)).finish() == "one\ntwo\n"
-
-
-def test_a_restart_leaves_only_the_rings_in_use_mapped(product, runtime):
+def test_a_restart_leaves_only_the_chunks_in_use_mapped(product, runtime):
     program = product.interactive(runtime.program("hsa_interactive"))
 
     def bytes_by_region():
@@ -265,15 +229,12 @@ def test_a_restart_leaves_only_the_rings_in_use_mapped(product, runtime):
             sizes[inode] += int(end, 16) - int(start, 16)
         return sizes
 
-    def old_regions_are_small():
-        *old, newest = sorted(bytes_by_region().values())
-        return max(old) < newest / 10
-
     for turn in range(3):
         product.start_daemon()
-        wait_until(lambda: len(bytes_by_region()) > turn, "the new rings")
+        wait_until(lambda: len(bytes_by_region()) > turn, "the new region")
         wait_until(lambda: product.agent_state(program.pid) == "IDLE", "the agent")
         product.start("--pid", str(program.pid))
         program.tell("dispatch matrix_multiply 7")
         product.kill_daemon()
-    wait_until(old_regions_are_small, "the old rings to be unmapped")
+    *old, newest = sorted(bytes_by_region().values())
+    assert len(old) == 2 and max(old) < newest / 50

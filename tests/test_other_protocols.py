@@ -12,7 +12,7 @@ from support.runtime import DEFAULT
 from support.scripted_agent import PROTOCOL, Socket, packet_socket, say_hello
 from support.waiting import TIMEOUT_SECONDS, wait_until
 
-RING_BYTES = 512 << 10
+CHUNKS, CHUNK_BYTES = 64, 8 << 10
 
 
 def be_turned_away(product, protocol=PROTOCOL - 1):
@@ -76,10 +76,10 @@ def test_a_program_runs_on_under_a_daemon_of_another_protocol(product, protocol)
     assert struct.unpack_from("<I", agent.receive(peer.HELLO)[0]) == (PROTOCOL,)
 
     memory = os.memfd_create("rings", os.MFD_ALLOW_SEALING)
-    os.ftruncate(memory, peer.RING_DATA_OFFSET + 8 * RING_BYTES)
+    os.ftruncate(memory, peer.CHUNKS_OFFSET + CHUNKS * CHUNK_BYTES)
     fcntl.fcntl(memory, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
     if protocol:
-        welcome = struct.pack("<IIII", protocol, peer.BOOTTIME, 8, RING_BYTES)
+        welcome = struct.pack("<IIII", protocol, peer.BOOTTIME, CHUNKS, CHUNK_BYTES)
         agent.send(peer.WELCOME, welcome, [memory])
         assert agent.receive(peer.CONFIGURED) == (b"", [])
     agent.socket.close()
@@ -88,4 +88,4 @@ def test_a_program_runs_on_under_a_daemon_of_another_protocol(product, protocol)
     program.finish()
     assert len(product.node.dispatches()) == 3
     with open(memory, "rb") as rings:
-        assert not any(rings.read(peer.RING_DATA_OFFSET))
+        assert not any(rings.read(peer.RINGS_OFFSET))

@@ -194,7 +194,9 @@ def test_code_travels_once_per_content_and_only_when_needed(lab, product):
     add_noise = ["--add-section", f".noise={product.directory / 'noise'}", kernel.path]
     subprocess.run(["llvm-objcopy-15", *add_noise], check=True)
     lab.start_daemon()
-    lab.run(kernel), lab.run(kernel)
+    for _ in range(2):
+        command = ROCM7.program("hsa_guest"), "from-memory", kernel.path, kernel.name, "keep"
+        product.spawn(*command, kernel_times=["5ms"]).expect("ready")
     tracing = product.start("--kernel-trace")
     earlier = product.start("--pc-sampling")
     captures = [lab.record(), product.stop_and_fetch(earlier)]

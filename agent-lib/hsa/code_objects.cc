@@ -1,10 +1,11 @@
 #include "agent-lib/hsa/code_objects.h"
 
+#include <algorithm>
+
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/register_counts.h"
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
-#include "agent-lib/transport/code_sender.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -33,9 +34,20 @@ hsa_status_t Collect(hsa_executable_t, Item item, void* items) {
   return HSA_STATUS_SUCCESS;
 }
 
+// The file is sure to be in memory only until such a function returns.
+template <uint16_t kId, typename... Rest>
+hsa_status_t Load(hsa_executable_t executable, Rest... rest) {
+  const hsa_status_t status =
+      reinterpret_cast<decltype(&Load<kId, Rest...>)>(g_next[kId])(executable, rest...);
+  if (status == HSA_STATUS_SUCCESS) Guarded([&] { g_runtime->code_objects.OnLoaded(executable); });
+  return status;
+}
+
 }  // namespace
 
 void CodeObjects::InstallHooks() {
+  HOOK(hsa_executable_load_agent_code_object, Load<abi::id::hsa_executable_load_agent_code_object>);
+  HOOK(hsa_executable_load_code_object, Load<abi::id::hsa_executable_load_code_object>);
   HOOK(hsa_executable_freeze, [](hsa_executable_t executable, const char* options) {
     const hsa_status_t status = NEXT(hsa_executable_freeze)(executable, options);
     if (status == HSA_STATUS_SUCCESS)
@@ -49,131 +61,195 @@ void CodeObjects::InstallHooks() {
   });
 }
 
-CodeObjects::CodeObjects(const Devices& devices, Catalog& catalog)
-    : devices_(devices), catalog_(catalog) {
+CodeObjects::CodeObjects(const Devices& devices, Catalog& catalog, CodeSender& code_sender)
+    : devices_(devices), catalog_(catalog), code_sender_(code_sender) {
   NEXT(hsa_system_get_major_extension_table)(HSA_EXTENSION_AMD_LOADER, 1, sizeof loader_, &loader_);
 }
 
-void CodeObjects::OnFrozen(hsa_executable_t executable) {
-  if (loader_.hsa_ven_amd_loader_executable_iterate_loaded_code_objects == nullptr) return;
-  std::vector<hsa_loaded_code_object_t> code_objects;
-  loader_.hsa_ven_amd_loader_executable_iterate_loaded_code_objects(executable, Collect,
-                                                                    &code_objects);
-  std::vector<hsa_executable_symbol_t> symbols;
-  NEXT(hsa_executable_iterate_symbols)(executable, Collect, &symbols);
-  std::erase_if(symbols, [](hsa_executable_symbol_t symbol) {
-    return SymbolInfo<hsa_symbol_kind_t>(symbol, HSA_EXECUTABLE_SYMBOL_INFO_TYPE) !=
-           HSA_SYMBOL_KIND_KERNEL;
-  });
-  for (const hsa_loaded_code_object_t code_object : code_objects)
-    Add(executable, code_object, symbols);
+std::vector<hsa_loaded_code_object_t> CodeObjects::CodeObjectsOf(
+    hsa_executable_t executable) const {
+  std::vector<hsa_loaded_code_object_t> all;
+  if (const auto iterate = loader_.hsa_ven_amd_loader_executable_iterate_loaded_code_objects) {
+    iterate(executable, Collect, &all);
+  }
+  return all;
 }
 
-void CodeObjects::Add(hsa_executable_t executable, hsa_loaded_code_object_t code_object,
-                      const std::vector<hsa_executable_symbol_t>& symbols) {
-  auto query = [&](hsa_ven_amd_loader_loaded_code_object_info_t attribute, void* value) {
-    loader_.hsa_ven_amd_loader_loaded_code_object_get_info(code_object, attribute, value);
-  };
-  Loaded loaded{
-      {CatalogHeader<rocprofd_code_object_t>(ROCPROFD_KIND_CODE_OBJECT, ROCPROFD_CREATED)}};
-  rocprofd_code_object_t& object = loaded.record;
-  hsa_agent_t agent{};
-  uint32_t uri_size = 0;
-  query(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_AGENT, &agent);
-  query(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_BASE, &object.load_base);
-  query(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE, &object.load_size);
-  query(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_DELTA, &object.load_delta);
-  query(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI_LENGTH, &uri_size);
-  std::string uri(uri_size, '\0');
-  query(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI, uri.data());
-  const Device& device = devices_.Of(agent);
-  object.code_object_id = ++g_last_code_object_id;
-  object.gpu_id = device.gpu_id;
+template <typename Value>
+Value CodeObjects::Info(hsa_loaded_code_object_t code_object,
+                        hsa_ven_amd_loader_loaded_code_object_info_t attribute) const {
+  Value value{};
+  loader_.hsa_ven_amd_loader_loaded_code_object_get_info(code_object, attribute, &value);
+  return value;
+}
 
-  // The loaded code is in VRAM, which the host may not be able to read. The loader keeps a copy.
-  const void* host_copy = nullptr;
-  loader_.hsa_ven_amd_loader_query_host_address(reinterpret_cast<void*>(object.load_base),
-                                                &host_copy);
+#define INFO(type, name) Info<type>(code_object, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_##name)
 
-  std::string records;
-  Catalog::Serialize(object.record, uri, records);
-  std::vector<Kernel> kernels;
-  for (const hsa_executable_symbol_t symbol : symbols) {
-    const auto address = SymbolInfo<uint64_t>(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT);
-    const uint64_t offset = address - object.load_base;
-    if (offset >= object.load_size) continue;
-    RegisterCounts registers;
-    if (host_copy != nullptr && offset + sizeof(KernelDescriptor) <= object.load_size) {
-      KernelDescriptor descriptor;
-      std::memcpy(&descriptor, static_cast<const char*>(host_copy) + offset, sizeof descriptor);
-      registers = CountRegisters(descriptor, device.architecture);
-    }
-    auto bytes = [&](hsa_executable_symbol_info_t segment) {
-      return SymbolInfo<uint32_t>(symbol, segment);
-    };
-    rocprofd_kernel_symbol_t kernel{
-        .record = object.record,
-        .kernel_id = ++g_last_kernel_id,
-        .code_object_id = object.code_object_id,
-        .kernel_object = address,
-        .kernarg_bytes = bytes(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE),
-        .lds_bytes = bytes(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE),
-        .scratch_bytes = bytes(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE),
-        .sgprs = registers.sgprs,
-        .vgprs = registers.vgprs,
-        .accum_vgprs = registers.accum_vgprs};
-    kernel.record.size = sizeof kernel;
-    kernel.record.kind = ROCPROFD_KIND_KERNEL_SYMBOL;
-    const std::string name = NameOf(symbol);
-    Catalog::Serialize(kernel.record, name, records);
-    loaded.kernel_objects.push_back(address);
-    kernels.push_back({kernel.kernel_id, CopyKernelNamed(name)});
-  }
-  loaded.catalog_handle = catalog_.Add(std::move(records));
+std::string CodeObjects::UriOf(hsa_loaded_code_object_t code_object) const {
+  std::string uri(INFO(uint32_t, URI_LENGTH), '\0');
+  loader_.hsa_ven_amd_loader_loaded_code_object_get_info(
+      code_object, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI, uri.data());
+  return uri;
+}
 
-  const void* file = nullptr;
-  uint64_t file_size = 0;
-  query(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE, &file);
-  query(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE, &file_size);
-  TheCodeSender().Add(object.code_object_id, CodeImage::Keep(uri, file, file_size));
+// The loaded code is in VRAM, which the host may not be able to read. The loader keeps a copy.
+std::string_view CodeObjects::HostCopyOf(const Loaded& loaded) const {
+  const void* copy = nullptr;
+  loader_.hsa_ven_amd_loader_query_host_address(reinterpret_cast<void*>(loaded.record.load_base),
+                                                &copy);
+  return {static_cast<const char*>(copy), copy != nullptr ? loaded.record.load_size : 0};
+}
 
+void CodeObjects::OnLoaded(hsa_executable_t executable) {
+  const std::vector<hsa_loaded_code_object_t> all = CodeObjectsOf(executable);
+  if (all.empty()) return;
+  const hsa_loaded_code_object_t code_object = all.back();
+  const auto* image = INFO(const char*, CODE_OBJECT_STORAGE_MEMORY_BASE);
+  const uint64_t size = image != nullptr ? INFO(uint64_t, CODE_OBJECT_STORAGE_MEMORY_SIZE) : 0;
+  Loaded loaded{executable, CodeOrigin::Note(UriOf(code_object), {image, size})};
   const std::lock_guard lock(mutex_);
-  for (size_t i = 0; i < kernels.size(); ++i) kernels_[loaded.kernel_objects[i]] = kernels[i];
-  by_executable_.emplace(executable.handle, std::move(loaded));
-  ++generation_;
+  loaded_.try_emplace({executable.handle, code_object.handle}, std::move(loaded));
+}
+
+void CodeObjects::OnFrozen(hsa_executable_t executable) {
+  for (const hsa_loaded_code_object_t code_object : CodeObjectsOf(executable)) {
+    const Device& device = devices_.Of(INFO(hsa_agent_t, AGENT));
+    rocprofd_code_object_t record{
+        CatalogHeader<rocprofd_code_object_t>(ROCPROFD_KIND_CODE_OBJECT, ROCPROFD_CREATED)};
+    record.code_object_id = ++g_last_code_object_id;
+    record.gpu_id = device.gpu_id;
+    record.load_base = INFO(uint64_t, LOAD_BASE);
+    record.load_size = INFO(uint64_t, LOAD_SIZE);
+    record.load_delta = INFO(int64_t, LOAD_DELTA);
+    std::string bytes;
+    Catalog::Serialize(record.record, UriOf(code_object), bytes);
+
+    const std::lock_guard lock(mutex_);
+    Loaded& loaded = loaded_[{executable.handle, code_object.handle}];
+    loaded.executable = executable;
+    loaded.record = record;
+    loaded.device = &device;
+    loaded.catalog_handle = catalog_.Add(std::move(bytes));
+    frozen_by_end_[record.load_base + record.load_size] = &loaded;
+    ++generation_;
+  }
 }
 
 void CodeObjects::OnDestroy(hsa_executable_t executable) {
   const std::lock_guard lock(mutex_);
-  while (const auto node = by_executable_.extract(executable.handle)) Forget(node.mapped());
+  auto entry = loaded_.lower_bound({executable.handle, 0});
+  for (; entry != loaded_.end() && entry->first.first == executable.handle;
+       entry = loaded_.erase(entry)) {
+    Forget(entry->second);
+  }
 }
 
 void CodeObjects::OnShutDown() {
   const std::lock_guard lock(mutex_);
-  for (const auto& [executable, loaded] : by_executable_) Forget(loaded);
-  by_executable_.clear();
+  for (const auto& [handles, loaded] : loaded_) Forget(loaded);
+  loaded_.clear();
 }
 
 void CodeObjects::Forget(const Loaded& loaded) {
-  for (const uint64_t kernel_object : loaded.kernel_objects) kernels_.erase(kernel_object);
+  if (loaded.catalog_handle == 0) return;
+  frozen_by_end_.erase(loaded.record.load_base + loaded.record.load_size);
   ++generation_;
-  TheCodeSender().Remove(loaded.record.code_object_id);
-  catalog_.Remove(loaded.catalog_handle, loaded.record);
+  code_sender_.BeforeUnload(loaded.record.code_object_id);
+  Guarded([&] { catalog_.Remove(loaded.catalog_handle, loaded.record); });
 }
 
 std::vector<rocprofd_code_object_t> CodeObjects::LoadedOn(uint32_t gpu_id) {
   const std::lock_guard lock(mutex_);
   std::vector<rocprofd_code_object_t> records;
-  for (const auto& [executable, loaded] : by_executable_) {
-    if (loaded.record.gpu_id == gpu_id) records.push_back(loaded.record);
+  for (const auto& [end, loaded] : frozen_by_end_) {
+    if (loaded->record.gpu_id == gpu_id) records.push_back(loaded->record);
   }
   return records;
 }
 
+void CodeObjects::SetCodeRequest(uint64_t request, std::span<const uint32_t> wanted) {
+  const std::lock_guard lock(mutex_);
+  const bool has_risen = request > std::exchange(code_request_, request);
+  if (has_risen) ++generation_;
+  for (const auto& [end, loaded] : frozen_by_end_) {
+    if (has_risen) loaded->code_was_sent = false;
+    if (std::ranges::count(wanted, loaded->record.code_object_id) != 0) SendCode(*loaded);
+  }
+}
+
 Kernel CodeObjects::KernelAt(uint64_t kernel_object) {
   const std::lock_guard lock(mutex_);
-  const auto found = kernels_.find(kernel_object);
-  return found == kernels_.end() ? Kernel() : found->second;
+  const auto found = frozen_by_end_.upper_bound(kernel_object);
+  Kernel kernel;
+  if (found == frozen_by_end_.end() || kernel_object < found->second->record.load_base)
+    return kernel;
+  Guarded([&] {
+    kernel = LookUp(*found->second, kernel_object);
+    SendCode(*found->second);
+  });
+  return kernel;
+}
+
+Kernel CodeObjects::LookUp(Loaded& loaded, uint64_t kernel_object) {
+  if (loaded.symbols.empty()) ListSymbols(loaded);
+  const auto symbol =
+      std::ranges::lower_bound(loaded.symbols, kernel_object, {}, &Symbol::kernel_object);
+  if (symbol == loaded.symbols.end() || symbol->kernel_object != kernel_object) return {};
+  if (symbol->kernel.id == 0) Describe(loaded, *symbol);
+  return symbol->kernel;
+}
+
+void CodeObjects::ListSymbols(Loaded& loaded) {
+  std::vector<hsa_executable_symbol_t> handles;
+  NEXT(hsa_executable_iterate_symbols)(loaded.executable, Collect, &handles);
+  std::vector<Symbol> symbols;
+  for (const hsa_executable_symbol_t handle : handles) {
+    const auto kind = SymbolInfo<hsa_symbol_kind_t>(handle, HSA_EXECUTABLE_SYMBOL_INFO_TYPE);
+    if (kind != HSA_SYMBOL_KIND_KERNEL) continue;
+    const auto address = SymbolInfo<uint64_t>(handle, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT);
+    if (address - loaded.record.load_base < loaded.record.load_size)
+      symbols.push_back({address, handle});
+  }
+  std::ranges::sort(symbols, {}, &Symbol::kernel_object);
+  loaded.symbols = std::move(symbols);
+}
+
+void CodeObjects::Describe(const Loaded& loaded, Symbol& symbol) {
+  const std::string_view host_copy = HostCopyOf(loaded);
+  const uint64_t offset = symbol.kernel_object - loaded.record.load_base;
+  RegisterCounts registers;
+  if (KernelDescriptor descriptor; offset + sizeof descriptor <= host_copy.size()) {
+    std::memcpy(&descriptor, &host_copy[offset], sizeof descriptor);
+    registers = CountRegisters(descriptor, loaded.device->architecture);
+  }
+  auto bytes = [&](hsa_executable_symbol_info_t segment) {
+    return SymbolInfo<uint32_t>(symbol.handle, segment);
+  };
+  rocprofd_kernel_symbol_t kernel{
+      .record = loaded.record.record,
+      .kernel_id = ++g_last_kernel_id,
+      .code_object_id = loaded.record.code_object_id,
+      .kernel_object = symbol.kernel_object,
+      .kernarg_bytes = bytes(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE),
+      .lds_bytes = bytes(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE),
+      .scratch_bytes = bytes(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE),
+      .sgprs = registers.sgprs,
+      .vgprs = registers.vgprs,
+      .accum_vgprs = registers.accum_vgprs};
+  kernel.record.size = sizeof kernel;
+  kernel.record.kind = ROCPROFD_KIND_KERNEL_SYMBOL;
+  const std::string name = NameOf(symbol.handle);
+  std::string record;
+  Catalog::Serialize(kernel.record, name, record);
+  catalog_.AddTo(loaded.catalog_handle, std::move(record));
+  symbol.kernel = {kernel.kernel_id, CopyKernelNamed(name)};
+}
+
+void CodeObjects::SendCode(Loaded& loaded) {
+  if (code_request_ == 0 || std::exchange(loaded.code_was_sent, true) || !loaded.origin) return;
+  const uint64_t first_address = loaded.record.load_base - loaded.record.load_delta;
+  code_sender_.Add(loaded.record.code_object_id,
+                   CodeFile::Open(*loaded.origin, HostCopyOf(loaded), first_address));
 }
 
 }  // namespace rocprofd::agent

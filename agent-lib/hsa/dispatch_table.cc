@@ -7,7 +7,11 @@
 namespace rocprofd::agent {
 namespace {
 
-template <uint16_t kId, typename Indices = WordsOf<kId>>
+template <uint16_t kId>
+constexpr Call kCall = CallOf(*abi::FindFunction(kId));
+
+template <uint16_t kId,
+          typename Indices = std::make_index_sequence<abi::FindFunction(kId)->words()>>
 struct Wrapper;
 
 template <uint16_t kId, size_t... kIndex>
@@ -25,12 +29,13 @@ struct Wrapper<kId, std::index_sequence<kIndex...>> {
     const uint64_t start = g_probes.Now();
     const Word result = Forward(arguments...);
     g_thread.hsa_call = 0;
-    RecordCall<kId>(g_probes.ModeOf(kId), id, start, result, arguments...);
+    RecordCall(kCall<kId>, g_probes.ModeOf(kId), id, start, result, arguments...);
     return result;
   }
 
   static Word Forward(WordAt<kIndex>... arguments) {
-    return reinterpret_cast<decltype(&Enter)>(g_hook_or_next[kId])(arguments...);
+    void* hook = g_process.hooks[kId];
+    return reinterpret_cast<decltype(&Enter)>(hook != nullptr ? hook : g_next[kId])(arguments...);
   }
 };
 
@@ -83,7 +88,7 @@ void ReadDispatchTables(const TableLayout& layout) {
   for (const abi::Function& function : abi::kFunctions) {
     void** slot = layout.SlotOf(function);
     if (slot != nullptr && IsOurs(*slot, function.id)) continue;
-    g_next[function.id] = g_hook_or_next[function.id] = slot != nullptr ? *slot : nullptr;
+    g_next[function.id] = slot != nullptr ? *slot : nullptr;
     if (EarlyWrapperOf(function.id)) g_below_later_tools[function.id == kStores[1]] = nullptr;
     if (function.id == abi::id::hsa_queue_load_write_index_scacquire) {
       g_load_device_write_index = NEXT(hsa_queue_load_write_index_scacquire);

@@ -13,12 +13,12 @@
 #include <hsa/hsa_ext_amd.h>
 
 #include "agent-lib/hsa/table_layout.h"
+#include "agent-lib/process_state.h"
 
 namespace rocprofd::agent {
 
 // By function id. They change only inside hsa_init, and when the first queue is made.
 constinit inline void* g_next[abi::kMaxFunctionIds] = {};
-constinit inline void* g_hook_or_next[abi::kMaxFunctionIds] = {};
 
 // A later tool adopts any queue that it is asked about, even one that it has yet to finish making.
 // So the agent's own looks at a write index go to this, which was in the table before such tools.
@@ -32,7 +32,7 @@ constinit inline decltype(&hsa_queue_load_write_index_scacquire) g_load_device_w
 
 #define HOOK(name, hook) HOOK_AS(decltype(&::name), name, hook)
 #define HOOK_AS(type, name, hook) \
-  (g_hook_or_next[abi::id::name] = reinterpret_cast<void*>(static_cast<type>(hook)))
+  (g_process.hooks[abi::id::name] = reinterpret_cast<void*>(static_cast<type>(hook)))
 
 // In this order, with the hooks set between the two.
 void ReadDispatchTables(const TableLayout& layout);

@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
-
 #include "agent-lib/hsa/allocations.h"
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/log.h"
@@ -38,17 +36,18 @@ hsa_status_t ShutDownRuntime() {
 
 }  // namespace
 
-Runtime::Runtime(const TableLayout& tables, std::string library_path, Catalog& catalog)
+Runtime::Runtime(const TableLayout& tables, std::string library_path, Catalog& catalog,
+                 CodeSender& code_sender)
     : layout(tables),
       library(std::move(library_path)),
-      code_objects(devices, catalog),
+      code_objects(devices, catalog, code_sender),
       queues(layout, {devices, code_objects, signals}, catalog),
       copies(devices, signals, AnEarlierToolWrapsCopies(library)) {}
 
 void Runtime::Attach(const TableLayout& layout, std::string library, Catalog& catalog,
-                     void (*before_last_shut_down)()) {
+                     CodeSender& code_sender, void (*before_last_shut_down)()) {
   ReadDispatchTables(layout);
-  delete std::exchange(g_runtime, new Runtime(layout, std::move(library), catalog));
+  delete std::exchange(g_runtime, new Runtime(layout, std::move(library), catalog, code_sender));
   g_references = 1;
   g_before_last_shut_down = before_last_shut_down;
   HOOK(hsa_init, Init);
@@ -59,11 +58,6 @@ void Runtime::Attach(const TableLayout& layout, std::string library, Catalog& ca
   Copies::InstallHooks();
   InstallAllocationHooks();
   InstallWrappers(layout);
-}
-
-void Runtime::AbandonInForkedChild() {
-  std::ranges::copy(g_next, g_hook_or_next);
-  g_runtime = nullptr;
 }
 
 bool Runtime::Harvest(bool last_look) {

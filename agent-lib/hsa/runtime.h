@@ -18,12 +18,10 @@ namespace rocprofd::agent {
 struct Runtime {
   // Reads the tables, makes a Runtime, sets g_runtime, and installs the hooks and wrappers.
   static void Attach(const TableLayout& layout, std::string library, Catalog& catalog,
-                     void (*before_last_shut_down)());
+                     CodeSender& code_sender, void (*before_last_shut_down)());
 
-  // The hooks lead to rings that the child does not have, and to locks that may be held for ever.
-  static void AbandonInForkedChild();
-
-  Runtime(const TableLayout& tables, std::string library_path, Catalog& catalog);
+  Runtime(const TableLayout& tables, std::string library_path, Catalog& catalog,
+          CodeSender& code_sender);
 
   // Writes the Completions of work that has ended, and reports work that cannot be seen. True if
   // any work was being watched. A `last_look` precedes an answer to the daemon, or the process's
@@ -44,9 +42,5 @@ struct Runtime {
   Copies copies;
   ThreadTraces thread_traces;
 };
-
-// For the hooks. It outlives hsa_shut_down until the next hsa_init, since the runtime's own thread
-// may still be on its way into one of our handlers.
-constinit inline Runtime* g_runtime = nullptr;
 
 }  // namespace rocprofd::agent

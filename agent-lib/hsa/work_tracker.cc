@@ -6,7 +6,7 @@
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/log.h"
 #include "agent-lib/prefetch.h"
-#include "agent-lib/probes.h"
+#include "agent-lib/process_state.h"
 #include "agent-lib/thread_state.h"
 
 namespace rocprofd::agent {
@@ -156,8 +156,17 @@ void WorkTracker::ForgetQueue() {
 
 void WorkTracker::Close() {
   const std::lock_guard lock(mutex_);
-  ForEachUnreported([](Block& block, uint32_t i) {
-    block.tickets[i].Close(ROCPROFD_WORK_COMPLETION_NOT_SEEN);
+  // The read index may never have passed work that a later packet is known to have waited for.
+  uint64_t waited_for = 0;
+  ForEachUnreported([&](Block& block, uint32_t i) {
+    Ticket& ticket = block.tickets[i];
+    if (ticket.waits_for_earlier() && ticket.Settle(/*consumed=*/false))
+      waited_for = block.first + i;
+    return true;
+  });
+  ForEachUnreported([&](Block& block, uint32_t i) {
+    block.tickets[i].Close(block.first + i < waited_for ? ROCPROFD_WORK_UNTIMED
+                                                        : ROCPROFD_WORK_COMPLETION_NOT_SEEN);
     return true;
   });
   HarvestLocked();

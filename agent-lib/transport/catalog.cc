@@ -20,9 +20,13 @@ void Catalog::Serialize(const rocprofd_record_t& record, std::string_view data,
 
 uint64_t Catalog::Add(std::string records) {
   const uint64_t handle = ++last_handle_;
+  AddTo(handle, std::move(records));
+  return handle;
+}
+
+void Catalog::AddTo(uint64_t handle, std::string records) {
   records.shrink_to_fit();
   Post(handle, /*removes=*/false, std::move(records));
-  return handle;
 }
 
 void Catalog::CountQueue(bool traced, int change) {
@@ -41,9 +45,9 @@ void Catalog::PublishQueueCounts() {
 void Catalog::StartSending(SharedRegion& region) {
   const std::lock_guard lock(mutex_);
   if (ring_) return;
-  SendLocked();
   EnqueueEverything();
-  ring_ = region.Open(abi::kCatalogRing);
+  ring_ = region.OpenRing(abi::kCatalogRing);
+  SendLocked();
 }
 
 void Catalog::StopSending() {
@@ -53,35 +57,38 @@ void Catalog::StopSending() {
 }
 
 bool Catalog::Send() {
+  if (!has_backlog_) return true;
   const std::lock_guard lock(mutex_);
   return SendLocked();
 }
 
 void Catalog::Post(uint64_t handle, bool removes, std::string records) {
-  changes_.Push(
-      new Change{handle, removes, std::make_shared<const std::string>(std::move(records))});
-  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) SendLocked();
+  const auto shared = std::make_shared<const std::string>(std::move(records));
+  const std::lock_guard lock(mutex_);
+  if (removes) {
+    live_.erase(handle);
+  } else {
+    live_.emplace(handle, shared);
+  }
+  if (!ring_) return;
+  Enqueue(shared);
+  SendLocked();
 }
 
 bool Catalog::SendLocked() {
-  for (Change* next = changes_.TakeOldestFirst(); next != nullptr;) {
-    const std::unique_ptr<Change> change(std::exchange(next, next->next));
-    if (change->removes) {
-      live_.erase(change->handle);
-    } else {
-      live_.emplace(change->handle, change->records);
-    }
-    if (ring_) Enqueue(change->records);
-  }
   for (; !outbox_.empty(); outbox_.pop_front(), sent_of_first_ = 0) {
     const std::string& records = *outbox_.front();
     while (sent_of_first_ < records.size()) {
       const auto& record = *reinterpret_cast<const rocprofd_record_t*>(&records[sent_of_first_]);
-      if (!ring_.TryWrite(record, rocprofd_record_data(&record))) return false;
+      if (!ring_.TryWrite(record, rocprofd_record_data(&record))) {
+        has_backlog_ = true;
+        return false;
+      }
       sent_of_first_ += abi::TotalSize(record);
     }
   }
   bytes_since_outbox_was_empty_ = 0;
+  has_backlog_ = false;
   return true;
 }
 

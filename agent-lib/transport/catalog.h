@@ -9,7 +9,6 @@
 #include <string>
 #include <string_view>
 
-#include "agent-lib/atomic_stack.h"
 #include "agent-lib/thread_state.h"
 
 namespace rocprofd::agent {
@@ -22,11 +21,13 @@ rocprofd_record_t CatalogHeader(uint16_t kind, rocprofd_lifetime_t operation) {
   return header;
 }
 
-// Remembers the records of live queues, code objects and kernels, and sends them all whenever
-// recording begins: a session at hour 30, or after a daemon restart, has every name.
+// Remembers the records of live queues and code objects, and of the kernels that have been looked
+// up, and sends them all whenever recording begins: a session at hour 30, or after a daemon
+// restart, has every name. The Agent owns it, and any thread may call it.
 //
-// An application's thread never waits here. It posts its change, and sends it too unless another
-// thread is at work; so a name is normally in shared memory before its kernel can run.
+// A change is sent by the thread that makes it, so a name is in shared memory before the record
+// that needs it. Nobody waits for the daemon: what has no room is left to the agent's thread, which
+// otherwise stays away from the lock.
 class Catalog {
  public:
   // Appends a record with its data to `records`.
@@ -35,6 +36,8 @@ class Catalog {
 
   // Remembers `records` until Remove() is called with the handle that this returns.
   uint64_t Add(std::string records);
+  // The same for records that end with others.
+  void AddTo(uint64_t handle, std::string records);
   // Sends `record`, the one that told of the creation, again as ROCPROFD_DESTROYED.
   template <typename Record>
   void Remove(uint64_t handle, Record record) {
@@ -58,12 +61,6 @@ class Catalog {
 
  private:
   using Records = std::shared_ptr<const std::string>;
-  struct Change {
-    uint64_t handle;
-    bool removes;
-    Records records;
-    Change* next = nullptr;
-  };
 
   void Post(uint64_t handle, bool removes, std::string records);
   bool SendLocked();
@@ -73,10 +70,10 @@ class Catalog {
   std::atomic<uint64_t> last_handle_ = 0;
   std::atomic<uint32_t> queues_ = 0;
   std::atomic<uint32_t> untraced_queues_ = 0;
-  AtomicStack<Change> changes_;
+  std::atomic<bool> has_backlog_ = false;
 
   std::mutex mutex_;
-  std::map<uint64_t, Records> live_;
+  std::multimap<uint64_t, Records> live_;
   Ring ring_;  // Empty unless sending.
   std::deque<Records> outbox_;
   size_t sent_of_first_ = 0;

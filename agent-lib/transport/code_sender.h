@@ -1,48 +1,42 @@
+// Sends the bytes of code objects through the ring that is for them. What does not fit waits, even
+// if the code is unloaded meanwhile. The Agent owns it, and any thread may call it.
 #pragma once
 
+#include <atomic>
 #include <deque>
-#include <map>
 #include <memory>
 #include <mutex>
-#include <utility>
 
-#include "agent-lib/hsa/code_image.h"
+#include "agent-lib/hsa/code_file.h"
 #include "agent-lib/transport/shared_region.h"
 
 namespace rocprofd::agent {
 
-// Sends the bytes of code objects while a session asks for them. It has a ring to itself, and what
-// does not fit waits, even if the code is unloaded meanwhile.
 class CodeSender {
  public:
-  // For the application's threads.
-  void Add(uint32_t code_object_id, std::shared_ptr<const CodeImage> image);
-  void Remove(uint32_t code_object_id);
+  // Sends at once what fits, so that the capture has it even if the process dies soon.
+  void Add(uint32_t code_object_id, std::unique_ptr<CodeFile> file);
+  void BeforeUnload(uint32_t code_object_id);
 
-  // As Probes::code_request. Each rise sends all loaded code again, and 0 stops.
-  void SetRequest(uint64_t request);
+  // The rest is for the agent's thread.
+  void StartSending(SharedRegion& region);
+  void StopSending();
   // False while some has to wait.
   bool Send();
-  // Sends, waiting for room for a limited time.
-  void Flush(int max_wait_ms);
 
  private:
-  using Entry = std::pair<uint32_t, std::shared_ptr<const CodeImage>>;
+  struct Entry {
+    uint32_t code_object_id;
+    std::unique_ptr<CodeFile> file;
+    uint64_t sent = 0;
+  };
 
-  bool SendLocked(uint64_t max_bytes);
+  bool SendLocked();
 
+  std::atomic<bool> has_backlog_ = false;
   std::mutex mutex_;
-  std::map<uint32_t, std::shared_ptr<const CodeImage>> loaded_;
-  uint64_t request_ = 0;
-  SharedRegion* region_ = nullptr;
-  Ring ring_;
+  Ring ring_;  // Empty unless sending.
   std::deque<Entry> outbox_;
-  uint64_t sent_of_first_ = 0;
 };
-
-// Never destroyed, since code is unloaded during exit().
-CodeSender& TheCodeSender();
-// For the child of a fork, which gets a new one. Async-signal-safe.
-void AbandonCodeSender();
 
 }  // namespace rocprofd::agent

@@ -27,9 +27,12 @@ bool DaemonSocket::Connect(const std::string& path) {
   }
   struct stat about;
   if (fd < 0 || fstat(fd, &about) != 0 || !S_ISSOCK(about.st_mode)) return false;
-  device_ = about.st_dev;
-  inode_ = about.st_ino;
-  fd_ = fd;
+  {
+    const std::lock_guard lock(mutex_);
+    device_ = about.st_dev;
+    inode_ = about.st_ino;
+    fd_ = fd;
+  }
   // Waiting in line gets us into a queue that somebody else keeps full. Nothing else here blocks.
   const timeval patience{.tv_sec = 1};
   setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
@@ -39,11 +42,22 @@ bool DaemonSocket::Connect(const std::string& path) {
 }
 
 void DaemonSocket::Close() {
+  const std::lock_guard lock(mutex_);
+  CloseInForkedChild();
+}
+
+void DaemonSocket::ShutDown() {
+  const std::lock_guard lock(mutex_);
+  if (IsStillOurs()) shutdown(fd_, SHUT_RDWR);
+}
+
+void DaemonSocket::CloseInForkedChild() {
   if (IsStillOurs()) close(fd_);
   fd_ = -1;
 }
 
 bool DaemonSocket::SendBytes(const void* bytes, size_t size) {
+  const std::lock_guard lock(mutex_);
   return IsStillOurs() &&
          send(fd_, bytes, size, MSG_NOSIGNAL | MSG_DONTWAIT) == static_cast<ssize_t>(size);
 }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <mutex>
 #include <span>
 #include <string>
 
@@ -19,8 +20,12 @@ class DaemonSocket {
   enum class Event { kTimeout, kMessage, kClosed };
 
   bool Connect(const std::string& path);
-  // Async-signal-safe, for the child of a fork.
   void Close();
+  // Async-signal-safe.
+  void CloseInForkedChild();
+  // Ends the connection, and with it a Receive(). Only this and Send() may be called beside the
+  // thread that does the rest.
+  void ShutDown();
 
   template <typename Message>
   bool Send(const Message& message) {
@@ -35,6 +40,7 @@ class DaemonSocket {
   bool SendBytes(const void* bytes, size_t size);
   bool IsStillOurs() const;
 
+  std::mutex mutex_;  // Keeps the descriptor from changing under another thread.
   std::atomic<int> fd_ = -1;
   dev_t device_ = 0;
   ino_t inode_ = 0;

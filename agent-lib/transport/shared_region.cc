@@ -2,18 +2,44 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cstring>
 #include <new>
+
+#include "agent-lib/process_state.h"
 
 namespace rocprofd::agent {
 namespace {
 
-size_t RegionBytes(const abi::Welcome& welcome) {
-  return abi::kRingDataOffset + size_t{welcome.ring_count} * welcome.ring_bytes;
+constexpr size_t kAllRingsBytes = abi::kChunksOffset - abi::kRingsOffset;
+// Fewer would leave the threads that borrow writers too few of those.
+constexpr uint32_t kFewestChunks = 32;
+
+char* MapShared(int memfd, size_t offset, size_t size) {
+  void* base = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, offset);
+  if (base == MAP_FAILED) return nullptr;
+  madvise(base, size, MADV_DONTDUMP);
+  madvise(base, size, MADV_DONTFORK);
+  return static_cast<char*>(base);
+}
+
+// An eighth of what `ulimit -v` leaves, since the rest is the application's.
+size_t SpareAddressSpace() {
+  rlimit limit;
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return SIZE_MAX;
+  char text[32] = {};
+  size_t pages = 0;
+  if (const int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC); statm >= 0) {
+    if (read(statm, text, sizeof text) > 0) std::from_chars(text, std::end(text), pages);
+    close(statm);
+  }
+  return (limit.rlim_cur - std::min(limit.rlim_cur, pages * kPageBytes)) / 8;
 }
 
 }  // namespace
@@ -25,107 +51,65 @@ bool IsSafeToMap(int memfd, size_t size) {
          static_cast<size_t>(about.st_size) >= size;
 }
 
+// Whatever the daemon wrote as its tail, we stay inside the ring.
+uint64_t Ring::room() const {
+  const uint64_t unread = head_ - header_->tail.load(std::memory_order_acquire);
+  return abi::kRingBytes - std::min<uint64_t>(unread, abi::kRingBytes);
+}
+
 bool Ring::TryWrite(const rocprofd_record_t& record, const void* data) {
-  const uint64_t size = mask_ + 1;
-  // Whatever the daemon wrote as its tail, we stay inside the ring.
-  const uint64_t room = size - std::min(head_ - tail(), size);
   const size_t total = abi::TotalSize(record);
-  if (total > room) return false;
-  const uint64_t end_of_room = head_ + room;
+  if (total > room()) return false;
   CopyIn(head_, &record, record.size);
   if (record.data_size != 0) CopyIn(head_ + record.size, data, record.data_size);
-  Commit(total);
-  limit_ = std::min(end_of_room, (head_ | mask_) + 1);
+  header_->head.store(head_ += total, std::memory_order_release);
   return true;
 }
 
 void Ring::CopyIn(uint64_t position, const void* bytes, size_t size) {
-  const size_t before_wrap = std::min(size, mask_ + 1 - (position & mask_));
-  std::memcpy(data_ + (position & mask_), bytes, before_wrap);
+  const size_t offset = position % abi::kRingBytes;
+  const size_t before_wrap = std::min(size, abi::kRingBytes - offset);
+  std::memcpy(data_ + offset, bytes, before_wrap);
   std::memcpy(data_, static_cast<const char*>(bytes) + before_wrap, size - before_wrap);
 }
 
 SharedRegion* SharedRegion::Map(int memfd, const abi::Welcome& welcome) {
-  if (welcome.ring_count < 2 || welcome.ring_count > abi::kMaxRings ||
-      welcome.ring_bytes < abi::kMinRingBytes || !std::has_single_bit(welcome.ring_bytes)) {
+  if (welcome.chunk_count < abi::kMinChunks || welcome.chunk_count > abi::kMaxChunks ||
+      welcome.chunk_bytes < abi::kMinChunkBytes || welcome.chunk_bytes > abi::kMaxChunkBytes ||
+      !std::has_single_bit(welcome.chunk_bytes) || !IsSafeToMap(memfd, abi::kRingsOffset)) {
     return nullptr;
   }
-  const size_t size = RegionBytes(welcome);
-  if (!IsSafeToMap(memfd, size)) return nullptr;
-  // Rings become accessible when they are claimed, or mlockall() would fill them all.
-  void* base = mmap(nullptr, size, PROT_NONE, MAP_SHARED | MAP_NORESERVE, memfd, 0);
-  if (base == MAP_FAILED) return nullptr;
-  madvise(base, size, MADV_DONTDUMP);
-  madvise(base, size, MADV_DONTFORK);
-  SharedRegion* region = nullptr;
-  if (mprotect(base, abi::kRingDataOffset + welcome.ring_bytes, PROT_READ | PROT_WRITE) == 0) {
-    region = new (std::nothrow) SharedRegion(static_cast<char*>(base), welcome);
-  }
-  if (region == nullptr) {
-    munmap(base, size);
-    return nullptr;
-  }
-  region->header().rings_used = abi::kCatalogRing + 1;
+  char* header = MapShared(memfd, 0, abi::kRingsOffset);
+  if (header == nullptr) return nullptr;
+  auto* region =
+      new (std::nothrow) SharedRegion(*reinterpret_cast<abi::SharedHeader*>(header), welcome);
+  if (region == nullptr) munmap(header, abi::kRingsOffset);
   return region;
 }
 
-bool SharedRegion::WouldFit(const abi::Welcome& welcome) {
-  const size_t size = RegionBytes(welcome);
-  void* base = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return base != MAP_FAILED && munmap(base, size) == 0;
-}
-
-std::optional<uint32_t> SharedRegion::Claim() {
-  for (uint32_t index = abi::kCatalogRing + 1; index < ring_count_; ++index) {
-    if (taken_[index].load(std::memory_order_relaxed) || taken_[index].exchange(true)) continue;
-    if (mprotect(DataOf(index), ring_bytes_, PROT_READ | PROT_WRITE) != 0) {
-      Release(index);
-      break;
-    }
-    accessible_[index] = true;
-    uint32_t used = header().rings_used;
-    while (used <= index && !header().rings_used.compare_exchange_weak(used, index + 1)) {
-    }
-    return index;
+bool SharedRegion::MapData(int memfd) {
+  if (data_ != nullptr) return true;
+  const size_t spare = SpareAddressSpace();
+  for (uint32_t count = welcome_.chunk_count; count >= kFewestChunks; count /= 2) {
+    data_bytes_ = kAllRingsBytes + size_t{count} * welcome_.chunk_bytes;
+    if (data_bytes_ > spare || !IsSafeToMap(memfd, abi::kRingsOffset + data_bytes_)) continue;
+    data_ = MapShared(memfd, abi::kRingsOffset, data_bytes_);
+    if (data_ == nullptr) continue;
+    chunks_.Open(data_ + kAllRingsBytes, count, welcome_.chunk_bytes);
+    return true;
   }
-  return std::nullopt;
+  return false;
 }
 
-Ring SharedRegion::Open(uint32_t index) {
-  return {&header().rings[index], DataOf(index), ring_bytes_};
-}
-
-void SharedRegion::OnRecordingBegins() {
-  for (uint32_t index = 0; index < ring_count_; ++index) {
-    const uint64_t head = accessible_[index] ? header().rings[index].head.load() : 0;
-    first_laps_[index] = {head, head};
-  }
-}
-
-// A ring gets as much ahead as it has used, so a thread that records little costs little.
-void SharedRegion::FaultInPagesAhead() {
-  constexpr uint64_t kPageBytes = 4096, kMaxLeadBytes = 1 << 20;
-  for (uint32_t index = abi::kCatalogRing + 1; index < ring_count_; ++index) {
-    if (!accessible_[index]) continue;
-    Lap& lap = first_laps_[index];
-    const uint64_t head = header().rings[index].head.load(std::memory_order_relaxed);
-    const uint64_t end =
-        std::min(head + std::min(head - lap.start, kMaxLeadBytes), lap.start + ring_bytes_);
-    // Reading a page of shared memory maps it for writing too.
-    for (lap.faulted_in = std::max(lap.faulted_in, head); lap.faulted_in < end;
-         lap.faulted_in += kPageBytes) {
-      const volatile char* data = DataOf(index);
-      static_cast<void>(data[lap.faulted_in & (ring_bytes_ - 1)]);
-    }
-  }
+Ring SharedRegion::OpenRing(uint32_t index) {
+  return {header_.rings[index], data_ + size_t{index} * abi::kRingBytes};
 }
 
 void SharedRegion::Retire() {
-  madvise(DataOf(0), size_t{ring_count_} * ring_bytes_, MADV_REMOVE);
-  for (uint32_t index = abi::kCatalogRing + 1; index < ring_count_; ++index) {
-    // Taken for good, since a thread that read g_region long ago may still come to claim it.
-    if (!taken_[index].exchange(true)) munmap(DataOf(index), ring_bytes_);
-  }
+  if (data_ == nullptr) return;
+  madvise(data_, data_bytes_, MADV_REMOVE);
+  munmap(data_, kAllRingsBytes);
+  chunks_.Retire();
 }
 
 }  // namespace rocprofd::agent

@@ -6,11 +6,18 @@
 //   chains COUNT       times batches of kernels that the GPU runs back to back
 //   wakes COUNT        times batches of launching a kernel and waiting for it
 //   loop COUNT         dispatches as fast as the queue allows
+//   load COUNT         loads its code object so many times more
+//   threads COUNT      starts threads that each make 50,000 calls at a slow pace, and then sleep
 //   pace RATE          sets the calls per second of `stream`
 //   stream COUNT       makes calls at that pace, and answers with the rate that it reached
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
+#include <deque>
+#include <latch>
+#include <memory>
 #include <thread>
 
 #include "benchmarks/programs/batches.h"
@@ -28,6 +35,8 @@ class Application {
                   {"chains", [&](uint64_t n) { return Batches([&] { return RunChain(n); }); }},
                   {"wakes", [&](uint64_t n) { return Batches([&] { return LaunchAndWait(n); }); }},
                   {"loop", std::bind_front(&Application::Loop, this)},
+                  {"load", std::bind_front(&Application::Load, this)},
+                  {"threads", std::bind_front(&Application::StartThreads, this)},
                   {"pace", std::bind_front(&Application::Pace, this)},
                   {"stream", std::bind_front(&Application::Stream, this)}});
   }
@@ -58,7 +67,8 @@ class Application {
 
   // All are queued before the first may start, so the time is the device's and not the host's.
   double RunChain(uint64_t count) const {
-    test::Require(count > 0 && count + 1 < test::Queue::kDefaultSize, "the batch fits in the queue");
+    test::Require(count > 0 && count + 1 < test::Queue::kDefaultSize,
+                  "the batch fits in the queue");
     gate_.Store(1);
     done_.Store(1);
     queue_.Barrier({}, gate_);
@@ -92,6 +102,28 @@ class Application {
     return {};
   }
 
+  Figures Load(uint64_t count) {
+    for (uint64_t i = 0; i < count; ++i) more_code_.emplace_back(runtime_, runtime_.gpu());
+    return {};
+  }
+
+  Figures StartThreads(uint64_t count) const {
+    constexpr int kBursts = 250, kCallsPerBurst = 200;
+    const auto finished = std::make_shared<std::latch>(count);
+    for (uint64_t i = 0; i < count; ++i) {
+      std::thread([finished, queue = queue_.get()] {
+        for (int burst = 0; burst < kBursts; ++burst) {
+          for (int call = 0; call < kCallsPerBurst; ++call) Call(queue);
+          std::this_thread::sleep_for(std::chrono::milliseconds(10));
+        }
+        finished->count_down();
+        for (;;) pause();
+      }).detach();
+    }
+    finished->wait();
+    return {static_cast<double>(count * kBursts * kCallsPerBurst)};
+  }
+
   Figures Pace(uint64_t rate) {
     calls_per_burst_ = std::max<uint64_t>(1, rate / kBurstsPerSecond);
     return {};
@@ -114,6 +146,7 @@ class Application {
   test::Runtime runtime_;
   const test::Executable executable_{runtime_, runtime_.gpu()};
   const test::Launch kernel_ = executable_.Kernel("vector_add");
+  std::deque<test::Executable> more_code_;
   const test::Signal gate_, done_;
   const test::Queue queue_{runtime_.gpu()};
   uint64_t calls_per_burst_ = 1;

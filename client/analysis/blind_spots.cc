@@ -9,8 +9,9 @@ namespace rocprofd::analysis {
 namespace {
 
 bool HidesWork(int gap) {
-  return capture::KindsHiddenBy(gap) != 0 || gap == v1::GAP_NO_AGENT ||
-         gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_DISCONNECTED ||
+  if (capture::HidesOnlyCalls(gap)) return false;
+  return capture::KindsHiddenBy(gap) != 0 || gap == v1::GAP_NO_ADDRESS_SPACE ||
+         gap == v1::GAP_NO_AGENT || gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_DISCONNECTED ||
          gap == v1::GAP_CORRUPT_DATA || gap == v1::GAP_LOST_IN_RESTART;
 }
 

@@ -29,6 +29,9 @@ std::string_view Describe(int gap) {
       {v1::GAP_TOO_MANY_RANGES, "too many open ranges"},
       {v1::GAP_TOO_MUCH_IN_FLIGHT, "too much in flight"},
       {v1::GAP_LOST_IN_RESTART, "lost in a restart"},
+      {v1::GAP_UNSEEN_CALLS, "HIP calls"},
+      {v1::GAP_UNSEEN_MARKERS, "markers"},
+      {v1::GAP_NO_ADDRESS_SPACE, "no address space"},
   };
   for (const auto& [known, words] : kWords) {
     if (known == gap) return words;

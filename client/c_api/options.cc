@@ -72,6 +72,8 @@ absl::Status SetTrace(const rocprofd_session_options_t& options, v1::Trace& trac
   trace.set_arguments(options.flags & ROCPROFD_SESSION_RECORD_ARGUMENTS);
   RETURN_IF_ERROR(AddTexts(options.operations, options.operation_count, "operations",
                            trace.mutable_operations()));
+  RETURN_IF_ERROR(AddTexts(options.excluded_operations, options.excluded_operation_count,
+                           "excluded_operations", trace.mutable_excluded_operations()));
   return SetKernelFilter(options, trace);
 }
 

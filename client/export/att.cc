@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "capture/code_images.h"
@@ -52,6 +53,12 @@ absl::Status WriteCodeObjects(CaptureView& view, const TracedGpus& traced,
                               const std::string& directory) {
   capture::CaptureReader& reader = view.reader();
   ASSIGN_OR_RETURN(const auto images, capture::CodeImages::Read(reader));
+  // Code that never ran is not in the capture either, and no stream refers to it.
+  std::set<uint64_t> lacking_code;
+  for (const v1::ProcessAccount& account : reader.session().completeness().processes()) {
+    if (std::ranges::count(account.gaps(), v1::GAP_CODE_MISSING) != 0)
+      lacking_code.insert(account.process().key());
+  }
   uint64_t missing = 0;
   auto write_batch = [&](const capture::Batch& batch) {
     const uint64_t key = batch.catalog.process().key();
@@ -60,7 +67,7 @@ absl::Status WriteCodeObjects(CaptureView& view, const TracedGpus& traced,
       const auto prefix = traced.find({key, code.gpu_id});
       if (prefix == traced.end() || record.operation != ROCPROFD_CREATED) continue;
       const uint64_t content_id = images.ContentOf(key, code.code_object_id);
-      missing += content_id == 0;
+      missing += content_id == 0 && lacking_code.contains(key);
       if (content_id == 0) continue;
       RETURN_IF_ERROR(WriteCodeObject(images, content_id,
                                       fmt::format("{}/{}_code_object_id_{}.out", directory,

@@ -80,7 +80,8 @@ void TrackedProcess::OnDrops(unsigned kind, uint64_t count) {
 }
 
 void TrackedProcess::OnGap(v1::Gap gap) {
-  if (gap == v1::GAP_TIMES_TAKEN) return;  // That work is still followed to its end.
+  // With these, all work is still followed to its end.
+  if (gap == v1::GAP_TIMES_TAKEN || capture::HidesOnlyCalls(gap)) return;
   if (capture::KindsHiddenBy(gap) != 0) {
     unseen_.insert(gap);
     return;

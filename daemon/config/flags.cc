@@ -14,7 +14,8 @@ constexpr uint64_t kMinFlightRecorderBytes = 64 * kKB;
 
 absl::StatusOr<uint64_t> ParseRingSize(std::string_view text) {
   ASSIGN_OR_RETURN(const uint64_t bytes, ParseSize(text));
-  if (std::has_single_bit(bytes) && bytes >= abi::kMinRingBytes && bytes <= kGB) return bytes;
+  if (std::has_single_bit(bytes) && bytes >= abi::kMinBudgetBytes && bytes <= abi::kMaxBudgetBytes)
+    return bytes;
   return absl::InvalidArgumentError("a ring's size is a power of two from 512KB to 1GB");
 }
 
@@ -56,7 +57,8 @@ void AddNodeFlags(CLI::App& app, Options& options) {
           "Has the kubelet's pods/ and containers/, which name pods")
       ->capture_default_str();
   AddDuration(app, "--retention", options.retention_ns, "How long a finished session is kept (7d)");
-  app.add_option("--ring-size", options.ring_bytes, "Shared memory for each recording thread (8MB)")
+  app.add_option("--ring-size", options.ring_bytes,
+                 "Shared memory for each recording process (16MB)")
       ->transform(Parsed(ParseRingSize))
       ->type_name("SIZE");
 }

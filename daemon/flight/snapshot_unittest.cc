@@ -61,7 +61,7 @@ class ManyEndedTest : public testing::Test {
   const Options options_{.flight_recorder = {.enabled = true}};
   EventLoop loop_;
   Ledger ledger_{options_.quotas};
-  Producers producers_{loop_, ledger_, abi::kMinRingBytes};
+  Producers producers_{loop_, ledger_, abi::kMinBudgetBytes};
   FlightRecorder recorder_{options_.flight_recorder, producers_};
   pid_t last_pid_ = kFirstPid;
   uint64_t skipped_ns_ = 0;
@@ -94,7 +94,7 @@ TEST(HistoryTest, ADroppedRangeEndIsAGapOnlyOfItsOwnTime) {
   TestAgent agent;
   const auto producer =
       Producer::Welcome(agent.Connect(), {}, {.protocol_version = abi::kProtocolVersion},
-                        {clock, ledger, share}, abi::kMinRingBytes)
+                        {clock, ledger, share}, abi::kMinBudgetBytes)
           .value();
   capture::ColumnEncoder encoder;
   History history(*producer, kMB, ledger, encoder);

@@ -63,7 +63,7 @@ class Daemon {
   daemon::EventLoop loop_;
   daemon::Worker disk_;
   daemon::Ledger ledger_{options_.quotas};
-  daemon::Producers producers_{loop_, ledger_, abi::kMinRingBytes};
+  daemon::Producers producers_{loop_, ledger_, abi::kMinBudgetBytes};
   daemon::Sessions sessions_{options_, producers_, disk_};
   daemon::Session* session_ = nullptr;
 };

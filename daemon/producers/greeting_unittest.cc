@@ -38,7 +38,7 @@ class GreetingTest : public testing::Test {
   std::optional<TestAgent> agent_{std::in_place};
   EventLoop loop_;
   Ledger ledger_{options_.quotas};
-  Producers producers_{loop_, ledger_, abi::kMinRingBytes};
+  Producers producers_{loop_, ledger_, abi::kMinBudgetBytes};
   std::vector<std::pair<pid_t, Tenant>> missed_;
 };
 

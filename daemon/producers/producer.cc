@@ -1,6 +1,7 @@
 #include "daemon/producers/producer.h"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -18,8 +19,8 @@
 namespace rocprofd::daemon {
 namespace {
 
-constexpr uint32_t kRingsPerProcess = 128;
-// Calls can fill a ring in a few milliseconds. Polling more often than this slows the writer.
+// Calls can fill the shared memory in a few milliseconds. Polling more often than this slows the
+// writer.
 constexpr uint64_t kCallPollNs = kMillisecond;
 constexpr uint64_t kWorkPollNs = 4 * kMillisecond;
 constexpr abi::KindSet kCalls =
@@ -32,8 +33,9 @@ constexpr size_t kMaxWaitingCompletions = 1 << 20;
 
 // By abi::Unseen.
 constexpr v1::Gap kUnseenGaps[] = {v1::GAP_UNTRACED_QUEUE, v1::GAP_UNKNOWN_PACKET,
-                                   v1::GAP_UNSEEN_COPIES, v1::GAP_UNKNOWN_RUNTIME,
-                                   v1::GAP_TIMES_TAKEN};
+                                   v1::GAP_UNSEEN_COPIES,  v1::GAP_UNKNOWN_RUNTIME,
+                                   v1::GAP_TIMES_TAKEN,    v1::GAP_UNSEEN_CALLS,
+                                   v1::GAP_UNSEEN_MARKERS, v1::GAP_NO_ADDRESS_SPACE};
 static_assert(std::size(kUnseenGaps) == abi::kUnseenCauses);
 
 // Takes the place of a malformed record's kind, so that no sink looks further.
@@ -79,11 +81,11 @@ absl::StatusOr<std::unique_ptr<Producer>> Producer::Welcome(UniqueFd socket,
                                                             const abi::Hello& hello_untrusted,
                                                             Services services,
                                                             uint32_t ring_bytes) {
-  ASSIGN_OR_RETURN(auto rings, SharedRings::Create(kRingsPerProcess, ring_bytes));
+  ASSIGN_OR_RETURN(auto rings, SharedRings::Create(ring_bytes));
   const abi::Welcome welcome{.protocol_version = abi::kProtocolVersion,
                              .clock = services.clock.source(),
-                             .ring_count = kRingsPerProcess,
-                             .ring_bytes = ring_bytes};
+                             .chunk_count = rings->chunk_count(),
+                             .chunk_bytes = rings->chunk_bytes()};
   if (hello_untrusted.protocol_version != abi::kProtocolVersion) {
     shutdown(socket.get(), SHUT_RDWR);
   } else if (!SendWithDescriptor(socket.get(), welcome, rings->fd())) {
@@ -184,17 +186,39 @@ void Producer::OnMessage(std::span<const char> packet_untrusted) {
     OnBlockedQueues(blocked);
   abi::ThreadTracesEnded notice;
   earlier_traces_ended_ |= abi::ParseMessage(packet_untrusted, notice);
-  abi::Configured answer;
-  if (!abi::ParseMessage(packet_untrusted, answer) || answer.sequence != sent_ || synced_ == sent_)
-    return;
-  if (answer_) return;
-  answer_ = answer;
+  if (abi::Configured answer; abi::ParseMessage(packet_untrusted, answer)) OnAnswer(answer);
+  if (abi::Suspend suspend; abi::ParseMessage(packet_untrusted, suspend)) {
+    suspended_ = true;
+    send(socket_.get(), &suspend, sizeof suspend, MSG_NOSIGNAL | MSG_DONTWAIT);
+    AnswerForSuspendedAgent();
+  }
+  if (abi::Resume resume; abi::ParseMessage(packet_untrusted, resume)) {
+    suspended_ = false;
+    const uint64_t sync = RequestSync();
+    if (std::exchange(has_stale_probes_, false)) first_sync_after_stale_probes_ = sync;
+  }
+}
+
+void Producer::OnAnswer(const abi::Configured& answer_untrusted) {
+  if (answer_untrusted.sequence != sent_ || synced_ == sent_ || answer_) return;
+  answer_ = answer_untrusted;
   CatchUp();
+}
+
+// Without a runtime it has no work to report, and the next hsa_init will wait for its probes.
+void Producer::AnswerForSuspendedAgent() {
+  // One that has hung up must not seem to be there still.
+  if (pollfd peer{.fd = socket_.get(), .events = POLLRDHUP}; poll(&peer, 1, 0) > 0) return;
+  has_stale_probes_ |= synced_ != sent_ && !answer_;
+  OnAnswer({.sequence = sent_});
 }
 
 void Producer::FinishSync() {
   synced_ = sent_;
   if (answer_->from_the_start != 0 && synced_ == 1) started_with_ = synced_;
+  if (answer_->from_the_start == 0 && synced_ == first_sync_after_stale_probes_) {
+    Report(v1::GAP_JOINED_LATE);
+  }
   answer_.reset();
   if (rings_in_use_ && kinds_sent_ == 0) {
     // An idle process costs neither side any memory. The agent will send its catalog again.
@@ -213,11 +237,17 @@ bool Producer::SendRequest() {
   for (const RecordSink* sink : sinks_) sink->AddProbesTo(configure.probes);
   // A call that was under way when recording ended may have left half of a record.
   if (!rings_in_use_) rings_->Skip();
-  // It fails only if the agent has gone, which the socket will tell.
-  send(socket_.get(), &configure, sizeof configure, MSG_NOSIGNAL);
   sent_ = requested_;
   kinds_sent_ = configure.probes.kinds;
-  rings_in_use_ |= kinds_sent_ != 0;
+  rings_in_use_ |= configure.probes.NeedsMemory();
+  // Sending fails only if the agent has gone, which the socket will tell.
+  if (suspended_) {
+    AnswerForSuspendedAgent();
+  } else if (configure.probes.NeedsMemory()) {
+    SendWithDescriptor(socket_.get(), configure, rings_->fd());
+  } else {
+    send(socket_.get(), &configure, sizeof configure, MSG_NOSIGNAL);
+  }
   return true;
 }
 

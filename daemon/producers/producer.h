@@ -108,6 +108,8 @@ class Producer {
   bool TellNewcomers(const LoopShare::Turn& turn);
   bool PassOnCompletions(const LoopShare::Turn& turn);
 
+  void OnAnswer(const abi::Configured& answer_untrusted);
+  void AnswerForSuspendedAgent();
   void FinishSync();
   void KeepCompletion(const abi::Completion& completion);
   void OnCatalogRecords(std::span<char> bytes);
@@ -140,8 +142,8 @@ class Producer {
   uint64_t rounds_ = 0;
   uint64_t awaited_round_ = 0;
 
-  // A Completion may be read before its record, if that is in a ring that was looked at earlier. So
-  // each waits for one more round.
+  // A Completion may be read before its record, if that is in a chunk that was looked at earlier.
+  // So each waits for one more round.
   std::vector<abi::Completion> completions_;
   std::vector<abi::Completion> ripe_completions_;
   size_t ripe_passed_on_ = 0;
@@ -155,6 +157,11 @@ class Producer {
   uint64_t started_with_ = 0;
   abi::KindSet kinds_sent_ = 0;
   bool rings_in_use_ = false;
+
+  // Between the program's last hsa_shut_down and its next hsa_init, the agent hears of no session.
+  bool suspended_ = false;
+  bool has_stale_probes_ = false;
+  uint64_t first_sync_after_stale_probes_ = 0;
   bool earlier_traces_ended_ = false;
 };
 

@@ -52,6 +52,7 @@ void Producers::Accept(UniqueFd socket, ProcessIdentity identity) {
 
 uint64_t Producers::Tick(uint64_t now_ns) {
   clock_.Update(now_ns);
+  NoticeEndsWithoutHangUp(now_ns);
   DropThoseThatLeft(now_ns);
   uint64_t due = DropSilentStrangers(now_ns);
   due = std::min(due, DropThoseThatDidNotReturn(now_ns));
@@ -195,6 +196,17 @@ void Producers::OnHangUp(int socket) {
   if (producer == producers_.end() || !producer->second->has_sinks()) return Drop(socket);
   loop_.Unwatch(socket);
   leavers_[socket] = {abi::BoottimeNs() + kHangUpPatienceNs};
+}
+
+// The child of a _Fork() or a clone() keeps its parent's socket open.
+void Producers::NoticeEndsWithoutHangUp(uint64_t now_ns) {
+  if (now_ns < next_look_for_ends_ns_) return;
+  next_look_for_ends_ns_ = now_ns + kSecond;
+  for (const auto& [socket, producer] : producers_) {
+    if (producer->has_sinks() && !leavers_.contains(socket) && producer->end_watch()->Look()) {
+      OnHangUp(socket);
+    }
+  }
 }
 
 void Producers::DropThoseThatLeft(uint64_t now_ns) {

@@ -81,6 +81,7 @@ class Producers {
   // Returns when it is due again.
   uint64_t DropThoseThatDidNotReturn(uint64_t now_ns);
   void OnHangUp(int socket);
+  void NoticeEndsWithoutHangUp(uint64_t now_ns);
   void DropThoseThatLeft(uint64_t now_ns);
   // Returns when the next is due.
   uint64_t DropSilentStrangers(uint64_t now_ns);
@@ -98,6 +99,7 @@ class Producers {
   double dropped_by_gone_ = 0;
   uint64_t next_look_ns_ = 0;    // At those that are to return.
   uint64_t next_notice_ns_ = 0;  // In the log, of an agent that was turned away.
+  uint64_t next_look_for_ends_ns_ = 0;
   // All four by socket.
   std::map<int, uint64_t> return_deadlines_;
   std::map<int, Leaver> leavers_;

@@ -15,9 +15,9 @@ namespace {
 using daemon::BlockLog;
 
 enum Option : uint8_t { kRing = 1, kDiscard = 2, kFilter = 4, kTsc = 8 };
-// Each is followed by the number of a ring.
+// Each is followed by the number of a ring, or of a chunk if that is beyond the rings.
 enum Step : uint8_t { kWrite, kSetHead, kSetHeader, kPoll, kSeal, kSteps };
-constexpr uint8_t kRings = 4;
+constexpr uint8_t kPlaces = abi::kRings + 3;
 
 v1::SessionConfig ConfigOf(uint8_t options) {
   v1::SessionConfig config;
@@ -42,9 +42,15 @@ abi::Probes Everything() {
 
 void Play(std::string_view step, daemon::TestAgent& agent, daemon::Producer& producer,
           daemon::Recording& recording) {
-  const int what = Take<uint8_t>(step) % kSteps, ring = Take<uint8_t>(step) % kRings;
-  if (what == kWrite) agent.Write(ring, step);
-  if (what == kSetHead) agent.header()->rings[ring].head = Take<uint64_t>(step);
+  const int what = Take<uint8_t>(step) % kSteps;
+  const uint32_t place = Take<uint8_t>(step) % kPlaces;
+  if (place < abi::kRings) {
+    if (what == kWrite) agent.Write(place, step);
+    if (what == kSetHead) agent.header()->rings[place].head = Take<uint64_t>(step);
+  } else {
+    if (what == kWrite) agent.WriteChunk(place - abi::kRings, step);
+    if (what == kSetHead) agent.header()->chunks[place - abi::kRings].state = Take<uint64_t>(step);
+  }
   if (what == kSetHeader)
     step.copy(reinterpret_cast<char*>(agent.header()), sizeof *agent.header());
   if (what == kPoll) producer.DrainAll();
@@ -69,7 +75,7 @@ uint64_t Record(uint8_t options, std::string_view steps, BlockLog& log) {
   daemon::TestAgent agent;
   auto producer =
       daemon::Producer::Welcome(agent.Connect(), {}, {.protocol_version = abi::kProtocolVersion},
-                                {clock, ledger, share}, abi::kMinRingBytes);
+                                {clock, ledger, share}, abi::kMinBudgetBytes);
   Check(producer.status());
   daemon::Recording recording(context, (*producer)->Describe());
   recording.Attach(**producer, /*is_new=*/true);
@@ -85,8 +91,8 @@ uint64_t Record(uint8_t options, std::string_view steps, BlockLog& log) {
   return delivered;
 }
 
-std::string Writing(uint8_t ring, std::string_view bytes) {
-  return BytesOf(kWrite, ring).append(bytes);
+std::string Writing(uint8_t place, std::string_view bytes) {
+  return BytesOf(kWrite, place).append(bytes);
 }
 
 }  // namespace
@@ -105,15 +111,16 @@ std::vector<std::string> Seeds() {
                       .end_ns = 5000,
                       .correlation_id = 1});
     }
-    steps.push_back(Writing(abi::IsEventKind(schema.kind), capture::BytesIn(records)));
+    const uint8_t place = abi::IsEventKind(schema.kind) ? abi::kRings : abi::kCatalogRing;
+    steps.push_back(Writing(place, capture::BytesIn(records)));
   }
   const abi::CodePiece code{
       .record = {.size = sizeof code, .kind = abi::kKindCodePiece, .data_size = 8},
       .code_object_id = 1,
       .total_bytes = 8};
-  steps.push_back(Writing(2, BytesOf(code, uint64_t{0})));
+  steps.push_back(Writing(abi::kCodeRing, BytesOf(code, uint64_t{0})));
   const std::string everything = Joined(steps), poll = BytesOf(kPoll);
-  const std::string near_the_end = BytesOf(kSetHead, uint8_t{1}, uint64_t{abi::kMinRingBytes - 48});
+  const std::string near_the_end = BytesOf(kSetHead, uint8_t{1}, uint64_t{abi::kRingBytes - 48});
   return {BytesOf(uint8_t{kRing | kFilter}) + everything,
           BytesOf(uint8_t{kDiscard | kTsc}) +
               Joined({near_the_end, poll, everything, poll, BytesOf(kSeal),

@@ -10,7 +10,10 @@
 namespace rocprofd::daemon {
 namespace {
 
-// An agent, its producer, and a sink that spends 100 us of CPU time on each chunk.
+// So many does the daemon read at once.
+constexpr size_t kCallsPerStep = (64 << 10) / sizeof(rocprofd_record_t);
+
+// An agent, its producer, and a sink that spends 100 us of CPU time on each step.
 class Pipeline final : public RecordSink {
  public:
   Pipeline(Rota& rota, const AgentClock& clock, Ledger& ledger) {
@@ -25,10 +28,13 @@ class Pipeline final : public RecordSink {
   }
   ~Pipeline() override { producer->Detach(*this); }
 
-  void Write(size_t count) {
+  void Write(uint32_t steps) {
     const std::vector<rocprofd_record_t> calls(
-        count, {.size = sizeof(rocprofd_record_t), .kind = ROCPROFD_KIND_HSA_CALL});
-    agent_.Write(1, {reinterpret_cast<const char*>(calls.data()), count * sizeof calls[0]});
+        kCallsPerStep, {.size = sizeof(rocprofd_record_t), .kind = ROCPROFD_KIND_HSA_CALL});
+    for (uint32_t step = 0; step < steps; ++step) {
+      agent_.WriteChunk(
+          step / 2, {reinterpret_cast<const char*>(calls.data()), calls.size() * sizeof calls[0]});
+    }
   }
 
   void AddProbesTo(abi::Probes& probes) const override {
@@ -50,14 +56,12 @@ class Pipeline final : public RecordSink {
   std::unique_ptr<Producer> producer;
 
  private:
-  static constexpr uint32_t kRingBytes = 64 << 20;
+  static constexpr uint32_t kRingBytes = 64 << 20;  // A chunk then holds two steps.
   TestAgent agent_;
 };
 
 class RotaTest : public testing::Test {
  protected:
-  static constexpr size_t kCallsPerChunk = (64 << 10) / sizeof(rocprofd_record_t);
-
   const AgentClock clock_{abi::Clock::kBoottime, {0, 0}, {1, 1}};
   const Quotas quotas_;
   Ledger ledger_{quotas_};
@@ -66,30 +70,29 @@ class RotaTest : public testing::Test {
 
 TEST_F(RotaTest, AFloodGetsOneSliceHoweverManyProcessesItHas) {
   std::deque<Pipeline> processes;
-  for (int i = 0; i < 8; ++i)
-    processes.emplace_back(rota_, clock_, ledger_).Write(20 * kCallsPerChunk);
+  for (int i = 0; i < 8; ++i) processes.emplace_back(rota_, clock_, ledger_).Write(20);
   auto received = [&] {
     size_t total = 0;
     for (const Pipeline& process : processes) total += process.received;
     return total;
   };
   for (size_t before = 0; rota_.Poll() == 0; before = received()) {
-    ASSERT_LE(received() - before, 5 * kCallsPerChunk);
+    ASSERT_LE(received() - before, 5 * kCallsPerStep);
   }
-  EXPECT_EQ(received(), 8 * 20 * kCallsPerChunk);
+  EXPECT_EQ(received(), 8 * 20 * kCallsPerStep);
 }
 
 TEST_F(RotaTest, WorkThatCannotWaitIsBoundedAndPaidBack) {
   Pipeline process(rota_, clock_, ledger_);
-  process.Write(600 * kCallsPerChunk);
+  process.Write(600);
   EXPECT_FALSE(process.producer->DrainAll());
   const size_t at_once = process.received;
-  EXPECT_LE(at_once, 500 * kCallsPerChunk);
+  EXPECT_LE(at_once, 500 * kCallsPerStep);
   for (int tick = 0; tick < 90; ++tick) EXPECT_EQ(rota_.Poll(), 0);
   EXPECT_EQ(process.received, at_once);
   while (rota_.Poll() == 0) {
   }
-  EXPECT_EQ(process.received, 600 * kCallsPerChunk);
+  EXPECT_EQ(process.received, 600 * kCallsPerStep);
 }
 
 }  // namespace

@@ -67,18 +67,30 @@ class TestAgent {
   // The memfd of the last ThreadTraceOffer.
   int trace_memory() const { return trace_memory_.get(); }
 
-  // Appends, whether or not there is room.
+  // Appends to a ring, whether or not there is room.
   void Write(uint32_t ring, std::string_view bytes) {
     if (header_ == nullptr) return;
-    const uint64_t start = abi::kRingDataOffset + uint64_t{ring} * welcome_.ring_bytes;
+    const uint64_t start = abi::kRingsOffset + uint64_t{ring} * abi::kRingBytes;
     while (!bytes.empty()) {
-      const uint64_t offset = header_->rings[ring].head % welcome_.ring_bytes;
-      const std::string_view piece = bytes.substr(0, welcome_.ring_bytes - offset);
+      const uint64_t offset = header_->rings[ring].head % abi::kRingBytes;
+      const std::string_view piece = bytes.substr(0, abi::kRingBytes - offset);
       if (pwrite(memory_.get(), piece.data(), piece.size(), start + offset) < 0) return;
       header_->rings[ring].head += piece.size();
       bytes.remove_prefix(piece.size());
     }
-    if (header_->rings_used <= ring) header_->rings_used = ring + 1;
+  }
+
+  // The same for a chunk, which is begun anew if it is unused or closed.
+  void WriteChunk(uint32_t chunk, std::string_view bytes) {
+    if (header_ == nullptr) return;
+    abi::ChunkState state{header_->chunks[chunk].state};
+    if (state.word == 0 || state.closed()) {
+      state.word = ++header_->last_sequence << abi::ChunkState::kSequenceShift;
+    }
+    const uint64_t start = abi::kChunksOffset + uint64_t{chunk} * welcome_.chunk_bytes;
+    if (pwrite(memory_.get(), bytes.data(), bytes.size(), start + state.bytes()) < 0) return;
+    if (header_->chunks_used <= chunk) header_->chunks_used = chunk + 1;
+    header_->chunks[chunk].state = state.word + bytes.size();
   }
 
  private:

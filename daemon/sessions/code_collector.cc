@@ -23,7 +23,7 @@ void CodeCollector::OnCatalog(const rocprofd_record_t& record) {
   }
 }
 
-void CodeCollector::OnEvent(const rocprofd_record_t& record) {
+bool CodeCollector::OnEvent(const rocprofd_record_t& record) {
   if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
     const auto found = code_of_kernel_.find(abi::As<rocprofd_dispatch_t>(record).kernel_id);
     if (found != code_of_kernel_.end()) needed_.insert(found->second);
@@ -31,8 +31,17 @@ void CodeCollector::OnEvent(const rocprofd_record_t& record) {
     const uint64_t pc = abi::As<rocprofd_pc_sample_t>(record).pc;
     const auto found = code_by_end_address_.upper_bound(pc);
     if (found != code_by_end_address_.end() && found->second.load_base <= pc) {
-      needed_.insert(found->second.code_object_id);
+      const uint32_t id = found->second.code_object_id;
+      return needed_.insert(id).second && !finished_.contains(id);
     }
+  }
+  return false;
+}
+
+void CodeCollector::AddWantedTo(abi::Probes& probes) const {
+  uint32_t* next = std::ranges::find(probes.wanted_code, 0u);
+  for (const uint32_t id : needed_) {
+    if (next != std::end(probes.wanted_code) && id != 0 && !finished_.contains(id)) *next++ = id;
   }
 }
 

@@ -30,9 +30,12 @@ class CodeCollector {
   CodeCollector(BlockLog& log, StoredCode& stored, uint64_t process_key)
       : log_(log), stored_(stored), process_key_(process_key) {}
 
-  // These two take any record of the session.
+  // These two take any record of the session. The second is true for the first sample of code that
+  // the agent must be asked for: it sends code unasked only when it sees that dispatched.
   void OnCatalog(const rocprofd_record_t& record);
-  void OnEvent(const rocprofd_record_t& record);
+  bool OnEvent(const rocprofd_record_t& record);
+  // Asks for the code that LacksAny() is about, as far as there is room.
+  void AddWantedTo(abi::Probes& probes) const;
   // Whether code that was dispatched or sampled has yet to arrive whole.
   bool LacksAny() const;
 

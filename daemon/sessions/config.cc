@@ -53,13 +53,14 @@ bool IsCandidate(const v1::Trace& trace, const abi::Function& function) {
   return std::ranges::count(trace.hsa_tables(), table) != 0;
 }
 
-absl::Status CheckCalls(v1::Trace& trace) {
-  for (const int table : trace.hsa_tables()) {
-    if (table == v1::HSA_TABLE_UNSPECIFIED || !v1::HsaTable_IsValid(table)) {
-      return Invalid("there is no HSA table {}", table);
-    }
-  }
-  for (std::string& pattern : *trace.mutable_operations()) {
+using Patterns = google::protobuf::RepeatedPtrField<std::string>;
+
+bool MatchesAny(const Patterns& patterns, const abi::Function& function) {
+  return std::ranges::any_of(patterns, [&](auto& pattern) { return Matches(pattern, function); });
+}
+
+absl::Status CheckPatterns(const v1::Trace& trace, Patterns& patterns) {
+  for (std::string& pattern : patterns) {
     absl::StripAsciiWhitespace(&pattern);
     bool exists = false, is_traced = false;
     for (const abi::Function& function : abi::kFunctions) {
@@ -76,9 +77,23 @@ absl::Status CheckCalls(v1::Trace& trace) {
           pattern);
     }
   }
-  const bool has_calls = std::ranges::any_of(
-      abi::kFunctions, [&](const abi::Function& function) { return IsCandidate(trace, function); });
-  if (trace.arguments() && !has_calls) {
+  return absl::OkStatus();
+}
+
+absl::Status CheckCalls(v1::Trace& trace) {
+  for (const int table : trace.hsa_tables()) {
+    if (table == v1::HSA_TABLE_UNSPECIFIED || !v1::HsaTable_IsValid(table)) {
+      return Invalid("there is no HSA table {}", table);
+    }
+  }
+  RETURN_IF_ERROR(CheckPatterns(trace, *trace.mutable_operations()));
+  RETURN_IF_ERROR(CheckPatterns(trace, *trace.mutable_excluded_operations()));
+  const abi::FunctionSet chosen = ProbesOf(trace).functions;
+  if (std::ranges::any_of(chosen.words, std::identity())) return absl::OkStatus();
+  if (!trace.excluded_operations().empty()) {
+    return Invalid("the excluded operations leave no function to record");
+  }
+  if (trace.arguments()) {
     return Invalid("arguments are recorded only with calls; add --hsa-trace or --hip-trace");
   }
   return absl::OkStatus();
@@ -189,15 +204,17 @@ abi::Probes ProbesOf(const v1::Trace& trace) {
   abi::FunctionSet named;
   abi::KindSet narrowed = 0;
   for (const abi::Function& function : abi::kFunctions) {
-    if (std::ranges::any_of(trace.operations(),
-                            [&](auto& pattern) { return Matches(pattern, function); })) {
+    if (MatchesAny(trace.operations(), function)) {
       named.Add(function.id);
       narrowed |= abi::KindBit(function.kind());
     }
   }
   for (const abi::Function& function : abi::kFunctions) {
     const bool chosen = named.Has(function.id) || !(narrowed & abi::KindBit(function.kind()));
-    if (chosen && IsCandidate(trace, function)) probes.functions.Add(function.id);
+    if (chosen && IsCandidate(trace, function) &&
+        !MatchesAny(trace.excluded_operations(), function)) {
+      probes.functions.Add(function.id);
+    }
   }
   if (trace.arguments()) probes.functions_with_arguments = probes.functions;
   return probes;

@@ -83,6 +83,7 @@ void Recording::Finish() {
     if (!HasSynced() && !producer_->DrainAll()) AddGap(v1::GAP_UNREAD);
     CheckStart(/*overdue=*/true);
     producer_->Detach(*this);
+    if (WantsCode()) producer_->RequestSync();  // Its last probes may still have asked for code.
   }
   // A GPU carries on while its process is stopped, so only a live agent can say what still runs.
   Close(producer_ != nullptr && HasSynced() ? ROCPROFD_WORK_IN_FLIGHT
@@ -140,9 +141,12 @@ uint64_t Recording::MemoryBytes() const {
 }
 
 void Recording::AddProbesTo(abi::Probes& probes) const {
+  if (!context_.stopping() || code_.LacksAny()) {
+    probes.code_request = std::max(probes.code_request, context_.probes.code_request);
+    code_.AddWantedTo(probes);
+  }
   if (context_.stopping()) return;
   probes.kinds |= context_.probes.kinds;
-  probes.code_request = std::max(probes.code_request, context_.probes.code_request);
   for (const abi::SamplingOrder& order : context_.probes.sampling) {
     if (order.gpu_id != 0) probes.Add(order);
   }
@@ -253,7 +257,7 @@ bool Recording::IsOnChosenGpu(const rocprofd_record_t& record) const {
 }
 
 void Recording::Add(const rocprofd_record_t& record) {
-  if (WantsCode()) code_.OnEvent(record);
+  if (WantsCode() && code_.OnEvent(record)) RequestSync();
   Gather(record, record.size, record.data_size);
 }
 

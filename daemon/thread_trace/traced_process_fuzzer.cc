@@ -37,7 +37,7 @@ class Trace {
     Check(holders_.Recover());
     producer_ =
         daemon::Producer::Welcome(agent_.Connect(), {}, {.protocol_version = abi::kProtocolVersion},
-                                  {clock_, ledger_, share_}, abi::kMinRingBytes)
+                                  {clock_, ledger_, share_}, abi::kMinBudgetBytes)
             .value();
     recording_.emplace(context_, producer_->Describe());
     process_.emplace(*recording_, context_.kernel_filter, holders_);
@@ -109,7 +109,7 @@ class Trace {
   daemon::Ledger ledger_{quotas_};
   daemon::LoopShare share_;
   daemon::EventLoop loop_;
-  daemon::Producers producers_{loop_, ledger_, abi::kMinRingBytes};
+  daemon::Producers producers_{loop_, ledger_, abi::kMinBudgetBytes};
   daemon::GpuLeases leases_;
   daemon::TraceHolders holders_{ScratchDirectory(), leases_, producers_};
   v1::BufferConfig buffer_;

@@ -52,7 +52,7 @@ void Check(hipError_t error, int line = __builtin_LINE()) {
   exit(EXIT_FAILURE);
 }
 
-// A ROCTx range, if the agent or a ROCTx library is loaded.
+// A ROCTx range, if the program has ROCTx.
 class Range {
  public:
   explicit Range(const std::string& text) {

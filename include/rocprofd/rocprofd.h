@@ -152,6 +152,9 @@ typedef struct rocprofd_session_options {
   // While a session that was started with this id exists, a start with the same id and options
   // joins it instead of making another. So a start that got no answer is safe to repeat.
   const char* request_id;
+
+  const char* const* excluded_operations;  // As `operations`, for functions to leave out.
+  size_t excluded_operation_count;
 } rocprofd_session_options_t;
 
 typedef enum rocprofd_session_flag {

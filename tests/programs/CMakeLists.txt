@@ -24,7 +24,7 @@ rocprofd_hsa_program(hsa_contend hsa_contend.cc hsa_helper)
 rocprofd_hsa_program(hsa_producer hsa_producer.cc hsa_helper)
 
 rocprofd_hip_program(hip_cooperative hip_cooperative.hip)
-rocprofd_hip_program(hip_copies hip_copies.hip)
+rocprofd_hip_program(hip_copies hip_copies.hip idle_roctx)
 rocprofd_hip_program(hip_graph hip_graph.hip)
 rocprofd_hip_program(hip_streams hip_streams.hip)
 
@@ -32,15 +32,17 @@ add_executable(list_sysfs list_sysfs.cc)
 set_target_properties(list_sysfs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 rocprofd_hsa_program(hsa_habits hsa_habits.cc hsa_helper)
-rocprofd_hsa_program(hsa_stall hsa_stall.cc hsa_helper)
+rocprofd_hsa_program(hsa_stall hsa_stall.cc hsa_helper idle_roctx)
+rocprofd_hsa_program(hsa_guest hsa_guest.cc hsa_helper idle_roctx)
 
 add_library(module_host_object OBJECT module_host.cc)
 rocprofd_link_per_runtime(module_host loader)
 add_library(roctx SHARED roctx.cc)
+add_library(quiet_roctx SHARED ${PROJECT_SOURCE_DIR}/examples/hip/roctx.c)
 add_library(other_tool SHARED other_tool.cc)
 target_include_directories(other_tool SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
 # Left without libstdc++, so that a ROCm prefix can bring its own.
-foreach(target roctx other_tool)
+foreach(target roctx quiet_roctx other_tool)
   target_link_options(${target} PRIVATE LINKER:--as-needed)
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests

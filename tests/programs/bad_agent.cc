@@ -15,6 +15,7 @@
 #include <cstring>
 #include <map>
 #include <random>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -77,20 +78,23 @@ class Agent {
                    .msg_controllen = sizeof control};
     Require(recvmsg(socket_, &message, 0) > 0 && message.msg_controllen != 0, "no welcome");
     memcpy(&memfd, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof memfd);
-    void* memory = mmap(nullptr, abi::kRingDataOffset + rings() * ring_bytes(),
+    void* memory = mmap(nullptr, abi::kChunksOffset + size_t{chunks()} * welcome_.chunk_bytes,
                         PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
     Require(memory != MAP_FAILED, "mmap");
     header_ = static_cast<abi::SharedHeader*>(memory);
-    header_->rings_used = rings();
+    header_->chunks_used = chunks();
     Answer(/*flags=*/0);
   }
 
-  uint32_t rings() const { return welcome_.ring_count; }
-  uint64_t ring_bytes() const { return welcome_.ring_bytes; }
+  uint32_t chunks() const { return welcome_.chunk_count; }
+  uint64_t releases() const { return header_->releases; }
   std::atomic<uint64_t>& head(uint32_t ring) { return header_->rings[ring].head; }
   uint64_t tail(uint32_t ring) const { return header_->rings[ring].tail; }
   char* data(uint32_t ring) {
-    return reinterpret_cast<char*>(header_) + abi::kRingDataOffset + ring * ring_bytes();
+    return reinterpret_cast<char*>(header_) + abi::kRingsOffset + size_t{ring} * abi::kRingBytes;
+  }
+  std::span<char> all_chunks() {
+    return {data(abi::kRings), size_t{chunks()} * welcome_.chunk_bytes};
   }
 
   template <typename Record>
@@ -120,24 +124,27 @@ class Agent {
     const std::string bytes =
         std::string(reinterpret_cast<const char*>(&record), sizeof record) + text;
     const uint64_t start = head(ring);
-    if (start + bytes.size() > tail(ring) + ring_bytes()) AwaitRead(ring);
+    if (start + bytes.size() > tail(ring) + abi::kRingBytes) AwaitRead(ring);
     const size_t first =
-        bytes.copy(data(ring) + start % ring_bytes(), ring_bytes() - start % ring_bytes());
+        bytes.copy(data(ring) + start % abi::kRingBytes, abi::kRingBytes - start % abi::kRingBytes);
     bytes.copy(data(ring), bytes.size(), first);
     head(ring) += bytes.size();
   }
 
-  // Fills a ring with copies of `record`, so that whatever its head says is there.
-  void Tile(uint32_t ring, rocprofd_record_t record) {
-    record.data_size = abi::kCacheLine - record.size;  // So that it divides the ring.
-    for (uint64_t at = 0; at < ring_bytes(); at += abi::kCacheLine) {
-      memcpy(data(ring) + at, &record, sizeof record);
+  // Fills the chunks with copies of `record`, so that whatever their headers say is there.
+  void Tile(rocprofd_record_t record) {
+    record.data_size = abi::kCacheLine - record.size;  // So that it divides a chunk.
+    for (size_t at = 0; at < all_chunks().size(); at += abi::kCacheLine) {
+      memcpy(&all_chunks()[at], &record, sizeof record);
     }
   }
 
-  // Claims that the first rings are full again.
-  void Refill(uint32_t end_ring) {
-    for (uint32_t ring = 1; ring < end_ring; ++ring) head(ring) = tail(ring) + ring_bytes();
+  // Claims that all chunks are full again, whether or not they have been released.
+  void Refill() {
+    for (uint32_t chunk = 0; chunk < chunks(); ++chunk) {
+      header_->chunks[chunk].state = ++header_->last_sequence << abi::ChunkState::kSequenceShift |
+                                     abi::ChunkState::kClosed | welcome_.chunk_bytes;
+    }
   }
 
  private:
@@ -160,7 +167,7 @@ void WriteGarbage() {
   Agent agent;
   // NOLINTNEXTLINE(bugprone-random-generator-seed): a test must repeat.
   for (std::mt19937_64 random; agent.GoesOn(); SayReady()) {
-    const uint32_t ring = random() % agent.rings();
+    const uint32_t ring = random() % abi::kRings;
     std::array<uint64_t, 512> garbage;
     std::ranges::generate(garbage, std::ref(random));
     agent.Write(ring, garbage);
@@ -181,18 +188,19 @@ void RunBackwards() {
 // Sizes and kinds flip between sense and nonsense while the daemon reads.
 void ChangeWhatIsRead() {
   Agent agent;
-  agent.Tile(1, Call(agent));
+  agent.Tile(Call(agent));
+  const std::span<char> memory = agent.all_chunks();
   // NOLINTNEXTLINE(bugprone-random-generator-seed): a test must repeat.
   for (std::mt19937_64 random; agent.GoesOn();) {
-    agent.Refill(2);
+    agent.Refill();
     for (int i = 0; i < 100'000; ++i) {
-      const uint64_t at = random() % agent.ring_bytes() & ~(abi::kCacheLine - 1);
-      volatile uint64_t& sizes = *reinterpret_cast<uint64_t*>(agent.data(1) + at);
+      const uint64_t at = random() % memory.size() & ~(abi::kCacheLine - 1);
+      volatile uint64_t& sizes = *reinterpret_cast<uint64_t*>(&memory[at]);
       const uint64_t sense = sizes;
       sizes = random();
-      if (at + abi::kCacheLine != agent.ring_bytes()) sizes = sense;  // One lie stays.
+      if (at + abi::kCacheLine != memory.size()) sizes = sense;  // One lie stays.
     }
-    if (agent.tail(1) > 4 * agent.ring_bytes()) SayReady();
+    if (agent.releases() > uint64_t{4} * agent.chunks()) SayReady();
   }
 }
 
@@ -202,10 +210,10 @@ void Flood(bool with_completions) {
       with_completions
           ? agent.Header<abi::Completion>(abi::kKindCompletion, ROCPROFD_KIND_KERNEL_DISPATCH)
           : Call(agent);
-  for (uint32_t ring = 1; ring < agent.rings(); ++ring) agent.Tile(ring, record);
+  agent.Tile(record);
   while (agent.GoesOn()) {
-    agent.Refill(agent.rings());
-    if (agent.tail(agent.rings() - 1) != 0) SayReady();
+    agent.Refill();
+    if (agent.releases() >= agent.chunks()) SayReady();
   }
 }
 

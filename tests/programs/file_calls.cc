@@ -50,4 +50,4 @@ __attribute__((constructor)) void Load() { std::thread(LookAtFiles).join(); }
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default"))) void Finish() { puts("loaded ok"); }
+extern "C" __attribute__((visibility("default"))) int Finish() { return puts("loaded ok") < 0; }

@@ -7,7 +7,7 @@
 
 __global__ void step(int* values) { ++values[threadIdx.x]; }
 
-extern "C" void RunMarkedSteps() {
+extern "C" int RunMarkedSteps() {
   using namespace rocprofd::test;
   constexpr int kThreads = 64;
   Require(roctxRangePushA("before the first GPU call") == 0, "ranges count from 0");
@@ -26,4 +26,5 @@ extern "C" void RunMarkedSteps() {
   roctxRangePop();
   Require(roctxRangePop() < 0, "one pop too many is refused");
   roctxRangePushA("never closed");
+  return 0;
 }

@@ -15,14 +15,30 @@ class Application:
     run: Callable[[Recording], str | None]
 
 
-def _rocblas(recording: Recording) -> None:
+def _gemm(recording: Recording, precision: str) -> None:
     root = recording.root
-    problem = "--function gemm --precision f32_r -m 512 -n 512 -k 512 --iters 200"
+    problem = f"{precision} -m 512 -n 512 -k 512 --iters 200"
     recording.run(
         root.command(root.find("usr/libexec/rocm/*/rocblas-bench"), *problem.split()),
         {"ROCBLAS_TENSILE_LIBPATH": root.find("usr/lib/*/rocblas/*/library")},
     )
     recording.assert_ran("^Cijk_")
+
+
+def _rocblas(recording: Recording) -> str:
+    _gemm(recording, "--function gemm --precision f32_r")
+
+    # This kernel is in a large code object, which HIP loads from memory after many others.
+    directory = recording.directory / "sampled"
+    directory.mkdir()
+    with Recording(directory, recording.root, ["--pc-sampling"]) as sampled:
+        sampled.kernel_times = ["5ms"]
+        _gemm(sampled, "--function gemm_ex --precision bf16_r --compute_type f32_r")
+        hottest = sampled.annotate()["kernels"][0]
+        megabytes = sampled.capture.path.stat().st_size / (1 << 20)
+    instructions = [each["instruction"] for each in hottest["instructions"]]
+    assert hottest["name"].startswith("Cijk_") and instructions and all(instructions), hottest
+    return f"its bf16 GEMM is annotated, from a capture of {megabytes:.1f} MB"
 
 
 def _rocfft(recording: Recording) -> None:

@@ -1,6 +1,5 @@
 """A newer Debian's packages in a folder, whose programs run without root or a chroot."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -14,10 +13,6 @@ from support.process import Command, run
 _ROCM7 = ("libamdhip64-7", "libhsa-runtime64-1")
 
 
-def _cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rocprofd"
-
-
 @dataclass(frozen=True)
 class DebianRoot:
     path: Path
@@ -25,7 +20,7 @@ class DebianRoot:
     @staticmethod
     def install(name: str, packages: Sequence[str]) -> "DebianRoot":
         """Keeps an earlier installation, if it was made for these packages."""
-        root = DebianRoot(_cache() / "real-software" / name)
+        root = DebianRoot(paths.CACHE / "real-software" / name)
         wanted = [*_ROCM7, *packages]
         if list(root._listed()) != wanted:
             print(f"Unpacking {' '.join(packages)} in {root.path}", file=sys.stderr)

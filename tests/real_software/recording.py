@@ -7,7 +7,7 @@ from pathlib import Path
 from real_software.debian_root import DebianRoot
 from support.ground_truth import assert_equals_log
 from support.process import Command, Process, Processes
-from support.product import CLIENT, Environment, Product
+from support.product import CLIENT, Environment, Json, Product
 from support.virtual_node import VirtualNode
 
 # RCCL takes a minute to load its kernels on an idle machine.
@@ -16,10 +16,12 @@ _TRACES = ("--kernel-trace", "--memory-copy-trace", "--hip-trace")
 
 
 class Recording:
-    def __init__(self, directory: Path, root: DebianRoot) -> None:
+    def __init__(self, directory: Path, root: DebianRoot, flags: Sequence[str] = _TRACES) -> None:
+        self._flags = flags
         self.directory = directory
         self.root = root
         self.node = VirtualNode(directory / "node")
+        self.kernel_times: list[str] = []
         self._product = Product(directory, self.node, Processes())
         self.capture = self._product.new_capture()
 
@@ -37,11 +39,13 @@ class Recording:
         cwd: Path | None = None,
         rendezvous: Sequence[str] = (),
     ) -> Process:
-        recorded: Command = [CLIENT, "run", *_TRACES, "-o", self.capture.path, "--", *command]
+        recorded: Command = [CLIENT, "run", *self._flags, "-o", self.capture.path, "--"]
         # What the libraries compile is cached in the home folder, and would change the next run.
         home: Environment = {"HOME": self.directory, "XDG_CACHE_HOME": self.directory}
         return self._product.processes.spawn(
-            self.node.command(*recorded, rendezvous=rendezvous),
+            self.node.command(
+                *recorded, *command, kernel_times=self.kernel_times, rendezvous=rendezvous
+            ),
             {**self._product.env, **home, **(env or {})},
             cwd=cwd or self.directory,
         )
@@ -56,6 +60,9 @@ class Recording:
         """A program that found no GPU, and fell back on the host, must not pass for exact."""
         kernels = {dispatch.kernel for dispatch in self.node.dispatches()}
         assert any(re.search(pattern, name) for name in kernels), f"no {pattern} in {kernels}"
+
+    def annotate(self) -> Json:
+        return self._product.json("annotate", self.capture.path)
 
     def compare_with_log(self) -> str:
         logged = self.node.dispatches()

@@ -8,4 +8,6 @@ BUILD = Path(os.environ.get("ROCPROFD_BUILD_DIR", REPOSITORY / "build")).resolve
 BIN = BUILD / "bin"
 LIB = BUILD / "lib"
 TEST_PROGRAMS = BUILD / "tests"
+QUIET_ROCTX = TEST_PROGRAMS / "libquiet_roctx.so"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rocprofd"
 SHARED_DATA = REPOSITORY.parent / "shared" / "data"

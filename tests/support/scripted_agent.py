@@ -18,15 +18,17 @@ from support.waiting import TIMEOUT_SECONDS
 PROTOCOL = 2
 HELLO, WELCOME, CONFIGURE, CONFIGURED = 1, 2, 3, 4
 BOOTTIME = 0
-RING_DATA_OFFSET = 128 << 10
+RINGS_OFFSET = 64 << 10
+CHUNKS_OFFSET = RINGS_OFFSET + (2 << 20)
 
 _COMPLETION = 62
 _RECORD = struct.Struct("<HHIIHHQQQ")
-_UNSEEN_OFFSET, _RINGS_OFFSET, _RING_HEADER_BYTES = 20, 320, 128
+_UNSEEN_OFFSET, _LAST_SEQUENCE_OFFSET, _FIRST_CHUNK_STATE_OFFSET = 20, 576, 4800
+_SEQUENCE_SHIFT = 24
 
 
 class Unseen(enum.IntEnum):
-    """abi::Unseen, by the names of its gaps."""
+    """Those of abi::Unseen that hide a GPU's work, by the names of their gaps."""
 
     GAP_UNTRACED_QUEUE = 0
     GAP_UNKNOWN_PACKET = 1
@@ -78,7 +80,7 @@ def _read_clock(clock: int) -> int:
 
 
 class ScriptedAgent:
-    """A thread answers the daemon. It is for fewer records than make a ring wrap."""
+    """A thread answers the daemon. It is for no more records than one chunk holds."""
 
     def __init__(self, runtime_dir: Path, gpu_id: int) -> None:
         self.gpu_id = gpu_id
@@ -86,10 +88,12 @@ class ScriptedAgent:
         self.ongoing: list[Unseen] = []
         self._daemon = say_hello(runtime_dir, gpu_ids=[gpu_id])
         welcome, (descriptor,) = self._daemon.receive(WELCOME)
-        _, self._clock, _, self._ring_bytes = struct.unpack("<IIII", welcome)
+        _, self._clock, _, _ = struct.unpack("<IIII", welcome)
         self._memory = mmap.mmap(descriptor, 0)
         os.close(descriptor)
-        ctypes.c_uint32.from_buffer(self._memory).value = 2  # The rings in use.
+        ctypes.c_uint32.from_buffer(self._memory).value = 1  # The chunks in use.
+        ctypes.c_uint64.from_buffer(self._memory, _LAST_SEQUENCE_OFFSET).value = 1
+        self._written = 0
         self._answer()
         self._daemon.socket.settimeout(None)
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -121,12 +125,15 @@ class ScriptedAgent:
         self._append(_RECORD.pack(size, kind, 0, 1, operation, status, now, now, 0) + fields)
 
     def _append(self, record: bytes) -> None:
-        head = ctypes.c_uint64.from_buffer(self._memory, _RINGS_OFFSET + _RING_HEADER_BYTES)
-        self._memory.seek(RING_DATA_OFFSET + self._ring_bytes + head.value)
-        head.value += self._memory.write(record)
+        self._memory.seek(CHUNKS_OFFSET + self._written)
+        self._written += self._memory.write(record)
+        state = ctypes.c_uint64.from_buffer(self._memory, _FIRST_CHUNK_STATE_OFFSET)
+        state.value = 1 << _SEQUENCE_SHIFT | self._written
 
     def _answer(self) -> bool:
-        configure, _ = self._daemon.receive(CONFIGURE)
+        configure, descriptors = self._daemon.receive(CONFIGURE)
+        for descriptor in descriptors:
+            os.close(descriptor)
         if not configure:
             return False
         for cause in self.ongoing:

@@ -10,8 +10,9 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
-#include "agent-lib/probes.h"
+#include "agent-lib/process_state.h"
 #include "agent-lib/thread_state.h"
 
 namespace rocprofd::agent {

@@ -52,6 +52,11 @@ void AddTraceFlags(CLI::App& command, SessionOptions& options) {
       ->delimiter(',')
       ->type_name("NAME,...")
       ->group(kWhat);
+  Repeatable(command.add_option("--exclude-operations", options.excluded_operations,
+                                "All calls but these; * matches anything"))
+      ->delimiter(',')
+      ->type_name("NAME,...")
+      ->group(kWhat);
   command.add_flag("--arguments", options.arguments, "The arguments of calls")->group(kWhat);
   command
       .add_option("--kernel-include-regex", options.kernel_include_regex,

@@ -46,7 +46,14 @@ absl::StatusOr<Variables> AgentVariables(const std::string& runtime_dir,
   // First, so that other tools see the application's own packets and signals.
   if (!ListsAnAgent(tools)) tools = agent + (tools.empty() ? "" : " ") + tools;
 
+  // The agent asks for this too, but a program's own __asan_default_options would hide that.
+  std::string asan_options = Current("ASAN_OPTIONS");
+  if (asan_options.find("verify_asan_link_order") == std::string::npos) {
+    asan_options += std::string(asan_options.empty() ? "" : ":") + "verify_asan_link_order=0";
+  }
+
   Variables variables = {
+      {"ASAN_OPTIONS", asan_options},
       {"LD_PRELOAD", preloads},
       {"HSA_TOOLS_LIB", tools},
       // Without it, ROCm 6.1 skips our kind of tool if a rocprofiler-sdk one is present.

@@ -163,6 +163,8 @@ absl::Status SetTrace(const SessionOptions& options, v1::Trace& trace) {
   RETURN_IF_ERROR(AddSampling(options.sampling, trace));
   for (const std::string& operation : options.operations)
     trace.add_operations(ValidUtf8(operation));
+  for (const std::string& operation : options.excluded_operations)
+    trace.add_excluded_operations(ValidUtf8(operation));
   trace.set_arguments(options.arguments);
   RETURN_IF_ERROR(SetRegex(options.kernel_include_regex, trace.mutable_kernel_include_regex()));
   RETURN_IF_ERROR(SetRegex(options.kernel_exclude_regex, trace.mutable_kernel_exclude_regex()));

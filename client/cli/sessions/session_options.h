@@ -23,6 +23,7 @@ struct SessionOptions {
   // The trace switches that were given, such as "hsa" for --hsa-trace, and whether on or off.
   std::map<std::string, bool> switches;
   std::vector<std::string> operations;
+  std::vector<std::string> excluded_operations;
   bool arguments = false;
   std::string kernel_include_regex;
   std::string kernel_exclude_regex;

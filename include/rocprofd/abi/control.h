@@ -5,9 +5,12 @@
 //     | <----------------- Welcome - |  with the memfd of shared_memory.h
 //     | <--------------- Configure - |  at once, and whenever a session starts, flushes or stops
 //     | -- Configured -------------> |
+//     | -- Suspend ----------------> |  at the last hsa_shut_down, which ends the agent's thread
+//     | <----------------- Suspend - |
+//     | -- Resume -----------------> |  at the next hsa_init
 //
-// Neither side ever blocks on the other. Messages only grow: a receiver ignores bytes and types
-// that it does not know, and reads absent fields as zero.
+// Neither side ever blocks on the other. Only Hello keeps its layout from one version to the next,
+// so that a daemon can say why it turns an agent away.
 #pragma once
 
 #include <algorithm>
@@ -38,7 +41,14 @@ inline constexpr uint64_t kMaxRingWaitUs = 10'000'000;
 inline constexpr size_t kMaxMessageBytes = 4096;
 inline constexpr size_t kMaxGpusPerProcess = 128;
 
-enum class MessageType : uint32_t { kHello = 1, kWelcome = 2, kConfigure = 3, kConfigured = 4 };
+enum class MessageType : uint32_t {
+  kHello = 1,
+  kWelcome = 2,
+  kConfigure = 3,
+  kConfigured = 4,
+  kSuspend = 5,
+  kResume = 6,
+};
 
 struct MessageHeader {
   uint32_t size;
@@ -49,7 +59,7 @@ struct MessageHeader {
 struct Hello {
   static constexpr MessageType kType = MessageType::kHello;
   MessageHeader header{sizeof(Hello), kType};
-  uint32_t protocol_version = 0;  // The newest that the agent speaks.
+  uint32_t protocol_version = 0;
   uint32_t gpu_count = 0;
   uint64_t instance = 0;  // When the agent started. Tells a reconnection from an exec.
   uint32_t gpu_ids[kMaxGpusPerProcess] = {};  // In the order that the process sees them.
@@ -66,8 +76,8 @@ struct Welcome {
   MessageHeader header{sizeof(Welcome), kType};
   uint32_t protocol_version = 0;
   Clock clock = Clock::kBoottime;
-  uint32_t ring_count = 0;
-  uint32_t ring_bytes = 0;  // A power of two.
+  uint32_t chunk_count = 0;
+  uint32_t chunk_bytes = 0;  // A power of two.
 };
 
 struct FunctionSet {
@@ -93,9 +103,14 @@ struct Probes {
   KindSet kinds = 0;
   FunctionSet functions;
   FunctionSet functions_with_arguments;
-  // If not 0, the agent sends the bytes of code objects; when it rises, those of all loaded ones.
+  // If not 0, the agent sends the bytes of each code object whose kernel is dispatched. When it
+  // rises, the agent forgets which it has sent.
   uint64_t code_request = 0;
+  // The ids of other code objects to send, such as one that was running already. Then zeros.
+  uint32_t wanted_code[64] = {};
   SamplingOrder sampling[64] = {};
+
+  bool NeedsMemory() const { return kinds != 0 || wanted_code[0] != 0; }
 
   void Add(const SamplingOrder& order) {
     for (SamplingOrder& entry : sampling) {
@@ -106,6 +121,8 @@ struct Probes {
   }
 };
 
+// If its probes need memory, it comes with the memfd again: an idle agent maps only the header, and
+// an application may close any descriptor that the agent keeps.
 struct Configure {
   static constexpr MessageType kType = MessageType::kConfigure;
   MessageHeader header{sizeof(Configure), kType};
@@ -121,6 +138,19 @@ struct Configured {
   // Non-zero if the program was still held in hsa_init, so that nothing has been missed.
   uint32_t from_the_start = 0;
   uint32_t reserved = 0;
+};
+
+// Until Resume, the agent has no thread to answer with, and its probes stay as they are. The daemon
+// sends the message back, which wakes that thread so that it can end.
+struct Suspend {
+  static constexpr MessageType kType = MessageType::kSuspend;
+  MessageHeader header{sizeof(Suspend), kType};
+};
+
+// The program waits for a Configure.
+struct Resume {
+  static constexpr MessageType kType = MessageType::kResume;
+  MessageHeader header{sizeof(Resume), kType};
 };
 
 // Fills `message` if `packet` holds one of its type.
@@ -148,7 +178,7 @@ std::string_view GetText(const char (&field)[kSize]) {
 
 static_assert(sizeof(Hello) == 1408);
 static_assert(sizeof(Welcome) == 24);
-static_assert(sizeof(Configure) == 1824);
+static_assert(sizeof(Configure) == 2080);
 static_assert(sizeof(Configured) == 24);
 
 }  // namespace rocprofd::abi

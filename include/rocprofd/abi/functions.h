@@ -1,8 +1,8 @@
 // The traced functions by id and by name, derived from their lists.
 //
 // Every parameter and result of these functions travels in 64-bit integer registers or stack
-// slots: "words". So one wrapper serves them all, and recorded arguments are plain words, followed
-// by the result's.
+// slots: "words". So one wrapper serves them all. Recorded arguments are plain words, first those
+// of the registers and then those of the stack, followed by the result's.
 #pragma once
 
 #include <array>
@@ -38,7 +38,12 @@ struct Parameter {
   std::string_view name;
   size_t first_word = 0;
 
-  constexpr size_t words() const { return type == "dim3" || type == "hsa_fabric_handle_t" ? 2 : 1; }
+  constexpr size_t words() const {
+    if (type == "dim3" || type == "hsa_fabric_handle_t") return 2;
+    if (type == "hipExtent") return 3;
+    if (type == "hipPitchedPtr") return 4;
+    return type == "hipIpcMemHandle_t" || type == "hipIpcEventHandle_t" ? 8 : 1;
+  }
 };
 
 struct Function {
@@ -59,24 +64,32 @@ struct Function {
     return result == "hsa_status_t" || result == "hipError_t";
   }
 
+  // By x86-64's rules, a struct of over two words goes on the stack even if registers are free.
   template <typename Visitor>
   constexpr void ForEachParameter(Visitor&& visit) const {
-    size_t word = 0;
+    constexpr size_t kRegisters = 6;
+    size_t next_register = 0, next_on_stack = kRegisters;
     for (std::string_view rest = parameters; !rest.empty();) {
       const size_t comma = rest.find(", ");
       const std::string_view text = rest.substr(0, comma);
       const size_t space = text.rfind(' ');
-      const Parameter parameter{text.substr(0, space), text.substr(space + 1), word};
+      Parameter parameter{text.substr(0, space), text.substr(space + 1)};
+      const size_t size = parameter.words();
+      size_t& next =
+          size <= 2 && next_register + size <= kRegisters ? next_register : next_on_stack;
+      parameter.first_word = next;
+      next += size;
       visit(parameter);
-      word += parameter.words();
       rest = comma == std::string_view::npos ? std::string_view() : rest.substr(comma + 2);
     }
   }
 
   constexpr size_t words() const {
-    size_t total = 0;
-    ForEachParameter([&](const Parameter& parameter) { total += parameter.words(); });
-    return total;
+    size_t end = 0;
+    ForEachParameter([&](const Parameter& parameter) {
+      if (parameter.first_word >= end) end = parameter.first_word + parameter.words();
+    });
+    return end;
   }
 };
 

@@ -139,5 +139,223 @@
   X(589, hipModuleLoadData, "hipError_t", "hipModule_t* module, const void* image") \
   X(590, hipModuleUnload, "hipError_t", "hipModule_t module") \
   X(591, hipModuleGetFunction, "hipError_t", \
-    "hipFunction_t* function, hipModule_t module, const char* kname")
+    "hipFunction_t* function, hipModule_t module, const char* kname") \
+  X(592, hipArray3DCreate, "hipError_t", \
+    "hipArray_t* array, const HIP_ARRAY3D_DESCRIPTOR* pAllocateArray") \
+  X(593, hipArrayCreate, "hipError_t", \
+    "hipArray_t* pHandle, const HIP_ARRAY_DESCRIPTOR* pAllocateArray") \
+  X(594, hipArrayDestroy, "hipError_t", "hipArray_t array") \
+  X(595, hipCtxSynchronize, "hipError_t", "") \
+  X(596, hipDestroyExternalMemory, "hipError_t", "hipExternalMemory_t extMem") \
+  X(597, hipDeviceGraphMemTrim, "hipError_t", "int device") \
+  X(598, hipDrvLaunchKernelEx, "hipError_t", \
+    "const HIP_LAUNCH_CONFIG* config, hipFunction_t f, void** params, void** extra") \
+  X(599, hipDrvMemcpy2DUnaligned, "hipError_t", "const hip_Memcpy2D* pCopy") \
+  X(600, hipDrvMemcpy3D, "hipError_t", "const HIP_MEMCPY3D* pCopy") \
+  X(601, hipDrvMemcpy3DAsync, "hipError_t", "const HIP_MEMCPY3D* pCopy, hipStream_t stream") \
+  X(602, hipEventRecordWithFlags, "hipError_t", \
+    "hipEvent_t event, hipStream_t stream, unsigned int flags") \
+  X(603, hipExtLaunchMultiKernelMultiDevice, "hipError_t", \
+    "hipLaunchParams* launchParamsList, int numDevices, unsigned int flags") \
+  X(604, hipExtStreamCreateWithCUMask, "hipError_t", \
+    "hipStream_t* stream, uint32_t cuMaskSize, const uint32_t* cuMask") \
+  X(605, hipExternalMemoryGetMappedBuffer, "hipError_t", \
+    "void** devPtr, hipExternalMemory_t extMem, const hipExternalMemoryBufferDesc* bufferDesc") \
+  X(606, hipFreeArray, "hipError_t", "hipArray_t array") \
+  X(607, hipFreeHost, "hipError_t", "void* ptr") \
+  X(608, hipFreeMipmappedArray, "hipError_t", "hipMipmappedArray_t mipmappedArray") \
+  X(609, hipGraphInstantiateWithParams, "hipError_t", \
+    "hipGraphExec_t* pGraphExec, hipGraph_t graph, hipGraphInstantiateParams* instantiateParams") \
+  X(610, hipGraphUpload, "hipError_t", "hipGraphExec_t graphExec, hipStream_t stream") \
+  X(611, hipGraphicsMapResources, "hipError_t", \
+    "int count, hipGraphicsResource_t* resources, hipStream_t stream") \
+  X(612, hipGraphicsUnmapResources, "hipError_t", \
+    "int count, hipGraphicsResource_t* resources, hipStream_t stream") \
+  X(613, hipHccModuleLaunchKernel, "hipError_t", \
+    "hipFunction_t f, uint32_t globalWorkSizeX, uint32_t globalWorkSizeY, " \
+    "uint32_t globalWorkSizeZ, uint32_t localWorkSizeX, uint32_t localWorkSizeY, " \
+    "uint32_t localWorkSizeZ, size_t sharedMemBytes, hipStream_t hStream, void** kernelParams, " \
+    "void** extra, hipEvent_t startEvent, hipEvent_t stopEvent") \
+  X(614, hipHostAlloc, "hipError_t", "void** ptr, size_t size, unsigned int flags") \
+  X(615, hipImportExternalMemory, "hipError_t", \
+    "hipExternalMemory_t* extMem_out, const hipExternalMemoryHandleDesc* memHandleDesc") \
+  X(616, hipImportExternalSemaphore, "hipError_t", \
+    "hipExternalSemaphore_t* extSem_out, const hipExternalSemaphoreHandleDesc* semHandleDesc") \
+  X(617, hipIpcCloseMemHandle, "hipError_t", "void* devPtr") \
+  X(618, hipIpcGetEventHandle, "hipError_t", "hipIpcEventHandle_t* handle, hipEvent_t event") \
+  X(619, hipIpcGetMemHandle, "hipError_t", "hipIpcMemHandle_t* handle, void* devPtr") \
+  X(620, hipIpcOpenEventHandle, "hipError_t", "hipEvent_t* event, hipIpcEventHandle_t handle") \
+  X(621, hipIpcOpenMemHandle, "hipError_t", \
+    "void** devPtr, hipIpcMemHandle_t handle, unsigned int flags") \
+  X(622, hipLaunchByPtr, "hipError_t", "const void* func") \
+  X(623, hipLaunchCooperativeKernelMultiDevice, "hipError_t", \
+    "hipLaunchParams* launchParamsList, int numDevices, unsigned int flags") \
+  X(624, hipLaunchKernelExC, "hipError_t", \
+    "const hipLaunchConfig_t* config, const void* fPtr, void** args") \
+  X(625, hipLibraryLoadData, "hipError_t", \
+    "hipLibrary_t* library, const void* code, hipJitOption* jitOptions, " \
+    "void** jitOptionsValues, unsigned int numJitOptions, hipLibraryOption* libraryOptions, " \
+    "void** libraryOptionValues, unsigned int numLibraryOptions") \
+  X(626, hipLibraryLoadFromFile, "hipError_t", \
+    "hipLibrary_t* library, const char* fileName, hipJitOption* jitOptions, " \
+    "void** jitOptionsValues, unsigned int numJitOptions, hipLibraryOption* libraryOptions, " \
+    "void** libraryOptionValues, unsigned int numLibraryOptions") \
+  X(627, hipLibraryUnload, "hipError_t", "hipLibrary_t library") \
+  X(628, hipMalloc3D, "hipError_t", "hipPitchedPtr* pitchedDevPtr, hipExtent extent") \
+  X(629, hipMalloc3DArray, "hipError_t", \
+    "hipArray_t* array, const struct hipChannelFormatDesc* desc, hipExtent extent, " \
+    "unsigned int flags") \
+  X(630, hipMallocArray, "hipError_t", \
+    "hipArray_t* array, const hipChannelFormatDesc* desc, size_t width, size_t height, " \
+    "unsigned int flags") \
+  X(631, hipMallocHost, "hipError_t", "void** ptr, size_t size") \
+  X(632, hipMallocMipmappedArray, "hipError_t", \
+    "hipMipmappedArray_t* mipmappedArray, const struct hipChannelFormatDesc* desc, " \
+    "hipExtent extent, unsigned int numLevels, unsigned int flags") \
+  X(633, hipMemAddressFree, "hipError_t", "void* devPtr, size_t size") \
+  X(634, hipMemAddressReserve, "hipError_t", \
+    "void** ptr, size_t size, size_t alignment, void* addr, unsigned long long flags") \
+  X(635, hipMemAdvise, "hipError_t", \
+    "const void* dev_ptr, size_t count, hipMemoryAdvise advice, int device") \
+  X(636, hipMemAdvise_v2, "hipError_t", \
+    "const void* dev_ptr, size_t count, hipMemoryAdvise advice, hipMemLocation location") \
+  X(637, hipMemAllocHost, "hipError_t", "void** ptr, size_t size") \
+  X(638, hipMemAllocPitch, "hipError_t", \
+    "hipDeviceptr_t* dptr, size_t* pitch, size_t widthInBytes, size_t height, " \
+    "unsigned int elementSizeBytes") \
+  X(639, hipMemCreate, "hipError_t", \
+    "hipMemGenericAllocationHandle_t* handle, size_t size, const hipMemAllocationProp* prop, " \
+    "unsigned long long flags") \
+  X(640, hipMemImportFromShareableHandle, "hipError_t", \
+    "hipMemGenericAllocationHandle_t* handle, void* osHandle, " \
+    "hipMemAllocationHandleType shHandleType") \
+  X(641, hipMemMap, "hipError_t", \
+    "void* ptr, size_t size, size_t offset, hipMemGenericAllocationHandle_t handle, " \
+    "unsigned long long flags") \
+  X(642, hipMemMapArrayAsync, "hipError_t", \
+    "hipArrayMapInfo* mapInfoList, unsigned int count, hipStream_t stream") \
+  X(643, hipMemPoolCreate, "hipError_t", \
+    "hipMemPool_t* mem_pool, const hipMemPoolProps* pool_props") \
+  X(644, hipMemPoolDestroy, "hipError_t", "hipMemPool_t mem_pool") \
+  X(645, hipMemPoolImportFromShareableHandle, "hipError_t", \
+    "hipMemPool_t* mem_pool, void* shared_handle, hipMemAllocationHandleType handle_type, " \
+    "unsigned int flags") \
+  X(646, hipMemPoolImportPointer, "hipError_t", \
+    "void** dev_ptr, hipMemPool_t mem_pool, hipMemPoolPtrExportData* export_data") \
+  X(647, hipMemPoolTrimTo, "hipError_t", "hipMemPool_t mem_pool, size_t min_bytes_to_hold") \
+  X(648, hipMemPrefetchAsync_v2, "hipError_t", \
+    "const void* dev_ptr, size_t count, hipMemLocation location, unsigned int flags, " \
+    "hipStream_t stream") \
+  X(649, hipMemRelease, "hipError_t", "hipMemGenericAllocationHandle_t handle") \
+  X(650, hipMemRetainAllocationHandle, "hipError_t", \
+    "hipMemGenericAllocationHandle_t* handle, void* addr") \
+  X(651, hipMemSetAccess, "hipError_t", \
+    "void* ptr, size_t size, const hipMemAccessDesc* desc, size_t count") \
+  X(652, hipMemUnmap, "hipError_t", "void* ptr, size_t size") \
+  X(653, hipMemcpy2DArrayToArray, "hipError_t", \
+    "hipArray_t dst, size_t wOffsetDst, size_t hOffsetDst, hipArray_const_t src, " \
+    "size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, hipMemcpyKind kind") \
+  X(654, hipMemcpy2DFromArray, "hipError_t", \
+    "void* dst, size_t dpitch, hipArray_const_t src, size_t wOffset, size_t hOffset, " \
+    "size_t width, size_t height, hipMemcpyKind kind") \
+  X(655, hipMemcpy2DFromArrayAsync, "hipError_t", \
+    "void* dst, size_t dpitch, hipArray_const_t src, size_t wOffset, size_t hOffset, " \
+    "size_t width, size_t height, hipMemcpyKind kind, hipStream_t stream") \
+  X(656, hipMemcpy2DToArray, "hipError_t", \
+    "hipArray_t dst, size_t wOffset, size_t hOffset, const void* src, size_t spitch, " \
+    "size_t width, size_t height, hipMemcpyKind kind") \
+  X(657, hipMemcpy2DToArrayAsync, "hipError_t", \
+    "hipArray_t dst, size_t wOffset, size_t hOffset, const void* src, size_t spitch, " \
+    "size_t width, size_t height, hipMemcpyKind kind, hipStream_t stream") \
+  X(658, hipMemcpy3DBatchAsync, "hipError_t", \
+    "size_t numOps, struct hipMemcpy3DBatchOp* opList, size_t* failIdx, " \
+    "unsigned long long flags, hipStream_t stream") \
+  X(659, hipMemcpy3DPeer, "hipError_t", "hipMemcpy3DPeerParms* p") \
+  X(660, hipMemcpy3DPeerAsync, "hipError_t", "hipMemcpy3DPeerParms* p, hipStream_t stream") \
+  X(661, hipMemcpyAtoA, "hipError_t", \
+    "hipArray_t dstArray, size_t dstOffset, hipArray_t srcArray, size_t srcOffset, " \
+    "size_t ByteCount") \
+  X(662, hipMemcpyAtoD, "hipError_t", \
+    "hipDeviceptr_t dstDevice, hipArray_t srcArray, size_t srcOffset, size_t ByteCount") \
+  X(663, hipMemcpyAtoH, "hipError_t", \
+    "void* dst, hipArray_t srcArray, size_t srcOffset, size_t count") \
+  X(664, hipMemcpyAtoHAsync, "hipError_t", \
+    "void* dstHost, hipArray_t srcArray, size_t srcOffset, size_t ByteCount, hipStream_t stream") \
+  X(665, hipMemcpyBatchAsync, "hipError_t", \
+    "void** dsts, void** srcs, size_t* sizes, size_t count, hipMemcpyAttributes* attrs, " \
+    "size_t* attrsIdxs, size_t numAttrs, size_t* failIdx, hipStream_t stream") \
+  X(666, hipMemcpyDtoA, "hipError_t", \
+    "hipArray_t dstArray, size_t dstOffset, hipDeviceptr_t srcDevice, size_t ByteCount") \
+  X(667, hipMemcpyFromArray, "hipError_t", \
+    "void* dst, hipArray_const_t srcArray, size_t wOffset, size_t hOffset, size_t count, " \
+    "hipMemcpyKind kind") \
+  X(668, hipMemcpyHtoA, "hipError_t", \
+    "hipArray_t dstArray, size_t dstOffset, const void* srcHost, size_t count") \
+  X(669, hipMemcpyHtoAAsync, "hipError_t", \
+    "hipArray_t dstArray, size_t dstOffset, const void* srcHost, size_t ByteCount, " \
+    "hipStream_t stream") \
+  X(670, hipMemcpyParam2D, "hipError_t", "const hip_Memcpy2D* pCopy") \
+  X(671, hipMemcpyParam2DAsync, "hipError_t", "const hip_Memcpy2D* pCopy, hipStream_t stream") \
+  X(672, hipMemcpyToArray, "hipError_t", \
+    "hipArray_t dst, size_t wOffset, size_t hOffset, const void* src, size_t count, " \
+    "hipMemcpyKind kind") \
+  X(673, hipMemset3D, "hipError_t", "hipPitchedPtr pitchedDevPtr, int value, hipExtent extent") \
+  X(674, hipMemset3DAsync, "hipError_t", \
+    "hipPitchedPtr pitchedDevPtr, int value, hipExtent extent, hipStream_t stream") \
+  X(675, hipMemsetD16, "hipError_t", "hipDeviceptr_t dest, unsigned short value, size_t count") \
+  X(676, hipMemsetD16Async, "hipError_t", \
+    "hipDeviceptr_t dest, unsigned short value, size_t count, hipStream_t stream") \
+  X(677, hipMemsetD2D16, "hipError_t", \
+    "hipDeviceptr_t dst, size_t dstPitch, unsigned short value, size_t width, size_t height") \
+  X(678, hipMemsetD2D16Async, "hipError_t", \
+    "hipDeviceptr_t dst, size_t dstPitch, unsigned short value, size_t width, size_t height, " \
+    "hipStream_t stream") \
+  X(679, hipMemsetD2D32, "hipError_t", \
+    "hipDeviceptr_t dst, size_t dstPitch, unsigned int value, size_t width, size_t height") \
+  X(680, hipMemsetD2D32Async, "hipError_t", \
+    "hipDeviceptr_t dst, size_t dstPitch, unsigned int value, size_t width, size_t height, " \
+    "hipStream_t stream") \
+  X(681, hipMemsetD2D8, "hipError_t", \
+    "hipDeviceptr_t dst, size_t dstPitch, unsigned char value, size_t width, size_t height") \
+  X(682, hipMemsetD2D8Async, "hipError_t", \
+    "hipDeviceptr_t dst, size_t dstPitch, unsigned char value, size_t width, size_t height, " \
+    "hipStream_t stream") \
+  X(683, hipMipmappedArrayCreate, "hipError_t", \
+    "hipMipmappedArray_t* pHandle, HIP_ARRAY3D_DESCRIPTOR* pMipmappedArrayDesc, " \
+    "unsigned int numMipmapLevels") \
+  X(684, hipMipmappedArrayDestroy, "hipError_t", "hipMipmappedArray_t hMipmappedArray") \
+  X(685, hipModuleLaunchCooperativeKernel, "hipError_t", \
+    "hipFunction_t f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, " \
+    "unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, " \
+    "unsigned int sharedMemBytes, hipStream_t stream, void** kernelParams") \
+  X(686, hipModuleLaunchCooperativeKernelMultiDevice, "hipError_t", \
+    "hipFunctionLaunchParams* launchParamsList, unsigned int numDevices, unsigned int flags") \
+  X(687, hipModuleLoadDataEx, "hipError_t", \
+    "hipModule_t* module, const void* image, unsigned int numOptions, hipJitOption* options, " \
+    "void** optionValues") \
+  X(688, hipModuleLoadFatBinary, "hipError_t", "hipModule_t* module, const void* fatbin") \
+  X(689, hipSignalExternalSemaphoresAsync, "hipError_t", \
+    "const hipExternalSemaphore_t* extSemArray, " \
+    "const hipExternalSemaphoreSignalParams* paramsArray, unsigned int numExtSems, " \
+    "hipStream_t stream") \
+  X(690, hipStreamAttachMemAsync, "hipError_t", \
+    "hipStream_t stream, void* dev_ptr, size_t length, unsigned int flags") \
+  X(691, hipStreamBatchMemOp, "hipError_t", \
+    "hipStream_t stream, unsigned int count, hipStreamBatchMemOpParams* paramArray, " \
+    "unsigned int flags") \
+  X(692, hipStreamBeginCaptureToGraph, "hipError_t", \
+    "hipStream_t stream, hipGraph_t graph, const hipGraphNode_t* dependencies, " \
+    "const hipGraphEdgeData* dependencyData, size_t numDependencies, hipStreamCaptureMode mode") \
+  X(693, hipStreamWaitValue32, "hipError_t", \
+    "hipStream_t stream, void* ptr, uint32_t value, unsigned int flags, uint32_t mask") \
+  X(694, hipStreamWaitValue64, "hipError_t", \
+    "hipStream_t stream, void* ptr, uint64_t value, unsigned int flags, uint64_t mask") \
+  X(695, hipStreamWriteValue32, "hipError_t", \
+    "hipStream_t stream, void* ptr, uint32_t value, unsigned int flags") \
+  X(696, hipStreamWriteValue64, "hipError_t", \
+    "hipStream_t stream, void* ptr, uint64_t value, unsigned int flags") \
+  X(697, hipWaitExternalSemaphoresAsync, "hipError_t", \
+    "const hipExternalSemaphore_t* extSemArray, " \
+    "const hipExternalSemaphoreWaitParams* paramsArray, unsigned int numExtSems, " \
+    "hipStream_t stream")
 // clang-format on

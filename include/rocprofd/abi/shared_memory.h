@@ -2,21 +2,26 @@
 //
 // The daemon creates a memfd, sizes and seals it, and passes it in its Welcome:
 //
-//   | SharedHeader | RingHeader x ring_count | padding | ring 0 | ring 1 | ... |
-//                                                      ^ kRingDataOffset
+//   | SharedHeader | padding | catalog ring | code ring | chunk 0 | chunk 1 | ... |
+//                            ^ kRingsOffset             ^ kChunksOffset
 //
-// A ring is a byte stream with one writer. `head` and `tail` count bytes and never wrap; a record
-// may straddle the ring's end. The writer copies a whole record and then advances `head`, so a
-// process that dies leaves only whole records. The daemon advances `tail`. It believes nothing
-// here: it keeps the geometry and its own tail privately, and checks a copy of the data.
+// Events go in chunks, which are one budget for the whole process. A writer takes the first free
+// chunk, gives it the next sequence number, appends to it, and closes it when it is full. The
+// daemon reads open chunks too, in the order of their numbers, and releases a closed one that it
+// has read.
 //
-// Ring 0 carries the catalog and never drops: what does not fit waits in the agent. Threads take
-// the others, one each, and hand them on when they end.
+// Names and code can be longer than a chunk, and are never dropped: what does not fit waits in the
+// agent. Each has a ring, which is a byte stream with one writer. `head` and `tail` count bytes and
+// never wrap, and a record may straddle the ring's end.
+//
+// A writer copies a whole record before it says so, so a process that dies leaves only whole
+// records. The daemon believes nothing here: it keeps the geometry and its own positions privately,
+// and checks a copy of the data.
 //
 // Records are those of records.h, with two differences:
 // - The times of events are in the Welcome's clock, and the daemon converts them.
 // - Work and ranges are written when they begin, with the status IN_FLIGHT, so that they are known
-//   even if the process dies. A Completion follows, possibly in another ring.
+//   even if the process dies. A Completion follows, possibly in another chunk.
 #pragma once
 
 #include <atomic>
@@ -28,10 +33,30 @@
 namespace rocprofd::abi {
 
 inline constexpr size_t kCacheLine = 64;
-inline constexpr uint32_t kCatalogRing = 0;
-inline constexpr uint32_t kMaxRings = 256;
-inline constexpr uint32_t kMinRingBytes = 512 << 10;  // Holds the longest name.
-inline constexpr size_t kRingDataOffset = 128 << 10;
+inline constexpr uint32_t kCatalogRing = 0, kCodeRing = 1, kRings = 2;
+inline constexpr uint32_t kRingBytes = 1 << 20;  // Holds the longest name.
+inline constexpr size_t kRingsOffset = 64 << 10;
+inline constexpr size_t kChunksOffset = kRingsOffset + size_t{kRings} * kRingBytes;
+
+inline constexpr uint32_t kMinChunks = 64, kMaxChunks = 512;
+inline constexpr uint32_t kMinChunkBytes = 8 << 10;  // Holds the longest marker.
+inline constexpr uint32_t kMaxChunkBytes = 2 << 20;
+// Of all the chunks of one process.
+inline constexpr uint32_t kMinBudgetBytes = kMinChunks * kMinChunkBytes;
+inline constexpr uint32_t kMaxBudgetBytes = kMaxChunks * kMaxChunkBytes;
+
+// One word, so that a single store commits a record.
+struct ChunkState {
+  static constexpr int kSequenceShift = 24;
+  static constexpr uint64_t kClosed = uint64_t{1} << (kSequenceShift - 1);
+
+  uint64_t sequence() const { return word >> kSequenceShift; }
+  bool closed() const { return word & kClosed; }
+  uint32_t bytes() const { return word & (kClosed - 1); }
+
+  uint64_t word;
+};
+static_assert(kMaxChunkBytes < ChunkState::kClosed);
 
 // Records that an agent had to give up, by kind. They only grow.
 using DropCounts = std::atomic<uint64_t>[kMaxEventKinds];
@@ -45,17 +70,24 @@ enum class Unseen : uint8_t {
   kCopies,
   kUnknownRuntime,
   kTimesTaken,
+  kHipCalls,
+  kMarkers,
+  kNoAddressSpace,
 };
-inline constexpr size_t kUnseenCauses = 5;
+inline constexpr size_t kUnseenCauses = 8;
 
 struct RingHeader {
   alignas(kCacheLine) std::atomic<uint64_t> head;  // Written by the agent.
   alignas(kCacheLine) std::atomic<uint64_t> tail;  // Written by the daemon.
 };
 
-// Written by the agent.
+struct ChunkHeader {
+  alignas(kCacheLine) std::atomic<uint64_t> state;  // A ChunkState.
+};
+
+// Written by the agent, except where it says otherwise.
 struct SharedHeader {
-  alignas(kCacheLine) std::atomic<uint32_t> rings_used;  // No ring beyond these has data.
+  alignas(kCacheLine) std::atomic<uint32_t> chunks_used;  // No chunk beyond these has data.
   std::atomic<uint32_t> queues;
   std::atomic<uint32_t> untraced_queues;
   // Non-zero once the agent has stopped writing here although its program goes on.
@@ -65,10 +97,17 @@ struct SharedHeader {
   // Configured for as long as there may be some in flight.
   std::atomic<uint32_t> unseen[kUnseenCauses];
   alignas(kCacheLine) DropCounts dropped;
-  RingHeader rings[kMaxRings];
+  RingHeader rings[kRings];
+  alignas(kCacheLine) std::atomic<uint64_t> last_sequence;
+
+  // Written by the daemon: how many chunks it has released, and for each the number that it had.
+  alignas(kCacheLine) std::atomic<uint64_t> releases;
+  std::atomic<uint64_t> released[kMaxChunks];
+
+  ChunkHeader chunks[kMaxChunks];
 };
 
-// Kinds that exist only in rings.
+// Kinds that exist only in shared memory.
 inline constexpr uint16_t kKindCompletion = 62;
 // A bare record that precedes the whole catalog, each time that recording begins.
 inline constexpr uint16_t kKindCatalogReset = 63;
@@ -82,7 +121,9 @@ static_assert(std::atomic<uint64_t>::is_always_lock_free);
 static_assert(sizeof(RingHeader) == 128);
 static_assert(offsetof(SharedHeader, dropped) == 64);
 static_assert(offsetof(SharedHeader, rings) == 320);
-static_assert(sizeof(SharedHeader) <= kRingDataOffset);
+static_assert(offsetof(SharedHeader, last_sequence) == 576);
+static_assert(offsetof(SharedHeader, chunks) == 4800);
+static_assert(sizeof(SharedHeader) <= kRingsOffset);
 static_assert(sizeof(rocprofd_record_t) == 40);
 static_assert(sizeof(rocprofd_dispatch_t) == 112);
 static_assert(sizeof(rocprofd_copy_t) == 96);

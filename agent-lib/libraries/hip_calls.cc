@@ -1,0 +1,117 @@
+// The probes of HIP's runtime functions. They work on every version of HIP.
+
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "agent-lib/call_probe.h"
+#include "agent-lib/libraries/traced_library.h"
+
+namespace rocprofd::agent {
+namespace {
+
+// One serves all the functions with as many words of arguments.
+template <typename Indices>
+struct Probe;
+
+template <size_t... kIndex>
+struct Probe<std::index_sequence<kIndex...>> {
+  using Function = Word(WordAt<kIndex>...);
+
+  static Word Enter(WordAt<kIndex>... arguments) {
+    // HIP calls some of its own functions; only the application's call counts.
+    if ((g_probes.decided() && !g_probes.WantsAnything()) || g_thread.inside_hip) [[likely]] {
+      return reinterpret_cast<Function*>(g_thread.redirection->original)(arguments...);
+    }
+    return Trace(arguments...);
+  }
+
+  [[gnu::noinline]] static Word Trace(WordAt<kIndex>... arguments) {
+    const Redirection& redirection = *g_thread.redirection;
+    const TracedFunction& function = *redirection.function;
+    // The call that starts HSA learns only on its way out whether it is wanted.
+    std::optional<EarlyTime> early;
+    if (!g_probes.decided()) early.emplace();
+    const bool timed = early || g_probes.ModeOf(function.id) != CallMode::kOff;
+    const uint64_t id = g_thread.hip_call = timed ? NextCorrelationId() : 0;
+    if (const Word words[] = {arguments..., 0}; function.stream_word >= 0) {
+      g_thread.hip_stream = words[function.stream_word];
+    }
+    g_thread.inside_hip = true;
+    const uint64_t start = timed ? g_probes.Now() : 0;
+    const Word result = reinterpret_cast<Function*>(redirection.original)(arguments...);
+    g_thread.inside_hip = false;
+    g_thread.hip_call = g_thread.hip_stream = 0;
+    if (const CallMode mode = g_probes.ModeOf(function.id); timed && mode != CallMode::kOff) {
+      RecordCall({function.id, ROCPROFD_KIND_HIP_CALL, /*returns_status=*/true}, mode, id,
+                 early ? early->In(g_probes.clock()) : start, result, arguments...);
+    }
+    return result;
+  }
+};
+
+template <uint16_t kId>
+constexpr TracedFunction Traced(const char* symbol) {
+  constexpr abi::Function kFunction = *abi::FindFunction(kId);
+  static_assert(kFunction.returns_status());
+  TracedFunction traced{symbol,
+                        AddressOf<&Probe<std::make_index_sequence<kFunction.words()>>::Enter>, kId};
+  kFunction.ForEachParameter([&](const abi::Parameter& parameter) {
+    if (parameter.type == "hipStream_t") traced.stream_word = parameter.first_word;
+  });
+  return traced;
+}
+
+#define PLAIN(number, name, result, parameters) Traced<number>(#name),
+// What hipcc's -fgpu-default-stream=per-thread calls instead.
+#define PER_THREAD(name) Traced<abi::id::name>(#name "_spt")
+
+constexpr auto kFunctions = std::to_array<TracedFunction>({
+    ROCPROFD_HIP_FUNCTIONS(PLAIN)
+    // rocBLAS launches through the first of these, the only name that HIP 5 has for it.
+    Traced<abi::id::hipExtModuleLaunchKernel>(
+        "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_"
+        "tS6_j"),
+    Traced<abi::id::hipHccModuleLaunchKernel>(
+        "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_"
+        "tS6_"),
+    PER_THREAD(hipLaunchKernel),
+    PER_THREAD(hipLaunchCooperativeKernel),
+    PER_THREAD(hipLaunchHostFunc),
+    PER_THREAD(hipMemcpy),
+    PER_THREAD(hipMemcpyAsync),
+    PER_THREAD(hipMemcpy2D),
+    PER_THREAD(hipMemcpy2DAsync),
+    PER_THREAD(hipMemcpy2DFromArray),
+    PER_THREAD(hipMemcpy2DFromArrayAsync),
+    PER_THREAD(hipMemcpy2DToArray),
+    PER_THREAD(hipMemcpy2DToArrayAsync),
+    PER_THREAD(hipMemcpy3D),
+    PER_THREAD(hipMemcpy3DAsync),
+    PER_THREAD(hipMemcpyFromArray),
+    PER_THREAD(hipMemcpyToSymbol),
+    PER_THREAD(hipMemcpyToSymbolAsync),
+    PER_THREAD(hipMemcpyFromSymbol),
+    PER_THREAD(hipMemcpyFromSymbolAsync),
+    PER_THREAD(hipMemset),
+    PER_THREAD(hipMemsetAsync),
+    PER_THREAD(hipMemset2D),
+    PER_THREAD(hipMemset2DAsync),
+    PER_THREAD(hipMemset3D),
+    PER_THREAD(hipMemset3DAsync),
+    PER_THREAD(hipStreamQuery),
+    PER_THREAD(hipStreamSynchronize),
+    PER_THREAD(hipStreamWaitEvent),
+    PER_THREAD(hipStreamAddCallback),
+    PER_THREAD(hipStreamBeginCapture),
+    PER_THREAD(hipStreamEndCapture),
+    PER_THREAD(hipEventRecord),
+    PER_THREAD(hipGraphLaunch),
+});
+
+}  // namespace
+
+constinit const TracedLibrary kHip{"__hipRegisterFatBinary", kFunctions, ROCPROFD_KIND_HIP_CALL,
+                                   abi::Unseen::kHipCalls};
+
+}  // namespace rocprofd::agent

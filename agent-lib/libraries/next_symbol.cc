@@ -1,0 +1,58 @@
+#include "agent-lib/libraries/next_symbol.h"
+
+#include <dlfcn.h>
+
+#include "agent-lib/libraries/loaded_object.h"
+
+namespace rocprofd::agent {
+namespace {
+
+bool IsOurs(void* address) {
+  Dl_info theirs, ours;
+  return dladdr(address, &theirs) != 0 && dladdr(reinterpret_cast<void*>(&IsOurs), &ours) != 0 &&
+         theirs.dli_fbase == ours.dli_fbase;
+}
+
+// Looks in the caller's library and in those that it needs.
+void* SearchFrom(void* caller, const char* name) {
+  Dl_info info;
+  void* library =
+      dladdr(caller, &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (library == nullptr) return nullptr;
+  void* address = dlsym(library, name);
+  dlclose(library);
+  return address != nullptr && !IsOurs(address) ? address : nullptr;
+}
+
+void* SearchEverywhere(const char* name) {
+  struct Search {
+    const char* name;
+    void* found = nullptr;
+  } search{name};
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* data) {
+        auto& [wanted, found] = *static_cast<Search*>(data);
+        const LoadedObject object(*info);
+        const Elf64_Sym* symbol = object.FindFunction(wanted);
+        if (symbol != nullptr && !object.Contains(reinterpret_cast<uintptr_t>(&IsOurs)))
+          found = reinterpret_cast<void*>(object.base() + symbol->st_value);
+        return found != nullptr ? 1 : 0;
+      },
+      &search);
+  return search.found;
+}
+
+}  // namespace
+
+void* NextSymbol(const char* name, void* caller) {
+  void* next = dlsym(RTLD_NEXT, name);
+  // Python opens its modules with RTLD_LOCAL. Their calls reach us, but RTLD_NEXT cannot see the
+  // libraries that they brought.
+  if (next == nullptr) next = SearchFrom(caller, name);
+  // A tail call hides its caller.
+  if (next == nullptr) next = SearchEverywhere(name);
+  dlerror();  // Our failures are not the application's.
+  return next;
+}
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,9 @@
+#pragma once
+
+namespace rocprofd::agent {
+
+// The definition that one of our exported functions hides from `caller`, a return address. Null if
+// no library in the process has one. It takes the loader's lock.
+void* NextSymbol(const char* name, void* caller);
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,204 @@
+#include "agent-lib/libraries/redirections.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <utility>
+
+#include "agent-lib/libraries/loaded_object.h"
+
+namespace rocprofd::agent {
+namespace {
+
+constexpr const TracedLibrary* kLibraries[] = {&kHip, &kRoctx};
+
+// Enough for eight copies of HIP, as wheels bring their own.
+constexpr size_t kMaxRedirections = 2048;
+constexpr size_t kThunkBytes = 16;
+
+// These change only inside dl_iterate_phdr(), whose lock keeps threads apart.
+constinit Redirection g_redirections[kMaxRedirections] = {};
+constinit std::atomic<size_t> g_redirection_count = 0;
+constinit unsigned long long g_loads_seen = 0;
+
+constinit std::atomic<bool> g_sees_loads = false;
+constinit std::atomic<abi::KindSet> g_failed_kinds = 0;
+constinit std::mutex g_report_mutex;
+
+// Thunk N leaves the address of redirection N for the probe, and jumps there. A call's arguments
+// and stack stay as they are. It is written here so that no code is made at run time.
+[[gnu::used]] void DefineThunks() {
+  asm(R"(
+    .pushsection .text.thunks, "ax"
+    .balign 16
+    .hidden rocprofd_thunks
+    .globl rocprofd_thunks
+    rocprofd_thunks:
+    .set number, 0
+    .rept %c[count]
+      endbr64
+      mov $number, %%r11d
+      jmp 1f
+      .balign 16
+      .set number, number + 1
+    .endr
+    1:
+    imul $%c[size], %%r11, %%r11
+    lea %c[table](%%rip), %%r10
+    add %%r10, %%r11
+    mov _ZN8rocprofd5agent8g_threadE@gottpoff(%%rip), %%r10
+    mov %%r11, %%fs:%c[field](%%r10)
+    jmp *(%%r11)
+    .popsection)" ::[count] "i"(kMaxRedirections),
+      [size] "i"(sizeof(Redirection)), [table] "i"(g_redirections),
+      [field] "i"(offsetof(ThreadState, redirection)));
+}
+extern "C" const char rocprofd_thunks[];
+
+uintptr_t ThunkOf(const Redirection& redirection) {
+  return reinterpret_cast<uintptr_t>(rocprofd_thunks) +
+         (&redirection - g_redirections) * kThunkBytes;
+}
+
+std::span<const Redirection> Redirections() { return {g_redirections, g_redirection_count}; }
+
+template <typename Visitor>
+void ForEachObject(Visitor visit) {
+  dl_iterate_phdr([](dl_phdr_info* info, size_t,
+                     void* visitor) { return (*static_cast<Visitor*>(visitor))(*info) ? 0 : 1; },
+                  &visit);
+}
+
+// Whether `object` is such a library, and its symbols are still its own.
+bool IsUnredirected(const LoadedObject& object, const TracedLibrary& library) {
+  if (object.FindFunction(library.telltale) == nullptr) return false;
+  for (const TracedFunction& function : library.functions) {
+    if (const Elf64_Sym* symbol = object.FindFunction(function.symbol)) {
+      return RedirectionAt(reinterpret_cast<void*>(object.base() + symbol->st_value)) == nullptr;
+    }
+  }
+  return false;
+}
+
+// A library that is closed and opened again mostly returns to its old addresses.
+const Redirection* FindOrAdd(const TracedFunction& function, uintptr_t original) {
+  for (const Redirection& known : Redirections()) {
+    if (known.original == original && known.function == &function) return &known;
+  }
+  if (g_redirection_count == kMaxRedirections) return nullptr;
+  Redirection& added = g_redirections[g_redirection_count];
+  added = {function.probe(), original, &function};
+  ++g_redirection_count;
+  return &added;
+}
+
+bool RedirectSymbols(const LoadedObject& object, const TracedLibrary& library) {
+  bool all = true;
+  for (const TracedFunction& function : library.functions) {
+    Elf64_Sym* symbol = object.FindFunction(function.symbol);
+    if (symbol == nullptr) continue;
+    const Redirection* redirection = FindOrAdd(function, object.base() + symbol->st_value);
+    // The sum that the loader makes of it wraps around.
+    all &= redirection != nullptr &&
+           object.Store(&symbol->st_value, ThunkOf(*redirection) - object.base());
+  }
+  return all;
+}
+
+// By name too, since a linker may have given several functions one address.
+bool RedirectBindings(const LoadedObject& object) {
+  const auto [lowest, highest] = std::ranges::minmax(Redirections(), {}, &Redirection::original);
+  bool all = true;
+  object.ForEachBinding([&, low = lowest.original, high = highest.original](const char* name,
+                                                                            uint64_t* word) {
+    uint64_t address;
+    std::memcpy(&address, word, sizeof address);
+    if (address < low || address > high) return;
+    for (const Redirection& redirection : Redirections()) {
+      if (redirection.original != address || std::strcmp(redirection.function->symbol, name) != 0)
+        continue;
+      all &= object.Store(word, ThunkOf(redirection));
+    }
+  });
+  return all;
+}
+
+// Otherwise the runtime has loaded us into a running program, which may have addresses that we can
+// no longer find. Only the libraries that we need ourselves would call us then.
+bool WasPreloaded() {
+  bool is_before_libc = false;
+  ForEachObject([&](const dl_phdr_info& info) {
+    const LoadedObject object(info);
+    is_before_libc = object.Contains(reinterpret_cast<uintptr_t>(&WasPreloaded));
+    return !is_before_libc && object.FindFunction("__libc_start_main") == nullptr;
+  });
+  return is_before_libc;
+}
+
+// The loader appends to its list, so the new objects are among the last `loads`.
+void RedirectAmongLast(size_t loads) {
+  size_t count = 0;
+  ForEachObject([&](const dl_phdr_info&) { return ++count != 0; });
+  auto for_each_new = [&](auto visit) {
+    size_t left = count;
+    ForEachObject([&](const dl_phdr_info& info) {
+      if (left-- <= loads) visit(LoadedObject(info));
+      return true;
+    });
+  };
+  abi::KindSet found = 0;
+  for_each_new([&](const LoadedObject& object) {
+    for (const TracedLibrary* library : kLibraries) {
+      if (!IsUnredirected(object, *library)) continue;
+      WipeProcessStateInChildren();
+      found |= abi::KindBit(library->kind);
+      if (!RedirectSymbols(object, *library)) g_failed_kinds |= abi::KindBit(library->kind);
+    }
+  });
+  if (found == 0 || Redirections().empty()) return;
+  for_each_new([&](const LoadedObject& object) {
+    if (!RedirectBindings(object)) g_failed_kinds |= found;
+  });
+}
+
+}  // namespace
+
+void RedirectNewLibraries() {
+  if (!g_sees_loads) g_sees_loads = WasPreloaded();
+  if (!g_sees_loads) return;
+  ForEachObject([](const dl_phdr_info& first) {
+    const unsigned long long loads = first.dlpi_adds - std::exchange(g_loads_seen, first.dlpi_adds);
+    if (loads != 0) RedirectAmongLast(loads);
+    return false;
+  });
+}
+
+void ReportMissedLibraries() {
+  for (const TracedLibrary* library : kLibraries) {
+    if (!g_probes.Wants(library->kind)) continue;
+    bool missed = g_failed_kinds & abi::KindBit(library->kind);
+    const std::lock_guard lock(g_report_mutex);
+    ForEachObject([&](const dl_phdr_info& info) {
+      const LoadedObject object(info);
+      // One that is going to call us is still being loaded.
+      missed |=
+          IsUnredirected(object, *library) && !(g_sees_loads && object.Imports("__gmon_start__"));
+      return true;
+    });
+    if (missed) ReportUnseen(library->if_missed);
+  }
+}
+
+void PauseReportsForFork() { g_report_mutex.lock(); }
+void ResumeReportsAfterFork() { g_report_mutex.unlock(); }
+
+const Redirection* RedirectionAt(const void* address) {
+  const size_t offset =
+      reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(rocprofd_thunks);
+  return offset / kThunkBytes < g_redirection_count ? &g_redirections[offset / kThunkBytes]
+                                                    : nullptr;
+}
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,28 @@
+// Gets the agent in front of HIP and ROCTx without exporting any of their names, which would shadow
+// a program's own and make it believe in a library that is not there.
+//
+// When such a library has been loaded, and before any of its users has run, the agent changes the
+// values in the library's own table of symbols. Whoever then asks the loader for a function gets a
+// probe: by a lazy call, dlsym(), ctypes or hipGetProcAddress(). The addresses that the loader has
+// handed out already are changed where it put them. No code is changed, and the libraries' slots
+// for a callback stay free for PyTorch's profiler.
+#pragma once
+
+#include "agent-lib/libraries/traced_library.h"
+
+namespace rocprofd::agent {
+
+// Called by each library and program as it begins to initialize, on the thread that loads it.
+void RedirectNewLibraries();
+
+// Reports a gap for each library whose calls are wanted and may be going past the agent. It takes
+// the loader's lock, so it is for when a session begins or ends.
+void ReportMissedLibraries();
+// The child of a fork would find that lock held for ever.
+void PauseReportsForFork();
+void ResumeReportsAfterFork();
+
+// Null unless `address` is one that the agent has put in a function's place.
+const Redirection* RedirectionAt(const void* address);
+
+}  // namespace rocprofd::agent
