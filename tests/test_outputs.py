@@ -117,7 +117,7 @@ class TestCaptures:
         product.ctl(*advised_fetch(run.stderr, out / "t.rocap"))
         assert kernels_in(product, out / "t.rocap") == {"relu": 2}
 
-    def test_a_closed_standard_error_costs_no_capture(self, product, out):
+    def test_a_standard_error_without_a_reader_costs_no_capture(self, product, out):
         reading, writing = os.pipe()
         os.close(reading)
         quiet = ["sh", "-c", 'exec "$0" 2>/dev/null', INTERACTIVE]
@@ -127,6 +127,12 @@ class TestCaptures:
         done = subprocess.run(run, input=b"dispatch relu 2\n", stderr=writing, env=env)
         os.close(writing)
         assert (done.returncode, names_in(out)) == (0, ["t.1.rocap", "t.rocap"])
+
+    def test_messages_stay_out_of_a_capture_that_has_no_standard_error(self, product, session):
+        capture = product.new_capture()
+        fetch = [CLIENT, "session", "fetch", session, "-o", capture.path]
+        product.processes.run(["sh", "-c", 'exec "$@" 2>&-', "sh", *fetch], product.env)
+        assert capture.path.read_bytes() == product.fetch(session).path.read_bytes()
 
     def test_a_full_disk_keeps_the_old_capture_and_the_session(self, product, session, out):
         if os.geteuid() != 0:

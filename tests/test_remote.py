@@ -239,7 +239,7 @@ def test_a_private_daemons_capture_outlasts_a_lost_link(product, laptop, sshd, h
     else:
         os.killpg(client.pid, signal.SIGTERM)
     wait_until(lambda: client.status is not None, "the end")
-    assert client.status != 0 and "cut short" in client.stderr
+    assert client.status != 0 and "reconnecting" in client.stderr
     assert dispatches_in(capture) == 2
     wait_until(lambda: not list(sshd.home.glob("rocprofd-*")), "the private daemon's end")
 

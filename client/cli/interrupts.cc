@@ -24,7 +24,8 @@ Interrupts::Interrupts() {
   for (const int number : kJobSignals) {
     struct sigaction action = {};
     sigaction(number, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&caught_, number);  // As under nohup.
+    // One that is ignored, as under nohup, or that has a handler stays as it is.
+    if (action.sa_handler == SIG_DFL) sigaddset(&caught_, number);
   }
   pthread_sigmask(SIG_BLOCK, &caught_, &original_mask_);
   const sigset_t failed_writes = SignalsOfFailedWrites();

@@ -7,6 +7,8 @@
 //   activity/   hang and top
 //   captures/   report, diff, annotate, export and att, which need no daemon
 
+#include <fcntl.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <cstdlib>
@@ -52,7 +54,16 @@ void AddHostFlags(CLI::App& app, Globals& globals) {
   add_file("--tls-ca", client::kTlsCaVariable, "The authority that signed the daemons'");
 }
 
+// If a standard stream was closed, an output file could get its number, and our messages with it.
+// What holds the number can be neither read nor written, and a command still finds it closed.
+void ReserveStandardStreams() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);
+  }
+}
+
 int Main(int argc, char** argv) {
+  ReserveStandardStreams();
   CLI::App app("Records and explains what programs do on AMD GPUs.", "rocprofctl");
   app.set_version_flag("--version", "rocprofctl " ROCPROFD_VERSION);
   app.footer("Exit status: 0 done; 1 failed; 2 wrong usage; 3 the capture is empty or incomplete.");

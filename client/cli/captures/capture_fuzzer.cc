@@ -3,6 +3,8 @@
 
 #include <xxhash.h>
 
+#include <filesystem>
+
 #include "base/files.h"
 #include "base/fuzzing.h"
 #include "capture/block.h"
@@ -135,6 +137,7 @@ void Run(std::string_view input) {
   for (const std::string_view part : Parts(input)) file += BlockOf(part);
   const std::string path = ScratchDirectory() + "/fuzzed.rocap";
   Check(ReplaceFile(path, file));
+  std::filesystem::remove_all(path + ".out");  // An export would not replace another format's.
   if (RunCommand(command, path, {}).ok() && command < kFirstExport) {
     Check(RunCommand(command, path, {.json = true}).status());
   }
