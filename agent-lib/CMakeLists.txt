@@ -24,6 +24,7 @@ add_library(rocprofd-agent SHARED
   hsa/work_tracker.cc
   libraries/early_markers.cc
   libraries/hip_calls.cc
+  libraries/hsa_lifetime.cc
   libraries/loaded_object.cc
   libraries/markers.cc
   libraries/next_symbol.cc
@@ -60,7 +61,8 @@ rocprofd_make_guest_library(rocprofd-agent ${CMAKE_CURRENT_SOURCE_DIR}/exports.m
 if(ROCPROFD_SANITIZE)
   target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_SANITIZED)
 else()
-  target_sources(rocprofd-agent PRIVATE heap.cc portability/new_in_glibc.cc)
+  target_sources(rocprofd-agent PRIVATE
+    heap.cc portability/copying.cc portability/new_in_glibc.cc)
   add_subdirectory(portability)
   target_link_libraries(rocprofd-agent PRIVATE old_libpthread old_libdl)
   # The stubs must never be found at run time.

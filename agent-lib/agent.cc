@@ -4,6 +4,7 @@
 #include <csignal>
 #include <utility>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/libraries/early_markers.h"
 #include "agent-lib/libraries/redirections.h"
 #include "agent-lib/log.h"
@@ -34,13 +35,13 @@ bool Await(int max_ms, Condition done) {
 
 }  // namespace
 
-void Agent::OnLoad(TableHeader* tables, const std::string& library, void (*detach)()) {
+void Agent::OnLoad(TableHeader* tables, const std::string& library, Runtime::Listener listener) {
   // It came through rocprofiler-register, or was named twice.
   if (runtime_ != nullptr || thread_) return;
   const TableLayout layout(tables);
   const std::string passive_reason = layout.WhyUnknown();
   if (passive_reason.empty()) {
-    Runtime::Attach(layout, library, catalog_, code_sender_, detach);
+    Runtime::Attach(layout, library, catalog_, code_sender_, listener);
     runtime_ = g_runtime;
   } else {
     Log("passive: ", passive_reason.c_str());
@@ -62,6 +63,15 @@ void Agent::OnUnload() {
     if (Runtime* runtime = runtime_.exchange(nullptr)) runtime->ShutDown();
   }
   if (thread_) EndThread();
+}
+
+void Agent::OnRuntimeOutlivedUs() {
+  if (thread_) return;
+  Disconnect();
+  abi::SetText(hello_.passive_reason,
+               "two of its threads started HSA at once, which the agent can follow only if it is "
+               "preloaded; start it with `rocprofctl exec`");
+  StartThread();
 }
 
 void Agent::OnExit() {

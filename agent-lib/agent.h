@@ -27,10 +27,12 @@ class Agent {
  public:
   pid_t pid() const { return pid_; }
 
-  // Called inside hsa_init. `library` is the runtime's path, and `detach` leads to OnUnload().
-  void OnLoad(TableHeader* tables, const std::string& library, void (*detach)());
+  // Called inside hsa_init. `library` is the runtime's path.
+  void OnLoad(TableHeader* tables, const std::string& library, Runtime::Listener listener);
   // Called before the last hsa_shut_down, and again inside it.
   void OnUnload();
+  // The runtime has gone on after that, and the agent has let go of all that it knew of it.
+  void OnRuntimeOutlivedUs();
   // Reports work that has ended since the last harvest.
   void OnExit();
   // Async-signal-safe.

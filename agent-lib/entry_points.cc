@@ -11,9 +11,9 @@
 #include <string_view>
 
 #include "agent-lib/agent.h"
+#include "agent-lib/guarded.h"
 #include "agent-lib/libraries/next_symbol.h"
 #include "agent-lib/libraries/redirections.h"
-#include "agent-lib/log.h"
 
 // Not every C library has it.
 #pragma weak on_exit
@@ -55,6 +55,15 @@ void Detach() {
   if (Agent* agent = AgentOfThisProcess()) Guarded([&] { agent->OnUnload(); });
 }
 
+// A runtime that has loaded us as a tool also says when it really ends. Otherwise we are preloaded,
+// and count rightly.
+constinit std::atomic<bool> g_awaits_unload = false;
+
+void CheckThatRuntimeEnded() {
+  Agent* agent = AgentOfThisProcess();
+  if (agent != nullptr && g_awaits_unload) Guarded([&] { agent->OnRuntimeOutlivedUs(); });
+}
+
 void Attach(TableHeader* tables) {
   Guarded([&] {
     [[maybe_unused]] static const int registered =
@@ -66,7 +75,8 @@ void Attach(TableHeader* tables) {
       g_process.agent = g_last_agent = new Agent;
     }
     Dl_info runtime;  // The root table is a global of the runtime.
-    g_process.agent->OnLoad(tables, dladdr(tables, &runtime) != 0 ? runtime.dli_fname : "", Detach);
+    g_process.agent->OnLoad(tables, dladdr(tables, &runtime) != 0 ? runtime.dli_fname : "",
+                            {Detach, CheckThatRuntimeEnded});
   });
 }
 
@@ -81,12 +91,16 @@ extern const uint32_t HSA_AMD_TOOL_PRIORITY = 10;
 
 // Always true: ROCm 5.2 goes on to use the handle of a tool that declined.
 bool OnLoad(TableHeader* tables, uint64_t, uint64_t, const char* const*) {
+  g_awaits_unload = true;
   Attach(tables);
   return true;
 }
 
 // For a last hsa_shut_down that the agent did not know to be the last.
-void OnUnload() { Detach(); }
+void OnUnload() {
+  g_awaits_unload = false;
+  Detach();
+}
 
 // AMD's builds of the runtime hand their tables to rocprofiler-register, and so to rocprofiler-sdk,
 // before they load any tool of our kind. Taking them here puts the agent below the SDK, where it
@@ -123,8 +137,9 @@ const char* __asan_default_options() { return "verify_asan_link_order=0"; }
 
 // Programs find HIP's file by asking where one of its functions lies.
 int dladdr(const void* address, Dl_info* info) noexcept {
+  // dlsym() would clear the error that the caller may be about to ask dlerror() for.
   static constinit std::atomic<decltype(&dladdr)> next = nullptr;
-  if (next == nullptr) next = reinterpret_cast<decltype(&dladdr)>(dlsym(RTLD_NEXT, "dladdr"));
+  if (next == nullptr) next = reinterpret_cast<decltype(&dladdr)>(FindAfterAgent("dladdr"));
   const Redirection* redirection = RedirectionAt(address);
   if (redirection == nullptr) return next.load()(address, info);
   if (next.load()(reinterpret_cast<void*>(redirection->original), info) == 0) return 0;

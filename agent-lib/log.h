@@ -13,14 +13,4 @@ inline void Log(const char* what, const char* detail = "") {
   if (asked) dprintf(STDERR_FILENO, "rocprofd-agent[%d]: %s%s\n", getpid(), what, detail);
 }
 
-// Runs bookkeeping that allocates. If memory runs out, the application must not hear of it from us.
-template <typename Work>
-void Guarded(Work&& work) noexcept {
-  try {
-    work();
-  } catch (...) {
-    Log("out of memory; some records will be incomplete");
-  }
-}
-
 }  // namespace rocprofd::agent

@@ -15,12 +15,13 @@ enum class CallMode : uint8_t { kOff, kTimed, kWithArguments };
 class Probes {
  public:
   CallMode ModeOf(uint16_t function) const { return calls_[function].load(kRelaxed); }
-  bool Wants(rocprofd_kind_t kind) const { return kinds_.load(kRelaxed) & abi::KindBit(kind); }
+  bool Wants(rocprofd_kind_t kind) const { return WantsAnyOf(abi::KindBit(kind)); }
+  bool WantsAnyOf(abi::KindSet kinds) const { return kinds_.load(kRelaxed) & kinds; }
   // HIP makes many copies with kernels, so copies too are found in the queues. So is which code
   // runs.
   bool WantsPackets() const {
-    return kinds_.load(kRelaxed) & (abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) |
-                                    abi::KindBit(ROCPROFD_KIND_MEMORY_COPY) | kCode);
+    return WantsAnyOf(abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) |
+                      abi::KindBit(ROCPROFD_KIND_MEMORY_COPY) | kCode);
   }
   bool WantsAnything() const { return kinds_.load(kRelaxed) != 0; }
 

@@ -48,6 +48,7 @@ struct alignas(kPageBytes) ProcessState {
   void* hooks[abi::id::hipLaunchKernel] = {};
   alignas(abi::kCacheLine) HeapState heap;
   EarlyMarkerState early_markers;
+  std::mutex runtime_lifetime_mutex;  // See libraries/hsa_lifetime.cc.
 };
 
 constinit inline ProcessState g_process;

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "agent-lib/guarded.h"
+
 namespace rocprofd::agent {
 namespace {
 
@@ -29,6 +31,7 @@ bool WaitAndWrite(const rocprofd_record_t& record, const void* data) {
       region->chunks().releases() == g_thread.releases_when_wait_failed) {
     return false;
   }
+  const NoCancellation no_cancellation;
   const uint64_t deadline = abi::BoottimeNs() + patience;
   while (abi::BoottimeNs() < deadline && region == g_region.load()) {
     usleep(kRingPollUs);
@@ -57,16 +60,22 @@ bool TryWrite(const rocprofd_record_t& record, const void* data) {
   SharedRegion* region = g_region.load(std::memory_order_acquire);
   if (region == nullptr) return false;
   ChunkPool& chunks = region->chunks();
+  if (g_thread.is_writing) return chunks.WriteBorrowing(g_thread.borrowing_hint, record, data);
+  SetWriting(true);
   if (g_thread.region != region) {
     g_thread.region = nullptr;
     g_thread.writer = {};
-    const std::optional<uint32_t> number = chunks.KeepWriter(g_thread.writer);
-    if (!number) return chunks.WriteBorrowing(g_thread.writer_number, record, data);
-    ThreadId();
-    g_thread.region = region;
-    g_thread.writer_number = *number;
+    if (const std::optional<uint32_t> number = chunks.KeepWriter(g_thread.writer)) {
+      ThreadId();
+      g_thread.region = region;
+      g_thread.writer_number = *number;
+    }
   }
-  return chunks.Write(g_thread.writer, record, data);
+  const bool written = g_thread.region != nullptr
+                           ? chunks.Write(g_thread.writer, record, data)
+                           : chunks.WriteBorrowing(g_thread.borrowing_hint, record, data);
+  SetWriting(false);
+  return written;
 }
 
 bool WriteOrDrop(const rocprofd_record_t& record, const void* data) {

@@ -18,7 +18,9 @@ struct ThreadState {
   // The one that the thread keeps a writer of, if any.
   SharedRegion* region = nullptr;
   RecordWriter writer;
-  uint32_t writer_number = 0;  // Without a region, a hint at which one to borrow.
+  bool is_writing = false;  // A signal handler that finds this set leaves `writer` alone.
+  uint32_t writer_number = 0;
+  uint32_t borrowing_hint = 0;
   uint32_t thread_id = 0;
   uint64_t last_id = 0;
 
@@ -26,9 +28,9 @@ struct ThreadState {
   uint64_t hsa_call = 0;
   uint64_t hip_call = 0;
   uint64_t hip_stream = 0;
-  bool inside_hip = false;
-  bool inside_roctx = false;
-  const Redirection* redirection = nullptr;  // Of the call to a library that it is entering.
+  const Redirection* outer_hip_call = nullptr;
+  const Redirection* outer_roctx_call = nullptr;
+  bool starts_or_ends_runtime = false;
 
   // The first slot that it has reserved since it last rang that queue's doorbell.
   const void* unrung_queue = nullptr;
@@ -85,13 +87,34 @@ void CountDrops(uint16_t kind, uint64_t count);
 // Tells the daemon of work that can be neither recorded nor counted.
 void ReportUnseen(abi::Unseen cause);
 
+inline void SetWriting(bool is_writing) {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  g_thread.is_writing = is_writing;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
+// Has `fill` write so many bytes in this thread's own chunk. False if that takes more thought.
+template <typename Fill>
+[[gnu::always_inline]] inline bool TryFillInPlace(size_t size, Fill fill) {
+  if (g_thread.is_writing) [[unlikely]] {
+    return false;
+  }
+  SetWriting(true);
+  char* place = g_thread.writer.Peek(size);
+  const bool fits = place != nullptr && g_thread.region == g_region.load(std::memory_order_relaxed);
+  if (fits) [[likely]] {
+    fill(place);
+    g_thread.writer.Commit(size);
+  }
+  SetWriting(false);
+  return fits;
+}
+
 // WriteOrDrop() for a record without data.
 template <typename Record>
 [[gnu::always_inline]] inline bool Emit(const Record& record) {
-  char* place = g_thread.writer.Peek(sizeof record);
-  if (place != nullptr && g_thread.region == g_region.load(std::memory_order_relaxed)) [[likely]] {
-    std::memcpy(place, &record, sizeof record);
-    g_thread.writer.Commit(sizeof record);
+  if (TryFillInPlace(sizeof record,
+                     [&](char* place) { std::memcpy(place, &record, sizeof record); })) [[likely]] {
     return true;
   }
   const Record copy = record;  // So that `record` need never leave its registers.
@@ -103,13 +126,14 @@ template <typename Record>
 template <typename Record, typename Fill>
 [[gnu::always_inline]] inline void EmitInPlace(Fill fill) {
   constexpr size_t kPrefetchBytes = 1024;
-  char* place = g_thread.writer.Peek(sizeof(Record));
-  if (place != nullptr && g_thread.region == g_region.load(std::memory_order_relaxed)) [[likely]] {
+  const auto fill_ahead = [&](char* place) {
     for (size_t line = 0; line < sizeof(Record); line += abi::kCacheLine) {
       PrefetchToWrite(place + kPrefetchBytes + line);
     }
     fill(*reinterpret_cast<Record*>(place));
-    return g_thread.writer.Commit(sizeof(Record));
+  };
+  if (TryFillInPlace(sizeof(Record), fill_ahead)) [[likely]] {
+    return;
   }
   Record record;
   fill(record);

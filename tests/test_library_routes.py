@@ -205,9 +205,10 @@ class TestWhatCannotBeSeenIsAGap:
         assert product.stop_and_fetch(sessions[0]).report()["gpus"][0]["unknown_ns"] == 0
         assert "has a HIP library that" in product.error("session", "stop", sessions[1], status=3)
 
-    def test_a_library_without_start_up_code(self, product, tmp_path):
+    @pytest.mark.parametrize("then", ["pass", "ctypes.CDLL('libsqlite3.so.0')"])
+    def test_a_library_without_start_up_code(self, product, tmp_path, then):
         source = "int roctxRangePushA(char* t) { return 0; }"
         library = compile_c(tmp_path / "libbare.so", source, "-shared", "-nostartfiles")
-        program = marking(f"hsa.hsa_init(); ctypes.CDLL('{library}').roctxRangePushA(b'x')")
-        _, ran = product.run(*program, status=3)
+        lines = f"hsa.hsa_init(); push = ctypes.CDLL('{library}').roctxRangePushA", then
+        _, ran = product.run(*marking(*lines, "push(b'x')"), status=3)
         assert "has a ROCTx library that" in ran.stderr

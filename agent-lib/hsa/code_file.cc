@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "agent-lib/log.h"
+#include "agent-lib/guarded.h"
 
 namespace rocprofd::agent {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/register_counts.h"
 #include "agent-lib/hsa/runtime.h"
-#include "agent-lib/log.h"
 
 namespace rocprofd::agent {
 namespace {

@@ -7,8 +7,8 @@
 #include <map>
 #include <memory>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/log.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::agent {

@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/hsa/allocations.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/log.h"
 
 namespace rocprofd::agent {
 
@@ -17,10 +17,10 @@ bool AnEarlierToolWrapsCopies(const std::string& library) {
 }
 
 // ROCm 7.2 refuses every call by the time that it unloads its tools, so the agent counts references
-// to finish before that. It misses a thread that waited to call hsa_init during the first such
-// call.
+// to finish before that. Unless it is preloaded, it misses a thread that waited to call hsa_init
+// during the first such call.
 constinit std::atomic<int> g_references = 0;
-void (*g_before_last_shut_down)() = nullptr;
+constinit Runtime::Listener g_listener = {};
 
 hsa_status_t Init() {
   ++g_references;
@@ -30,8 +30,11 @@ hsa_status_t Init() {
 }
 
 hsa_status_t ShutDownRuntime() {
-  if (--g_references == 0) g_before_last_shut_down();
-  return NEXT(hsa_shut_down)();
+  if (--g_references != 0) return NEXT(hsa_shut_down)();
+  g_listener.before_last_shut_down();
+  const hsa_status_t status = NEXT(hsa_shut_down)();
+  g_listener.after_last_shut_down();
+  return status;
 }
 
 }  // namespace
@@ -45,11 +48,11 @@ Runtime::Runtime(const TableLayout& tables, std::string library_path, Catalog& c
       copies(devices, signals, AnEarlierToolWrapsCopies(library)) {}
 
 void Runtime::Attach(const TableLayout& layout, std::string library, Catalog& catalog,
-                     CodeSender& code_sender, void (*before_last_shut_down)()) {
+                     CodeSender& code_sender, Listener listener) {
   ReadDispatchTables(layout);
   delete std::exchange(g_runtime, new Runtime(layout, std::move(library), catalog, code_sender));
   g_references = 1;
-  g_before_last_shut_down = before_last_shut_down;
+  g_listener = listener;
   HOOK(hsa_init, Init);
   HOOK(hsa_shut_down, ShutDownRuntime);
   AppSignals::InstallHooks();

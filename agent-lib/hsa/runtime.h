@@ -16,9 +16,15 @@ namespace rocprofd::agent {
 
 // What the agent knows of the HSA runtime, from one hsa_init to its hsa_shut_down.
 struct Runtime {
+  // Called around the hsa_shut_down that is the last by the agent's count.
+  struct Listener {
+    void (*before_last_shut_down)();
+    void (*after_last_shut_down)();
+  };
+
   // Reads the tables, makes a Runtime, sets g_runtime, and installs the hooks and wrappers.
   static void Attach(const TableLayout& layout, std::string library, Catalog& catalog,
-                     CodeSender& code_sender, void (*before_last_shut_down)());
+                     CodeSender& code_sender, Listener listener);
 
   Runtime(const TableLayout& tables, std::string library_path, Catalog& catalog,
           CodeSender& code_sender);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/log.h"
 #include "agent-lib/prefetch.h"
 #include "agent-lib/process_state.h"
 #include "agent-lib/thread_state.h"

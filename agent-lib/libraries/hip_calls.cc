@@ -18,16 +18,16 @@ template <size_t... kIndex>
 struct Probe<std::index_sequence<kIndex...>> {
   using Function = Word(WordAt<kIndex>...);
 
-  static Word Enter(WordAt<kIndex>... arguments) {
-    // HIP calls some of its own functions; only the application's call counts.
-    if ((g_probes.decided() && !g_probes.WantsAnything()) || g_thread.inside_hip) [[likely]] {
-      return reinterpret_cast<Function*>(g_thread.redirection->original)(arguments...);
+  static Word Enter(RedirectionArgument called, WordAt<kIndex>... arguments) {
+    if ((g_probes.decided() && !g_probes.WantsAnything()) ||
+        IsNested(g_thread.outer_hip_call, __builtin_return_address(0))) [[likely]] {
+      return reinterpret_cast<Function*>(called.get().original)(arguments...);
     }
-    return Trace(arguments...);
+    return Trace(called, arguments...);
   }
 
-  [[gnu::noinline]] static Word Trace(WordAt<kIndex>... arguments) {
-    const Redirection& redirection = *g_thread.redirection;
+  [[gnu::noinline]] static Word Trace(RedirectionArgument called, WordAt<kIndex>... arguments) {
+    const Redirection& redirection = called.get();
     const TracedFunction& function = *redirection.function;
     // The call that starts HSA learns only on its way out whether it is wanted.
     std::optional<EarlyTime> early;
@@ -37,10 +37,10 @@ struct Probe<std::index_sequence<kIndex...>> {
     if (const Word words[] = {arguments..., 0}; function.stream_word >= 0) {
       g_thread.hip_stream = words[function.stream_word];
     }
-    g_thread.inside_hip = true;
+    g_thread.outer_hip_call = &redirection;
     const uint64_t start = timed ? g_probes.Now() : 0;
     const Word result = reinterpret_cast<Function*>(redirection.original)(arguments...);
-    g_thread.inside_hip = false;
+    g_thread.outer_hip_call = nullptr;
     g_thread.hip_call = g_thread.hip_stream = 0;
     if (const CallMode mode = g_probes.ModeOf(function.id); timed && mode != CallMode::kOff) {
       RecordCall({function.id, ROCPROFD_KIND_HIP_CALL, /*returns_status=*/true}, mode, id,
@@ -111,7 +111,7 @@ constexpr auto kFunctions = std::to_array<TracedFunction>({
 
 }  // namespace
 
-constinit const TracedLibrary kHip{"__hipRegisterFatBinary", kFunctions, ROCPROFD_KIND_HIP_CALL,
-                                   abi::Unseen::kHipCalls};
+constinit const TracedLibrary kHip{"__hipRegisterFatBinary", kFunctions,
+                                   abi::KindBit(ROCPROFD_KIND_HIP_CALL), abi::Unseen::kHipCalls};
 
 }  // namespace rocprofd::agent

@@ -79,10 +79,18 @@ bool LoadedObject::Imports(std::string_view name) const {
   return found;
 }
 
-bool LoadedObject::Contains(uintptr_t address) const {
-  return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
-    return segment.p_type == PT_LOAD && address - base_ - segment.p_vaddr < segment.p_memsz;
-  });
+// They are listed in the order of their addresses.
+uintptr_t LoadedObject::begin() const {
+  const auto first = std::ranges::find(segments_, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
+  return first != segments_.end() ? base_ + first->p_vaddr : 0;
+}
+
+uintptr_t LoadedObject::end() const {
+  uintptr_t end = 0;
+  for (const Elf64_Phdr& segment : segments_) {
+    if (segment.p_type == PT_LOAD) end = base_ + segment.p_vaddr + segment.p_memsz;
+  }
+  return end;
 }
 
 bool LoadedObject::Store(uint64_t* word, uint64_t value) const {

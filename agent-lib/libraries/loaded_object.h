@@ -17,7 +17,10 @@ class LoadedObject {
   // Null unless it defines a function of that name.
   Elf64_Sym* FindFunction(std::string_view name) const;
   bool Imports(std::string_view name) const;
-  bool Contains(uintptr_t address) const;
+  // Of its segments.
+  uintptr_t begin() const;
+  uintptr_t end() const;
+  bool Contains(uintptr_t address) const { return address >= begin() && address < end(); }
   uintptr_t base() const { return base_; }
 
   // Calls `visit(name, word)` for each word in which the loader puts the address of a symbol.

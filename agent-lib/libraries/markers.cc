@@ -70,43 +70,47 @@ void EndNestedRange() {
 // One library may pass calls on to another, and only the application's call counts.
 class RoctxCall {
  public:
+  RoctxCall(RedirectionArgument called, const void* caller)
+      : redirection_(called.get()), is_outermost_(!IsNested(g_thread.outer_roctx_call, caller)) {}
+
   bool is_outermost() const { return is_outermost_; }
 
   template <typename... Arguments>
   uint64_t PassOn(Arguments... arguments) const {
-    g_thread.inside_roctx = true;
-    const uint64_t result = reinterpret_cast<uint64_t (*)(Arguments...)>(original_)(arguments...);
-    g_thread.inside_roctx = !is_outermost_;
+    const Redirection* outer = std::exchange(g_thread.outer_roctx_call, &redirection_);
+    const uint64_t result =
+        reinterpret_cast<uint64_t (*)(Arguments...)>(redirection_.original)(arguments...);
+    g_thread.outer_roctx_call = is_outermost_ ? nullptr : outer;
     return result;
   }
 
  private:
-  const uintptr_t original_ = g_thread.redirection->original;
-  const bool is_outermost_ = !g_thread.inside_roctx;
+  const Redirection& redirection_;
+  const bool is_outermost_;
 };
 
-void Mark(const char* text) {
-  const RoctxCall call;
+void Mark(RedirectionArgument called, const char* text) {
+  const RoctxCall call(called, __builtin_return_address(0));
   if (call.is_outermost() && Wanted()) {
     WriteMarker(NewMarker(ROCPROFD_MARKER_MARK, OrEmpty(text)), OrEmpty(text));
   }
   call.PassOn(text);
 }
 
-uint64_t RangePush(const char* text) {
-  const RoctxCall call;
+uint64_t RangePush(RedirectionArgument called, const char* text) {
+  const RoctxCall call(called, __builtin_return_address(0));
   if (call.is_outermost()) BeginNestedRange(OrEmpty(text));
   return call.PassOn(text);
 }
 
-uint64_t RangePop() {
-  const RoctxCall call;
+uint64_t RangePop(RedirectionArgument called) {
+  const RoctxCall call(called, __builtin_return_address(0));
   if (call.is_outermost()) EndNestedRange();
   return call.PassOn();
 }
 
-uint64_t RangeStart(const char* text) {
-  const RoctxCall call;
+uint64_t RangeStart(RedirectionArgument called, const char* text) {
+  const RoctxCall call(called, __builtin_return_address(0));
   const uint64_t roctx_id = call.PassOn(text);
   if (call.is_outermost() && Wanted()) {
     rocprofd_marker_t marker = NewMarker(ROCPROFD_MARKER_PROCESS_RANGE, OrEmpty(text));
@@ -116,8 +120,8 @@ uint64_t RangeStart(const char* text) {
   return roctx_id;
 }
 
-void RangeStop(uint64_t roctx_id) {
-  const RoctxCall call;
+void RangeStop(RedirectionArgument called, uint64_t roctx_id) {
+  const RoctxCall call(called, __builtin_return_address(0));
   if (call.is_outermost() && Wanted()) EndRange(ProcessRangeId(roctx_id));
   call.PassOn(roctx_id);
 }
@@ -130,7 +134,7 @@ constexpr TracedFunction kFunctions[] = {{"roctxRangePushA", AddressOf<&RangePus
 
 }  // namespace
 
-constinit const TracedLibrary kRoctx{"roctxRangePushA", kFunctions, ROCPROFD_KIND_MARKER,
-                                     abi::Unseen::kMarkers};
+constinit const TracedLibrary kRoctx{"roctxRangePushA", kFunctions,
+                                     abi::KindBit(ROCPROFD_KIND_MARKER), abi::Unseen::kMarkers};
 
 }  // namespace rocprofd::agent

@@ -24,25 +24,27 @@ void* SearchFrom(void* caller, const char* name) {
   return address != nullptr && !IsOurs(address) ? address : nullptr;
 }
 
-void* SearchEverywhere(const char* name) {
+}  // namespace
+
+void* FindAfterAgent(const char* name) {
   struct Search {
     const char* name;
+    bool has_passed_agent = false;
     void* found = nullptr;
   } search{name};
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t, void* data) {
-        auto& [wanted, found] = *static_cast<Search*>(data);
+        auto& [wanted, has_passed_agent, found] = *static_cast<Search*>(data);
         const LoadedObject object(*info);
-        const Elf64_Sym* symbol = object.FindFunction(wanted);
-        if (symbol != nullptr && !object.Contains(reinterpret_cast<uintptr_t>(&IsOurs)))
+        if (const Elf64_Sym* symbol = has_passed_agent ? object.FindFunction(wanted) : nullptr) {
           found = reinterpret_cast<void*>(object.base() + symbol->st_value);
+        }
+        has_passed_agent |= object.Contains(reinterpret_cast<uintptr_t>(&IsOurs));
         return found != nullptr ? 1 : 0;
       },
       &search);
   return search.found;
 }
-
-}  // namespace
 
 void* NextSymbol(const char* name, void* caller) {
   void* next = dlsym(RTLD_NEXT, name);
@@ -50,7 +52,7 @@ void* NextSymbol(const char* name, void* caller) {
   // libraries that they brought.
   if (next == nullptr) next = SearchFrom(caller, name);
   // A tail call hides its caller.
-  if (next == nullptr) next = SearchEverywhere(name);
+  if (next == nullptr) next = FindAfterAgent(name);
   dlerror();  // Our failures are not the application's.
   return next;
 }

@@ -6,4 +6,7 @@ namespace rocprofd::agent {
 // no library in the process has one. It takes the loader's lock.
 void* NextSymbol(const char* name, void* caller);
 
+// The first definition in a library that was loaded after the agent, whoever may see it.
+void* FindAfterAgent(const char* name);
+
 }  // namespace rocprofd::agent

@@ -1,10 +1,10 @@
 #include "agent-lib/libraries/redirections.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstring>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "agent-lib/libraries/loaded_object.h"
@@ -12,7 +12,7 @@
 namespace rocprofd::agent {
 namespace {
 
-constexpr const TracedLibrary* kLibraries[] = {&kHip, &kRoctx};
+constexpr const TracedLibrary* kLibraries[] = {&kHip, &kHsa, &kRoctx};
 
 // Enough for eight copies of HIP, as wheels bring their own.
 constexpr size_t kMaxRedirections = 2048;
@@ -27,7 +27,7 @@ constinit std::atomic<bool> g_sees_loads = false;
 constinit std::atomic<abi::KindSet> g_failed_kinds = 0;
 constinit std::mutex g_report_mutex;
 
-// Thunk N leaves the address of redirection N for the probe, and jumps there. A call's arguments
+// Thunk N hands redirection N to its probe. A call's arguments
 // and stack stay as they are. It is written here so that no code is made at run time.
 [[gnu::used]] void DefineThunks() {
   asm(R"(
@@ -48,12 +48,10 @@ constinit std::mutex g_report_mutex;
     imul $%c[size], %%r11, %%r11
     lea %c[table](%%rip), %%r10
     add %%r10, %%r11
-    mov _ZN8rocprofd5agent8g_threadE@gottpoff(%%rip), %%r10
-    mov %%r11, %%fs:%c[field](%%r10)
+    movq %%r11, %%xmm0
     jmp *(%%r11)
     .popsection)" ::[count] "i"(kMaxRedirections),
-      [size] "i"(sizeof(Redirection)), [table] "i"(g_redirections),
-      [field] "i"(offsetof(ThreadState, redirection)));
+      [size] "i"(sizeof(Redirection)), [table] "i"(g_redirections));
 }
 extern "C" const char rocprofd_thunks[];
 
@@ -83,13 +81,14 @@ bool IsUnredirected(const LoadedObject& object, const TracedLibrary& library) {
 }
 
 // A library that is closed and opened again mostly returns to its old addresses.
-const Redirection* FindOrAdd(const TracedFunction& function, uintptr_t original) {
+const Redirection* FindOrAdd(const LoadedObject& object, const TracedFunction& function,
+                             uintptr_t original) {
   for (const Redirection& known : Redirections()) {
     if (known.original == original && known.function == &function) return &known;
   }
   if (g_redirection_count == kMaxRedirections) return nullptr;
   Redirection& added = g_redirections[g_redirection_count];
-  added = {function.probe(), original, &function};
+  added = {function.probe(), original, &function, object.begin(), object.end()};
   ++g_redirection_count;
   return &added;
 }
@@ -99,7 +98,7 @@ bool RedirectSymbols(const LoadedObject& object, const TracedLibrary& library) {
   for (const TracedFunction& function : library.functions) {
     Elf64_Sym* symbol = object.FindFunction(function.symbol);
     if (symbol == nullptr) continue;
-    const Redirection* redirection = FindOrAdd(function, object.base() + symbol->st_value);
+    const Redirection* redirection = FindOrAdd(object, function, object.base() + symbol->st_value);
     // The sum that the loader makes of it wraps around.
     all &= redirection != nullptr &&
            object.Store(&symbol->st_value, ThunkOf(*redirection) - object.base());
@@ -138,7 +137,7 @@ bool WasPreloaded() {
 }
 
 // The loader appends to its list, so the new objects are among the last `loads`.
-void RedirectAmongLast(size_t loads) {
+void RedirectAmongLast(size_t loads, bool is_at_start) {
   size_t count = 0;
   ForEachObject([&](const dl_phdr_info&) { return ++count != 0; });
   auto for_each_new = [&](auto visit) {
@@ -148,18 +147,20 @@ void RedirectAmongLast(size_t loads) {
       return true;
     });
   };
-  abi::KindSet found = 0;
+  std::optional<abi::KindSet> found;
   for_each_new([&](const LoadedObject& object) {
     for (const TracedLibrary* library : kLibraries) {
       if (!IsUnredirected(object, *library)) continue;
       WipeProcessStateInChildren();
-      found |= abi::KindBit(library->kind);
-      if (!RedirectSymbols(object, *library)) g_failed_kinds |= abi::KindBit(library->kind);
+      found = found.value_or(0) | library->kinds;
+      // One that does not call us itself may have been in use since an earlier dlopen().
+      const bool is_in_time = is_at_start || object.Imports("__gmon_start__");
+      if (!RedirectSymbols(object, *library) || !is_in_time) g_failed_kinds |= library->kinds;
     }
   });
-  if (found == 0 || Redirections().empty()) return;
+  if (!found || Redirections().empty()) return;
   for_each_new([&](const LoadedObject& object) {
-    if (!RedirectBindings(object)) g_failed_kinds |= found;
+    if (!RedirectBindings(object)) g_failed_kinds |= *found;
   });
 }
 
@@ -169,16 +170,16 @@ void RedirectNewLibraries() {
   if (!g_sees_loads) g_sees_loads = WasPreloaded();
   if (!g_sees_loads) return;
   ForEachObject([](const dl_phdr_info& first) {
-    const unsigned long long loads = first.dlpi_adds - std::exchange(g_loads_seen, first.dlpi_adds);
-    if (loads != 0) RedirectAmongLast(loads);
+    const unsigned long long before = std::exchange(g_loads_seen, first.dlpi_adds);
+    if (before != first.dlpi_adds) RedirectAmongLast(first.dlpi_adds - before, before == 0);
     return false;
   });
 }
 
 void ReportMissedLibraries() {
   for (const TracedLibrary* library : kLibraries) {
-    if (!g_probes.Wants(library->kind)) continue;
-    bool missed = g_failed_kinds & abi::KindBit(library->kind);
+    if (!g_probes.WantsAnyOf(library->kinds)) continue;
+    bool missed = g_failed_kinds & library->kinds;
     const std::lock_guard lock(g_report_mutex);
     ForEachObject([&](const dl_phdr_info& info) {
       const LoadedObject object(info);

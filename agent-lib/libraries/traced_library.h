@@ -1,6 +1,7 @@
 // What the agent knows of a library whose calls it records. Each is a constant.
 #pragma once
 
+#include <bit>
 #include <span>
 #include <string_view>
 
@@ -10,7 +11,7 @@ namespace rocprofd::agent {
 
 struct TracedFunction {
   const char* symbol;
-  // Has the function's own parameters, and begins by taking g_thread.redirection.
+  // Takes a RedirectionArgument, and then the function's own parameters.
   void* (*probe)();
   uint16_t id = 0;
   int8_t stream_word = -1;
@@ -21,14 +22,37 @@ struct Redirection {
   void* probe;
   uintptr_t original;
   const TracedFunction* function;
+  uintptr_t library_begin;
+  uintptr_t library_end;
 };
+
+// How a thunk tells the probe which function was called. No traced function has a real-valued
+// parameter, so this travels in a register that is free, and the others stay where they are.
+struct RedirectionArgument {
+  const Redirection& get() const { return *std::bit_cast<const Redirection*>(bits); }
+
+  double bits;
+};
+
+// The linker defines these around the agent.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];  // NOLINT
+
+// Whether a call that returns to `caller` is the library's own doing, and not the application's.
+// `outer` is the call that the thread is inside. It may be stale, after an exception or a
+// longjmp().
+inline bool IsNested(const Redirection* outer, const void* caller) {
+  const auto address = reinterpret_cast<uintptr_t>(caller);
+  // A tail call returns to our probe.
+  return outer != nullptr && ((address >= outer->library_begin && address < outer->library_end) ||
+                              (caller >= __ehdr_start && caller < _end));
+}
 
 struct TracedLibrary {
   // Whatever defines this function is such a library, under any file name.
   std::string_view telltale;
   std::span<const TracedFunction> functions;
-  rocprofd_kind_t kind;
-  abi::Unseen if_missed;
+  abi::KindSet kinds = 0;  // Of the records that its probes make.
+  abi::Unseen if_missed = {};
 };
 
 // A pointer to a function cannot be cast in a constant.
@@ -38,6 +62,7 @@ void* AddressOf() {
 }
 
 extern const TracedLibrary kHip;
+extern const TracedLibrary kHsa;
 extern const TracedLibrary kRoctx;
 
 }  // namespace rocprofd::agent

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/log.h"
 #include "agent-lib/pc_sampling/overrun_guard.h"
 #include "agent-lib/pc_sampling/sampling_ioctl.h"

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
 

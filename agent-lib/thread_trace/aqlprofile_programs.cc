@@ -3,8 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/log.h"
 #include "agent-lib/thread_trace/aqlprofile_library.h"
 #include "agent-lib/thread_trace/pm4.h"
 #include "agent-lib/thread_trace/trace_programs.h"

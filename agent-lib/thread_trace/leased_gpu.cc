@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
 #include "agent-lib/thread_trace/chunk_writer.h"

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/hsa/runtime.h"
 #include "agent-lib/log.h"
 #include "agent-lib/thread_trace/aqlprofile_library.h"

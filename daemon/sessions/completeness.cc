@@ -93,7 +93,8 @@ std::string Explain(v1::Gap gap, const v1::Process& process, const v1::Session& 
     case v1::GAP_UNSEEN_MARKERS:
       return fmt::format(
           "has a {} library that the agent could not get in front of, so calls to it are absent; "
-          "start it with `rocprofctl exec`, which puts the agent in LD_PRELOAD",
+          "preload the agent as `rocprofctl exec` does, and link that library without "
+          "-nostartfiles",
           gap == v1::GAP_UNSEEN_CALLS ? "HIP" : "ROCTx");
     case v1::GAP_NO_ADDRESS_SPACE:
       return "had no address space to spare for shared memory; raise its `ulimit -v`";

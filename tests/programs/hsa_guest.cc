@@ -37,7 +37,7 @@ const auto kPush =
     reinterpret_cast<decltype(&roctxRangePushA)>(dlsym(RTLD_DEFAULT, "roctxRangePushA"));
 const auto kPop = reinterpret_cast<decltype(&roctxRangePop)>(dlsym(RTLD_DEFAULT, "roctxRangePop"));
 
-void SayReady() { std::cout << "ready" << std::endl; }
+void SayReady() { std::cout << "ready\n" << std::flush; }
 
 bool InputHasEnded(int wait_ms) {
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};

@@ -34,7 +34,7 @@ struct CopyOperation {
   // Only after the runtime has accepted it, since its lists are followed.
   void AddTo(Transfers& transfers) const {
     const bool has_list = entries != 0, has_sources = has_list && type != kBroadcast;
-    for (uint16_t i = 0; i < (has_list ? entries : 1); ++i) {
+    for (uint16_t i = 0, count = has_list ? entries : 1; i < count; ++i) {
       // The engine looks an indirect address up when it gets there, so only its agent is known.
       const bool source_is_indirect = type == kIndirectSource || type == kIndirectBoth;
       const Transfers::End from{source_is_indirect ? nullptr : source.At(has_sources, i),

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/runtime.h"
 
@@ -131,6 +132,7 @@ void PlainQueue::Ring(hsa_signal_value_t value, RingFunction next) {
 // The device has not been rung for any packet, so it has not looked at the write index yet. That
 // lets us take it back over the reservations that were made before we knew how the queue rings.
 void PlainQueue::OnFirstDoorbell() {
+  const NoCancellation no_cancellation;
   index_.Set(WriteIndex::kRung);
   if (LoadReadIndex() > first_index_) untraceable_ = true;
   const uint64_t deadline_ns = abi::BoottimeNs() + kMaxWaitToHoldNs;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "agent-lib/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/log.h"
 
 namespace rocprofd::agent {
 namespace {
