@@ -33,21 +33,26 @@ template <typename... Words>
 [[gnu::always_inline]] inline void RecordCall(Call call, CallMode mode, uint64_t correlation_id,
                                               uint64_t start, Word result, Words... arguments) {
   const uint64_t end = g_probes.Now();
-  const rocprofd_record_t record{.size = sizeof record,
-                                 .kind = call.kind,
-                                 .thread_id = ThreadId(),
-                                 .operation = call.id,
-                                 .status = static_cast<uint16_t>(call.returns_status ? result : 0),
-                                 .start_ns = start,
-                                 .end_ns = end,
-                                 .correlation_id = correlation_id};
+  const uint32_t thread_id = ThreadId();
+  const auto fill = [=](rocprofd_record_t& record) {
+    record.size = sizeof record;
+    record.kind = call.kind;
+    record.data_size = 0;
+    record.thread_id = thread_id;
+    record.operation = call.id;
+    record.status = call.returns_status ? result : 0;
+    record.start_ns = start;
+    record.end_ns = end;
+    record.correlation_id = correlation_id;
+  };
   if (mode == CallMode::kWithArguments) [[unlikely]] {
     const Word words[] = {arguments..., result};
-    rocprofd_record_t with_words = record;
-    with_words.data_size = sizeof words;
-    WriteOrDrop(with_words, words);
+    rocprofd_record_t record;
+    fill(record);
+    record.data_size = sizeof words;
+    WriteOrDrop(record, words);
   } else {
-    Emit(record);
+    WriteInPlace<rocprofd_record_t>(fill);
   }
 }
 

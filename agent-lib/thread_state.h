@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 
 #include "agent-lib/prefetch.h"
 #include "agent-lib/process_state.h"
@@ -93,47 +92,24 @@ inline void SetWriting(bool is_writing) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
-// Has `fill` write so many bytes in this thread's own chunk. False if that takes more thought.
-template <typename Fill>
-[[gnu::always_inline]] inline bool TryFillInPlace(size_t size, Fill fill) {
-  if (g_thread.is_writing) [[unlikely]] {
-    return false;
-  }
-  SetWriting(true);
-  char* place = g_thread.writer.Peek(size);
-  const bool fits = place != nullptr && g_thread.region == g_region.load(std::memory_order_relaxed);
-  if (fits) [[likely]] {
-    fill(place);
-    g_thread.writer.Commit(size);
-  }
-  SetWriting(false);
-  return fits;
-}
-
-// WriteOrDrop() for a record without data.
-template <typename Record>
-[[gnu::always_inline]] inline bool Emit(const Record& record) {
-  if (TryFillInPlace(sizeof record,
-                     [&](char* place) { std::memcpy(place, &record, sizeof record); })) [[likely]] {
-    return true;
-  }
-  const Record copy = record;  // So that `record` need never leave its registers.
-  return WriteOrDrop(reinterpret_cast<const rocprofd_record_t&>(copy));
-}
-
-// The same for a large record, which `fill` writes straight into the chunk. Building it on the
-// stack and copying it would stall on every field that is narrower than the copy's loads.
+// WriteOrDrop() for a record without data, which `fill` writes straight into the chunk. Building it
+// on the stack and copying it would stall on every field that is narrower than the copy's loads.
 template <typename Record, typename Fill>
-[[gnu::always_inline]] inline void EmitInPlace(Fill fill) {
+[[gnu::always_inline]] inline void WriteInPlace(Fill fill) {
   constexpr size_t kPrefetchBytes = 1024;
-  const auto fill_ahead = [&](char* place) {
-    for (size_t line = 0; line < sizeof(Record); line += abi::kCacheLine) {
-      PrefetchToWrite(place + kPrefetchBytes + line);
+  if (!g_thread.is_writing) [[likely]] {
+    SetWriting(true);
+    char* place = g_thread.writer.Peek(sizeof(Record));
+    if (place != nullptr && g_thread.region == g_region.load(std::memory_order_relaxed))
+        [[likely]] {
+      for (size_t line = 0; line < sizeof(Record); line += abi::kCacheLine) {
+        PrefetchToWrite(place + kPrefetchBytes + line);
+      }
+      fill(*reinterpret_cast<Record*>(place));
+      g_thread.writer.Commit(sizeof(Record));
+      return SetWriting(false);
     }
-    fill(*reinterpret_cast<Record*>(place));
-  };
-  if (TryFillInPlace(sizeof(Record), fill_ahead)) [[likely]] {
-    return;
+    SetWriting(false);
   }
   Record record;
   fill(record);

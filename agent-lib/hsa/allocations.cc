@@ -28,7 +28,7 @@ hsa_status_t Record(rocprofd_allocation_operation_t operation, uint64_t pool, ui
   allocation.record.end_ns = g_probes.Now();
   if (status == HSA_STATUS_SUCCESS) {
     std::memcpy(&allocation.address, address, sizeof allocation.address);
-    Emit(allocation);
+    WriteOrDrop(allocation.record);
   }
   return status;
 }

@@ -60,7 +60,7 @@ void Transfers::Record(const rocprofd_work_t& first, uint64_t dispatch_id) const
     copy.bytes = transfer.bytes;
     copy.source_gpu_id = transfer.source_gpu_id;
     copy.destination_gpu_id = transfer.destination_gpu_id;
-    Emit(copy);
+    WriteOrDrop(copy.work.record);
     ++copy.work.id;
   }
 }

@@ -91,7 +91,7 @@ inline hsa_signal_t PacketRecorder::RecordDispatch(const AqlPacket& packet, uint
   const uint64_t id = wants_dispatches_ ? NextDispatchId() : 0;
   // The records come first: the daemon expects each no later than its Completion.
   if (wants_dispatches_) [[likely]] {
-    EmitInPlace<rocprofd_dispatch_t>([&](rocprofd_dispatch_t& dispatch) {
+    WriteInPlace<rocprofd_dispatch_t>([&](rocprofd_dispatch_t& dispatch) {
       Describe(origin, cause, id, dispatch.work);
       dispatch.gpu_id = gpu_.gpu_id;
       dispatch.queue_id = queue_id_;
