@@ -86,30 +86,48 @@ void CountDrops(uint16_t kind, uint64_t count);
 // Tells the daemon of work that can be neither recorded nor counted.
 void ReportUnseen(abi::Unseen cause);
 
-inline void SetWriting(bool is_writing) {
+[[gnu::always_inline]] inline void SetWriting(bool is_writing) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   g_thread.is_writing = is_writing;
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
-// WriteOrDrop() for a record without data, which `fill` writes straight into the chunk. Building it
+// The quick way to write a record without data: straight into the thread's own chunk. Building it
 // on the stack and copying it would stall on every field that is narrower than the copy's loads.
+// Null if it must go through WriteOrDrop() instead. Otherwise the caller fills it, and calls
+// EndRecord().
+template <typename Record>
+[[gnu::always_inline]] inline Record* BeginRecord() {
+  constexpr size_t kPrefetchBytes = 1024;
+  if (g_thread.is_writing) [[unlikely]] {
+    return nullptr;
+  }
+  SetWriting(true);
+  if (!g_thread.writer.HasRoom(sizeof(Record)) ||
+      g_thread.region != g_region.load(std::memory_order_relaxed)) [[unlikely]] {
+    SetWriting(false);
+    return nullptr;
+  }
+  char* place = g_thread.writer.position();
+  for (size_t line = 0; line < sizeof(Record); line += abi::kCacheLine) {
+    PrefetchToWrite(place + kPrefetchBytes + line);
+  }
+  if (place == nullptr) __builtin_unreachable();
+  return reinterpret_cast<Record*>(place);
+}
+
+template <typename Record>
+[[gnu::always_inline]] inline void EndRecord(Record* record) {
+  g_thread.writer.Commit(reinterpret_cast<char*>(record + 1));
+  SetWriting(false);
+}
+
+// Either way, as `fill` makes it.
 template <typename Record, typename Fill>
 [[gnu::always_inline]] inline void WriteInPlace(Fill fill) {
-  constexpr size_t kPrefetchBytes = 1024;
-  if (!g_thread.is_writing) [[likely]] {
-    SetWriting(true);
-    char* place = g_thread.writer.Peek(sizeof(Record));
-    if (place != nullptr && g_thread.region == g_region.load(std::memory_order_relaxed))
-        [[likely]] {
-      for (size_t line = 0; line < sizeof(Record); line += abi::kCacheLine) {
-        PrefetchToWrite(place + kPrefetchBytes + line);
-      }
-      fill(*reinterpret_cast<Record*>(place));
-      g_thread.writer.Commit(sizeof(Record));
-      return SetWriting(false);
-    }
-    SetWriting(false);
+  if (Record* place = BeginRecord<Record>()) [[likely]] {
+    fill(*place);
+    return EndRecord(place);
   }
   Record record;
   fill(record);

@@ -10,6 +10,7 @@ from support.runtime import Runtime
 ONLY_THE_TIMED_CALL = ("--hsa-trace", "--operations=hsa_queue_load_read_index_relaxed")
 _CALL_ROUNDS = 41
 _KERNEL_ROUNDS = 61
+_PROCESSES = 7
 # A round of batches fits in the shared memory, so a daemon that is kept waiting loses nothing.
 _CALLS_PER_BATCH = 20_000
 _DISPATCHES_PER_BATCH = 256
@@ -91,7 +92,19 @@ def graphs(rig: Rig) -> Iterator[Row]:
 
 
 def _submit(rig: Rig, runtime: Runtime, workload: str) -> tuple[float, float, float, Account]:
-    """The submitting thread's nanoseconds with no agent, an idle one and a tracing one."""
+    """The submitting thread's nanoseconds with no agent, an idle one and a tracing one.
+
+    On a shared host, a process may be twice as slow as its twin for all its life. So each figure is
+    that of the fastest of several.
+    """
+    runs = [_submit_once(rig, runtime, workload) for _ in range(rig.scaled(_PROCESSES))]
+    plain, idle, traced = (min(figures[i] for figures, _ in runs) for i in range(3))
+    accounts = [account for _, account in runs]
+    total = Account(sum(a.recorded for a in accounts), sum(a.dropped for a in accounts))
+    return plain, idle, traced, total
+
+
+def _submit_once(rig: Rig, runtime: Runtime, workload: str) -> tuple[list[float], Account]:
     workers = rig.without_agent(runtime), rig.with_agent(runtime), rig.with_agent(runtime)
     for worker in workers:
         # From another CPU it would pull at the queue's cache lines, as no real GPU does.
@@ -103,7 +116,7 @@ def _submit(rig: Rig, runtime: Runtime, workload: str) -> tuple[float, float, fl
     assert rig.agent_state(idle.worker.process.pid) == "IDLE"
     for worker in workers:
         worker.process.finish()
-    return plain.median, idle.median, traced.median, account
+    return [plain.median, idle.median, traced.median], account
 
 
 def wakes(rig: Rig) -> Iterator[Row]:

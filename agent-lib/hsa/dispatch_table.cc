@@ -34,8 +34,9 @@ struct Wrapper<kId, std::index_sequence<kIndex...>> {
   }
 
   static Word Forward(WordAt<kIndex>... arguments) {
-    void* hook = g_process.hooks[kId];
-    return reinterpret_cast<decltype(&Enter)>(hook != nullptr ? hook : g_next[kId])(arguments...);
+    // Both are loaded, so that the choice needs no branch.
+    void *hook = g_process.hooks[kId], *next = __atomic_load_n(&g_next[kId], __ATOMIC_RELAXED);
+    return reinterpret_cast<decltype(&Enter)>(hook != nullptr ? hook : next)(arguments...);
   }
 };
 

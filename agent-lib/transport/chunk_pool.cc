@@ -39,15 +39,14 @@ void ChunkPool::ReturnWriter(uint32_t number, const RecordWriter& writer) {
 
 bool ChunkPool::Write(RecordWriter& writer, const rocprofd_record_t& record, const void* data) {
   const size_t size = abi::TotalSize(record);
-  if (writer.Peek(size) == nullptr) {
+  if (!writer.HasRoom(size)) {
     Close(writer);
-    if (!TakeFreeChunk(writer)) return false;
+    if (!TakeFreeChunk(writer) || !writer.HasRoom(size)) return false;
   }
-  char* place = writer.Peek(size);
-  if (place == nullptr) return false;
+  char* place = writer.position();
   std::memcpy(place, &record, record.size);
   if (record.data_size != 0) std::memcpy(place + record.size, data, record.data_size);
-  writer.Commit(size);
+  writer.Commit(place + size);
   return true;
 }
 
@@ -65,8 +64,8 @@ bool ChunkPool::WriteBorrowing(uint32_t& hint, const rocprofd_record_t& record, 
 
 void ChunkPool::Close(RecordWriter& writer) {
   if (writer.header_ == nullptr) return;
-  sequences_[writer.header_ - header_.chunks] = abi::ChunkState{writer.state_}.sequence();
-  writer.header_->state.store(writer.state_ | abi::ChunkState::kClosed, std::memory_order_release);
+  sequences_[writer.header_ - header_.chunks] = abi::ChunkState{writer.state()}.sequence();
+  writer.header_->state.store(writer.state() | abi::ChunkState::kClosed, std::memory_order_release);
   writer = {};
 }
 
@@ -84,10 +83,11 @@ bool ChunkPool::TakeFreeChunk(RecordWriter& writer) {
     uint32_t used = header_.chunks_used;
     while (used <= chunk && !header_.chunks_used.compare_exchange_weak(used, chunk + 1)) {
     }
-    writer.position_ = DataOf(chunk);
-    writer.room_ = chunk_bytes_;
+    writer.position_ = reinterpret_cast<uintptr_t>(DataOf(chunk));
+    writer.end_ = writer.position_ + chunk_bytes_;
     writer.header_ = &header_.chunks[chunk];
-    writer.state_ = ++header_.last_sequence << abi::ChunkState::kSequenceShift;
+    const uint64_t state = ++header_.last_sequence << abi::ChunkState::kSequenceShift;
+    writer.state_less_position_ = state - writer.position_;
     return true;
   }
   releases_when_full_ = releases_before;

@@ -17,21 +17,24 @@ namespace rocprofd::agent {
 // A position in an open chunk, or in none.
 class RecordWriter {
  public:
-  // Where a record of `size` can be built in place, or null if that takes another chunk.
-  char* Peek(size_t size) const { return size <= room_ ? position_ : nullptr; }
-  void Commit(size_t size) {
-    position_ += size;
-    room_ -= size;
-    header_->state.store(state_ += size, std::memory_order_release);
+  // Whether a record of `size` can be built at position(), or takes another chunk.
+  [[gnu::always_inline]] bool HasRoom(size_t size) const { return position_ + size <= end_; }
+  [[gnu::always_inline]] char* position() const { return reinterpret_cast<char*>(position_); }
+  // `next` is where the record ends.
+  [[gnu::always_inline]] void Commit(char* next) {
+    position_ = reinterpret_cast<uintptr_t>(next);
+    header_->state.store(state(), std::memory_order_release);
   }
 
  private:
   friend class ChunkPool;
 
-  char* position_ = nullptr;
-  size_t room_ = 0;
+  [[gnu::always_inline]] uint64_t state() const { return state_less_position_ + position_; }
+
+  uintptr_t position_ = 0;
+  uintptr_t end_ = 0;
   abi::ChunkHeader* header_ = nullptr;
-  uint64_t state_ = 0;
+  uint64_t state_less_position_ = 0;  // So that a commit changes one field.
 };
 
 class ChunkPool {
