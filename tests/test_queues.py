@@ -160,9 +160,10 @@ def test_sessions_start_and_stop_under_load(product, runtime, stubs):
         responses = client.call("FetchRecords", id=session)
         records = [r for each in responses for r in each.records if r.HasField("dispatch")]
         places = sorted(record.dispatch.grid_x - 1 for record in records)
-        assert places == list(range(places[0], places[-1] + 1))
-        assert recorded_end <= places[0] <= reserved_at_start
-        assert ended_before_stop <= places[-1] + 1
+        assert recorded_end <= places[0] and len(set(places)) == len(places)
+        # At the edges, a thread that lost its core may submit an earlier slot after a later one.
+        inside = [place for place in places if reserved_at_start <= place < ended_before_stop]
+        assert inside == list(range(reserved_at_start, ended_before_stop))
         recorded_end = places[-1] + 1
         statuses.update(record.status for record in records)
         assert len(audit(client, stopped)) == len(places)
