@@ -57,26 +57,19 @@ def test_the_driver_reports_its_version_and_methods(
     assert processes.run(node.command("/usr/bin/python3", "-c", QUERY), env) == f"{answer}\n"
 
 
-@pytest.mark.xfail(
-    reason="the agent takes Debian's ROCm 7, which gives its version as 1.1, for an older one",
-    strict=True,
-)
 def test_stochastic_samples_recover_the_planted_lines(lab, product, node):
     node.arch = "gfx942"
     kernel = lab.kernel()
     lab.start_daemon(*ALLOW_ALL)
-    program = lab.run(kernel, ROCM7.version)
+    program = lab.run(kernel, ROCM7)
     flags = ["--pc-sampling", "--pc-sampling-method=stochastic"]
     session = product.start(f"--pid={program.pid}", *flags)
     lab.await_samples(session, 4000)
-    # Whether failed snapshots make the capture incomplete is not the subject here.
-    status = product.client("session", "stop", session).wait()
-    assert status in (0, 3)
-    capture = product.fetch(session, status=status)
+    capture = product.stop_and_fetch(session)
     program.finish()
 
     # A failed snapshot has no PC, so one that was kept would lie outside the kernel.
-    found = product.json("annotate", capture.path, status=status)
+    found = product.json("annotate", capture.path)
     (only,) = found["kernels"]
     assert (only["name"], only["samples"]) == (kernel.name, found["samples"])
     spots = only["instructions"]
