@@ -244,12 +244,13 @@ bool Agent::Configure(const abi::Configure& configure, int memfd) {
   }
   // A request that ends is withdrawn only after the code that it asked for has been sent.
   Await(kMaxCodeWaitMs, [&] { return code_sender_.Send(); });
+  // Work that ended while nothing was traced keeps its Completion for when tracing resumes.
   const bool wanted_packets = g_probes.WantsPackets();
-  Harvest(/*last_look=*/true);
+  if (wanted_packets) Harvest(/*last_look=*/true);
   ReportMissedLibraries();
   SetProbes(probes);
-  // What goes unseen already is a gap of the session that begins, too.
-  if (g_probes.WantsPackets() && !wanted_packets) Harvest(/*last_look=*/true);
+  const uint32_t resumes_at_dispatch =
+      g_probes.WantsPackets() && !wanted_packets ? ResumeTracing() : 0;
   ReportMissedLibraries();
   if (const auto state = Sample(probes)) socket_.Send(*state);
   if (g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH)) TellBlockedQueues();
@@ -260,8 +261,10 @@ bool Agent::Configure(const abi::Configure& configure, int memfd) {
     code_sender_.StopSending();
   }
   // The answer goes first, since the program may end as soon as it is let go.
-  const bool has_answered = socket_.Send(abi::Configured{
-      .sequence = configure.sequence, .from_the_start = program_is_held_.exchange(false)});
+  const bool has_answered =
+      socket_.Send(abi::Configured{.sequence = configure.sequence,
+                                   .from_the_start = program_is_held_.exchange(false),
+                                   .resumes_at_dispatch = resumes_at_dispatch});
   program_released_.Set();
   return has_answered;
 }
@@ -279,8 +282,25 @@ void Agent::StopSending() {
 }
 
 void Agent::SetProbes(const abi::Probes& probes) {
+  if (g_probes.WantsPackets()) {
+    g_process.has_untraced_activity = false;
+    WithRuntime(
+        [&](Runtime& runtime) { stamp_when_tracing_ended_ = runtime.queues.SubmissionStamp(); });
+  }
   g_probes.Set(probes);
   WithRuntime([](Runtime& runtime) { runtime.queues.SetTracing(g_probes.WantsPackets()); });
+}
+
+uint32_t Agent::ResumeTracing() {
+  bool stood_still = false;
+  WithRuntime([&](Runtime& runtime) {
+    // What goes unseen already is a gap of the session that begins, too.
+    runtime.Harvest(/*last_look=*/true);
+    runtime.queues.ReportInFlight();
+    runtime.copies.tracker().ReportInFlight();
+    stood_still = stamp_when_tracing_ended_ == runtime.queues.SubmissionStamp();
+  });
+  return stood_still && !g_process.has_untraced_activity ? PacketRecorder::LastDispatchId() + 1 : 0;
 }
 
 void Agent::TellBlockedQueues() {

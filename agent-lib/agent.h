@@ -55,6 +55,8 @@ class Agent {
   void Disconnect();
   std::optional<abi::SamplingState> Sample(const abi::Probes& probes);
   void SetProbes(const abi::Probes& probes);
+  // Returns the value of Configured::resumes_at_dispatch.
+  uint32_t ResumeTracing();
   bool Harvest(bool last_look);
   void TellBlockedQueues();
   void TellIfOrphanedTracesEnded();
@@ -74,6 +76,7 @@ class Agent {
   CodeSender code_sender_;
   SharedRegion* last_region_ = nullptr;
   bool owes_trace_notice_ = false;
+  std::optional<uint64_t> stamp_when_tracing_ended_;  // See Queues::SubmissionStamp().
 
   // Only hsa_init and hsa_shut_down touch this, and the runtime keeps those apart.
   std::optional<pthread_t> thread_;

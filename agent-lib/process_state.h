@@ -43,6 +43,8 @@ struct alignas(kPageBytes) ProcessState {
   // thread may still be on its way into one of our handlers.
   Runtime* runtime = nullptr;
   Probes probes;
+  // A copy or a range has gone unrecorded since packets were last traced.
+  std::atomic<bool> has_untraced_activity = false;
   Agent* agent = nullptr;
   // By function id; see hsa/dispatch_table.h.
   void* hooks[abi::id::hipLaunchKernel] = {};
@@ -55,6 +57,11 @@ constinit inline ProcessState g_process;
 inline constexpr auto& g_region = g_process.region;
 inline constexpr auto& g_runtime = g_process.runtime;
 inline constexpr auto& g_probes = g_process.probes;
+
+inline void NoteUntracedActivity() {
+  std::atomic<bool>& flag = g_process.has_untraced_activity;
+  if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
+}
 
 // Called before anything is put there. A process that never uses a GPU makes no such call.
 inline void WipeProcessStateInChildren() { madvise(&g_process, sizeof g_process, MADV_WIPEONFORK); }

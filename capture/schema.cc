@@ -10,15 +10,17 @@ namespace {
   Field { #name, offsetof(type, name), sizeof(type::name) }
 #define DETAIL(type, name) \
   Field { #name, offsetof(type, name), sizeof(type::name), /*is_detail=*/true }
-#define WORK_FIELDS                                              \
-  FIELD(rocprofd_work_t, id), FIELD(rocprofd_work_t, submit_ns), \
+#define WITH_ROLE(type, name, role) \
+  Field { #name, offsetof(type, name), sizeof(type::name), /*is_detail=*/false, Role::role }
+#define WORK_FIELDS                                                         \
+  FIELD(rocprofd_work_t, id), WITH_ROLE(rocprofd_work_t, submit_ns, kTime), \
       DETAIL(rocprofd_work_t, hip_correlation_id), DETAIL(rocprofd_work_t, hip_stream)
 
 constexpr Field kDispatch[] = {
     WORK_FIELDS,
-    FIELD(rocprofd_dispatch_t, gpu_id),
+    WITH_ROLE(rocprofd_dispatch_t, gpu_id, kGpu),
     FIELD(rocprofd_dispatch_t, queue_id),
-    FIELD(rocprofd_dispatch_t, kernel_id),
+    WITH_ROLE(rocprofd_dispatch_t, kernel_id, kKernel),
     DETAIL(rocprofd_dispatch_t, grid_x),
     DETAIL(rocprofd_dispatch_t, grid_y),
     DETAIL(rocprofd_dispatch_t, grid_z),
@@ -32,8 +34,8 @@ constexpr Field kDispatch[] = {
 constexpr Field kCopy[] = {
     WORK_FIELDS,
     FIELD(rocprofd_copy_t, bytes),
-    FIELD(rocprofd_copy_t, source_gpu_id),
-    FIELD(rocprofd_copy_t, destination_gpu_id),
+    WITH_ROLE(rocprofd_copy_t, source_gpu_id, kGpu),
+    WITH_ROLE(rocprofd_copy_t, destination_gpu_id, kGpu),
     FIELD(rocprofd_copy_t, dispatch_id),
 };
 
@@ -41,7 +43,7 @@ constexpr Field kAllocation[] = {
     FIELD(rocprofd_allocation_t, hip_correlation_id),
     FIELD(rocprofd_allocation_t, address),
     FIELD(rocprofd_allocation_t, bytes),
-    FIELD(rocprofd_allocation_t, gpu_id),
+    WITH_ROLE(rocprofd_allocation_t, gpu_id, kGpu),
 };
 
 constexpr Field kMarker[] = {
@@ -51,20 +53,23 @@ constexpr Field kMarker[] = {
 };
 
 constexpr Field kShaderData[] = {
-    FIELD(rocprofd_shader_data_t, trace_id),      FIELD(rocprofd_shader_data_t, dispatch_id),
-    FIELD(rocprofd_shader_data_t, offset),        FIELD(rocprofd_shader_data_t, gpu_id),
-    FIELD(rocprofd_shader_data_t, shader_engine), FIELD(rocprofd_shader_data_t, kernel_id),
+    FIELD(rocprofd_shader_data_t, trace_id),
+    FIELD(rocprofd_shader_data_t, dispatch_id),
+    FIELD(rocprofd_shader_data_t, offset),
+    WITH_ROLE(rocprofd_shader_data_t, gpu_id, kGpu),
+    FIELD(rocprofd_shader_data_t, shader_engine),
+    WITH_ROLE(rocprofd_shader_data_t, kernel_id, kKernel),
     FIELD(rocprofd_shader_data_t, is_last),
 };
 
 constexpr Field kQueue[] = {
     FIELD(rocprofd_queue_t, queue_id),
-    FIELD(rocprofd_queue_t, gpu_id),
+    WITH_ROLE(rocprofd_queue_t, gpu_id, kGpu),
     FIELD(rocprofd_queue_t, packets),
 };
 
 constexpr Field kCodeObject[] = {
-    FIELD(rocprofd_code_object_t, code_object_id), FIELD(rocprofd_code_object_t, gpu_id),
+    FIELD(rocprofd_code_object_t, code_object_id), WITH_ROLE(rocprofd_code_object_t, gpu_id, kGpu),
     FIELD(rocprofd_code_object_t, load_base),      FIELD(rocprofd_code_object_t, load_size),
     FIELD(rocprofd_code_object_t, load_delta),
 };
@@ -78,40 +83,85 @@ constexpr Field kKernelSymbol[] = {
 };
 
 constexpr Field kPcSample[] = {
-    FIELD(rocprofd_pc_sample_t, pc),
-    FIELD(rocprofd_pc_sample_t, exec_mask),
-    FIELD(rocprofd_pc_sample_t, gpu_id),
-    FIELD(rocprofd_pc_sample_t, hardware_id),
-    FIELD(rocprofd_pc_sample_t, workgroup_x),
-    FIELD(rocprofd_pc_sample_t, workgroup_y),
-    FIELD(rocprofd_pc_sample_t, workgroup_z),
-    FIELD(rocprofd_pc_sample_t, xcc),
-    FIELD(rocprofd_pc_sample_t, wave_in_group),
-    FIELD(rocprofd_pc_sample_t, issued),
-    FIELD(rocprofd_pc_sample_t, instruction_type),
-    FIELD(rocprofd_pc_sample_t, stall_reason),
+    WITH_ROLE(rocprofd_pc_sample_t, pc, kCodeAddress), FIELD(rocprofd_pc_sample_t, exec_mask),
+    WITH_ROLE(rocprofd_pc_sample_t, gpu_id, kGpu),     FIELD(rocprofd_pc_sample_t, hardware_id),
+    FIELD(rocprofd_pc_sample_t, workgroup_x),          FIELD(rocprofd_pc_sample_t, workgroup_y),
+    FIELD(rocprofd_pc_sample_t, workgroup_z),          FIELD(rocprofd_pc_sample_t, xcc),
+    FIELD(rocprofd_pc_sample_t, wave_in_group),        FIELD(rocprofd_pc_sample_t, issued),
+    FIELD(rocprofd_pc_sample_t, instruction_type),     FIELD(rocprofd_pc_sample_t, stall_reason),
     FIELD(rocprofd_pc_sample_t, wave_count),
 };
 
 constexpr Schema kSchemas[] = {
-    {ROCPROFD_KIND_KERNEL_DISPATCH, "kernel dispatch", "kernel dispatches",
-     sizeof(rocprofd_dispatch_t), true, kDispatch},
-    {ROCPROFD_KIND_HSA_CALL, "HSA call", "HSA calls", sizeof(rocprofd_record_t), false, {}},
-    {ROCPROFD_KIND_HIP_CALL, "HIP call", "HIP calls", sizeof(rocprofd_record_t), false, {}},
-    {ROCPROFD_KIND_MEMORY_COPY, "memory copy", "memory copies", sizeof(rocprofd_copy_t), true,
-     kCopy},
-    {ROCPROFD_KIND_MEMORY_ALLOCATION, "allocation or free", "allocations and frees",
-     sizeof(rocprofd_allocation_t), false, kAllocation},
-    {ROCPROFD_KIND_MARKER, "marker", "markers", sizeof(rocprofd_marker_t), true, kMarker},
-    {ROCPROFD_KIND_PC_SAMPLE, "PC sample", "PC samples", sizeof(rocprofd_pc_sample_t), false,
-     kPcSample},
-    {ROCPROFD_KIND_SHADER_DATA, "thread-trace chunk", "thread-trace chunks",
-     sizeof(rocprofd_shader_data_t), false, kShaderData},
-    {ROCPROFD_KIND_QUEUE, "queue", "queues", sizeof(rocprofd_queue_t), false, kQueue},
-    {ROCPROFD_KIND_CODE_OBJECT, "code object", "code objects", sizeof(rocprofd_code_object_t),
-     false, kCodeObject},
-    {ROCPROFD_KIND_KERNEL_SYMBOL, "kernel symbol", "kernel symbols",
-     sizeof(rocprofd_kernel_symbol_t), false, kKernelSymbol},
+    {.kind = ROCPROFD_KIND_KERNEL_DISPATCH,
+     .singular = "kernel dispatch",
+     .plural = "kernel dispatches",
+     .size = sizeof(rocprofd_dispatch_t),
+     .shape = Shape::kWork,
+     .fields = kDispatch},
+    {.kind = ROCPROFD_KIND_HSA_CALL,
+     .singular = "HSA call",
+     .plural = "HSA calls",
+     .size = sizeof(rocprofd_record_t),
+     .shape = Shape::kCall},
+    {.kind = ROCPROFD_KIND_HIP_CALL,
+     .singular = "HIP call",
+     .plural = "HIP calls",
+     .size = sizeof(rocprofd_record_t),
+     .shape = Shape::kCall},
+    {.kind = ROCPROFD_KIND_MEMORY_COPY,
+     .singular = "memory copy",
+     .plural = "memory copies",
+     .size = sizeof(rocprofd_copy_t),
+     .shape = Shape::kWork,
+     .fields = kCopy},
+    {.kind = ROCPROFD_KIND_MEMORY_ALLOCATION,
+     .singular = "allocation or free",
+     .plural = "allocations and frees",
+     .size = sizeof(rocprofd_allocation_t),
+     .shape = Shape::kEvent,
+     .fields = kAllocation},
+    {.kind = ROCPROFD_KIND_MARKER,
+     .singular = "marker",
+     .plural = "markers",
+     .size = sizeof(rocprofd_marker_t),
+     .shape = Shape::kRange,
+     .fields = kMarker},
+    {.kind = ROCPROFD_KIND_PC_SAMPLE,
+     .singular = "PC sample",
+     .plural = "PC samples",
+     .size = sizeof(rocprofd_pc_sample_t),
+     .shape = Shape::kEvent,
+     .timebase = Timebase::kNanoseconds,
+     .fields = kPcSample},
+    {.kind = ROCPROFD_KIND_SHADER_DATA,
+     .singular = "thread-trace chunk",
+     .plural = "thread-trace chunks",
+     .size = sizeof(rocprofd_shader_data_t),
+     .shape = Shape::kEvent,
+     .timebase = Timebase::kNanoseconds,
+     .fields = kShaderData},
+    {.kind = ROCPROFD_KIND_QUEUE,
+     .singular = "queue",
+     .plural = "queues",
+     .size = sizeof(rocprofd_queue_t),
+     .shape = Shape::kName,
+     .timebase = Timebase::kNanoseconds,
+     .fields = kQueue},
+    {.kind = ROCPROFD_KIND_CODE_OBJECT,
+     .singular = "code object",
+     .plural = "code objects",
+     .size = sizeof(rocprofd_code_object_t),
+     .shape = Shape::kName,
+     .timebase = Timebase::kNanoseconds,
+     .fields = kCodeObject},
+    {.kind = ROCPROFD_KIND_KERNEL_SYMBOL,
+     .singular = "kernel symbol",
+     .plural = "kernel symbols",
+     .size = sizeof(rocprofd_kernel_symbol_t),
+     .shape = Shape::kName,
+     .timebase = Timebase::kNanoseconds,
+     .fields = kKernelSymbol},
 };
 
 constexpr auto kByKind = [] {
@@ -130,6 +180,14 @@ abi::KindSet EventKinds() {
   abi::KindSet kinds = 0;
   for (const Schema& schema : kSchemas) {
     if (abi::IsEventKind(schema.kind)) kinds |= abi::KindBit(schema.kind);
+  }
+  return kinds;
+}
+
+abi::KindSet KindsOfShape(Shape shape) {
+  abi::KindSet kinds = 0;
+  for (const Schema& schema : kSchemas) {
+    if (schema.shape == shape) kinds |= abi::KindBit(schema.kind);
   }
   return kinds;
 }

@@ -1,6 +1,8 @@
-// The fields of each kind of record. The codec and the gRPC decoder work from this table alone.
+// One row for each kind of record: its shape, its clock, its scope and its fields with their roles.
+// The codec, the daemon and the readers work from these rows, and name no kind that they need not.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -10,37 +12,86 @@
 
 namespace rocprofd::capture {
 
-// An unsigned integer in a record. Structs only grow, so the offset is also the column's id.
+// What a field's value means to code that does not know the kind.
+enum class Role : uint8_t {
+  kNone,
+  kTime,         // On the capture's clock, so merging shifts it. 0 is no time.
+  kGpu,          // The driver's gpu_id, or 0 for the host.
+  kKernel,       // The id of a kernel symbol.
+  kCodeAddress,  // An address within a code object.
+};
+
+enum class FieldType : uint8_t {
+  kUnsigned,
+  kReal,  // A double, whose bits are stored.
+};
+
+// One value in a record. Structs only grow, so the offset is also the column's id.
 struct Field {
   const char* name;
   uint16_t offset;
   uint8_t width;
   // Whether no total or timeline of busy time depends on it, so that a report need not decode it.
   bool is_detail = false;
+  Role role = Role::kNone;
+  FieldType type = FieldType::kUnsigned;
 
   uint64_t Read(const rocprofd_record_t& record) const {
+    const char* const bytes = reinterpret_cast<const char*>(&record) + offset;
+    if (uint32_t common = 0; width == sizeof common) {
+      std::memcpy(&common, bytes, sizeof common);
+      return common;
+    }
     uint64_t value = 0;
-    std::memcpy(&value, reinterpret_cast<const char*>(&record) + offset, width);
+    std::memcpy(&value, bytes, width);
     return value;
+  }
+  double ReadReal(const rocprofd_record_t& record) const {
+    return std::bit_cast<double>(Read(record));
   }
 };
 
+enum class Shape : uint8_t {
+  kCall,   // A function's call. `operation` is the function's id.
+  kWork,   // Begins with a rocprofd_work_t. It is submitted, and a Completion ends it.
+  kRange,  // Opened on the host, and closed by a Completion unless it is a mere mark.
+  kEvent,  // Whole when it is written.
+  kName,   // Of the catalog. Its first field is a 32-bit id.
+};
+
+// The clock in which an agent writes a record's times. A capture has only nanoseconds.
+enum class Timebase : uint8_t {
+  kAgentClock,   // The daemon converts them.
+  kNanoseconds,  // CLOCK_BOOTTIME already, as a device's times are once the runtime has converted
+                 // them.
+};
+
+enum class Scope : uint8_t {
+  kProcess,
+  kDevice,  // It describes a GPU. Its blocks have the process key kNoProcess.
+};
+
+inline constexpr uint64_t kNoProcess = 0;
+
 struct Schema {
+  // Whether `status` is a rocprofd_work_status_t.
+  constexpr bool ends_later() const { return shape == Shape::kWork || shape == Shape::kRange; }
+
   rocprofd_kind_t kind;
   std::string_view singular;  // For messages: "kernel dispatch".
   std::string_view plural;
   uint16_t size;
-  // Whether `status` is a rocprofd_work_status_t.
-  bool ends_later;
+  Shape shape;
+  Timebase timebase = Timebase::kAgentClock;
+  Scope scope = Scope::kProcess;
   std::span<const Field> fields;  // Those after the rocprofd_record_t.
 };
 
 std::span<const Schema> AllSchemas();
-
 // Null for a kind that this build does not know.
 const Schema* FindSchema(unsigned kind);
-
 // All the kinds that this build knows, of those that a session chooses among.
 abi::KindSet EventKinds();
+abi::KindSet KindsOfShape(Shape shape);
 
 }  // namespace rocprofd::capture

@@ -51,10 +51,11 @@ bool HasTimes(const Ticket& ticket) {
 }
 
 // False if the ring is full. A Completion that is written twice does no harm.
-bool WriteCompletions(const Ticket& ticket, uint64_t start_ns, uint64_t end_ns) {
+bool WriteCompletions(const Ticket& ticket, rocprofd_work_status_t status, uint64_t start_ns,
+                      uint64_t end_ns) {
   const auto write = [&](rocprofd_kind_t kind, uint64_t id) {
     abi::Completion completion = NewHeader<abi::Completion>(abi::kKindCompletion, kind);
-    completion.status = ticket.status();
+    completion.status = status;
     completion.start_ns = start_ns;
     completion.end_ns = end_ns;
     completion.correlation_id = id;
@@ -146,6 +147,13 @@ void WorkTracker::ForEachUnreported(Visitor visit) {
     }
     if (submitted < kTicketsPerBlock) return;  // It may have filled since, and a later one begun.
   }
+}
+
+void WorkTracker::ReportInFlight() {
+  const std::lock_guard lock(mutex_);
+  ForEachUnreported([](Block& block, uint32_t i) {
+    return WriteCompletions(block.tickets[i], ROCPROFD_WORK_IN_FLIGHT, 0, 0);
+  });
 }
 
 void WorkTracker::ForgetQueue() {
@@ -248,7 +256,7 @@ void WorkTracker::Report(uint64_t before) {
     const bool is_timed = is_reportable && HasTimes(ticket);
     // Another thread may have settled it since the pass above, with times beyond the converter's.
     if (is_reportable && (!is_timed || (first <= ticket.start() && ticket.end() <= last))) {
-      if (!WriteCompletions(ticket, is_timed ? to_ns(ticket.start()) : 0,
+      if (!WriteCompletions(ticket, ticket.status(), is_timed ? to_ns(ticket.start()) : 0,
                             is_timed ? to_ns(ticket.end()) : 0)) {
         return false;
       }

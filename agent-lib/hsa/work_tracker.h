@@ -41,6 +41,8 @@ class WorkTracker {
 
   // True if there was anything to watch.
   bool Harvest();
+  // Tells the daemon which work has yet to end; see abi::Completion.
+  void ReportInFlight();
   // How many tickets precede the first whose work has not ended. Any thread may ask.
   uint64_t CountEnded();
   // If the last harvest found the queue waiting at a barrier packet: when that was submitted.

@@ -11,7 +11,11 @@
 namespace rocprofd::agent {
 namespace {
 
-bool Wanted() { return g_probes.Wants(ROCPROFD_KIND_MARKER) || !g_probes.decided(); }
+bool Wanted() {
+  if (g_probes.Wants(ROCPROFD_KIND_MARKER) || !g_probes.decided()) return true;
+  NoteUntracedActivity();
+  return false;
+}
 
 // The ids of the two sorts of range come from different counters.
 uint64_t NestedRangeId(uint64_t correlation_id) { return correlation_id << 1; }

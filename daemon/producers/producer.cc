@@ -350,7 +350,7 @@ void Producer::OnEventRecords(std::span<char> bytes) {
       // A thread that moves between cores may see the clock step back by a hair.
       record.end_ns = std::max(record.start_ns, clock.ToNs(record.end_ns));
     }
-    if (is_completion) KeepCompletion(record);
+    if (is_completion && record.status != ROCPROFD_WORK_IN_FLIGHT) KeepCompletion(record);
   }
   for (RecordSink* sink : sinks_) sink->OnEvents(RangeOf(bytes));
 }

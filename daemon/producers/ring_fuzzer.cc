@@ -101,7 +101,7 @@ std::vector<std::string> Seeds() {
   std::vector<std::string> steps;
   for (const capture::Schema& schema : capture::AllSchemas()) {
     capture::RecordList records = capture::SampleRecords(schema, 1000, 1);
-    if (schema.ends_later) {
+    if (schema.ends_later()) {
       records.Append(*capture::SampleRecords(schema, 2000, 1).begin()).status =
           ROCPROFD_WORK_IN_FLIGHT;
       records.Append({.size = sizeof(abi::Completion),

@@ -211,7 +211,7 @@ capture::RecordList::Iterator Recording::GatherBareCalls(RecordRange records) {
 
 void Recording::OnOtherEvent(const rocprofd_record_t& record) {
   if (!IsOnChosenGpu(record)) return;
-  if (!capture::FindSchema(record.kind)->ends_later) return Add(record);
+  if (!capture::FindSchema(record.kind)->ends_later()) return Add(record);
   open_work_.Begin(record, [&](const rocprofd_record_t& whole) { Add(whole); });
 }
 
@@ -292,7 +292,7 @@ void Recording::SealKind(unsigned kind) {
   v1::KindCount& count = counts_[kind];
   if (buffer.Store(std::move(block))) {
     count.set_delivered(count.delivered() + records.count());
-    if (schema.ends_later) CountUnfinished(records, count);
+    if (schema.ends_later()) CountUnfinished(records, count);
   } else {
     count.set_dropped(count.dropped() + records.count());
     buffer.CountDrops(records.count());

@@ -143,6 +143,7 @@ void Copies::InstallHooks() {
 
 bool Copies::IsWanted() {
   const bool wanted = g_probes.Wants(ROCPROFD_KIND_MEMORY_COPY);
+  if (!wanted) NoteUntracedActivity();
   if (wanted != we_want_times_.load() && (wanted || !has_earlier_tool_)) {
     SetTiming(/*for_application=*/false, wanted);
   }

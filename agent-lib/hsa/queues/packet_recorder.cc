@@ -28,6 +28,8 @@ void Describe(const PacketOrigins::Origin& origin, uint64_t cause, uint64_t id,
 
 }  // namespace
 
+uint64_t PacketRecorder::LastDispatchId() { return g_last_dispatch_id.load(); }
+
 void PacketRecorder::Open(const hsa_queue_t* queue, Place place) {
   queue_id_ = queue->id;
   place_ = place;

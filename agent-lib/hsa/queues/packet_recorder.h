@@ -32,6 +32,9 @@ class PacketRecorder {
                   // confirm.
   };
 
+  // Of all the process's queues.
+  static uint64_t LastDispatchId();
+
   PacketRecorder(Services services, const Device& gpu)
       : services_(services), gpu_(gpu), tracker_(services.devices, gpu.agent) {}
 

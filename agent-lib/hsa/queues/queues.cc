@@ -122,6 +122,7 @@ void Queues::Unlist(Known& known) {
     traced.plain.TryEndTracing();  // The runtime may keep the queue for others.
   }
   traced.recorder.tracker().ForgetQueue();
+  ++removed_queues_;
   by_doorbell_.Erase(known.doorbell.handle);
   catalog_.CountQueue(!known.is_counted_untraced, -1);
   catalog_.Remove(known.catalog_handle, known.record);
@@ -182,6 +183,20 @@ void Queues::ListBlocked(abi::BlockedQueues& blocked) {
     if (!since || next == std::end(blocked.queues)) continue;
     *next++ = {known.record.gpu_id, known.record.queue_id, *since};
   }
+}
+
+void Queues::ReportInFlight() {
+  for (TracedQueue* queue = first_in_pool_; queue != nullptr; queue = queue->next) {
+    queue->recorder.tracker().ReportInFlight();
+  }
+}
+
+uint64_t Queues::SubmissionStamp() {
+  const std::lock_guard lock(mutex_);
+  uint64_t stamp = removed_queues_ << 48;
+  for (const auto& [queue, known] : known_)
+    stamp += NEXT(hsa_queue_load_write_index_relaxed)(queue);
+  return stamp;
 }
 
 void Queues::OnShutDown() {

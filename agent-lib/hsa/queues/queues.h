@@ -63,6 +63,9 @@ class Queues {
   bool Harvest(bool last_look);
   // As of the last harvest.
   void ListBlocked(abi::BlockedQueues& blocked);
+  void ReportInFlight();
+  // A number that changes whenever a packet is submitted, traced or not.
+  uint64_t SubmissionStamp();
   void OnShutDown();
 
  private:
@@ -91,6 +94,7 @@ class Queues {
   std::mutex mutex_;
   bool tracing_ = g_probes.WantsPackets();
   bool has_had_queue_ = false;
+  uint64_t removed_queues_ = 0;
   bool has_shut_down_ = false;
   std::unordered_map<const hsa_queue_t*, Known> known_;
   std::deque<TracedQueue> pool_;

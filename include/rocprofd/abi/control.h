@@ -137,7 +137,9 @@ struct Configured {
   uint64_t sequence = 0;
   // Non-zero if the program was still held in hsa_init, so that nothing has been missed.
   uint32_t from_the_start = 0;
-  uint32_t reserved = 0;
+  // Non-zero if tracing has just resumed, and the program has submitted nothing and changed no
+  // range since it was last traced. The value is then the low half of the id of its next dispatch.
+  uint32_t resumes_at_dispatch = 0;
 };
 
 // Until Resume, the agent has no thread to answer with, and its probes stay as they are. The daemon

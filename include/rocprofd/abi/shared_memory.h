@@ -114,6 +114,10 @@ inline constexpr uint16_t kKindCatalogReset = 63;
 
 // Ends a dispatch, a copy or a range: `operation` is its kind, `correlation_id` is its `id`, and
 // `status` is its new status. Device times are in nanoseconds already. A range has only an end.
+//
+// Whenever tracing resumes, the agent writes one with the status IN_FLIGHT for each earlier
+// dispatch and copy that has yet to end. So a restarted daemon can tell which of those it had are
+// still open.
 using Completion = rocprofd_record_t;
 static_assert(offsetof(rocprofd_marker_t, id) == offsetof(rocprofd_work_t, id));
 
