@@ -1,24 +1,30 @@
 add_library(rocprofd-agent SHARED
   agent.cc
+  core/catalog.cc
+  core/chunk_pool.cc
+  core/code/code_file.cc
+  core/code/code_origin.cc
+  core/code/code_sender.cc
+  core/daemon_socket.cc
+  core/environment.cc
+  core/shared_region.cc
+  core/thread_state.cc
   entry_points.cc
-  environment.cc
   hsa/allocations.cc
   hsa/app_signals.cc
-  hsa/code_file.cc
   hsa/code_objects.cc
-  hsa/code_origin.cc
   hsa/copies/copies.cc
   hsa/copies/copy_kernels.cc
   hsa/copies/transfers.cc
   hsa/devices.cc
   hsa/dispatch_table.cc
   hsa/other_profilers.cc
+  hsa/queues/dispatch_gate.cc
   hsa/queues/intercepted_queue.cc
   hsa/queues/packet_recorder.cc
   hsa/queues/plain_queue.cc
   hsa/queues/queue_hooks.cc
   hsa/queues/queues.cc
-  hsa/runtime.cc
   hsa/table_layout.cc
   hsa/ticket.cc
   hsa/work_tracker.cc
@@ -29,28 +35,22 @@ add_library(rocprofd-agent SHARED
   libraries/markers.cc
   libraries/next_symbol.cc
   libraries/redirections.cc
-  pc_sampling/gpu_sampling.cc
-  pc_sampling/kfd_sampler.cc
-  pc_sampling/overrun_guard.cc
-  pc_sampling/sampling_api.cc
-  thread_state.cc
-  thread_trace/aqlprofile_library.cc
-  thread_trace/aqlprofile_programs.cc
-  thread_trace/builtin_programs.cc
-  thread_trace/chunk_writer.cc
-  thread_trace/command_buffer.cc
-  thread_trace/dispatch_gate.cc
-  thread_trace/gfx9_programs.cc
-  thread_trace/hsa_resources.cc
-  thread_trace/leased_gpu.cc
-  thread_trace/private_library.cc
-  thread_trace/thread_traces.cc
-  thread_trace/tracer.cc
-  transport/catalog.cc
-  transport/chunk_pool.cc
-  transport/code_sender.cc
-  transport/daemon_socket.cc
-  transport/shared_region.cc)
+  runtime.cc
+  sources/pc_sampling/gpu_sampling.cc
+  sources/pc_sampling/kfd_sampler.cc
+  sources/pc_sampling/overrun_guard.cc
+  sources/pc_sampling/sampling_api.cc
+  sources/thread_trace/aqlprofile_library.cc
+  sources/thread_trace/aqlprofile_programs.cc
+  sources/thread_trace/builtin_programs.cc
+  sources/thread_trace/chunk_writer.cc
+  sources/thread_trace/command_buffer.cc
+  sources/thread_trace/gfx9_programs.cc
+  sources/thread_trace/hsa_resources.cc
+  sources/thread_trace/leased_gpu.cc
+  sources/thread_trace/private_library.cc
+  sources/thread_trace/thread_traces.cc
+  sources/thread_trace/tracer.cc)
 target_include_directories(rocprofd-agent SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
 target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_VERSION="${PROJECT_VERSION}")
 # Lets the compiler round in one instruction, so that libm is not needed.
@@ -62,15 +62,15 @@ if(ROCPROFD_SANITIZE)
   target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_SANITIZED)
 else()
   target_sources(rocprofd-agent PRIVATE
-    heap.cc portability/copying.cc portability/new_in_glibc.cc)
-  add_subdirectory(portability)
+    core/heap.cc core/portability/copying.cc core/portability/new_in_glibc.cc)
+  add_subdirectory(core/portability)
   target_link_libraries(rocprofd-agent PRIVATE old_libpthread old_libdl)
   # The stubs must never be found at run time.
   set_target_properties(rocprofd-agent PROPERTIES SKIP_BUILD_RPATH ON)
 endif()
 
 rocprofd_unittests(gfx9_programs_unittests
-  SOURCES thread_trace/gfx9_programs.cc thread_trace/gfx9_programs_unittest.cc)
+  SOURCES sources/thread_trace/gfx9_programs.cc sources/thread_trace/gfx9_programs_unittest.cc)
 
 function(rocprofd_table_test version headers)
   rocprofd_unittests(table_layout_unittests-${version}
@@ -92,4 +92,4 @@ if(ROCPROFD_TESTS)
   endif()
 endif()
 
-rocprofd_unittests(trap_sample_unittests SOURCES pc_sampling/trap_sample_unittest.cc)
+rocprofd_unittests(trap_sample_unittests SOURCES sources/pc_sampling/trap_sample_unittest.cc)

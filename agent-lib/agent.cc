@@ -4,10 +4,10 @@
 #include <csignal>
 #include <utility>
 
-#include "agent-lib/guarded.h"
+#include "agent-lib/core/guarded.h"
+#include "agent-lib/core/log.h"
 #include "agent-lib/libraries/early_markers.h"
 #include "agent-lib/libraries/redirections.h"
-#include "agent-lib/log.h"
 
 namespace rocprofd::agent {
 namespace {

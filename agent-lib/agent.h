@@ -9,12 +9,12 @@
 #include <span>
 #include <string>
 
-#include "agent-lib/environment.h"
-#include "agent-lib/flag.h"
-#include "agent-lib/hsa/runtime.h"
-#include "agent-lib/transport/catalog.h"
-#include "agent-lib/transport/code_sender.h"
-#include "agent-lib/transport/daemon_socket.h"
+#include "agent-lib/core/catalog.h"
+#include "agent-lib/core/code/code_sender.h"
+#include "agent-lib/core/daemon_socket.h"
+#include "agent-lib/core/environment.h"
+#include "agent-lib/core/flag.h"
+#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "agent-lib/agent.h"
-#include "agent-lib/guarded.h"
+#include "agent-lib/core/guarded.h"
 #include "agent-lib/libraries/next_symbol.h"
 #include "agent-lib/libraries/redirections.h"
 

@@ -11,7 +11,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "agent-lib/thread_trace/pm4.h"
+#include "agent-lib/sources/thread_trace/pm4.h"
 #include "cleanup/trace_off_program.h"
 #include "cleanup/undo.h"
 

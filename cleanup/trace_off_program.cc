@@ -1,7 +1,7 @@
 #include "cleanup/trace_off_program.h"
 
-#include "agent-lib/thread_trace/gfx9_programs.h"
-#include "agent-lib/thread_trace/pm4.h"
+#include "agent-lib/sources/thread_trace/gfx9_programs.h"
+#include "agent-lib/sources/thread_trace/pm4.h"
 
 namespace rocprofd::cleanup {
 namespace {

@@ -8,3 +8,5 @@ add_subdirectory(cli)
 add_subdirectory(connection)
 add_subdirectory(merge)
 add_subdirectory(c_api)
+
+target_sources(rocprofctl PRIVATE main.cc)

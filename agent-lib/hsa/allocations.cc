@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {

@@ -1,8 +1,8 @@
 #include "agent-lib/hsa/app_signals.h"
 
-#include "agent-lib/guarded.h"
+#include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 

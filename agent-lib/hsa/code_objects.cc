@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "agent-lib/guarded.h"
+#include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/register_counts.h"
-#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {

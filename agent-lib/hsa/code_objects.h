@@ -10,11 +10,11 @@
 #include <span>
 #include <vector>
 
-#include "agent-lib/hsa/code_origin.h"
+#include "agent-lib/core/catalog.h"
+#include "agent-lib/core/code/code_origin.h"
+#include "agent-lib/core/code/code_sender.h"
 #include "agent-lib/hsa/copies/copy_kernels.h"
 #include "agent-lib/hsa/devices.h"
-#include "agent-lib/transport/catalog.h"
-#include "agent-lib/transport/code_sender.h"
 
 namespace rocprofd::agent {
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <memory>
 
-#include "agent-lib/guarded.h"
+#include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
 #include "rocprofd/abi/clock.h"
 

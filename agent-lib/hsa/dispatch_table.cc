@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "agent-lib/call_probe.h"
+#include "agent-lib/core/call_probe.h"
 
 namespace rocprofd::agent {
 namespace {

@@ -12,8 +12,8 @@
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 
+#include "agent-lib/core/process_state.h"
 #include "agent-lib/hsa/table_layout.h"
-#include "agent-lib/process_state.h"
 
 namespace rocprofd::agent {
 

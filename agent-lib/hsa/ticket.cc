@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/runtime.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::agent {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "agent-lib/guarded.h"
+#include "agent-lib/core/guarded.h"
+#include "agent-lib/core/prefetch.h"
+#include "agent-lib/core/process_state.h"
+#include "agent-lib/core/thread_state.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/prefetch.h"
-#include "agent-lib/process_state.h"
-#include "agent-lib/thread_state.h"
 
 namespace rocprofd::agent {
 namespace {

@@ -13,7 +13,7 @@
 #include <mutex>
 #include <optional>
 
-#include "agent-lib/atomic_stack.h"
+#include "agent-lib/core/atomic_stack.h"
 #include "agent-lib/hsa/devices.h"
 #include "agent-lib/hsa/ticket.h"
 

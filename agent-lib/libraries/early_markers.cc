@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "agent-lib/thread_state.h"
+#include "agent-lib/core/thread_state.h"
 
 namespace rocprofd::agent {
 namespace {

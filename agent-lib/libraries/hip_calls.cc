@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "agent-lib/call_probe.h"
+#include "agent-lib/core/call_probe.h"
 #include "agent-lib/libraries/traced_library.h"
 
 namespace rocprofd::agent {

@@ -3,7 +3,7 @@
 // The agent counts the runtime's references in its tables. A thread that waited for the runtime's
 // lock during the first hsa_init would have passed those before the agent was in them.
 
-#include "agent-lib/guarded.h"
+#include "agent-lib/core/guarded.h"
 #include "agent-lib/libraries/traced_library.h"
 
 namespace rocprofd::agent {

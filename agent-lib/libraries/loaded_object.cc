@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "agent-lib/process_state.h"
+#include "agent-lib/core/process_state.h"
 
 namespace rocprofd::agent {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "agent-lib/thread_state.h"
+#include "agent-lib/core/thread_state.h"
 
 namespace rocprofd::agent {
 

@@ -27,15 +27,14 @@ add_executable(rocprofctl
   flags/daemon_commands.cc
   flags/session_flags.cc
   host_results.cc
-  launch/agent_environment.cc
   launch/early_save.cc
   launch/group_witness.cc
   launch/launch.cc
-  launch/private_daemon.cc
   launch/process_runner.cc
   launch/relay.cc
   launch/remote_command.cc
-  main.cc
+  local/agent_environment.cc
+  local/private_daemon.cc
   nodes/doctor.cc
   nodes/local_checks.cc
   nodes/node_listing.cc

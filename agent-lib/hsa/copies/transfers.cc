@@ -3,8 +3,8 @@
 #include <atomic>
 #include <optional>
 
+#include "agent-lib/core/thread_state.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/thread_state.h"
 
 namespace rocprofd::agent {
 namespace {

@@ -12,8 +12,8 @@
 #include <memory>
 #include <utility>
 
-#include "agent-lib/process_state.h"
-#include "agent-lib/thread_state.h"
+#include "agent-lib/core/process_state.h"
+#include "agent-lib/core/thread_state.h"
 
 namespace rocprofd::agent {
 

@@ -1,7 +1,7 @@
 #include "agent-lib/hsa/queues/packet_recorder.h"
 
-#include "agent-lib/guarded.h"
-#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/core/guarded.h"
+#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {

@@ -9,9 +9,9 @@
 #include "agent-lib/hsa/app_signals.h"
 #include "agent-lib/hsa/aql_packet.h"
 #include "agent-lib/hsa/code_objects.h"
+#include "agent-lib/hsa/queues/dispatch_gate.h"
 #include "agent-lib/hsa/queues/packet_origins.h"
 #include "agent-lib/hsa/work_tracker.h"
-#include "agent-lib/thread_trace/dispatch_gate.h"
 
 namespace rocprofd::agent {
 

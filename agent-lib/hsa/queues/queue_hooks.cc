@@ -4,7 +4,7 @@
 
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/queues/queues.h"
-#include "agent-lib/hsa/runtime.h"
+#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {

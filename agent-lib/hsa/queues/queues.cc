@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "agent-lib/guarded.h"
+#include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
 
 namespace rocprofd::agent {

@@ -12,11 +12,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "agent-lib/core/catalog.h"
 #include "agent-lib/hsa/handle_map.h"
 #include "agent-lib/hsa/queues/intercepted_queue.h"
 #include "agent-lib/hsa/queues/plain_queue.h"
 #include "agent-lib/hsa/table_layout.h"
-#include "agent-lib/transport/catalog.h"
 #include "rocprofd/abi/activity.h"
 
 namespace rocprofd::agent {

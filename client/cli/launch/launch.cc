@@ -8,11 +8,11 @@
 
 #include "base/random_id.h"
 #include "client/cli/json.h"
-#include "client/cli/launch/agent_environment.h"
 #include "client/cli/launch/early_save.h"
-#include "client/cli/launch/private_daemon.h"
 #include "client/cli/launch/process_runner.h"
 #include "client/cli/launch/remote_command.h"
+#include "client/cli/local/agent_environment.h"
+#include "client/cli/local/private_daemon.h"
 #include "client/cli/output.h"
 #include "client/cli/sessions/recorder.h"
 #include "client/cli/sessions/session_view.h"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/cli/interrupts.h"
-#include "client/cli/launch/agent_environment.h"
+#include "client/cli/local/agent_environment.h"
 
 namespace rocprofd::cli {
 

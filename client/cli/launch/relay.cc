@@ -12,7 +12,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "client/cli/launch/private_daemon.h"
+#include "client/cli/local/private_daemon.h"
 #include "client/connection/connection.h"
 
 namespace rocprofd::cli {

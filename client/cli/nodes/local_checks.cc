@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "client/cli/launch/agent_environment.h"
+#include "client/cli/local/agent_environment.h"
 
 namespace rocprofd::cli {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "client/cli/host_results.h"
-#include "client/cli/launch/private_daemon.h"
+#include "client/cli/local/private_daemon.h"
 #include "client/cli/output.h"
 #include "client/cli/sessions/recorder.h"
 #include "client/cli/sessions/session_view.h"

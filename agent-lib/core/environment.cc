@@ -1,0 +1,57 @@
+#include "agent-lib/core/environment.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <string_view>
+
+#include "rocprofd/abi/control.h"
+
+namespace rocprofd::agent {
+namespace {
+
+// The variables of a launcher.
+struct Launcher {
+  const char* rank;
+  const char* world_size;
+};
+
+// The innermost first: torchrun under Slurm sets both.
+constexpr Launcher kLaunchers[] = {{"RANK", "WORLD_SIZE"},
+                                   {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                   {"PMIX_RANK", ""},
+                                   {"PMI_RANK", "PMI_SIZE"},
+                                   {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+
+std::string_view Text(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::optional<uint32_t> Number(const char* name) {
+  const std::string_view text = Text(name);
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
+
+Environment Environment::Read() {
+  Environment environment;
+  const std::string_view directory = Text(abi::kRuntimeDirVariable);
+  environment.socket_path = directory.empty() ? abi::kDefaultRuntimeDir : directory;
+  environment.socket_path.append("/").append(abi::kAgentSocketName);
+  environment.tag = Text(abi::kTagVariable);
+  environment.ring_wait_ns =
+      1000 * std::min<uint64_t>(Number(abi::kRingWaitVariable).value_or(0), abi::kMaxRingWaitUs);
+  for (const Launcher& launcher : kLaunchers) {
+    environment.rank = Number(launcher.rank);
+    if (!environment.rank) continue;
+    environment.world_size = Number(launcher.world_size).value_or(0);
+    break;
+  }
+  return environment;
+}
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,69 @@
+// What the probes of all threads share, and a child must not inherit. The kernel gives a child
+// zeros here, however it was made: fork() runs handlers, but _Fork() and clone() do not. With zeros
+// every probe and hook is off, and the child gets an agent of its own if it starts HSA.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+
+#include "agent-lib/core/probes.h"
+#include "rocprofd/abi/shared_memory.h"
+
+namespace rocprofd::agent {
+
+class Agent;
+class SharedRegion;
+struct Runtime;
+
+inline constexpr size_t kPageBytes = 4096;
+
+// See heap.cc.
+struct HeapState {
+  std::mutex mutex;
+  void* free_blocks[16] = {};  // By the logarithm of their size.
+  char* unused = nullptr;
+  size_t unused_bytes = 0;
+};
+
+// See libraries/early_markers.cc.
+struct EarlyMarkerState {
+  std::atomic<uint32_t> writers = 0;
+  std::atomic<uint64_t> bytes = 0;
+  std::atomic<uint64_t> dropped_markers = 0;
+  std::atomic<uint64_t> dropped_ends = 0;
+};
+
+struct alignas(kPageBytes) ProcessState {
+  // Null while no daemon is connected.
+  std::atomic<SharedRegion*> region = nullptr;
+  // For the hooks. It outlives hsa_shut_down until the next hsa_init, since the runtime's own
+  // thread may still be on its way into one of our handlers.
+  Runtime* runtime = nullptr;
+  Probes probes;
+  // A copy or a range has gone unrecorded since packets were last traced.
+  std::atomic<bool> has_untraced_activity = false;
+  Agent* agent = nullptr;
+  // By function id; see hsa/dispatch_table.h.
+  void* hooks[abi::id::hipLaunchKernel] = {};
+  alignas(abi::kCacheLine) HeapState heap;
+  EarlyMarkerState early_markers;
+  std::mutex runtime_lifetime_mutex;  // See libraries/hsa_lifetime.cc.
+};
+
+constinit inline ProcessState g_process;
+inline constexpr auto& g_region = g_process.region;
+inline constexpr auto& g_runtime = g_process.runtime;
+inline constexpr auto& g_probes = g_process.probes;
+
+inline void NoteUntracedActivity() {
+  std::atomic<bool>& flag = g_process.has_untraced_activity;
+  if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
+}
+
+// Called before anything is put there. A process that never uses a GPU makes no such call.
+inline void WipeProcessStateInChildren() { madvise(&g_process, sizeof g_process, MADV_WIPEONFORK); }
+
+}  // namespace rocprofd::agent

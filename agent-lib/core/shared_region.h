@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+
+#include "agent-lib/core/chunk_pool.h"
+#include "rocprofd/abi/control.h"
+#include "rocprofd/abi/shared_memory.h"
+
+namespace rocprofd::agent {
+
+// Whether `memfd` has `size` bytes and is sealed against shrinking, which would let the daemon kill
+// us with SIGBUS.
+bool IsSafeToMap(int memfd, size_t size);
+
+// The writing end of one ring. Its owner keeps its users apart.
+class Ring {
+ public:
+  Ring() = default;
+  Ring(abi::RingHeader& header, char* data) : header_(&header), data_(data), head_(header.head) {}
+
+  explicit operator bool() const { return header_ != nullptr; }
+
+  // The most that can be written now.
+  uint64_t room() const;
+  // Copies a record and its data. False if the ring is full.
+  bool TryWrite(const rocprofd_record_t& record, const void* data);
+
+ private:
+  void CopyIn(uint64_t position, const void* bytes, size_t size);
+
+  abi::RingHeader* header_ = nullptr;
+  char* data_ = nullptr;
+  uint64_t head_ = 0;
+};
+
+// The memory that one daemon gave us. Only the agent's thread maps and retires it. Another thread
+// may be stopped in mid-record for any length of time, so a region is never deleted, and its header
+// and the chunks that writers are in are never unmapped.
+class SharedRegion {
+ public:
+  // Maps only the header. Null if the daemon's memory is not as it must be for us to write it
+  // safely.
+  static SharedRegion* Map(int memfd, const abi::Welcome& welcome);
+
+  // Maps the rings and chunks, if that has not been done. Under a limit on address space it takes
+  // fewer chunks, and returns false if it can have none.
+  bool MapData(int memfd);
+
+  abi::SharedHeader& header() { return header_; }
+  ChunkPool& chunks() { return chunks_; }
+  // After MapData().
+  Ring OpenRing(uint32_t index);
+
+  // Once, when no daemon reads it any more and its rings are closed: gives back its pages, and the
+  // addresses of nearly all.
+  void Retire();
+
+ private:
+  SharedRegion(abi::SharedHeader& header, const abi::Welcome& welcome)
+      : header_(header), welcome_(welcome), chunks_(header) {}
+
+  abi::SharedHeader& header_;
+  const abi::Welcome welcome_;
+  char* data_ = nullptr;
+  size_t data_bytes_ = 0;
+  ChunkPool chunks_;
+};
+
+}  // namespace rocprofd::agent

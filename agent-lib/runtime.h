@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+
+#include "agent-lib/hsa/app_signals.h"
+#include "agent-lib/hsa/code_objects.h"
+#include "agent-lib/hsa/copies/copies.h"
+#include "agent-lib/hsa/devices.h"
+#include "agent-lib/hsa/other_profilers.h"
+#include "agent-lib/hsa/queues/queues.h"
+#include "agent-lib/hsa/table_layout.h"
+#include "agent-lib/sources/pc_sampling/kfd_sampler.h"
+#include "agent-lib/sources/thread_trace/thread_traces.h"
+
+namespace rocprofd::agent {
+
+// What the agent knows of the HSA runtime, from one hsa_init to its hsa_shut_down.
+struct Runtime {
+  // Called around the hsa_shut_down that is the last by the agent's count.
+  struct Listener {
+    void (*before_last_shut_down)();
+    void (*after_last_shut_down)();
+  };
+
+  // Reads the tables, makes a Runtime, sets g_runtime, and installs the hooks and wrappers.
+  static void Attach(const TableLayout& layout, std::string library, Catalog& catalog,
+                     CodeSender& code_sender, Listener listener);
+
+  Runtime(const TableLayout& tables, std::string library_path, Catalog& catalog,
+          CodeSender& code_sender);
+
+  // Writes the Completions of work that has ended, and reports work that cannot be seen. True if
+  // any work was being watched. A `last_look` precedes an answer to the daemon, or the process's
+  // end.
+  bool Harvest(bool last_look);
+
+  // Gives back all that we hold of the runtime's. Should that go on, its queues are unknown ones.
+  void ShutDown();
+
+  const TableLayout layout;
+  const std::string library;
+  OtherProfilers other_profilers;
+  Devices devices;
+  KfdSampler sampler{library, devices};
+  AppSignals signals;
+  CodeObjects code_objects;
+  Queues queues;
+  Copies copies;
+  ThreadTraces thread_traces;
+};
+
+}  // namespace rocprofd::agent
