@@ -25,6 +25,11 @@ std::string_view Pick(std::span<const std::string_view> names, uint16_t operatio
   return operation < names.size() ? names[operation] : kUnknownOperation;
 }
 
+uint32_t SubjectIdOf(const rocprofd_name_t& name) {
+  if (name.subject == ROCPROFD_NAME_OF_THREAD) return name.record.thread_id;
+  return name.subject == ROCPROFD_NAME_OF_STREAM ? name.stream_id : name.gpu_id;
+}
+
 }  // namespace
 
 const std::string& Kernel::name() const {
@@ -39,7 +44,16 @@ void ProcessCatalog::Add(const rocprofd_record_t& record) {
   } else if (record.kind == ROCPROFD_KIND_QUEUE) {
     const auto& queue = abi::As<rocprofd_queue_t>(record);
     queues_.try_emplace(queue.queue_id, queue);
+  } else if (record.kind == ROCPROFD_KIND_NAME && record.operation == ROCPROFD_CREATED) {
+    const auto& name = abi::As<rocprofd_name_t>(record);
+    auto& last = given_names_[{name.subject, SubjectIdOf(name)}];
+    if (name.name_id > last.first) last = {name.name_id, std::string(abi::DataOf(record))};
   }
+}
+
+std::string_view ProcessCatalog::GivenName(rocprofd_name_subject_t subject, uint32_t id) const {
+  const auto found = given_names_.find({subject, id});
+  return found == given_names_.end() ? std::string_view() : found->second.second;
 }
 
 const Kernel& ProcessCatalog::KernelOf(uint32_t kernel_id) const {

@@ -45,6 +45,10 @@ class ProcessCatalog {
   // Every queue that existed during the session, by id.
   const std::map<uint32_t, rocprofd_queue_t>& queues() const { return queues_; }
 
+  // What the program last called a thread, a stream or a GPU, by its id, or itself. Empty if it
+  // gave no name. These are the user's bytes.
+  std::string_view GivenName(rocprofd_name_subject_t subject, uint32_t id = 0) const;
+
   // A kernel's demangled name, a function's name, a marker's text, a code object's URI, or
   // rocprofv3's name for a copy or an allocation. These are the user's bytes, in no known encoding.
   std::string_view NameOf(const rocprofd_record_t& record) const;
@@ -53,6 +57,8 @@ class ProcessCatalog {
   v1::Process process_;
   absl::node_hash_map<uint32_t, Kernel> kernels_;
   std::map<uint32_t, rocprofd_queue_t> queues_;
+  // By subject and its id: the name's own id, and its text.
+  std::map<std::pair<uint32_t, uint32_t>, std::pair<uint32_t, std::string>> given_names_;
 };
 
 }  // namespace rocprofd::capture

@@ -27,8 +27,11 @@ constexpr Field kDispatch[] = {
     DETAIL(rocprofd_dispatch_t, workgroup_x),
     DETAIL(rocprofd_dispatch_t, workgroup_y),
     DETAIL(rocprofd_dispatch_t, workgroup_z),
+    FIELD(rocprofd_dispatch_t, graph_node),
     DETAIL(rocprofd_dispatch_t, lds_bytes),
     DETAIL(rocprofd_dispatch_t, scratch_bytes),
+    DETAIL(rocprofd_dispatch_t, stream_id),
+    FIELD(rocprofd_dispatch_t, graph_id),
 };
 
 constexpr Field kCopy[] = {
@@ -37,6 +40,9 @@ constexpr Field kCopy[] = {
     WITH_ROLE(rocprofd_copy_t, source_gpu_id, kGpu),
     WITH_ROLE(rocprofd_copy_t, destination_gpu_id, kGpu),
     FIELD(rocprofd_copy_t, dispatch_id),
+    DETAIL(rocprofd_copy_t, stream_id),
+    FIELD(rocprofd_copy_t, graph_id),
+    FIELD(rocprofd_copy_t, graph_node),
 };
 
 constexpr Field kAllocation[] = {
@@ -80,6 +86,13 @@ constexpr Field kKernelSymbol[] = {
     FIELD(rocprofd_kernel_symbol_t, lds_bytes),     FIELD(rocprofd_kernel_symbol_t, scratch_bytes),
     FIELD(rocprofd_kernel_symbol_t, sgprs),         FIELD(rocprofd_kernel_symbol_t, vgprs),
     FIELD(rocprofd_kernel_symbol_t, accum_vgprs),
+};
+
+constexpr Field kName[] = {
+    FIELD(rocprofd_name_t, name_id),
+    FIELD(rocprofd_name_t, subject),
+    FIELD(rocprofd_name_t, stream_id),
+    WITH_ROLE(rocprofd_name_t, gpu_id, kGpu),
 };
 
 constexpr Field kPcSample[] = {
@@ -162,6 +175,13 @@ constexpr Schema kSchemas[] = {
      .shape = Shape::kName,
      .timebase = Timebase::kNanoseconds,
      .fields = kKernelSymbol},
+    {.kind = ROCPROFD_KIND_NAME,
+     .singular = "name",
+     .plural = "names",
+     .size = sizeof(rocprofd_name_t),
+     .shape = Shape::kName,
+     .timebase = Timebase::kNanoseconds,
+     .fields = kName},
 };
 
 constexpr auto kByKind = [] {

@@ -25,6 +25,7 @@ typedef enum rocprofd_kind {
   ROCPROFD_KIND_QUEUE = 32,          // rocprofd_queue_t
   ROCPROFD_KIND_CODE_OBJECT = 33,    // rocprofd_code_object_t
   ROCPROFD_KIND_KERNEL_SYMBOL = 34,  // rocprofd_kernel_symbol_t
+  ROCPROFD_KIND_NAME = 35,           // rocprofd_name_t
 } rocprofd_kind_t;
 
 // The bit of a kind in a set of kinds.
@@ -59,8 +60,12 @@ typedef struct rocprofd_work {
   rocprofd_record_t record;
   uint64_t id;  // Counts up from 1 in each process, for each kind.
   uint64_t submit_ns;
-  uint64_t hip_correlation_id;  // The HIP call that caused it; 0 if HIP calls were not recorded.
-  uint64_t hip_stream;          // That call's hipStream_t; 0 for the default stream, or none.
+  // The HIP call that caused it, or 0 if that was not recorded. All the work of one launch of a
+  // graph has that launch's id, recorded or not.
+  uint64_t hip_correlation_id;
+  // That call's hipStream_t; 0 for the default stream, or none. HIP gives one handle to many
+  // streams, so tell them apart by `stream_id`.
+  uint64_t hip_stream;
 } rocprofd_work_t;
 
 typedef struct rocprofd_dispatch {
@@ -74,9 +79,14 @@ typedef struct rocprofd_dispatch {
   uint16_t workgroup_x;
   uint16_t workgroup_y;
   uint16_t workgroup_z;
-  uint16_t reserved;
+  // Its place among the kernels and copies of one launch of its graph, from 1. It stops at 65535.
+  uint16_t graph_node;
   uint32_t lds_bytes;
   uint32_t scratch_bytes;
+  // Counts up from 1 in each process, and is never shared or reused: each GPU's default stream and
+  // each thread's hipStreamPerThread has its own. 0 if no HIP call submitted it.
+  uint32_t stream_id;
+  uint32_t graph_id;  // Likewise for each hipGraphExec_t. 0 if no graph launched it.
 } rocprofd_dispatch_t;
 
 typedef enum rocprofd_copy_direction {
@@ -96,6 +106,10 @@ typedef struct rocprofd_copy {
   // If HIP copies or fills with a kernel of its own, the id of that dispatch, which has the same
   // times. Otherwise 0.
   uint64_t dispatch_id;
+  uint32_t stream_id;  // These three are as in a dispatch.
+  uint32_t graph_id;
+  uint16_t graph_node;
+  uint16_t reserved[3];
 } rocprofd_copy_t;
 
 typedef enum rocprofd_allocation_operation {
@@ -195,6 +209,22 @@ typedef struct rocprofd_kernel_symbol {
   uint32_t vgprs;
   uint32_t accum_vgprs;
 } rocprofd_kernel_symbol_t;
+
+typedef enum rocprofd_name_subject {
+  ROCPROFD_NAME_OF_THREAD = 1,  // The one in `thread_id`.
+  ROCPROFD_NAME_OF_STREAM = 2,
+  ROCPROFD_NAME_OF_GPU = 3,
+  ROCPROFD_NAME_OF_PROCESS = 4,
+} rocprofd_name_subject_t;
+
+// What a program calls something, through ROCTx or pthread_setname_np(). Its data is the name.
+typedef struct rocprofd_name {
+  rocprofd_record_t record;
+  uint32_t name_id;  // Counts up from 1 in each process. Of a subject's names, the last holds.
+  uint32_t subject;  // rocprofd_name_subject_t
+  uint32_t stream_id;
+  uint32_t gpu_id;
+} rocprofd_name_t;
 
 // The `operation` of a PC sample.
 typedef enum rocprofd_sampling_method {

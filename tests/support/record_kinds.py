@@ -15,6 +15,7 @@ class Kind(enum.IntEnum):
     QUEUE = 32
     CODE_OBJECT = 33
     KERNEL_SYMBOL = 34
+    NAME = 35
 
     @property
     def bit(self) -> int:

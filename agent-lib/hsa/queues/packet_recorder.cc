@@ -104,7 +104,7 @@ inline hsa_signal_t PacketRecorder::RecordDispatch(const AqlPacket& packet, uint
       dispatch.workgroup_x = packet.workgroup_size_x;
       dispatch.workgroup_y = packet.workgroup_size_y;
       dispatch.workgroup_z = packet.workgroup_size_z;
-      dispatch.reserved = 0;
+      dispatch.graph_node = dispatch.stream_id = dispatch.graph_id = 0;
       dispatch.lds_bytes = packet.group_segment_size;
       dispatch.scratch_bytes = packet.private_segment_size;
     });

@@ -19,6 +19,9 @@ inline constexpr uint32_t kMaxNameBytes = 256 << 10;
 // So is a marker's text, which the hot path copies.
 inline constexpr uint32_t kMaxMarkerBytes = 4 << 10;
 
+// The `hip_stream` of work on a thread's own stream, which is HIP's hipStreamPerThread.
+inline constexpr uint64_t kHipStreamPerThread = 2;
+
 constexpr KindSet KindBit(unsigned kind) { return ROCPROFD_KIND_BIT(kind); }
 constexpr bool IsEventKind(unsigned kind) { return kind < kMaxEventKinds; }
 

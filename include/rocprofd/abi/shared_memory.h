@@ -129,12 +129,13 @@ static_assert(offsetof(SharedHeader, last_sequence) == 576);
 static_assert(offsetof(SharedHeader, chunks) == 4800);
 static_assert(sizeof(SharedHeader) <= kRingsOffset);
 static_assert(sizeof(rocprofd_record_t) == 40);
-static_assert(sizeof(rocprofd_dispatch_t) == 112);
-static_assert(sizeof(rocprofd_copy_t) == 96);
+static_assert(sizeof(rocprofd_dispatch_t) == 120);
+static_assert(sizeof(rocprofd_copy_t) == 112);
 static_assert(sizeof(rocprofd_allocation_t) == 72);
 static_assert(sizeof(rocprofd_marker_t) == 56);
 static_assert(sizeof(rocprofd_queue_t) == 56);
 static_assert(sizeof(rocprofd_code_object_t) == 72);
 static_assert(sizeof(rocprofd_kernel_symbol_t) == 80);
+static_assert(sizeof(rocprofd_name_t) == 56);
 
 }  // namespace rocprofd::abi
