@@ -16,6 +16,7 @@ add_library(rocprofd-agent SHARED
   hsa/copies/copies.cc
   hsa/copies/copy_kernels.cc
   hsa/copies/transfers.cc
+  hsa/copy_kernel_names.cc
   hsa/devices.cc
   hsa/dispatch_table.cc
   hsa/other_profilers.cc

@@ -41,8 +41,8 @@ void Agent::OnLoad(TableHeader* tables, const std::string& library, Runtime::Lis
   const TableLayout layout(tables);
   const std::string passive_reason = layout.WhyUnknown();
   if (passive_reason.empty()) {
-    Runtime::Attach(layout, library, catalog_, code_sender_, listener);
-    runtime_ = g_runtime;
+    last_runtime_ = Runtime::Attach(layout, library, catalog_, code_sender_, listener);
+    runtime_ = last_runtime_.get();
   } else {
     Log("passive: ", passive_reason.c_str());
   }
@@ -204,7 +204,7 @@ bool Agent::Handle(std::span<const char> packet, int memfd) {
     return Configure(configure, memfd);
   }
   if (abi::ThreadTraceOffer offer; abi::ParseMessage(packet, offer)) {
-    WithRuntime([&](Runtime& runtime) { runtime.thread_traces.Accept(offer, memfd, runtime); });
+    WithRuntime([&](Runtime& runtime) { runtime.thread_traces.Accept(offer, memfd); });
   }
   return true;
 }

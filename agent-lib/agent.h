@@ -88,6 +88,9 @@ class Agent {
   // Keeps hsa_shut_down from freeing signals that a harvest is reading.
   std::mutex runtime_mutex_;
   std::atomic<Runtime*> runtime_ = nullptr;
+  // It outlives hsa_shut_down until the next hsa_init, since the runtime's own thread may still be
+  // on its way into one of our handlers.
+  std::unique_ptr<Runtime> last_runtime_;
 };
 
 }  // namespace rocprofd::agent

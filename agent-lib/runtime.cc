@@ -44,23 +44,26 @@ Runtime::Runtime(const TableLayout& tables, std::string library_path, Catalog& c
     : layout(tables),
       library(std::move(library_path)),
       code_objects(devices, catalog, code_sender),
-      queues(layout, {devices, code_objects, signals}, catalog),
+      queues({devices, code_objects, signals, layout, other_profilers, gates}, catalog),
       copies(devices, signals, AnEarlierToolWrapsCopies(library)) {}
 
-void Runtime::Attach(const TableLayout& layout, std::string library, Catalog& catalog,
-                     CodeSender& code_sender, Listener listener) {
+std::unique_ptr<Runtime> Runtime::Attach(const TableLayout& layout, std::string library,
+                                         Catalog& catalog, CodeSender& code_sender,
+                                         Listener listener) {
   ReadDispatchTables(layout);
-  delete std::exchange(g_runtime, new Runtime(layout, std::move(library), catalog, code_sender));
+  auto runtime = std::make_unique<Runtime>(layout, std::move(library), catalog, code_sender);
+  g_devices = &runtime->devices;
   g_references = 1;
   g_listener = listener;
   HOOK(hsa_init, Init);
   HOOK(hsa_shut_down, ShutDownRuntime);
-  AppSignals::InstallHooks();
-  CodeObjects::InstallHooks();
-  Queues::InstallHooks();
-  Copies::InstallHooks();
+  runtime->signals.InstallHooks();
+  runtime->code_objects.InstallHooks();
+  runtime->queues.InstallHooks();
+  runtime->copies.InstallHooks();
   InstallAllocationHooks();
   InstallWrappers(layout);
+  return runtime;
 }
 
 bool Runtime::Harvest(bool last_look) {

@@ -1,5 +1,8 @@
+// Puts together all that the agent knows of the HSA runtime, from one hsa_init to its
+// hsa_shut_down. The Agent owns it, and calls it from those two functions and from its own thread.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "agent-lib/hsa/app_signals.h"
@@ -14,7 +17,6 @@
 
 namespace rocprofd::agent {
 
-// What the agent knows of the HSA runtime, from one hsa_init to its hsa_shut_down.
 struct Runtime {
   // Called around the hsa_shut_down that is the last by the agent's count.
   struct Listener {
@@ -22,9 +24,10 @@ struct Runtime {
     void (*after_last_shut_down)();
   };
 
-  // Reads the tables, makes a Runtime, sets g_runtime, and installs the hooks and wrappers.
-  static void Attach(const TableLayout& layout, std::string library, Catalog& catalog,
-                     CodeSender& code_sender, Listener listener);
+  // Reads the tables, makes a Runtime, and installs the hooks and wrappers.
+  static std::unique_ptr<Runtime> Attach(const TableLayout& layout, std::string library,
+                                         Catalog& catalog, CodeSender& code_sender,
+                                         Listener listener);
 
   Runtime(const TableLayout& tables, std::string library_path, Catalog& catalog,
           CodeSender& code_sender);
@@ -44,9 +47,10 @@ struct Runtime {
   KfdSampler sampler{library, devices};
   AppSignals signals;
   CodeObjects code_objects;
+  DispatchGates gates;
   Queues queues;
   Copies copies;
-  ThreadTraces thread_traces;
+  ThreadTraces thread_traces{library, {devices, code_objects, other_profilers}, gates};
 };
 
 }  // namespace rocprofd::agent

@@ -1,7 +1,8 @@
-// rocprofctl. A command is a plain function, which gets its options as a struct:
+// rocprofctl. A command is a plain function in a folder of cli/, and gets its options as a struct:
 //
 //   flags/      declares every command and flag, and names each one's function
 //   launch/     run, exec and env, and the ends of ssh that run on the other machine
+//   local/      the agent and the private daemon that are installed beside rocprofctl
 //   sessions/   session and snapshot
 //   nodes/      doctor, gpus and ps
 //   activity/   hang and top

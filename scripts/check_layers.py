@@ -1,8 +1,9 @@
 """Checks that each folder includes only what docs/architecture.md allows it to."""
 
+import graphlib
 import re
 import sys
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 
@@ -17,6 +18,24 @@ MAY_INCLUDE = {
     "cleanup": {"cleanup", "daemon", "agent-lib", "base", "rocprofd"},
     "virtual-gpu": {"virtual-gpu"},
 }
+# Lowest first: a folder includes only itself and those before it. A folder that is not listed has
+# its parent's place, and "." is the files directly in the top folder, which put the rest together.
+ORDER = {
+    "agent-lib": ["core", "hsa", "libraries", "sources", "."],
+    "client": [
+        "output",
+        "connection",
+        "merge",
+        "analysis",
+        "activity",
+        "pc_sampling",
+        "thread_trace",
+        "export",
+        "c_api",
+        "cli",
+        ".",
+    ],
+}
 GRPC_ADAPTERS = {
     "client/connection/connection.cc",
     "daemon/rpc/clients.cc",
@@ -25,27 +44,59 @@ GRPC_ADAPTERS = {
 }
 
 
-def violations(source: Path, allowed: set[str]) -> list[str]:
-    name = str(source.relative_to(REPOSITORY))
-    text = source.read_text()
-    found = [
-        f"{name} may not include {header}"
-        for header, layer in re.findall(r'^#include "((rocprofd/v1|[^/"]+)[^"]*)"', text, re.M)
-        if layer not in allowed
-    ]
-    if re.search(r"^#include .*grpc", text, re.M) and name not in GRPC_ADAPTERS:
-        found.append(f"{name} includes gRPC, which belongs in {sorted(GRPC_ADAPTERS)}")
-    return found
+def place_of(file: PurePosixPath) -> int | None:
+    """The place of a file's folder in its ORDER."""
+    top, *folders, _ = file.parts
+    folder = folders[0] if folders else "."
+    return ORDER[top].index(folder) if folder in ORDER[top] else None
+
+
+def may_include(source: PurePosixPath, header: PurePosixPath) -> bool:
+    top = source.parts[0]
+    layer = "rocprofd/v1" if header.is_relative_to("rocprofd/v1") else header.parts[0]
+    if layer != top or top not in ORDER:
+        return layer in MAY_INCLUDE[top]
+    ours, theirs = place_of(source), place_of(header)
+    return ours is None or theirs is None or theirs <= ours
+
+
+def circles(includes: dict[PurePosixPath, list[PurePosixPath]]) -> list[str]:
+    """Sub-folders need no place in ORDER, but there must be an order that they could have."""
+    folders = graphlib.TopologicalSorter[str]()
+    examples = {}
+    for source, headers in includes.items():
+        for header in headers:
+            if source.parts[0] in ORDER and header.parent != source.parent:
+                folders.add(str(source.parent), str(header.parent))
+                examples[str(header.parent), str(source.parent)] = f"{source} includes {header}"
+    try:
+        folders.prepare()
+    except graphlib.CycleError as error:
+        circle = error.args[1]
+        steps = "; ".join(examples[step] for step in zip(circle, circle[1:]))
+        return [f"folders include each other in a circle: {steps}"]
+    return []
+
+
+def violations(repository: Path) -> list[str]:
+    found = []
+    includes = {}
+    for path in sorted(path for top in MAY_INCLUDE for path in (repository / top).rglob("*")):
+        if path.suffix not in (".cc", ".h") or path.stem.endswith("_unittest"):
+            continue
+        source, text = PurePosixPath(path.relative_to(repository)), path.read_text()
+        headers = [PurePosixPath(name) for name in re.findall(r'^#include "(.+)"', text, re.M)]
+        includes[source] = [header for header in headers if may_include(source, header)]
+        found += [f"{source} may not include {h}" for h in headers if h not in includes[source]]
+        if source.parts[0] in ORDER and place_of(source) is None:
+            found.append(f"{source} is in a folder that has no place in ORDER")
+        if re.search(r"^#include .*grpc", text, re.M) and str(source) not in GRPC_ADAPTERS:
+            found.append(f"{source} includes gRPC, which belongs in {sorted(GRPC_ADAPTERS)}")
+    return found + circles(includes)
 
 
 def main() -> int:
-    found = [
-        violation
-        for folder, allowed in MAY_INCLUDE.items()
-        for source in sorted((REPOSITORY / folder).rglob("*"))
-        if source.suffix in (".cc", ".h") and not source.stem.endswith("_unittest")
-        for violation in violations(source, allowed)
-    ]
+    found = violations(Path(sys.argv[1]) if len(sys.argv) > 1 else REPOSITORY)
     for violation in found:
         print(violation, file=sys.stderr)
     return 1 if found else 0

@@ -16,7 +16,6 @@ namespace rocprofd::agent {
 
 class Agent;
 class SharedRegion;
-struct Runtime;
 
 inline constexpr size_t kPageBytes = 4096;
 
@@ -39,9 +38,6 @@ struct EarlyMarkerState {
 struct alignas(kPageBytes) ProcessState {
   // Null while no daemon is connected.
   std::atomic<SharedRegion*> region = nullptr;
-  // For the hooks. It outlives hsa_shut_down until the next hsa_init, since the runtime's own
-  // thread may still be on its way into one of our handlers.
-  Runtime* runtime = nullptr;
   Probes probes;
   // A copy or a range has gone unrecorded since packets were last traced.
   std::atomic<bool> has_untraced_activity = false;
@@ -55,7 +51,6 @@ struct alignas(kPageBytes) ProcessState {
 
 constinit inline ProcessState g_process;
 inline constexpr auto& g_region = g_process.region;
-inline constexpr auto& g_runtime = g_process.runtime;
 inline constexpr auto& g_probes = g_process.probes;
 
 inline void NoteUntracedActivity() {

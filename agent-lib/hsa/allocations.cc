@@ -2,8 +2,9 @@
 
 #include <cstring>
 
+#include "agent-lib/core/thread_state.h"
+#include "agent-lib/hsa/devices.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -21,7 +22,7 @@ hsa_status_t Record(rocprofd_allocation_operation_t operation, uint64_t pool, ui
       .record = NewHeader<rocprofd_allocation_t>(ROCPROFD_KIND_MEMORY_ALLOCATION, operation),
       .hip_correlation_id = g_thread.hip_call,
       .bytes = bytes,
-      .gpu_id = g_runtime->devices.GpuIdOfPool(pool)};
+      .gpu_id = g_devices->GpuIdOfPool(pool)};
   allocation.record.correlation_id = CauseId();
   allocation.record.start_ns = g_probes.Now();
   const hsa_status_t status = call();

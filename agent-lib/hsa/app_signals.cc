@@ -2,24 +2,24 @@
 
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 
 constinit HandleMap<AppSignals::Use> AppSignals::uses_by_handle_;
 
 void AppSignals::InstallHooks() {
+  g_app_signals = this;
   HOOK(hsa_signal_destroy, [](hsa_signal_t signal) {
-    g_runtime->signals.BeforeDestroy(signal);
+    g_app_signals->BeforeDestroy(signal);
     return NEXT(hsa_signal_destroy)(signal);
   });
   // The other two stores may ring a doorbell, so Queues hooks them.
   HOOK(hsa_signal_silent_store_relaxed, [](hsa_signal_t signal, hsa_signal_value_t value) {
-    g_runtime->signals.BeforeStore(signal);
+    g_app_signals->BeforeStore(signal);
     NEXT(hsa_signal_silent_store_relaxed)(signal, value);
   });
   HOOK(hsa_signal_silent_store_screlease, [](hsa_signal_t signal, hsa_signal_value_t value) {
-    g_runtime->signals.BeforeStore(signal);
+    g_app_signals->BeforeStore(signal);
     NEXT(hsa_signal_silent_store_screlease)(signal, value);
   });
 }

@@ -20,7 +20,7 @@ namespace rocprofd::agent {
 
 class AppSignals {
  public:
-  static void InstallHooks();
+  void InstallHooks();
 
   // Makes `ticket` follow the packet that is about to be submitted with `signal`. rocprofiler-sdk
   // lets the signals of its intercept queues count down from 0, which `may_start_at_zero` allows.
@@ -58,5 +58,8 @@ class AppSignals {
   std::deque<Use> uses_;
   std::vector<Use*> spare_uses_;
 };
+
+// The instance whose hooks are installed.
+constinit inline AppSignals* g_app_signals = nullptr;
 
 }  // namespace rocprofd::agent

@@ -5,10 +5,12 @@
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/register_counts.h"
-#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {
+
+// The instance whose hooks are installed.
+constinit CodeObjects* g_code_objects = nullptr;
 
 // They outlive hsa_shut_down, so that no id is used twice in a process.
 constinit std::atomic<uint32_t> g_last_code_object_id = 0;
@@ -39,24 +41,24 @@ template <uint16_t kId, typename... Rest>
 hsa_status_t Load(hsa_executable_t executable, Rest... rest) {
   const hsa_status_t status =
       reinterpret_cast<decltype(&Load<kId, Rest...>)>(g_next[kId])(executable, rest...);
-  if (status == HSA_STATUS_SUCCESS) Guarded([&] { g_runtime->code_objects.OnLoaded(executable); });
+  if (status == HSA_STATUS_SUCCESS) Guarded([&] { g_code_objects->OnLoaded(executable); });
   return status;
 }
 
 }  // namespace
 
 void CodeObjects::InstallHooks() {
+  g_code_objects = this;
   HOOK(hsa_executable_load_agent_code_object, Load<abi::id::hsa_executable_load_agent_code_object>);
   HOOK(hsa_executable_load_code_object, Load<abi::id::hsa_executable_load_code_object>);
   HOOK(hsa_executable_freeze, [](hsa_executable_t executable, const char* options) {
     const hsa_status_t status = NEXT(hsa_executable_freeze)(executable, options);
-    if (status == HSA_STATUS_SUCCESS)
-      Guarded([&] { g_runtime->code_objects.OnFrozen(executable); });
+    if (status == HSA_STATUS_SUCCESS) Guarded([&] { g_code_objects->OnFrozen(executable); });
     return status;
   });
   // First, since another thread may load new code at the same address at once.
   HOOK(hsa_executable_destroy, [](hsa_executable_t executable) {
-    Guarded([&] { g_runtime->code_objects.OnDestroy(executable); });
+    Guarded([&] { g_code_objects->OnDestroy(executable); });
     return NEXT(hsa_executable_destroy)(executable);
   });
 }

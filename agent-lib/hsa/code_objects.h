@@ -13,7 +13,7 @@
 #include "agent-lib/core/catalog.h"
 #include "agent-lib/core/code/code_origin.h"
 #include "agent-lib/core/code/code_sender.h"
-#include "agent-lib/hsa/copies/copy_kernels.h"
+#include "agent-lib/hsa/copy_kernel_names.h"
 #include "agent-lib/hsa/devices.h"
 
 namespace rocprofd::agent {
@@ -28,7 +28,7 @@ struct Kernel {
 // session. The Runtime owns it, and any thread may call it.
 class CodeObjects {
  public:
-  static void InstallHooks();
+  void InstallHooks();
 
   CodeObjects(const Devices& devices, Catalog& catalog, CodeSender& code_sender);
 

@@ -35,4 +35,7 @@ class Devices {
   uint64_t system_ticks_per_second_ = 0;
 };
 
+// The devices of the latest hsa_init, for hooks, which have no argument to find them by.
+constinit inline const Devices* g_devices = nullptr;
+
 }  // namespace rocprofd::agent

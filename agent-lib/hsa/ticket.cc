@@ -2,8 +2,8 @@
 
 #include <sched.h>
 
+#include "agent-lib/hsa/devices.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/runtime.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::agent {
@@ -137,7 +137,7 @@ bool Ticket::ReadCopy() {
   if (ValueOf(watched_) >= 1) return false;
   hsa_amd_profiling_async_copy_time_t time{};
   if (NEXT(hsa_amd_profiling_get_async_copy_time)(watched_, &time) == HSA_STATUS_SUCCESS &&
-      g_runtime->devices.SystemTicksToNs(time.end) >= end_) {
+      g_devices->SystemTicksToNs(time.end) >= end_) {
     start_ = time.start;
     end_ = time.end;
     status_ = ROCPROFD_WORK_DONE;

@@ -34,7 +34,6 @@ class ReportBuilder {
     RETURN_IF_ERROR(view_.ForEachInOrderOfItsGpu(scope, add));
     scope.kinds = ~(kOrderedKinds | kShaderData);
     RETURN_IF_ERROR(view_.ForEach(scope, add));
-    ASSIGN_OR_RETURN(report_.thread_traces, thread_trace::InspectCapture(view_));
     ListUntracedQueues();
     attribution_.Finish();
     activity_.Finish();

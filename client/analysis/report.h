@@ -10,7 +10,6 @@
 #include "client/analysis/busy_time.h"
 #include "client/analysis/capture_view.h"
 #include "client/analysis/totals.h"
-#include "client/thread_trace/inspection.h"
 
 namespace rocprofd::analysis {
 
@@ -98,7 +97,6 @@ struct Report {
   std::vector<Unfinished> unfinished;
   std::map<rocprofd_work_status_t, uint64_t> unfinished_totals;
   std::vector<UntracedQueue> untraced_queues;
-  thread_trace::Inspection thread_traces;
   std::optional<std::vector<Rank>> ranks;  // If the options ask for them.
 };
 

@@ -100,15 +100,15 @@ absl::Status WriteHtml(CaptureView& view, const output::StagedFile& staged) {
   AddRanks(ranks, page);
   AddKernels(report, tables.Kernels(), page);
   RETURN_IF_ERROR(AddHotInstructions(view, page));
-  AddOccupancy(report.thread_traces, page);
+  ASSIGN_OR_RETURN(const auto thread_traces, thread_trace::InspectCapture(view));
+  AddOccupancy(thread_traces, page);
   for (const analysis::Section& section :
        {tables.Nodes(), tables.Gpus(), ranks.size() < 2 ? analysis::Section() : tables.Ranks(),
         tables.Gaps(), tables.Ranges(), tables.Marks(), tables.Copies(), tables.Allocations(),
         tables.HipCalls(), tables.HsaCalls(), tables.UnfinishedWork()}) {
     page.AddSection(section);
   }
-  for (const analysis::Section& section :
-       thread_trace::Describe(report.thread_traces, kMaxStreams)) {
+  for (const analysis::Section& section : thread_trace::Describe(thread_traces, kMaxStreams)) {
     page.AddSection(section);
   }
   page.AddSection(analysis::DescribeCompleteness(view, report));

@@ -4,11 +4,14 @@
 #include <vector>
 
 #include "agent-lib/core/guarded.h"
+#include "agent-lib/core/thread_state.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {
+
+// The instance whose hooks are installed.
+constinit Copies* g_copies = nullptr;
 
 using CopyOnEngine = hsa_status_t (*)(void*, hsa_agent_t, const void*, hsa_agent_t, size_t,
                                       uint32_t, const hsa_signal_t*, hsa_signal_t, uint32_t, bool);
@@ -97,10 +100,11 @@ hsa_status_t Copies::CopyBatch(std::span<const CopyOperation> operations, Submit
 }
 
 void Copies::InstallHooks() {
+  g_copies = this;
   HOOK(hsa_amd_memory_async_copy, [](void* dst, hsa_agent_t to, const void* src, hsa_agent_t from,
                                      size_t bytes, uint32_t wait_count, const hsa_signal_t* waits,
                                      hsa_signal_t signal) {
-    return g_runtime->copies.Copy({src, from}, {dst, to}, bytes, signal, [&] {
+    return g_copies->Copy({src, from}, {dst, to}, bytes, signal, [&] {
       return NEXT(hsa_amd_memory_async_copy)(dst, to, src, from, bytes, wait_count, waits, signal);
     });
   });
@@ -108,7 +112,7 @@ void Copies::InstallHooks() {
           [](void* dst, hsa_agent_t to, const void* src, hsa_agent_t from, size_t bytes,
              uint32_t wait_count, const hsa_signal_t* waits, hsa_signal_t signal, uint32_t engine,
              bool force) {
-            return g_runtime->copies.Copy({src, from}, {dst, to}, bytes, signal, [&] {
+            return g_copies->Copy({src, from}, {dst, to}, bytes, signal, [&] {
               return NEXT_AS(CopyOnEngine, hsa_amd_memory_async_copy_on_engine)(
                   dst, to, src, from, bytes, wait_count, waits, signal, engine, force);
             });
@@ -125,20 +129,19 @@ void Copies::InstallHooks() {
          if (dst == nullptr || src == nullptr || range == nullptr) return submit();
          const hsa_agent_t from = direction == hsaHostToDevice ? hsa_agent_t{} : gpu;
          const hsa_agent_t to = direction == hsaDeviceToHost ? hsa_agent_t{} : gpu;
-         return g_runtime->copies.Copy({src->base, from}, {dst->base, to},
-                                       uint64_t{range->x} * range->y * range->z, signal, submit);
+         return g_copies->Copy({src->base, from}, {dst->base, to},
+                               uint64_t{range->x} * range->y * range->z, signal, submit);
        });
   HOOK_AS(BatchCopy, hsa_amd_memory_async_batch_copy,
           [](const CopyOperation* operations, uint32_t count, uint32_t wait_count,
              const hsa_signal_t* waits) {
-            return g_runtime->copies.CopyBatch(
-                {operations, operations != nullptr ? count : 0}, [&] {
-                  return NEXT_AS(BatchCopy, hsa_amd_memory_async_batch_copy)(operations, count,
-                                                                             wait_count, waits);
-                });
+            return g_copies->CopyBatch({operations, operations != nullptr ? count : 0}, [&] {
+              return NEXT_AS(BatchCopy, hsa_amd_memory_async_batch_copy)(operations, count,
+                                                                         wait_count, waits);
+            });
           });
   HOOK(hsa_amd_profiling_async_copy_enable,
-       [](bool enable) { return g_runtime->copies.SetTiming(/*for_application=*/true, enable); });
+       [](bool enable) { return g_copies->SetTiming(/*for_application=*/true, enable); });
 }
 
 bool Copies::IsWanted() {

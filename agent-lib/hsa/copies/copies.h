@@ -15,7 +15,7 @@ namespace rocprofd::agent {
 
 class Copies {
  public:
-  static void InstallHooks();
+  void InstallHooks();
 
   // `has_earlier_tool` if one lies below the agent, and may have switched the timing of copies on.
   Copies(const Devices& devices, AppSignals& signals, bool has_earlier_tool)

@@ -183,4 +183,19 @@ void DispatchGate::CountTimeout() {
   closed_ = true;
 }
 
+void DispatchGates::Add(std::weak_ptr<DispatchGate> gate) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(gates_, [](const auto& old) { return old.expired(); });
+  gates_.push_back(std::move(gate));
+}
+
+std::shared_ptr<DispatchGate> DispatchGates::Find(uint32_t gpu_id) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& entry : gates_) {
+    auto gate = entry.lock();
+    if (gate && gate->gpu_id() == gpu_id && !gate->closed()) return gate;
+  }
+  return nullptr;
+}
+
 }  // namespace rocprofd::agent

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
@@ -68,6 +69,7 @@ class DispatchGate {
   // From now on dispatches pass freely. One may be traced still.
   void Close();
   bool closed() const { return closed_; }
+  uint32_t gpu_id() const { return offer_.gpu_id; }
   // Why it closed itself, if it did.
   const char* failure() const { return failure_; }
 
@@ -102,6 +104,19 @@ class DispatchGate {
   std::unordered_map<uint32_t, uint64_t> iterations_;
   uint64_t admitted_ = 0;
   int timeouts_ = 0;
+};
+
+// The gates that dispatches must pass now. The Runtime owns it, and any thread may call it.
+class DispatchGates {
+ public:
+  // A gate counts until it closes or is destroyed.
+  void Add(std::weak_ptr<DispatchGate> gate);
+  // Null if this GPU's dispatches pass freely.
+  std::shared_ptr<DispatchGate> Find(uint32_t gpu_id);
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<DispatchGate>> gates_;
 };
 
 }  // namespace rocprofd::agent

@@ -4,7 +4,6 @@
 
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -65,7 +64,8 @@ void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t inde
   next_index_ = index;
   written_tickets_ = recorder_.tracker().submitted();
   // A second write is safe only if the first has found room, and before ROCm 6.0 never.
-  may_split_ = g_runtime->layout.HasModernInterceptQueues() && packets.size() < queue_->size / 4;
+  may_split_ =
+      recorder_.services().layout.HasModernInterceptQueues() && packets.size() < queue_->size / 4;
   const bool is_gated = g_probes.Wants(ROCPROFD_KIND_SHADER_DATA);
   recorder_.BeginBatch(0);
   for (const AqlPacket& packet : packets) {
@@ -74,7 +74,7 @@ void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t inde
     const bool is_applications = FindInRing(packet, packets.size());
     if (!is_applications && KindOf(packet) == PacketKind::kPm4) {
       // A tool's own commands launch nothing, but they drive the counters or the trace hardware.
-      g_runtime->other_profilers.OnCommandsSeen();
+      recorder_.services().other_profilers.OnCommandsSeen();
       output_.push_back(packet);
       continue;
     }
@@ -110,7 +110,7 @@ bool InterceptedQueue::FindInRing(const AqlPacket& packet, uint64_t count) {
 
 // The tool below us may move the signal, whose times would then be those of its barrier.
 void InterceptedQueue::Verify(Ticket& ticket) {
-  if (!g_runtime->layout.HasModernInterceptQueues()) {
+  if (!recorder_.services().layout.HasModernInterceptQueues()) {
     ReportUnseen(abi::Unseen::kTimesTaken);
     return ticket.Confirm(/*times_are_right=*/false);
   }

@@ -1,7 +1,6 @@
 #include "agent-lib/hsa/queues/packet_recorder.h"
 
 #include "agent-lib/core/guarded.h"
-#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -64,16 +63,16 @@ hsa_signal_t PacketRecorder::Record(const AqlPacket& packet, uint64_t index) {
 
 hsa_signal_t PacketRecorder::RecordThroughGate(const AqlPacket& packet, uint64_t index,
                                                GatedQueue& queue) {
-  const auto lease = g_runtime->thread_traces.Find(gpu_.gpu_id);
-  if (lease == nullptr || !wants_dispatches_ || !LaunchesKernel(packet))
+  const auto gate = services_.gates.Find(gpu_.gpu_id);
+  if (gate == nullptr || !wants_dispatches_ || !LaunchesKernel(packet))
     return Record(packet, index);
   bool is_traced = false;
   Guarded([&] {
     const Kernel kernel = kernels_.Find(services_.code_objects, packet.kernel_object);
-    is_traced = lease->gate().Admit(kernel.id, queue, {&tracker_, tracker_.submitted() + 1});
+    is_traced = gate->Admit(kernel.id, queue, {&tracker_, tracker_.submitted() + 1});
   });
   const hsa_signal_t signal = Record(packet, index);
-  if (is_traced) lease->gate().SetDispatchId(last_id_);
+  if (is_traced) gate->SetDispatchId(last_id_);
   return signal;
 }
 

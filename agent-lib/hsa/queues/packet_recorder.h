@@ -9,8 +9,10 @@
 #include "agent-lib/hsa/app_signals.h"
 #include "agent-lib/hsa/aql_packet.h"
 #include "agent-lib/hsa/code_objects.h"
+#include "agent-lib/hsa/other_profilers.h"
 #include "agent-lib/hsa/queues/dispatch_gate.h"
 #include "agent-lib/hsa/queues/packet_origins.h"
+#include "agent-lib/hsa/table_layout.h"
 #include "agent-lib/hsa/work_tracker.h"
 
 namespace rocprofd::agent {
@@ -22,6 +24,9 @@ class PacketRecorder {
     const Devices& devices;
     CodeObjects& code_objects;
     AppSignals& signals;
+    const TableLayout& layout;
+    OtherProfilers& other_profilers;
+    DispatchGates& gates;
   };
 
   // Where the packets are seen, which decides what their signals can tell.
@@ -52,6 +57,7 @@ class PacketRecorder {
   // The ticket of the dispatch that was recorded last, if it waits to be confirmed.
   Ticket* TakeWithheld() { return std::exchange(withheld_, nullptr); }
 
+  const Services& services() const { return services_; }
   const Device& gpu() const { return gpu_; }
   uint32_t queue_id() const { return queue_id_; }
   PacketOrigins& origins() { return origins_; }

@@ -7,7 +7,6 @@
 
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -28,8 +27,7 @@ constexpr uint64_t kNsPerLook = 20'000'000;
 bool IsInVram(const void* address) {
   hsa_amd_pointer_info_t info{.size = sizeof info};
   NEXT(hsa_amd_pointer_info)(address, &info, nullptr, nullptr, nullptr);
-  return info.type == HSA_EXT_POINTER_TYPE_HSA &&
-         g_runtime->devices.Of(info.agentOwner).gpu_id != 0;
+  return info.type == HSA_EXT_POINTER_TYPE_HSA && g_devices->Of(info.agentOwner).gpu_id != 0;
 }
 
 // Each ordinary load from VRAM is a trip across the bus. Streaming loads fetch the line once.

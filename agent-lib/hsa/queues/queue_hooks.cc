@@ -4,10 +4,12 @@
 
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/queues/queues.h"
-#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {
+
+// The instance whose hooks are installed.
+constinit Queues* g_queues = nullptr;
 
 using ErrorCallback = void (*)(hsa_status_t, hsa_queue_t*, void*);
 using Kind = Queues::Kind;
@@ -34,7 +36,7 @@ hsa_status_t CreateQueue(hsa_agent_t gpu, uint32_t size, hsa_queue_type32_t type
                          hsa_queue_t** queue) {
   const hsa_status_t status = reinterpret_cast<decltype(&hsa_queue_create)>(g_next[kId])(
       gpu, size, type, callback, data, scratch, lds, queue);
-  if (status == HSA_STATUS_SUCCESS) g_runtime->queues.Add(*queue, gpu, kKind);
+  if (status == HSA_STATUS_SUCCESS) g_queues->Add(*queue, gpu, kKind);
   return status;
 }
 
@@ -48,13 +50,13 @@ hsa_status_t CreateQueues(hsa_agent_t gpu, Descriptor* descriptors, uint32_t cou
   for (const Descriptor& descriptor : known) {
     if (descriptor.queue == nullptr || descriptor.engine == Descriptor::kAie) continue;
     if (descriptor.engine > Descriptor::kAie) {
-      g_runtime->queues.OnUnknownQueue();
+      g_queues->OnUnknownQueue();
     } else {
       const bool is_sdma = descriptor.engine == Descriptor::kSdma;
-      g_runtime->queues.Add(descriptor.queue, gpu, is_sdma ? Kind::kSdma : Kind::kCompute);
+      g_queues->Add(descriptor.queue, gpu, is_sdma ? Kind::kSdma : Kind::kCompute);
     }
   }
-  if (status == HSA_STATUS_SUCCESS && known.size() < all.size()) g_runtime->queues.OnUnknownQueue();
+  if (status == HSA_STATUS_SUCCESS && known.size() < all.size()) g_queues->OnUnknownQueue();
   return status;
 }
 
@@ -64,7 +66,7 @@ hsa_status_t AcquireCountedQueue(hsa_agent_t gpu, uint32_t type, uint32_t priori
   const hsa_status_t status =
       NEXT_AS(decltype(&AcquireCountedQueue), hsa_amd_counted_queue_acquire)(
           gpu, type, priority, callback, data, flags, handle);
-  if (status == HSA_STATUS_SUCCESS) g_runtime->queues.Add(*handle, gpu, Kind::kCounted);
+  if (status == HSA_STATUS_SUCCESS) g_queues->Add(*handle, gpu, Kind::kCounted);
   return status;
 }
 
@@ -75,16 +77,16 @@ constinit void* g_destroy_of_later_tool = nullptr;
 
 hsa_status_t DestroyAboveTools(hsa_queue_t* queue) {
   const auto next = reinterpret_cast<decltype(&hsa_queue_destroy)>(g_destroy_of_later_tool);
-  if (g_runtime == nullptr) return next(queue);  // A forked child.
+  if (g_process.hooks[abi::id::hsa_queue_destroy] == nullptr) return next(queue);  // A child.
   g_thread.queue_being_destroyed = queue;
-  const hsa_status_t status = g_runtime->queues.Destroy(queue, next);
+  const hsa_status_t status = g_queues->Destroy(queue, next);
   g_thread.queue_being_destroyed = nullptr;
   return status;
 }
 
 hsa_status_t DestroyQueue(hsa_queue_t* queue) {
   if (queue == g_thread.queue_being_destroyed) return NEXT(hsa_queue_destroy)(queue);
-  return g_runtime->queues.Destroy(queue, NEXT(hsa_queue_destroy));
+  return g_queues->Destroy(queue, NEXT(hsa_queue_destroy));
 }
 
 // Profiling stays on, so that a later session finds it so.
@@ -96,7 +98,7 @@ hsa_status_t SetProfilerEnabled(hsa_queue_t* queue, int enable) {
 // A soft queue's doorbell is an ordinary signal, and no GPU reads its packets.
 void CheckForUnknownQueue(hsa_signal_t signal) {
   if (signal.handle != 0 && RawSignal(signal).kind < AMD_SIGNAL_KIND_INVALID) [[unlikely]] {
-    g_runtime->queues.OnUnknownQueue();
+    g_queues->OnUnknownQueue();
   }
 }
 
@@ -164,7 +166,7 @@ uint64_t SwapIndex(const hsa_queue_t* handle, uint64_t expected, uint64_t index)
                                           PlainQueue::RingFunction next, TracedQueue* intercepted) {
   if (intercepted == nullptr) {
     CheckForUnknownQueue(signal);
-    g_runtime->signals.BeforeStore(signal);
+    g_app_signals->BeforeStore(signal);
   } else if (g_probes.WantsPackets()) {
     intercepted->recorder.origins().OnDoorbell(value + 1);
   }
@@ -191,6 +193,7 @@ void Queues::InstallLateHooks(const TableLayout& layout) {
 }
 
 void Queues::InstallHooks() {
+  g_queues = this;
   HOOK(hsa_queue_create, (CreateQueue<abi::id::hsa_queue_create, Kind::kCompute>));
   HOOK_AS(decltype(&hsa_queue_create), hsa_amd_queue_intercept_create,
           (CreateQueue<abi::id::hsa_amd_queue_intercept_create, Kind::kIntercept>));

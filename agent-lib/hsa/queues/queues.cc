@@ -36,7 +36,7 @@ void Queues::Add(hsa_queue_t* queue, hsa_agent_t gpu, Kind kind) {
 
 bool Queues::AddLocked(hsa_queue_t* queue, const Device& gpu, Kind kind) {
   if (has_shut_down_) return false;
-  if (!std::exchange(has_had_queue_, true)) InstallLateHooks(layout_);
+  if (!std::exchange(has_had_queue_, true)) InstallLateHooks(services_.layout);
   if (const auto known = known_.find(queue); known != known_.end()) {
     known->second.references += kind != Kind::kCounted;
     return true;

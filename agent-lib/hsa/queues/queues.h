@@ -42,12 +42,12 @@ class Queues {
     kSdma,
   };
 
-  static void InstallHooks();
+  void InstallHooks();
   // Those that belong above every other tool, when the first queue is made.
   static void InstallLateHooks(const TableLayout& layout);
 
-  Queues(const TableLayout& layout, PacketRecorder::Services services, Catalog& catalog)
-      : layout_(layout), services_(services), catalog_(catalog) {}
+  Queues(PacketRecorder::Services services, Catalog& catalog)
+      : services_(services), catalog_(catalog) {}
 
   // Null for a signal that is no doorbell of ours. The handles of a counted queue share theirs.
   static TracedQueue* Find(hsa_signal_t doorbell) { return by_doorbell_.Find(doorbell.handle); }
@@ -85,7 +85,6 @@ class Queues {
   bool TrySwitchAll(bool tracing, bool last_try);
 
   static HandleMap<TracedQueue> by_doorbell_;
-  const TableLayout layout_;
   const PacketRecorder::Services services_;
   Catalog& catalog_;
   std::atomic<bool> has_unknown_queue_ = false;

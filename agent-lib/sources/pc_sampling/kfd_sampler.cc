@@ -8,7 +8,6 @@
 
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/core/log.h"
-#include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -19,6 +18,7 @@ constexpr uint64_t kDeadlineNs = 1'500'000'000;  // The daemon waits 2 s for our
 constexpr uint64_t kFinishDeadlineNs = 10 * abi::kNsPerSecond;
 constexpr useconds_t kPollUs = 200;
 
+constinit KfdSampler* g_sampler = nullptr;  // Of the latest hsa_init.
 constinit std::atomic<pid_t> g_sampling_pid = 0;
 constinit std::atomic<bool> g_exiting = false;
 
@@ -26,13 +26,15 @@ constinit std::atomic<bool> g_exiting = false;
 void StopAtExit() {
   if (g_sampling_pid != getpid()) return;  // A forked child.
   g_exiting = true;
-  g_runtime->sampler.Finish();
+  g_sampler->Finish();
 }
 
 }  // namespace
 
 KfdSampler::KfdSampler(const std::string& library, const Devices& devices)
-    : api_(library), devices_(devices), state_(api_.Offer(devices)) {}
+    : api_(library), devices_(devices), state_(api_.Offer(devices)) {
+  g_sampler = this;
+}
 
 KfdSampler::~KfdSampler() {
   JoinIfDone();

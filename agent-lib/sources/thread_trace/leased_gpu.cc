@@ -9,7 +9,6 @@
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/core/log.h"
 #include "agent-lib/core/shared_region.h"
-#include "agent-lib/runtime.h"
 #include "agent-lib/sources/thread_trace/chunk_writer.h"
 
 namespace rocprofd::agent {
@@ -37,13 +36,13 @@ LeasedGpu::SharedMemory LeasedGpu::Map(int memfd) {
   return SharedMemory(static_cast<Memory*>(address));
 }
 
-LeasedGpu::LeasedGpu(const abi::ThreadTraceOffer& offer, SharedMemory shared, Runtime& runtime,
+LeasedGpu::LeasedGpu(const abi::ThreadTraceOffer& offer, SharedMemory shared, Services services,
                      std::shared_ptr<AqlprofileLibrary> aqlprofile)
     : offer_(offer),
       shared_(std::move(shared)),
-      runtime_(runtime),
+      services_(services),
       aqlprofile_(std::move(aqlprofile)),
-      gate_(offer, *shared_, runtime.code_objects) {}
+      gate_(offer, *shared_, services.code_objects) {}
 
 void LeasedGpu::Run() {
   try {
@@ -89,12 +88,12 @@ bool LeasedGpu::AwaitGrant() {
 }
 
 void LeasedGpu::MakeTracer() {
-  if (const char* rival = runtime_.other_profilers.WhoDrives()) {
+  if (const char* rival = services_.other_profilers.WhoDrives()) {
     throw std::runtime_error(std::string(rival) + "; run it without that profiler");
   }
-  const auto gpu = std::ranges::find(runtime_.devices.all(), offer_.gpu_id, &Device::gpu_id);
-  if (gpu == runtime_.devices.all().end()) throw std::runtime_error("the process lacks this GPU");
-  const GpuAllocator allocator(runtime_.devices, *gpu);
+  const auto gpu = std::ranges::find(services_.devices.all(), offer_.gpu_id, &Device::gpu_id);
+  if (gpu == services_.devices.all().end()) throw std::runtime_error("the process lacks this GPU");
+  const GpuAllocator allocator(services_.devices, *gpu);
   tracer_ = std::make_unique<Tracer>(allocator, MakePrograms(allocator));
 }
 
@@ -197,11 +196,13 @@ bool LeasedGpu::MustEnd() const {
          abi::BoottimeNs() >= offer_.deadline_ns;
 }
 
-bool LeasedGpu::CodeHasChanged() const { return generation_ != runtime_.code_objects.generation(); }
+bool LeasedGpu::CodeHasChanged() const {
+  return generation_ != services_.code_objects.generation();
+}
 
 std::vector<rocprofd_code_object_t> LeasedGpu::TakeCodeObjects() {
-  generation_ = runtime_.code_objects.generation();
-  return runtime_.code_objects.LoadedOn(offer_.gpu_id);
+  generation_ = services_.code_objects.generation();
+  return services_.code_objects.LoadedOn(offer_.gpu_id);
 }
 
 }  // namespace rocprofd::agent

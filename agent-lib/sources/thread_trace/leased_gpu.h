@@ -4,17 +4,22 @@
 #include <memory>
 #include <optional>
 
+#include "agent-lib/hsa/other_profilers.h"
 #include "agent-lib/hsa/queues/dispatch_gate.h"
 #include "agent-lib/sources/thread_trace/tracer.h"
 
 namespace rocprofd::agent {
 
-struct Runtime;
-
 // One offer of the daemon's, from its arrival until its memory is freed. It has a thread of its
 // own, so it keeps its deadline whatever the daemon or the agent's thread are doing.
 class LeasedGpu {
  public:
+  // The parts of the Runtime that a lease uses.
+  struct Services {
+    const Devices& devices;
+    CodeObjects& code_objects;
+    const OtherProfilers& other_profilers;
+  };
   struct Unmap {
     void operator()(abi::ThreadTraceMemory* memory) const;
   };
@@ -23,7 +28,7 @@ class LeasedGpu {
   // Null unless `memfd` is large enough, and sealed against shrinking.
   static SharedMemory Map(int memfd);
 
-  LeasedGpu(const abi::ThreadTraceOffer& offer, SharedMemory shared, Runtime& runtime,
+  LeasedGpu(const abi::ThreadTraceOffer& offer, SharedMemory shared, Services services,
             std::shared_ptr<AqlprofileLibrary> aqlprofile);
 
   // The body of its thread.
@@ -63,7 +68,7 @@ class LeasedGpu {
 
   const abi::ThreadTraceOffer offer_;
   const SharedMemory shared_;
-  Runtime& runtime_;
+  const Services services_;
   const std::shared_ptr<AqlprofileLibrary> aqlprofile_;
   DispatchGate gate_;
   std::unique_ptr<Tracer> tracer_;

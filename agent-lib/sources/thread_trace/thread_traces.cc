@@ -9,7 +9,6 @@
 
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/core/log.h"
-#include "agent-lib/runtime.h"
 #include "agent-lib/sources/thread_trace/aqlprofile_library.h"
 
 namespace rocprofd::agent {
@@ -19,11 +18,12 @@ constexpr uint64_t kMaxWaitToDeliverNs = 10 * abi::kNsPerSecond;
 constexpr uint64_t kMaxWaitToReturnNs = 6 * abi::kNsPerSecond;
 constexpr useconds_t kPollUs = 500;
 
+constinit ThreadTraces* g_traces = nullptr;  // Of the latest hsa_init.
 constinit std::atomic<pid_t> g_tracing_pid = 0;
 
 // Registered late, so that it runs before the runtime's own destructors.
 void FinishAtExit() {
-  if (g_tracing_pid == getpid()) g_runtime->thread_traces.Finish();  // Not in a forked child.
+  if (g_tracing_pid == getpid()) g_traces->Finish();  // Not in a forked child.
 }
 
 void AwaitAll(const std::vector<std::shared_ptr<LeasedGpu>>& leases,
@@ -36,7 +36,13 @@ void AwaitAll(const std::vector<std::shared_ptr<LeasedGpu>>& leases,
 
 }  // namespace
 
-void ThreadTraces::Accept(const abi::ThreadTraceOffer& offer, int memfd, Runtime& runtime) {
+ThreadTraces::ThreadTraces(const std::string& library, LeasedGpu::Services services,
+                           DispatchGates& gates)
+    : library_(library), services_(services), gates_(gates) {
+  g_traces = this;
+}
+
+void ThreadTraces::Accept(const abi::ThreadTraceOffer& offer, int memfd) {
   EndThreads(/*all=*/false);
   Guarded([&] {
     const std::lock_guard lock(mutex_);
@@ -44,8 +50,10 @@ void ThreadTraces::Accept(const abi::ThreadTraceOffer& offer, int memfd, Runtime
     if (shared == nullptr) return Log("cannot use the daemon's thread-trace memory");
     if (finished_) return shared->phase.store(abi::ThreadTraceMemory::Phase::kEnded);
     if (g_tracing_pid.exchange(getpid()) != getpid()) std::atexit(FinishAtExit);
-    if (!aqlprofile_) aqlprofile_ = std::make_shared<AqlprofileLibrary>(runtime.library);
-    const auto lease = std::make_shared<LeasedGpu>(offer, std::move(shared), runtime, aqlprofile_);
+    if (!aqlprofile_) aqlprofile_ = std::make_shared<AqlprofileLibrary>(library_);
+    const auto lease =
+        std::make_shared<LeasedGpu>(offer, std::move(shared), services_, aqlprofile_);
+    gates_.Add(std::shared_ptr<DispatchGate>(lease, &lease->gate()));
     Running& running = running_.emplace_back(Running{lease});
     try {
       // It inherits this thread's mask, which blocks every signal.
@@ -72,15 +80,6 @@ bool ThreadTraces::OrphansHaveEnded() {
     const auto lease = orphan.lock();
     return lease == nullptr || lease->ended();
   });
-}
-
-std::shared_ptr<LeasedGpu> ThreadTraces::Find(uint32_t gpu_id) {
-  const std::lock_guard lock(mutex_);
-  for (const Running& running : running_) {
-    auto lease = running.lease.lock();
-    if (lease && lease->gpu_id() == gpu_id && !lease->gate().closed()) return lease;
-  }
-  return nullptr;
 }
 
 void ThreadTraces::Finish() {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -13,18 +14,16 @@ namespace rocprofd::agent {
 // the leases. It does not throw.
 class ThreadTraces {
  public:
-  ThreadTraces() = default;
+  // `library` is the path of the HSA runtime.
+  ThreadTraces(const std::string& library, LeasedGpu::Services services, DispatchGates& gates);
   ThreadTraces(const ThreadTraces&) = delete;
   ~ThreadTraces() { EndThreads(/*all=*/true); }
 
   // For the agent's thread.
-  void Accept(const abi::ThreadTraceOffer& offer, int memfd, Runtime& runtime);
+  void Accept(const abi::ThreadTraceOffer& offer, int memfd);
   void OnDaemonGone();
   // Whether every trace that was on at OnDaemonGone is off.
   bool OrphansHaveEnded();
-
-  // Null unless this GPU's dispatches must pass a gate.
-  std::shared_ptr<LeasedGpu> Find(uint32_t gpu_id);
 
   // At exit and in hsa_shut_down: switches the hardware off and delivers the data, in bounded time.
   // Its threads have ended afterwards, but for one that is stuck in the runtime.
@@ -42,6 +41,10 @@ class ThreadTraces {
   Leases Live();
   // Joins those that are done. With `all`, it lets go of the others.
   void EndThreads(bool all);
+
+  const std::string& library_;
+  const LeasedGpu::Services services_;
+  DispatchGates& gates_;
 
   std::mutex mutex_;
   std::shared_ptr<AqlprofileLibrary> aqlprofile_;

@@ -37,10 +37,11 @@ Outcome RunReport(const ReportRequest& request, const Globals& globals) {
   ASSIGN_OR_RETURN(const auto view, CaptureView::Open(request.path, request.filter));
   ASSIGN_OR_RETURN(const analysis::Report report,
                    analysis::MakeReport(*view, {.ranks = request.by == "rank"}));
+  ASSIGN_OR_RETURN(const auto thread_traces, thread_trace::InspectCapture(*view));
   if (globals.json) {
-    PrintReportJson(*view, report);
+    PrintReportJson(*view, report, thread_traces);
   } else {
-    PrintReportText(*view, report, request.top);
+    PrintReportText(*view, report, thread_traces, request.top);
   }
   return SayWhatIsMissing(*view);
 }

@@ -188,7 +188,8 @@ Json SideJson(const CaptureView& view) {
 
 }  // namespace
 
-void PrintReportJson(CaptureView& view, const analysis::Report& report) {
+void PrintReportJson(CaptureView& view, const analysis::Report& report,
+                     const thread_trace::Inspection& thread_traces) {
   const analysis::NameTable& names = view.names();
   Json json = Json::object();
   json["session_id"] = view.reader().session().id();
@@ -214,7 +215,7 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report) {
       ListOf(report.unfinished, [&](const auto& event) { return UnfinishedJson(event, names); });
   json["unfinished_totals"] = UnfinishedTotals(report);
   json["untraced_queues"] = ListOf(report.untraced_queues, UntracedQueueJson);
-  if (!report.thread_traces.empty()) json["thread_trace"] = InspectionJson(report.thread_traces);
+  if (!thread_traces.empty()) json["thread_trace"] = InspectionJson(thread_traces);
   json["completeness"] = CompletenessOf(view);
   Print(json);
 }

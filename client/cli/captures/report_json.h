@@ -5,10 +5,12 @@
 
 #include "client/analysis/diff.h"
 #include "client/analysis/report.h"
+#include "client/thread_trace/inspection.h"
 
 namespace rocprofd::cli {
 
-void PrintReportJson(analysis::CaptureView& view, const analysis::Report& report);
+void PrintReportJson(analysis::CaptureView& view, const analysis::Report& report,
+                     const thread_trace::Inspection& thread_traces);
 void PrintDiffJson(const analysis::CaptureView& before, const analysis::CaptureView& after,
                    const analysis::Diff& diff, size_t regressions);
 void PrintExportJson(const analysis::CaptureView& view, const std::string& format,

@@ -76,7 +76,8 @@ analysis::Section UnmatchedSection(std::string title,
 
 }  // namespace
 
-void PrintReportText(analysis::CaptureView& view, const analysis::Report& report, size_t top) {
+void PrintReportText(analysis::CaptureView& view, const analysis::Report& report,
+                     const thread_trace::Inspection& thread_traces, size_t top) {
   const analysis::ReportTables tables(view, report, {.rows = top});
   fmt::print("{}\n", Printable(tables.Summary()));
   for (const analysis::Section& section :
@@ -85,7 +86,7 @@ void PrintReportText(analysis::CaptureView& view, const analysis::Report& report
         tables.HsaCalls(), tables.UnfinishedWork()}) {
     Print(section);
   }
-  PrintInspectionText(report.thread_traces, top);
+  PrintInspectionText(thread_traces, top);
   Print(analysis::DescribeCompleteness(view, report));
 }
 
