@@ -20,16 +20,23 @@ absl::StatusOr<std::optional<Batch>> BlockDecoder::Decode(const Block& block, ab
   const bool is_catalog = !abi::IsEventKind(schema->kind);
   if (!is_wanted && !is_catalog) return std::nullopt;
 
-  const auto process = processes_.find(block.header.process_key);
-  if (process == processes_.end()) {
-    return absl::DataLossError("it belongs to a process that no earlier block describes");
-  }
+  ASSIGN_OR_RETURN(ProcessCatalog* const catalog, OwnerOf(*schema, block.header.process_key));
   RETURN_IF_ERROR(columns_.Decode(*schema, block.header.record_count, block.payload, records_));
   if (is_catalog) {
-    for (const rocprofd_record_t& record : records_) process->second.Add(record);
+    for (const rocprofd_record_t& record : records_) catalog->Add(record);
   }
   if (!is_wanted) return std::nullopt;
-  return Batch{process->second, schema->kind, records_};
+  return Batch{*catalog, schema->kind, records_};
+}
+
+absl::StatusOr<ProcessCatalog*> BlockDecoder::OwnerOf(const Schema& schema, uint64_t process_key) {
+  if (schema.scope == Scope::kDevice) {
+    if (process_key == kNoProcess) return &no_process_;
+    return absl::DataLossError("its records describe a GPU, and yet it names a process");
+  }
+  const auto process = processes_.find(process_key);
+  if (process != processes_.end()) return &process->second;
+  return absl::DataLossError("it belongs to a process that no earlier block describes");
 }
 
 absl::Status BlockDecoder::DecodeMessage(const Block& block) {

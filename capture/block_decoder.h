@@ -15,7 +15,7 @@ inline constexpr abi::KindSet kAllKinds = ~abi::KindSet{0};
 // The records of one block: one kind, one process. Those of one thread are in the order in which
 // they ended; there is no other order, within a batch or between batches.
 struct Batch {
-  const ProcessCatalog& catalog;
+  const ProcessCatalog& catalog;  // Empty, with pid 0, if the records describe a GPU.
   rocprofd_kind_t kind;
   const RecordList& records;
 };
@@ -32,8 +32,11 @@ class BlockDecoder {
   const std::optional<v1::Session>& end() const { return end_; }
   // By key. Entries never move.
   const std::map<uint64_t, ProcessCatalog>& processes() const { return processes_; }
+  // Stands in for the process of records that describe a GPU. It is not among processes().
+  const ProcessCatalog& no_process() const { return no_process_; }
 
  private:
+  absl::StatusOr<ProcessCatalog*> OwnerOf(const Schema& schema, uint64_t process_key);
   absl::Status DecodeMessage(const Block& block);
 
   ColumnDecoder columns_;
@@ -41,6 +44,7 @@ class BlockDecoder {
   std::optional<v1::CaptureStart> start_;
   std::optional<v1::Session> end_;
   std::map<uint64_t, ProcessCatalog> processes_;
+  ProcessCatalog no_process_;
 };
 
 }  // namespace rocprofd::capture

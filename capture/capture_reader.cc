@@ -50,7 +50,7 @@ absl::StatusOr<std::unique_ptr<CaptureReader>> CaptureReader::Open(const std::st
   if (!reader->decoder_.start()) {
     return absl::DataLossError(path + ": the file is cut before the end of its first block");
   }
-  reader->Judge();
+  reader->CheckCompleteness();
   return reader;
 }
 
@@ -70,7 +70,8 @@ absl::StatusOr<std::vector<BlockPlace>> CaptureReader::IndexEvents() {
   RETURN_IF_ERROR(ForEachHeader([&](const BlockHeader& header, uint64_t position) -> absl::Status {
     const Schema* schema = FindSchema(header.type);
     if (schema == nullptr || !abi::IsEventKind(schema->kind)) return absl::OkStatus();
-    if (!processes().contains(header.process_key)) {
+    if (schema->scope == Scope::kDevice ? header.process_key != kNoProcess
+                                        : !processes().contains(header.process_key)) {
       return Damaged(position, absl::DataLossError("no block describes its process"));
     }
     ASSIGN_OR_RETURN(const Block block, BlockAt(position, header.block_size()));
@@ -93,11 +94,13 @@ absl::Status CaptureReader::ReadEvents(const BlockPlace& place, RecordList& reco
 }
 
 absl::Status CaptureReader::ReadGpuIds(const BlockPlace& place, std::set<uint64_t>& gpu_ids) {
-  constexpr Field kGpu{"gpu_id", offsetof(rocprofd_dispatch_t, gpu_id), sizeof(uint32_t)};
   ASSIGN_OR_RETURN(const Block block, BlockAt(place.position, place.size));
-  const absl::Status decoded = columns_.DecodeDistinct(
-      *FindSchema(place.kind), kGpu, block.header.record_count, block.payload, gpu_ids);
-  return decoded.ok() ? decoded : Damaged(place.position, decoded);
+  for (const Field& field : FieldsWithRole(place.kind, Role::kGpu)) {
+    const absl::Status decoded = columns_.DecodeDistinct(
+        *FindSchema(place.kind), field, block.header.record_count, block.payload, gpu_ids);
+    if (!decoded.ok()) return Damaged(place.position, decoded);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CaptureReader::ReadBlocks(uint16_t type,
@@ -152,7 +155,7 @@ absl::Status CaptureReader::CheckOrder(const BlockHeader& header, uint64_t posit
   return absl::OkStatus();
 }
 
-void CaptureReader::Judge() {
+void CaptureReader::CheckCompleteness() {
   session_ = decoder_.end() ? *decoder_.end() : decoder_.start()->session();
   v1::Completeness& completeness = *session_.mutable_completeness();
   auto add_problem = [&](const std::string& problem) {

@@ -15,7 +15,7 @@ namespace rocprofd::capture {
 // Where a block of events lies, in its file and in time.
 struct BlockPlace {
   uint64_t position;
-  uint64_t process_key;
+  uint64_t process_key;  // kNoProcess if its records describe a GPU.
   TimeSpan span;
   uint32_t size;
   rocprofd_kind_t kind;
@@ -35,7 +35,7 @@ class CaptureReader {
   absl::StatusOr<std::vector<BlockPlace>> IndexEvents();
   absl::Status ReadEvents(const BlockPlace& place, RecordList& records,
                           Details details = Details::kDecode);
-  // Adds the GPUs of a block of dispatches to `gpu_ids`.
+  // Adds the GPUs that a block's records name to `gpu_ids`.
   absl::Status ReadGpuIds(const BlockPlace& place, std::set<uint64_t>& gpu_ids);
 
   // Passes each block of a type that holds no records to `visit`.
@@ -43,6 +43,7 @@ class CaptureReader {
 
   const v1::Node& node() const { return decoder_.start()->node(); }
   const std::map<uint64_t, ProcessCatalog>& processes() const { return decoder_.processes(); }
+  const ProcessCatalog& no_process() const { return decoder_.no_process(); }
 
   // The session's account of itself, with whatever is wrong with this file added to its problems.
   const v1::Session& session() const { return session_; }
@@ -65,7 +66,7 @@ class CaptureReader {
 
   absl::Status Survey();
   absl::Status CheckOrder(const BlockHeader& header, uint64_t position);
-  void Judge();
+  void CheckCompleteness();
   // Visits the header of each whole block, with its position in the file.
   absl::Status ForEachHeader(absl::FunctionRef<absl::Status(const BlockHeader&, uint64_t)> visit);
   // Valid until the next call.

@@ -1,8 +1,7 @@
 #include "capture/process_catalog.h"
 
-#include <span>
-
 #include "capture/demangle.h"
+#include "capture/schema.h"
 #include "rocprofd/abi/functions.h"
 #include "rocprofd/abi/kinds.h"
 
@@ -10,20 +9,6 @@ namespace rocprofd::capture {
 namespace {
 
 constexpr std::string_view kUnknownOperation = "(unknown operation)";
-constexpr std::string_view kCopyNames[] = {kUnknownOperation,
-                                           "MEMORY_COPY_HOST_TO_HOST",
-                                           "MEMORY_COPY_HOST_TO_DEVICE",
-                                           "MEMORY_COPY_DEVICE_TO_HOST",
-                                           "MEMORY_COPY_DEVICE_TO_DEVICE",
-                                           "MEMORY_FILL_HOST",
-                                           "MEMORY_FILL_DEVICE"};
-constexpr std::string_view kAllocationNames[] = {
-    kUnknownOperation, "MEMORY_ALLOCATION_ALLOCATE", "MEMORY_ALLOCATION_FREE",
-    "MEMORY_ALLOCATION_VMEM_ALLOCATE", "MEMORY_ALLOCATION_VMEM_FREE"};
-
-std::string_view Pick(std::span<const std::string_view> names, uint16_t operation) {
-  return operation < names.size() ? names[operation] : kUnknownOperation;
-}
 
 uint32_t SubjectIdOf(const rocprofd_name_t& name) {
   if (name.subject == ROCPROFD_NAME_OF_THREAD) return name.record.thread_id;
@@ -44,6 +29,11 @@ void ProcessCatalog::Add(const rocprofd_record_t& record) {
   } else if (record.kind == ROCPROFD_KIND_QUEUE) {
     const auto& queue = abi::As<rocprofd_queue_t>(record);
     queues_.try_emplace(queue.queue_id, queue);
+  } else if (record.kind == ROCPROFD_KIND_PAUSE) {
+    TimeSpan& pause =
+        pauses_.try_emplace(abi::As<rocprofd_pause_t>(record).pause_id, TimeSpan{0, UINT64_MAX})
+            .first->second;
+    (record.operation == ROCPROFD_CREATED ? pause.first_ns : pause.last_ns) = record.start_ns;
   } else if (record.kind == ROCPROFD_KIND_NAME && record.operation == ROCPROFD_CREATED) {
     const auto& name = abi::As<rocprofd_name_t>(record);
     auto& last = given_names_[{name.subject, SubjectIdOf(name)}];
@@ -66,26 +56,28 @@ const Kernel& ProcessCatalog::KernelOf(uint32_t kernel_id) const {
   return found == kernels_.end() ? *kUnknown : found->second;
 }
 
+const Kernel* ProcessCatalog::FindKernel(const rocprofd_record_t& record) const {
+  const std::span<const Field> fields = FieldsWithRole(record.kind, Role::kKernel);
+  if (fields.empty()) return nullptr;
+  const uint32_t kernel_id = fields.front().Read(record);
+  // Work always runs a kernel, if an unknown one. A thread trace of a whole device has none.
+  return kernel_id != 0 || IsWork(record.kind) ? &KernelOf(kernel_id) : nullptr;
+}
+
 std::string_view ProcessCatalog::NameOf(const rocprofd_record_t& record) const {
-  switch (record.kind) {
-    case ROCPROFD_KIND_KERNEL_DISPATCH:
-      return KernelOf(abi::As<rocprofd_dispatch_t>(record).kernel_id).name();
-    case ROCPROFD_KIND_SHADER_DATA: {
-      const auto& chunk = abi::As<rocprofd_shader_data_t>(record);
-      return chunk.dispatch_id != 0 ? std::string_view(KernelOf(chunk.kernel_id).name()) : "";
-    }
-    case ROCPROFD_KIND_HSA_CALL:
-    case ROCPROFD_KIND_HIP_CALL: {
-      const abi::Function* function = abi::FindFunction(record.operation);
-      return function != nullptr ? function->name : kUnknownOperation;
-    }
-    case ROCPROFD_KIND_MEMORY_COPY:
-      return Pick(kCopyNames, record.operation);
-    case ROCPROFD_KIND_MEMORY_ALLOCATION:
-      return Pick(kAllocationNames, record.operation);
-    default:
-      return abi::DataOf(record);
+  if (IsCall(record.kind)) {
+    const abi::Function* function = abi::FindFunction(record.operation);
+    return function != nullptr ? function->name : kUnknownOperation;
   }
+  if (!FieldsWithRole(record.kind, Role::kKernel).empty()) {
+    const Kernel* kernel = FindKernel(record);
+    return kernel != nullptr ? std::string_view(kernel->name()) : "";
+  }
+  const Schema* schema = FindSchema(record.kind);
+  if (schema == nullptr || schema->operations.empty()) return abi::DataOf(record);
+  const bool is_known =
+      record.operation < schema->operations.size() && !schema->operations[record.operation].empty();
+  return is_known ? schema->operations[record.operation] : kUnknownOperation;
 }
 
 }  // namespace rocprofd::capture

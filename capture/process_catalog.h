@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "capture/time_span.h"
 #include "rocprofd/records.h"
 #include "rocprofd/v1/node.pb.h"
 
@@ -41,9 +42,13 @@ class ProcessCatalog {
 
   // A kernel with the name "(unknown kernel)" stands in for one that has no symbol.
   const Kernel& KernelOf(uint32_t kernel_id) const;
+  // The kernel that a record of any kind is about. Null if it is about none.
+  const Kernel* FindKernel(const rocprofd_record_t& record) const;
 
   // Every queue that existed during the session, by id.
   const std::map<uint32_t, rocprofd_queue_t>& queues() const { return queues_; }
+  // When the program had paused its profiling, by id. A pause that was never resumed has no end.
+  const std::map<uint32_t, TimeSpan>& pauses() const { return pauses_; }
 
   // What the program last called a thread, a stream or a GPU, by its id, or itself. Empty if it
   // gave no name. These are the user's bytes.
@@ -57,6 +62,7 @@ class ProcessCatalog {
   v1::Process process_;
   absl::node_hash_map<uint32_t, Kernel> kernels_;
   std::map<uint32_t, rocprofd_queue_t> queues_;
+  std::map<uint32_t, TimeSpan> pauses_;
   // By subject and its id: the name's own id, and its text.
   std::map<std::pair<uint32_t, uint32_t>, std::pair<uint32_t, std::string>> given_names_;
 };

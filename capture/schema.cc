@@ -2,19 +2,34 @@
 
 #include <array>
 #include <cstddef>
+#include <type_traits>
+#include <vector>
 
 namespace rocprofd::capture {
 namespace {
 
-#define FIELD(type, name) \
-  Field { #name, offsetof(type, name), sizeof(type::name) }
-#define DETAIL(type, name) \
-  Field { #name, offsetof(type, name), sizeof(type::name), /*is_detail=*/true }
-#define WITH_ROLE(type, name, role) \
-  Field { #name, offsetof(type, name), sizeof(type::name), /*is_detail=*/false, Role::role }
-#define WORK_FIELDS                                                         \
-  FIELD(rocprofd_work_t, id), WITH_ROLE(rocprofd_work_t, submit_ns, kTime), \
-      DETAIL(rocprofd_work_t, hip_correlation_id), DETAIL(rocprofd_work_t, hip_stream)
+// A field's width and type are those of the struct's member.
+template <typename Member>
+constexpr Field MakeField(const char* name, uint16_t offset, bool is_detail, Role role,
+                          rocprofd_kind_t parent_kind = {}) {
+  constexpr bool kIsReal = std::is_same_v<Member, double>;
+  static_assert(kIsReal || std::is_unsigned_v<Member>);
+  return {name,       offset, sizeof(Member),
+          is_detail,  role,   kIsReal ? FieldType::kReal : FieldType::kUnsigned,
+          parent_kind};
+}
+
+#define MEMBER(type, name, ...) \
+  MakeField<decltype(type::name)>(#name, offsetof(type, name), __VA_ARGS__)
+#define FIELD(type, name) MEMBER(type, name, /*is_detail=*/false, Role::kNone)
+#define DETAIL(type, name) MEMBER(type, name, /*is_detail=*/true, Role::kNone)
+#define WITH_ROLE(type, name, role) MEMBER(type, name, /*is_detail=*/false, Role::role)
+#define PARENT_CALL(type, name, kind) \
+  MEMBER(type, name, /*is_detail=*/true, Role::kParentCall, kind)
+#define WORK_FIELDS                                                             \
+  FIELD(rocprofd_work_t, id), WITH_ROLE(rocprofd_work_t, submit_ns, kTime),     \
+      PARENT_CALL(rocprofd_work_t, hip_correlation_id, ROCPROFD_KIND_HIP_CALL), \
+      DETAIL(rocprofd_work_t, hip_stream)
 
 constexpr Field kDispatch[] = {
     WORK_FIELDS,
@@ -46,7 +61,7 @@ constexpr Field kCopy[] = {
 };
 
 constexpr Field kAllocation[] = {
-    FIELD(rocprofd_allocation_t, hip_correlation_id),
+    PARENT_CALL(rocprofd_allocation_t, hip_correlation_id, ROCPROFD_KIND_HIP_CALL),
     FIELD(rocprofd_allocation_t, address),
     FIELD(rocprofd_allocation_t, bytes),
     WITH_ROLE(rocprofd_allocation_t, gpu_id, kGpu),
@@ -105,41 +120,63 @@ constexpr Field kPcSample[] = {
     FIELD(rocprofd_pc_sample_t, wave_count),
 };
 
+constexpr Field kPause[] = {FIELD(rocprofd_pause_t, pause_id)};
+
+// The names of operations are rocprofv3's.
+constexpr std::string_view kCopyOperations[] = {"",
+                                                "MEMORY_COPY_HOST_TO_HOST",
+                                                "MEMORY_COPY_HOST_TO_DEVICE",
+                                                "MEMORY_COPY_DEVICE_TO_HOST",
+                                                "MEMORY_COPY_DEVICE_TO_DEVICE",
+                                                "MEMORY_FILL_HOST",
+                                                "MEMORY_FILL_DEVICE"};
+constexpr std::string_view kAllocationOperations[] = {
+    "", "MEMORY_ALLOCATION_ALLOCATE", "MEMORY_ALLOCATION_FREE", "MEMORY_ALLOCATION_VMEM_ALLOCATE",
+    "MEMORY_ALLOCATION_VMEM_FREE"};
+
 constexpr Schema kSchemas[] = {
     {.kind = ROCPROFD_KIND_KERNEL_DISPATCH,
      .singular = "kernel dispatch",
      .plural = "kernel dispatches",
      .size = sizeof(rocprofd_dispatch_t),
      .shape = Shape::kWork,
-     .fields = kDispatch},
+     .fields = kDispatch,
+     .flag = {"kernel", "Kernel dispatches", Preset::kDefault}},
     {.kind = ROCPROFD_KIND_HSA_CALL,
      .singular = "HSA call",
      .plural = "HSA calls",
      .size = sizeof(rocprofd_record_t),
-     .shape = Shape::kCall},
+     .shape = Shape::kCall,
+     .flag = {"hsa", "HSA calls, of all three tables", Preset::kSystem}},
     {.kind = ROCPROFD_KIND_HIP_CALL,
      .singular = "HIP call",
      .plural = "HIP calls",
      .size = sizeof(rocprofd_record_t),
-     .shape = Shape::kCall},
+     .shape = Shape::kCall,
+     .flag = {"hip", "HIP calls", Preset::kRuntime}},
     {.kind = ROCPROFD_KIND_MEMORY_COPY,
      .singular = "memory copy",
      .plural = "memory copies",
      .size = sizeof(rocprofd_copy_t),
      .shape = Shape::kWork,
-     .fields = kCopy},
+     .fields = kCopy,
+     .operations = kCopyOperations,
+     .flag = {"memory-copy", "Asynchronous memory copies", Preset::kDefault}},
     {.kind = ROCPROFD_KIND_MEMORY_ALLOCATION,
      .singular = "allocation or free",
      .plural = "allocations and frees",
      .size = sizeof(rocprofd_allocation_t),
      .shape = Shape::kEvent,
-     .fields = kAllocation},
+     .fields = kAllocation,
+     .operations = kAllocationOperations,
+     .flag = {"memory-allocation", "Allocations and frees", Preset::kRuntime}},
     {.kind = ROCPROFD_KIND_MARKER,
      .singular = "marker",
      .plural = "markers",
      .size = sizeof(rocprofd_marker_t),
      .shape = Shape::kRange,
-     .fields = kMarker},
+     .fields = kMarker,
+     .flag = {"marker", "ROCTx marks and ranges", Preset::kDefault}},
     {.kind = ROCPROFD_KIND_PC_SAMPLE,
      .singular = "PC sample",
      .plural = "PC samples",
@@ -182,6 +219,13 @@ constexpr Schema kSchemas[] = {
      .shape = Shape::kName,
      .timebase = Timebase::kNanoseconds,
      .fields = kName},
+    {.kind = ROCPROFD_KIND_PAUSE,
+     .singular = "pause",
+     .plural = "pauses",
+     .size = sizeof(rocprofd_pause_t),
+     .shape = Shape::kName,
+     .timebase = Timebase::kNanoseconds,
+     .fields = kPause},
 };
 
 constexpr auto kByKind = [] {
@@ -190,7 +234,19 @@ constexpr auto kByKind = [] {
   return by_kind;
 }();
 
+constexpr abi::KindSet KindsWith(Shape shape) {
+  abi::KindSet kinds = 0;
+  for (const Schema& schema : kSchemas) {
+    if (schema.shape == shape) kinds |= abi::KindBit(schema.kind);
+  }
+  return kinds;
+}
+
 }  // namespace
+
+constinit const abi::KindSet kCallKinds = KindsWith(Shape::kCall);
+constinit const abi::KindSet kWorkKinds = KindsWith(Shape::kWork);
+constinit const abi::KindSet kRangeKinds = KindsWith(Shape::kRange);
 
 std::span<const Schema> AllSchemas() { return kSchemas; }
 
@@ -204,12 +260,26 @@ abi::KindSet EventKinds() {
   return kinds;
 }
 
-abi::KindSet KindsOfShape(Shape shape) {
-  abi::KindSet kinds = 0;
-  for (const Schema& schema : kSchemas) {
-    if (schema.shape == shape) kinds |= abi::KindBit(schema.kind);
-  }
-  return kinds;
+abi::KindSet KindsOfShape(Shape shape) { return KindsWith(shape); }
+
+std::span<const Field> FieldsWithRole(unsigned kind, Role role) {
+  // By kind, and then by role. It is never destroyed, since other threads may outlast main().
+  using Table = std::array<std::vector<std::vector<Field>>, abi::kMaxKinds>;
+  static const Table* const kTable = [] {
+    auto* table = new Table;
+    for (const Schema& schema : kSchemas) {
+      auto& by_role = (*table)[schema.kind];
+      for (const Field& field : schema.fields) {
+        const auto index = static_cast<size_t>(field.role);
+        if (index >= by_role.size()) by_role.resize(index + 1);
+        by_role[index].push_back(field);
+      }
+    }
+    return table;
+  }();
+  const auto index = static_cast<size_t>(role);
+  if (kind >= kTable->size() || index >= (*kTable)[kind].size()) return {};
+  return (*kTable)[kind][index];
 }
 
 }  // namespace rocprofd::capture

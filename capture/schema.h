@@ -1,5 +1,6 @@
-// One row for each kind of record: its shape, its clock, its scope and its fields with their roles.
-// The codec, the daemon and the readers work from these rows, and name no kind that they need not.
+// One row for each kind of record: its flag, shape, clock and scope, and its fields with their
+// roles. The codec, the daemon, filters, merging and the command line work from these rows, which
+// are constants, and name no kind that they need not.
 #pragma once
 
 #include <bit>
@@ -19,6 +20,7 @@ enum class Role : uint8_t {
   kGpu,          // The driver's gpu_id, or 0 for the host.
   kKernel,       // The id of a kernel symbol.
   kCodeAddress,  // An address within a code object.
+  kParentCall,   // The correlation id of a call that caused the record, or 0.
 };
 
 enum class FieldType : uint8_t {
@@ -35,6 +37,9 @@ struct Field {
   bool is_detail = false;
   Role role = Role::kNone;
   FieldType type = FieldType::kUnsigned;
+  // For kParentCall, the kind of that call. Of several such fields, a later one's call is the
+  // outer.
+  rocprofd_kind_t parent_kind = {};
 
   uint64_t Read(const rocprofd_record_t& record) const {
     const char* const bytes = reinterpret_cast<const char*>(&record) + offset;
@@ -48,6 +53,9 @@ struct Field {
   }
   double ReadReal(const rocprofd_record_t& record) const {
     return std::bit_cast<double>(Read(record));
+  }
+  void Write(uint64_t value, rocprofd_record_t& record) const {
+    std::memcpy(reinterpret_cast<char*>(&record) + offset, &value, width);
   }
 };
 
@@ -73,6 +81,20 @@ enum class Scope : uint8_t {
 
 inline constexpr uint64_t kNoProcess = 0;
 
+// Each of the command line's sets of kinds includes those before it.
+enum class Preset : uint8_t {
+  kDefault,  // What a session records if no flag asks for a kind.
+  kRuntime,  // --runtime-trace
+  kSystem,   // --sys-trace
+  kNone,
+};
+
+struct Flag {
+  std::string_view name;  // "kernel" makes --kernel-trace. Empty if the kind has no such switch.
+  std::string_view help;
+  Preset preset = Preset::kNone;
+};
+
 struct Schema {
   // Whether `status` is a rocprofd_work_status_t.
   constexpr bool ends_later() const { return shape == Shape::kWork || shape == Shape::kRange; }
@@ -85,6 +107,9 @@ struct Schema {
   Timebase timebase = Timebase::kAgentClock;
   Scope scope = Scope::kProcess;
   std::span<const Field> fields;  // Those after the rocprofd_record_t.
+  // By `operation`, for a kind whose records are named after that.
+  std::span<const std::string_view> operations;
+  Flag flag;
 };
 
 std::span<const Schema> AllSchemas();
@@ -93,5 +118,20 @@ const Schema* FindSchema(unsigned kind);
 // All the kinds that this build knows, of those that a session chooses among.
 abi::KindSet EventKinds();
 abi::KindSet KindsOfShape(Shape shape);
+
+// In the order of the row. Empty for a kind that this build does not know.
+std::span<const Field> FieldsWithRole(unsigned kind, Role role);
+
+// KindsOfShape() as constants, since the questions below are asked of every record.
+extern const abi::KindSet kCallKinds, kWorkKinds, kRangeKinds;
+
+constexpr bool IsAmong(unsigned kind, abi::KindSet kinds) {
+  return kind < abi::kMaxKinds && (kinds >> kind & 1) != 0;
+}
+inline bool IsCall(unsigned kind) { return IsAmong(kind, kCallKinds); }
+// Whether records of this kind begin with a rocprofd_work_t.
+inline bool IsWork(unsigned kind) { return IsAmong(kind, kWorkKinds); }
+// Whether an event of this kind can be recorded without its end.
+inline bool EndsLater(unsigned kind) { return IsAmong(kind, kWorkKinds | kRangeKinds); }
 
 }  // namespace rocprofd::capture

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "rocprofd/abi/kinds.h"
+#include "capture/schema.h"
 
 namespace rocprofd::capture {
 
@@ -21,11 +21,6 @@ struct TimeSpan {
   }
   uint64_t length_ns() const { return last_ns > first_ns ? last_ns - first_ns : 0; }
 };
-
-// Whether records of this kind begin with a rocprofd_work_t.
-constexpr bool IsWork(unsigned kind) {
-  return kind == ROCPROFD_KIND_KERNEL_DISPATCH || kind == ROCPROFD_KIND_MEMORY_COPY;
-}
 
 // When the host began an event. Work begins at its submission, unless the device's clock says that
 // it started earlier still.

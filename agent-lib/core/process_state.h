@@ -43,7 +43,7 @@ struct alignas(kPageBytes) ProcessState {
   std::atomic<bool> has_untraced_activity = false;
   Agent* agent = nullptr;
   // By function id; see hsa/dispatch_table.h.
-  void* hooks[abi::id::hipLaunchKernel] = {};
+  void* hooks[abi::kHsaFunctionIds] = {};
   alignas(abi::kCacheLine) HeapState heap;
   EarlyMarkerState early_markers;
   std::mutex runtime_lifetime_mutex;  // See libraries/hsa_lifetime.cc.

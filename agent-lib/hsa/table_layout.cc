@@ -90,11 +90,10 @@ void** TableLayout::SlotOf(const abi::Function& function) const {
 }
 
 TableHeader* TableLayout::Of(abi::Table table) const {
-  if (table == abi::Table::kHip) return nullptr;
-  const size_t slot = table == abi::Table::kHsaCore  ? kCoreSlot
-                      : table == abi::Table::kHsaAmd ? kAmdSlot
-                                                     : kImageSlot;
-  return static_cast<TableHeader*>(root_->slots()[slot]);
+  if (table == abi::Table::kHsaCore) return static_cast<TableHeader*>(root_->slots()[kCoreSlot]);
+  if (table == abi::Table::kHsaAmd) return static_cast<TableHeader*>(root_->slots()[kAmdSlot]);
+  if (table == abi::Table::kHsaImage) return static_cast<TableHeader*>(root_->slots()[kImageSlot]);
+  return nullptr;
 }
 
 }  // namespace rocprofd::agent

@@ -8,6 +8,7 @@ add_library(rocprofd_analysis STATIC
   completeness_table.cc
   diff.cc
   distribution.cc
+  events.cc
   filter.cc
   gap_causes.cc
   gpu_activity.cc

@@ -11,6 +11,10 @@
 namespace rocprofd::analysis {
 namespace {
 
+bool IsOfDevice(const capture::BlockPlace& place) {
+  return capture::FindSchema(place.kind)->scope == capture::Scope::kDevice;
+}
+
 // A label becomes part of file names, and a capture may come from anyone.
 void Label(std::vector<Process>& processes) {
   std::map<std::string, int> uses;
@@ -41,12 +45,13 @@ absl::StatusOr<std::unique_ptr<CaptureView>> CaptureView::Open(const std::string
 }
 
 void CaptureView::ListProcesses() {
+  no_process_ = {.catalog = &reader_->no_process(), .node = &reader_->node()};
   std::map<uint64_t, Process> by_key;
   for (const auto& [key, catalog] : reader_->processes()) {
     by_key[key] = {.key = key, .catalog = &catalog, .node = &reader_->node()};
   }
   for (const capture::BlockPlace& place : places_) {
-    Process& process = by_key[place.process_key];
+    Process& process = IsOfDevice(place) ? no_process_ : by_key[place.process_key];
     process.kinds |= abi::KindBit(place.kind);
     process.span.Include(place.span.first_ns);
     process.span.Include(place.span.last_ns);
@@ -84,7 +89,8 @@ void CaptureView::ApplyFilter() {
   places_by_process_.resize(processes_.size());
   for (const capture::BlockPlace& place : places_) {
     const auto index = index_by_key.find(place.process_key);
-    if (index != index_by_key.end() && filter_.MayKeep(place.kind, place.span)) {
+    if (index != index_by_key.end() && !IsOfDevice(place) &&
+        filter_.MayKeep(place.kind, place.span)) {
       places_by_process_[index->second].push_back(&place);
     }
   }
@@ -117,6 +123,24 @@ absl::Status CaptureView::ForEach(const Scope& scope, Visitor visit) {
     RETURN_IF_ERROR(reader_->ReadEvents(*block.place, records, block.details));
     for (const rocprofd_record_t& record : records) {
       RETURN_IF_ERROR(VisitIfKept(*block.process, record, visit));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CaptureView::ForEachOfDevices(
+    abi::KindSet kinds, absl::FunctionRef<absl::Status(const rocprofd_record_t&)> visit) {
+  capture::RecordList records;
+  for (const capture::BlockPlace& place : places_) {
+    if (!IsOfDevice(place) || !capture::IsAmong(place.kind, kinds) ||
+        !filter_.MayKeep(place.kind, place.span)) {
+      continue;
+    }
+    RETURN_IF_ERROR(reader_->ReadEvents(place, records));
+    for (const rocprofd_record_t& record : records) {
+      if (!filter_.Keeps(no_process_, record)) continue;
+      found_events_ = true;
+      RETURN_IF_ERROR(visit(record));
     }
   }
   return absl::OkStatus();

@@ -37,6 +37,10 @@ class CaptureView {
   // each are then read one after another, which is much faster.
   absl::Status ForEachInOrderOfItsGpu(const Scope& scope, Visitor visit);
 
+  // The records that describe a GPU and belong to no process, which the functions above leave out.
+  absl::Status ForEachOfDevices(abi::KindSet kinds,
+                                absl::FunctionRef<absl::Status(const rocprofd_record_t&)> visit);
+
   // Those that pass the filters, by pid.
   const std::vector<Process>& processes() const { return processes_; }
   std::vector<const v1::Gpu*> gpus() const;
@@ -78,6 +82,7 @@ class CaptureView {
   std::unique_ptr<capture::CaptureReader> reader_;
   std::vector<capture::BlockPlace> places_;
   std::vector<Process> processes_;
+  Process no_process_;
   std::vector<std::vector<const capture::BlockPlace*>> places_by_process_;
   std::map<uint32_t, v1::Gpu> unlisted_gpus_;
   Filter filter_;

@@ -10,19 +10,14 @@
 namespace rocprofd::analysis {
 
 using capture::BeganAt;
+using capture::EndsLater;
+using capture::IsCall;
 using capture::IsWork;
 using capture::TimeSpan;
-
-constexpr bool IsCall(unsigned kind) {
-  return kind == ROCPROFD_KIND_HSA_CALL || kind == ROCPROFD_KIND_HIP_CALL;
-}
 
 // What went on inside kernels. All other events have a name, a thread and a duration.
 inline constexpr abi::KindSet kHardwareKinds =
     abi::KindBit(ROCPROFD_KIND_PC_SAMPLE) | abi::KindBit(ROCPROFD_KIND_SHADER_DATA);
-
-// Whether an event of this kind can be recorded without its end.
-constexpr bool EndsLater(unsigned kind) { return IsWork(kind) || kind == ROCPROFD_KIND_MARKER; }
 
 // An event that is not timed has no duration, which is not the same as a duration of 0.
 inline bool IsTimed(const rocprofd_record_t& record) {
@@ -55,11 +50,7 @@ constexpr std::string_view StatusName(rocprofd_work_status_t status) {
   constexpr std::string_view kNames[] = {"done", "in_flight", "completion_not_seen", "untimed"};
   return kNames[status];
 }
-constexpr std::string_view KindName(unsigned event_kind) {
-  constexpr std::string_view kNames[] = {"",         "kernel_dispatch", "hsa_call",
-                                         "hip_call", "memory_copy",     "memory_allocation",
-                                         "marker",   "pc_sample"};
-  return event_kind < std::size(kNames) ? kNames[event_kind] : "";
-}
+// Such as "kernel_dispatch". Empty for a kind that this build does not know.
+std::string_view KindName(unsigned kind);
 
 }  // namespace rocprofd::analysis

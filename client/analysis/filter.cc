@@ -62,7 +62,7 @@ absl::StatusOr<std::unique_ptr<RE2>> Compile(const std::string& pattern) {
       fmt::format("'{}' is not a regular expression: {}", pattern, regex->error()));
 }
 
-bool Matches(const capture::Kernel& kernel, const RE2& regex) {
+bool NameMatches(const capture::Kernel& kernel, const RE2& regex) {
   return RE2::PartialMatch(ValidUtf8(kernel.name()), regex) ||
          RE2::PartialMatch(ValidUtf8(kernel.mangled_name()), regex);
 }
@@ -102,34 +102,25 @@ bool Filter::MayKeep(rocprofd_kind_t kind, TimeSpan span) const {
   return span.Touches(range_);
 }
 
-bool Filter::Judge(const Process& process, const rocprofd_record_t& record) {
+bool Filter::Matches(const Process& process, const rocprofd_record_t& record) {
   // A kernel that hung before the range is the first thing to know about it.
   const bool is_open = !IsTimed(record) && UnfinishedStatusOf(record) != ROCPROFD_WORK_UNTIMED;
   if (!range_.Touches({record.start_ns, is_open ? UINT64_MAX : record.end_ns})) return false;
-  switch (record.kind) {
-    case ROCPROFD_KIND_KERNEL_DISPATCH: {
-      const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
-      return KeepsGpu(dispatch.gpu_id) &&
-             KeepsKernel(process.catalog->KernelOf(dispatch.kernel_id));
-    }
-    case ROCPROFD_KIND_PC_SAMPLE:
-      return KeepsGpu(abi::As<rocprofd_pc_sample_t>(record).gpu_id);
-    case ROCPROFD_KIND_MEMORY_COPY: {
-      const auto& copy = abi::As<rocprofd_copy_t>(record);
-      return KeepsGpu(copy.source_gpu_id) || KeepsGpu(copy.destination_gpu_id);
-    }
-    case ROCPROFD_KIND_SHADER_DATA: {
-      const auto& chunk = abi::As<rocprofd_shader_data_t>(record);
-      return KeepsGpu(chunk.gpu_id) &&
-             (chunk.dispatch_id == 0 || KeepsKernel(process.catalog->KernelOf(chunk.kernel_id)));
-    }
-    case ROCPROFD_KIND_MEMORY_ALLOCATION: {
-      const uint32_t gpu_id = abi::As<rocprofd_allocation_t>(record).gpu_id;
-      return gpu_id == 0 || KeepsGpu(gpu_id);
-    }
-    default:
-      return true;
+  const capture::Kernel* kernel =
+      include_ || exclude_ ? process.catalog->FindKernel(record) : nullptr;
+  return KeepsGpusOf(record) && (kernel == nullptr || KeepsKernel(*kernel));
+}
+
+// What concerns the host alone is kept, unless it is work for a GPU that was not asked about.
+bool Filter::KeepsGpusOf(const rocprofd_record_t& record) const {
+  if (gpu_ids_.empty()) return true;
+  bool names_gpu = IsWork(record.kind);
+  for (const capture::Field& field : capture::FieldsWithRole(record.kind, capture::Role::kGpu)) {
+    const uint32_t gpu_id = field.Read(record);
+    if (KeepsGpu(gpu_id)) return true;
+    names_gpu |= gpu_id != 0;
   }
+  return !names_gpu;
 }
 
 bool Filter::KeepsGpu(uint32_t gpu_id) const {
@@ -139,8 +130,8 @@ bool Filter::KeepsGpu(uint32_t gpu_id) const {
 bool Filter::KeepsKernel(const capture::Kernel& kernel) {
   const auto [verdict, is_new] = verdicts_.try_emplace(&kernel);
   if (is_new) {
-    verdict->second =
-        (!include_ || Matches(kernel, *include_)) && !(exclude_ && Matches(kernel, *exclude_));
+    verdict->second = (!include_ || NameMatches(kernel, *include_)) &&
+                      !(exclude_ && NameMatches(kernel, *exclude_));
   }
   return verdict->second;
 }

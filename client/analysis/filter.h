@@ -42,7 +42,7 @@ class Filter {
   bool Keeps(const v1::Process& process) const;
   bool Keeps(const v1::Gpu& gpu) const { return KeepsGpu(gpu.gpu_id()); }
   bool Keeps(const Process& process, const rocprofd_record_t& record) {
-    return keeps_every_record_ || Judge(process, record);
+    return keeps_every_record_ || Matches(process, record);
   }
   bool KeepsKernel(const capture::Kernel& kernel);
   // False if no record of a block of this kind and span can be kept.
@@ -54,7 +54,8 @@ class Filter {
   TimeSpan range() const { return range_; }
 
  private:
-  bool Judge(const Process& process, const rocprofd_record_t& record);
+  bool Matches(const Process& process, const rocprofd_record_t& record);
+  bool KeepsGpusOf(const rocprofd_record_t& record) const;
   bool KeepsGpu(uint32_t gpu_id) const;
 
   FilterOptions options_;

@@ -34,16 +34,14 @@ struct Process {
     return kinds & abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) ? copy.dispatch_id : 0;
   }
 
-  // The id of the call that a user would say caused an event: the HIP call if there is one to see.
+  // The id of the call that a user would say caused an event: the outermost that there is to see.
   uint64_t CauseOf(const rocprofd_record_t& record) const {
-    uint64_t hip_call = 0;
-    if (IsWork(record.kind)) {
-      hip_call = abi::As<rocprofd_work_t>(record).hip_correlation_id;
-    } else if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
-      hip_call = abi::As<rocprofd_allocation_t>(record).hip_correlation_id;
+    uint64_t cause = record.correlation_id;
+    for (const auto& field : capture::FieldsWithRole(record.kind, capture::Role::kParentCall)) {
+      const uint64_t call = field.Read(record);
+      if (call != 0 && (kinds & abi::KindBit(field.parent_kind))) cause = call;
     }
-    const bool has_hip_calls = kinds & abi::KindBit(ROCPROFD_KIND_HIP_CALL);
-    return hip_call != 0 && has_hip_calls ? hip_call : record.correlation_id;
+    return cause;
   }
 };
 

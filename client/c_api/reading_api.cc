@@ -12,13 +12,13 @@ namespace {
 
 uint64_t DroppedOf(const v1::Completeness& completeness, abi::KindSet kinds) {
   uint64_t dropped = 0;
-  for (const v1::ProcessAccount& account : completeness.processes()) {
-    for (const v1::KindCount& count : account.counts()) {
-      if (abi::IsEventKind(count.kind()) && (kinds & abi::KindBit(count.kind()))) {
-        dropped += count.dropped();
-      }
+  auto add = [&](const auto& counts) {
+    for (const v1::KindCount& count : counts) {
+      if (capture::IsAmong(count.kind(), kinds & kAllEventKinds)) dropped += count.dropped();
     }
-  }
+  };
+  for (const v1::ProcessAccount& account : completeness.processes()) add(account.counts());
+  add(completeness.device_counts());
   return dropped;
 }
 

@@ -1,9 +1,7 @@
 #include "client/merge/merged_capture.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
-#include <vector>
 
 #include "client/merge/merged_session.h"
 
@@ -19,19 +17,6 @@ absl::Status TakeFileHeader(std::string_view& bytes) {
   RETURN_IF_ERROR(capture::CheckFileHeader(bytes));
   bytes.remove_prefix(capture::kFileHeaderBytes);
   return absl::OkStatus();
-}
-
-// By their names, so that a new kind of record needs nothing here.
-std::vector<capture::Field> FieldsEndingIn(const capture::Schema& schema, std::string_view ending) {
-  std::vector<capture::Field> fields;
-  for (const capture::Field& field : schema.fields) {
-    if (std::string_view(field.name).ends_with(ending)) fields.push_back(field);
-  }
-  return fields;
-}
-
-void Store(const capture::Field& field, uint64_t value, rocprofd_record_t& record) {
-  std::memcpy(reinterpret_cast<char*>(&record) + field.offset, &value, field.width);
 }
 
 }  // namespace
@@ -84,8 +69,8 @@ absl::Status BlockTranslator::AddBlock(const capture::Block& block) {
 absl::Status BlockTranslator::AddRecords(const capture::Schema& schema,
                                          const capture::Block& block) {
   RETURN_IF_ERROR(decoder_.Decode(schema, block.header.record_count, block.payload, records_));
-  const std::vector<capture::Field> times = FieldsEndingIn(schema, "_ns");
-  const std::vector<capture::Field> gpu_ids = FieldsEndingIn(schema, "gpu_id");
+  const auto times = capture::FieldsWithRole(schema.kind, capture::Role::kTime);
+  const auto gpu_ids = capture::FieldsWithRole(schema.kind, capture::Role::kGpu);
   const bool are_events = abi::IsEventKind(schema.kind);
   for (const rocprofd_record_t& decoded : records_) {
     auto& record = const_cast<rocprofd_record_t&>(decoded);
@@ -95,9 +80,9 @@ absl::Status BlockTranslator::AddRecords(const capture::Schema& schema,
     }
     record.start_ns = part_.Time(record.start_ns);
     record.end_ns = part_.Time(record.end_ns);
-    for (const capture::Field& field : times) Store(field, part_.Time(field.Read(record)), record);
+    for (const capture::Field& field : times) field.Write(part_.Time(field.Read(record)), record);
     for (const capture::Field& field : gpu_ids)
-      Store(field, part_.GpuId(field.Read(record)), record);
+      field.Write(part_.GpuId(field.Read(record)), record);
   }
   blocks_ += capture::MakeRecordBlock(encoder_, schema, block.header.process_key, records_);
   return absl::OkStatus();

@@ -65,6 +65,13 @@ void AddBuffers(const v1::Session& one, v1::Session& all) {
   }
 }
 
+void Add(const v1::KindCount& more, v1::KindCount& sum) {
+  sum.set_kind(more.kind());
+  sum.set_produced(sum.produced() + more.produced());
+  sum.set_delivered(sum.delivered() + more.delivered());
+  sum.set_dropped(sum.dropped() + more.dropped());
+}
+
 void Add(const v1::Completeness& more, v1::Completeness& sum) {
   sum.set_complete(sum.complete() && more.complete());
   sum.set_produced(sum.produced() + more.produced());
@@ -72,6 +79,11 @@ void Add(const v1::Completeness& more, v1::Completeness& sum) {
   sum.set_dropped(sum.dropped() + more.dropped());
   sum.set_evicted(sum.evicted() + more.evicted());
   sum.mutable_processes()->MergeFrom(more.processes());
+  for (const v1::KindCount& count : more.device_counts()) {
+    auto& counts = *sum.mutable_device_counts();
+    const auto same = std::ranges::find(counts, count.kind(), &v1::KindCount::kind);
+    Add(count, same != counts.end() ? *same : *counts.Add());
+  }
   sum.mutable_problems()->MergeFrom(more.problems());
   sum.mutable_deaths()->MergeFrom(more.deaths());
   if (sum.delivered() != 0) sum.clear_empty_reason();

@@ -26,6 +26,7 @@ typedef enum rocprofd_kind {
   ROCPROFD_KIND_CODE_OBJECT = 33,    // rocprofd_code_object_t
   ROCPROFD_KIND_KERNEL_SYMBOL = 34,  // rocprofd_kernel_symbol_t
   ROCPROFD_KIND_NAME = 35,           // rocprofd_name_t
+  ROCPROFD_KIND_PAUSE = 40,          // rocprofd_pause_t
 } rocprofd_kind_t;
 
 // The bit of a kind in a set of kinds.
@@ -86,7 +87,7 @@ typedef struct rocprofd_dispatch {
   // Counts up from 1 in each process, and is never shared or reused: each GPU's default stream and
   // each thread's hipStreamPerThread has its own. 0 if no HIP call submitted it.
   uint32_t stream_id;
-  uint32_t graph_id;  // Likewise for each hipGraphExec_t. 0 if no graph launched it.
+  uint32_t graph_id;  // Counts up for each hipGraphExec_t. 0 if no graph launched it.
 } rocprofd_dispatch_t;
 
 typedef enum rocprofd_copy_direction {
@@ -106,7 +107,7 @@ typedef struct rocprofd_copy {
   // If HIP copies or fills with a kernel of its own, the id of that dispatch, which has the same
   // times. Otherwise 0.
   uint64_t dispatch_id;
-  uint32_t stream_id;  // These three are as in a dispatch.
+  uint32_t stream_id;  // The stream, graph and node are as in a dispatch.
   uint32_t graph_id;
   uint16_t graph_node;
   uint16_t reserved[3];
@@ -269,7 +270,7 @@ typedef struct rocprofd_pc_sample {
   uint64_t exec_mask;
   uint32_t gpu_id;
   uint32_t hardware_id;  // The register HW_ID, or HW_ID1 on RDNA.
-  uint32_t workgroup_x;  // These and wave_in_group come only from host trap and stochastic.
+  uint32_t workgroup_x;  // From here on, not from the methods that read registers.
   uint32_t workgroup_y;
   uint32_t workgroup_z;
   uint8_t xcc;
@@ -280,6 +281,14 @@ typedef struct rocprofd_pc_sample {
   uint8_t wave_count;        // On its CU.
   uint8_t reserved[6];
 } rocprofd_pc_sample_t;
+
+// CREATED at roctxProfilerPause, and DESTROYED at roctxProfilerResume. A session leaves out what
+// the process began in between.
+typedef struct rocprofd_pause {
+  rocprofd_record_t record;
+  uint32_t pause_id;  // Counts up from 1 in each process.
+  uint32_t reserved;
+} rocprofd_pause_t;
 
 // The `data_size` bytes that follow a record. They do not end in a NUL.
 static inline const char* rocprofd_record_data(const rocprofd_record_t* record) {

@@ -49,7 +49,7 @@ const char* rocprofd_last_error(void);
 typedef struct rocprofd_record_header {
   size_t size;
   uint32_t kind;  // rocprofd_kind_t. It tells which struct of records.h `record` begins.
-  uint32_t pid;   // In the daemon's PID namespace.
+  uint32_t pid;   // In the daemon's PID namespace. 0 if the record describes a GPU.
   // A kernel's demangled name, a function, a marker's text, a copy's direction or a URI. It ends in
   // a NUL, and has the application's bytes, which need not be UTF-8.
   const char* name;
@@ -62,8 +62,8 @@ typedef struct rocprofd_batch {
   size_t size;
   const rocprofd_record_header_t* const* headers;
   size_t count;  // 0 if the only news is a loss.
-  // Both are totals so far. Dropped records never entered the buffer; evicted ones were pushed out
-  // of a ring before the callback could have them.
+  // The counts are totals so far. Dropped records never entered the buffer; evicted ones were
+  // pushed out of a ring before the callback could have them.
   uint64_t dropped;
   uint64_t evicted;
 } rocprofd_batch_t;
@@ -161,7 +161,7 @@ typedef enum rocprofd_session_flag {
   ROCPROFD_SESSION_RECORD_ARGUMENTS = 1 << 0,  // Of HSA and HIP calls.
 } rocprofd_session_flag_t;
 
-// Records nothing yet. `options` may be null; the daemon judges them at the start.
+// Records nothing yet. `options` may be null; the daemon checks them at the start.
 rocprofd_status_t rocprofd_session_create(rocprofd_connection_t* connection,
                                           const rocprofd_session_options_t* options,
                                           rocprofd_session_t** session);

@@ -16,6 +16,7 @@ class Kind(enum.IntEnum):
     CODE_OBJECT = 33
     KERNEL_SYMBOL = 34
     NAME = 35
+    PAUSE = 40
 
     @property
     def bit(self) -> int:

@@ -64,7 +64,7 @@ struct Hello {
   uint64_t instance = 0;  // When the agent started. Tells a reconnection from an exec.
   uint32_t gpu_ids[kMaxGpusPerProcess] = {};  // In the order that the process sees them.
   uint32_t rank_plus_one = 0;                 // From the environment; 0 if it has none.
-  uint32_t world_size = 0;                    // Likewise.
+  uint32_t world_size = 0;                    // From the environment; 0 if it has none.
   char agent_version[32] = {};
   char tag[64] = {};
   char runtime_library[512] = {};

@@ -1,4 +1,4 @@
-// The traced functions by id and by name, derived from their lists.
+// One row for each library whose calls are recorded, and its functions by id and by name.
 //
 // Every parameter and result of these functions travels in 64-bit integer registers or stack
 // slots: "words". So one wrapper serves them all. Recorded arguments are plain words, first those
@@ -18,7 +18,50 @@ namespace rocprofd::abi {
 
 inline constexpr size_t kMaxFunctionIds = 1024;
 
-enum class Table : uint8_t { kHsaCore, kHsaAmd, kHsaImage, kHip };
+enum class Table : uint8_t { kUnknown, kHsaCore, kHsaAmd, kHsaImage, kHip };
+
+// A library, or one of HSA's tables.
+struct Library {
+  Table table;
+  rocprofd_kind_t kind;  // Of the records of its calls.
+  // The ids that are set aside for its functions.
+  uint16_t first_id;
+  uint16_t last_id;
+  std::string_view status_type;  // A result of this type is the record's `status`.
+  std::string_view domain;       // rocprofv3's name for it.
+  std::string_view flag;         // "hsa-core" makes --hsa-core-trace.
+  std::string_view help;
+};
+
+inline constexpr Library kLibraries[] = {
+    {Table::kHsaCore, ROCPROFD_KIND_HSA_CALL, 1, 199, "hsa_status_t", "HSA_CORE_API", "hsa-core",
+     "HSA core calls"},
+    {Table::kHsaAmd, ROCPROFD_KIND_HSA_CALL, 200, 399, "hsa_status_t", "HSA_AMD_EXT_API", "hsa-amd",
+     "HSA calls of AMD's extension"},
+    {Table::kHsaImage, ROCPROFD_KIND_HSA_CALL, 400, 511, "hsa_status_t", "HSA_IMAGE_EXT_API",
+     "hsa-image", "HSA image calls"},
+    {Table::kHip, ROCPROFD_KIND_HIP_CALL, 512, 895, "hipError_t", "HIP_RUNTIME_API", "hip-runtime",
+     "HIP runtime calls"},
+};
+
+// Stands in for the library of a later release's function.
+inline constexpr Library kUnknownLibrary{.domain = "UNKNOWN_API"};
+
+constexpr const Library& LibraryOf(uint16_t function_id) {
+  for (const Library& library : kLibraries) {
+    if (library.first_id <= function_id && function_id <= library.last_id) return library;
+  }
+  return kUnknownLibrary;
+}
+
+// The size of an array that any id of an HSA function can index.
+inline constexpr size_t kHsaFunctionIds = [] {
+  size_t end = 0;
+  for (const Library& library : kLibraries) {
+    if (library.kind == ROCPROFD_KIND_HSA_CALL && library.last_id >= end) end = library.last_id + 1;
+  }
+  return end;
+}();
 
 #define ROCPROFD_ALL_FUNCTIONS(X) \
   ROCPROFD_HSA_CORE_FUNCTIONS(X)  \
@@ -52,17 +95,10 @@ struct Function {
   std::string_view result;
   std::string_view parameters;
 
-  constexpr Table table() const {
-    if (id >= id::hipLaunchKernel) return Table::kHip;
-    if (id >= id::hsa_ext_image_get_capability) return Table::kHsaImage;
-    return id >= id::hsa_amd_coherency_get_type ? Table::kHsaAmd : Table::kHsaCore;
-  }
-  constexpr rocprofd_kind_t kind() const {
-    return table() == Table::kHip ? ROCPROFD_KIND_HIP_CALL : ROCPROFD_KIND_HSA_CALL;
-  }
-  constexpr bool returns_status() const {
-    return result == "hsa_status_t" || result == "hipError_t";
-  }
+  constexpr const Library& library() const { return LibraryOf(id); }
+  constexpr Table table() const { return library().table; }
+  constexpr rocprofd_kind_t kind() const { return library().kind; }
+  constexpr bool returns_status() const { return result == library().status_type; }
 
   // By x86-64's rules, a struct of over two words goes on the stack even if registers are free.
   template <typename Visitor>
@@ -106,7 +142,7 @@ inline constexpr auto kPlaceOfId = [] {
   return places;
 }();
 
-// Both return null for a function that this build does not know.
+// Null for a function that this build does not know, by id or by name.
 constexpr const Function* FindFunction(uint16_t id) {
   return id < kMaxFunctionIds && kPlaceOfId[id] != 0 ? &kFunctions[kPlaceOfId[id] - 1] : nullptr;
 }

@@ -16,7 +16,7 @@ inline constexpr unsigned kMaxEventKinds = 32;
 
 // A kernel's name or a code object's URI is cut at this size.
 inline constexpr uint32_t kMaxNameBytes = 256 << 10;
-// So is a marker's text, which the hot path copies.
+// A marker's text is cut much sooner, since the hot path copies it.
 inline constexpr uint32_t kMaxMarkerBytes = 4 << 10;
 
 // The `hip_stream` of work on a thread's own stream, which is HIP's hipStreamPerThread.
@@ -24,6 +24,11 @@ inline constexpr uint64_t kHipStreamPerThread = 2;
 
 constexpr KindSet KindBit(unsigned kind) { return ROCPROFD_KIND_BIT(kind); }
 constexpr bool IsEventKind(unsigned kind) { return kind < kMaxEventKinds; }
+
+// A switch over kinds takes this and has no default, so that the compiler finds a forgotten kind.
+constexpr rocprofd_kind_t KindOf(const rocprofd_record_t& record) {
+  return static_cast<rocprofd_kind_t>(record.kind);
+}
 
 // Records start on 8-byte boundaries.
 constexpr size_t PaddedSize(size_t bytes) { return (bytes + 7) & ~size_t{7}; }

@@ -1,0 +1,25 @@
+#include "client/analysis/events.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+
+#include <array>
+#include <string>
+
+#include "rocprofd/v1/session.pb.h"
+
+namespace rocprofd::analysis {
+
+std::string_view KindName(unsigned kind) {
+  static const auto* const kNames = [] {
+    auto* names = new std::array<std::string, abi::kMaxKinds>;
+    for (const capture::Schema& schema : capture::AllSchemas()) {
+      const std::string& name = v1::Kind_Name(static_cast<v1::Kind>(schema.kind));
+      (*names)[schema.kind] = absl::AsciiStrToLower(absl::StripPrefix(name, "KIND_"));
+    }
+    return names;
+  }();
+  return kind < kNames->size() ? std::string_view((*kNames)[kind]) : "";
+}
+
+}  // namespace rocprofd::analysis
