@@ -332,7 +332,7 @@ void Agent::Disconnect() {
 std::optional<abi::SamplingState> Agent::Sample(const abi::Probes& probes) {
   std::optional<abi::SamplingState> state;
   WithRuntime([&](Runtime& runtime) {
-    runtime.sampler.Obey(probes);
+    runtime.sampler.SetOrders(probes);
     state = runtime.sampler.state();
   });
   return state;

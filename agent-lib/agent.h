@@ -1,3 +1,8 @@
+// The agent of one process, from its first hsa_init on. It is never destroyed. While HSA is up it
+// has one thread, which keeps in touch with the daemon, sets the probes and harvests finished work.
+//
+// The connection and the probes outlast hsa_shut_down, so that a range which ends after it is
+// whole.
 #pragma once
 
 #include <pthread.h>
@@ -18,11 +23,6 @@
 
 namespace rocprofd::agent {
 
-// The agent of one process, from its first hsa_init on. It is never destroyed. While HSA is up it
-// has one thread, which keeps in touch with the daemon, sets the probes and harvests finished work.
-//
-// The connection and the probes outlast hsa_shut_down, so that a range which ends after it is
-// whole.
 class Agent {
  public:
   pid_t pid() const { return pid_; }

@@ -1,3 +1,4 @@
+// Makes the ids of sessions and the tags of runs, on any thread.
 #pragma once
 
 #include <fmt/core.h>

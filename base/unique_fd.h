@@ -1,3 +1,4 @@
+// UniqueFd owns a file descriptor, and closes it when it is destroyed.
 #pragma once
 
 #include <unistd.h>
@@ -6,7 +7,6 @@
 
 namespace rocprofd {
 
-// Owns a file descriptor.
 class UniqueFd {
  public:
   UniqueFd() = default;

@@ -1,3 +1,4 @@
+// Addresses of Unix sockets, and messages that carry a descriptor.
 #pragma once
 
 #include <fmt/core.h>

@@ -50,7 +50,7 @@ struct Block {
 std::string FileHeader();
 absl::Status CheckFileHeader(std::string_view bytes);
 
-// Both leave `offset` 0.
+// A new block has the `offset` 0.
 std::string MakeRecordBlock(ColumnEncoder& encoder, const Schema& schema, uint64_t process_key,
                             const RecordList& records);
 std::string MakeMessageBlock(uint16_t type, uint64_t process_key,

@@ -1,3 +1,6 @@
+// Follows the blocks of one capture, from a file or from the daemon, and remembers what later
+// blocks refer to. Names precede the records that need them. A CaptureReader or a subscriber owns
+// it, and uses it on one thread.
 #pragma once
 
 #include <map>
@@ -20,8 +23,6 @@ struct Batch {
   const RecordList& records;
 };
 
-// Follows the blocks of one capture, from a file or from the daemon, and remembers what later
-// blocks refer to. Names precede the records that need them.
 class BlockDecoder {
  public:
   // Returns the block's records, valid until the next call, if their kind is known and `wanted`.

@@ -1,3 +1,6 @@
+// Reads a .rocap file, in memory that grows with its names but not with its records. A file that
+// was cut off is read up to its last whole block; damage anywhere else is an error. Whoever opens
+// it owns it, and uses it on one thread at a time.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -21,8 +24,6 @@ struct BlockPlace {
   rocprofd_kind_t kind;
 };
 
-// Reads a .rocap file, in memory that grows with its names but not with its records. A file that
-// was cut off is read up to its last whole block; damage anywhere else is an error.
 class CaptureReader {
  public:
   // Reads everything but the events, so that all below is known before the first Read().

@@ -27,7 +27,7 @@ std::span<const uint64_t> GatherAs(const std::vector<const char*>& rows, size_t 
   return {values.data(), count};
 }
 
-// Judges by a sample. Plain values win near-ties, since their bytes repeat more often.
+// Decides by a sample. Plain values win near-ties, since their bytes repeat more often.
 Coding ChooseCoding(std::span<const uint64_t> values, const Values& starts) {
   constexpr size_t kSamples = 64;
   if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) return kConstant;

@@ -1,3 +1,5 @@
+// The names that one process's records refer to. A BlockDecoder owns the catalog, and only its
+// thread may use it, since names are demangled on first use.
 #pragma once
 
 #include <absl/container/node_hash_map.h>

@@ -1,3 +1,5 @@
+// Records one after another in memory, each followed by its data, as in a ring. It is the codec's
+// input and output, and is for one thread at a time.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +13,6 @@
 
 namespace rocprofd::capture {
 
-// Records one after another in memory, each followed by its data, as in a ring.
 class RecordList {
  public:
   class Iterator {

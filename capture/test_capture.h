@@ -1,3 +1,4 @@
+// Builds a capture file for a unit test, a block at a time, and removes it afterwards.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -13,7 +14,6 @@
 
 namespace rocprofd::capture {
 
-// Builds a capture file for a unit test, a block at a time, and removes it afterwards.
 class TestCapture {
  public:
   explicit TestCapture(const v1::CaptureStart& start = {}) {

@@ -1,3 +1,4 @@
+// Spans of time on a capture's clock, and when an event began.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Writes the commands with which the cleanup program switches off a dead process's thread trace.
 #pragma once
 
 #include <cstdint>

@@ -90,13 +90,13 @@ def test_an_hsa_program_behaves_as_without_us(product, runtime, processes, comma
     assert (traced.finish(), traced.stderr) == (alone.finish(), alone.stderr)
 
 
-@pytest.mark.parametrize("blow", ["freeze", "kill"])
-def test_losing_the_daemon_in_mid_trace(product, runtime, blow):
+@pytest.mark.parametrize("fault", ["freeze", "kill"])
+def test_losing_the_daemon_in_mid_trace(product, runtime, fault):
     product.start_daemon("--ring-size", "512KB")
     product.start(*EVERYTHING)
     program = product.interactive(runtime.program("hsa_interactive"), ["0"])
     program.tell("submit relu 1000")
-    if blow == "freeze":
+    if fault == "freeze":
         product.daemon.freeze()
     else:
         product.kill_daemon()

@@ -48,7 +48,7 @@ add_library(vgpu_driver STATIC
   sqtt/trace_log.cc
   sqtt/trace_unit.cc
   sqtt/wave_tokens.cc
-  waves/issue_snapshot.cc
+  waves/issue_state.cc
   waves/wave_launcher.cc)
 target_include_directories(vgpu_driver SYSTEM PUBLIC
   ${CMAKE_CURRENT_BINARY_DIR}/include ${LIBDRM_INCLUDE_DIR} ${HSA_INCLUDE_DIR})

@@ -1,3 +1,6 @@
+// Hands nodes, which have a `next` member, from any threads to any other without a lock. Nodes are
+// only ever taken all at once, so there is no ABA problem. It is a member of whatever owns the
+// nodes.
 #pragma once
 
 #include <atomic>
@@ -5,8 +8,6 @@
 
 namespace rocprofd::agent {
 
-// Hands nodes, which have a `next` member, from any threads to any other without a lock. Nodes are
-// only ever taken all at once, so there is no ABA problem.
 template <typename Node>
 class AtomicStack {
  public:

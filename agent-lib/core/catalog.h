@@ -1,3 +1,10 @@
+// Remembers the records of live queues and code objects, and of the kernels that have been looked
+// up, and sends them all whenever recording begins: a session at hour 30, or after a daemon
+// restart, has every name. The Agent owns it, and any thread may call it.
+//
+// A change is sent by the thread that makes it, so a name is in shared memory before the record
+// that needs it. Nobody waits for the daemon: what has no room is left to the agent's thread, which
+// otherwise stays away from the lock.
 #pragma once
 
 #include <atomic>
@@ -21,13 +28,6 @@ rocprofd_record_t CatalogHeader(uint16_t kind, rocprofd_lifetime_t operation) {
   return header;
 }
 
-// Remembers the records of live queues and code objects, and of the kernels that have been looked
-// up, and sends them all whenever recording begins: a session at hour 30, or after a daemon
-// restart, has every name. The Agent owns it, and any thread may call it.
-//
-// A change is sent by the thread that makes it, so a name is in shared memory before the record
-// that needs it. Nobody waits for the daemon: what has no room is left to the agent's thread, which
-// otherwise stays away from the lock.
 class Catalog {
  public:
   // Appends a record with its data to `records`.
@@ -36,7 +36,7 @@ class Catalog {
 
   // Remembers `records` until Remove() is called with the handle that this returns.
   uint64_t Add(std::string records);
-  // The same for records that end with others.
+  // Remembers more records under a handle that Add() has returned.
   void AddTo(uint64_t handle, std::string records);
   // Sends `record`, the one that told of the creation, again as ROCPROFD_DESTROYED.
   template <typename Record>
@@ -74,7 +74,7 @@ class Catalog {
 
   std::mutex mutex_;
   std::multimap<uint64_t, Records> live_;
-  Ring ring_;  // Empty unless sending.
+  RingWriter ring_;  // Empty unless sending.
   std::deque<Records> outbox_;
   size_t sent_of_first_ = 0;
   size_t bytes_since_outbox_was_empty_ = 0;

@@ -50,8 +50,8 @@ class ChunkPool {
   std::optional<uint32_t> KeepWriter(RecordWriter& writer);
   void ReturnWriter(uint32_t number, const RecordWriter& writer);
 
-  // These copy a record and its data. False if every chunk is full. `hint` is the calling thread's,
-  // and leads it to the writer that it last had.
+  // A write copies a record and its data. False if every chunk is full. `hint` is the calling
+  // thread's, and leads it to the writer that it last had.
   bool Write(RecordWriter& writer, const rocprofd_record_t& record, const void* data);
   bool WriteBorrowing(uint32_t& hint, const rocprofd_record_t& record, const void* data);
 

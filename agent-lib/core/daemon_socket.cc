@@ -34,8 +34,8 @@ bool DaemonSocket::Connect(const std::string& path) {
     fd_ = fd;
   }
   // Waiting in line gets us into a queue that somebody else keeps full. Nothing else here blocks.
-  const timeval patience{.tv_sec = 1};
-  setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const timeval timeout{.tv_sec = 1};
+  setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   if (connect(fd, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) return true;
   Close();
   return false;

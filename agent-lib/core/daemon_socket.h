@@ -1,3 +1,8 @@
+// The agent's end of the control socket. Only Connect(), for a second, and Receive() can wait. The
+// Agent owns it and uses it on its thread, except to end that thread and in a forked child.
+//
+// Applications close descriptors that they did not open, and the number may then be reused for a
+// file of theirs. So every use first checks that the descriptor is still our socket.
 #pragma once
 
 #include <sys/types.h>
@@ -11,10 +16,6 @@
 
 namespace rocprofd::agent {
 
-// The agent's end of the control socket. Only Connect(), for a second, and Receive() can wait.
-//
-// Applications close descriptors that they did not open, and the number may then be reused for a
-// file of theirs. So every use first checks that the descriptor is still our socket.
 class DaemonSocket {
  public:
   enum class Event { kTimeout, kMessage, kClosed };

@@ -1,3 +1,5 @@
+// What the process's environment tells the agent. It is read once, inside hsa_init, since getenv()
+// is not safe on our thread.
 #pragma once
 
 #include <cstdint>
@@ -6,8 +8,6 @@
 
 namespace rocprofd::agent {
 
-// What the process's environment tells the agent. It is read once, inside hsa_init, since getenv()
-// is not safe on our thread.
 struct Environment {
   static Environment Read();
 

@@ -1,3 +1,4 @@
+// A prefetch for the hot paths that write shared memory and tickets.
 #pragma once
 
 namespace rocprofd::agent {

@@ -52,12 +52,12 @@ bool IsSafeToMap(int memfd, size_t size) {
 }
 
 // Whatever the daemon wrote as its tail, we stay inside the ring.
-uint64_t Ring::room() const {
+uint64_t RingWriter::room() const {
   const uint64_t unread = head_ - header_->tail.load(std::memory_order_acquire);
   return abi::kRingBytes - std::min<uint64_t>(unread, abi::kRingBytes);
 }
 
-bool Ring::TryWrite(const rocprofd_record_t& record, const void* data) {
+bool RingWriter::TryWrite(const rocprofd_record_t& record, const void* data) {
   const size_t total = abi::TotalSize(record);
   if (total > room()) return false;
   CopyIn(head_, &record, record.size);
@@ -66,7 +66,7 @@ bool Ring::TryWrite(const rocprofd_record_t& record, const void* data) {
   return true;
 }
 
-void Ring::CopyIn(uint64_t position, const void* bytes, size_t size) {
+void RingWriter::CopyIn(uint64_t position, const void* bytes, size_t size) {
   const size_t offset = position % abi::kRingBytes;
   const size_t before_wrap = std::min(size, abi::kRingBytes - offset);
   std::memcpy(data_ + offset, bytes, before_wrap);
@@ -101,7 +101,7 @@ bool SharedRegion::MapData(int memfd) {
   return false;
 }
 
-Ring SharedRegion::OpenRing(uint32_t index) {
+RingWriter SharedRegion::OpenRing(uint32_t index) {
   return {header_.rings[index], data_ + size_t{index} * abi::kRingBytes};
 }
 

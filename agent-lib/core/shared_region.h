@@ -1,3 +1,6 @@
+// The memory that one daemon gave us. Only the agent's thread maps and retires it. Another thread
+// may be stopped in mid-record for any length of time, so a region is never deleted, and its header
+// and the chunks that writers are in are never unmapped.
 #pragma once
 
 #include <cstdint>
@@ -13,10 +16,11 @@ namespace rocprofd::agent {
 bool IsSafeToMap(int memfd, size_t size);
 
 // The writing end of one ring. Its owner keeps its users apart.
-class Ring {
+class RingWriter {
  public:
-  Ring() = default;
-  Ring(abi::RingHeader& header, char* data) : header_(&header), data_(data), head_(header.head) {}
+  RingWriter() = default;
+  RingWriter(abi::RingHeader& header, char* data)
+      : header_(&header), data_(data), head_(header.head) {}
 
   explicit operator bool() const { return header_ != nullptr; }
 
@@ -33,9 +37,6 @@ class Ring {
   uint64_t head_ = 0;
 };
 
-// The memory that one daemon gave us. Only the agent's thread maps and retires it. Another thread
-// may be stopped in mid-record for any length of time, so a region is never deleted, and its header
-// and the chunks that writers are in are never unmapped.
 class SharedRegion {
  public:
   // Maps only the header. Null if the daemon's memory is not as it must be for us to write it
@@ -49,7 +50,7 @@ class SharedRegion {
   abi::SharedHeader& header() { return header_; }
   ChunkPool& chunks() { return chunks_; }
   // After MapData().
-  Ring OpenRing(uint32_t index);
+  RingWriter OpenRing(uint32_t index);
 
   // Once, when no daemon reads it any more and its rings are closed: gives back its pages, and the
   // addresses of nearly all.

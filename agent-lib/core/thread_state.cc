@@ -25,14 +25,14 @@ void OnThreadExit(void*) {
 
 // A stopped daemon costs each thread one wait, not one for every record.
 bool WaitAndWrite(const rocprofd_record_t& record, const void* data) {
-  const uint64_t patience = g_ring_wait_ns.load(std::memory_order_relaxed);
+  const uint64_t timeout_ns = g_ring_wait_ns.load(std::memory_order_relaxed);
   SharedRegion* region = g_region.load();
-  if (patience == 0 || region == nullptr ||
+  if (timeout_ns == 0 || region == nullptr ||
       region->chunks().releases() == g_thread.releases_when_wait_failed) {
     return false;
   }
   const NoCancellation no_cancellation;
-  const uint64_t deadline = abi::BoottimeNs() + patience;
+  const uint64_t deadline = abi::BoottimeNs() + timeout_ns;
   while (abi::BoottimeNs() < deadline && region == g_region.load()) {
     usleep(kRingPollUs);
     if (TryWrite(record, data)) return true;

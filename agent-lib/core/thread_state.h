@@ -48,7 +48,7 @@ constinit inline thread_local ThreadState g_thread __attribute__((tls_model("ini
 
 // Arranges for the thread's writer and memory to be released.
 void CleanUpWhenThreadEnds();
-// Does that too.
+// Arranges that release too, and returns the thread's id.
 uint32_t RegisterThread();
 
 inline uint32_t ThreadId() {

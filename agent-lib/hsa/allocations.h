@@ -1,8 +1,9 @@
+// Records allocations and frees that succeed: from pools, from regions and of virtual memory. The
+// hooks run on the application's threads.
 #pragma once
 
 namespace rocprofd::agent {
 
-// Records allocations and frees that succeed: from pools, from regions and of virtual memory.
 void InstallAllocationHooks();
 
 }  // namespace rocprofd::agent

@@ -25,7 +25,7 @@ class AppSignals {
   // Makes `ticket` follow the packet that is about to be submitted with `signal`. rocprofiler-sdk
   // lets the signals of its intercept queues count down from 0, which `may_start_at_zero` allows.
   void WatchPacket(hsa_signal_t signal, Ticket& ticket, bool may_start_at_zero);
-  // The same for a copy. False if that shares its signal, and so cannot be followed.
+  // As WatchPacket(), for a copy. False if the copy shares its signal, and so cannot be followed.
   bool WatchCopy(hsa_signal_t signal, Ticket& ticket);
 
   void BeforeStore(hsa_signal_t signal) {

@@ -1,3 +1,6 @@
+// Puts each loaded code object in the catalog. A library may load a hundred thousand kernels and
+// run ten, so a kernel is looked up, and its code sent, only when it is dispatched during a
+// session. The Runtime owns it, and any thread may call it.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -23,9 +26,6 @@ struct Kernel {
   CopyKernel copy = CopyKernel::kNone;
 };
 
-// Puts each loaded code object in the catalog. A library may load a hundred thousand kernels and
-// run ten, so a kernel is looked up, and its code sent, only when it is dispatched during a
-// session. The Runtime owns it, and any thread may call it.
 class CodeObjects {
  public:
   void InstallHooks();

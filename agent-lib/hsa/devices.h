@@ -1,3 +1,5 @@
+// The runtime's agents, known by the driver's ids and never by this process's numbering. The
+// Runtime owns them. They never change, so any thread may read them.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -15,7 +17,6 @@ struct Device {
   std::vector<uint64_t> pools;  // Handles. A pool's region has the same one.
 };
 
-// The runtime's agents, known by the driver's ids and never by this process's numbering.
 class Devices {
  public:
   Devices();

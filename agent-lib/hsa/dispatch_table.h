@@ -39,8 +39,8 @@ void ReadDispatchTables(const TableLayout& layout);
 void InstallWrappers(const TableLayout& layout);
 // Once, before the application gets its first queue. By then every tool has been loaded.
 void InstallProducerWrappers(const TableLayout& layout);
-// Likewise. If a later tool has wrapped that function, this puts `hook` above the tool, and sets
-// `below` to the tool's function. The agent's own wrapper stays where it is.
+// At the same moment. If a later tool has wrapped function `id`, this puts `hook` above the tool,
+// and sets `below` to the tool's function. The agent's own wrapper stays where it is.
 void HookAboveLaterTools(const TableLayout& layout, uint16_t id, void* hook, void*& below);
 
 }  // namespace rocprofd::agent

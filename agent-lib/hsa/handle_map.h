@@ -1,3 +1,7 @@
+// From a queue's or a signal's handle to our state for it. Finding takes no lock and reads one
+// cache line. Callers keep insertions apart, and do not erase a handle that is in use.
+//
+// It has no constructor to run, and its pages cost nothing until touched: make it a global.
 #pragma once
 
 #include <atomic>
@@ -6,10 +10,6 @@
 
 namespace rocprofd::agent {
 
-// From a queue's or a signal's handle to our state for it. Finding takes no lock and reads one
-// cache line. Callers keep insertions apart, and do not erase a handle that is in use.
-//
-// It has no constructor to run, and its pages cost nothing until touched: make it a global.
 template <typename Value>
 class HandleMap {
  public:

@@ -1,3 +1,4 @@
+// Works out how many registers a kernel has from its descriptor.
 #pragma once
 
 #include <cstdint>

@@ -41,7 +41,7 @@ class alignas(64) Ticket {
     uint64_t use_ = 0;
   };
 
-  // These are for the submitting thread, before anyone else sees the ticket. After Begin() it
+  // The submitting thread prepares the ticket before anyone else sees it. After Begin() it
   // watches its own signal, unless one of the next three is called. `id` is that of a dispatch's
   // record, or 0, and `index` is the packet's in its queue.
   void Begin(uint64_t id, uint64_t index, bool waits_for_earlier) {
@@ -70,7 +70,8 @@ class alignas(64) Ticket {
   }
   void Confirm(bool times_are_right);
 
-  // These are for whoever harvests. `consumed` says that the read index has passed the packet.
+  // Whoever harvests calls the following methods. `consumed` says that the read index has passed
+  // the packet.
   bool Settle(bool consumed) { return Look(use(), consumed, Afterwards::kKeepWatching); }
   // Settles it whatever the signal shows, with `status` if that is not the end.
   void Close(rocprofd_work_status_t status);

@@ -9,7 +9,7 @@
 namespace rocprofd::agent {
 namespace {
 
-uint32_t InTurn(RedirectionArgument called) {
+uint32_t CallUnderLock(RedirectionArgument called) {
   const auto original = reinterpret_cast<uint32_t (*)()>(called.get().original);
   if (g_thread.starts_or_ends_runtime) return original();
   const NoCancellation no_cancellation;
@@ -20,8 +20,8 @@ uint32_t InTurn(RedirectionArgument called) {
   return status;
 }
 
-constexpr TracedFunction kFunctions[] = {{"hsa_init", AddressOf<&InTurn>},
-                                         {"hsa_shut_down", AddressOf<&InTurn>}};
+constexpr TracedFunction kFunctions[] = {{"hsa_init", AddressOf<&CallUnderLock>},
+                                         {"hsa_shut_down", AddressOf<&CallUnderLock>}};
 
 }  // namespace
 

@@ -1,3 +1,5 @@
+// Finds the function that one of the agent's few exports stands in front of, on the thread that
+// calls the export.
 #pragma once
 
 namespace rocprofd::agent {

@@ -18,7 +18,7 @@ constexpr const TracedLibrary* kLibraries[] = {&kHip, &kHsa, &kRoctx};
 constexpr size_t kMaxRedirections = 2048;
 constexpr size_t kThunkBytes = 16;
 
-// These change only inside dl_iterate_phdr(), whose lock keeps threads apart.
+// The variables below change only inside dl_iterate_phdr(), whose lock keeps threads apart.
 constinit Redirection g_redirections[kMaxRedirections] = {};
 constinit std::atomic<size_t> g_redirection_count = 0;
 constinit unsigned long long g_loads_seen = 0;
@@ -71,7 +71,7 @@ void ForEachObject(Visitor visit) {
 
 // Whether `object` is such a library, and its symbols are still its own.
 bool IsUnredirected(const LoadedObject& object, const TracedLibrary& library) {
-  if (object.FindFunction(library.telltale) == nullptr) return false;
+  if (object.FindFunction(library.identifying_symbol) == nullptr) return false;
   for (const TracedFunction& function : library.functions) {
     if (const Elf64_Sym* symbol = object.FindFunction(function.symbol)) {
       return RedirectionAt(reinterpret_cast<void*>(object.base() + symbol->st_value)) == nullptr;

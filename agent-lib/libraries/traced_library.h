@@ -49,7 +49,7 @@ inline bool IsNested(const Redirection* outer, const void* caller) {
 
 struct TracedLibrary {
   // Whatever defines this function is such a library, under any file name.
-  std::string_view telltale;
+  std::string_view identifying_symbol;
   std::span<const TracedFunction> functions;
   abi::KindSet kinds = 0;  // Of the records that its probes make.
   abi::Unseen if_missed = {};

@@ -165,7 +165,7 @@ auto Oddness(const Group& group, Verdict verdict) {
                     analysis::IsCollective(std::string(group.kernel)), group.state);
 }
 
-Job JudgeJob(std::string id, Members members, const HangQuestion& question) {
+Job DiagnoseJob(std::string id, Members members, const HangQuestion& question) {
   Job job{.id = std::move(id), .verdict = VerdictOn(members, question.threshold_ns)};
   std::vector<uint32_t> missing;
   if (!question.is_narrowed) missing = MissingRanks(members);
@@ -186,7 +186,7 @@ std::string_view NameOf(Verdict verdict) {
   return kNames[static_cast<size_t>(verdict)];
 }
 
-HangReport JudgeHang(std::span<const NodeAnswer> nodes, const HangQuestion& question) {
+HangReport DiagnoseHang(std::span<const NodeAnswer> nodes, const HangQuestion& question) {
   std::map<std::string, Members> by_job;
   bool all_answered = true, any_live = false;
   for (const NodeAnswer& node : nodes) {
@@ -204,7 +204,7 @@ HangReport JudgeHang(std::span<const NodeAnswer> nodes, const HangQuestion& ques
       if (any_live && std::ranges::none_of(members, TakesPart)) continue;
       KeepLatestRun(members);
     }
-    Job& job = report.jobs.emplace_back(JudgeJob(id, std::move(members), question));
+    Job& job = report.jobs.emplace_back(DiagnoseJob(id, std::move(members), question));
     if (!all_answered) job.verdict = std::max(job.verdict, Verdict::kUnknown);
   }
   std::ranges::stable_sort(report.jobs, std::greater(), &Job::verdict);

@@ -53,6 +53,6 @@ struct HangReport {
 };
 
 // The report points into `nodes`.
-HangReport JudgeHang(std::span<const NodeAnswer> nodes, const HangQuestion& question);
+HangReport DiagnoseHang(std::span<const NodeAnswer> nodes, const HangQuestion& question);
 
 }  // namespace rocprofd::activity

@@ -61,9 +61,9 @@ class HangTest : public testing::Test {
   }
 
   // Each job's verdict, followed by its groups.
-  std::vector<std::string> Judge() const {
+  std::vector<std::string> Diagnose() const {
     std::vector<std::string> lines;
-    for (const Job& job : JudgeHang(nodes_, question_).jobs) {
+    for (const Job& job : DiagnoseHang(nodes_, question_).jobs) {
       lines.emplace_back(NameOf(job.verdict));
       for (const Group& group : job.groups) {
         lines.push_back(std::string(NameOf(group.state)) + " " + absl::StrJoin(group.ranks, ","));
@@ -86,22 +86,22 @@ TEST_F(HangTest, AProcessWithUnseenWorkIsNeitherHealthyNorStalled) {
   for (Process& process : *nodes_[0].activity->mutable_processes()) {
     process.mutable_work()->add_unseen(v1::GAP_UNTRACED_QUEUE);
   }
-  EXPECT_THAT(Judge(), ElementsAre("unknown", "unseen 0,1,2,3,4"));
+  EXPECT_THAT(Diagnose(), ElementsAre("unknown", "unseen 0,1,2,3,4"));
 }
 
 TEST_F(HangTest, UnseenWorkHidesNoPositiveEvidence) {
   Submit(Add(0), "gemm").mutable_work()->add_unseen(v1::GAP_UNKNOWN_PACKET);
-  EXPECT_THAT(Judge(), ElementsAre("hung", "in_kernel 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_kernel 0"));
   Process& process = *nodes_[0].activity->mutable_processes(0);
   process.mutable_work()->clear_queues();
   process.mutable_work()->set_copies_in_flight(1);
-  EXPECT_THAT(Judge(), ElementsAre("hung", "in_copy 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_copy 0"));
   process.set_state(Process::STATE_STOPPED);
-  EXPECT_THAT(Judge(), ElementsAre("hung", "stopped 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "stopped 0"));
   process.set_state(Process::STATE_ANSWERED);
   process.mutable_work()->clear_copies_in_flight();
   AddWaiting({1, 2});
-  EXPECT_THAT(Judge(), ElementsAre("hung", "unseen 0", "in_kernel 1,2"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "unseen 0", "in_kernel 1,2"));
 }
 
 TEST_F(HangTest, TheLauncherOfARankWhoseWorkIsAllUnseenIsNoHang) {
@@ -109,54 +109,54 @@ TEST_F(HangTest, TheLauncherOfARankWhoseWorkIsAllUnseenIsNoHang) {
   v1::Work& work = *Add(0).mutable_work();
   work.clear_last_end_ns();
   work.add_unseen(v1::GAP_UNKNOWN_RUNTIME);
-  EXPECT_THAT(Judge(), ElementsAre("unknown", "unseen 0", "bystander 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("unknown", "unseen 0", "bystander 0"));
 }
 
 TEST_F(HangTest, TheThresholdDecides) {
   Submit(Add(0, 29), "gemm", 29);
-  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0"));
   question_.threshold_ns = 29 * kSecond;
-  EXPECT_THAT(Judge(), ElementsAre("hung", "in_kernel 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_kernel 0"));
 }
 
 TEST_F(HangTest, AKernelThatHasJustBegunEndsALongPause) {
   Submit(Add(0), "gemm", 1);
-  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0"));
 }
 
 TEST_F(HangTest, APersistentKernelBesideProgressIsNoHang) {
   Submit(Add(0, 1), "server", 900);
-  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0"));
 }
 
 TEST_F(HangTest, TheSmallestGroupIsOddWhateverItDoes) {
   Add(0);
   Add(1);
   AddWaiting({2});
-  EXPECT_THAT(Judge(), ElementsAre("hung", "in_kernel 2", "idle 0,1"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_kernel 2", "idle 0,1"));
 }
 
 TEST_F(HangTest, ARankThatWorksOnAloneIsOdd) {
   AddWaiting({0, 2});
   Add(1, 0);
-  EXPECT_THAT(Judge(), ElementsAre("hung", "working 1", "in_kernel 0,2"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "working 1", "in_kernel 0,2"));
 }
 
 TEST_F(HangTest, OfTwoRanksTheOneInACollectiveIsTheVictim) {
   AddWaiting({0});
   Submit(Add(1), "softmax");
-  EXPECT_THAT(Judge(), ElementsAre("hung", "in_kernel 1", "in_kernel 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_kernel 1", "in_kernel 0"));
 }
 
 TEST_F(HangTest, ThoseThatCannotRunComeFirstEvenIfTheyAreMost) {
   AddWaiting({0});
   for (const int rank : {1, 2}) Submit(Add(rank), "gemm").set_state(Process::STATE_STOPPED);
-  EXPECT_THAT(Judge(), ElementsAre("hung", "stopped 1,2", "in_kernel 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "stopped 1,2", "in_kernel 0"));
 }
 
 TEST_F(HangTest, OnlyALiveAgentSaysThatAKernelRuns) {
   Submit(Add(0), "gemm").set_state(Process::STATE_SILENT);
-  EXPECT_THAT(Judge(), ElementsAre("hung", "silent 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "silent 0"));
 }
 
 TEST_F(HangTest, ABarrierIsNotBlamedWhileWhatItMayWaitForIsInFlight) {
@@ -165,28 +165,28 @@ TEST_F(HangTest, ABarrierIsNotBlamedWhileWhatItMayWaitForIsInFlight) {
   v1::Work& copying = *Submit(Add(2), "gemm", 500, /*blocked=*/true).mutable_work();
   copying.set_copies_in_flight(1);
   copying.set_oldest_copy_ns(Ago(500));
-  EXPECT_THAT(Judge(), ElementsAre("hung", "blocked 0", "in_copy 2", "in_kernel 1"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "blocked 0", "in_copy 2", "in_kernel 1"));
 }
 
 TEST_F(HangTest, IdleRanksAreToldApartByTheirMarkers) {
   for (const int rank : {0, 1, 2}) {
     Add(rank).mutable_work()->add_open_markers()->set_text(rank == 2 ? "load" : "barrier");
   }
-  EXPECT_THAT(Judge(), ElementsAre("hung", "idle 2", "idle 0,1"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "idle 2", "idle 0,1"));
 }
 
 TEST_F(HangTest, ALauncherThatNeverUsedAGpuIsNoHang) {
   Add(kNoRank).mutable_work()->set_last_end_ns(0);
-  EXPECT_THAT(Judge(), ElementsAre("unknown", "bystander "));
+  EXPECT_THAT(Diagnose(), ElementsAre("unknown", "bystander "));
   Add(0, 1);
-  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0", "bystander "));
+  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0", "bystander "));
 }
 
 TEST_F(HangTest, AHelperThatInheritedARankIsNoHang) {
   Add(0).mutable_work()->set_last_end_ns(0);
-  EXPECT_THAT(Judge(), ElementsAre("hung", "idle 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "idle 0"));
   Add(0, 1);
-  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0", "bystander 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0", "bystander 0"));
 }
 
 TEST_F(HangTest, ALauncherIsNoHangAfterTheDaemonHasRestarted) {
@@ -194,7 +194,7 @@ TEST_F(HangTest, ALauncherIsNoHangAfterTheDaemonHasRestarted) {
   work.set_traced_from_start(false);
   work.set_last_end_ns(0);
   Add(0, 1);
-  EXPECT_THAT(Judge(), ElementsAre("unknown", "working 0", "not_recorded "));
+  EXPECT_THAT(Diagnose(), ElementsAre("unknown", "working 0", "not_recorded "));
 }
 
 TEST_F(HangTest, AToolThatRanAfterTheCrashDoesNotHideIt) {
@@ -202,28 +202,28 @@ TEST_F(HangTest, AToolThatRanAfterTheCrashDoesNotHideIt) {
   Process& tool = End(Add(0), 0, 10);
   tool.set_started_ns(Ago(11));
   tool.mutable_work()->set_last_end_ns(0);
-  EXPECT_THAT(Judge(), ElementsAre("failed", "dead 0", "finished 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("failed", "dead 0", "finished 0"));
 }
 
 TEST_F(HangTest, AJobWithMissingRanksIsNotCalledFinished) {
   End(Add(0), 0, 10).set_world_size(2);
-  EXPECT_THAT(Judge(), ElementsAre("unknown", "finished 0", "missing 1"));
+  EXPECT_THAT(Diagnose(), ElementsAre("unknown", "finished 0", "missing 1"));
 }
 
 TEST_F(HangTest, ARankThatLeftEarlyIsOddOnlyIfTheOthersWait) {
   End(Add(0), 0, 400);
   Process& other = Add(1, 1);
-  EXPECT_EQ(Judge()[0], "healthy");
+  EXPECT_EQ(Diagnose()[0], "healthy");
   Submit(other, "ncclDevKernel").mutable_work()->set_last_end_ns(Ago(400));
-  EXPECT_THAT(Judge(), ElementsAre("hung", "finished 0", "in_kernel 1"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "finished 0", "in_kernel 1"));
 }
 
 TEST_F(HangTest, ADeathMattersUntilTheOthersHaveOutlivedTheThreshold) {
   Add(0, 1);
   Process& dead = End(Add(1), 1, 5);
-  EXPECT_THAT(Judge(), ElementsAre("hung", "dead 1", "working 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "dead 1", "working 0"));
   End(dead, 1, 400);
-  EXPECT_THAT(Judge(), ElementsAre("healthy", "dead 1", "working 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "dead 1", "working 0"));
 }
 
 TEST_F(HangTest, EarlierRunsAndRestartedRanksAreLeftOut) {
@@ -231,52 +231,52 @@ TEST_F(HangTest, EarlierRunsAndRestartedRanksAreLeftOut) {
   End(Add(1), 1, 20);
   Add(0, 1);
   Add(1, 1).set_started_ns(Ago(10));
-  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0,1"));
+  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0,1"));
 }
 
 TEST_F(HangTest, AJobThatHasEndedHasFinishedOrFailed) {
   End(Add(0), 0, 10);
-  EXPECT_THAT(Judge(), ElementsAre("finished", "finished 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("finished", "finished 0"));
   End(Add(1), 1, 400);
-  EXPECT_THAT(Judge(), ElementsAre("failed", "dead 1", "finished 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("failed", "dead 1", "finished 0"));
 }
 
-TEST_F(HangTest, JobsAreJudgedApartAndTheWorstComesFirst) {
+TEST_F(HangTest, JobsAreDiagnosedApartAndTheWorstComesFirst) {
   Add(0, 1).mutable_process()->set_job("1");
   Add(0).mutable_process()->set_job("2");
   End(Add(0), 1, 5).mutable_process()->set_job("3");
-  EXPECT_THAT(Judge(), ElementsAre("hung", "idle 0", "healthy", "working 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "idle 0", "healthy", "working 0"));
 }
 
 TEST_F(HangTest, RanksAreMissingUnlessTheQuestionLeftThemOut) {
   AddWaiting({0, 2});
   Submit(Add(3), "ncclDevKernel").set_world_size(5);
-  EXPECT_THAT(Judge(), ElementsAre("hung", "missing 1,4", "in_kernel 0,2,3"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "missing 1,4", "in_kernel 0,2,3"));
   question_.is_narrowed = true;
-  EXPECT_THAT(Judge(), ElementsAre("hung", "in_kernel 0,2,3"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_kernel 0,2,3"));
 }
 
 TEST_F(HangTest, AnAbsurdWorldSizeIsIgnored) {
   Add(0, 1).set_world_size(4'000'000'000);
-  EXPECT_THAT(Judge(), ElementsAre("healthy", "working 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0"));
 }
 
 TEST_F(HangTest, WhatCannotBeSeenIsNeverCalledHealthy) {
   Add(0, 1);
   nodes_.push_back({"down", absl::UnavailableError("no answer")});
-  EXPECT_THAT(Judge(), ElementsAre("unknown", "working 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("unknown", "working 0"));
   nodes_.pop_back();
   Add(1).clear_work();
-  EXPECT_THAT(Judge(), ElementsAre("unknown", "working 0", "not_recorded 1"));
+  EXPECT_THAT(Diagnose(), ElementsAre("unknown", "working 0", "not_recorded 1"));
 }
 
 TEST_F(HangTest, AProcessThatWasJoinedLateIsNotCalledIdle) {
   v1::Work& work = *Add(0).mutable_work();
   work.set_traced_from_start(false);
   work.set_last_end_ns(0);
-  EXPECT_THAT(Judge(), ElementsAre("hung", "quiet 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "quiet 0"));
   work.set_traced_since_ns(Ago(3));
-  EXPECT_THAT(Judge(), ElementsAre("unknown", "not_recorded 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("unknown", "not_recorded 0"));
 }
 
 }  // namespace

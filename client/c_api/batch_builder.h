@@ -1,3 +1,5 @@
+// Gathers the records of several blocks into one batch for a callback. It lives on the stack of the
+// thread that runs the callback.
 #pragma once
 
 #include <deque>
@@ -11,7 +13,6 @@ namespace rocprofd::c_api {
 
 inline constexpr abi::KindSet kAllEventKinds = abi::KindBit(abi::kMaxEventKinds) - 1;
 
-// Gathers the records of several blocks into one batch for a callback.
 class BatchBuilder {
  public:
   BatchBuilder(rocprofd_batch_callback_t callback, void* user_data)

@@ -20,7 +20,7 @@ absl::Status Catching(Body body) noexcept;
 
 // Runs the body of `function`, and keeps its failure for rocprofd_last_error().
 rocprofd_status_t Enter(const char* function, Body body) noexcept;
-// The same for a function that waits for callbacks. It is refused on the thread of any buffer,
+// As Enter(), for a function that waits for callbacks. It is refused on the thread of any buffer,
 // since two callbacks could also wait for each other.
 rocprofd_status_t EnterToWait(const char* function, Body body) noexcept;
 void MarkCallbackThread();

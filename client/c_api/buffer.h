@@ -1,3 +1,5 @@
+// Our end of one of the daemon's buffers: a thread that subscribes to it and runs the callback. Its
+// Session owns it.
 #pragma once
 
 #include <condition_variable>
@@ -10,7 +12,6 @@
 
 namespace rocprofd::c_api {
 
-// Our end of one of the daemon's buffers: a thread that subscribes to it and runs the callback.
 class Buffer {
  public:
   Buffer(client::Connection& connection, v1::BufferConfig config,

@@ -1,3 +1,5 @@
+// Turns a session's account into the C API's struct. The struct's texts belong to the calling
+// thread.
 #pragma once
 
 #include "base/status.h"

@@ -1,4 +1,4 @@
-// From the C API's options to the daemon's. The daemon judges their values.
+// From the C API's options to the daemon's. The daemon checks their values.
 #pragma once
 
 #include "base/status.h"

@@ -1,3 +1,8 @@
+// Our end of a session. It needs no lock: nothing in it changes once it has started. The caller of
+// the C API owns it, through its handle.
+//
+// It has a connection to itself. The daemon limits the streams of each, so sessions that shared one
+// could leave no room for the request that would stop them.
 #pragma once
 
 #include <memory>
@@ -11,10 +16,6 @@
 
 namespace rocprofd::c_api {
 
-// Our end of a session. It needs no lock: nothing in it changes once it has started.
-//
-// It has a connection to itself. The daemon limits the streams of each, so sessions that shared one
-// could leave no room for the request that would stop them.
 class Session {
  public:
   Session(std::unique_ptr<client::Connection> connection, v1::StartSessionRequest request)

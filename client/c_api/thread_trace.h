@@ -1,3 +1,5 @@
+// A session's thread trace: its settings, and the buffer that feeds the shader-data callback. Its
+// Session owns it, and the callback runs on that buffer's thread.
 #pragma once
 
 #include "base/status.h"
@@ -6,7 +8,6 @@
 
 namespace rocprofd::c_api {
 
-// A session's thread trace: its settings, and the buffer that feeds the shader-data callback.
 class ThreadTrace {
  public:
   static absl::StatusOr<ThreadTrace> From(const rocprofd_thread_trace_options_t& options);

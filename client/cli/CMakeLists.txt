@@ -28,7 +28,7 @@ add_executable(rocprofctl
   flags/session_flags.cc
   host_results.cc
   launch/early_save.cc
-  launch/group_witness.cc
+  launch/group_signal_detector.cc
   launch/launch.cc
   launch/process_runner.cc
   launch/relay.cc

@@ -1,3 +1,7 @@
+// Turns the signals that stop or prod a job into calls on a thread. Make it before any other
+// thread, since they must all block these signals. Until a handler is set, they wait. Meanwhile a
+// closed pipe or a limit on files' sizes is an error, and does not end the process. A command owns
+// it.
 #pragma once
 
 #include <csignal>
@@ -10,9 +14,6 @@ namespace rocprofd::cli {
 inline constexpr int kJobSignals[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
                                       SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 
-// Turns the signals that stop or prod a job into calls on a thread. Make it before any other
-// thread, since they must all block these signals. Until a handler is set, they wait.
-// Meanwhile a closed pipe or a limit on files' sizes is an error, and does not end the process.
 class Interrupts {
  public:
   using Handler = std::function<void(const siginfo_t&)>;

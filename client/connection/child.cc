@@ -21,7 +21,7 @@ namespace {
 
 constexpr size_t kMaxKeptBytes = 4 * kMB;
 constexpr size_t kErrorLines = 3;
-constexpr uint64_t kEndPatienceNs = 200 * kMillisecond;
+constexpr uint64_t kEndTimeoutNs = 200 * kMillisecond;
 
 std::string ContentsOf(const UniqueFd& file) {
   std::string bytes(std::clamp<off_t>(lseek(file.get(), 0, SEEK_END), 0, kMaxKeptBytes), '\0');
@@ -86,13 +86,13 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const std::vector<std::strin
 Child::~Child() {
   if (!parent_.joinable()) return;
   Signal(SIGTERM);  // Lets ssh put the terminal back.
-  if (!Wait(kEndPatienceNs)) Signal(SIGKILL);
+  if (!Wait(kEndTimeoutNs)) Signal(SIGKILL);
   parent_.join();
   if (pid_ > 0) waitpid(pid_, nullptr, 0);
 }
 
-std::optional<int> Child::Wait(uint64_t patience_ns) const {
-  if (status_.wait_for(std::chrono::nanoseconds(patience_ns)) != std::future_status::ready)
+std::optional<int> Child::Wait(uint64_t timeout_ns) const {
+  if (status_.wait_for(std::chrono::nanoseconds(timeout_ns)) != std::future_status::ready)
     return std::nullopt;
   return status_.get();
 }

@@ -1,3 +1,5 @@
+// A program that works for us, such as ssh. It ends with this object or this process, and not by
+// Ctrl-C, after which we may still need it. An ssh tunnel or a query of Slurm owns it.
 #pragma once
 
 #include <sys/types.h>
@@ -15,8 +17,6 @@
 
 namespace rocprofd::client {
 
-// A program that works for us, such as ssh. It ends with this object or this process, and not by
-// Ctrl-C, after which we may still need it.
 class Child {
  public:
   // Its standard streams. Where one is kKept, it reads nothing, and what it writes is kept.
@@ -32,8 +32,8 @@ class Child {
                                                       Streams streams);
   ~Child();
 
-  // Its exit status as a shell gives it, unless it outlasts `patience_ns`.
-  std::optional<int> Wait(uint64_t patience_ns) const;
+  // Its exit status as a shell gives it, unless it outlasts `timeout_ns`.
+  std::optional<int> Wait(uint64_t timeout_ns) const;
   void Signal(int number) const;
 
   std::string KeptOutput() const;

@@ -78,7 +78,7 @@ void AllowManyDescriptors() {
 
 }  // namespace
 
-absl::StatusOr<Connection> Host::Connect(uint64_t patience_ns) {
+absl::StatusOr<Connection> Host::Connect(uint64_t timeout_ns) {
   const uint64_t began_ns = abi::BoottimeNs();
   const std::scoped_lock lock(mutex_);
   uint64_t prompted_ns = 0;
@@ -86,15 +86,15 @@ absl::StatusOr<Connection> Host::Connect(uint64_t patience_ns) {
     ASSIGN_OR_RETURN(
         connection_,
         Connection::Open(target_,
-                         patience_ns == kUsualPatience ? Connection::kOpenPatienceNs : patience_ns,
+                         timeout_ns == kDefaultTimeout ? Connection::kOpenTimeoutNs : timeout_ns,
                          options_));
     prompted_ns = connection_->login_ns();
     // Our sessions are with this daemon, so a later connection must not start another.
     if (std::exchange(options_.may_start_daemon, false))
       options_.socket = connection_->target().socket;
   }
-  if (patience_ns == kUsualPatience) return *connection_;
-  return connection_->Until(began_ns + prompted_ns + patience_ns);
+  if (timeout_ns == kDefaultTimeout) return *connection_;
+  return connection_->Until(began_ns + prompted_ns + timeout_ns);
 }
 
 std::optional<Connection> Host::connection() {
@@ -108,13 +108,13 @@ void Host::Forget(const Connection& broken) {
 }
 
 absl::StatusOr<Cluster> Cluster::Resolve(const std::string& hosts, const std::string& job,
-                                         uint64_t slurm_patience_ns) {
+                                         uint64_t slurm_timeout_ns) {
   Cluster cluster;
   cluster.job_ = ValidUtf8(std::string(absl::StripAsciiWhitespace(job)));
   const bool is_pattern = absl::StrContains(hosts, kPlaceholder);
   std::optional<SlurmJob> found;
   if (!cluster.job_.empty() && (hosts.empty() || is_pattern)) {
-    ASSIGN_OR_RETURN(found, FindSlurmJob(cluster.job_, slurm_patience_ns));
+    ASSIGN_OR_RETURN(found, FindSlurmJob(cluster.job_, slurm_timeout_ns));
   }
   std::vector<Named> named;
   if (found) {

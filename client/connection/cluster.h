@@ -15,8 +15,8 @@
 
 namespace rocprofd::client {
 
-inline constexpr uint64_t kUsualPatience = 0;  // For Host::Call().
-inline constexpr uint64_t kSlurmPatienceNs = 10 * kSecond;
+inline constexpr uint64_t kDefaultTimeout = 0;  // For Host::Call().
+inline constexpr uint64_t kSlurmTimeoutNs = 10 * kSecond;
 inline constexpr size_t kAllAtOnce = SIZE_MAX;
 
 // One daemon of a cluster, usable from several threads. It connects when it is first called, and
@@ -32,10 +32,10 @@ class Host {
   const std::string& target() const { return target_; }
 
   // Returns what `call(Connection&)` does: a Status or a StatusOr. Connecting and all requests must
-  // be done within `patience_ns`. With kUsualPatience each has its own, and waits have no limit.
+  // be done within `timeout_ns`. With kDefaultTimeout each has its own, and waits have no limit.
   template <typename Function>
-  std::invoke_result_t<Function, Connection&> Call(uint64_t patience_ns, Function&& call) {
-    ASSIGN_OR_RETURN(Connection connection, Connect(patience_ns));
+  std::invoke_result_t<Function, Connection&> Call(uint64_t timeout_ns, Function&& call) {
+    ASSIGN_OR_RETURN(Connection connection, Connect(timeout_ns));
     auto result = call(connection);
     if (absl::IsUnavailable(StatusOf(result))) Forget(connection);
     return result;
@@ -51,7 +51,7 @@ class Host {
     return result.status();
   }
 
-  absl::StatusOr<Connection> Connect(uint64_t patience_ns);
+  absl::StatusOr<Connection> Connect(uint64_t timeout_ns);
   void Forget(const Connection& broken);
 
   const std::string name_;
@@ -71,7 +71,7 @@ class Cluster {
   // - If `hosts` has {}, each node's name is put there.
   // - Otherwise Slurm is not asked.
   static absl::StatusOr<Cluster> Resolve(const std::string& hosts, const std::string& job = "",
-                                         uint64_t slurm_patience_ns = kSlurmPatienceNs);
+                                         uint64_t slurm_timeout_ns = kSlurmTimeoutNs);
   // Of one host, which is not taken for a list.
   static Cluster Of(const std::string& host, const ConnectOptions& options = {});
 
@@ -82,11 +82,11 @@ class Cluster {
   const std::string& job() const { return job_; }
 
   // Calls `call(Connection&)` for all hosts at once, each on a thread of its own, and returns each
-  // one's result or error, in their order. It takes `patience_ns` at most, whatever the nodes do.
+  // one's result or error, in their order. It takes `timeout_ns` at most, whatever the nodes do.
   template <typename Function>
-  auto Call(uint64_t patience_ns, Function&& call) const {
+  auto Call(uint64_t timeout_ns, Function&& call) const {
     std::vector<std::invoke_result_t<Function, Connection&>> results(size());
-    ForEach([&](size_t index) { results[index] = host(index).Call(patience_ns, call); });
+    ForEach([&](size_t index) { results[index] = host(index).Call(timeout_ns, call); });
     return results;
   }
 

@@ -21,7 +21,7 @@ namespace {
 
 using Stub = v1::Profiler::Stub;
 
-constexpr uint64_t kRequestPatienceNs = 60 * kSecond;
+constexpr uint64_t kRequestTimeoutNs = 60 * kSecond;
 constexpr int kMaxTlsAttempts = 3;
 
 void SetDeadline(grpc::ClientContext& context, std::optional<uint64_t> deadline_ns) {
@@ -113,9 +113,9 @@ struct Connection::Impl {
 };
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& host,
-                                                             uint64_t patience_ns,
+                                                             uint64_t timeout_ns,
                                                              const ConnectOptions& options) {
-  uint64_t deadline_ns = abi::BoottimeNs() + patience_ns;
+  uint64_t deadline_ns = abi::BoottimeNs() + timeout_ns;
   auto impl = std::make_shared<Impl>();
   ASSIGN_OR_RETURN(impl->target, ParseTarget(host));
   Target& target = impl->target;
@@ -125,7 +125,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& 
     ASSIGN_OR_RETURN(impl->node, impl->Greet(ChannelOver(std::move(stream)), deadline_ns));
   } else if (target.transport == Target::Transport::kSsh) {
     if (!options.socket.empty()) target.socket = options.socket;
-    ASSIGN_OR_RETURN(impl->tunnel, OpenSshTunnel(target, patience_ns, options));
+    ASSIGN_OR_RETURN(impl->tunnel, OpenSshTunnel(target, timeout_ns, options));
     deadline_ns += impl->tunnel.login_ns;
     target.socket = impl->tunnel.socket;
     ASSIGN_OR_RETURN(impl->node,
@@ -143,7 +143,7 @@ Connection Connection::Until(uint64_t deadline_ns) const {
 }
 
 uint64_t Connection::Deadline() const {
-  return deadline_ns_.value_or(abi::BoottimeNs() + kRequestPatienceNs);
+  return deadline_ns_.value_or(abi::BoottimeNs() + kRequestTimeoutNs);
 }
 
 const v1::Node& Connection::node() const { return impl_->node; }

@@ -1,3 +1,5 @@
+// A connection to one daemon, usable from several threads. It is the client's only contact with
+// gRPC. A daemon that has gone, or does not answer, gives UNAVAILABLE. Copies share one channel.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -16,15 +18,13 @@
 
 namespace rocprofd::client {
 
-// A connection to one daemon, usable from several threads. It is the client's only contact with
-// gRPC. A daemon that has gone, or does not answer, gives UNAVAILABLE. Copies share one channel.
 class Connection {
  public:
-  static constexpr uint64_t kOpenPatienceNs = 20 * kSecond;
+  static constexpr uint64_t kOpenTimeoutNs = 20 * kSecond;
 
-  // `host` is as ParseTarget() takes it. Fails unless the daemon answers within `patience_ns`.
+  // `host` is as ParseTarget() takes it. Fails unless the daemon answers within `timeout_ns`.
   static absl::StatusOr<std::unique_ptr<Connection>> Open(const std::string& host,
-                                                          uint64_t patience_ns = kOpenPatienceNs,
+                                                          uint64_t timeout_ns = kOpenTimeoutNs,
                                                           const ConnectOptions& options = {});
 
   // A copy whose requests all fail at this time of CLOCK_BOOTTIME.

@@ -19,14 +19,14 @@ constexpr uint64_t kLongestPauseNs = 2 * kSecond;
 constexpr std::chrono::nanoseconds kSilence(60 * kSecond);
 
 // Calls `attempt(connection, got_through)` until it ends otherwise than by a broken connection.
-absl::Status Persist(Host& host, uint64_t patience_ns,
+absl::Status Persist(Host& host, uint64_t timeout_ns,
                      absl::FunctionRef<absl::Status(Connection&, bool&)> attempt, OnBreak on_break,
                      const std::stop_token& stop = {}) {
   uint64_t give_up_ns = 0, pause_ns = 0;
   for (;;) {
     bool got_through = false;
     absl::Status status =
-        host.Call(patience_ns, [&](Connection& daemon) { return attempt(daemon, got_through); });
+        host.Call(timeout_ns, [&](Connection& daemon) { return attempt(daemon, got_through); });
     // A link that breaks in a handshake looks like a refusal.
     const bool is_break =
         absl::IsUnavailable(status) || (give_up_ns != 0 && absl::IsUnauthenticated(status));
@@ -78,10 +78,10 @@ class SilenceAlarm {
 
 }  // namespace
 
-absl::Status Retry(Host& host, uint64_t patience_ns,
+absl::Status Retry(Host& host, uint64_t timeout_ns,
                    absl::FunctionRef<absl::Status(Connection&)> call, OnBreak on_break) {
   return Persist(
-      host, patience_ns, [&](Connection& daemon, bool&) { return call(daemon); }, on_break);
+      host, timeout_ns, [&](Connection& daemon, bool&) { return call(daemon); }, on_break);
 }
 
 absl::Status Download(Host& host, v1::FetchRequest request,
@@ -109,7 +109,7 @@ absl::Status Download(Host& host, v1::FetchRequest request,
                            request.follow() ? std::stop_token() : silence.token());
     return has_all ? absl::OkStatus() : status;
   };
-  return Persist(host, kUsualPatience, attempt, on_break);
+  return Persist(host, kDefaultTimeout, attempt, on_break);
 }
 
 absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, const std::stop_token& stop,
@@ -125,7 +125,7 @@ absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, const st
       if (session.ok() || abi::BoottimeNs() + kSecond < deadline_ns) return session.status();
     }
   };
-  RETURN_IF_ERROR(Persist(host, kUsualPatience, attempt, on_break, stop));
+  RETURN_IF_ERROR(Persist(host, kDefaultTimeout, attempt, on_break, stop));
   return session;
 }
 

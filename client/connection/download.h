@@ -15,7 +15,7 @@ using OnBreak = absl::FunctionRef<void(const absl::Status&)>;
 
 // As Host::Call(), but for half a minute it tries again where the link is broken or the daemon is
 // being restarted.
-absl::Status Retry(Host& host, uint64_t patience_ns,
+absl::Status Retry(Host& host, uint64_t timeout_ns,
                    absl::FunctionRef<absl::Status(Connection&)> call, OnBreak on_break);
 
 // As Connection::FetchBlocks(), but goes on where the connection broke or fell silent, until half

@@ -57,7 +57,7 @@ absl::StatusOr<SlurmJob> ReadAnswer(const std::string& id, const std::string& an
 
 }  // namespace
 
-absl::StatusOr<std::optional<SlurmJob>> FindSlurmJob(const std::string& id, uint64_t patience_ns) {
+absl::StatusOr<std::optional<SlurmJob>> FindSlurmJob(const std::string& id, uint64_t timeout_ns) {
   if (!IsJobId(id)) {
     return absl::InvalidArgumentError(
         fmt::format("'{}' is not a Slurm job's id, such as 120 or 120_4", Printable(id)));
@@ -67,10 +67,10 @@ absl::StatusOr<std::optional<SlurmJob>> FindSlurmJob(const std::string& id, uint
       Child::Start({"squeue", "--noheader", "--states=all", "--format=%A|%N", "--jobs=" + id}, {});
   if (absl::IsNotFound(squeue.status())) return std::nullopt;
   RETURN_IF_ERROR(squeue.status());
-  const std::optional<int> status = (*squeue)->Wait(patience_ns);
+  const std::optional<int> status = (*squeue)->Wait(timeout_ns);
   if (!status) {
     return absl::UnavailableError(fmt::format("Slurm did not tell of job {} within {}; {}", id,
-                                              FormatDuration(patience_ns), kRemedy));
+                                              FormatDuration(timeout_ns), kRemedy));
   }
   const std::string errors = (*squeue)->KeptErrors();
   if (status == 0 || absl::StrContains(errors, "Invalid job id"))

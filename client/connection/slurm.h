@@ -1,3 +1,4 @@
+// Asks Slurm which nodes a job has.
 #pragma once
 
 #include <optional>
@@ -16,7 +17,7 @@ struct SlurmJob {
 
 // Asks squeue, which also knows a job for some minutes after its end. Nothing if this machine has
 // no Slurm, or one that was never set up.
-absl::StatusOr<std::optional<SlurmJob>> FindSlurmJob(const std::string& id, uint64_t patience_ns);
+absl::StatusOr<std::optional<SlurmJob>> FindSlurmJob(const std::string& id, uint64_t timeout_ns);
 
 // Whether Slurm's `node` is the machine that we run on.
 bool IsThisNode(const std::string& node);

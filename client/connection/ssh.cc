@@ -20,8 +20,8 @@ namespace {
 
 constexpr char kRemoteProgramVariable[] = "ROCPROFD_REMOTE_PROGRAM";
 constexpr size_t kMaxGreetingBytes = 64 * kKB;
-constexpr uint64_t kLoginPatienceNs = 600 * kSecond;
-constexpr uint64_t kExitPatienceNs = 10 * kSecond;
+constexpr uint64_t kLoginTimeoutNs = 600 * kSecond;
+constexpr uint64_t kExitTimeoutNs = 10 * kSecond;
 
 // sshd gives the command to the user's shell. This reads the same in sh, csh and fish.
 std::string Quoted(const std::string& word) {
@@ -53,7 +53,7 @@ std::string ReadGreeting(int stream, uint64_t deadline_ns) {
 
 absl::Status ExplainEnd(const Child& ssh, const std::string& machine, uint64_t deadline_ns) {
   const uint64_t left_ns = deadline_ns - std::min(deadline_ns, abi::BoottimeNs());
-  const std::optional<int> status = ssh.Wait(std::min(left_ns, kExitPatienceNs));
+  const std::optional<int> status = ssh.Wait(std::min(left_ns, kExitTimeoutNs));
   if (status == kExitNotFound) {
     return absl::FailedPreconditionError(
         fmt::format("{} has no rocprofctl on its PATH; install it there, or set {} to its path",
@@ -87,13 +87,13 @@ std::vector<std::string> SshCommand(const Target& target, const std::vector<std:
   return command;
 }
 
-absl::StatusOr<SshTunnel> OpenSshTunnel(const Target& target, uint64_t patience_ns,
+absl::StatusOr<SshTunnel> OpenSshTunnel(const Target& target, uint64_t timeout_ns,
                                         const ConnectOptions& options) {
   const uint64_t began_ns = abi::BoottimeNs();
   const bool interactive = options.may_prompt && OpenFile("/dev/tty", O_RDWR).ok();
   std::vector<std::string> flags = {
       "-T", "-x", "-oServerAliveInterval=15",
-      fmt::format("-oConnectTimeout={}", (patience_ns + kSecond - 1) / kSecond)};
+      fmt::format("-oConnectTimeout={}", (timeout_ns + kSecond - 1) / kSecond)};
   if (!options.may_prompt) flags.emplace_back("-oBatchMode=yes");
   std::vector<std::string> arguments = {"relay"};
   if (options.may_start_daemon) arguments.emplace_back("--start-daemon");
@@ -109,7 +109,7 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Target& target, uint64_t patience_
                                               {theirs.get(), theirs.get(),
                                                interactive ? STDERR_FILENO : Child::kKept}));
   }
-  const uint64_t deadline_ns = began_ns + (interactive ? kLoginPatienceNs : patience_ns);
+  const uint64_t deadline_ns = began_ns + (interactive ? kLoginTimeoutNs : timeout_ns);
   std::string greeting = ReadGreeting(tunnel.stream.get(), deadline_ns);
   if (greeting.empty() && abi::BoottimeNs() >= deadline_ns)
     return absl::UnavailableError(fmt::format("{} does not answer ssh in time", target.machine));

@@ -41,7 +41,7 @@ struct SshTunnel {
   uint64_t login_ns = 0;
 };
 
-absl::StatusOr<SshTunnel> OpenSshTunnel(const Target& target, uint64_t patience_ns,
+absl::StatusOr<SshTunnel> OpenSshTunnel(const Target& target, uint64_t timeout_ns,
                                         const ConnectOptions& options);
 
 }  // namespace rocprofd::client

@@ -1,3 +1,4 @@
+// Parses one host of --host.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,8 @@ struct Target {
   Transport transport = Transport::kUnix;
   // For ssh, empty means wherever the other machine has its own.
   std::string socket;
-  // These two hold nothing that a program could take for an option, or a shell for syntax.
+  // The user and the machine hold nothing that a program could take for an option, or a shell for
+  // syntax.
   std::string user;
   std::string machine;
   // For ssh, 0 leaves it to the user's set-up.

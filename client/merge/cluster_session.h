@@ -1,3 +1,7 @@
+// One session on all the hosts of a cluster, under one id. A host that fails is left out from then
+// on, and the session that each step returns names it; a step fails only if no host is left. With
+// one host, sessions, errors and captures are that daemon's own. A command owns it, and each step
+// asks the hosts in parallel.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -11,9 +15,6 @@
 
 namespace rocprofd::merge {
 
-// One session on all the hosts of a cluster, under one id. A host that fails is left out from then
-// on, and the session that each step returns names it; a step fails only if no host is left. With
-// one host, sessions, errors and captures are that daemon's own.
 class ClusterSession {
  public:
   ClusterSession(const client::Cluster& cluster, const std::string& id, Notify notify);
@@ -23,7 +24,7 @@ class ClusterSession {
   bool is_single() const { return hosts_.is_single(); }
 
   // The first step.
-  absl::Status Connect(uint64_t patience_ns) { return hosts_.Connect(patience_ns); }
+  absl::Status Connect(uint64_t timeout_ns) { return hosts_.Connect(timeout_ns); }
 
   // Gives the session its id. Several hosts start at one moment, by our clock. Returns once they
   // record, unless the config puts that off.
@@ -31,7 +32,7 @@ class ClusterSession {
   // Calls one of Connection's methods, such as StopSession.
   absl::StatusOr<v1::Session> Ask(
       absl::FunctionRef<absl::StatusOr<v1::Session>(client::Connection&)> ask);
-  // These two, and Fetch(), outlast a broken link and a daemon's restart.
+  // Stopping, waiting and fetching outlast a broken link and a daemon's restart.
   absl::Status Stop();
   absl::StatusOr<v1::Session> Await();
   // Unlike the others, it may be called during Await().

@@ -1,3 +1,5 @@
+// One node's part in a capture of several, and how its times and GPUs are translated. Whoever
+// merges owns the parts, and lets one thread at a time use each.
 #pragma once
 
 #include <cstdint>

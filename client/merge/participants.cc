@@ -15,7 +15,7 @@ using client::Connection;
 using client::Host;
 
 // Stopping and flushing wait for agents and the disk.
-constexpr uint64_t kWorkPatienceNs = 10 * kSecond;
+constexpr uint64_t kWorkTimeoutNs = 10 * kSecond;
 
 }  // namespace
 
@@ -25,10 +25,10 @@ Participants::Participants(const client::Cluster& cluster, Notify notify)
     parts_.push_back({.index = index, .host = cluster.host(index).name()});
 }
 
-absl::Status Participants::Connect(uint64_t patience_ns) {
-  patience_ns_ = patience_ns;
+absl::Status Participants::Connect(uint64_t timeout_ns) {
+  timeout_ns_ = timeout_ns;
   return Step([&](Host& host, NodePart& part) {
-    return host.Call(patience_ns, [&](Connection& daemon) {
+    return host.Call(timeout_ns, [&](Connection& daemon) {
       part.node = daemon.node();
       return is_single() ? absl::OkStatus() : part.UpdateClock(daemon);
     });
@@ -51,20 +51,20 @@ absl::Status Participants::Step(absl::FunctionRef<absl::Status(Host&, NodePart&)
                      fmt::format("all {} hosts failed; {}", cluster_.size(), telling->host));
 }
 
-uint64_t Participants::WorkPatienceNs() const {
-  return is_single() ? client::kUsualPatience : patience_ns_ + kWorkPatienceNs;
+uint64_t Participants::WorkTimeoutNs() const {
+  return is_single() ? client::kDefaultTimeout : timeout_ns_ + kWorkTimeoutNs;
 }
 
 absl::Status Participants::CallEach(absl::FunctionRef<absl::Status(Connection&, NodePart&)> call) {
   return Step([&](Host& host, NodePart& part) {
-    return host.Call(WorkPatienceNs(), [&](Connection& daemon) { return call(daemon, part); });
+    return host.Call(WorkTimeoutNs(), [&](Connection& daemon) { return call(daemon, part); });
   });
 }
 
 absl::Status Participants::RetryEach(absl::FunctionRef<absl::Status(Connection&, NodePart&)> call) {
   return Step([&](Host& host, NodePart& part) {
     return client::Retry(
-        host, WorkPatienceNs(), [&](Connection& daemon) { return call(daemon, part); },
+        host, WorkTimeoutNs(), [&](Connection& daemon) { return call(daemon, part); },
         [&](const absl::Status& cause) { TellOfBreak(cause); });
   });
 }

@@ -1,3 +1,7 @@
+// The hosts that take part in one session, which go through its steps together. One that fails is
+// left out from then on, and a step fails only if none is left. A single host's error is returned
+// as it is, and that host may be tried again. A ClusterSession owns it, and a step runs for all
+// hosts in parallel.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -15,9 +19,6 @@ namespace rocprofd::merge {
 // Hears of broken connections and late starts, from any thread.
 using Notify = std::function<void(const std::string&)>;
 
-// The hosts that take part in one session, which go through its steps together. One that fails is
-// left out from then on, and a step fails only if none is left. A single host's error is returned
-// as it is, and that host may be tried again.
 class Participants {
  public:
   Participants(const client::Cluster& cluster, Notify notify);
@@ -27,13 +28,14 @@ class Participants {
   std::span<NodePart> parts() { return parts_; }
 
   // The first step. Several hosts also have their clocks read.
-  absl::Status Connect(uint64_t patience_ns);
+  absl::Status Connect(uint64_t timeout_ns);
   // A step that looks after its own connections, and may take any time.
   absl::Status Step(absl::FunctionRef<absl::Status(client::Host&, NodePart&)> step,
                     size_t at_once = client::kAllAtOnce);
   // A step of a few requests.
   absl::Status CallEach(absl::FunctionRef<absl::Status(client::Connection&, NodePart&)> call);
-  // The same, for requests that are worth waiting for a broken link or a restarting daemon.
+  // Asks each host too, for requests that are worth waiting for a broken link or a restarting
+  // daemon.
   absl::Status RetryEach(absl::FunctionRef<absl::Status(client::Connection&, NodePart&)> call);
 
   // Align()s the parts. A daemon that the list reaches by two names keeps only one, so that its
@@ -44,11 +46,11 @@ class Participants {
   void TellOfBreak(const absl::Status& cause) const;
 
  private:
-  uint64_t WorkPatienceNs() const;
+  uint64_t WorkTimeoutNs() const;
 
   const client::Cluster& cluster_;
   const Notify notify_;
-  uint64_t patience_ns_ = 0;
+  uint64_t timeout_ns_ = 0;
   std::vector<NodePart> parts_;
 };
 

@@ -70,7 +70,7 @@ class StagedFile {
   StagedFile(std::string name, const FileKind& kind);
 
   absl::Status OpenIfStream();
-  // These two return an errno, or 0.
+  // The next two methods return an errno, or 0.
   int MakeDraftIn(const Path& folder);
   int MoveDraftTo(const Path& path);
   bool IsInPlace() const;

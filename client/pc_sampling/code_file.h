@@ -1,3 +1,5 @@
+// A code object's ELF file. Addresses are the file's own. The Symbolizer owns it, and uses it on
+// one thread.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +16,6 @@ struct Dwarf;
 
 namespace rocprofd::analysis {
 
-// A code object's ELF file. Addresses are the file's own.
 class CodeFile {
  public:
   struct Function {

@@ -28,7 +28,7 @@ void IgnoreTarget(uint64_t, void*) {}
 
 }  // namespace
 
-// These have not changed since comgr 2.0. They return 0 for success.
+// The functions below have not changed since comgr 2.0. They return 0 for success.
 struct Disassembler::Library {
   explicit Library(const char* name) {
     void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);

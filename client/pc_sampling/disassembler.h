@@ -1,3 +1,5 @@
+// ROCm's comgr, which is loaded only when needed, so that a laptop without it can read captures. It
+// is for one thread.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +11,6 @@
 
 namespace rocprofd::analysis {
 
-// ROCm's comgr, which is loaded only when needed, so that a laptop without it can read captures.
 class Disassembler {
  public:
   // `architecture` is as in "gfx90a". The error says what to install.

@@ -1,3 +1,5 @@
+// Tells which of one process's dispatches a sample came from, by its time and its kernel. It lives
+// on the stack while that process's samples are read.
 #pragma once
 
 #include <map>
@@ -7,7 +9,6 @@
 
 namespace rocprofd::analysis {
 
-// Tells which of one process's dispatches a sample came from, by its time and its kernel.
 class DispatchFinder {
  public:
   struct Dispatch {

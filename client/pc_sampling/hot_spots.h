@@ -1,3 +1,4 @@
+// Counts a capture's PC samples for `annotate` and the HTML page.
 #pragma once
 
 #include <map>

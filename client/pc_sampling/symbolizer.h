@@ -1,3 +1,5 @@
+// Turns the PCs of a capture's samples into instructions and source lines. A command or an exporter
+// owns it, and uses it on one thread.
 #pragma once
 
 #include <absl/container/node_hash_map.h>
@@ -28,7 +30,6 @@ struct Location {
   int line = 0;
 };
 
-// Turns the PCs of a capture's samples into instructions and source lines.
 class Symbolizer {
  public:
   static absl::StatusOr<std::unique_ptr<Symbolizer>> Open(CaptureView& view);

@@ -13,7 +13,7 @@
 namespace rocprofd::thread_trace {
 
 inline constexpr size_t kTokenTypes = 16;
-// These are part of the output formats.
+// The tokens' names are part of the output formats.
 inline constexpr std::string_view kTokenNames[kTokenTypes] = {
     "misc",        "timestamp", "register", "wave_start",         "wave_alloc",  "compute_register",
     "wave_end",    "event",     "event_cs", "event_gfx",          "instruction", "instruction_pc",

@@ -1,3 +1,4 @@
+// Lays out what thread traces hold as tables, for the terminal and the HTML page.
 #pragma once
 
 #include <vector>

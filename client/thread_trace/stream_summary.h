@@ -1,3 +1,5 @@
+// Sums up one shader engine's stream as its pieces are read. An inspection has a StreamSummarizer
+// for each stream, on one thread.
 #pragma once
 
 #include <array>

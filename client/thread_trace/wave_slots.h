@@ -1,3 +1,4 @@
+// Pairs the starts and ends of one engine's waves. Whoever reads that engine's stream owns it.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -18,7 +19,6 @@ struct Wave {
   uint64_t end_cycle;
 };
 
-// Pairs the starts and ends of one engine's waves.
 class WaveSlots {
  public:
   // Returns the wave that `token` ends, if its start was seen.

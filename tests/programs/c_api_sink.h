@@ -1,3 +1,4 @@
+// The user data of a batch callback, which keeps what that is given as JSON.
 #pragma once
 
 #include <condition_variable>
@@ -11,7 +12,6 @@ namespace rocprofd::test {
 
 using Json = nlohmann::json;
 
-// The user data of a batch callback, which keeps what that is given as JSON.
 class Sink {
  public:
   static void Take(const rocprofd_batch_t* batch, void* sink) {

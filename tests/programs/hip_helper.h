@@ -1,3 +1,4 @@
+// What the HIP test programs share. Any failure prints its place and exits with status 1.
 #pragma once
 
 #include <hip/hip_runtime.h>
@@ -5,7 +6,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-// What the HIP test programs share. Any failure prints its place and exits with status 1.
 namespace rocprofd::test {
 
 inline void Require(bool condition, const char* expectation, const char* file = __builtin_FILE(),

@@ -1,3 +1,4 @@
+// What the HSA test programs share. Any failure prints its place and exits with status 1.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -9,7 +10,6 @@
 #include <string>
 #include <vector>
 
-// What the HSA test programs share. Any failure prints its place and exits with status 1.
 namespace rocprofd::test {
 
 void Require(bool condition, const char* expectation, const char* file = __builtin_FILE(),

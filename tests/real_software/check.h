@@ -1,3 +1,4 @@
+// Ends a test program when a library's call fails.
 #pragma once
 
 #include <cstdio>

@@ -26,7 +26,7 @@ PROGRAM = "hsa_chaos"
 
 _PROGRAMS = 2
 _STEPS = 12
-_BLOWS = 24
+_FAULTS = 24
 _PAUSE_SECONDS = 0.03
 _COUNTED_CALL = "hsa_queue_load_read_index_relaxed"
 # Debian's ROCm 7 says so at every shutdown, without the agent too.
@@ -117,7 +117,7 @@ class _Round:
             alone.close()
 
     def rage(self, kills_daemon: bool) -> None:
-        """No choice depends on what has happened, so a seed always gives the same blows."""
+        """No choice depends on what has happened, so a seed always gives the same faults."""
         weights: dict[Callable[[], None], int] = {
             self.start_session: 8,
             self.use_session: 5,
@@ -126,15 +126,15 @@ class _Round:
             self.freeze_daemon: 1,
             self.kill: 2,
         }
-        blows = self.random.choices(list(weights), list(weights.values()), k=_BLOWS)
+        faults = self.random.choices(list(weights), list(weights.values()), k=_FAULTS)
         if kills_daemon:
-            blows[self.random.randrange(_BLOWS)] = self.restart_daemon
-        for turn, blow in enumerate(blows):
+            faults[self.random.randrange(_FAULTS)] = self.restart_daemon
+        for turn, fault in enumerate(faults):
             program = self.programs[turn % _PROGRAMS]
             if program not in self.killed and turn < _PROGRAMS * (_STEPS - 1):
                 program.send("")
-            blow()
-            self.totals["blows"] += 1
+            fault()
+            self.totals["faults"] += 1
             time.sleep(_PAUSE_SECONDS)
         self.thaw()
 

@@ -1,3 +1,5 @@
+// A process's memory as its GPUs see it. The Device owns the AddressSpace, which changes only while
+// the engine is paused.
 #pragma once
 
 #include <atomic>
@@ -52,7 +54,7 @@ class GpuMemory {
     return std::atomic_ref<T>(At<T>(address, what));
   }
 
-  // These two carry on from one allocation into the next, if there is no gap between them.
+  // A copy or a fill carries on from one allocation into the next, if there is no gap between them.
   void Copy(uint64_t destination, uint64_t source, uint64_t size) const;
   void Fill(uint64_t destination, uint64_t size, std::span<const std::byte> pattern) const;
   // Notes a write through the cache. Copy and Fill do so themselves.

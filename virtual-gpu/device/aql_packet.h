@@ -1,3 +1,4 @@
+// The layouts of AQL packets, with AMD's own.
 #pragma once
 
 #include <hsa/hsa.h>

@@ -1,3 +1,8 @@
+// A compute queue. It runs one packet at a time. The Engine owns it, and runs it on its thread.
+//
+// Times are computed rather than measured: a packet starts when it was first seen or when the one
+// before it ended, whichever is later. So a kernel lasts what it was told to, however late the
+// engine's thread runs, and no packet is retired before its end.
 #pragma once
 
 #include <cstdint>
@@ -13,14 +18,9 @@
 
 namespace rocprofd::vgpu {
 
-// A compute queue. It runs one packet at a time.
-//
-// Times are computed rather than measured: a packet starts when it was first seen or when the one
-// before it ended, whichever is later. So a kernel lasts what it was told to, however late the
-// engine's thread runs, and no packet is retired before its end.
 class AqlQueue final : public Queue {
  public:
-  AqlQueue(const Ring& ring, const GpuMemory& memory, Device& device)
+  AqlQueue(const RingAddresses& ring, const GpuMemory& memory, Device& device)
       : ring_(ring, memory, device.queue_behaviour.doorbell_ahead),
         read_pointer_(ring.read_pointer),
         memory_(memory),

@@ -1,3 +1,6 @@
+// The device's end of an AQL ring. It holds producers to their side of the protocol: reserve a
+// slot, write the body, then the header, ring with the slot's index, and leave the packet alone. An
+// AqlQueue owns it, on the engine's thread.
 #pragma once
 
 #include <cstdint>
@@ -10,11 +13,9 @@
 
 namespace rocprofd::vgpu {
 
-// The device's end of an AQL ring. It holds producers to their side of the protocol: reserve a
-// slot, write the body, then the header, ring with the slot's index, and leave the packet alone.
 class AqlRing {
  public:
-  AqlRing(const Ring& ring, const GpuMemory& memory, DoorbellAhead doorbell_ahead)
+  AqlRing(const RingAddresses& ring, const GpuMemory& memory, DoorbellAhead doorbell_ahead)
       : ring_(ring), memory_(memory), doorbell_ahead_(doorbell_ahead) {}
 
   void OnDoorbell(uint64_t value);
@@ -46,7 +47,7 @@ class AqlRing {
   bool IsValid(uint64_t index) const;
   void CheckUnchanged(uint64_t index) const;
 
-  Ring ring_;
+  RingAddresses ring_;
   GpuMemory memory_;
   DoorbellAhead doorbell_ahead_;
 

@@ -1,11 +1,11 @@
+// The GPU's counter has another rate and epoch than the system's, so untranslated ticks stand out.
+// Every time that the device reports falls on a tick, which makes the translation exact.
 #pragma once
 
 #include <cstdint>
 #include <ctime>
 #include <limits>
 
-// The GPU's counter has another rate and epoch than the system's, so untranslated ticks stand out.
-// Every time that the device reports falls on a tick, which makes the translation exact.
 namespace rocprofd::vgpu {
 
 inline constexpr uint64_t kNsPerSecond = 1'000'000'000;

@@ -1,3 +1,4 @@
+// Finds a kernel's name and code from the descriptor that a dispatch points to.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,5 @@
+// What the queues of one process share. Apart from `events`, it may be changed only on the engine's
+// thread or while the engine is paused. The Driver owns it.
 #pragma once
 
 #include "virtual-gpu/device/address_space.h"
@@ -11,8 +13,6 @@
 
 namespace rocprofd::vgpu {
 
-// What the queues of one process share. Apart from `events`, it may be changed only on the engine's
-// thread or while the engine is paused.
 struct Device {
   const Hardware hardware;
   const QueueBehaviour queue_behaviour;

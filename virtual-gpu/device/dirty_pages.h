@@ -1,3 +1,9 @@
+// What the GPUs have written into their L2 caches, and not yet back to memory. On hardware the host
+// would read stale data there. Here the pages are closed to it, and touching one is a fault. The
+// Device owns it.
+//
+// Where it cannot be exact it forgives: it follows only whole pages, and a limited number of
+// writes.
 #pragma once
 
 #include <array>
@@ -8,11 +14,6 @@
 
 namespace rocprofd::vgpu {
 
-// What the GPUs have written into their L2 caches, and not yet back to memory. On hardware the host
-// would read stale data there. Here the pages are closed to it, and touching one is a fault.
-//
-// Where it cannot be exact it forgives: it follows only whole pages, and a limited number of
-// writes.
 class DirtyPages {
  public:
   void Add(uint32_t gpu_index, std::span<std::byte> written);

@@ -1,3 +1,6 @@
+// The ground truth that tests compare captures with: a line of JSON per finished kernel. A line is
+// one appending write, so processes can share the file. The Device owns it, and the engine's thread
+// writes it.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -13,8 +16,6 @@ namespace rocprofd::vgpu {
 
 std::string QuoteJson(std::string_view text);
 
-// The ground truth that tests compare captures with: a line of JSON per finished kernel. A line is
-// one appending write, so processes can share the file.
 class DispatchLog {
  public:
   struct Entry {

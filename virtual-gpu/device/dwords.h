@@ -1,3 +1,4 @@
+// Reads the fields of command packets, which are arrays of 32-bit words.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,8 @@
+// The thread that plays all the GPUs for one process. Ringing a doorbell is a plain store, so it
+// polls: without pause just after work, then with naps that grow with the time it has been idle.
+// The Driver owns it.
+//
+// It is never destroyed, since the runtime uses the device during exit().
 #pragma once
 
 #include <array>
@@ -14,10 +19,6 @@
 
 namespace rocprofd::vgpu {
 
-// The thread that plays all the GPUs for one process. Ringing a doorbell is a plain store, so it
-// polls: without pause just after work, then with naps that grow with the time it has been idle.
-//
-// It is never destroyed, since the runtime uses the device during exit().
 class Engine {
  public:
   static constexpr uint32_t kDoorbellsPerGpu = 1024;

@@ -1,3 +1,5 @@
+// A process's KFD events: how the device's interrupts wake its threads. Thread-safe. Methods return
+// 0 or an errno value. The Device owns it.
 #pragma once
 
 #include <linux/kfd_ioctl.h>
@@ -11,8 +13,6 @@
 
 namespace rocprofd::vgpu {
 
-// A process's KFD events: how the device's interrupts wake its threads. Thread-safe. Methods return
-// 0 or an errno value.
 class EventTable {
  public:
   int Create(kfd_ioctl_create_event_args& args);

@@ -1,3 +1,4 @@
+// How the virtual GPU ends a process, from any thread.
 #pragma once
 
 namespace rocprofd::vgpu {

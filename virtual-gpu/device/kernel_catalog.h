@@ -1,3 +1,6 @@
+// Finds out, once per kernel, what it is and which rules apply to it. Like an instruction cache, it
+// has to be invalidated when code is loaded, and the runtime does that. The Device owns it, for the
+// engine's thread.
 #pragma once
 
 #include <cstdint>
@@ -28,8 +31,6 @@ struct Kernel {
   PcDistribution pcs;
 };
 
-// Finds out, once per kernel, what it is and which rules apply to it. Like an instruction cache,
-// it has to be invalidated when code is loaded, and the runtime does that.
 class KernelCatalog {
  public:
   KernelCatalog(const Node& node, std::vector<KernelTimeRule> times,

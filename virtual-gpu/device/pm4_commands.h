@@ -1,10 +1,10 @@
+// The layouts of the PM4 commands that a compute queue runs. Word 0 is the header.
 #pragma once
 
 #include <cstdint>
 
 #include "virtual-gpu/device/dwords.h"
 
-// The layouts of the PM4 commands that a compute queue runs. Word 0 is the header.
 namespace rocprofd::vgpu::pm4 {
 
 inline constexpr Field kType = {0, 30, 2};
@@ -105,7 +105,7 @@ struct AcquireMemory {
   static constexpr Field kInvalidatesInstructions = {1, 29, 1};
 };
 
-// Both write consecutive registers, from an offset in their own space.
+// A command that sets registers writes consecutive ones, from an offset in its own space.
 struct SetRegisters {
   static constexpr uint32_t kShaderId = 0x76;
   static constexpr uint32_t kShaderSpace = 0x2c00;

@@ -1,3 +1,5 @@
+// One run through a buffer of PM4 commands. Every XCC runs each command, unless a PRED_EXEC before
+// it names only some. An AqlQueue owns it, on the engine's thread.
 #pragma once
 
 #include <bitset>
@@ -8,8 +10,6 @@
 
 namespace rocprofd::vgpu {
 
-// One run through a buffer of PM4 commands. Every XCC runs each command, unless a PRED_EXEC before
-// it names only some.
 class Pm4Program {
  public:
   // `jump` is the INDIRECT_BUFFER command that points to the buffer.

@@ -1,3 +1,4 @@
+// The interface of compute and copy queues. The Engine owns them, and runs them on its thread.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 namespace rocprofd::vgpu {
 
 // The GPU addresses of a queue's ring and pointers.
-struct Ring {
+struct RingAddresses {
   uint64_t base;
   uint64_t bytes;
   uint64_t read_pointer;

@@ -1,3 +1,6 @@
+// A reusable barrier for the kernels that match one rule, in all the processes of a node or a
+// fabric. It is a count of arrivals in a shared file; every `peers` of them make a generation. The
+// KernelCatalog owns it, for the engine's thread.
 #pragma once
 
 #include <atomic>
@@ -8,8 +11,6 @@
 
 namespace rocprofd::vgpu {
 
-// A reusable barrier for the kernels that match one rule, in all the processes of a node or a
-// fabric. It is a count of arrivals in a shared file; every `peers` of them make a generation.
 class Rendezvous {
  public:
   Rendezvous(const Node& node, RendezvousRule rule);

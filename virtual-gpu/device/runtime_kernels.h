@@ -1,3 +1,5 @@
+// The runtimes copy and fill memory with kernels of their own. Programs depend on the results, so
+// the device does the work of these, although it executes no code.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +9,6 @@
 #include "virtual-gpu/device/address_space.h"
 #include "virtual-gpu/device/code_object.h"
 
-// The runtimes copy and fill memory with kernels of their own. Programs depend on the results, so
-// the device does the work of these, although it executes no code.
 namespace rocprofd::vgpu {
 
 using KernelEmulation = void (*)(const GpuMemory& memory, uint64_t kernarg_address);

@@ -1,3 +1,5 @@
+// A copy engine's queue, with the packets of SDMA 4. Its pointers count bytes and never wrap. The
+// Engine owns it, and runs it on its thread.
 #pragma once
 
 #include "virtual-gpu/device/address_space.h"
@@ -7,10 +9,9 @@
 
 namespace rocprofd::vgpu {
 
-// A copy engine's queue, with the packets of SDMA 4. Its pointers count bytes and never wrap.
 class SdmaQueue final : public Queue {
  public:
-  SdmaQueue(const Ring& ring, const GpuMemory& memory, EventTable& events)
+  SdmaQueue(const RingAddresses& ring, const GpuMemory& memory, EventTable& events)
       : ring_(ring), memory_(memory.BypassingCache()), events_(events) {}
 
   void OnDoorbell(uint64_t value) override;
@@ -23,7 +24,7 @@ class SdmaQueue final : public Queue {
   bool Execute(Dwords packet) const;
   void CopyRectangle(Dwords packet) const;
 
-  Ring ring_;
+  RingAddresses ring_;
   GpuMemory memory_;
   EventTable& events_;
   uint64_t read_position_ = 0;

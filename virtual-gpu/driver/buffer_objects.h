@@ -1,3 +1,6 @@
+// The graphics driver's handles on shared buffers, with which the runtime's virtual-memory
+// functions map one at any address of any GPU. The Driver owns it. Thread-safe. Methods return 0 or
+// an errno value.
 #pragma once
 
 #include <amdgpu.h>
@@ -14,9 +17,6 @@
 
 namespace rocprofd::vgpu {
 
-// The graphics driver's handles on shared buffers, with which the runtime's virtual-memory
-// functions map one at any address of any GPU. The Driver owns it. Thread-safe. Methods return 0 or
-// an errno value.
 class BufferObjects {
  public:
   BufferObjects(Device& device, Engine& engine, SharedBuffers& shared)

@@ -135,7 +135,7 @@ int Driver::Ioctl(unsigned long request, void* argument) {
     case _IOC_NR(kPcSample):
       return sampling_.Control(As<PcSampleArgs>(argument));
 
-    // These affect only how kernels execute, so they are checked and have no effect.
+    // The following ioctls affect only how kernels execute, so they are checked and have no effect.
     case _IOC_NR(AMDKFD_IOC_ACQUIRE_VM):
       return CheckGpu(As<kfd_ioctl_acquire_vm_args>(argument).gpu_id);
     case _IOC_NR(AMDKFD_IOC_SET_MEMORY_POLICY):

@@ -1,3 +1,4 @@
+// What /dev/kfd and the render nodes are to one process. Thread-safe, and never destroyed.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +15,6 @@
 
 namespace rocprofd::vgpu {
 
-// What /dev/kfd and the render nodes are to one process. Thread-safe, and never destroyed.
 class Driver {
  public:
   // Takes the kernel rules, the queues' behaviour and the log from the environment.

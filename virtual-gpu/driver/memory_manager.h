@@ -1,3 +1,4 @@
+// The driver's memory ioctls. The Driver owns the MemoryManager, and the program's threads call it.
 #pragma once
 
 #include <linux/kfd_ioctl.h>

@@ -38,8 +38,8 @@ int QueueManager::Create(kfd_ioctl_create_queue_args& args) {
   if (!gpu || !type || !std::has_single_bit(args.ring_size) || args.ring_size < sizeof(AqlPacket)) {
     return EINVAL;
   }
-  const Ring ring = {args.ring_base_address, args.ring_size, args.read_pointer_address,
-                     args.write_pointer_address};
+  const RingAddresses ring = {args.ring_base_address, args.ring_size, args.read_pointer_address,
+                              args.write_pointer_address};
   const GpuMemory memory(device_.address_space, *gpu, &device_.dirty_pages);
 
   const auto paused = engine_.Pause();

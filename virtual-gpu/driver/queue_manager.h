@@ -1,3 +1,5 @@
+// The driver's queue ioctls, and doorbells. Thread-safe. Methods return 0 or an errno value. The
+// Driver owns it.
 #pragma once
 
 #include <linux/kfd_ioctl.h>
@@ -11,7 +13,6 @@
 
 namespace rocprofd::vgpu {
 
-// The driver's queue ioctls, and doorbells. Thread-safe. Methods return 0 or an errno value.
 class QueueManager {
  public:
   QueueManager(Device& device, Engine& engine, const ProcessEntry& sysfs)

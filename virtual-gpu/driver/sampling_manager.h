@@ -1,3 +1,5 @@
+// The driver's PC sampling. A GPU has one setting, which processes may share. Thread-safe. Methods
+// return 0 or an errno value. The Driver owns it.
 #pragma once
 
 #include <linux/kfd_ioctl.h>
@@ -24,8 +26,6 @@ struct PcSampleArgs {
 };
 inline constexpr unsigned long kPcSample = AMDKFD_IOWR(0x85, PcSampleArgs);
 
-// The driver's PC sampling. A GPU has one setting, which processes may share.
-// Thread-safe. Methods return 0 or an errno value.
 class SamplingManager {
  public:
   SamplingManager(const Node& node, Device& device, Engine& engine);

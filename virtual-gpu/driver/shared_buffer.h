@@ -1,3 +1,5 @@
+// Buffers that are shared between addresses or processes. The Driver owns the SharedBuffers, which
+// are used while the engine is paused.
 #pragma once
 
 #include <amdgpu.h>

@@ -1,9 +1,9 @@
+// Runs the user's command so that the caller cannot tell that a launcher stood between them.
 #pragma once
 
 #include <string>
 #include <vector>
 
-// Runs the user's command so that the caller cannot tell that a launcher stood between them.
 namespace rocprofd::vgpu {
 
 // Becomes the command. If it cannot be run, exits with the status that a shell would give.

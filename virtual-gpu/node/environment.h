@@ -1,6 +1,6 @@
+// How the launcher tells the preload what to do. Children inherit these variables.
 #pragma once
 
-// How the launcher tells the preload what to do. Children inherit these variables.
 namespace rocprofd::vgpu {
 
 inline constexpr char kNodeVariable[] = "ROCPROFD_VGPU_NODE";
@@ -8,7 +8,7 @@ inline constexpr char kLogVariable[] = "ROCPROFD_VGPU_LOG";
 inline constexpr char kFabricVariable[] = "ROCPROFD_VGPU_FABRIC";
 inline constexpr char kReadIndexVariable[] = "ROCPROFD_VGPU_READ_INDEX";
 inline constexpr char kDoorbellAheadVariable[] = "ROCPROFD_VGPU_DOORBELL_AHEAD";
-// These hold the values of their flags, one per line.
+// Each of the following holds the values of its flag, one per line.
 inline constexpr char kKernelTimesVariable[] = "ROCPROFD_VGPU_KERNEL_TIMES";
 inline constexpr char kPcWeightsVariable[] = "ROCPROFD_VGPU_PC_WEIGHTS";
 inline constexpr char kRendezvousVariable[] = "ROCPROFD_VGPU_RENDEZVOUS";

@@ -1,3 +1,5 @@
+// File helpers that set permissions whatever the umask is, since users share a node. All throw
+// std::system_error.
 #pragma once
 
 #include <sys/types.h>
@@ -6,8 +8,6 @@
 #include <string>
 #include <string_view>
 
-// File helpers that set permissions whatever the umask is, since users share a node. All throw
-// std::system_error.
 namespace rocprofd::vgpu {
 
 inline constexpr mode_t kReadableFile = 0644;

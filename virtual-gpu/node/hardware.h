@@ -1,3 +1,4 @@
+// The models of GPU that can be played, and the identities of a node's GPUs. All are plain values.
 #pragma once
 
 #include <cstdint>

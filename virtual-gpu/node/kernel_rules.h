@@ -1,3 +1,5 @@
+// The values of --kernel-time, --rendezvous and --pc-weights. The launcher parses them to report
+// mistakes, and the preload to obey them. Parsers throw std::invalid_argument.
 #pragma once
 
 #include <regex.h>
@@ -9,8 +11,6 @@
 #include <string_view>
 #include <vector>
 
-// The values of --kernel-time, --rendezvous and --pc-weights. The launcher parses them to report
-// mistakes, and the preload to obey them. Parsers throw std::invalid_argument.
 namespace rocprofd::vgpu {
 
 // A POSIX extended regular expression that may match anywhere in a kernel's name.

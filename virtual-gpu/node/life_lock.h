@@ -1,8 +1,3 @@
-#pragma once
-
-#include <filesystem>
-#include <functional>
-
 // A file that says whether a process still has its address space. That ends with exit, exec or
 // SIGKILL; a forked child does not prolong it, and closing descriptors does not cut it short.
 //
@@ -10,6 +5,11 @@
 // underneath and drops the lock with the descriptor. So the file holds a robust mutex, which the
 // kernel releases when its owner dies, and the owner is the main thread if that asks. Otherwise it
 // is a thread that does nothing else, which keeps the process from making a user namespace.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
 namespace rocprofd::vgpu {
 
 // Waits while another process holds it, or is told that nobody does. Throws std::system_error.

@@ -52,7 +52,7 @@ void Node::Populate(const Hardware& hardware) const {
   WriteFile(Resolve("/proc/modules"), "amdgpu 1 0 - Live 0x0\n");
   WriteFile(Resolve("/sys/module/amdgpu/initstate"), "live\n");
 
-  // These stay empty: the preload knows descriptors of them by their inodes.
+  // The device files stay empty: the preload knows descriptors of them by their inodes.
   OpenOrCreate(Resolve(kKfdDevice), O_RDONLY, kSharedFile);
   for (const GpuIdentity& gpu : hardware.gpus) {
     OpenOrCreate(Resolve(RenderDevice(gpu.render_minor)), O_RDONLY, kSharedFile);

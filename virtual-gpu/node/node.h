@@ -1,3 +1,8 @@
+// The directory in which the processes of one virtual machine meet:
+//
+//   machine/hardware     the architecture and the number of GPUs
+//   machine/root/        what they see in place of parts of /sys, /dev and /proc
+//   machine/shared/      locks and rendezvous counters, which every user may write
 #pragma once
 
 #include <filesystem>
@@ -7,11 +12,6 @@
 
 namespace rocprofd::vgpu {
 
-// The directory in which the processes of one virtual machine meet:
-//
-//   machine/hardware     the architecture and the number of GPUs
-//   machine/root/        what they see in place of parts of /sys, /dev and /proc
-//   machine/shared/      locks and rendezvous counters, which every user may write
 class Node {
  public:
   explicit Node(const std::filesystem::path& directory) : machine_(directory / "machine") {}

@@ -1,3 +1,9 @@
+// This process's directory in /sys/class/kfd/kfd/proc. The Driver owns it.
+//
+// The real driver removes it when the address space goes away. Nothing of ours runs after SIGKILL,
+// so the owner holds a lock that lives exactly as long as its address space, and readers
+// remove unlocked entries before they look. No lock spans the node, so a stopped reader cannot
+// hold up other processes.
 #pragma once
 
 #include <cstdint>
@@ -8,12 +14,6 @@
 
 namespace rocprofd::vgpu {
 
-// This process's directory in /sys/class/kfd/kfd/proc.
-//
-// The real driver removes it when the address space goes away. Nothing of ours runs after SIGKILL,
-// so the owner holds a lock that lives exactly as long as its address space, and readers
-// remove unlocked entries before they look. No lock spans the node, so a stopped reader cannot
-// hold up other processes.
 class ProcessEntry {
  public:
   // The driver's numbers in queues/<id>/type.

@@ -1,10 +1,10 @@
+// Where hardware may treat an AQL queue in more than one way: the values of --read-index and
+// --doorbell-ahead. The launcher parses them to report mistakes, and the preload to obey them.
+// Parsers throw std::invalid_argument.
 #pragma once
 
 #include <string_view>
 
-// Where hardware may treat an AQL queue in more than one way: the values of --read-index and
-// --doorbell-ahead. The launcher parses them to report mistakes, and the preload to obey them.
-// Parsers throw std::invalid_argument.
 namespace rocprofd::vgpu {
 
 // When a packet's slot is invalidated and the read index moves past it.

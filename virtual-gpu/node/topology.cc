@@ -236,7 +236,7 @@ void WritePciDevices(const fs::path& directory, const Hardware& hardware) {
     // The levels of each clock, with a star at the one in use.
     WriteLine(device / "pp_dpm_sclk", "0: " + std::to_string(kShaderMegahertz) + "Mhz *");
     WriteLine(device / "pp_dpm_mclk", "0: " + std::to_string(kMemoryMegahertz) + "Mhz *");
-    // These two stay empty: the preload works out what they say.
+    // The gauges stay empty: the preload works out what they say.
     WriteFile(device / "gpu_busy_percent", "");
     WriteFile(device / "mem_info_vram_used", "");
     const fs::path hwmon = device / "hwmon" / ("hwmon" + std::to_string(gpu.index));

@@ -1,10 +1,10 @@
+// The parts of sysfs that never change, as the amdgpu driver writes them.
 #pragma once
 
 #include <filesystem>
 
 #include "virtual-gpu/node/hardware.h"
 
-// The parts of sysfs that never change, as the amdgpu driver writes them.
 namespace rocprofd::vgpu {
 
 // One CPU node, and the GPUs fully connected by xGMI.

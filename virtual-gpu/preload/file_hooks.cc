@@ -29,7 +29,7 @@ bool TakesMode(int flags) { return (flags & O_CREAT) || (flags & O_TMPFILE) == O
 // The body of a hook: calls the function that `name` replaces.
 #define RETURN_NEXT(name, ...) return VGPU_NEXT(name)(__VA_ARGS__)
 
-// The same for a variadic open, whose last named parameter is `flags`.
+// Passes on a variadic open, whose last named parameter is `flags`.
 #define RETURN_NEXT_OPEN(name, ...)                                     \
   va_list arguments;                                                    \
   va_start(arguments, flags);                                           \

@@ -1,3 +1,5 @@
+// What the preload's replacements of libc's and libdrm's functions share. They run on the program's
+// threads.
 #pragma once
 
 #include "virtual-gpu/node/node.h"

@@ -1,3 +1,5 @@
+// A path as the virtual machine has it: inside the node if the GPU driver would provide it, and
+// otherwise unchanged, at the cost of a few comparisons. It lives on the stack of a hook.
 #pragma once
 
 #include <optional>
@@ -7,8 +9,6 @@
 
 namespace rocprofd::vgpu {
 
-// A path as the virtual machine has it: inside the node if the GPU driver would provide it, and
-// otherwise unchanged, at the cost of a few comparisons.
 class RedirectedPath {
  public:
   enum class Use { kOpen, kInspect };

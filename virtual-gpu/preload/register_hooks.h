@@ -10,7 +10,7 @@ namespace rocprofd::vgpu {
 
 void ServeRegisterFiles(const Node& node);
 
-// Both give nothing unless `fd` is one of those files.
+// An ioctl or a mapping gives nothing unless `fd` is one of those files.
 std::optional<int> RegisterFileIoctl(int fd, unsigned long request, void* argument);
 std::optional<void*> MapRegisterFile(int fd, size_t size);
 

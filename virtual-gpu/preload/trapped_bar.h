@@ -1,3 +1,4 @@
+// Plays the PCI BAR of a GPU's registers by trapping each access.
 #pragma once
 
 #include <cstddef>

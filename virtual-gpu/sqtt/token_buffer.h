@@ -1,3 +1,5 @@
+// The memory that one shader engine writes gfx9 tokens to. It does not wrap. A TraceUnit owns it,
+// on the engine's thread.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +23,6 @@ enum class Token : uint32_t {
 
 constexpr uint64_t ToCycles(uint64_t ns) { return ns * (kShaderMegahertz / 100) / 10; }
 
-// The memory that one shader engine writes gfx9 tokens to. It does not wrap.
 class TokenBuffer {
  public:
   static constexpr uint64_t kLineBytes = 32;

@@ -1,3 +1,4 @@
+// The ground truth that tests compare thread traces with.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// The thread-trace hardware. The Device owns the TraceUnits, for the engine's thread.
 #pragma once
 
 #include <hsa/hsa.h>

@@ -1,3 +1,4 @@
+// Writes the tokens of a finished kernel's waves, on the engine's thread.
 #pragma once
 
 #include <cstdint>

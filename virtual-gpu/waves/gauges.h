@@ -1,3 +1,4 @@
+// The files of sysfs that say how busy and how full a GPU is.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,5 @@
+// The driver's count of requests to keep one GPU's shaders powered. It is in a file of the node's,
+// since it outlives whoever asked. For any thread.
 #pragma once
 
 #include <filesystem>
@@ -6,8 +8,6 @@
 
 namespace rocprofd::vgpu {
 
-// The driver's count of requests to keep one GPU's shaders powered. It is in a file of the node's,
-// since it outlives whoever asked. For any thread.
 class GfxoffHolds {
  public:
   GfxoffHolds(const Node& node, const GpuIdentity& gpu)

@@ -1,3 +1,4 @@
+// Where a kernel's waves are found. Plain data, since it is shared between processes.
 #pragma once
 
 #include <array>
@@ -10,7 +11,6 @@
 
 namespace rocprofd::vgpu {
 
-// Where a kernel's waves are found. Plain data, since it is shared between processes.
 struct PcDistribution {
   // Without `weights`, it spreads evenly over instructions from all through `code`. Faults if a
   // weight's offset is not the start of an instruction.

@@ -1,3 +1,5 @@
+// The registers of one GPU that show its waves. Registers are numbered in dwords. Touching one that
+// is not modelled is a fault, and so is any command to a wave. The preload's hooks own it.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +9,6 @@
 
 namespace rocprofd::vgpu {
 
-// The registers of one GPU that show its waves. Registers are numbered in dwords. Touching one that
-// is not modelled is a fault, and so is any command to a wave.
 class RegisterFile {
  public:
   static constexpr size_t kWaveDwords = 16;

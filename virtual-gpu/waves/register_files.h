@@ -1,3 +1,4 @@
+// The files of debugfs and sysfs that lead to a GPU's registers.
 #pragma once
 
 #include "virtual-gpu/node/node.h"

@@ -1,3 +1,5 @@
+// What one GPU is running, in a file that all the node's processes map. Nobody waits for anybody,
+// so a stopped or killed process holds up no other.
 #pragma once
 
 #include <array>
@@ -38,8 +40,6 @@ struct RunningKernel {
   PcDistribution pcs;
 };
 
-// What one GPU is running, in a file that all the node's processes map. Nobody waits for anybody,
-// so a stopped or killed process holds up no other.
 class ShaderArray {
  public:
   struct Wave {

@@ -7,7 +7,7 @@
 #include "virtual-gpu/device/clock.h"
 #include "virtual-gpu/device/fault.h"
 #include "virtual-gpu/node/process_entry.h"
-#include "virtual-gpu/waves/issue_snapshot.h"
+#include "virtual-gpu/waves/issue_state.h"
 
 namespace rocprofd::vgpu {
 namespace {
@@ -32,7 +32,7 @@ struct Sample {
   uint32_t workgroup[3];
   uint32_t wave_and_xcc;
   uint32_t hardware_id;
-  IssueSnapshot snapshot;
+  IssueState snapshot;
   uint64_t ticks;
   uint64_t correlation;
 };
@@ -117,7 +117,7 @@ void WaveLauncher::Waves::SampleEveryCu(uint64_t tick, uint64_t buffers, EventTa
                      .correlation = correlation_};
     if (sampler_.is_stochastic) {
       sample.snapshot =
-          IssueSnapshot::Of(memory_.At<uint32_t>(sample.pc, "an instruction"), Scramble(random));
+          IssueState::Of(memory_.At<uint32_t>(sample.pc, "an instruction"), Scramble(random));
       if (!sample.snapshot.IsValid()) sample.pc = 0;
     }
     Append(sample, buffers, memory_, events);

@@ -1,3 +1,6 @@
+// Gives one process's kernels their waves: others find them in the GPU's slots, and the process's
+// own trap handler samples them. Used on the engine's thread, or while that is paused. The Device
+// owns it.
 #pragma once
 
 #include <array>
@@ -18,8 +21,6 @@ struct Sampler {
   bool is_stochastic = false;  // The hardware traps them by itself, and takes a snapshot first.
 };
 
-// Gives one process's kernels their waves: others find them in the GPU's slots, and the process's
-// own trap handler samples them. Used on the engine's thread, or while that is paused.
 class WaveLauncher {
  public:
   // The waves of one dispatch.

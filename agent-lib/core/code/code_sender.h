@@ -35,7 +35,7 @@ class CodeSender {
 
   std::atomic<bool> has_backlog_ = false;
   std::mutex mutex_;
-  Ring ring_;  // Empty unless sending.
+  RingWriter ring_;  // Empty unless sending.
   std::deque<Entry> outbox_;
 };
 

@@ -33,7 +33,7 @@ bool DispatchGate::Admit(uint32_t kernel_id, GatedQueue& queue, Position positio
       AwaitStart(lock, kernel_id, position)) {
     return true;
   }
-  AdmitBystander(lock, queue, position);
+  AdmitUntraced(lock, queue, position);
   return false;
 }
 
@@ -114,10 +114,10 @@ bool DispatchGate::AwaitTracer(Lock& lock, GatedQueue* queue) {
   for (bool has_moved = true; has_moved && in_time && !is_ready;) {
     in_time = Await(lock, [&] {
       const uint64_t before = std::exchange(unfinished, queue ? queue->CountUnfinished() : 0);
-      std::erase_if(bystanders_, [](const Position& position) { return position.HasEnded(); });
+      std::erase_if(untraced_, [](const Position& position) { return position.HasEnded(); });
       has_moved = unfinished < before;
       is_ready = tracer_is_free_ && marked_generation_ == code_objects_.generation() &&
-                 unfinished == 0 && bystanders_.empty();
+                 unfinished == 0 && untraced_.empty();
       return is_ready || has_moved || has_enough() || shared_.answer == Answer::kRefused;
     });
   }
@@ -148,7 +148,7 @@ bool DispatchGate::AwaitStart(Lock& lock, uint32_t kernel_id, Position position)
 
 // What follows the traced kernel on its queue waits for the trace to stop. With serialize_all, so
 // does every other dispatch, and the next trace waits for it in turn.
-void DispatchGate::AdmitBystander(Lock& lock, GatedQueue& queue, Position position) {
+void DispatchGate::AdmitUntraced(Lock& lock, GatedQueue& queue, Position position) {
   const auto may_pass = [&] {
     return !traced_ || !traced_->alone || start_ == Start::kMissed ||
            (!offer_.serialize_all && traced_position_.tracker != position.tracker);
@@ -163,8 +163,8 @@ void DispatchGate::AdmitBystander(Lock& lock, GatedQueue& queue, Position positi
     CountTimeout();
   }
   if (!offer_.serialize_all || closed_) return;
-  std::erase_if(bystanders_, [&](const Position& old) { return old.tracker == position.tracker; });
-  bystanders_.push_back(position);
+  std::erase_if(untraced_, [&](const Position& old) { return old.tracker == position.tracker; });
+  untraced_.push_back(position);
 }
 
 // False if the time ran out or the gate closed first.

@@ -81,7 +81,7 @@ class DispatchGate {
   bool IsChosen(Lock& lock, uint32_t kernel_id);
   bool AwaitTracer(Lock& lock, GatedQueue* queue);
   bool AwaitStart(Lock& lock, uint32_t kernel_id, Position position);
-  void AdmitBystander(Lock& lock, GatedQueue& queue, Position position);
+  void AdmitUntraced(Lock& lock, GatedQueue& queue, Position position);
   template <typename Condition>
   bool Await(Lock& lock, Condition condition);
   void CountTimeout();
@@ -100,7 +100,7 @@ class DispatchGate {
   Position traced_position_;
   Start start_ = Start::kMissed;
   // Each queue's last untraced dispatch, if all are serialized.
-  std::vector<Position> bystanders_;
+  std::vector<Position> untraced_;
   std::unordered_map<uint32_t, uint64_t> iterations_;
   uint64_t admitted_ = 0;
   int timeouts_ = 0;

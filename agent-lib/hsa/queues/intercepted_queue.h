@@ -35,7 +35,7 @@ class InterceptedQueue final : public GatedQueue {
   PacketRecorder& recorder_;
   const hsa_queue_t* queue_ = nullptr;
 
-  // These last for one call of the handler.
+  // The following members last for one call of the handler.
   Writer write_ = nullptr;
   std::vector<AqlPacket> output_;
   uint64_t next_index_ = 0;       // In the application's ring.

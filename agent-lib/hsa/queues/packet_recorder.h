@@ -50,7 +50,7 @@ class PacketRecorder {
   void BeginBatch(uint64_t dispatches);
   // Returns the signal to give the packet, or null if it is to stay as it is.
   hsa_signal_t Record(const AqlPacket& packet, uint64_t index);
-  // The same for a whole batch, in place in a ring of `size` packets.
+  // Records a whole batch, in place in a ring of `size` packets.
   void RecordInRing(AqlPacket* ring, uint64_t size, uint64_t begin, uint64_t end);
   // As Record(), during a thread trace, which may first hold the thread for a bounded time.
   hsa_signal_t RecordThroughGate(const AqlPacket& packet, uint64_t index, GatedQueue& queue);
@@ -76,7 +76,7 @@ class PacketRecorder {
   uint32_t queue_id_ = 0;
   Place place_ = Place::kRing;
 
-  // These are fixed for a batch.
+  // BeginBatch() sets the following for a whole batch.
   bool wants_dispatches_ = false;
   bool wants_copies_ = false;
   uint64_t last_id_ = 0;

@@ -102,7 +102,7 @@ uint64_t PlainQueue::SwapIndex(const hsa_queue_t* handle, uint64_t expected, uin
   return found;
 }
 
-void PlainQueue::Ring(hsa_signal_value_t value, RingFunction next) {
+void PlainQueue::RingDoorbell(hsa_signal_value_t value, DoorbellFunction next) {
   const std::lock_guard lock(mutex_);
   if (!index_.Load().rung()) [[unlikely]] {
     OnFirstDoorbell();
@@ -289,7 +289,7 @@ void PlainQueue::InspectUnheld(bool last) {
   } else if (read < written) {
     has_work |= last ? IsValid(Slot(read)) : HasLainUnrung(read, kMaxUnrungNs);
   }
-  // Only now, since the first doorbell may have come meanwhile. From then on, Ring() tells.
+  // Only now, since the first doorbell may have come meanwhile. From then on, RingDoorbell() tells.
   if (!untraceable_ && index_.Load().rung()) return;
   if (read > first_index_) untraceable_ = true;
   if (has_work || (untraceable_ && read < written)) ReportUnseen(cause_);

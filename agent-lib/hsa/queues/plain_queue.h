@@ -25,7 +25,7 @@ class PlainQueue final : public GatedQueue {
   using AddFunction = uint64_t (*)(const hsa_queue_t*, uint64_t);
   using StoreFunction = void (*)(const hsa_queue_t*, uint64_t);
   using SwapFunction = uint64_t (*)(const hsa_queue_t*, uint64_t, uint64_t);
-  using RingFunction = void (*)(hsa_signal_t, hsa_signal_value_t);
+  using DoorbellFunction = void (*)(hsa_signal_t, hsa_signal_value_t);
 
   explicit PlainQueue(PacketRecorder& recorder) : recorder_(recorder) {}
 
@@ -34,7 +34,8 @@ class PlainQueue final : public GatedQueue {
   // For a queue that can only be watched for work, which is then reported with `cause`.
   void OpenUntraceable(const hsa_queue_t* queue, bool traced, abi::Unseen cause);
 
-  // These stand in for HSA's functions. `handle` is the application's name for the queue.
+  // The following methods stand in for HSA's functions. `handle` is the application's name for the
+  // queue.
   WriteIndex::State state() const { return index_.Load(); }
   uint64_t AddToIndex(const hsa_queue_t* handle, uint64_t count, AddFunction next) {
     const WriteIndex::State before = index_.Add(count);
@@ -47,7 +48,7 @@ class PlainQueue final : public GatedQueue {
   uint64_t SwapIndex(const hsa_queue_t* handle, uint64_t expected, uint64_t index,
                      SwapFunction next);
   // Only needed unless state().idle().
-  void Ring(hsa_signal_value_t value, RingFunction next);
+  void RingDoorbell(hsa_signal_value_t value, DoorbellFunction next);
 
   // The rest is for the agent's thread, or for the one that destroys the queue. Each of the first
   // two returns false if a producer is in the way, and should then be tried again.
@@ -70,7 +71,7 @@ class PlainQueue final : public GatedQueue {
   uint64_t OnAdded(WriteIndex::State before, const hsa_queue_t* handle, uint64_t count,
                    AddFunction next);
 
-  // These need the mutex.
+  // The caller of the following methods holds the mutex.
   void OnFirstDoorbell();
   bool TryHold();
   void Release();

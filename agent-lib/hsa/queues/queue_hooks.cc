@@ -163,7 +163,8 @@ uint64_t SwapIndex(const hsa_queue_t* handle, uint64_t expected, uint64_t index)
 }
 
 [[gnu::noinline]] void StoreToOtherSignal(hsa_signal_t signal, hsa_signal_value_t value,
-                                          PlainQueue::RingFunction next, TracedQueue* intercepted) {
+                                          PlainQueue::DoorbellFunction next,
+                                          TracedQueue* intercepted) {
   if (intercepted == nullptr) {
     CheckForUnknownQueue(signal);
     g_app_signals->BeforeStore(signal);
@@ -175,13 +176,13 @@ uint64_t SwapIndex(const hsa_queue_t* handle, uint64_t expected, uint64_t index)
 
 template <uint16_t kId>
 void StoreSignal(hsa_signal_t signal, hsa_signal_value_t value) {
-  const auto next = reinterpret_cast<PlainQueue::RingFunction>(g_next[kId]);
+  const auto next = reinterpret_cast<PlainQueue::DoorbellFunction>(g_next[kId]);
   TracedQueue* queue = Queues::Find(signal);
   if (!IsPlain(queue)) return StoreToOtherSignal(signal, value, next, queue);
   if (queue->plain.state().idle()) [[likely]] {
     return next(signal, value);
   }
-  queue->plain.Ring(value, next);
+  queue->plain.RingDoorbell(value, next);
 }
 
 }  // namespace

@@ -37,12 +37,12 @@ class WriteIndex {
   void Reset(uint64_t index) { word_ = index << kFlagBits; }
   State Load() const { return {word_.load()}; }
 
-  // These return the state before.
+  // Each change returns the state that preceded it.
   State Add(uint64_t count) { return {word_.fetch_add(count << kFlagBits)}; }
   State Set(uint64_t flags) { return {word_.fetch_or(flags)}; }
   State Clear(uint64_t flags) { return {word_.fetch_and(~flags)}; }
 
-  // These fail if the state is no longer `seen`.
+  // A conditional change fails if the state is no longer `seen`.
   bool TryMove(State seen, uint64_t index) {
     return word_.compare_exchange_strong(seen.word, index << kFlagBits | (seen.word & kFlags));
   }

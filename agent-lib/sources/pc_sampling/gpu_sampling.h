@@ -1,3 +1,6 @@
+// One run of KFD sampling on one GPU. It is never restarted: after a stop, ROCr's thread no longer
+// wakes for the same handle, and loses nearly all samples. The KfdSampler owns it, and calls it on
+// the sampling thread.
 #pragma once
 
 #include <memory>
@@ -8,8 +11,6 @@
 
 namespace rocprofd::agent {
 
-// One run of KFD sampling on one GPU. It is never restarted: after a stop, ROCr's thread no longer
-// wakes for the same handle, and loses nearly all samples.
 class GpuSampling {
  public:
   // Stops it, writes the last samples and deletes it.
@@ -28,7 +29,7 @@ class GpuSampling {
   // Writes the samples so far to a ring.
   void Flush();
 
-  bool Obeys(const abi::SamplingOrder& order) const {
+  bool Matches(const abi::SamplingOrder& order) const {
     return order.method == order_.method && order.interval == order_.interval;
   }
 

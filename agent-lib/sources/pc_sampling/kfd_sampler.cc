@@ -41,13 +41,13 @@ KfdSampler::~KfdSampler() {
   if (thread_.joinable()) thread_.detach();
 }
 
-void KfdSampler::Obey(const abi::Probes& probes) { Order(probes, kDeadlineNs); }
+void KfdSampler::SetOrders(const abi::Probes& probes) { Order(probes, kDeadlineNs); }
 
 void KfdSampler::Finish() {
   Guarded([&] { Order({}, kFinishDeadlineNs); });
 }
 
-void KfdSampler::Order(const abi::Probes& probes, uint64_t patience_ns) {
+void KfdSampler::Order(const abi::Probes& probes, uint64_t timeout_ns) {
   std::unique_lock lock(mutex_);
   orders_.clear();
   for (const abi::SamplingOrder& order : probes.sampling) {
@@ -61,8 +61,8 @@ void KfdSampler::Order(const abi::Probes& probes, uint64_t patience_ns) {
   const uint64_t ordered = ordered_ += has_work;
   lock.unlock();
   if (has_work) wakeup_.NotifyAll();
-  for (const uint64_t start_ns = abi::BoottimeNs(); obeyed_ < ordered; usleep(kPollUs)) {
-    if (abi::BoottimeNs() - start_ns > patience_ns) {
+  for (const uint64_t start_ns = abi::BoottimeNs(); applied_ < ordered; usleep(kPollUs)) {
+    if (abi::BoottimeNs() - start_ns > timeout_ns) {
       return Fail("the runtime's sampling calls did not return in time; the GPU may be hung");
     }
   }
@@ -99,10 +99,10 @@ void KfdSampler::Run() {
     const uint64_t ordered = ordered_;
     lock.unlock();
     // Each round of orders gets its own try, so that every session hears of a failure.
-    if (ordered != obeyed_) std::erase_if(runs_, [](const auto& run) { return !run.second; });
+    if (ordered != applied_) std::erase_if(runs_, [](const auto& run) { return !run.second; });
     Guarded([&] { Apply(orders); });
     lock.lock();
-    obeyed_ = ordered;
+    applied_ = ordered;
     if (ordered != ordered_) continue;
     has_thread_ = !runs_.empty();
     if (has_thread_) wakeup_.Await(lock, kFlushPeriodNs);
@@ -119,7 +119,7 @@ void KfdSampler::Apply(const std::vector<abi::SamplingOrder>& orders) {
     }
     const auto [entry, is_new] = runs_.try_emplace(gpu.gpu_id);
     GpuSampling::Pointer& run = entry->second;
-    if (!is_new && (run == nullptr || run->Obeys(*order))) {
+    if (!is_new && (run == nullptr || run->Matches(*order))) {
       if (run != nullptr) run->Flush();
       continue;
     }

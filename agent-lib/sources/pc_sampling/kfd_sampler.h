@@ -1,3 +1,6 @@
+// Carries out the daemon's sampling orders. The runtime's calls wait for the GPU without a limit,
+// so they are made on a thread that exists only for them, and everyone else waits with a deadline.
+// The Runtime owns it.
 #pragma once
 
 #include <atomic>
@@ -12,8 +15,6 @@
 
 namespace rocprofd::agent {
 
-// Carries out the daemon's sampling orders. The runtime's calls wait for the GPU without a limit,
-// so they are made on a thread that exists only for them, and everyone else waits with a deadline.
 class KfdSampler {
  public:
   KfdSampler(const std::string& library, const Devices& devices);
@@ -21,14 +22,14 @@ class KfdSampler {
   ~KfdSampler();
 
   // Returns when these orders are in force and earlier samples are in a ring, or at the deadline.
-  void Obey(const abi::Probes& probes);
+  void SetOrders(const abi::Probes& probes);
   // At exit and in hsa_shut_down: stops, and joins the thread unless that is stuck in the runtime.
   void Finish();
 
   abi::SamplingState state();
 
  private:
-  void Order(const abi::Probes& probes, uint64_t patience_ns);
+  void Order(const abi::Probes& probes, uint64_t timeout_ns);
   bool StartThread();
   void JoinIfDone();
   void Run();
@@ -39,7 +40,7 @@ class KfdSampler {
   const Devices& devices_;
   // By gpu_id; null after a failure, until the order is withdrawn. For the thread alone.
   std::map<uint32_t, GpuSampling::Pointer> runs_;
-  std::atomic<uint64_t> obeyed_ = 0;
+  std::atomic<uint64_t> applied_ = 0;
 
   std::mutex mutex_;
   std::vector<abi::SamplingOrder> orders_;

@@ -1,3 +1,7 @@
+// ROCr 6.3 clears four times as much as its sample buffer holds, and so zeroes whatever follows
+// that in fine-grained VRAM. While a guard lives, the runtime's best-fit allocator has one hole of
+// exactly the buffer's size, and what follows the hole is ours. From ROCm 7.0 it does nothing. It
+// lives on the sampling thread's stack.
 #pragma once
 
 #include <cstddef>
@@ -7,9 +11,6 @@
 
 namespace rocprofd::agent {
 
-// ROCr 6.3 clears four times as much as its sample buffer holds, and so zeroes whatever follows
-// that in fine-grained VRAM. While a guard lives, the runtime's best-fit allocator has one hole of
-// exactly the buffer's size, and what follows the hole is ours. From ROCm 7.0 it does nothing.
 class OverrunGuard {
  public:
   // Five of these must fit in one of the allocator's 2 MB blocks.

@@ -111,7 +111,7 @@ abi::SamplingState SamplingApi::Offer(const Devices& devices) const {
   abi::SamplingState state{.methods = kHostTrap | kStochastic};
   auto limit = [&](uint32_t methods, const char* why) { Limit(state, methods, why); };
   if (iterate_configuration == nullptr) limit(0, "its runtime is older than ROCm 6.2");
-  if (const char* rival = OtherProfilers::WhoIsKnownToDrive()) limit(0, rival);
+  if (const char* other_profiler = OtherProfilers::WhoIsKnownToDrive()) limit(0, other_profiler);
   LimitByEnvironment(state);
   // Earlier runtimes list the method if the driver does, and then have no buffer for it.
   if (!IsRocm7OrLater()) {

@@ -108,8 +108,8 @@ const void* Address(Function* function) {
 }
 
 std::vector<PrivateLibrary::Import> Replacements() {
-  // These go to the program's runtime whichever one the library was linked with, and below the
-  // agent, so that they are not recorded as the program's calls.
+  // The library's HSA calls go to the program's runtime whichever one it was linked with, and below
+  // the agent, so that they are not recorded as the program's calls.
   std::vector<PrivateLibrary::Import> imports = {
       {"hsa_agent_get_info", Address(NEXT(hsa_agent_get_info))},
       {"hsa_amd_agent_iterate_memory_pools", Address(NEXT(hsa_amd_agent_iterate_memory_pools))},

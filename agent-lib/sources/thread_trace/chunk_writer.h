@@ -1,3 +1,5 @@
+// Hands the streams of one trace to the daemon, a chunk at a time. It waits for room, but not for
+// long. It lives on the stack of a lease's thread.
 #pragma once
 
 #include <atomic>
@@ -6,8 +8,6 @@
 
 namespace rocprofd::agent {
 
-// Hands the streams of one trace to the daemon, a chunk at a time. It waits for room, but not for
-// long.
 class ChunkWriter final : public StreamSink {
  public:
   // Every chunk begins as `trace`, whose status is that of a stream with nothing worse to report.

@@ -1,3 +1,5 @@
+// PM4 programs in memory that the GPU reads, and the packets that run them. A Tracer owns them, on
+// its lease's thread.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +11,6 @@
 
 namespace rocprofd::agent {
 
-// PM4 programs in memory that the GPU reads, and the packets that run them.
 class CommandBuffer {
  public:
   CommandBuffer(const GpuAllocator& allocator, uint32_t capacity_dwords, uint32_t jump_flags);

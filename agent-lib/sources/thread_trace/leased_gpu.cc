@@ -88,8 +88,8 @@ bool LeasedGpu::AwaitGrant() {
 }
 
 void LeasedGpu::MakeTracer() {
-  if (const char* rival = services_.other_profilers.WhoDrives()) {
-    throw std::runtime_error(std::string(rival) + "; run it without that profiler");
+  if (const char* other_profiler = services_.other_profilers.WhoDrives()) {
+    throw std::runtime_error(std::string(other_profiler) + "; run it without that profiler");
   }
   const auto gpu = std::ranges::find(services_.devices.all(), offer_.gpu_id, &Device::gpu_id);
   if (gpu == services_.devices.all().end()) throw std::runtime_error("the process lacks this GPU");

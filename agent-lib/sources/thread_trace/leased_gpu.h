@@ -1,3 +1,6 @@
+// One offer of the daemon's, from its arrival until its memory is freed. It has a thread of its
+// own, so it keeps its deadline whatever the daemon or the agent's thread are doing. That thread
+// owns it.
 #pragma once
 
 #include <atomic>
@@ -10,8 +13,6 @@
 
 namespace rocprofd::agent {
 
-// One offer of the daemon's, from its arrival until its memory is freed. It has a thread of its
-// own, so it keeps its deadline whatever the daemon or the agent's thread are doing.
 class LeasedGpu {
  public:
   // The parts of the Runtime that a lease uses.
@@ -38,7 +39,7 @@ class LeasedGpu {
 
   // Stops tracing, and hands over what there is.
   void RequestEnd() { end_requested_ = true; }
-  // The same, but nobody will take the data.
+  // Ends the lease early too, but nobody will take the data.
   void OnDaemonGone() { daemon_is_gone_ = true; }
   // The runtime is going: its thread returns without freeing what the GPU may still use.
   void Abandon() { abandoned_ = daemon_is_gone_ = true; }
@@ -47,7 +48,7 @@ class LeasedGpu {
   DispatchGate& gate() { return gate_; }
   // It will not touch the hardware again.
   bool ended() const { return ended_; }
-  // Nor the runtime.
+  // Its thread no longer uses the runtime.
   bool returned() const { return returned_; }
 
  private:

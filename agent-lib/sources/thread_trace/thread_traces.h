@@ -1,3 +1,5 @@
+// All that the rest of the agent knows of thread trace. Runtime owns it, and it owns the threads of
+// the leases. It does not throw.
 #pragma once
 
 #include <memory>
@@ -10,8 +12,6 @@
 
 namespace rocprofd::agent {
 
-// All that the rest of the agent knows of thread trace. Runtime owns it, and it owns the threads of
-// the leases. It does not throw.
 class ThreadTraces {
  public:
   // `library` is the path of the HSA runtime.

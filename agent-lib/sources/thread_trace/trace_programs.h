@@ -1,3 +1,5 @@
+// The interface of the two writers of thread-trace commands: our own, and AMD's aqlprofile. A
+// Tracer owns one, and calls it on its lease's thread.
 #pragma once
 
 #include <cstdint>

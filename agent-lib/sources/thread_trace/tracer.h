@@ -1,3 +1,5 @@
+// Drives one GPU's trace hardware, through a queue of its own, on the thread of the lease that
+// owns it. Errors are std::runtime_error. It must not be destroyed unless quiet().
 #pragma once
 
 #include <map>
@@ -9,8 +11,6 @@
 
 namespace rocprofd::agent {
 
-// Drives one GPU's trace hardware, through a queue of its own, on the thread of the lease that
-// owns it. Errors are std::runtime_error. It must not be destroyed unless quiet().
 class Tracer {
  public:
   using CodeObjectList = std::span<const rocprofd_code_object_t>;
@@ -20,7 +20,7 @@ class Tracer {
   // Sets the code objects that the next start marks. Only while quiet().
   void Prepare(CodeObjectList loaded);
 
-  // These wait for the GPU.
+  // Starting and stopping wait for the GPU.
   void StartNow();
   void MarkChanges(CodeObjectList loaded);
   void StopNow();

@@ -1,3 +1,6 @@
+// Moves a stream out of VRAM through a small buffer, so that its length costs the program no
+// memory. It belongs to a TracePrograms. Errors are std::runtime_error. It runs on a lease's
+// thread.
 #pragma once
 
 #include <algorithm>
@@ -7,8 +10,6 @@
 
 namespace rocprofd::agent {
 
-// Moves a stream out of VRAM through a small buffer, so that its length costs the program no
-// memory. It belongs to a TracePrograms. Errors are std::runtime_error.
 class VramReader {
  public:
   explicit VramReader(const GpuAllocator& allocator) : staging_(allocator.Host(kStagingBytes)) {}

@@ -6,19 +6,19 @@ namespace rocprofd::cli {
 
 absl::StatusOr<ActivitySource> ActivitySource::Open(const Globals& globals,
                                                     const SessionOptions& who,
-                                                    uint64_t slurm_patience_ns) {
+                                                    uint64_t slurm_timeout_ns) {
   ASSIGN_OR_RETURN(v1::Selector selector, ToSelector(who));
   ASSIGN_OR_RETURN(client::Cluster cluster,
-                   client::Cluster::Resolve(globals.host, who.job, slurm_patience_ns));
+                   client::Cluster::Resolve(globals.host, who.job, slurm_timeout_ns));
   selector.set_job(cluster.job());
   return ActivitySource(std::move(cluster), std::move(selector));
 }
 
 std::vector<activity::NodeAnswer> ActivitySource::Ask(v1::GetActivityRequest request,
-                                                      uint64_t patience_ns) const {
+                                                      uint64_t timeout_ns) const {
   *request.mutable_selector() = selector_;
   auto results = cluster_.Call(
-      patience_ns, [&](client::Connection& daemon) { return daemon.GetActivity(request); });
+      timeout_ns, [&](client::Connection& daemon) { return daemon.GetActivity(request); });
   const bool any_found =
       std::ranges::any_of(results, [](const auto& result) { return result.ok(); });
   std::vector<activity::NodeAnswer> answers;

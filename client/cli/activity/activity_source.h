@@ -1,3 +1,5 @@
+// The daemons that `hang` or `top` asks, and whom it asks them about. The command owns it, and asks
+// on one thread at a time.
 #pragma once
 
 #include <cstdint>
@@ -11,15 +13,14 @@
 
 namespace rocprofd::cli {
 
-// The daemons that `hang` or `top` asks, and whom it asks them about.
 class ActivitySource {
  public:
   // Of `who`, only the flags of AddWhoFlags() count.
   static absl::StatusOr<ActivitySource> Open(const Globals& globals, const SessionOptions& who,
-                                             uint64_t slurm_patience_ns);
+                                             uint64_t slurm_timeout_ns);
 
-  // One answer for each host, within `patience_ns`. `request` needs no selector.
-  std::vector<activity::NodeAnswer> Ask(v1::GetActivityRequest request, uint64_t patience_ns) const;
+  // One answer for each host, within `timeout_ns`. `request` needs no selector.
+  std::vector<activity::NodeAnswer> Ask(v1::GetActivityRequest request, uint64_t timeout_ns) const;
 
  private:
   ActivitySource(client::Cluster cluster, v1::Selector selector)

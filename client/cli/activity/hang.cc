@@ -41,7 +41,7 @@ Outcome Hang(const Globals& globals, const HangOptions& options) {
                                         .is_narrowed = !who.pids.empty() || !who.gpus.empty() ||
                                                        !who.name_regex.empty() || !who.pod.empty(),
                                         .names_processes = !who.pids.empty()};
-  const activity::HangReport report = activity::JudgeHang(nodes, question);
+  const activity::HangReport report = activity::DiagnoseHang(nodes, question);
   fmt::print("{}", globals.json ? HangJson(report, nodes, options.threshold_ns)
                                 : HangText(report, nodes, options.threshold_ns));
   return report.verdict <= activity::Verdict::kHealthy ? kExitDone : kExitIncomplete;

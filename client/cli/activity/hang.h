@@ -1,3 +1,4 @@
+// `rocprofctl hang`, which says whether a job is stuck, and where.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Puts the verdicts of `rocprofctl hang` into words.
 #pragma once
 
 #include <cstdint>

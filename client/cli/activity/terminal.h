@@ -1,3 +1,5 @@
+// Takes over the whole terminal, and gives it back as it was: when it is destroyed, and while the
+// program is suspended. There may be only one. `top` owns it, on the main thread.
 #pragma once
 
 #include <termios.h>
@@ -15,8 +17,6 @@ struct Screen {
   size_t rows = 0;  // 0 for no limit.
 };
 
-// Takes over the whole terminal, and gives it back as it was: when it is destroyed, and while the
-// program is suspended. There may be only one.
 class Terminal {
  public:
   // Whether standard output is a terminal that can be drawn on.

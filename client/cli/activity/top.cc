@@ -25,9 +25,9 @@ using Answers = std::vector<activity::NodeAnswer>;
 
 constexpr uint64_t kMinIntervalNs = 100 * kMillisecond;
 constexpr uint64_t kMaxIntervalNs = 30 * kSecond;
-constexpr uint64_t kPatienceNs = 4 * kSecond;
+constexpr uint64_t kTimeoutNs = 4 * kSecond;
 // Tracing outlasts a round in which a host is slow.
-constexpr uint64_t kTraceMarginNs = kPatienceNs + kSecond;
+constexpr uint64_t kTraceMarginNs = kTimeoutNs + kSecond;
 constexpr uint32_t kMaxKernels = 500;
 constexpr Screen kPlainScreen = {.columns = 120};
 
@@ -54,7 +54,7 @@ Outcome PrintFrames(const ActivitySource& source, const TopOptions& options, boo
                     Rounds rounds) {
   for (uint64_t printed = 0; options.frames == 0 || printed < options.frames; ++printed) {
     std::this_thread::sleep_for(std::chrono::nanoseconds(options.interval_ns));
-    rounds.Add(source.Ask(RequestFor(options), kPatienceNs));
+    rounds.Add(source.Ask(RequestFor(options), kTimeoutNs));
     if (json) {
       fmt::print("{}", TopJson(rounds.Frame()));
     } else {
@@ -79,7 +79,7 @@ Outcome ShowLive(const ActivitySource& source, const TopOptions& options, Rounds
     while (!never.wait_for(lock, stop, std::chrono::nanoseconds(options.interval_ns),
                            [&] { return stop.stop_requested(); })) {
       lock.unlock();
-      Answers answers = source.Ask(RequestFor(options), kPatienceNs);
+      Answers answers = source.Ask(RequestFor(options), kTimeoutNs);
       lock.lock();
       if (stop.stop_requested()) return;
       rounds.Add(std::move(answers));
@@ -105,7 +105,7 @@ Outcome Top(const Globals& globals, const TopOptions& options) {
     return absl::InvalidArgumentError("--interval must be from 100ms to 30s");
   }
   ASSIGN_OR_RETURN(const ActivitySource source,
-                   ActivitySource::Open(globals, options.who, client::kSlurmPatienceNs));
+                   ActivitySource::Open(globals, options.who, client::kSlurmTimeoutNs));
   // While ssh can still ask for a password.
   Answers first = source.Ask(RequestFor(options), globals.connect_timeout_ns);
   RETURN_IF_ERROR(CheckAnswers(first));

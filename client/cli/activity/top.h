@@ -1,3 +1,4 @@
+// `rocprofctl top`, which shows GPUs, processes and kernels as they run.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Lays out a frame of `rocprofctl top` as text.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// `rocprofctl annotate`, which shows a capture's PC samples beside the code.
 #pragma once
 
 #include <string>

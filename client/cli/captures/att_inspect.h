@@ -1,3 +1,4 @@
+// `rocprofctl att inspect`, which counts the tokens and waves of thread traces.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

@@ -1,3 +1,4 @@
+// Declares the flags that describe a session, which several commands share.
 #pragma once
 
 #include "client/cli/command.h"

@@ -25,7 +25,7 @@ using client::Cluster;
 using client::Connection;
 using client::Target;
 
-constexpr uint64_t kLocalDaemonPatienceNs = 5 * kSecond;
+constexpr uint64_t kLocalDaemonTimeoutNs = 5 * kSecond;
 
 absl::StatusOr<Variables> VariablesFor(const std::string& host, const LaunchOptions& options) {
   ASSIGN_OR_RETURN(const std::string runtime_dir, client::RuntimeDirectoryOf(host));
@@ -101,8 +101,7 @@ Outcome Run(const Globals& globals, const LaunchOptions& options) {
   Interrupts interrupts;
 
   std::unique_ptr<PrivateDaemon> private_daemon;
-  if (host.empty() &&
-      absl::IsUnavailable(Connection::Open(host, kLocalDaemonPatienceNs).status())) {
+  if (host.empty() && absl::IsUnavailable(Connection::Open(host, kLocalDaemonTimeoutNs).status())) {
     ASSIGN_OR_RETURN(private_daemon, PrivateDaemon::Start());
     host = private_daemon->host();
   }

@@ -13,7 +13,7 @@ namespace rocprofd::cli {
 struct LaunchOptions {
   std::vector<std::string> command;
   std::optional<uint64_t> ring_wait_ns;
-  // These two are for `run`.
+  // For `run`.
   SessionOptions session;
   std::string output;
   // For `supervise`.

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "client/cli/launch/group_witness.h"
+#include "client/cli/launch/group_signal_detector.h"
 #include "client/cli/output.h"
 #include "client/connection/unix_process.h"
 
@@ -63,9 +63,9 @@ Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
   if (error != 0) return {false, CannotStart(command[0], error)};
 
   // Many programs take a second signal to mean "quit without saving".
-  GroupWitness witness;
+  GroupSignalDetector detector;
   interrupts.Handle([&](const siginfo_t& signal) {
-    if (!witness.AlsoGot(signal.si_signo)) kill(child, signal.si_signo);
+    if (!detector.AlsoGot(signal.si_signo)) kill(child, signal.si_signo);
     if (on_signal) on_signal(signal.si_signo);
   });
   const int status = client::AwaitExit(child);

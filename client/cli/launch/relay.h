@@ -1,3 +1,4 @@
+// `rocprofctl relay`, which ssh runs on the daemon's machine.
 #pragma once
 
 #include "client/cli/command.h"

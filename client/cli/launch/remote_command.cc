@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/unix_socket.h"
-#include "client/cli/launch/group_witness.h"
+#include "client/cli/launch/group_signal_detector.h"
 #include "client/cli/output.h"
 #include "client/connection/ssh.h"
 #include "rocprofd/abi/clock.h"
@@ -21,8 +21,8 @@ using client::Child;
 
 constexpr uint64_t kPollNs = 20 * kMillisecond;
 // The supervisor's own login may not have finished.
-constexpr uint64_t kSupervisorPatienceNs = 10 * kSecond;
-constexpr uint64_t kSignalPatienceNs = 30 * kSecond;
+constexpr uint64_t kSupervisorTimeoutNs = 10 * kSecond;
+constexpr uint64_t kSignalTimeoutNs = 30 * kSecond;
 
 // In the abstract namespace, where it leaves nothing behind. It carries no data: whoever connects
 // learns the supervisor's pid, and the kernel decides whether they may signal that.
@@ -32,7 +32,7 @@ absl::StatusOr<sockaddr_un> SupervisorAddress(const std::string& tag) {
 
 absl::StatusOr<pid_t> FindSupervisor(const std::string& tag) {
   ASSIGN_OR_RETURN(const sockaddr_un address, SupervisorAddress(tag));
-  for (const uint64_t deadline_ns = abi::BoottimeNs() + kSupervisorPatienceNs;
+  for (const uint64_t deadline_ns = abi::BoottimeNs() + kSupervisorTimeoutNs;
        abi::BoottimeNs() < deadline_ns; usleep(kPollNs / kMicrosecond)) {
     const UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     ucred peer{};
@@ -59,7 +59,7 @@ bool PassOn(const client::Target& target, const SignalOptions& signal, const Chi
   if (signal.whole_group) arguments.emplace_back("--group");
   const auto messenger =
       Child::Start(client::SshCommand(target, {"-T", "-x", "-oBatchMode=yes"}, arguments), {});
-  for (const uint64_t deadline_ns = abi::BoottimeNs() + kSignalPatienceNs;
+  for (const uint64_t deadline_ns = abi::BoottimeNs() + kSignalTimeoutNs;
        messenger.ok() && abi::BoottimeNs() < deadline_ns;) {
     if (ssh.Wait(0)) return true;
     if (const std::optional<int> status = (*messenger)->Wait(kPollNs)) return status == 0;
@@ -89,9 +89,9 @@ Ending RunThroughSsh(const client::Target& target, const std::string& tag,
     Say(MessageOf(ssh.status()));
     return {false, kExitFailed};
   }
-  GroupWitness witness;
+  GroupSignalDetector detector;
   interrupts.Handle([&](const siginfo_t& signal) {
-    if (PassOn(target, {tag, signal.si_signo, witness.AlsoGot(signal.si_signo)}, **ssh)) return;
+    if (PassOn(target, {tag, signal.si_signo, detector.AlsoGot(signal.si_signo)}, **ssh)) return;
     Say("cannot log in again to pass the signal on, so the command gets a hang-up");
     (*ssh)->Signal(SIGTERM);
   });

@@ -19,7 +19,7 @@ struct SignalOptions {
   bool whole_group = false;
 };
 
-// These two run on the other machine.
+// The following commands run on the other machine.
 Outcome Supervise(const Globals& globals, const LaunchOptions& options);
 Outcome SignalSupervisor(const Globals& globals, const SignalOptions& options);
 

@@ -1,3 +1,4 @@
+// Finds the files of rocprofd's installation, and the variables that load its agent into a program.
 #pragma once
 
 #include <map>

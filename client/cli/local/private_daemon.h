@@ -18,7 +18,7 @@ namespace rocprofd::cli {
 
 class PrivateDaemon {
  public:
-  // These return once it answers.
+  // A daemon is returned only once it answers.
   static absl::StatusOr<std::unique_ptr<PrivateDaemon>> Start();
   // Null unless `host` is the socket of a private daemon of this user's that has ended.
   static absl::StatusOr<std::unique_ptr<PrivateDaemon>> Resume(const std::string& host);

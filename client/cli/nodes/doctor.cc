@@ -15,8 +15,8 @@ namespace {
 using client::Cluster;
 using client::Connection;
 
-absl::StatusOr<v1::Diagnosis> AskDaemon(const std::string& host, uint64_t patience_ns) {
-  ASSIGN_OR_RETURN(const auto daemon, Connection::Open(host, patience_ns));
+absl::StatusOr<v1::Diagnosis> AskDaemon(const std::string& host, uint64_t timeout_ns) {
+  ASSIGN_OR_RETURN(const auto daemon, Connection::Open(host, timeout_ns));
   ASSIGN_OR_RETURN(v1::Diagnosis diagnosis, daemon->Diagnose());
   if (daemon->target().transport == client::Target::Transport::kUnix) {
     AddLocalChecks(daemon->node(), diagnosis);

@@ -1,3 +1,4 @@
+// `rocprofctl doctor`, which checks a node.
 #pragma once
 
 #include <string>

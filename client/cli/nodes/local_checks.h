@@ -1,3 +1,4 @@
+// The checks of `rocprofctl doctor` that run in the client and not in the daemon.
 #pragma once
 
 #include "rocprofd/v1/node.pb.h"

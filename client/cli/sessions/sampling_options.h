@@ -1,3 +1,4 @@
+// Turns the flags of PC sampling into a session's configuration.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Turns the flags that describe a session into its configuration.
 #pragma once
 
 #include <map>

@@ -1,3 +1,4 @@
+// Turns the flags of thread trace into a session's configuration.
 #pragma once
 
 #include <optional>

@@ -1,8 +1,8 @@
+// How a runtime's tables reach rocprofiler-sdk. Both return 0 for success.
 #pragma once
 
 #include <cstdint>
 
-// How a runtime's tables reach rocprofiler-sdk. Both return 0 for success.
 extern "C" {
 
 // A runtime calls this in librocprofiler-register.so.0, before it loads any other tool.

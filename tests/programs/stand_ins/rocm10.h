@@ -1,9 +1,9 @@
+// What is below the table in the stand-in for ROCm 10.
 #pragma once
 
 #include "tests/programs/stand_ins/rocm10_api.h"
 #include "tests/programs/stand_ins/tables.h"
 
-// What is below the table in the stand-in for ROCm 10.
 namespace rocprofd::stand_in {
 
 inline constexpr AmdSlot<decltype(AcquireQueue)> kAcquireQueue{76};

@@ -1,3 +1,5 @@
+// What ROCm 10 adds for queues and copies. The names are our own, with labels for the symbols, so
+// that this compiles against ROCm 10's headers too.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -6,8 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 
-// What ROCm 10 adds for queues and copies. The names are our own, with labels for the symbols, so
-// that this compiles against ROCm 10's headers too.
 namespace rocprofd::stand_in {
 
 inline constexpr uint16_t kKnownVersion = 1;

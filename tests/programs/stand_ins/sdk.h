@@ -1,10 +1,10 @@
+// What the parts of the stand-in for rocprofiler-sdk share.
 #pragma once
 
 #include <atomic>
 
 #include "tests/programs/stand_ins/tables.h"
 
-// What the parts of the stand-in for rocprofiler-sdk share.
 namespace rocprofd::stand_in::sdk {
 
 inline SavedTables g_next;

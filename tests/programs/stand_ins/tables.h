@@ -1,3 +1,5 @@
+// The runtime's tables of functions. The core table is the same in every version, so the system's
+// header describes it. The AMD table is not.
 #pragma once
 
 #include <hsa/hsa_api_trace.h>
@@ -8,8 +10,6 @@
 #include <cstring>
 #include <string_view>
 
-// The runtime's tables of functions. The core table is the same in every version, so the system's
-// header describes it. The AMD table is not.
 namespace rocprofd::stand_in {
 
 inline void Must(hsa_status_t status, const char* file = __builtin_FILE(),

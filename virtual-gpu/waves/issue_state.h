@@ -1,15 +1,15 @@
+// What gfx942 notes about a wave when it samples it stochastically, as the trap handler copies it
+// from SQ_PERF_SNAPSHOT_DATA and the registers after it. Plain data.
 #pragma once
 
 #include <cstdint>
 
 namespace rocprofd::vgpu {
 
-// What gfx942 notes about a wave when it samples it stochastically, as the trap handler copies it
-// from SQ_PERF_SNAPSHOT_DATA and the registers after it. Plain data.
-struct IssueSnapshot {
+struct IssueState {
   // For a wave at the instruction that starts with this dword. Nothing executes, so `random`
   // decides whether it issued, and whether the snapshot failed, as some do on hardware.
-  static IssueSnapshot Of(uint32_t instruction, uint64_t random);
+  static IssueState Of(uint32_t instruction, uint64_t random);
 
   bool IsValid() const;
 

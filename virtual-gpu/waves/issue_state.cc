@@ -1,4 +1,4 @@
-#include "virtual-gpu/waves/issue_snapshot.h"
+#include "virtual-gpu/waves/issue_state.h"
 
 #include "virtual-gpu/node/hardware.h"
 
@@ -53,11 +53,11 @@ uint32_t StateOf(uint32_t instruction, uint64_t outcome) {
 
 }  // namespace
 
-IssueSnapshot IssueSnapshot::Of(uint32_t instruction, uint64_t random) {
+IssueState IssueState::Of(uint32_t instruction, uint64_t random) {
   return {.state = StateOf(instruction, random % kOutcomes),
           .waves_on_cu = kSimdsPerCu * (kSlotsPerSimd - 1)};
 }
 
-bool IssueSnapshot::IsValid() const { return (state & (kValid | kError)) == kValid; }
+bool IssueState::IsValid() const { return (state & (kValid | kError)) == kValid; }
 
 }  // namespace rocprofd::vgpu

@@ -1,4 +1,4 @@
-#include "client/cli/launch/group_witness.h"
+#include "client/cli/launch/group_signal_detector.h"
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -12,7 +12,7 @@ namespace rocprofd::cli {
 namespace {
 
 // A scheduler may signal a job's processes one after another.
-constexpr timespec kPatience{.tv_nsec = 50 * kMillisecond};
+constexpr timespec kTimeout{.tv_nsec = 50 * kMillisecond};
 
 [[noreturn]] void Testify(int socket) {
   prctl(PR_SET_NAME, "signal-witness");
@@ -22,7 +22,7 @@ constexpr timespec kPatience{.tv_nsec = 50 * kMillisecond};
     sigset_t asked;
     sigemptyset(&asked);
     sigaddset(&asked, signal);
-    const bool got_it = sigtimedwait(&asked, nullptr, &kPatience) == signal;
+    const bool got_it = sigtimedwait(&asked, nullptr, &kTimeout) == signal;
     send(STDIN_FILENO, &got_it, 1, MSG_NOSIGNAL);
   }
   _exit(0);
@@ -30,7 +30,7 @@ constexpr timespec kPatience{.tv_nsec = 50 * kMillisecond};
 
 }  // namespace
 
-GroupWitness::GroupWitness() {
+GroupSignalDetector::GroupSignalDetector() {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
   socket_.Reset(ends[0]);
@@ -39,13 +39,13 @@ GroupWitness::GroupWitness() {
   if (pid_ == 0) Testify(theirs.get());
 }
 
-GroupWitness::~GroupWitness() {
+GroupSignalDetector::~GroupSignalDetector() {
   if (pid_ <= 0) return;
   kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
 }
 
-bool GroupWitness::AlsoGot(int signal) {
+bool GroupSignalDetector::AlsoGot(int signal) {
   char byte = static_cast<char>(signal);
   return send(socket_.get(), &byte, 1, MSG_NOSIGNAL) == 1 && read(socket_.get(), &byte, 1) == 1 &&
          byte != 0;
