@@ -11,7 +11,8 @@ from support.paths import REPOSITORY
 def check(tree, includes):
     for source, header in includes.items():
         (tree / source).parent.mkdir(parents=True, exist_ok=True)
-        (tree / source).write_text(f"#include {header}\n" if "<" in header else f'#include "{header}"\n')
+        named = header if "<" in header else f'"{header}"'
+        (tree / source).write_text(f"#include {named}\n")
     script = REPOSITORY / "scripts/check_layers.py"
     return subprocess.run([sys.executable, script, tree], capture_output=True, text=True)
 

@@ -1,5 +1,7 @@
 #include "agent-lib/hsa/app_signals.h"
 
+#include <utility>
+
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
 

@@ -1,6 +1,7 @@
 #include "agent-lib/hsa/code_objects.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"

@@ -1,6 +1,7 @@
 #include "agent-lib/hsa/queues/packet_recorder.h"
 
 #include "agent-lib/core/guarded.h"
+#include "agent-lib/hsa/copies/copy_kernels.h"
 
 namespace rocprofd::agent {
 namespace {
