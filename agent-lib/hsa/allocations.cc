@@ -29,6 +29,11 @@ hsa_status_t Record(rocprofd_allocation_operation_t operation, uint64_t pool, ui
   if (status == HSA_STATUS_SUCCESS) {
     std::memcpy(&allocation.address, address, sizeof allocation.address);
     WriteOrDrop(allocation.record);
+  } else if (status == HSA_STATUS_ERROR_OUT_OF_RESOURCES ||
+             status == HSA_STATUS_ERROR_INVALID_ALLOCATION) {
+    // The second is the answer to a request for more than the whole pool.
+    allocation.record.status = status;
+    if (bytes != 0) WriteOrDrop(allocation.record);
   }
   return status;
 }

@@ -2,7 +2,8 @@
 
 namespace rocprofd::agent {
 
-// Records allocations and frees that succeed: from pools, from regions and of virtual memory.
+// Records allocations and frees from pools, from regions and of virtual memory. Of those that fail,
+// it records only the allocations that lacked memory.
 void InstallAllocationHooks();
 
 }  // namespace rocprofd::agent

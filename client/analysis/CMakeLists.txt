@@ -11,6 +11,7 @@ add_library(rocprofd_analysis STATIC
   filter.cc
   gap_causes.cc
   gpu_activity.cc
+  memory_use.cc
   name_table.cc
   range_attribution.cc
   rank_comparison.cc

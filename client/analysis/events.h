@@ -43,6 +43,11 @@ inline bool IsFree(const rocprofd_allocation_t& allocation) {
   return operation == ROCPROFD_FREE || operation == ROCPROFD_VMEM_FREE;
 }
 
+// The `status` of an allocation is the runtime's. One that failed has no address.
+inline bool HasFailed(const rocprofd_allocation_t& allocation) {
+  return allocation.record.status != 0;
+}
+
 // Why an event is not timed.
 inline rocprofd_work_status_t UnfinishedStatusOf(const rocprofd_record_t& record) {
   if (record.status == ROCPROFD_WORK_IN_FLIGHT) return ROCPROFD_WORK_IN_FLIGHT;
