@@ -7,6 +7,8 @@ add_library(rocprofd-agent SHARED
   core/code/code_sender.cc
   core/daemon_socket.cc
   core/environment.cc
+  core/given_names.cc
+  core/hip_ids.cc
   core/shared_region.cc
   core/thread_state.cc
   entry_points.cc

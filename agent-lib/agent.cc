@@ -4,6 +4,7 @@
 #include <csignal>
 #include <utility>
 
+#include "agent-lib/core/given_names.h"
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/core/log.h"
 #include "agent-lib/libraries/early_markers.h"
@@ -33,6 +34,25 @@ bool Await(int max_ms, Condition done) {
   return true;
 }
 
+std::vector<NameableGpu> NameableGpus(const Devices& devices) {
+  const std::vector<int> visible = Environment::Read().hip_devices;
+  std::vector<NameableGpu> gpus;
+  for (const Device& device : devices.all()) {
+    if (device.gpu_id == 0) continue;
+    const int place = static_cast<int>(gpus.size());
+    const auto seen = std::ranges::find(visible, place);
+    const int64_t chosen = seen != visible.end() ? seen - visible.begin() : -1;
+    gpus.push_back({device.agent.handle, visible.empty() ? place : chosen, device.gpu_id});
+  }
+  return gpus;
+}
+
+// For the thread that ends the process or the runtime, whose own end will come too late.
+void PublishLastThreadNames() {
+  if (g_thread.thread_id != 0) NoteThreadName();
+  PublishThreadNames();
+}
+
 }  // namespace
 
 void Agent::OnLoad(TableHeader* tables, const std::string& library, Runtime::Listener listener) {
@@ -43,6 +63,7 @@ void Agent::OnLoad(TableHeader* tables, const std::string& library, Runtime::Lis
   if (passive_reason.empty()) {
     last_runtime_ = Runtime::Attach(layout, library, catalog_, code_sender_, listener);
     runtime_ = last_runtime_.get();
+    Guarded([&] { SendNamesTo(catalog_, NameableGpus(last_runtime_->devices)); });
   } else {
     Log("passive: ", passive_reason.c_str());
   }
@@ -81,6 +102,7 @@ void Agent::OnExit() {
     if (Runtime* runtime = runtime_) runtime->Harvest(/*last_look=*/true);
   }
   ReportMissedLibraries();
+  PublishLastThreadNames();
   Await(kMaxCodeWaitMs, [&] { return catalog_.Send() && code_sender_.Send(); });
 }
 
@@ -133,6 +155,7 @@ void Agent::StartThread() {
 void Agent::EndThread() {
   if (g_probes.WantsAnything()) {
     ReportMissedLibraries();
+    PublishLastThreadNames();
     Await(kMaxCodeWaitMs, [&] { return catalog_.Send() && code_sender_.Send(); });
   }
   thread_must_end_.Set();
@@ -145,7 +168,7 @@ void Agent::EndThread() {
 }
 
 void Agent::Run() {
-  pthread_setname_np(pthread_self(), "rocprofd-agent");
+  pthread_setname_np(pthread_self(), kAgentThreadName);
   for (int retry_ms = kFirstRetryMs; !thread_must_end_.is_set();) {
     if (Resume() || (socket_.Connect(socket_path_) && socket_.Send(hello_))) {
       Log("connected to ", socket_path_.c_str());
@@ -182,6 +205,7 @@ void Agent::Serve() {
   for (int tick_ms = kIdleTickMs; !thread_must_end_.is_set();) {
     int memfd = -1;
     const DaemonSocket::Event event = socket_.Receive(tick_ms, memfd);
+    PublishThreadNames();
     bool ok = event != DaemonSocket::Event::kClosed;
     if (event == DaemonSocket::Event::kMessage) ok = Handle(socket_.packet(), memfd);
     if (memfd >= 0) close(memfd);

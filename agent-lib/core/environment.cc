@@ -35,6 +35,18 @@ std::optional<uint32_t> Number(const char* name) {
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
+std::vector<int> HipDevices() {
+  std::string_view list = Text("HIP_VISIBLE_DEVICES");
+  if (list.empty()) list = Text("CUDA_VISIBLE_DEVICES");
+  std::vector<int> devices;
+  while (!list.empty()) {
+    const size_t length = std::min(list.find(','), list.size());
+    std::from_chars(list.data(), list.data() + length, devices.emplace_back(-1));
+    list.remove_prefix(std::min(length + 1, list.size()));
+  }
+  return devices;
+}
+
 }  // namespace
 
 Environment Environment::Read() {
@@ -45,6 +57,7 @@ Environment Environment::Read() {
   environment.tag = Text(abi::kTagVariable);
   environment.ring_wait_ns =
       1000 * std::min<uint64_t>(Number(abi::kRingWaitVariable).value_or(0), abi::kMaxRingWaitUs);
+  environment.hip_devices = HipDevices();
   for (const Launcher& launcher : kLaunchers) {
     environment.rank = Number(launcher.rank);
     if (!environment.rank) continue;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace rocprofd::agent {
 
@@ -16,6 +17,9 @@ struct Environment {
   uint64_t ring_wait_ns = 0;
   std::optional<uint32_t> rank;
   uint32_t world_size = 0;  // From the launcher that gave the rank, if it says.
+  // For each of HIP's devices, its place among the GPUs of HSA, or -1 if it is named by its UUID.
+  // Empty if HIP sees them all.
+  std::vector<int> hip_devices;
 };
 
 }  // namespace rocprofd::agent

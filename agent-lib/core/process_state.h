@@ -15,6 +15,8 @@
 namespace rocprofd::agent {
 
 class Agent;
+class GivenNames;
+class HipIdTable;
 class SharedRegion;
 
 inline constexpr size_t kPageBytes = 4096;
@@ -35,6 +37,32 @@ struct EarlyMarkerState {
   std::atomic<uint64_t> dropped_ends = 0;
 };
 
+inline constexpr size_t kThreadNameBytes = 16;
+
+// See given_names.cc.
+struct NameState {
+  static constexpr uint32_t kBeingWritten = UINT32_MAX;
+
+  // A thread's name on its way to the catalog.
+  struct Slot {
+    std::atomic<uint32_t> thread_id = 0;  // 0 if the slot is free.
+    char name[kThreadNameBytes] = {};
+  };
+
+  std::mutex mutex;
+  std::atomic<GivenNames*> names = nullptr;
+  std::atomic<uint32_t> full_slots = 0;
+  Slot slots[64];
+};
+
+// See hip_ids.cc.
+struct HipIdState {
+  // Grows whenever a stream's handle loses its id. Every dispatch reads it.
+  alignas(abi::kCacheLine) std::atomic<uint32_t> generation = 0;
+  alignas(abi::kCacheLine) std::mutex mutex;
+  std::atomic<HipIdTable*> table = nullptr;
+};
+
 struct alignas(kPageBytes) ProcessState {
   // Null while no daemon is connected.
   std::atomic<SharedRegion*> region = nullptr;
@@ -46,6 +74,8 @@ struct alignas(kPageBytes) ProcessState {
   void* hooks[abi::kHsaFunctionIds] = {};
   alignas(abi::kCacheLine) HeapState heap;
   EarlyMarkerState early_markers;
+  NameState names;
+  HipIdState hip_ids;
   std::mutex runtime_lifetime_mutex;  // See libraries/hsa_lifetime.cc.
 };
 

@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "agent-lib/core/given_names.h"
 #include "agent-lib/core/guarded.h"
+#include "agent-lib/core/hip_ids.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -14,8 +16,21 @@ constexpr useconds_t kRingPollUs = 100;
 constinit std::atomic<uint64_t> g_ids_taken = 0;
 constinit std::atomic<uint64_t> g_ring_wait_ns = 0;
 
+// A later thread may get the same id, and must get neither this one's name nor its streams.
+void ForgetThread() {
+  const bool has_records = g_thread.thread_id != 0;
+  g_thread.thread_id = gettid();
+  if (has_records) NoteThreadName();
+  Guarded([] {
+    PublishThreadNames();
+    ForgetName(ROCPROFD_NAME_OF_THREAD, g_thread.thread_id);
+  });
+  ForgetStreamsOfThread(g_thread.thread_id);
+}
+
 // If a later destructor records something, the thread registers again and this runs again.
 void OnThreadExit(void*) {
+  ForgetThread();
   if (g_thread.region != nullptr && g_thread.region == g_region.load()) {
     g_thread.region->chunks().ReturnWriter(g_thread.writer_number, g_thread.writer);
   }
@@ -51,10 +66,17 @@ void CleanUpWhenThreadEnds() {
 
 uint32_t RegisterThread() {
   CleanUpWhenThreadEnds();
-  return g_thread.thread_id = gettid();
+  g_thread.thread_id = gettid();
+  g_thread.noted_name[0] = '\0';  // It may be that of a parent process's thread.
+  NoteThreadName();
+  return g_thread.thread_id;
 }
 
-uint64_t TakeIdBlock() { return g_ids_taken.fetch_add(kIdsPerBlock, std::memory_order_relaxed); }
+uint64_t TakeIdBlock() {
+  // Nothing tells of a thread's new name, and this is rare enough to look.
+  if (g_thread.thread_id != 0) NoteThreadName();
+  return g_ids_taken.fetch_add(kIdsPerBlock, std::memory_order_relaxed);
+}
 
 bool TryWrite(const rocprofd_record_t& record, const void* data) {
   SharedRegion* region = g_region.load(std::memory_order_acquire);

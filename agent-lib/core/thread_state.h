@@ -26,7 +26,8 @@ struct ThreadState {
   // The calls that the thread is inside, for the records that they cause.
   uint64_t hsa_call = 0;
   uint64_t hip_call = 0;
-  uint64_t hip_stream = 0;
+  uint64_t hip_stream = 0;  // Never 0 inside a HIP call; see hip_ids.h.
+  uint32_t graph_id = 0;
   const Redirection* outer_hip_call = nullptr;
   const Redirection* outer_roctx_call = nullptr;
   bool starts_or_ends_runtime = false;
@@ -39,6 +40,7 @@ struct ThreadState {
   uint32_t range_depth = 0;
   uint64_t* range_ids = nullptr;  // By depth; a mapping of kRangeIdsBytes.
   uint64_t releases_when_wait_failed = ~uint64_t{0};
+  char noted_name[kThreadNameBytes] = {};  // See NoteThreadName().
 };
 
 inline constexpr size_t kMaxRangeDepth = 1024, kRangeIdsBytes = kMaxRangeDepth * sizeof(uint64_t);

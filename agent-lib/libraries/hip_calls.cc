@@ -1,14 +1,25 @@
 // The probes of HIP's runtime functions. They work on every version of HIP.
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <utility>
 
 #include "agent-lib/core/call_probe.h"
+#include "agent-lib/core/hip_ids.h"
 #include "agent-lib/libraries/traced_library.h"
 
 namespace rocprofd::agent {
 namespace {
+
+// Each of these gives out a stream or an executable graph through its first argument.
+constexpr uint16_t kMakers[] = {abi::id::hipStreamCreate,
+                                abi::id::hipStreamCreateWithFlags,
+                                abi::id::hipStreamCreateWithPriority,
+                                abi::id::hipExtStreamCreateWithCUMask,
+                                abi::id::hipGraphInstantiate,
+                                abi::id::hipGraphInstantiateWithFlags,
+                                abi::id::hipGraphInstantiateWithParams};
 
 // One serves all the functions with as many words of arguments.
 template <typename Indices>
@@ -19,8 +30,26 @@ struct Probe<std::index_sequence<kIndex...>> {
   using Function = Word(WordAt<kIndex>...);
 
   static Word Enter(RedirectionArgument called, WordAt<kIndex>... arguments) {
+    return TraceIfWanted(called, __builtin_return_address(0), arguments...);
+  }
+
+  // These two run whether or not anything records, since an id or a name may be from earlier.
+  static Word EnterDestroyer(RedirectionArgument called, WordAt<kIndex>... arguments) {
+    ForgetHipHandle(std::array{arguments...}[0]);
+    return TraceIfWanted(called, __builtin_return_address(0), arguments...);
+  }
+  // hipDeviceReset destroys streams without naming them.
+  static Word EnterMaker(RedirectionArgument called, WordAt<kIndex>... arguments) {
+    const Word result = TraceIfWanted(called, __builtin_return_address(0), arguments...);
+    const auto* handle = reinterpret_cast<const Word*>(std::array{arguments...}[0]);
+    if (static_cast<uint32_t>(result) == 0 && handle != nullptr) ForgetHipHandle(*handle);
+    return result;
+  }
+
+  [[gnu::always_inline]] static Word TraceIfWanted(RedirectionArgument called, const void* caller,
+                                                   WordAt<kIndex>... arguments) {
     if ((g_probes.decided() && !g_probes.WantsAnything()) ||
-        IsNested(g_thread.outer_hip_call, __builtin_return_address(0))) [[likely]] {
+        IsNested(g_thread.outer_hip_call, caller)) [[likely]] {
       return reinterpret_cast<Function*>(called.get().original)(arguments...);
     }
     return Trace(called, arguments...);
@@ -33,15 +62,19 @@ struct Probe<std::index_sequence<kIndex...>> {
     std::optional<EarlyTime> early;
     if (!g_probes.decided()) early.emplace();
     const bool timed = early || g_probes.ModeOf(function.id) != CallMode::kOff;
-    const uint64_t id = g_thread.hip_call = timed ? NextCorrelationId() : 0;
-    if (const Word words[] = {arguments..., 0}; function.stream_word >= 0) {
-      g_thread.hip_stream = words[function.stream_word];
-    }
+    const bool launches_graph = function.id == abi::id::hipGraphLaunch;
+    const uint64_t id = g_thread.hip_call = timed || launches_graph ? NextCorrelationId() : 0;
+    const Word words[] = {arguments..., 0};
+    const Word stream = function.stream_word >= 0 ? words[function.stream_word] : 0;
+    const Word null_stream =
+        function.has_stream_per_thread ? abi::kHipStreamPerThread : kHipDefaultStream;
+    g_thread.hip_stream = stream != 0 ? stream : null_stream;
+    g_thread.graph_id = launches_graph ? GraphIdOf(words[0]) : 0;
     g_thread.outer_hip_call = &redirection;
     const uint64_t start = timed ? g_probes.Now() : 0;
     const Word result = reinterpret_cast<Function*>(redirection.original)(arguments...);
     g_thread.outer_hip_call = nullptr;
-    g_thread.hip_call = g_thread.hip_stream = 0;
+    g_thread.hip_call = g_thread.hip_stream = g_thread.graph_id = 0;
     if (const CallMode mode = g_probes.ModeOf(function.id); timed && mode != CallMode::kOff) {
       RecordCall({function.id, ROCPROFD_KIND_HIP_CALL, /*returns_status=*/true}, mode, id,
                  early ? early->In(g_probes.clock()) : start, result, arguments...);
@@ -51,11 +84,19 @@ struct Probe<std::index_sequence<kIndex...>> {
 };
 
 template <uint16_t kId>
-constexpr TracedFunction Traced(const char* symbol) {
+constexpr TracedFunction Traced(const char* symbol, bool has_stream_per_thread = false) {
   constexpr abi::Function kFunction = *abi::FindFunction(kId);
   static_assert(kFunction.returns_status());
-  TracedFunction traced{symbol,
-                        AddressOf<&Probe<std::make_index_sequence<kFunction.words()>>::Enter>, kId};
+  using ItsProbe = Probe<std::make_index_sequence<kFunction.words()>>;
+  TracedFunction traced{.symbol = symbol,
+                        .probe = AddressOf<&ItsProbe::Enter>,
+                        .id = kId,
+                        .has_stream_per_thread = has_stream_per_thread};
+  if constexpr (kId == abi::id::hipStreamDestroy || kId == abi::id::hipGraphExecDestroy) {
+    traced.probe = AddressOf<&ItsProbe::EnterDestroyer>;
+  } else if constexpr (std::ranges::count(kMakers, kId) != 0) {
+    traced.probe = AddressOf<&ItsProbe::EnterMaker>;
+  }
   kFunction.ForEachParameter([&](const abi::Parameter& parameter) {
     if (parameter.type == "hipStream_t") traced.stream_word = parameter.first_word;
   });
@@ -64,7 +105,7 @@ constexpr TracedFunction Traced(const char* symbol) {
 
 #define PLAIN(number, name, result, parameters) Traced<number>(#name),
 // What hipcc's -fgpu-default-stream=per-thread calls instead.
-#define PER_THREAD(name) Traced<abi::id::name>(#name "_spt")
+#define PER_THREAD(name) Traced<abi::id::name>(#name "_spt", /*has_stream_per_thread=*/true)
 
 constexpr auto kFunctions = std::to_array<TracedFunction>({
     ROCPROFD_HIP_FUNCTIONS(PLAIN)

@@ -1,10 +1,13 @@
-// The probes of ROCTx's marks and ranges, for either of AMD's ROCTx libraries.
+// The probes of ROCTx's marks, ranges and names, for either of AMD's ROCTx libraries.
 
 #include <sys/mman.h>
 
 #include <cstring>
 #include <utility>
 
+#include "agent-lib/core/given_names.h"
+#include "agent-lib/core/guarded.h"
+#include "agent-lib/core/hip_ids.h"
 #include "agent-lib/libraries/early_markers.h"
 #include "agent-lib/libraries/traced_library.h"
 
@@ -130,11 +133,32 @@ void RangeStop(RedirectionArgument called, uint64_t roctx_id) {
   call.PassOn(roctx_id);
 }
 
-constexpr TracedFunction kFunctions[] = {{"roctxRangePushA", AddressOf<&RangePush>},
-                                         {"roctxRangePop", AddressOf<&RangePop>},
-                                         {"roctxMarkA", AddressOf<&Mark>},
-                                         {"roctxRangeStartA", AddressOf<&RangeStart>},
-                                         {"roctxRangeStop", AddressOf<&RangeStop>}};
+void KeepStreamName(std::string_view name, uint64_t stream) { NameHipStream(stream, name); }
+void KeepDeviceName(std::string_view name, int device) { NameHipDevice(device, name); }
+void KeepAgentName(std::string_view name, const uint64_t* agent) {
+  if (agent != nullptr) NameHsaAgent(*agent, name);
+}
+
+// A name is kept whether or not anything records, since a later session needs it.
+template <auto kKeep, typename... Subject>
+uint64_t Name(RedirectionArgument called, const char* name, Subject... subject) {
+  const RoctxCall call(called, __builtin_return_address(0));
+  if (call.is_outermost() && name != nullptr) {
+    Guarded([&] { kKeep({name, strnlen(name, kMaxGivenNameBytes)}, subject...); });
+  }
+  return call.PassOn(name, subject...);
+}
+
+constexpr TracedFunction kFunctions[] = {
+    {"roctxRangePushA", AddressOf<&RangePush>},
+    {"roctxRangePop", AddressOf<&RangePop>},
+    {"roctxMarkA", AddressOf<&Mark>},
+    {"roctxRangeStartA", AddressOf<&RangeStart>},
+    {"roctxRangeStop", AddressOf<&RangeStop>},
+    {"roctxNameOsThread", AddressOf<&Name<NameThisThread>>},
+    {"roctxNameHipStream", AddressOf<&Name<KeepStreamName, uint64_t>>},
+    {"roctxNameHipDevice", AddressOf<&Name<KeepDeviceName, int>>},
+    {"roctxNameHsaAgent", AddressOf<&Name<KeepAgentName, const uint64_t*>>}};
 
 }  // namespace
 

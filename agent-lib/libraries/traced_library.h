@@ -15,6 +15,7 @@ struct TracedFunction {
   void* (*probe)();
   uint16_t id = 0;
   int8_t stream_word = -1;
+  bool has_stream_per_thread = false;  // Whether that is what its null stream means.
 };
 
 // One function of one loaded copy of a library. The thunks in redirections.cc know its layout.

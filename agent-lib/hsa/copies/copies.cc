@@ -22,7 +22,18 @@ rocprofd_work_t DescribeCall() {
   rocprofd_record_t header = NewHeader<rocprofd_copy_t>(ROCPROFD_KIND_MEMORY_COPY, 0);
   header.start_ns = header.end_ns = g_probes.Now();
   header.correlation_id = CauseId();
-  return {header, 0, header.start_ns, g_thread.hip_call, g_thread.hip_stream};
+  return {header, 0, header.start_ns, g_thread.hip_call, RecordedHandle(g_thread.hip_stream)};
+}
+
+// An engine's copy does not say whose default stream it is on, so its memory has to.
+HipIds HipIdsOf(const Transfers& transfers) {
+  uint32_t gpu_id = 0;
+  for (const Transfers::Transfer& each : transfers.all()) {
+    if (gpu_id == 0)
+      gpu_id = each.destination_gpu_id != 0 ? each.destination_gpu_id : each.source_gpu_id;
+  }
+  return {StreamIdOf(g_thread.hip_stream, ThreadId(), gpu_id), g_thread.graph_id,
+          NextGraphNode(g_thread.graph_id, g_thread.hip_call)};
 }
 
 }  // namespace
@@ -183,7 +194,7 @@ void Copies::Record(const rocprofd_work_t& call, const Transfers& transfers, Tic
   rocprofd_work_t first = call;
   first.id = transfers.TakeIds();
   first.record.status = ticket != nullptr ? ROCPROFD_WORK_IN_FLIGHT : ROCPROFD_WORK_UNTIMED;
-  transfers.Record(first, /*dispatch_id=*/0);
+  transfers.Record(first, HipIdsOf(transfers), /*dispatch_id=*/0);
   if (ticket == nullptr) return;
   ticket->SetCopies(first.id, transfers.all().size());
   ticket->Confirm(/*times_are_right=*/true);

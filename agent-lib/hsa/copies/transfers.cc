@@ -51,8 +51,12 @@ uint64_t Transfers::TakeIds() const {
   return g_last_copy_id.fetch_add(count_, std::memory_order_relaxed) + 1;
 }
 
-void Transfers::Record(const rocprofd_work_t& first, uint64_t dispatch_id) const {
-  rocprofd_copy_t copy{.work = first, .dispatch_id = dispatch_id};
+void Transfers::Record(const rocprofd_work_t& first, HipIds ids, uint64_t dispatch_id) const {
+  rocprofd_copy_t copy{.work = first,
+                       .dispatch_id = dispatch_id,
+                       .stream_id = ids.stream_id,
+                       .graph_id = ids.graph_id,
+                       .graph_node = ids.graph_node};
   copy.work.record.size = sizeof copy;
   copy.work.record.kind = ROCPROFD_KIND_MEMORY_COPY;
   for (const Transfer& transfer : all()) {

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <span>
 
+#include "agent-lib/core/hip_ids.h"
 #include "agent-lib/hsa/devices.h"
 #include "rocprofd/records.h"
 
@@ -40,7 +41,7 @@ class Transfers {
   // Takes consecutive ids for the records, and returns the first.
   uint64_t TakeIds() const;
   // Writes a record for each. `first` has what they share, and the first id.
-  void Record(const rocprofd_work_t& first, uint64_t dispatch_id) const;
+  void Record(const rocprofd_work_t& first, HipIds ids, uint64_t dispatch_id) const;
 
  private:
   // Every pair among the host and eight GPUs.

@@ -25,6 +25,7 @@ class PacketOrigins {
     uint64_t hip_call;
     uint64_t hip_stream;
     uint32_t thread_id;
+    uint32_t graph_id;
   };
 
   // `capacity` is a power of two. Entries that are never touched cost no memory.
@@ -39,6 +40,7 @@ class PacketOrigins {
     Entry& entry = entries_[first & mask_];
     entry.hip_call.store(g_thread.hip_call, kRelaxed);
     entry.hip_stream.store(g_thread.hip_stream, kRelaxed);
+    entry.graph_id.store(g_thread.graph_id, kRelaxed);
     entry.rung_at.store(0, kRelaxed);
     entry.thread_id.store(ThreadId(), kRelaxed);
     entry.count.store(count, kRelaxed);
@@ -76,7 +78,8 @@ class PacketOrigins {
                 .hsa_call = call != 0 ? call : g_thread.hsa_call,
                 .hip_call = entry ? entry->hip_call.load(kRelaxed) : g_thread.hip_call,
                 .hip_stream = entry ? entry->hip_stream.load(kRelaxed) : g_thread.hip_stream,
-                .thread_id = entry ? entry->thread_id.load(kRelaxed) : ThreadId()};
+                .thread_id = entry ? entry->thread_id.load(kRelaxed) : ThreadId(),
+                .graph_id = entry ? entry->graph_id.load(kRelaxed) : g_thread.graph_id};
     return current_;
   }
 
@@ -91,6 +94,7 @@ class PacketOrigins {
     std::atomic<uint64_t> rung_at;
     std::atomic<uint32_t> thread_id;
     std::atomic<uint32_t> count;
+    std::atomic<uint32_t> graph_id;
   };
   struct Free {
     void operator()(Entry* entries) const { std::free(entries); }

@@ -23,7 +23,7 @@ void Describe(const PacketOrigins::Origin& origin, uint64_t cause, uint64_t id,
   work.record.correlation_id = cause;
   work.id = id;
   work.hip_correlation_id = origin.hip_call;
-  work.hip_stream = origin.hip_stream;
+  work.hip_stream = RecordedHandle(origin.hip_stream);
 }
 
 }  // namespace
@@ -91,6 +91,9 @@ inline hsa_signal_t PacketRecorder::RecordDispatch(const AqlPacket& packet, uint
   const PacketOrigins::Origin& origin = origins_.Of(index);
   const uint64_t cause = origin.hsa_call != 0 ? origin.hsa_call : NextCorrelationId();
   const uint64_t id = wants_dispatches_ ? NextDispatchId() : 0;
+  const HipIds ids{
+      streams_.Find(origin.hip_stream, origin.thread_id, gpu_.gpu_id), origin.graph_id,
+      origin.graph_id != 0 ? NextGraphNode(origin.graph_id, origin.hip_call) : uint16_t{0}};
   // The records come first: the daemon expects each no later than its Completion.
   if (wants_dispatches_) [[likely]] {
     WriteInPlace<rocprofd_dispatch_t>([&](rocprofd_dispatch_t& dispatch) {
@@ -104,16 +107,18 @@ inline hsa_signal_t PacketRecorder::RecordDispatch(const AqlPacket& packet, uint
       dispatch.workgroup_x = packet.workgroup_size_x;
       dispatch.workgroup_y = packet.workgroup_size_y;
       dispatch.workgroup_z = packet.workgroup_size_z;
-      dispatch.graph_node = dispatch.stream_id = dispatch.graph_id = 0;
+      dispatch.graph_node = ids.graph_node;
       dispatch.lds_bytes = packet.group_segment_size;
       dispatch.scratch_bytes = packet.private_segment_size;
+      dispatch.stream_id = ids.stream_id;
+      dispatch.graph_id = ids.graph_id;
     });
   }
   ticket->Begin(id, index, packet.header & kBarrierBit);
   if (is_copy) [[unlikely]] {
     rocprofd_work_t dispatch;
     Describe(origin, cause, id, dispatch);
-    RecordCopies(kernel.copy, packet, dispatch, *ticket);
+    RecordCopies(kernel.copy, packet, dispatch, ids, *ticket);
   }
   if (place_ == Place::kAboveATool) [[unlikely]] {
     ticket->Withhold();
@@ -145,14 +150,14 @@ inline hsa_signal_t PacketRecorder::RecordDispatch(const AqlPacket& packet, uint
 }
 
 [[gnu::noinline]] void PacketRecorder::RecordCopies(CopyKernel kernel, const AqlPacket& packet,
-                                                    const rocprofd_work_t& dispatch,
+                                                    const rocprofd_work_t& dispatch, HipIds ids,
                                                     Ticket& ticket) {
   Transfers transfers(services_.devices);
   if (!ReadCopyKernel(kernel, packet, transfers)) return ReportUnseen(abi::Unseen::kCopies);
   rocprofd_work_t first = dispatch;
   first.id = transfers.TakeIds();
   ticket.SetCopies(first.id, transfers.all().size());
-  transfers.Record(first, dispatch.id);
+  transfers.Record(first, ids, dispatch.id);
 }
 
 inline hsa_signal_t PacketRecorder::Follow(const AqlPacket& packet, Ticket& ticket) {

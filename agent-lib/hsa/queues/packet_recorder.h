@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "agent-lib/core/hip_ids.h"
 #include "agent-lib/hsa/app_signals.h"
 #include "agent-lib/hsa/aql_packet.h"
 #include "agent-lib/hsa/code_objects.h"
@@ -67,7 +68,7 @@ class PacketRecorder {
   hsa_signal_t RecordDispatch(const AqlPacket& packet, uint64_t index);
   hsa_signal_t RecordOther(const AqlPacket& packet, uint64_t index);
   void RecordCopies(CopyKernel kernel, const AqlPacket& packet, const rocprofd_work_t& dispatch,
-                    Ticket& ticket);
+                    HipIds ids, Ticket& ticket);
   hsa_signal_t Follow(const AqlPacket& packet, Ticket& ticket);
   uint64_t NextDispatchId();
 
@@ -85,6 +86,7 @@ class PacketRecorder {
   Ticket* withheld_ = nullptr;
   PacketOrigins origins_;
   KernelCache kernels_;
+  StreamIdCache streams_;
   WorkTracker tracker_;
 };
 
