@@ -73,7 +73,7 @@ def test_csv_rows_are_in_rocprofv3s_dialect(everything):
 
     assert lines("kernel_trace") == [
         f'"KERNEL_DISPATCH","Agent 3",7,1,100,1,1,"gemm(float*)",10,{times(1000, 3000)},'
-        "1024,32,12,4,16,64,1,1,128,3,4"
+        "1024,32,12,4,16,64,1,1,128,3,4,0,0"
     ]
     assert lines("hip_api_trace") == [
         f'"HIP_RUNTIME_API_EXT","hipLaunchKernel",100,100,10,{times(100, 200)}'
@@ -88,7 +88,7 @@ def test_csv_rows_are_in_rocprofv3s_dialect(everything):
     ]
     assert lines("memory_copy_trace") == [
         f'"MEMORY_COPY","MEMORY_COPY_HOST_TO_DEVICE",0,"Agent 0","Agent 2",12,{times(4000, 5000)}'
-        ",4096,0"
+        ",4096,0,0,0"
     ]
     assert lines("memory_allocation_trace") == [
         '"MEMORY_ALLOCATION","MEMORY_ALLOCATION_ALLOCATE","Agent 2",64,"0x0000000000007f00",13,'
@@ -118,7 +118,9 @@ def test_csv_headings_are_rocprofv3s(everything, shared_data):
     pairs = [(f"{name}_trace",) * 2 for name in names]
     for ours, theirs in pairs + [("hip_api_trace", "hip_trace"), ("hip_api_stats",) * 2]:
         sample = (shared_data / f"rocprofv3-csv/{theirs}.csv").read_text()
-        added = ',"Bytes","Dispatch_Id"' if ours == "memory_copy_trace" else ""
+        graph = ',"Graph_Exec_Id","Graph_Node_Id"'
+        more = {"kernel_trace": graph, "memory_copy_trace": ',"Bytes","Dispatch_Id"' + graph}
+        added = more.get(ours, "")
         headings = (folder / f"100_{ours}.csv").read_text().split("\n")[0]
         assert headings == sample.split("\n")[0] + added
 
@@ -140,17 +142,29 @@ def test_csv_keeps_both_processes_of_an_exec(capture):
 def test_perfetto_has_tracks_arrows_and_arguments(everything):
     trace = PerfettoTrace(export(everything, "pftrace"))
 
-    assert [track.name for track in trace.tracks.values()] == [
-        "train (rank 3)", "Thread", "GPU 1 queue 7 (Virtual gfx90a)", "Copies host to GPU 0",
-        "Unfinished",
-    ]
+    assert {(each.track.process, each.track.name) for each in trace.slices} == {
+        ("train (rank 3)", name)
+        for name in ("Thread", "GPU 1 stream 1", "Copies host to GPU 0", "Unfinished")
+    }
     kernel, launch = trace.named("gemm(float*)"), trace.named("hipLaunchKernel")
     assert (kernel.start, kernel.end, kernel.cause) == (T0 + 1000, T0 + 3000, launch)
-    assert kernel.arguments.items() >= {("grid_x", 128), ("stream", 1), ("correlation", 10)}
+    assert (kernel.category, launch.category) == ("kernel_dispatch", "hip_api")
+    assert kernel.arguments == {
+        "begin_ns": T0 + 1000, "end_ns": T0 + 3000, "delta_ns": 2000, "corr_id": 10, "tid": 100,
+        "agent": "Agent-3", "device": 1, "queue": 7, "stream_ID": 1, "dispatch_id": 1,
+        "kernel_id": 1, "grid_size": 128 * 3 * 4, "grid_x": 128, "grid_y": 3, "grid_z": 4,
+        "workgroup_size": 64, "workgroup_x": 64, "workgroup_y": 1, "workgroup_z": 1,
+        "VGPR_Count": 12, "Accum_VGPR_Count": 4, "SGPR_Count": 16, "LDS_Block_Size": 0,
+        "Scratch_Size": 32,
+    }
+    assert launch.arguments.items() >= {("corr_id", 10), ("delta_ns", 100)}
+    copy = trace.named("MEMORY_COPY_HOST_TO_DEVICE")
+    assert copy.arguments.items() >= {("copy_bytes", 4096), ("src_agent", 0), ("dst_agent", 2)}
+    assert trace.counters == {"Memory allocated on GPU 0": [(T0 + 500, 64), (T0 + 700, 0)]}
     assert launch.arguments.items() >= {("numBlocks", "(2, 3, 4)"), ("stream", "0xabc")}
     assert (launch.track.tid, launch.parent) == (100, trace.named("step"))
     assert trace.named("hsa_signal_store_screlease").parent is launch
-    assert trace.named("MEMORY_COPY_HOST_TO_DEVICE").cause.name == "hsa_amd_memory_async_copy"
+    assert copy.cause.name == "hsa_amd_memory_async_copy"
     assert trace.named("completion_not_seen: stuck").track.name == "Unfinished"
 
 
@@ -181,7 +195,7 @@ def test_perfetto_nests_a_call_that_sticks_out_of_its_parent(capture, inner):
 
     child = trace.named("hsa_init")
     assert child.parent is trace.named("hipMalloc")
-    assert (child.arguments.get("begin_ns", child.start) - T0) == inner[0]
+    assert child.arguments["begin_ns"] - T0 == inner[0]
     assert (trace.named("hipFree").parent, trace.named("hipFree").end) == (None, T0 + 300)
 
 
@@ -217,9 +231,9 @@ def test_perfetto_is_valid_for_any_times_in_any_order(capture, scale):
 
     for drawn in trace.slices:
         if drawn.name != "launch":
-            start, end = expected.pop(drawn.arguments["correlation"])
-            assert drawn.arguments.get("begin_ns", drawn.start) == start
-            assert drawn.arguments.get("end_ns", drawn.end) == end
+            start, end = expected.pop(drawn.arguments["corr_id"])
+            assert drawn.arguments["begin_ns"] == start
+            assert drawn.arguments["end_ns"] == end
             assert abs(drawn.start - start) <= 3 * US and abs(drawn.end - end) <= 3 * US
     assert not expected
 
@@ -242,13 +256,18 @@ def test_a_real_run_keeps_its_times_although_kernels_overlap(capture, shared_dat
     assert not any(kernel.parent for kernel in kernels)
     assert sum(kernel.start != kernel.arguments["begin_ns"] for kernel in kernels) == 1_275
 
+    events = json.loads(export(path, "chrome").read_text())["traceEvents"]
+    durations = [round(1000 * each["dur"]) for each in events if each.get("cat") == "kernel"]
+    assert (len(durations), sum(durations)) == (43_915, 4_441_741_378)
+
 
 def test_chrome_has_pytorchs_categories_and_flows(everything):
     trace = json.loads(export(everything, "chrome").read_text())
-    slices = {event["name"]: event for event in trace["traceEvents"] if event["ph"] == "X"}
+    drawn = [event for event in trace["traceEvents"] if event["ph"] == "X"]
+    slices = {event["name"]: event for event in drawn if event["cat"] != "gpu_user_annotation"}
 
     assert trace["baseTimeNanoseconds"] == 18 * 10**17
-    assert trace["deviceProperties"][1] == {"id": 1, "name": "Virtual gfx90a", "numSms": 104}
+    assert trace["deviceProperties"][1].items() >= {("name", "Virtual gfx90a"), ("numSms", 104)}
     kernel, launch = slices["gemm(float*)"], slices["hipLaunchKernel"]
     assert (kernel["cat"], kernel["ts"], kernel["dur"]) == ("kernel", 1, 2)
     assert (kernel["args"]["grid"], kernel["args"]["block"]) == ([2, 3, 4], [64, 1, 1])
@@ -256,7 +275,10 @@ def test_chrome_has_pytorchs_categories_and_flows(everything):
     assert (launch["cat"], launch["tid"], launch["ts"]) == ("cuda_runtime", 100, 0.1)
     assert kernel["args"]["correlation"] == launch["args"]["correlation"]
     assert slices["step"]["cat"] == "user_annotation"
-    assert slices["MEMORY_COPY_HOST_TO_DEVICE"]["cat"] == "gpu_memcpy"
+    assert slices["Memcpy HtoD (Host -> Device)"]["cat"] == "gpu_memcpy"
+    assert slices["Memcpy HtoD (Host -> Device)"]["args"]["memory bandwidth (GB/s)"] == 4.096
+    assert (kernel["pid"], kernel["tid"]) == (1, 1), "its GPU and its stream"
+    assert "stream" not in launch["args"] and launch["args"]["stream_handle"] == "0xabc"
     assert not any("stuck" in name for name in slices)
     flows = {
         (event["ph"], event["tid"], event["ts"]): event["id"]
@@ -280,7 +302,7 @@ def test_rocpd_has_schema_3s_tables_and_views(everything):
     assert metadata["schema_version"] == "3"
     assert metadata["uuid"] == "_" + metadata["guid"].replace("-", "_")
     tables = query(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
-    assert sum(name.endswith(metadata["uuid"]) for name, in tables) == 20
+    assert sum(name.endswith(metadata["uuid"]) for name, in tables) == len(tables) == 21
     for view, in query(path, "SELECT name FROM sqlite_master WHERE type = 'view'"):
         is_about_samples = view.endswith(("pmc", "pmc_event", "track", "sample"))
         assert bool(query(path, f"SELECT * FROM {view}")) != is_about_samples, view
@@ -362,13 +384,29 @@ def test_awkward_names_stay_text_in_chrome_and_rocpd(awkward):
     events = json.loads(export(awkward, "chrome").read_text())["traceEvents"]
     names = [event["name"] for event in events]
     names += [name for name, in query(export(awkward, "rocpd"), "SELECT name FROM top")]
-    assert names.count(made.AWKWARD_NAME_SPELT_OUT) == 3
+    assert names.count(made.AWKWARD_NAME_SPELT_OUT) == 4
 
 
 def test_awkward_names_stay_text_in_html(awkward):
     page = render(export(awkward, "html"))
     assert page.text.count(made.AWKWARD_NAME_SPELT_OUT[:120]) == 3
     assert "script" not in [tag for tag, _ in page.elements]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-2+3", "@SUM(1,1)", "  =A1"])
+def test_a_spreadsheet_takes_no_name_for_a_formula(capture, text):
+    process = capture.process()
+    process.message |= {"name": text, "job": text}
+    process.kernel(text, 10, 20)
+    process.kernel(text, 30, 30, status=made.IN_FLIGHT)
+    process.marker(text, 0, 30)
+    process.name(made.THREAD, text)
+    path = capture.write()
+    tables = [file.read_text() for file in export(path, "csv").iterdir()]
+    sql = f'SELECT name AS "{text}" FROM kernels'
+    tables.append(rocprofctl("query", path, "--csv", sql).stdout)
+    cells = [cell for table in tables for row in csv.reader(table.splitlines()) for cell in row]
+    assert [cell for cell in cells if text in cell] == ["'" + text] * 11
 
 
 def contents(path):

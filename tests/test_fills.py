@@ -77,7 +77,7 @@ def test_rocpd_counts_their_time_once(capture):
 def test_timelines_draw_fills_on_tracks_of_their_own(capture):
     events = json.loads(export(capture, "chrome").read_text())["traceEvents"]
     tracks = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
-    copies = [e for e in events if e["name"].startswith("MEMORY_")]
+    copies = [e for e in events if e.get("cat") in ("kernel", "gpu_memcpy", "gpu_memset")]
     assert [(tracks[e["tid"]], e["cat"], e["args"].get("dispatch_id")) for e in copies] == [
         ("Fills of GPU 1", "gpu_memset", 1),
         ("Copies host to GPU 0", "gpu_memcpy", None),

@@ -7,6 +7,7 @@ add_library(rocprofd_capture_commands STATIC
   captures/att_inspect.cc
   captures/capture_actions.cc
   captures/export_output.cc
+  captures/query.cc
   captures/report_json.cc
   captures/report_text.cc
   interrupts.cc

@@ -19,6 +19,7 @@ add_library(rocprofd_export STATIC
   output_file.cc
   perfetto.cc
   pprof.cc
+  query.cc
   rocpd.cc
   rocpd_catalog.cc
   rocpd_schema.cc
@@ -34,3 +35,5 @@ target_link_libraries(rocprofd_export
   PUBLIC rocprofd_analysis rocprofd_output rocprofd_samples
   PRIVATE absl::inlined_vector nlohmann_json::nlohmann_json PkgConfig::XXHASH SQLite::SQLite3
           ZLIB::ZLIB)
+
+rocprofd_unittests(export_unittests SOURCES annotations_unittest.cc LIBRARIES rocprofd_export)

@@ -1,25 +1,42 @@
+// The details of a record as names and values, for the formats that have a place for any such pair.
+// Each writer that has one implements Annotations, and calls these on its own thread.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
 
+#include "capture/schema.h"
+#include "client/export/exporters.h"
 #include "client/export/rocprofv3_terms.h"
-#include "client/export/timeline.h"
 
 namespace rocprofd::exporters {
 
-// Takes the details of a slice. Names live for ever, and neither they nor the texts need escapes.
+// Names live for ever, and neither they nor the texts need escapes.
 class Annotations {
  public:
   virtual void Add(std::string_view name, uint64_t number) = 0;
   virtual void Add(std::string_view name, std::string_view text) = 0;
+  virtual void AddReal(std::string_view name, double number) = 0;
+  // A format renames those of a call's arguments whose names mean something else to its readers.
+  virtual void AddArgument(std::string_view name, std::string_view text) { Add(name, text); }
 
  protected:
   ~Annotations() = default;
 };
 
-// Gives the details that every timeline format shows. `streams` are the process's.
-void Annotate(CaptureView& view, const Process& process, const Slice& slice, StreamNumbers& streams,
-              Annotations& out);
+// Whether other tools have conventions for the details of this kind, which each format then
+// follows. The records of any other kind are described by their fields.
+inline bool HasConventions(unsigned kind) {
+  return IsDispatchOrCopy(kind) || analysis::IsCall(kind) || kind == ROCPROFD_KIND_MARKER ||
+         kind == ROCPROFD_KIND_MEMORY_ALLOCATION;
+}
+
+// Gives each field of the kind's row, in order.
+void AnnotateFields(const capture::Schema& schema, const rocprofd_record_t& record,
+                    Annotations& out);
+
+// Gives what every timeline shows of a record that is neither a dispatch nor a copy.
+void AnnotateEvent(CaptureView& view, const Process& process, const rocprofd_record_t& record,
+                   Annotations& out);
 
 }  // namespace rocprofd::exporters

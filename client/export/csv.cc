@@ -1,7 +1,11 @@
+// A folder of rocprofv3's CSV files, with a set of them for each process.
+
 #include <filesystem>
 #include <map>
 
 #include "capture/copies.h"
+#include "capture/streams.h"
+#include "client/export/annotations.h"
 #include "client/export/csv_file.h"
 #include "client/export/csv_summaries.h"
 #include "client/export/escaped_names.h"
@@ -17,37 +21,51 @@ using Verbatim = CsvFile::Verbatim;
 
 constexpr uint32_t kLdsGranuleBytes = 512;
 
-struct Layout {
-  std::string_view stem;
-  std::string_view headings;
-};
-
-constexpr std::string_view kCallHeadings =
-    "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp";
-
-// By kind. No kind is 0, so that place holds the file that rocprofv3 lacks.
+// No kind is 0, so that stands for the file that rocprofv3 lacks.
 constexpr unsigned kUnfinished = 0;
-constexpr Layout kLayouts[] = {
-    {"unfinished",
-     "Kind,Status,Name,Agent_Id,Queue_Id,Stream_Id,Thread_Id,Dispatch_Id,Correlation_Id,"
-     "Submit_Timestamp"},
-    {"kernel",
-     "Kind,Agent_Id,Queue_Id,Stream_Id,Thread_Id,Dispatch_Id,Kernel_Id,Kernel_Name,Correlation_Id,"
-     "Start_Timestamp,End_Timestamp,LDS_Block_Size,Scratch_Size,VGPR_Count,Accum_VGPR_Count,"
-     "SGPR_Count,Workgroup_Size_X,Workgroup_Size_Y,Workgroup_Size_Z,Grid_Size_X,Grid_Size_Y,"
-     "Grid_Size_Z"},
-    {"hsa_api", kCallHeadings},
-    {"hip_api", kCallHeadings},
-    {"memory_copy",
-     "Kind,Direction,Stream_Id,Source_Agent_Id,Destination_Agent_Id,Correlation_Id,Start_Timestamp,"
-     "End_Timestamp,Bytes,Dispatch_Id"},
-    {"memory_allocation",
-     "Kind,Operation,Agent_Id,Allocation_Size,Address,Correlation_Id,Start_Timestamp,"
-     "End_Timestamp"},
-    {"marker_api", kCallHeadings},
+
+std::string HeadingsOf(unsigned kind) {
+  if (kind == kUnfinished) {
+    return "Kind,Status,Name,Agent_Id,Queue_Id,Stream_Id,Thread_Id,Dispatch_Id,Correlation_Id,"
+           "Submit_Timestamp";
+  }
+  if (kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
+    return "Kind,Agent_Id,Queue_Id,Stream_Id,Thread_Id,Dispatch_Id,Kernel_Id,Kernel_Name,"
+           "Correlation_Id,Start_Timestamp,End_Timestamp,LDS_Block_Size,Scratch_Size,VGPR_Count,"
+           "Accum_VGPR_Count,SGPR_Count,Workgroup_Size_X,Workgroup_Size_Y,Workgroup_Size_Z,"
+           "Grid_Size_X,Grid_Size_Y,Grid_Size_Z,Graph_Exec_Id,Graph_Node_Id";
+  }
+  if (kind == ROCPROFD_KIND_MEMORY_COPY) {
+    return "Kind,Direction,Stream_Id,Source_Agent_Id,Destination_Agent_Id,Correlation_Id,"
+           "Start_Timestamp,End_Timestamp,Bytes,Dispatch_Id,Graph_Exec_Id,Graph_Node_Id";
+  }
+  if (kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
+    return "Kind,Operation,Agent_Id,Allocation_Size,Address,Correlation_Id,Start_Timestamp,"
+           "End_Timestamp";
+  }
+  std::string headings =
+      "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp";
+  if (HasConventions(kind)) return headings;
+  for (const capture::Field& field : capture::FindSchema(kind)->fields) {
+    headings.append(",").append(field.name);
+  }
+  return headings;
+}
+
+// Adds a cell for each value.
+class Cells final : public Annotations {
+ public:
+  explicit Cells(CsvFile& file) : file_(file) {}
+
+  void Add(std::string_view, uint64_t number) override { file_.Add(number); }
+  void Add(std::string_view, std::string_view text) override { file_.Add(text); }
+  void AddReal(std::string_view, double number) override {
+    file_.Add(Verbatim{fmt::to_string(number)});
+  }
+
+ private:
+  CsvFile& file_;
 };
-// A bit for each kind in kLayouts.
-constexpr abi::KindSet kKinds = abi::KindBit(std::size(kLayouts)) - 1;
 
 // The files of one process. Each is made when its first row comes.
 class ProcessFiles {
@@ -59,7 +77,8 @@ class ProcessFiles {
         names_(view.names(), CsvFile::Quote) {}
 
   absl::Status Add(const rocprofd_record_t& record) {
-    if (!analysis::IsTimed(record)) return AddUnfinished(record).EndRow();
+    subjects_.insert({ROCPROFD_NAME_OF_THREAD, record.thread_id});
+    if (!WhyUnfinished(record).empty()) return AddUnfinished(record).EndRow();
     stats_[record.kind][view_.names().IdOf(process_, record)].Add(analysis::DurationOf(record));
     CsvFile& file = FileOf(record.kind).Add(DomainOf(record));
     if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
@@ -78,22 +97,31 @@ class ProcessFiles {
     } else {
       file.Add(process_.info().pid(), record.thread_id);
     }
-    return file.Add(process_.CauseOf(record), record.start_ns, record.end_ns).EndRow();
+    file.Add(process_.CauseOf(record), record.start_ns, record.end_ns);
+    if (Cells cells(file); !HasConventions(record.kind)) {
+      AnnotateFields(*capture::FindSchema(record.kind), record, cells);
+    }
+    return file.EndRow();
   }
 
   absl::Status Finish() {
     for (auto& [kind, file] : files_) RETURN_IF_ERROR(file.Close());
     std::vector<StatsRow> domains;
     for (const auto& [kind, by_name] : stats_) {
-      StatsRow& domain = domains.emplace_back(StatsRow{std::string(KindTerm(kind))});
+      StatsRow& domain = domains.emplace_back(StatsRow{TermsOf(kind).term});
       std::vector<StatsRow> rows;
       for (const auto& [name, durations] : by_name) {
         rows.push_back({view_.names()[name], durations});
         domain.durations.Merge(durations);
       }
-      RETURN_IF_ERROR(WriteStatsCsv(PathOf(kLayouts[kind].stem, "stats"), std::move(rows)));
+      RETURN_IF_ERROR(WriteStatsCsv(PathOf(TermsOf(kind).stem, "stats"), std::move(rows)));
     }
     if (!domains.empty()) RETURN_IF_ERROR(WriteStatsCsv(PathOf("domain", "stats"), domains));
+    for (const v1::Gpu& gpu : process_.node->gpus()) {
+      subjects_.insert({ROCPROFD_NAME_OF_GPU, gpu.gpu_id()});
+    }
+    RETURN_IF_ERROR(WriteNamesCsv(PathOf("name", "info"), view_, process_, subjects_));
+    RETURN_IF_ERROR(WriteProcessCsv(PathOf("process", "info"), process_));
     return WriteAgentsCsv(PathOf("agent", "info"), *process_.node);
   }
 
@@ -104,27 +132,26 @@ class ProcessFiles {
         process_.catalog->KernelOf(dispatch.kernel_id).symbol();
     const uint64_t lds_granules =
         (uint64_t{symbol.lds_bytes} + kLdsGranuleBytes - 1) / kLdsGranuleBytes;
-    file.Add(AgentId(dispatch.gpu_id), dispatch.queue_id, streams_.Of(dispatch.work),
-             record.thread_id, dispatch.work.id, dispatch.kernel_id, NameOf(record),
-             process_.CauseOf(record), record.start_ns, record.end_ns,
-             lds_granules * kLdsGranuleBytes, dispatch.scratch_bytes, symbol.vgprs,
-             symbol.accum_vgprs, symbol.sgprs, dispatch.workgroup_x, dispatch.workgroup_y,
-             dispatch.workgroup_z, dispatch.grid_x, dispatch.grid_y, dispatch.grid_z);
+    file.Add(AgentId(dispatch.gpu_id), dispatch.queue_id, StreamOf(dispatch.work), record.thread_id,
+             dispatch.work.id, dispatch.kernel_id, NameOf(record), process_.CauseOf(record),
+             record.start_ns, record.end_ns, lds_granules * kLdsGranuleBytes,
+             dispatch.scratch_bytes, symbol.vgprs, symbol.accum_vgprs, symbol.sgprs,
+             dispatch.workgroup_x, dispatch.workgroup_y, dispatch.workgroup_z, dispatch.grid_x,
+             dispatch.grid_y, dispatch.grid_z, dispatch.graph_id, dispatch.graph_node);
   }
 
   void AddCopy(CsvFile& file, const rocprofd_copy_t& copy) {
     const rocprofd_record_t& record = copy.work.record;
-    file.Add(streams_.Of(copy.work), capture::IsFill(record) ? "" : AgentId(copy.source_gpu_id),
+    file.Add(StreamOf(copy.work), capture::IsFill(record) ? "" : AgentId(copy.source_gpu_id),
              AgentId(copy.destination_gpu_id), process_.CauseOf(record), record.start_ns,
-             record.end_ns, copy.bytes, process_.DispatchOf(copy));
+             record.end_ns, copy.bytes, process_.DispatchOf(copy), copy.graph_id, copy.graph_node);
   }
 
   CsvFile& AddUnfinished(const rocprofd_record_t& record) {
     CsvFile& file = FileOf(kUnfinished);
-    file.Add(DomainOf(record), analysis::StatusName(analysis::UnfinishedStatusOf(record)),
-             NameOf(record));
+    file.Add(DomainOf(record), WhyUnfinished(record), NameOf(record));
     const uint32_t stream =
-        analysis::IsWork(record.kind) ? streams_.Of(abi::As<rocprofd_work_t>(record)) : 0;
+        IsDispatchOrCopy(record.kind) ? StreamOf(abi::As<rocprofd_work_t>(record)) : 0;
     if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
       const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
       file.Add(AgentId(dispatch.gpu_id), dispatch.queue_id, stream, record.thread_id,
@@ -140,9 +167,14 @@ class ProcessFiles {
 
   Verbatim NameOf(const rocprofd_record_t& record) { return {names_.Of(process_, record)}; }
 
+  uint32_t StreamOf(const rocprofd_work_t& work) {
+    const uint32_t id = streams_.IdOf(work);
+    subjects_.insert({ROCPROFD_NAME_OF_STREAM, id});
+    return id;
+  }
+
   std::string AgentId(uint32_t gpu_id) {
-    return "Agent " + std::to_string(gpu_id == 0 ? HostNodeId(*process_.node)
-                                                 : view_.GpuOf(process_, gpu_id).node_id());
+    return "Agent " + std::to_string(NodeIdOf(view_, process_, gpu_id));
   }
 
   std::string PathOf(std::string_view stem, std::string_view suffix) const {
@@ -151,15 +183,16 @@ class ProcessFiles {
 
   CsvFile& FileOf(unsigned kind) {
     if (const auto open = files_.find(kind); open != files_.end()) return open->second;
-    const Layout& layout = kLayouts[kind];
-    return files_.try_emplace(kind, PathOf(layout.stem, "trace"), layout.headings).first->second;
+    const std::string stem = kind == kUnfinished ? "unfinished" : TermsOf(kind).stem;
+    return files_.try_emplace(kind, PathOf(stem, "trace"), HeadingsOf(kind)).first->second;
   }
 
   CaptureView& view_;
   const Process& process_;
   const std::string prefix_;
   EscapedNames names_;
-  StreamNumbers streams_;
+  capture::StreamTable streams_;
+  NameSubjects subjects_;
   std::map<unsigned, CsvFile> files_;
   std::map<unsigned, absl::flat_hash_map<analysis::NameId, analysis::Moments>> stats_;
 };
@@ -170,7 +203,7 @@ absl::Status WriteCsv(CaptureView& view, const std::string& directory) {
   for (const Process& process : view.processes()) {
     ProcessFiles files(view, process, directory);
     RETURN_IF_ERROR(view.ForEachInOrder(
-        {.kinds = kKinds, .process = &process},
+        {.kinds = ExportedKinds(), .process = &process},
         [&](const Process&, const rocprofd_record_t& record) { return files.Add(record); }));
     RETURN_IF_ERROR(files.Finish());
   }

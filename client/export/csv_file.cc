@@ -12,7 +12,11 @@ CsvFile::CsvFile(std::string path, std::string_view headings) : file_(std::move(
 }
 
 std::string CsvFile::Quote(std::string_view text_untrusted) {
-  return '"' + absl::StrReplaceAll(Printable(text_untrusted), {{"\"", "\"\""}}) + '"';
+  const std::string text = absl::StrReplaceAll(Printable(text_untrusted), {{"\"", "\"\""}});
+  // Some spreadsheets trim a cell first. Tabs and line breaks have been spelt out.
+  const size_t first = text.find_first_not_of(' ');
+  const bool is_formula = first != std::string::npos && text.find_first_of("=+-@") == first;
+  return (is_formula ? "\"'" : "\"") + text + '"';
 }
 
 void CsvFile::Put(std::string_view word) {

@@ -1,3 +1,5 @@
+// A CSV file in rocprofv3's dialect: headings and strings in double quotes, numbers bare. The
+// export that makes it owns it, and writes it from one thread.
 #pragma once
 
 #include <string>
@@ -7,7 +9,6 @@
 
 namespace rocprofd::exporters {
 
-// rocprofv3's dialect: headings and strings in double quotes, numbers bare.
 class CsvFile {
  public:
   // A cell that is already in its final form.
@@ -18,6 +19,7 @@ class CsvFile {
   // `headings` are separated by commas.
   CsvFile(std::string path, std::string_view headings);
 
+  // A text that a spreadsheet would run as a formula gets an apostrophe in front.
   static std::string Quote(std::string_view text_untrusted);
 
   // Adds cells to the row. A plain string is one of ours, and needs no escapes.

@@ -4,6 +4,7 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "client/export/csv_file.h"
 #include "client/export/rocprofv3_terms.h"
@@ -12,17 +13,6 @@ namespace rocprofd::exporters {
 namespace {
 
 using Verbatim = CsvFile::Verbatim;
-
-// In lower case, each is the name of one of an Agent's properties.
-constexpr char kPropertyHeadings[] =
-    "Cpu_Cores_Count,Simd_Count,Cpu_Core_Id_Base,Simd_Id_Base,Max_Waves_Per_Simd,Lds_Size_In_Kb,"
-    "Gds_Size_In_Kb,Num_Gws,Wave_Front_Size,Num_Xcc,Cu_Count,Array_Count,Num_Shader_Banks,"
-    "Simd_Arrays_Per_Engine,Cu_Per_Simd_Array,Simd_Per_Cu,Max_Slots_Scratch_Cu,Gfx_Target_Version,"
-    "Vendor_Id,Device_Id,Location_Id,Domain,Drm_Render_Minor,Num_Sdma_Engines,"
-    "Num_Sdma_Xgmi_Engines,Num_Sdma_Queues_Per_Engine,Num_Cp_Queues,Max_Engine_Clk_Ccompute,"
-    "Max_Engine_Clk_Fcompute,Sdma_Fw_Version,Fw_Version,Capability,Cu_Per_Engine,Max_Waves_Per_Cu,"
-    "Family_Id,Workgroup_Max_Size,Grid_Max_Size,Local_Mem_Size,Hive_Id,Gpu_Id,Workgroup_Max_Dim_X,"
-    "Workgroup_Max_Dim_Y,Workgroup_Max_Dim_Z,Grid_Max_Dim_X,Grid_Max_Dim_Y,Grid_Max_Dim_Z";
 
 std::string FormatReal(double value) {
   return value >= 1 ? fmt::format("{:.6f}", value) : fmt::format("{:.8e}", value);
@@ -58,10 +48,10 @@ absl::Status WriteStatsCsv(const std::string& path, std::vector<StatsRow> rows) 
 absl::Status WriteAgentsCsv(const std::string& path, const v1::Node& node) {
   CsvFile file(path, fmt::format("Node_Id,Logical_Node_Id,Agent_Type,{},Name,Vendor_Name,"
                                  "Product_Name,Model_Name",
-                                 kPropertyHeadings));
+                                 kAgentPropertyHeadings));
   for (Agent& agent : AgentsOf(node)) {
     file.Add(agent.node_id, agent.node_id, agent.type);
-    for (const absl::string_view heading : absl::StrSplit(kPropertyHeadings, ',')) {
+    for (const absl::string_view heading : absl::StrSplit(kAgentPropertyHeadings, ',')) {
       file.Add(agent.properties[absl::AsciiStrToLower(heading)]);
     }
     file.Add(Verbatim{CsvFile::Quote(agent.name)}, agent.vendor,
@@ -69,6 +59,36 @@ absl::Status WriteAgentsCsv(const std::string& path, const v1::Node& node) {
     RETURN_IF_ERROR(file.EndRow());
   }
   return file.Close();
+}
+
+absl::Status WriteProcessCsv(const std::string& path, const analysis::Process& process) {
+  const v1::Process& info = process.info();
+  auto if_known = [](bool is_known, uint32_t number) {
+    return is_known ? std::to_string(number) : "";
+  };
+  CsvFile file(path, "Process_Id,Rank,World_Size,Job,Pod,Hostname,Name,Command");
+  file.Add(info.pid(), Verbatim{if_known(info.has_rank(), info.rank())},
+           Verbatim{if_known(info.world_size() != 0, info.world_size())});
+  for (const std::string& text :
+       {info.job(), info.pod().name(), HostnameOf(process), info.name(), CommandOf(process)}) {
+    file.Add(Verbatim{CsvFile::Quote(text)});
+  }
+  RETURN_IF_ERROR(file.EndRow());
+  return file.Close();
+}
+
+absl::Status WriteNamesCsv(const std::string& path, analysis::CaptureView& view,
+                           const analysis::Process& process, const NameSubjects& subjects) {
+  std::optional<CsvFile> file;
+  for (const auto& [subject, id] : subjects) {
+    constexpr std::string_view kKinds[] = {"", "THREAD", "STREAM", "AGENT"};
+    const std::string_view name = process.catalog->GivenName(subject, id);
+    if (name.empty()) continue;
+    if (!file) file.emplace(path, "Kind,Id,Name");
+    file->Add(kKinds[subject], subject == ROCPROFD_NAME_OF_GPU ? NodeIdOf(view, process, id) : id);
+    RETURN_IF_ERROR(file->Add(Verbatim{CsvFile::Quote(name)}).EndRow());
+  }
+  return file ? file->Close() : absl::OkStatus();
 }
 
 }  // namespace rocprofd::exporters

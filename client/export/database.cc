@@ -9,8 +9,9 @@ namespace rocprofd::exporters {
 
 Database::Database(std::string path) : path_(std::move(path)) {
   // Absolute, so that SQLite cannot take it for ":memory:" or a URI.
-  Check(sqlite3_open_v2(std::filesystem::absolute(path_).c_str(), &connection_,
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr));
+  const std::filesystem::path name = path_.empty() ? "" : std::filesystem::absolute(path_);
+  Check(sqlite3_open_v2(name.c_str(), &connection_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                        nullptr));
   Execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
 }
 
@@ -21,6 +22,16 @@ Database::~Database() {
 
 void Database::Execute(const std::string& sql) {
   if (status_.ok()) Check(sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::DefineText(const char* function, std::string& text) {
+  auto give = [](sqlite3_context* context, int, sqlite3_value**) {
+    const auto& value = *static_cast<const std::string*>(sqlite3_user_data(context));
+    sqlite3_result_text(context, value.data(), value.size(), SQLITE_STATIC);
+  };
+  if (!status_.ok()) return;
+  Check(sqlite3_create_function(connection_, function, 0, SQLITE_UTF8, &text, give, nullptr,
+                                nullptr));
 }
 
 Database::Statement Database::Prepare(const std::string& sql) {
@@ -57,7 +68,9 @@ absl::Status Database::Commit() {
 
 void Database::Check(int result) {
   if (result == SQLITE_OK || !status_.ok()) return;
-  const std::string what = path_ + ": cannot write";
+  const std::string what = path_.empty()
+                               ? "cannot write a temporary database; TMPDIR chooses its folder"
+                               : path_ + ": cannot write";
   status_ = result == SQLITE_FULL ? absl::ErrnoToStatus(ENOSPC, what)
                                   : absl::UnknownError(what + ": " + sqlite3_errmsg(connection_));
 }

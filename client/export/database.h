@@ -1,3 +1,5 @@
+// A new SQLite database, written in one transaction. The first error sticks. An export or a query
+// owns it, and uses it from one thread.
 #pragma once
 
 #include <cstdint>
@@ -15,23 +17,25 @@ struct sqlite3_stmt;
 
 namespace rocprofd::exporters {
 
-// A new SQLite file, written in one transaction. The first error sticks.
 class Database {
  public:
   using Statement = sqlite3_stmt*;
   // A number, which may be NULL, or UTF-8.
   using Value = std::variant<std::optional<uint64_t>, std::string_view>;
 
-  // The file exists, and is empty.
+  // The file exists, and is empty. Without a path, it is a temporary file that has no name.
   explicit Database(std::string path);
   Database(const Database&) = delete;
   ~Database();
 
   void Execute(const std::string& sql);
+  // Defines an SQL function that gives what `text` holds at the time.
+  void DefineText(const char* function, std::string& text);
   Statement Prepare(const std::string& sql);
   // Returns the first column of its first row, or 0.
   uint64_t Run(Statement statement, std::initializer_list<Value> values);
 
+  sqlite3* connection() const { return connection_; }
   const absl::Status& status() const { return status_; }
   absl::Status Commit();
 

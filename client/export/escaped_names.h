@@ -1,3 +1,5 @@
+// The names of events as a format spells them. A long kernel name is escaped only once. Each writer
+// owns one, and uses it on its own thread.
 #pragma once
 
 #include <string>
@@ -8,7 +10,6 @@
 
 namespace rocprofd::exporters {
 
-// The names of events as a format spells them. A long kernel name is escaped only once.
 class EscapedNames {
  public:
   using Escape = std::string (*)(std::string_view);

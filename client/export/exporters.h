@@ -14,8 +14,10 @@ using analysis::Process;
 // `directory` exists. This one gives DATA_LOSS if it has written all but some code objects.
 absl::Status WriteAtt(CaptureView& view, const std::string& directory);
 absl::Status WriteCsv(CaptureView& view, const std::string& directory);
+absl::Status WriteChromeByRank(CaptureView& view, const std::string& directory);
 
 absl::Status WritePerfetto(CaptureView& view, const output::StagedFile& staged);
+absl::Status WritePerfettoByQueue(CaptureView& view, const output::StagedFile& staged);
 absl::Status WriteChrome(CaptureView& view, const output::StagedFile& staged);
 // It needs the draft's path.
 absl::Status WriteRocpd(CaptureView& view, const output::StagedFile& staged);

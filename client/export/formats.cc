@@ -64,8 +64,11 @@ bool IsOurAtt(int) { return true; }
 
 constexpr Format kFormats[] = {
     {.name = "csv", .kind = {"an exported table", "", IsOurCsv}, .write_folder = WriteCsv},
-    {"pftrace", {"an exported Perfetto trace", ".pftrace", IsOurPerfetto}, WritePerfetto},
-    {"chrome", {"an exported Chrome trace", ".json", IsOurChrome}, WriteChrome},
+    {.name = "pftrace",
+     .kind = {"an exported Perfetto trace", ".pftrace", IsOurPerfetto},
+     .write_file = WritePerfetto,
+     .write_file_by_queue = WritePerfettoByQueue},
+    {"chrome", {"an exported Chrome trace", ".json", IsOurChrome}, WriteChrome, WriteChromeByRank},
     {.name = "rocpd",
      .kind = {"an exported database", ".db", IsOurRocpd},
      .write_file = WriteRocpd,

@@ -10,12 +10,14 @@
 
 namespace rocprofd::exporters {
 
-// A format is one file or a folder, and has the one writer of the two.
+// A format is one file or a folder. One that can be either has both writers.
 struct Format {
   std::string_view name;
   output::FileKind kind;
   absl::Status (*write_file)(analysis::CaptureView&, const output::StagedFile&) = nullptr;
   absl::Status (*write_folder)(analysis::CaptureView&, const std::string& directory) = nullptr;
+  // For a format that can have a track for each queue, in place of each stream.
+  absl::Status (*write_file_by_queue)(analysis::CaptureView&, const output::StagedFile&) = nullptr;
   bool needs_path = false;
   // Its writer gives DATA_LOSS for what the capture lacks, having written the rest.
   bool writes_despite_loss = false;

@@ -1,3 +1,5 @@
+// A buffered file. The first error sticks, so a writer checks once for each record. The export that
+// makes it owns it, and writes it from one thread.
 #pragma once
 
 #include <fmt/format.h>
@@ -11,7 +13,6 @@
 
 namespace rocprofd::exporters {
 
-// A buffered file. The first error sticks, so a writer checks once for each record.
 class OutputFile {
  public:
   // For a file in a draft folder.

@@ -1,3 +1,4 @@
+// Writes a capture's PC samples in the formats that have a place for them.
 #pragma once
 
 #include <string>

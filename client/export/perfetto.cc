@@ -1,10 +1,17 @@
+// Perfetto's protobuf format, with the categories and arguments that rocprofv3 writes.
+
+#include <bit>
 #include <vector>
 
 #include "base/text.h"
+#include "capture/copies.h"
+#include "capture/streams.h"
 #include "client/export/annotations.h"
 #include "client/export/output_file.h"
 #include "client/export/perfetto_fields.h"
 #include "client/export/proto_writer.h"
+#include "client/export/rocprofv3_terms.h"
+#include "client/export/timeline.h"
 
 namespace rocprofd::exporters {
 namespace perfetto {
@@ -17,6 +24,9 @@ constexpr uint32_t kSequence = 1;
 // gives out none as high as these.
 constexpr uint64_t kFirstSparePid = 1 << 22;
 constexpr uint64_t kFirstSpareTid = 1 << 23;
+
+// Readers match calls and kernels by `corr_id` alone, so each process has a range of its own.
+constexpr uint64_t kIdsPerProcess = 1'000'000'000'000;
 
 class Writer final : public TimelineWriter, private Annotations {
  public:
@@ -41,7 +51,6 @@ class Writer final : public TimelineWriter, private Annotations {
     const bool is_merged = !process.info().hostname().empty();
     const uint64_t pid = is_merged ? kFirstSparePid + process.index : process.info().pid();
     if (added.type == Track::Type::kProcess) {
-      streams_ = {};
       const auto in_process = out_.Message(track::kProcess);
       out_.Varint(process_descriptor::kPid, pid);
       out_.String(process_descriptor::kName, added.name);
@@ -56,6 +65,9 @@ class Writer final : public TimelineWriter, private Annotations {
                   is_merged ? added.name + " " + std::to_string(added.thread_id) : added.name);
     } else {
       out_.String(track::kName, added.name);
+      if (added.type != Track::Type::kCounter) return;
+      const auto in_counter = out_.Message(track::kCounter);
+      out_.Varint(counter_descriptor::kUnit, counter_descriptor::kBytes);
     }
   }
 
@@ -76,6 +88,16 @@ class Writer final : public TimelineWriter, private Annotations {
     out_.Pair(packet::kTrackEvent, event::kType, event::kEnd, event::kTrackUuid, slice.track);
   }
 
+  void AddBytes(TrackId counter, uint64_t ns, uint64_t bytes) override {
+    const auto in_packet = out_.Message(trace::kPacket);
+    out_.Varint(packet::kTimestamp, ns);
+    out_.Varint(packet::kSequenceId, kSequence);
+    const auto in_event = out_.Message(packet::kTrackEvent);
+    out_.Varint(event::kType, event::kCounter);
+    out_.Varint(event::kTrackUuid, counter);
+    out_.Varint(event::kCounterValue, bytes);
+  }
+
   const absl::Status& Commit() override { return file_.Commit(); }
 
  private:
@@ -86,7 +108,7 @@ class Writer final : public TimelineWriter, private Annotations {
   };
   // By where a string lies, which is quicker to hash than what it says.
   using StringTable = absl::flat_hash_map<uintptr_t, uint64_t>;
-  // A kernel has fifteen strings, so even that hash is worth a cache.
+  // A kernel has twenty strings, so even that hash is worth a cache.
   struct Recent {
     const char* text = nullptr;
     uint64_t iid = 0;
@@ -115,7 +137,83 @@ class Writer final : public TimelineWriter, private Annotations {
     }
     for (const FlowId flow : slice.flows_out) out_.Fixed64(event::kFlowIds, flow);
     if (slice.flow_in != 0) out_.Fixed64(event::kTerminatingFlowIds, slice.flow_in);
-    Annotate(view_, process, slice, streams_, *this);
+    Annotate(process, slice);
+  }
+
+  void Annotate(const Process& process, const Slice& slice) {
+    const rocprofd_record_t& record = *slice.record;
+    if (slice.role == Slice::Role::kWave) {
+      return Add("dispatch_id", abi::As<rocprofd_shader_data_t>(record).dispatch_id);
+    }
+    Add("corr_id", process.index * kIdsPerProcess + process.CauseOf(record));
+    if (slice.role == Slice::Role::kLaunch) return;
+    if (slice.role == Slice::Role::kEvent) {
+      Add("begin_ns", record.start_ns);
+      Add("end_ns", record.end_ns);
+      Add("delta_ns", analysis::DurationOf(record));
+    }
+    Add("tid", record.thread_id);
+    if (!IsDispatchOrCopy(record.kind)) {
+      if (analysis::IsCall(record.kind)) Add("operation", record.operation);
+      return AnnotateEvent(view_, process, record, *this);
+    }
+    Add("stream_ID", slice.stream_id);
+    if (const capture::GraphNode node = capture::GraphNodeOf(record); node.graph_id != 0) {
+      Add("graph_id", node.graph_id);
+      Add("graph_node", node.node);
+    }
+    if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
+      AnnotateDispatch(process, abi::As<rocprofd_dispatch_t>(record));
+    } else {
+      AnnotateCopy(process, abi::As<rocprofd_copy_t>(record));
+    }
+  }
+
+  void AnnotateDispatch(const Process& process, const rocprofd_dispatch_t& d) {
+    const v1::Gpu& gpu = view_.GpuOf(process, d.gpu_id);
+    std::string& agent = agent_names_[gpu.node_id()];
+    if (agent.empty()) agent = "Agent-" + std::to_string(gpu.node_id());
+    Add("agent", agent);
+    Add("device", gpu.index());
+    Add("queue", d.queue_id);
+    Add("dispatch_id", d.work.id);
+    Add("kernel_id", d.kernel_id);
+    Add("grid_size", uint64_t{d.grid_x} * d.grid_y * d.grid_z);
+    Add("workgroup_size", uint64_t{d.workgroup_x} * d.workgroup_y * d.workgroup_z);
+    if (d.grid_y > 1 || d.grid_z > 1) {
+      Add("grid_x", d.grid_x);
+      Add("grid_y", d.grid_y);
+      Add("grid_z", d.grid_z);
+      Add("workgroup_x", d.workgroup_x);
+      Add("workgroup_y", d.workgroup_y);
+      Add("workgroup_z", d.workgroup_z);
+    }
+    const rocprofd_kernel_symbol_t& symbol = process.catalog->KernelOf(d.kernel_id).symbol();
+    Add("VGPR_Count", symbol.vgprs);
+    Add("Accum_VGPR_Count", symbol.accum_vgprs);
+    Add("SGPR_Count", symbol.sgprs);
+    Add("LDS_Block_Size", d.lds_bytes);
+    Add("Scratch_Size", d.scratch_bytes);
+  }
+
+  void AnnotateCopy(const Process& process, const rocprofd_copy_t& copy) {
+    if (!capture::IsFill(copy.work.record)) {
+      Add("src_agent", NodeIdOf(view_, process, copy.source_gpu_id));
+    }
+    Add("dst_agent", NodeIdOf(view_, process, copy.destination_gpu_id));
+    Add("copy_bytes", copy.bytes);
+    if (const uint64_t id = process.DispatchOf(copy); id != 0) Add("dispatch_id", id);
+  }
+
+  // TraceLens takes every slice that has an `agent` for a kernel.
+  void AddArgument(std::string_view name, std::string_view text) override {
+    Add(name == "agent" ? std::string_view("agent_handle") : name, text);
+  }
+
+  void AddReal(std::string_view name, double number) override {
+    const auto in_annotation = out_.Message(event::kAnnotations);
+    out_.Varint(annotation::kNameIid, Intern(interned_data::kAnnotationNames, name));
+    out_.Fixed64(annotation::kDouble, std::bit_cast<uint64_t>(number));
   }
 
   [[gnu::flatten]] void Add(std::string_view name, uint64_t number) override {
@@ -160,20 +258,28 @@ class Writer final : public TimelineWriter, private Annotations {
   CaptureView& view_;
   OutputFile& file_;
   ProtoWriter out_;
-  StreamNumbers streams_;
+  absl::flat_hash_map<uint32_t, std::string> agent_names_;  // By topology node.
   StringTable tables_[interned_data::kAnnotationNames + 1];
   Recent recent_[interned_data::kAnnotationNames + 1][kRecentStrings];
   std::vector<NewString> new_strings_;
 };
 
+absl::Status Write(CaptureView& view, Grouping grouping, const output::StagedFile& staged) {
+  OutputFile file(staged);
+  Writer writer(view, file);
+  RETURN_IF_ERROR(LayOutTimeline(view, AllProcesses(view), Style::kRocprofv3, grouping, writer));
+  return file.Close();
+}
+
 }  // namespace
 }  // namespace perfetto
 
 absl::Status WritePerfetto(CaptureView& view, const output::StagedFile& staged) {
-  OutputFile file(staged);
-  perfetto::Writer writer(view, file);
-  RETURN_IF_ERROR(LayOutTimeline(view, writer));
-  return file.Close();
+  return perfetto::Write(view, Grouping::kByStream, staged);
+}
+
+absl::Status WritePerfettoByQueue(CaptureView& view, const output::StagedFile& staged) {
+  return perfetto::Write(view, Grouping::kByQueue, staged);
 }
 
 }  // namespace rocprofd::exporters

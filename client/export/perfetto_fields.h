@@ -32,8 +32,13 @@ enum Id : uint32_t { kRealtime = 1, kBoottime = 6 };
 }  // namespace clock
 
 namespace track {
-enum : uint32_t { kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParentUuid = 5 };
+enum : uint32_t { kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParentUuid = 5, kCounter = 8 };
 }
+
+namespace counter_descriptor {
+enum : uint32_t { kUnit = 3 };
+enum Unit : uint32_t { kBytes = 3 };
+}  // namespace counter_descriptor
 
 namespace process_descriptor {
 enum : uint32_t { kPid = 1, kCommandLine = 2, kName = 6 };
@@ -51,14 +56,15 @@ enum : uint32_t {
   kNameIid = 10,
   kTrackUuid = 11,
   kName = 23,
+  kCounterValue = 30,
   kFlowIds = 47,
   kTerminatingFlowIds = 48,
 };
-enum Type : uint32_t { kBegin = 1, kEnd = 2, kInstant = 3 };
+enum Type : uint32_t { kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4 };
 }  // namespace event
 
 namespace annotation {
-enum : uint32_t { kNameIid = 1, kUnsigned = 3, kString = 6 };
+enum : uint32_t { kNameIid = 1, kUnsigned = 3, kDouble = 5, kString = 6 };
 }
 
 namespace interned_data {

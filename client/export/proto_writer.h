@@ -1,3 +1,5 @@
+// Appends protobuf fields to a buffer. Building messages first costs several times as much. A
+// format's writer owns one, and uses it on its own thread.
 #pragma once
 
 #include <fmt/format.h>
@@ -11,7 +13,6 @@
 
 namespace rocprofd::exporters {
 
-// Appends protobuf fields to a buffer. Building messages first costs several times as much.
 class ProtoWriter {
  public:
   // The fields that are written while it lives belong to a nested message.

@@ -1,55 +1,68 @@
-#include <fmt/core.h>
+#include "client/export/rocpd.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "capture/arguments.h"
 #include "capture/copies.h"
+#include "client/export/annotations.h"
 #include "client/export/rocpd_catalog.h"
 
 namespace rocprofd::exporters {
 namespace {
 
-// rocpd's own tables have no place for an event without an end.
-constexpr char kUnfinishedTable[] = R"(
-    CREATE TABLE rocprofd_unfinished (
-      pid INTEGER, tid INTEGER, category TEXT, name TEXT, status TEXT, submit INTEGER))";
+// The JSON of what rocprofv3's tables of kernels and copies have no columns for.
+std::string ExtraDataOf(const rocprofd_record_t& work, uint64_t dispatch_id) {
+  std::string json = "{";
+  if (dispatch_id != 0) json += fmt::format(R"("dispatch_id":{},)", dispatch_id);
+  if (const capture::GraphNode node = capture::GraphNodeOf(work); node.graph_id != 0) {
+    json += fmt::format(R"("graph_id":{},"graph_node":{},)", node.graph_id, node.node);
+  }
+  if (json.ends_with(',')) json.pop_back();
+  return json + "}";
+}
 
-class EventWriter {
+// AMD's tools take a marker's name from here.
+std::string MessageOf(const rocprofd_record_t& record) {
+  if (record.kind != ROCPROFD_KIND_MARKER) return "{}";
+  return nlohmann::json{{"message", Printable(abi::DataOf(record))}}.dump();
+}
+
+class EventWriter final : private Annotations {
  public:
   EventWriter(Database& database, RocpdSchema& schema, RocpdCatalog& catalog)
       : database_(database),
         catalog_(catalog),
-        add_event_(
-            schema.Inserter("event", "id category_id stack_id parent_stack_id correlation_id")),
+        add_event_(schema.Inserter(
+            "event", "id category_id stack_id parent_stack_id correlation_id extdata")),
         add_argument_(schema.Inserter("arg", "event_id position type name value")),
         add_region_(schema.Inserter("region", "nid pid tid start end event_id name_id")),
         add_dispatch_(schema.Inserter(
             "kernel_dispatch",
             "nid pid tid start end event_id agent_id kernel_id region_name_id dispatch_id queue_id "
             "stream_id private_segment_size group_segment_size workgroup_size_x workgroup_size_y "
-            "workgroup_size_z grid_size_x grid_size_y grid_size_z")),
+            "workgroup_size_z grid_size_x grid_size_y grid_size_z extdata")),
         add_copy_(schema.Inserter("memory_copy",
                                   "nid pid tid start end event_id name_id region_name_id "
                                   "src_agent_id dst_agent_id size stream_id extdata")),
         add_allocation_(schema.Inserter(
-            "memory_allocate", "nid pid tid start end event_id agent_id type level address size")) {
-    database.Execute(kUnfinishedTable);
-    add_unfinished_ = database.Prepare("INSERT INTO rocprofd_unfinished VALUES (?, ?, ?, ?, ?, ?)");
-  }
+            "memory_allocate", "nid pid tid start end event_id agent_id type level address size")),
+        add_unfinished_(schema.Inserter("unfinished", "pid tid category name status submit")) {}
 
   void BeginProcess(const Process& process) { process_id_ = catalog_.BeginProcess(process); }
 
   void Add(const Process& process, const rocprofd_record_t& record) {
     const std::string_view name = process.catalog->NameOf(record);
-    if (!analysis::IsTimed(record)) {
-      database_.Run(
-          add_unfinished_,
-          {process.info().pid(), record.thread_id, DomainOf(record), Printable(name),
-           analysis::StatusName(analysis::UnfinishedStatusOf(record)), analysis::BeganAt(record)});
+    if (const std::string_view why = WhyUnfinished(record); !why.empty()) {
+      database_.Run(add_unfinished_, {process.info().pid(), record.thread_id, DomainOf(record),
+                                      Printable(name), why, analysis::BeganAt(record)});
       return;
     }
     // What rocprofv3's CSV files call the correlation id is `stack_id` here.
     database_.Run(add_event_, {++event_id_, catalog_.String(DomainOf(record)),
-                               process.CauseOf(record), 0u, 0u});
+                               process.CauseOf(record), 0u, 0u, MessageOf(record)});
     if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
       AddDispatch(abi::As<rocprofd_dispatch_t>(record));
     } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY) {
@@ -58,15 +71,30 @@ class EventWriter {
       AddAllocation(abi::As<rocprofd_allocation_t>(record));
     } else {
       AddRow(add_region_, record, catalog_.String(name));
-      uint64_t position = 0;
+      position_ = 0;
       for (const capture::Argument& argument : capture::ArgumentsOf(record)) {
-        database_.Run(add_argument_,
-                      {event_id_, position++, argument.type, argument.name, argument.value});
+        AddValue(argument.type, argument.name, argument.value);
+      }
+      if (!HasConventions(record.kind)) {
+        AnnotateFields(*capture::FindSchema(record.kind), record, *this);
       }
     }
   }
 
  private:
+  void AddValue(std::string_view type, std::string_view name, std::string_view value) {
+    database_.Run(add_argument_, {event_id_, position_++, type, name, value});
+  }
+  void Add(std::string_view name, uint64_t number) override {
+    AddValue("uint64_t", name, fmt::to_string(number));
+  }
+  void Add(std::string_view name, std::string_view text) override {
+    AddValue("const char*", name, text);
+  }
+  void AddReal(std::string_view name, double number) override {
+    AddValue("double", name, fmt::to_string(number));
+  }
+
   template <typename... Values>
   void AddRow(Database::Statement statement, const rocprofd_record_t& record,
               const Values&... values) {
@@ -81,19 +109,16 @@ class EventWriter {
            kernel.name, dispatch.work.id, catalog_.Queue(dispatch.queue_id),
            catalog_.Stream(dispatch.work), dispatch.scratch_bytes, dispatch.lds_bytes,
            dispatch.workgroup_x, dispatch.workgroup_y, dispatch.workgroup_z, dispatch.grid_x,
-           dispatch.grid_y, dispatch.grid_z);
+           dispatch.grid_y, dispatch.grid_z, ExtraDataOf(dispatch.work.record, 0));
   }
 
   void AddCopy(const Process& process, const rocprofd_copy_t& copy, uint64_t name_id) {
     const rocprofd_record_t& record = copy.work.record;
-    const uint64_t dispatch_id = process.DispatchOf(copy);
-    // rocpd's table has no column for it.
-    const std::string extra =
-        dispatch_id != 0 ? fmt::format(R"({{"dispatch_id":{}}})", dispatch_id) : "{}";
-    AddRow(
-        add_copy_, record, name_id, name_id,
-        capture::IsFill(record) ? std::nullopt : std::optional(catalog_.Agent(copy.source_gpu_id)),
-        catalog_.Agent(copy.destination_gpu_id), copy.bytes, catalog_.Stream(copy.work), extra);
+    // AMD's views leave out a copy without a source, so a fill has its destination for one.
+    const uint32_t source = capture::IsFill(record) ? copy.destination_gpu_id : copy.source_gpu_id;
+    AddRow(add_copy_, record, name_id, name_id, catalog_.Agent(source),
+           catalog_.Agent(copy.destination_gpu_id), copy.bytes, catalog_.Stream(copy.work),
+           ExtraDataOf(record, process.DispatchOf(copy)));
   }
 
   void AddAllocation(const rocprofd_allocation_t& allocation) {
@@ -109,20 +134,17 @@ class EventWriter {
   Database& database_;
   RocpdCatalog& catalog_;
   const Database::Statement add_event_, add_argument_, add_region_, add_dispatch_, add_copy_,
-      add_allocation_;
-  Database::Statement add_unfinished_;
+      add_allocation_, add_unfinished_;
   uint64_t process_id_ = 0;
   uint64_t event_id_ = 0;
+  uint64_t position_ = 0;  // Of the current event's next argument.
 };
 
 }  // namespace
 
-absl::Status WriteRocpd(CaptureView& view, const output::StagedFile& staged) {
+absl::Status FillRocpd(CaptureView& view, abi::KindSet kinds, Database& database,
+                       RocpdSchema& schema) {
   const v1::Session& session = view.reader().session();
-  Database database(staged.draft_path());
-  // With the path, since two parts of one capture may be merged again.
-  RocpdSchema schema(database,
-                     fmt::format("{} {} {}", session.id(), view.origin_ns(), staged.name()));
   const Database::Statement add_metadata = schema.Inserter("metadata", "tag value");
   for (const std::string& problem : session.completeness().problems()) {
     database.Run(add_metadata, {"rocprofd_problem", Printable(problem)});
@@ -135,13 +157,21 @@ absl::Status WriteRocpd(CaptureView& view, const output::StagedFile& staged) {
   EventWriter events(database, schema, catalog);
   for (const Process& process : view.processes()) {
     events.BeginProcess(process);
-    RETURN_IF_ERROR(view.ForEachInOrder({.kinds = ~analysis::kHardwareKinds, .process = &process},
+    RETURN_IF_ERROR(view.ForEachInOrder({.kinds = kinds, .process = &process},
                                         [&](const Process&, const rocprofd_record_t& record) {
                                           events.Add(process, record);
                                           return database.status();
                                         }));
   }
   return database.Commit();
+}
+
+absl::Status WriteRocpd(CaptureView& view, const output::StagedFile& staged) {
+  Database database(staged.draft_path());
+  // With the path, since two parts of one capture may be merged again.
+  RocpdSchema schema(database, fmt::format("{} {} {}", view.reader().session().id(),
+                                           view.origin_ns(), staged.name()));
+  return FillRocpd(view, ExportedKinds(), database, schema);
 }
 
 }  // namespace rocprofd::exporters

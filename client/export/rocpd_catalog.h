@@ -1,3 +1,6 @@
+// The rows that a rocpd file's events refer to. Each method returns a row's id, and adds the row if
+// it is new: rocprofv3's views silently leave out an event with a dangling id. Whoever writes the
+// events owns it, on the same thread.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -6,14 +9,13 @@
 #include <map>
 #include <string>
 
+#include "capture/streams.h"
 #include "client/export/exporters.h"
 #include "client/export/rocpd_schema.h"
 #include "client/export/rocprofv3_terms.h"
 
 namespace rocprofd::exporters {
 
-// The rows that a rocpd file's events refer to. Each method returns a row's id, and adds the row if
-// it is new: rocprofv3's views silently leave out an event with a dangling id.
 class RocpdCatalog {
  public:
   struct KernelIds {
@@ -55,21 +57,21 @@ class RocpdCatalog {
     std::string uri;
   };
 
-  void AddNodes(RocpdSchema& schema);
-  void AddAgent(const exporters::Agent& agent);
+  // `given_name` is the program's for it, if it has one.
+  uint64_t AddAgent(const exporters::Agent& agent, std::string_view given_name);
   uint64_t CodeObject(uint32_t code_object_id, uint32_t gpu_id);
 
   CaptureView& view_;
   Database& database_;
-  const Database::Statement add_string_, add_process_, add_thread_, add_agent_, add_queue_,
-      add_stream_, add_code_object_, add_kernel_;
+  RocpdSchema& schema_;
+  const Database::Statement add_string_, add_node_, add_process_, add_thread_, add_agent_,
+      add_queue_, add_stream_, add_code_object_, add_kernel_;
   const Process* process_ = nullptr;
-  std::map<std::string, uint64_t> node_ids_;  // By Process.hostname.
-  uint64_t node_id_ = 1;
+  uint64_t node_id_ = 0;
   uint64_t process_id_ = 0;
-  IdSpace processes_, threads_, queues_, streams_, code_objects_, kernels_;
-  StreamNumbers stream_numbers_;
-  absl::flat_hash_set<uint32_t> agents_;
+  IdSpace processes_, threads_, agents_, queues_, streams_, code_objects_, kernels_;
+  capture::StreamTable stream_table_;
+  absl::flat_hash_map<uint32_t, uint64_t> agent_rows_;  // The current process's, by topology node.
   absl::flat_hash_map<std::string, uint64_t> recent_strings_;
   absl::flat_hash_map<uint64_t, uint64_t> kernel_names_;
   std::map<std::pair<const capture::ProcessCatalog*, uint32_t>, LoadedCode> loaded_code_;

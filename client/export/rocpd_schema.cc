@@ -58,6 +58,9 @@ constexpr Table kTables[] = {
     {"memory_allocate",
      "nid pid tid agent_id $type $level start end address size queue_id stream_id event_id "
      "*extdata"},
+    // Ours, since rocprofv3's have no place for an event without an end. `rocpd merge` needs it to
+    // be named like those.
+    {"unfinished", "pid tid $category $name $status submit"},
 };
 
 std::vector<std::string> Words(std::string_view text) { return absl::StrSplit(ToAbsl(text), ' '); }
@@ -86,13 +89,15 @@ std::string GuidFrom(std::string_view seed) {
 
 RocpdSchema::RocpdSchema(Database& database, std::string_view seed)
     : database_(database),
+      seed_(seed),
       guid_(GuidFrom(seed)),
       suffix_("_" + absl::StrReplaceAll(guid_, {{"-", "_"}})) {
+  database.DefineText("current_guid", guid_);
   for (const Table& table : kTables) {
     std::string columns = "id INTEGER PRIMARY KEY";
     if (&table != kTables) columns += fmt::format(", guid TEXT DEFAULT '{}'", guid_);
     for (const std::string& column : Words(table.columns)) columns += ", " + Definition(column);
-    if (table.name == "string") columns += ", UNIQUE (string)";
+    if (table.name == "string") columns += ", UNIQUE (string, guid)";
     // ROCm Optiq looks for the tables by their suffix, and scripts use the plain names.
     database.Execute(
         fmt::format("CREATE TABLE {0} ({1}); CREATE VIEW rocpd_{2} AS SELECT * FROM {0}",
@@ -105,6 +110,10 @@ RocpdSchema::RocpdSchema(Database& database, std::string_view seed)
   database.Run(metadata, {"guid", guid_});
 }
 
+void RocpdSchema::BeginProcess(uint32_t index) {
+  guid_ = GuidFrom(index == 0 ? seed_ : fmt::format("{} {}", seed_, index));
+}
+
 std::string RocpdSchema::TableName(std::string_view table) const {
   return fmt::format("rocpd_{}{}", table, suffix_);
 }
@@ -112,9 +121,11 @@ std::string RocpdSchema::TableName(std::string_view table) const {
 Database::Statement RocpdSchema::Inserter(std::string_view table, std::string_view columns,
                                           std::string_view clauses) {
   const std::vector<std::string> names = Words(columns);
-  return database_.Prepare(fmt::format("INSERT INTO {} ([{}]) VALUES ({}) {}", TableName(table),
-                                       fmt::join(names, "], ["),
-                                       fmt::join(std::vector(names.size(), '?'), ", "), clauses));
+  const bool has_guid = table != kTables[0].name;
+  return database_.Prepare(fmt::format("INSERT INTO {} ([{}]{}) VALUES ({}{}) {}", TableName(table),
+                                       fmt::join(names, "], ["), has_guid ? ", guid" : "",
+                                       fmt::join(std::vector(names.size(), '?'), ", "),
+                                       has_guid ? ", current_guid()" : "", clauses));
 }
 
 }  // namespace rocprofd::exporters

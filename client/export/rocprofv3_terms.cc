@@ -1,5 +1,13 @@
 #include "client/export/rocprofv3_terms.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include <array>
+
+#include "base/status.h"
+#include "capture/schema.h"
 #include "rocprofd/abi/functions.h"
 
 namespace rocprofd::exporters {
@@ -9,22 +17,84 @@ uint64_t Quotient(uint64_t dividend, uint64_t divisor) {
   return divisor == 0 ? 0 : dividend / divisor;
 }
 
+KindTerms MakeTerms(const capture::Schema& schema) {
+  switch (schema.kind) {
+    case ROCPROFD_KIND_KERNEL_DISPATCH:
+      return {"KERNEL_DISPATCH", "kernel", "kernel_dispatch"};
+    case ROCPROFD_KIND_HSA_CALL:
+      return {"HSA_API", "hsa_api", "hsa_api"};
+    case ROCPROFD_KIND_HIP_CALL:
+      return {"HIP_API", "hip_api", "hip_api"};
+    case ROCPROFD_KIND_MEMORY_COPY:
+      return {"MEMORY_COPY", "memory_copy", "memory_copy"};
+    case ROCPROFD_KIND_MEMORY_ALLOCATION:
+      return {"MEMORY_ALLOCATION", "memory_allocation", "memory_allocation"};
+    case ROCPROFD_KIND_MARKER:
+      return {"MARKER_API", "marker_api", "marker_api"};
+    case ROCPROFD_KIND_PC_SAMPLE:
+    case ROCPROFD_KIND_SHADER_DATA:
+    case ROCPROFD_KIND_QUEUE:
+    case ROCPROFD_KIND_CODE_OBJECT:
+    case ROCPROFD_KIND_KERNEL_SYMBOL:
+    case ROCPROFD_KIND_NAME:
+    case ROCPROFD_KIND_PAUSE:
+      break;
+  }
+  const std::string word = absl::StrReplaceAll(ToAbsl(schema.singular), {{" ", "_"}, {"-", "_"}});
+  return {absl::AsciiStrToUpper(word), absl::AsciiStrToLower(word), absl::AsciiStrToLower(word)};
+}
+
 }  // namespace
 
-std::string_view KindTerm(unsigned kind) {
-  constexpr std::string_view kTerms[] = {"",          "KERNEL_DISPATCH", "HSA_API",
-                                         "HIP_API",   "MEMORY_COPY",     "MEMORY_ALLOCATION",
-                                         "MARKER_API"};
-  return kind < std::size(kTerms) ? kTerms[kind] : "";
+abi::KindSet ExportedKinds() { return capture::EventKinds() & ~analysis::kHardwareKinds; }
+
+const KindTerms& TermsOf(unsigned kind) {
+  static const auto* const kByKind = [] {
+    auto* by_kind = new std::array<KindTerms, abi::kMaxKinds>;
+    for (const capture::Schema& schema : capture::AllSchemas()) {
+      (*by_kind)[schema.kind] = MakeTerms(schema);
+    }
+    return by_kind;
+  }();
+  return (*kByKind)[kind];
+}
+
+std::string_view WhyUnfinished(const rocprofd_record_t& record) {
+  if (!analysis::IsTimed(record)) return analysis::StatusName(analysis::UnfinishedStatusOf(record));
+  // Other tools would add its size to the memory in use.
+  const bool has_failed = record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION &&
+                          analysis::HasFailed(abi::As<rocprofd_allocation_t>(record));
+  return has_failed ? "failed" : "";
+}
+
+std::string_view TruncatedName(std::string_view kernel_name) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  size_t begin = 0, end = 0;
+  while ((end = kernel_name.find_first_of("<(", begin)) != std::string_view::npos &&
+         kernel_name.substr(end).starts_with(kAnonymous)) {
+    begin = end + kAnonymous.size();
+  }
+  std::string_view name = kernel_name.substr(begin, end - begin);
+  name.remove_prefix(name.find_last_of(": ") + 1);
+  return name.empty() ? kernel_name : name;
 }
 
 std::string_view DomainOf(const rocprofd_record_t& record) {
   if (record.kind == ROCPROFD_KIND_HIP_CALL) return "HIP_RUNTIME_API_EXT";
   if (record.kind == ROCPROFD_KIND_MARKER) return "MARKER_CORE_API";
-  if (record.kind != ROCPROFD_KIND_HSA_CALL) return KindTerm(record.kind);
-  const abi::Table table = abi::Function{.id = record.operation}.table();
-  if (table == abi::Table::kHsaCore) return "HSA_CORE_API";
-  return table == abi::Table::kHsaAmd ? "HSA_AMD_EXT_API" : "HSA_IMAGE_EXT_API";
+  if (analysis::IsCall(record.kind)) return abi::LibraryOf(record.operation).domain;
+  return TermsOf(record.kind).term;
+}
+
+std::string HostnameOf(const analysis::Process& process) {
+  // Only the processes of a merged capture name their hosts.
+  const std::string& own = process.info().hostname();
+  return own.empty() ? process.node->hostname() : own;
+}
+
+std::string CommandOf(const analysis::Process& process) {
+  const v1::Process& info = process.info();
+  return info.command().empty() ? info.name() : absl::StrJoin(info.command(), " ");
 }
 
 Agent AgentOf(const v1::Gpu& gpu) {
@@ -69,8 +139,9 @@ std::vector<Agent> AgentsOf(const v1::Node& node) {
   return agents;
 }
 
-uint32_t HostNodeId(const v1::Node& node) {
-  return node.cpus().empty() ? 0 : node.cpus(0).node_id();
+uint32_t NodeIdOf(analysis::CaptureView& view, const analysis::Process& process, uint32_t gpu_id) {
+  if (gpu_id != 0) return view.GpuOf(process, gpu_id).node_id();
+  return process.node->cpus().empty() ? 0 : process.node->cpus(0).node_id();
 }
 
 }  // namespace rocprofd::exporters

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <ranges>
 
+#include "capture/streams.h"
+
 namespace rocprofd::exporters {
 namespace {
 
@@ -53,22 +55,46 @@ bool SliceStack::Push(const rocprofd_record_t& record) {
   return fits;
 }
 
-uint64_t SliceStack::Launch(const rocprofd_work_t& work, FlowId flow) {
+SliceStack::Launched SliceStack::Launch(const rocprofd_work_t& work, FlowId& last_flow) {
+  const bool is_pytorch = style_ == Style::kPyTorch;
+  const bool shares_flow =
+      is_pytorch && work.hip_correlation_id != 0 && capture::GraphNodeOf(work.record).graph_id != 0;
+  if (shares_flow && work.hip_correlation_id == graph_call_) return graph_launch_;
+
   // From the outside in, so a HIP call is preferred to the HSA call that it made.
   auto call = std::ranges::find_if(open_, [&](const OpenSlice& slice) {
     const rocprofd_record_t& record = slice.record();
-    const uint64_t cause = record.kind == ROCPROFD_KIND_HIP_CALL ? work.hip_correlation_id
-                                                                 : work.record.correlation_id;
-    return analysis::IsCall(record.kind) && cause != 0 && record.correlation_id == cause;
+    const bool is_hip = record.kind == ROCPROFD_KIND_HIP_CALL;
+    const uint64_t cause = is_hip ? work.hip_correlation_id : work.record.correlation_id;
+    return analysis::IsCall(record.kind) && cause != 0 && record.correlation_id == cause &&
+           (!is_pytorch || (is_hip && slice.flows.empty()));
   });
   if (call == open_.end()) {
     const uint64_t now_ns = analysis::BeganAt(work.record);
     Place(OpenSlice(work.record, Slice::Role::kLaunch, now_ns, now_ns));
     call = open_.end() - 1;
   }
-  call->flows.push_back(flow);
+  call->flows.push_back(++last_flow);
   call->is_pinned = true;
-  return call->start_ns;
+  const Launched launched{last_flow, call->start_ns};
+  if (shares_flow) {
+    graph_call_ = work.hip_correlation_id;
+    graph_launch_ = launched;
+  }
+  return launched;
+}
+
+void SliceStack::AddToRange(const rocprofd_record_t& work, TrackId track) {
+  const auto range = std::find_if(open_.rbegin(), open_.rend(), [&](const OpenSlice& slice) {
+    return analysis::IsMarker(slice.record(), ROCPROFD_MARKER_NESTED_RANGE) &&
+           slice.end_ns >= analysis::BeganAt(work);
+  });
+  if (range == open_.rend()) return;
+  auto& spans = range->work_by_track;
+  auto span = std::ranges::find(spans, track, [](const auto& each) { return each.first; });
+  if (span == spans.end()) span = spans.insert(span, {track, {}});
+  span->second.Include(work.start_ns);
+  span->second.Include(work.end_ns);
 }
 
 void SliceStack::Place(OpenSlice slice) {
@@ -93,6 +119,10 @@ void SliceStack::CloseTop() {
   const OpenSlice& top = open_.back();
   writer_.AddSlice(process_,
                    {&top.record(), top.role, track_, top.start_ns, top.end_ns, top.flows});
+  for (const auto& [track, span] : top.work_by_track) {
+    writer_.AddSlice(process_,
+                     {&top.record(), Slice::Role::kRangeOnGpu, track, span.first_ns, span.last_ns});
+  }
   written_until_ns_ = top.end_ns;
   open_.pop_back();
   if (!open_.empty()) open_.back().is_pinned = true;

@@ -1,6 +1,6 @@
 #include "client/export/timeline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +8,10 @@
 
 #include "base/text.h"
 #include "capture/copies.h"
+#include "capture/schema.h"
+#include "capture/streams.h"
+#include "client/analysis/memory_use.h"
+#include "client/export/rocprofv3_terms.h"
 #include "client/export/slice_stack.h"
 #include "client/export/traced_waves.h"
 
@@ -23,7 +27,7 @@ struct Lanes {
     bool operator>(const Lane& other) const { return free_from_ns > other.free_from_ns; }
   };
 
-  std::string name;
+  Track model;  // Each lane's track is like this.
   Lane first;
   std::vector<Lane> others;  // A heap, with the first to be free on top.
 };
@@ -33,45 +37,59 @@ struct Counters {
   FlowId flows = 0;
 };
 
+// "train (rank 3, job 77)"
+std::string TitleOf(const Process& process) {
+  const v1::Process& info = process.info();
+  std::string title(process.catalog->GivenName(ROCPROFD_NAME_OF_PROCESS));
+  if (title.empty()) title = info.name();
+  std::vector<std::string> facts;
+  if (info.has_rank()) facts.push_back(fmt::format("rank {}", info.rank()));
+  if (!info.job().empty()) facts.push_back("job " + info.job());
+  if (!info.pod().name().empty()) facts.push_back("pod " + info.pod().name());
+  if (!facts.empty()) title += fmt::format(" ({})", fmt::join(facts, ", "));
+  if (!info.hostname().empty()) title += fmt::format(", pid {} on {}", info.pid(), info.hostname());
+  return title;
+}
+
 class ProcessLayout {
  public:
-  ProcessLayout(CaptureView& view, const Process& process, TimelineWriter& writer,
-                Counters& counters)
-      : view_(view), process_(process), writer_(writer), counters_(counters) {
-    const v1::Process& info = process.info();
-    std::string name = info.name();
-    if (info.has_rank()) name += fmt::format(" (rank {})", info.rank());
-    if (!info.hostname().empty())
-      name += fmt::format(", pid {} on {}", info.pid(), info.hostname());
-    root_ = AddTrack(Track::Type::kProcess, 0, name);
+  ProcessLayout(CaptureView& view, const Process& process, Style style, Grouping grouping,
+                TimelineWriter& writer, Counters& counters)
+      : view_(view),
+        process_(process),
+        style_(style),
+        grouping_(grouping),
+        writer_(writer),
+        counters_(counters) {
+    root_ = AddTrack({.type = Track::Type::kProcess, .name = TitleOf(process)});
+  }
+
+  // A dispatch does not say that it makes a copy, and may come before the copy that says so.
+  absl::Status FindCopyKernels() {
+    auto note = [&](const Process&, const rocprofd_record_t& record) {
+      const uint64_t id = process_.DispatchOf(abi::As<rocprofd_copy_t>(record));
+      if (id != 0) copy_kernels_.push_back(id);
+      return absl::OkStatus();
+    };
+    RETURN_IF_ERROR(view_.ForEach({abi::KindBit(ROCPROFD_KIND_MEMORY_COPY), &process_}, note));
+    std::ranges::sort(copy_kernels_);
+    return absl::OkStatus();
   }
 
   void Add(const rocprofd_record_t& record) {
-    Slice slice{&record, Slice::Role::kEvent, 0, record.start_ns,
-                std::max(record.start_ns, record.end_ns)};
-    if (analysis::IsWork(record.kind)) {
-      slice.flow_in = ++counters_.flows;
-      const uint64_t launch_ns =
-          ThreadOf(record.thread_id).Launch(abi::As<rocprofd_work_t>(record), slice.flow_in);
-      slice.start_ns = std::max(slice.start_ns, launch_ns + 1);
-      slice.end_ns = std::max(slice.end_ns, slice.start_ns);
+    const Slice slice{&record, Slice::Role::kEvent, 0, record.start_ns,
+                      std::max(record.start_ns, record.end_ns)};
+    if (IsDispatchOrCopy(record.kind)) return AddWork(slice);
+    if (!analysis::IsTimed(record)) return DrawUnfinished(slice);
+    if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
+      CountMemory(abi::As<rocprofd_allocation_t>(record));
     }
-    if (!analysis::IsTimed(record)) {
-      slice.role = Slice::Role::kUnfinished;
-      slice.end_ns = slice.start_ns;
-      Draw(LanesOf({Row::kUnfinished}), slice);
-    } else if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
-      const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
-      Draw(LanesOf({Row::kQueue, dispatch.gpu_id, dispatch.queue_id}), slice);
-    } else if (capture::IsFill(record)) {
-      Draw(LanesOf({Row::kFills, abi::As<rocprofd_copy_t>(record).destination_gpu_id}), slice);
-    } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY) {
-      const auto& copy = abi::As<rocprofd_copy_t>(record);
-      Draw(LanesOf({Row::kCopies, copy.source_gpu_id, copy.destination_gpu_id}), slice);
-    } else if (analysis::IsMarker(record, ROCPROFD_MARKER_PROCESS_RANGE)) {
-      Draw(LanesOf({Row::kRanges}), slice);
+    if (analysis::IsMarker(record, ROCPROFD_MARKER_PROCESS_RANGE)) {
+      Draw(LanesOf({Row::kRanges}, record), slice);
+    } else if (!IsInThread(record)) {
+      Draw(LanesOf({Row::kKind, record.kind}, record), slice);
     } else if (!ThreadOf(record.thread_id).Push(record)) {
-      Draw(LanesOf({Row::kThreadOverlap, record.thread_id}), slice);
+      Draw(LanesOf({Row::kThreadOverlap, record.thread_id}, record), slice);
     }
   }
 
@@ -82,7 +100,8 @@ class ProcessLayout {
         wave_rows_.try_emplace({timed.trace.gpu_id, timed.trace.shader_engine, wave.shader_array,
                                 wave.compute_unit, wave.simd, wave.slot});
     if (is_new) {
-      lanes->second.name =
+      lanes->second.model.type = Track::Type::kOther;
+      lanes->second.model.name =
           fmt::format("GPU {} SE {}{} CU {} SIMD {}",
                       view_.GpuOf(process_, timed.trace.gpu_id).index(), timed.trace.shader_engine,
                       wave.shader_array != 0 ? " SH 1" : "", wave.compute_unit, wave.simd);
@@ -95,7 +114,7 @@ class ProcessLayout {
   }
 
  private:
-  enum class Row { kQueue, kCopies, kFills, kRanges, kUnfinished, kThreadOverlap };
+  enum class Row { kStream, kQueue, kCopies, kFills, kRanges, kUnfinished, kThreadOverlap, kKind };
   struct RowKey {
     Row row;
     uint32_t first = 0;
@@ -104,29 +123,108 @@ class ProcessLayout {
     auto operator<=>(const RowKey&) const = default;
   };
 
-  TrackId AddTrack(Track::Type type, TrackId parent, const std::string& name,
-                   uint32_t thread_id = 0) {
-    writer_.AddTrack(process_, {type, ++counters_.tracks, parent, Printable(name), thread_id});
-    return counters_.tracks;
+  // Whether the record's times are a stretch of its thread's own time.
+  static bool IsInThread(const rocprofd_record_t& record) {
+    switch (capture::FindSchema(record.kind)->shape) {
+      case capture::Shape::kCall:
+      case capture::Shape::kRange:
+        return true;
+      case capture::Shape::kEvent:
+        return record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION;
+      case capture::Shape::kWork:
+      case capture::Shape::kName:
+        break;
+    }
+    return false;
+  }
+
+  void AddWork(Slice slice) {
+    const rocprofd_record_t& record = *slice.record;
+    const auto& work = abi::As<rocprofd_work_t>(record);
+    const bool is_copy_kernel = record.kind == ROCPROFD_KIND_KERNEL_DISPATCH &&
+                                std::ranges::binary_search(copy_kernels_, work.id);
+    if (is_copy_kernel && style_ == Style::kPyTorch) return;
+    slice.stream_id = streams_.IdOf(work);
+    SliceStack& thread = ThreadOf(record.thread_id);
+    const SliceStack::Launched launched = thread.Launch(work, counters_.flows);
+    slice.flow_in = launched.flow;
+    if (style_ == Style::kRocprofv3) {
+      slice.start_ns = std::max(slice.start_ns, launched.ns + 1);
+      slice.end_ns = std::max(slice.end_ns, slice.start_ns);
+    }
+    if (!analysis::IsTimed(record)) return DrawUnfinished(slice);
+    // A stream shows the copy that the program asked for, and the queue shows how HIP made it.
+    const bool is_by_stream = grouping_ == Grouping::kByStream && !is_copy_kernel;
+    const RowKey row = RowOfWork(record, is_by_stream ? slice.stream_id : 0);
+    const TrackId track = Draw(LanesOf(row, record), slice);
+    if (style_ == Style::kPyTorch) thread.AddToRange(record, track);
+  }
+
+  RowKey RowOfWork(const rocprofd_record_t& record, uint32_t stream_id) {
+    const bool is_dispatch = record.kind == ROCPROFD_KIND_KERNEL_DISPATCH;
+    if (stream_id != 0) {
+      // A copy may be between any two places, so it goes where its stream's kernels went.
+      uint32_t& gpu_id = gpus_of_streams_[stream_id];
+      if (is_dispatch || gpu_id == 0) gpu_id = GpuIdOf(record);
+      return {Row::kStream, gpu_id, stream_id};
+    }
+    if (is_dispatch) {
+      return {Row::kQueue, GpuIdOf(record), abi::As<rocprofd_dispatch_t>(record).queue_id};
+    }
+    const auto& copy = abi::As<rocprofd_copy_t>(record);
+    if (capture::IsFill(record)) return {Row::kFills, copy.destination_gpu_id};
+    return {Row::kCopies, copy.source_gpu_id, copy.destination_gpu_id};
+  }
+
+  void CountMemory(const rocprofd_allocation_t& allocation) {
+    const analysis::MemoryLevel* level = memory_.Add(process_, allocation);
+    if (level == nullptr) return;
+    TrackId& track = memory_tracks_[level->gpu_id];
+    if (track == 0) {
+      track =
+          AddTrack({.type = Track::Type::kCounter,
+                    .name = "Memory allocated on " + PlaceName(view_, process_, level->gpu_id)});
+    }
+    writer_.AddBytes(track, allocation.record.start_ns, level->live_bytes);
+  }
+
+  TrackId AddTrack(Track track) {
+    track.id = ++counters_.tracks;
+    track.parent = root_;
+    track.name = Printable(track.name);
+    writer_.AddTrack(process_, track);
+    return track.id;
   }
 
   SliceStack& ThreadOf(uint32_t thread_id) {
     if (const auto known = threads_.find(thread_id); known != threads_.end()) return known->second;
-    const TrackId track = AddTrack(Track::Type::kThread, root_, "Thread", thread_id);
-    return threads_.try_emplace(thread_id, process_, track, writer_).first->second;
+    const std::string name(process_.catalog->GivenName(ROCPROFD_NAME_OF_THREAD, thread_id));
+    const TrackId track = AddTrack({.type = Track::Type::kThread,
+                                    .name = name.empty() ? "Thread" : name,
+                                    .thread_id = thread_id});
+    return threads_.try_emplace(thread_id, process_, track, style_, writer_).first->second;
   }
 
-  Lanes& LanesOf(const RowKey& key) {
+  // `record` is one that belongs there.
+  Lanes& LanesOf(const RowKey& key, const rocprofd_record_t& record) {
     const auto [entry, is_new] = rows_.try_emplace(key);
-    if (is_new) entry->second.name = NameOf(key);
+    if (!is_new) return entry->second;
+    Track& model = entry->second.model;
+    model = {.type = Track::Type::kOther, .name = NameOf(key, record)};
+    if (key.row == Row::kStream) model.stream_id = key.second;
+    if (key.row != Row::kUnfinished && IsDispatchOrCopy(record.kind)) {
+      const uint32_t gpu_id = key.row == Row::kStream ? key.first : GpuIdOf(record);
+      if (gpu_id != 0) model.gpu = &view_.GpuOf(process_, gpu_id);
+    }
     return entry->second;
   }
 
-  std::string NameOf(const RowKey& key) {
-    auto place = [&](uint32_t gpu_id) {
-      return gpu_id == 0 ? "host" : fmt::format("GPU {}", view_.GpuOf(process_, gpu_id).index());
-    };
+  std::string NameOf(const RowKey& key, const rocprofd_record_t& record) {
+    auto place = [&](uint32_t gpu_id) { return PlaceName(view_, process_, gpu_id); };
     switch (key.row) {
+      case Row::kStream:
+        return place(key.first) + " " +
+               streams_.TitleOf(*process_.catalog, abi::As<rocprofd_work_t>(record));
       case Row::kQueue:
         return fmt::format("{} queue {} ({})", place(key.first), key.second,
                            view_.GpuOf(process_, key.first).name());
@@ -140,57 +238,79 @@ class ProcessLayout {
         return "Unfinished";
       case Row::kThreadOverlap:
         return fmt::format("Thread {}, overlapping", key.first);
+      case Row::kKind:
+        return std::string(capture::FindSchema(record.kind)->plural);
     }
     return {};
   }
 
-  void Draw(Lanes& lanes, Slice slice) {
+  void DrawUnfinished(Slice slice) {
+    slice.role = Slice::Role::kUnfinished;
+    slice.end_ns = slice.start_ns;
+    Draw(LanesOf({Row::kUnfinished}, *slice.record), slice);
+  }
+
+  TrackId Draw(Lanes& lanes, Slice slice) {
     const uint64_t free_ns = lanes.first.free_from_ns;
-    if (free_ns > slice.start_ns && free_ns - slice.start_ns <= kMaxTrimNs &&
-        free_ns < slice.end_ns) {
+    if (style_ == Style::kRocprofv3 && free_ns > slice.start_ns &&
+        free_ns - slice.start_ns <= kMaxTrimNs && free_ns < slice.end_ns) {
       slice.start_ns = free_ns;
     }
-    if (free_ns <= slice.start_ns) return DrawOn(lanes.first, lanes.name, slice);
+    if (free_ns <= slice.start_ns) return DrawOn(lanes.first, lanes.model, slice);
     std::vector<Lanes::Lane>& others = lanes.others;
     if (!others.empty() && others.front().free_from_ns <= slice.start_ns) {
       std::ranges::pop_heap(others, std::greater());
     } else {
       others.emplace_back();
     }
-    DrawOn(others.back(), lanes.name, slice);
+    const TrackId track = DrawOn(others.back(), lanes.model, slice);
     std::ranges::push_heap(others, std::greater());
+    return track;
   }
 
-  void DrawOn(Lanes::Lane& lane, const std::string& name, Slice& slice) {
-    if (lane.track == 0) lane.track = AddTrack(Track::Type::kOther, root_, name);
+  TrackId DrawOn(Lanes::Lane& lane, Track& model, Slice& slice) {
+    if (lane.track == 0) {
+      lane.track = AddTrack(model);
+      model.stream_id = 0;
+    }
     lane.free_from_ns = slice.end_ns;
     slice.track = lane.track;
     writer_.AddSlice(process_, slice);
+    return lane.track;
   }
 
   CaptureView& view_;
   const Process& process_;
+  const Style style_;
+  const Grouping grouping_;
   TimelineWriter& writer_;
   Counters& counters_;
   TrackId root_ = 0;
   std::map<uint32_t, SliceStack> threads_;
   std::map<RowKey, Lanes> rows_;
   std::map<std::array<uint32_t, 6>, Lanes> wave_rows_;
+  capture::StreamTable streams_;
+  absl::flat_hash_map<uint32_t, uint32_t> gpus_of_streams_;
+  std::vector<uint64_t> copy_kernels_;  // Dispatch ids, in order.
+  analysis::MemoryUse memory_;
+  std::map<uint32_t, TrackId> memory_tracks_;  // By gpu_id.
 };
 
 }  // namespace
 
-absl::Status LayOutTimeline(CaptureView& view, TimelineWriter& writer) {
+absl::Status LayOutTimeline(CaptureView& view, std::span<const Process* const> processes,
+                            Style style, Grouping grouping, TimelineWriter& writer) {
   Counters counters;
-  for (const Process& process : view.processes()) {
-    ProcessLayout layout(view, process, writer, counters);
-    RETURN_IF_ERROR(view.ForEachInOrder({.kinds = ~analysis::kHardwareKinds, .process = &process},
+  for (const Process* process : processes) {
+    ProcessLayout layout(view, *process, style, grouping, writer, counters);
+    RETURN_IF_ERROR(layout.FindCopyKernels());
+    RETURN_IF_ERROR(view.ForEachInOrder({.kinds = ExportedKinds(), .process = process},
                                         [&](const Process&, const rocprofd_record_t& record) {
                                           layout.Add(record);
                                           return writer.Commit();
                                         }));
     layout.Finish();
-    RETURN_IF_ERROR(ForEachWave(view, process, [&](const TimedWave& wave) {
+    RETURN_IF_ERROR(ForEachWave(view, *process, [&](const TimedWave& wave) {
       layout.AddWave(wave);
       return writer.Commit();
     }));
@@ -198,17 +318,55 @@ absl::Status LayOutTimeline(CaptureView& view, TimelineWriter& writer) {
   return writer.Commit();
 }
 
+std::vector<const Process*> AllProcesses(const CaptureView& view) {
+  std::vector<const Process*> processes;
+  for (const Process& process : view.processes()) processes.push_back(&process);
+  return processes;
+}
+
+uint32_t GpuIdOf(const rocprofd_record_t& work) {
+  if (work.kind == ROCPROFD_KIND_KERNEL_DISPATCH) return abi::As<rocprofd_dispatch_t>(work).gpu_id;
+  const auto& copy = abi::As<rocprofd_copy_t>(work);
+  return copy.destination_gpu_id != 0 ? copy.destination_gpu_id : copy.source_gpu_id;
+}
+
+std::string PlaceName(CaptureView& view, const Process& process, uint32_t gpu_id) {
+  if (gpu_id == 0) return "host";
+  const std::string number = fmt::format("GPU {}", view.GpuOf(process, gpu_id).index());
+  const std::string_view given = process.catalog->GivenName(ROCPROFD_NAME_OF_GPU, gpu_id);
+  return given.empty() ? number : fmt::format("{} ({})", number, given);
+}
+
 std::string_view CategoryOf(const Slice& slice) {
-  if (slice.role == Slice::Role::kEvent) return analysis::KindName(slice.record->kind);
-  if (slice.role == Slice::Role::kWave) return "wave";
-  return slice.role == Slice::Role::kLaunch ? "launch" : "unfinished";
+  switch (slice.role) {
+    case Slice::Role::kEvent:
+      return TermsOf(slice.record->kind).category;
+    case Slice::Role::kLaunch:
+      return "launch";
+    case Slice::Role::kUnfinished:
+      return "unfinished";
+    case Slice::Role::kWave:
+      return "wave";
+    case Slice::Role::kRangeOnGpu:
+      return "gpu_user_annotation";
+  }
+  return {};
 }
 
 std::string NameForRole(const Process& process, const Slice& slice) {
-  if (slice.role == Slice::Role::kLaunch) return "launch";
-  if (slice.role == Slice::Role::kWave) return "wave";
-  return fmt::format("{}: {}", analysis::StatusName(analysis::UnfinishedStatusOf(*slice.record)),
-                     Printable(process.catalog->NameOf(*slice.record)));
+  const rocprofd_record_t& record = *slice.record;
+  switch (slice.role) {
+    case Slice::Role::kLaunch:
+    case Slice::Role::kWave:
+      return std::string(CategoryOf(slice));
+    case Slice::Role::kUnfinished:
+      return fmt::format("{}: {}", WhyUnfinished(record),
+                         Printable(process.catalog->NameOf(record)));
+    case Slice::Role::kEvent:
+    case Slice::Role::kRangeOnGpu:
+      break;
+  }
+  return Printable(process.catalog->NameOf(record));
 }
 
 }  // namespace rocprofd::exporters

@@ -1,9 +1,11 @@
-// Lays a capture out as tracks of slices, for the formats that timeline viewers read.
+// Lays a capture out as tracks of slices, for the formats that timeline viewers read. An
+// export makes one TimelineWriter, and everything here runs on its thread.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "client/export/exporters.h"
 
@@ -15,13 +17,15 @@ using TrackId = uint64_t;
 using FlowId = uint64_t;
 
 struct Track {
-  enum class Type { kProcess, kThread, kOther };
+  enum class Type { kProcess, kThread, kCounter, kOther };
 
   Type type;
   TrackId id;
   TrackId parent;  // 0 for a process.
   std::string name;
-  uint32_t thread_id;  // Of a kThread.
+  uint32_t thread_id = 0;        // Of a kThread.
+  const v1::Gpu* gpu = nullptr;  // Whose work it shows, if it shows one GPU's.
+  uint32_t stream_id = 0;        // Only a stream's first track has it.
 };
 
 struct Slice {
@@ -30,6 +34,7 @@ struct Slice {
     kLaunch,      // An instant that stands for the call, not recorded, that submitted `record`.
     kUnfinished,  // An instant at the submission of an event that is not timed.
     kWave,        // One wave of the thread trace that `record` begins.
+    kRangeOnGpu,  // The time that the work took which was launched in the range `record`.
   };
 
   const rocprofd_record_t* record;
@@ -40,12 +45,30 @@ struct Slice {
   uint64_t end_ns;
   std::span<const FlowId> flows_out;
   FlowId flow_in = 0;
+  uint32_t stream_id = 0;  // Of a dispatch or a copy.
 
   bool was_moved() const { return start_ns != record->start_ns || end_ns != record->end_ns; }
 };
 
-// What a format has to do. It can rely on these:
-// - A track comes before its children and its slices.
+// Whose habits a timeline follows.
+enum class Style {
+  // Each dispatch and copy has a flow of its own, from a HIP or an HSA call.
+  kRocprofv3,
+  // Its readers add up the slices as they are drawn, and follow one flow from each HIP call. So
+  // work
+  // keeps its times, and a copy stands in for the kernel that made it. A graph's launch has one
+  // flow
+  // for all its nodes, and any other call's further work gets a kLaunch. Ranges are drawn on the
+  // GPU
+  // too.
+  kPyTorch,
+};
+
+// What a GPU's tracks stand for. Work on no stream is always drawn by queue.
+enum class Grouping { kByStream, kByQueue };
+
+// What a format has to do. A track comes before its children and its slices. In the style of
+// rocprofv3, it can also rely on these:
 // - Two slices on a track are disjoint, or one holds the other and starts strictly before it.
 // - Of two that touch, the earlier comes first, and an inner slice comes before the outer.
 // - A flow starts at one slice and ends at one that starts strictly later.
@@ -56,6 +79,8 @@ class TimelineWriter {
 
   virtual void AddTrack(const Process& process, const Track& track) = 0;
   virtual void AddSlice(const Process& process, const Slice& slice) = 0;
+  // From `ns` on, a kCounter shows this many bytes.
+  virtual void AddBytes(TrackId track, uint64_t ns, uint64_t bytes) = 0;
   // Called between events. An error ends the export.
   virtual const absl::Status& Commit() = 0;
 };
@@ -64,7 +89,16 @@ class TimelineWriter {
 // Events that overlap for longer did run together, and are drawn side by side.
 inline constexpr uint64_t kMaxTrimNs = 1000;
 
-absl::Status LayOutTimeline(CaptureView& view, TimelineWriter& writer);
+// Lays out some of the view's processes.
+absl::Status LayOutTimeline(CaptureView& view, std::span<const Process* const> processes,
+                            Style style, Grouping grouping, TimelineWriter& writer);
+std::vector<const Process*> AllProcesses(const CaptureView& view);
+
+// The GPU that a dispatch runs on, or that a copy writes to or else reads. 0 for the host.
+uint32_t GpuIdOf(const rocprofd_record_t& work);
+
+// "GPU 2", with the program's own name for it if there is one, or "host". It is not yet printable.
+std::string PlaceName(CaptureView& view, const Process& process, uint32_t gpu_id);
 
 // "kernel_dispatch", "launch" and so on.
 std::string_view CategoryOf(const Slice& slice);

@@ -1,3 +1,4 @@
+// Places the waves of thread traces in time, for the timelines.
 #pragma once
 
 #include "client/export/exporters.h"

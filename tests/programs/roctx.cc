@@ -30,3 +30,11 @@ uint64_t roctxRangeStartA(const char* text) {
 }
 
 void roctxRangeStop(uint64_t id) { printf("roctx stop %d\n", static_cast<int>(id)); }
+
+int roctxNameOsThread(const char* name) { return printf("roctx thread %s\n", name) < 0; }
+
+int roctxNameHipStream(const char* name, const void*) {
+  return printf("roctx stream %s\n", name) < 0;
+}
+
+int roctxNameHipDevice(const char* name, int) { return printf("roctx device %s\n", name) < 0; }

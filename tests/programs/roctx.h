@@ -10,4 +10,7 @@ int roctxRangePushA(const char* text);
 int roctxRangePop();
 uint64_t roctxRangeStartA(const char* text);
 void roctxRangeStop(uint64_t id);
+int roctxNameOsThread(const char* name);
+int roctxNameHipStream(const char* name, const void* stream);
+int roctxNameHipDevice(const char* name, int device);
 }

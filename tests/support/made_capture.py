@@ -21,6 +21,7 @@ IN_FLIGHT, COMPLETION_NOT_SEEN, UNTIMED = 1, 2, 3
 MARK, NESTED_RANGE, PROCESS_RANGE = 1, 2, 3
 HOST_TO_DEVICE, FILL_HOST, FILL_DEVICE = 2, 5, 6
 ALLOCATE, FREE = 1, 2
+THREAD, STREAM, GPU = 1, 2, 3
 
 # Tests give times from here. A double cannot hold times this late to the nanosecond.
 T0 = 10**16 + 1
@@ -68,6 +69,10 @@ class MadeProcess:
             kernel_id = self._kernel_ids[raw] = len(self._kernel_ids) + 1
             self.add(Kind.KERNEL_SYMBOL, 0, 0, kernel_id=kernel_id, data=raw.hex(), **fields)
         return self._kernel_ids[raw]
+
+    def name(self, subject: int, text: str, **fields: Any) -> None:
+        fields |= {"name_id": len(self.records[Kind.NAME]) + 1, "data": text.encode().hex()}
+        self.add(Kind.NAME, 0, 0, operation=1, subject=subject, **fields)
 
     def work(self, kind: int, start: int, end: int, submit: int | None, **fields: Any) -> None:
         submit_ns = T0 + (start if submit is None else submit)

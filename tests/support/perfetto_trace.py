@@ -1,14 +1,23 @@
-"""Imports a Perfetto trace as trace_processor does, and fails where that would drop something."""
+"""Imports a timeline with Perfetto's own trace processor, and fails if that drops anything."""
 
+import struct
+import subprocess
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-_BEGIN, _END, _INSTANT = 1, 2, 3
-_STATE_CLEARED, _NEEDS_STATE = 1, 2
-_CATEGORIES, _EVENT_NAMES, _ANNOTATION_NAMES = 1, 2, 3
+from support import paths
+from support.runtime import skip_outside_ci
+
+Row = tuple[Any, ...]
+
+# From Perfetto's trace_processor.proto: the methods, the fields of an RPC and the types of cells.
+_APPEND, _FINALIZE, _QUERY = 1, 2, 3
+_SEQUENCE, _METHOD, _FATAL_ERROR, _TRACE_DATA, _QUERY_ARGUMENTS = 1, 2, 5, 101, 103
+_APPEND_RESULT, _QUERY_RESULT = 201, 203
+_NULL, _INTEGER, _REAL, _TEXT = 1, 2, 3, 4
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
@@ -19,40 +28,86 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
     return value | data[at] << shift, at + 1
 
 
-class _Message:
-    """Protobuf's wire format, by field number."""
+def _integers(data: bytes) -> Iterator[int]:
+    at = 0
+    while at < len(data):
+        value, at = _varint(data, at)
+        yield value - (value >> 63 << 64)
 
-    def __init__(self, data: bytes) -> None:
-        self.fields: dict[int, list[Any]] = defaultdict(list)
-        at = 0
-        while at < len(data):
-            tag, at = _varint(data, at)
-            value: int | bytes
-            if tag & 7 == 0:
-                value, at = _varint(data, at)
-            elif tag & 7 == 1:
-                value, at = int.from_bytes(data[at:at + 8], "little"), at + 8
-            else:
-                assert tag & 7 == 2
-                size, at = _varint(data, at)
-                value, at = data[at:at + size], at + size
-            self.fields[tag >> 3].append(value)
-        assert at == len(data), "a field overruns its message"
 
-    def get(self, number: int, default: Any = None) -> Any:
-        values = self.fields.get(number, [default])
-        assert len(values) == 1
-        return values[0].decode() if isinstance(values[0], bytes) else values[0]
+def _parse(data: bytes) -> dict[int, list[Any]]:
+    """A protobuf message's values, by field number."""
+    fields: dict[int, list[Any]] = defaultdict(list)
+    at = 0
+    while at < len(data):
+        tag, at = _varint(data, at)
+        number, at = _varint(data, at)
+        is_bytes = tag & 7 == 2
+        fields[tag >> 3].append(data[at:at + number] if is_bytes else number)
+        at += number * is_bytes
+    return fields
 
-    def messages(self, number: int) -> Iterator["_Message"]:
-        return map(_Message, self.fields.get(number, []))
+
+def _encode(number: int) -> bytes:
+    if number < 0x80:
+        return bytes([number])
+    return bytes([number & 0x7F | 0x80]) + _encode(number >> 7)
+
+
+def _field(number: int, value: int | bytes) -> bytes:
+    if isinstance(value, int):
+        return _encode(number << 3) + _encode(value)
+    return _encode(number << 3 | 2) + _encode(len(value)) + value
+
+
+def _rows(batch: dict[int, list[Any]], width: int) -> list[Row]:
+    values: dict[int, Iterator[Any]] = {
+        _INTEGER: _integers(b"".join(batch[2])),
+        _REAL: (real for real, in struct.iter_unpack("<d", b"".join(batch[3]))),
+        _TEXT: iter(b"".join(batch[5]).decode().split("\0")),
+    }
+    cells = (None if kind == _NULL else next(values[kind]) for kind in b"".join(batch[1]))
+    return list(zip(*[cells] * width))
+
+
+def ask_perfetto(path: Path, queries: Sequence[str]) -> list[list[Row]]:
+    """Imports a trace in any format that Perfetto knows, and gives the rows of each query."""
+    engine = next((paths.CACHE / "perfetto").rglob("trace_processor.wasm"), None)
+    if engine is None:
+        skip_outside_ci("Perfetto's importer is not installed; run scripts/setup")
+    calls = [_field(_METHOD, _APPEND) + _field(_TRACE_DATA, path.read_bytes())]
+    calls.append(_field(_METHOD, _FINALIZE))
+    for sql in queries:
+        calls.append(_field(_METHOD, _QUERY) + _field(_QUERY_ARGUMENTS, _field(1, sql.encode())))
+    requests = b"".join(_field(1, _field(_SEQUENCE, n) + call) for n, call in enumerate(calls))
+    # The quick compiler alone: optimizing all of the module would take longer than any import.
+    driver = Path(__file__).with_name("trace_processor.js")
+    command: list[str | Path] = ["node", "--liftoff-only", driver, engine.parent]
+    ran = subprocess.run(command, input=requests, capture_output=True)
+    assert ran.returncode == 0, ran.stderr.decode()
+
+    answers: list[list[Row]] = [[]]
+    width = 0
+    for reply in map(_parse, _parse(ran.stdout)[1]):
+        assert not reply[_FATAL_ERROR], reply[_FATAL_ERROR]
+        for result in map(_parse, reply[_APPEND_RESULT] + reply[_QUERY_RESULT]):
+            assert not result[2], result[2]
+        for result in map(_parse, reply[_QUERY_RESULT]):
+            width = len(result[1]) or width
+            for batch in map(_parse, result[3]):
+                answers[-1] += _rows(batch, width)
+                if any(batch[6]):
+                    answers.append([])
+    assert len(answers) == len(queries) + 1, ran.stderr.decode()
+    return answers[:-1]
 
 
 @dataclass(eq=False)
 class Track:
     name: str
+    process: str
     pid: int
-    tid: int | None = None
+    tid: int | None
 
 
 @dataclass(eq=False)
@@ -61,80 +116,51 @@ class Slice:
     category: str
     track: Track
     start: int
-    arguments: dict[str, int | str]
-    end: int = -1
+    end: int
+    arguments: dict[str, Any]
     parent: "Slice | None" = None
     cause: "Slice | None" = field(default=None, repr=False)
 
 
+_QUERIES = [
+    # An import succeeds even if packets are malformed. Only these figures tell.
+    """SELECT name, value FROM stats WHERE value != 0 AND (severity != 'info'
+       OR name GLOB 'flow*' OR name GLOB '*slice*' OR name GLOB '*_event*')""",
+    """SELECT track.id, coalesce(thread.name, track.name), process.name, pid, tid FROM track
+       LEFT JOIN thread_track USING (id) LEFT JOIN thread USING (utid)
+       LEFT JOIN process_track ON process_track.id = track.id
+       JOIN process ON process.upid = coalesce(thread.upid, process_track.upid)""",
+    """SELECT arg_set_id, key, coalesce(int_value, real_value, string_value) FROM args
+       WHERE key GLOB 'debug.*'""",
+    "SELECT id, name, category, track_id, ts, dur, arg_set_id, parent_id FROM slice ORDER BY id",
+    "SELECT slice_out, slice_in FROM flow",
+    """SELECT name, ts, value FROM counter JOIN process_counter_track track ON track.id = track_id
+       ORDER BY ts""",
+]
+
+
 class PerfettoTrace:
     def __init__(self, path: Path) -> None:
-        self.tracks: dict[int, Track] = {}
-        self.slices: list[Slice] = []
-        self._strings: dict[tuple[int, int], str] = {}
-        packets = list(_Message(path.read_bytes()).messages(1))
-        assert packets[0].get(13) & _STATE_CLEARED
-        assert len({packet.get(10) for packet in packets} - {None, 0}) == 1
-        events = []
-        for packet in packets:
-            assert packet.get(10), "a packet has no sequence"
-            self._intern(packet)
-            for descriptor in packet.messages(60):
-                self._add_track(descriptor)
-            for event in packet.messages(11):
-                begun = None if event.get(9) == _END else self._begin(packet, event)
-                events.append((packet.get(8), event, begun))
-        self._replay(sorted(events, key=lambda timed: timed[0]))
+        faults, tracks, arguments, slices, flows, counts = ask_perfetto(path, _QUERIES)
+        assert not faults, faults
+        self.tracks = {number: Track(*rest) for number, *rest in tracks}
+        sets: dict[int, dict[str, Any]] = defaultdict(dict)
+        for number, key, value in arguments:
+            sets[number][key.partition(".")[2]] = value
+        by_id: dict[int, Slice] = {}
+        for number, name, category, track, start, length, its_set, parent in slices:
+            assert length >= 0, f"{name} never ends"
+            times = (start, start + length)
+            by_id[number] = Slice(name, category, self.tracks[track], *times, sets[its_set])
+            by_id[number].parent = by_id.get(parent)
+        for cause, effect in flows:
+            assert by_id[effect].cause is None, "two arrows lead to one slice"
+            by_id[effect].cause = by_id[cause]
+        self.slices = list(by_id.values())
+        self.counters: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        for name, time, value in counts:
+            self.counters[name].append((time, value))
 
     def named(self, name: str) -> Slice:
         (only,) = [each for each in self.slices if each.name == name]
         return only
-
-    def _intern(self, packet: _Message) -> None:
-        for data in packet.messages(12):
-            for table in data.fields:
-                for entry in data.messages(table):
-                    assert entry.get(1) and (table, entry.get(1)) not in self._strings
-                    self._strings[table, entry.get(1)] = entry.get(2)
-
-    def _add_track(self, descriptor: _Message) -> None:
-        uuid = descriptor.get(1)
-        assert uuid and uuid not in self.tracks
-        if process := next(descriptor.messages(3), None):
-            self.tracks[uuid] = Track(process.get(6), process.get(1))
-        elif thread := next(descriptor.messages(4), None):
-            assert self.tracks[descriptor.get(5)].pid == thread.get(1)
-            self.tracks[uuid] = Track(thread.get(5), thread.get(1), thread.get(2))
-        else:
-            self.tracks[uuid] = Track(descriptor.get(2), self.tracks[descriptor.get(5)].pid)
-
-    def _begin(self, packet: _Message, event: _Message) -> Slice:
-        assert packet.get(13) & _NEEDS_STATE
-        name = event.get(23) if 23 in event.fields else self._strings[_EVENT_NAMES, event.get(10)]
-        arguments = {
-            self._strings[_ANNOTATION_NAMES, each.get(1)]: each.get(3, each.get(6))
-            for each in event.messages(4)
-        }
-        assert len(arguments) == len(event.fields[4]), "two annotations have one name"
-        category = self._strings[_CATEGORIES, event.get(3)]
-        return Slice(name, category, self.tracks[event.get(11)], packet.get(8), arguments)
-
-    def _replay(self, events: list[tuple[int, _Message, Slice | None]]) -> None:
-        stacks: dict[int, list[Slice]] = defaultdict(list)
-        flows: dict[int, Slice] = {}
-        for time, event, begun in events:
-            stack = stacks[event.get(11)]
-            if begun:
-                begun.parent = stack[-1] if stack else None
-                stack.append(begun)
-                self.slices.append(begun)
-                for flow in event.fields[47]:
-                    assert flows.setdefault(flow, begun) is begun, "a flow's id is used twice"
-                for flow in event.fields[48]:
-                    assert flow in flows, "a flow ends before it begins"
-                    begun.cause = flows.pop(flow)
-            if event.get(9) != _BEGIN:
-                assert stack, "an end has no beginning"
-                stack.pop().end = time
-        assert not any(stacks.values()), "a slice never ends"
-        assert not flows, "a flow never ends"

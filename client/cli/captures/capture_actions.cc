@@ -93,8 +93,13 @@ Outcome RunExport(const ExportRequest& request, const Globals& globals) {
   if (std::error_code absent; std::filesystem::equivalent(request.path, request.output, absent)) {
     return absl::InvalidArgumentError(request.output + " is the capture itself; choose another -o");
   }
+  Format chosen = *format;
+  if (request.by_queue) chosen.write_file = format->write_file_by_queue;
+  if (request.by_queue && chosen.write_file == nullptr) {
+    return absl::InvalidArgumentError("--group-by-queue is for -f pftrace");
+  }
   ASSIGN_OR_RETURN(const auto view, CaptureView::Open(request.path, request.filter));
-  ASSIGN_OR_RETURN(const std::string written, WriteExport(*view, *format, request.output));
+  ASSIGN_OR_RETURN(const std::string written, WriteExport(*view, chosen, request.output));
   if (globals.json) PrintExportJson(*view, request.format, written);
   return SayWhatIsMissing(*view);
 }

@@ -31,6 +31,7 @@ struct ExportRequest {
   analysis::FilterOptions filter;
   std::string format;
   std::string output;
+  bool by_queue = false;
 };
 std::vector<std::string> ExportFormats();
 Outcome RunExport(const ExportRequest& request, const Globals& globals);

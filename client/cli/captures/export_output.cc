@@ -1,6 +1,9 @@
 #include "client/cli/captures/export_output.h"
 
 #include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+
+#include <set>
 
 #include "client/cli/interrupts.h"
 #include "client/cli/output.h"
@@ -29,6 +32,14 @@ absl::Status InTermsOf(const std::string& name, const output::Path& draft,
 
 output::Contents ContentsOf(const CaptureView& view) {
   return view.found_events() ? output::Contents::kWhole : output::Contents::kEmpty;
+}
+
+size_t CountRanks(const CaptureView& view) {
+  std::set<uint32_t> ranks;
+  for (const analysis::Process& process : view.processes()) {
+    if (process.info().has_rank()) ranks.insert(process.info().rank());
+  }
+  return ranks.size();
 }
 
 absl::StatusOr<std::string> WriteFile(CaptureView& view, const Format& format,
@@ -61,8 +72,19 @@ absl::StatusOr<std::string> WriteFolder(CaptureView& view, const Format& format,
 
 absl::StatusOr<std::string> WriteExport(CaptureView& view, const Format& format,
                                         const std::string& name) {
-  return format.write_file != nullptr ? WriteFile(view, format, name)
-                                      : WriteFolder(view, format, name);
+  if (format.write_file == nullptr) return WriteFolder(view, format, name);
+  if (format.write_folder == nullptr) return WriteFile(view, format, name);
+  if (std::error_code absent; name.ends_with('/') || std::filesystem::is_directory(name, absent)) {
+    return WriteFolder(view, format, name);
+  }
+  ASSIGN_OR_RETURN(std::string written, WriteFile(view, format, name));
+  if (const size_t ranks = CountRanks(view); ranks > 1) {
+    Say(
+        fmt::format("this one file has {} ranks; TraceLens and HolisticTraceAnalysis need a file "
+                    "for each, which `-o FOLDER/` writes",
+                    ranks));
+  }
+  return written;
 }
 
 }  // namespace rocprofd::cli

@@ -8,6 +8,7 @@
 #include "client/cli/captures/annotate.h"
 #include "client/cli/captures/att_inspect.h"
 #include "client/cli/captures/capture_actions.h"
+#include "client/cli/captures/query.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -111,9 +112,28 @@ void AddExport(CLI::App& app, Commands& commands) {
   command.add_option("-f,--format,--output-format", request->format, "The format")
       ->transform(CLI::IsMember(ExportFormats(), CLI::ignore_case))
       ->required();
-  command.add_option("-o,--output", request->output, "A folder for csv and att; otherwise a file")
+  command
+      .add_option("-o,--output", request->output,
+                  "A file; a folder for csv and att, and for chrome's file of each rank")
       ->type_name("PATH")
       ->required();
+  command.add_flag("--group-by-queue", request->by_queue,
+                   "In pftrace, draw a track for each queue in place of each stream");
+  AddFilterFlags(command, request->filter);
+}
+
+void AddQuery(CLI::App& app, Commands& commands) {
+  auto request = std::make_shared<QueryRequest>();
+  CLI::App& command =
+      commands.Add(app, "query", "Ask a capture a question in SQL",
+                   [request](const Globals& globals) { return RunQuery(*request, globals); });
+  command.add_option("FILE", request->path, "A capture")->required();
+  command
+      .add_option("SQL", request->sql,
+                  "A SELECT over kernels, top_kernels, memory_copies, memory_allocations, regions, "
+                  "processes and the other views of the rocpd export")
+      ->required();
+  command.add_flag("--csv", request->csv, "Print CSV in place of a table");
   AddFilterFlags(command, request->filter);
 }
 
@@ -124,6 +144,7 @@ void AddCaptureCommands(CLI::App& app, Commands& commands) {
   AddReport(app, commands);
   AddDiff(app, commands);
   AddAnnotate(app, commands);
+  AddQuery(app, commands);
   AddExport(app, commands);
 }
 
