@@ -19,7 +19,7 @@ target_link_libraries(rocprofd_capture
 
 rocprofd_unittests(capture_unittests
   SOURCES arguments_unittest.cc capture_reader_unittest.cc column_codec_unittest.cc
-          demangle_unittest.cc
+          demangle_unittest.cc schema_unittest.cc
   LIBRARIES rocprofd_capture)
 rocprofd_unittests(codec_properties SOURCES codec_properties_unittest.cc
   LIBRARIES rocprofd_capture rapidcheck)

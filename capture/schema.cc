@@ -134,99 +134,121 @@ constexpr std::string_view kAllocationOperations[] = {
     "", "MEMORY_ALLOCATION_ALLOCATE", "MEMORY_ALLOCATION_FREE", "MEMORY_ALLOCATION_VMEM_ALLOCATE",
     "MEMORY_ALLOCATION_VMEM_FREE"};
 
-constexpr Schema kSchemas[] = {
-    {.kind = ROCPROFD_KIND_KERNEL_DISPATCH,
-     .singular = "kernel dispatch",
-     .plural = "kernel dispatches",
-     .size = sizeof(rocprofd_dispatch_t),
-     .shape = Shape::kWork,
-     .fields = kDispatch,
-     .flag = {"kernel", "Kernel dispatches", Preset::kDefault}},
-    {.kind = ROCPROFD_KIND_HSA_CALL,
-     .singular = "HSA call",
-     .plural = "HSA calls",
-     .size = sizeof(rocprofd_record_t),
-     .shape = Shape::kCall,
-     .flag = {"hsa", "HSA calls, of all three tables", Preset::kSystem}},
-    {.kind = ROCPROFD_KIND_HIP_CALL,
-     .singular = "HIP call",
-     .plural = "HIP calls",
-     .size = sizeof(rocprofd_record_t),
-     .shape = Shape::kCall,
-     .flag = {"hip", "HIP calls", Preset::kRuntime}},
-    {.kind = ROCPROFD_KIND_MEMORY_COPY,
-     .singular = "memory copy",
-     .plural = "memory copies",
-     .size = sizeof(rocprofd_copy_t),
-     .shape = Shape::kWork,
-     .fields = kCopy,
-     .operations = kCopyOperations,
-     .flag = {"memory-copy", "Asynchronous memory copies", Preset::kDefault}},
-    {.kind = ROCPROFD_KIND_MEMORY_ALLOCATION,
-     .singular = "allocation or free",
-     .plural = "allocations and frees",
-     .size = sizeof(rocprofd_allocation_t),
-     .shape = Shape::kEvent,
-     .fields = kAllocation,
-     .operations = kAllocationOperations,
-     .flag = {"memory-allocation", "Allocations and frees", Preset::kRuntime}},
-    {.kind = ROCPROFD_KIND_MARKER,
-     .singular = "marker",
-     .plural = "markers",
-     .size = sizeof(rocprofd_marker_t),
-     .shape = Shape::kRange,
-     .fields = kMarker,
-     .flag = {"marker", "ROCTx marks and ranges", Preset::kDefault}},
-    {.kind = ROCPROFD_KIND_PC_SAMPLE,
-     .singular = "PC sample",
-     .plural = "PC samples",
-     .size = sizeof(rocprofd_pc_sample_t),
-     .shape = Shape::kEvent,
-     .timebase = Timebase::kNanoseconds,
-     .fields = kPcSample},
-    {.kind = ROCPROFD_KIND_SHADER_DATA,
-     .singular = "thread-trace chunk",
-     .plural = "thread-trace chunks",
-     .size = sizeof(rocprofd_shader_data_t),
-     .shape = Shape::kEvent,
-     .timebase = Timebase::kNanoseconds,
-     .fields = kShaderData},
-    {.kind = ROCPROFD_KIND_QUEUE,
-     .singular = "queue",
-     .plural = "queues",
-     .size = sizeof(rocprofd_queue_t),
-     .shape = Shape::kName,
-     .timebase = Timebase::kNanoseconds,
-     .fields = kQueue},
-    {.kind = ROCPROFD_KIND_CODE_OBJECT,
-     .singular = "code object",
-     .plural = "code objects",
-     .size = sizeof(rocprofd_code_object_t),
-     .shape = Shape::kName,
-     .timebase = Timebase::kNanoseconds,
-     .fields = kCodeObject},
-    {.kind = ROCPROFD_KIND_KERNEL_SYMBOL,
-     .singular = "kernel symbol",
-     .plural = "kernel symbols",
-     .size = sizeof(rocprofd_kernel_symbol_t),
-     .shape = Shape::kName,
-     .timebase = Timebase::kNanoseconds,
-     .fields = kKernelSymbol},
-    {.kind = ROCPROFD_KIND_NAME,
-     .singular = "name",
-     .plural = "names",
-     .size = sizeof(rocprofd_name_t),
-     .shape = Shape::kName,
-     .timebase = Timebase::kNanoseconds,
-     .fields = kName},
-    {.kind = ROCPROFD_KIND_PAUSE,
-     .singular = "pause",
-     .plural = "pauses",
-     .size = sizeof(rocprofd_pause_t),
-     .shape = Shape::kName,
-     .timebase = Timebase::kNanoseconds,
-     .fields = kPause},
-};
+// A switch, so that the compiler finds a kind without a row.
+constexpr Schema RowOf(rocprofd_kind_t kind) {
+  switch (kind) {
+    case ROCPROFD_KIND_KERNEL_DISPATCH:
+      return {.singular = "kernel dispatch",
+              .plural = "kernel dispatches",
+              .size = sizeof(rocprofd_dispatch_t),
+              .shape = Shape::kWork,
+              .fields = kDispatch,
+              .flag = {"kernel", "Kernel dispatches", Preset::kDefault}};
+    case ROCPROFD_KIND_HSA_CALL:
+      return {.singular = "HSA call",
+              .plural = "HSA calls",
+              .size = sizeof(rocprofd_record_t),
+              .shape = Shape::kCall,
+              .flag = {"hsa", "HSA calls, of all three tables", Preset::kSystem}};
+    case ROCPROFD_KIND_HIP_CALL:
+      return {.singular = "HIP call",
+              .plural = "HIP calls",
+              .size = sizeof(rocprofd_record_t),
+              .shape = Shape::kCall,
+              .flag = {"hip", "HIP calls", Preset::kRuntime}};
+    case ROCPROFD_KIND_MEMORY_COPY:
+      return {.singular = "memory copy",
+              .plural = "memory copies",
+              .size = sizeof(rocprofd_copy_t),
+              .shape = Shape::kWork,
+              .fields = kCopy,
+              .operations = kCopyOperations,
+              .flag = {"memory-copy", "Asynchronous memory copies", Preset::kDefault}};
+    case ROCPROFD_KIND_MEMORY_ALLOCATION:
+      return {.singular = "allocation or free",
+              .plural = "allocations and frees",
+              .size = sizeof(rocprofd_allocation_t),
+              .shape = Shape::kEvent,
+              .fields = kAllocation,
+              .operations = kAllocationOperations,
+              .flag = {"memory-allocation", "Allocations and frees", Preset::kRuntime}};
+    case ROCPROFD_KIND_MARKER:
+      return {.singular = "marker",
+              .plural = "markers",
+              .size = sizeof(rocprofd_marker_t),
+              .shape = Shape::kRange,
+              .fields = kMarker,
+              .flag = {"marker", "ROCTx marks and ranges", Preset::kDefault}};
+    case ROCPROFD_KIND_PC_SAMPLE:
+      return {.singular = "PC sample",
+              .plural = "PC samples",
+              .size = sizeof(rocprofd_pc_sample_t),
+              .shape = Shape::kEvent,
+              .timebase = Timebase::kNanoseconds,
+              .fields = kPcSample};
+    case ROCPROFD_KIND_SHADER_DATA:
+      return {.singular = "thread-trace chunk",
+              .plural = "thread-trace chunks",
+              .size = sizeof(rocprofd_shader_data_t),
+              .shape = Shape::kEvent,
+              .timebase = Timebase::kNanoseconds,
+              .fields = kShaderData};
+    case ROCPROFD_KIND_QUEUE:
+      return {.singular = "queue",
+              .plural = "queues",
+              .size = sizeof(rocprofd_queue_t),
+              .shape = Shape::kName,
+              .timebase = Timebase::kNanoseconds,
+              .fields = kQueue};
+    case ROCPROFD_KIND_CODE_OBJECT:
+      return {.singular = "code object",
+              .plural = "code objects",
+              .size = sizeof(rocprofd_code_object_t),
+              .shape = Shape::kName,
+              .timebase = Timebase::kNanoseconds,
+              .fields = kCodeObject};
+    case ROCPROFD_KIND_KERNEL_SYMBOL:
+      return {.singular = "kernel symbol",
+              .plural = "kernel symbols",
+              .size = sizeof(rocprofd_kernel_symbol_t),
+              .shape = Shape::kName,
+              .timebase = Timebase::kNanoseconds,
+              .fields = kKernelSymbol};
+    case ROCPROFD_KIND_NAME:
+      return {.singular = "name",
+              .plural = "names",
+              .size = sizeof(rocprofd_name_t),
+              .shape = Shape::kName,
+              .timebase = Timebase::kNanoseconds,
+              .fields = kName};
+    case ROCPROFD_KIND_PAUSE:
+      return {.singular = "pause",
+              .plural = "pauses",
+              .size = sizeof(rocprofd_pause_t),
+              .shape = Shape::kName,
+              .timebase = Timebase::kNanoseconds,
+              .fields = kPause};
+  }
+  return {};
+}
+
+constexpr size_t kKindCount = [] {
+  size_t count = 0;
+  for (unsigned kind = 0; kind < abi::kMaxKinds; ++kind)
+    count += RowOf(static_cast<rocprofd_kind_t>(kind)).size != 0;
+  return count;
+}();
+
+constexpr auto kSchemas = [] {
+  std::array<Schema, kKindCount> schemas{};
+  auto next = schemas.begin();
+  for (unsigned number = 0; number < abi::kMaxKinds; ++number) {
+    Schema row = RowOf(static_cast<rocprofd_kind_t>(number));
+    row.kind = static_cast<rocprofd_kind_t>(number);
+    if (row.size != 0) *next++ = row;
+  }
+  return schemas;
+}();
 
 constexpr auto kByKind = [] {
   std::array<const Schema*, abi::kMaxKinds> by_kind{};

@@ -39,8 +39,10 @@ void AddRecord(const Schema& schema, const Json& fields, RecordList& records) {
   record.correlation_id = value_of("correlation_id");
   auto* bytes = reinterpret_cast<char*>(&record);
   for (const Field& field : schema.fields) {
-    const uint64_t value = value_of(field.name);
-    std::memcpy(bytes + field.offset, &value, field.width);
+    field.Write(field.type == FieldType::kReal
+                    ? std::bit_cast<uint64_t>(fields.value(field.name, 0.0))
+                    : value_of(field.name),
+                record);
   }
   data.copy(bytes + schema.size, data.size());
 }

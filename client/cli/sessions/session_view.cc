@@ -62,16 +62,17 @@ void PrintNodes(const v1::Session& session) {
 
 void PrintAccounts(const v1::Completeness& completeness) {
   Table table({">PID", "PROGRAM", "RECORDS", ">PRODUCED", ">DELIVERED", ">DROPPED", ">UNFINISHED"});
+  auto add = [&](const std::string& pid, const std::string& program, const v1::KindCount& count) {
+    table.AddRow({pid, program, KindName(count.kind()), to_string(count.produced()),
+                  to_string(count.delivered()), to_string(count.dropped()),
+                  to_string(count.in_flight() + count.completion_not_seen() + count.untimed())});
+  };
   for (const v1::ProcessAccount& account : completeness.processes()) {
     const v1::Process& process = account.process();
     if (account.counts().empty()) table.AddRow({PidOf(process), process.name(), "none"});
-    for (const v1::KindCount& count : account.counts()) {
-      table.AddRow({PidOf(process), process.name(), KindName(count.kind()),
-                    to_string(count.produced()), to_string(count.delivered()),
-                    to_string(count.dropped()),
-                    to_string(count.in_flight() + count.completion_not_seen() + count.untimed())});
-    }
+    for (const v1::KindCount& count : account.counts()) add(PidOf(process), process.name(), count);
   }
+  for (const v1::KindCount& count : completeness.device_counts()) add("-", "(the GPUs)", count);
   table.Print();
 }
 
