@@ -103,10 +103,10 @@ absl::Status CaptureReader::ReadGpuIds(const BlockPlace& place, std::set<uint64_
   return absl::OkStatus();
 }
 
-absl::Status CaptureReader::ReadBlocks(uint16_t type,
+absl::Status CaptureReader::ReadBlocks(std::optional<uint16_t> type,
                                        absl::FunctionRef<absl::Status(const Block&)> visit) {
   return ForEachHeader([&](const BlockHeader& header, uint64_t position) -> absl::Status {
-    if (header.type != type) return absl::OkStatus();
+    if (type && header.type != *type) return absl::OkStatus();
     ASSIGN_OR_RETURN(const Block block, BlockAt(position, header.block_size()));
     return visit(block);
   });

@@ -39,8 +39,9 @@ class CaptureReader {
   // Adds the GPUs that a block's records name to `gpu_ids`.
   absl::Status ReadGpuIds(const BlockPlace& place, std::set<uint64_t>& gpu_ids);
 
-  // Passes each block of a type that holds no records to `visit`.
-  absl::Status ReadBlocks(uint16_t type, absl::FunctionRef<absl::Status(const Block&)> visit);
+  // Passes each block of one type, or of any, to `visit` without decoding it.
+  absl::Status ReadBlocks(std::optional<uint16_t> type,
+                          absl::FunctionRef<absl::Status(const Block&)> visit);
 
   const v1::Node& node() const { return decoder_.start()->node(); }
   const std::map<uint64_t, ProcessCatalog>& processes() const { return decoder_.processes(); }

@@ -6,7 +6,7 @@
 //   sessions/   session and snapshot
 //   nodes/      doctor, gpus and ps
 //   activity/   hang and top
-//   captures/   report, diff, annotate, export and att, which need no daemon
+//   captures/   report, diff, annotate, export, merge and att, which need no daemon
 
 #include <fcntl.h>
 
@@ -18,6 +18,7 @@
 #include "base/flags.h"
 #include "capture/demangle.h"
 #include "client/cli/command.h"
+#include "client/cli/flags/words.h"
 #include "client/cli/launch/process_runner.h"
 #include "client/cli/output.h"
 #include "client/connection/connection.h"
@@ -30,6 +31,19 @@ CLI::App& Commands::Add(CLI::App& parent, const std::string& name, const std::st
   CLI::App* command = parent.add_subcommand(name, help);
   command->callback([this, action = std::move(action)] { chosen_ = action; });
   return *command;
+}
+
+void Commands::AddProgram(CLI::App& command, std::vector<std::string>& words) {
+  programs_[&command] = &words;
+  const CLI::callback_t ignore = [](const CLI::results_t&) { return true; };
+  command.add_option("command", ignore, "The program and its arguments, after --")
+      ->expected(1, -1)
+      ->required();
+}
+
+std::vector<std::string>* Commands::ProgramOf(const CLI::App& command) const {
+  const auto found = programs_.find(&command);
+  return found != programs_.end() ? found->second : nullptr;
 }
 
 namespace {
@@ -66,7 +80,7 @@ void ReserveStandardStreams() {
 int Main(int argc, char** argv) {
   ReserveStandardStreams();
   CLI::App app("Records and explains what programs do on AMD GPUs.", "rocprofctl");
-  app.set_version_flag("--version", "rocprofctl " ROCPROFD_VERSION);
+  app.set_version_flag("-v,--version", "rocprofctl " ROCPROFD_VERSION);
   app.footer("Exit status: 0 done; 1 failed; 2 wrong usage; 3 the capture is empty or incomplete.");
   app.require_subcommand(1);
   app.fallthrough();  // So that --json may also follow the command.
@@ -78,8 +92,15 @@ int Main(int argc, char** argv) {
   Commands commands;
   AddDaemonCommands(app, commands);
   AddCaptureCommands(app, commands);
+  absl::StatusOr<std::vector<std::string>> words =
+      AssignWords(app, commands, {argv + std::min(argc, 1), argv + argc});
+  if (!words.ok()) {
+    Say(MessageOf(words.status()));
+    return kExitUsage;
+  }
   try {
-    app.parse(argc, argv);
+    std::ranges::reverse(*words);  // CLI11 takes them from the back.
+    app.parse(*words);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kExitDone : kExitUsage;
   }

@@ -6,22 +6,10 @@
 #include <string_view>
 
 #include "rocprofd/abi/control.h"
+#include "rocprofd/abi/launchers.h"
 
 namespace rocprofd::agent {
 namespace {
-
-// The variables of a launcher.
-struct Launcher {
-  const char* rank;
-  const char* world_size;
-};
-
-// The innermost first: torchrun under Slurm sets both.
-constexpr Launcher kLaunchers[] = {{"RANK", "WORLD_SIZE"},
-                                   {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                   {"PMIX_RANK", ""},
-                                   {"PMI_RANK", "PMI_SIZE"},
-                                   {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
 
 std::string_view Text(const char* name) {
   const char* value = secure_getenv(name);
@@ -45,7 +33,7 @@ Environment Environment::Read() {
   environment.tag = Text(abi::kTagVariable);
   environment.ring_wait_ns =
       1000 * std::min<uint64_t>(Number(abi::kRingWaitVariable).value_or(0), abi::kMaxRingWaitUs);
-  for (const Launcher& launcher : kLaunchers) {
+  for (const abi::Launcher& launcher : abi::kLaunchers) {
     environment.rank = Number(launcher.rank);
     if (!environment.rank) continue;
     environment.world_size = Number(launcher.world_size).value_or(0);

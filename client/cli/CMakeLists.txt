@@ -23,9 +23,14 @@ add_executable(rocprofctl
   activity/terminal.cc
   activity/top.cc
   activity/top_text.cc
+  capture_file.cc
+  captures/merge.cc
   flags/capture_commands.cc
   flags/daemon_commands.cc
+  flags/rocprofv3_flags.cc
   flags/session_flags.cc
+  flags/suggestions.cc
+  flags/words.cc
   host_results.cc
   launch/early_save.cc
   launch/group_signal_detector.cc
@@ -39,6 +44,7 @@ add_executable(rocprofctl
   nodes/local_checks.cc
   nodes/node_listing.cc
   sessions/capture_output.cc
+  sessions/destination.cc
   sessions/option_parsing.cc
   sessions/recorder.cc
   sessions/sampling_options.cc

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "base/status.h"
 #include "base/units.h"
@@ -39,10 +41,16 @@ class Commands {
   // Adds a subcommand to `parent`. If the user chooses it, `action` runs after parsing.
   CLI::App& Add(CLI::App& parent, const std::string& name, const std::string& help, Action action);
 
+  // Says that `command` ends with a program and its arguments, which go to `words` as typed.
+  void AddProgram(CLI::App& command, std::vector<std::string>& words);
+  // Null if `command` takes no program.
+  std::vector<std::string>* ProgramOf(const CLI::App& command) const;
+
   const Action& chosen() const { return chosen_; }
 
  private:
   Action chosen_;
+  std::map<const CLI::App*, std::vector<std::string>*> programs_;
 };
 
 // run, session and the like: they start programs, or talk to the daemon.

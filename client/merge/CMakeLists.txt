@@ -5,6 +5,7 @@ add_library(rocprofd_merge STATIC
   fetch.cc
   joint_start.cc
   merged_capture.cc
+  merged_files.cc
   merged_session.cc
   node_part.cc
   participants.cc)

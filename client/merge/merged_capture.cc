@@ -48,6 +48,12 @@ absl::StatusOr<std::string_view> BlockTranslator::Translate(std::string_view byt
   return blocks_;
 }
 
+absl::StatusOr<std::string_view> BlockTranslator::Translate(const capture::Block& block) {
+  blocks_.clear();
+  RETURN_IF_ERROR(WithContext(AddBlock(block), "cannot merge a block"));
+  return blocks_;
+}
+
 absl::Status BlockTranslator::AddBlock(const capture::Block& block) {
   const capture::BlockHeader& header = block.header;
   if (const capture::Schema* schema = capture::FindSchema(header.type))

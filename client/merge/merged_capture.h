@@ -24,6 +24,8 @@ class BlockTranslator {
 
   // Takes the data of each response of a fetch from offset 0. The result is valid until the next.
   absl::StatusOr<std::string_view> Translate(std::string_view bytes_untrusted);
+  // Takes each block of a file instead.
+  absl::StatusOr<std::string_view> Translate(const capture::Block& block);
 
  private:
   absl::Status AddBlock(const capture::Block& block);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 
@@ -26,12 +27,12 @@ v1::Session Translated(const NodePart& part) {
     if (account.has_death())
       account.mutable_death()->set_time_ns(part.Time(account.death().time_ns()));
   }
-  for (std::string& death : *completeness.mutable_deaths()) death.insert(0, part.hostname + ": ");
+  for (std::string& death : *completeness.mutable_deaths()) death.insert(0, part.title + ": ");
   for (std::string& problem : *completeness.mutable_problems())
-    problem.insert(0, part.hostname + ": ");
+    problem.insert(0, part.title + ": ");
   if (session.has_pc_sampling()) {
     for (std::string& problem : *session.mutable_pc_sampling()->mutable_problems())
-      problem.insert(0, part.hostname + ": ");
+      problem.insert(0, part.title + ": ");
   }
   return session;
 }
@@ -90,6 +91,7 @@ void Add(const v1::Completeness& more, v1::Completeness& sum) {
 }
 
 void Add(const v1::PcSamplingAccount& more, v1::PcSamplingAccount& sum) {
+  if (!sum.has_setting()) *sum.mutable_setting() = more.setting();
   sum.set_slots_read(sum.slots_read() + more.slots_read());
   sum.set_unattributed(sum.unattributed() + more.unattributed());
   sum.mutable_problems()->MergeFrom(more.problems());
@@ -102,7 +104,41 @@ void Shorten(google::protobuf::RepeatedPtrField<std::string>& sentences) {
   }
 }
 
+// Files may have been recorded with different flags.
+void AddKinds(const v1::Trace& more, v1::Trace& all) {
+  for (const int kind : more.kinds()) {
+    if (std::ranges::count(all.kinds(), kind) == 0) all.add_kinds(static_cast<v1::Kind>(kind));
+  }
+  if (more.has_thread_trace() && !all.has_thread_trace())
+    *all.mutable_thread_trace() = more.thread_trace();
+}
+
+void AddGpus(const NodePart& part, uint32_t first_node_id, v1::Node& all) {
+  for (v1::Gpu gpu : part.node.gpus()) {
+    gpu.set_gpu_id(part.GpuId(gpu.gpu_id()));
+    if (std::ranges::count(all.gpus(), gpu.gpu_id(), &v1::Gpu::gpu_id) != 0) continue;
+    if (!part.is_only_node) {
+      if (!part.has_several_nodes()) {
+        gpu.set_hostname(part.hostname);
+        gpu.set_index_on_host(gpu.index());
+      }
+      gpu.set_index(all.gpus_size());
+      gpu.set_node_id(first_node_id + gpu.index());
+    }
+    *all.add_gpus() = std::move(gpu);
+  }
+}
+
 void AddNodeAccount(const NodePart& part, v1::Session& all) {
+  if (part.session && part.has_several_nodes()) {
+    for (v1::NodeAccount account : part.session->nodes()) {
+      account.set_clock_offset_ns(static_cast<uint64_t>(account.clock_offset_ns()) +
+                                  part.offset.offset_ns);
+      account.set_clock_error_ns(account.clock_error_ns() + part.offset.error_ns);
+      *all.add_nodes() = std::move(account);
+    }
+    return;
+  }
   v1::NodeAccount& account = *all.add_nodes();
   account.set_host(ValidUtf8(part.host));
   account.set_hostname(part.hostname);
@@ -124,6 +160,10 @@ v1::Node MergeNodes(std::span<const NodePart> parts) {
   for (const NodePart& part : parts) {
     if (!part.status.ok()) continue;
     if (!all.has_clock()) {
+      if (part.is_only_node) {
+        all.set_hostname(part.node.hostname());
+        all.set_boot_id(part.node.boot_id());
+      }
       all.set_daemon_version(part.node.daemon_version());
       *all.mutable_cpus() = part.node.cpus();
       for (const v1::Cpu& cpu : all.cpus())
@@ -131,14 +171,7 @@ v1::Node MergeNodes(std::span<const NodePart> parts) {
       *all.mutable_clock() = part.node.clock();
       part.Translate(*all.mutable_clock());
     }
-    for (v1::Gpu gpu : part.node.gpus()) {
-      gpu.set_hostname(part.hostname);
-      gpu.set_index_on_host(gpu.index());
-      gpu.set_index(all.gpus_size());
-      gpu.set_node_id(first_node_id + gpu.index());
-      gpu.set_gpu_id(part.GpuId(gpu.gpu_id()));
-      *all.add_gpus() = std::move(gpu);
-    }
+    AddGpus(part, first_node_id, all);
   }
   return all;
 }
@@ -154,6 +187,7 @@ v1::Session MergeSessions(std::span<const NodePart> parts) {
     }
     AddLife(one, *merged);
     AddBuffers(one, *merged);
+    AddKinds(one.config().trace(), *merged->mutable_config()->mutable_trace());
     Add(one.completeness(), *merged->mutable_completeness());
     if (one.has_pc_sampling()) Add(one.pc_sampling(), *merged->mutable_pc_sampling());
   }
@@ -165,7 +199,11 @@ v1::Session MergeSessions(std::span<const NodePart> parts) {
   }
   Shorten(*all.mutable_completeness()->mutable_problems());
   Shorten(*all.mutable_completeness()->mutable_deaths());
-  for (const NodePart& part : parts) AddNodeAccount(part, all);
+  all.clear_nodes();
+  std::set<uint32_t> listed;
+  for (const NodePart& part : parts) {
+    if (!part.is_only_node && listed.insert(part.index).second) AddNodeAccount(part, all);
+  }
   return all;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 namespace rocprofd::merge {
@@ -27,12 +28,20 @@ absl::Status NodePart::UpdateClock(client::Connection& daemon) {
   return absl::OkStatus();
 }
 
+uint32_t NodePart::IndexesTaken() const {
+  uint32_t count = 1;
+  for (const v1::Gpu& gpu : node.gpus()) count = std::max(count, gpu.gpu_id() / kGpuIdsPerNode);
+  return count;
+}
+
 uint32_t NodePart::GpuId(uint32_t gpu_id) const {
-  return gpu_id != 0 ? (index + 1) * kGpuIdsPerNode + gpu_id % kGpuIdsPerNode : 0;
+  if (gpu_id == 0 || is_only_node) return gpu_id;
+  const uint32_t node_number = has_several_nodes() ? gpu_id / kGpuIdsPerNode : 1;
+  return (index + node_number) * kGpuIdsPerNode + gpu_id % kGpuIdsPerNode;
 }
 
 void NodePart::Translate(v1::Process& process) const {
-  process.set_hostname(hostname);
+  if (!is_only_node && !has_several_nodes()) process.set_hostname(hostname);
   for (uint32_t& gpu_id : *process.mutable_gpu_ids()) gpu_id = GpuId(gpu_id);
 }
 
@@ -46,7 +55,7 @@ void Align(std::span<NodePart> parts) {
   }
   for (NodePart& part : parts) {
     const std::string& name = part.node.hostname();
-    part.hostname =
+    part.title = part.hostname =
         name.empty() || namesakes[name] == 1 ? name : fmt::format("{}#{}", name, part.index + 1);
     if (!part.clock || &part == reference) {
       part.offset = {};

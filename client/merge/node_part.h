@@ -28,6 +28,13 @@ struct NodePart {
   // Align() sets these. The name is the node's own, with "#N" if several share that.
   std::string hostname;
   ClockOffset offset;
+  std::string title;  // What its problems are put down to.
+  // All parts are files of one node, so the capture has that node's own ids, and names no host.
+  bool is_only_node = false;
+
+  // A file may have been merged already. Its nodes then keep their names, and have an index each.
+  bool has_several_nodes() const { return session && !session->nodes().empty(); }
+  uint32_t IndexesTaken() const;
 
   absl::Status UpdateClock(client::Connection& daemon);
 

@@ -111,6 +111,7 @@ class MadeCapture:
         self.processes: list[MadeProcess] = []
         # Replaces parts of the session's account, which by default says that nothing is missing.
         self.completeness: Fields = {}
+        self.node: Fields = {}  # Replaces parts of the node's description.
         self.gpus = [
             {
                 "index": index,
@@ -135,6 +136,7 @@ class MadeCapture:
             "clock": {"boottime_ns": T0, "unix_ns": 18 * 10**17},
             "gpus": self.gpus,
             "cpus": [{"node_id": 0}, {"node_id": 1}],
+            **self.node,
         }
         blocks: list[Fields] = [{"type": START_BLOCK, "message": {"node": node}}]
         accounts, events = [], 0

@@ -200,11 +200,16 @@ int Main(int argc, char** argv) {
                "rocprofd-vgpu");
   Options options;
   DeclareOptions(app, options);
+  // CLI11 would split an argument such as [1,2], so it sees nothing past the command's name.
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv, end, std::string_view("--"));
+  char** const arguments = end - dashes > 2 ? dashes + 2 : end;
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(arguments - argv), argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageStatus;
   }
+  options.command.insert(options.command.end(), arguments, end);
   Launch(options);
 }
 

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "client/cli/interrupts.h"
+#include "base/files.h"
 #include "client/cli/output.h"
 #include "client/output/staged_folder.h"
 
@@ -11,14 +11,6 @@ namespace {
 
 using analysis::CaptureView;
 using exporters::Format;
-
-void RemoveOnSignal(Interrupts& interrupts, const output::Path& draft) {
-  interrupts.Handle([&interrupts, draft](const siginfo_t& signal) {
-    std::error_code harmless;
-    std::filesystem::remove_all(draft, harmless);
-    interrupts.DieOf(signal);
-  });
-}
 
 // The user knows nothing of drafts.
 absl::Status InTermsOf(const std::string& name, const output::Path& draft,
@@ -44,14 +36,25 @@ absl::StatusOr<std::string> WriteFile(CaptureView& view, const Format& format,
   return file->name();
 }
 
+absl::Status RenameAll(const output::Path& folder, const Rename& rename) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> files, ListDirectory(folder));
+  for (const std::string& file : files) {
+    const std::string name = rename(file);
+    const int error = name == file ? 0 : output::RenameUnlessTaken(folder / file, folder / name);
+    if (error != 0) return absl::ErrnoToStatus(error, "cannot write " + name);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::string> WriteFolder(CaptureView& view, const Format& format,
-                                        const std::string& name) {
+                                        const std::string& name, const Rename& rename) {
   Interrupts interrupts;
   ASSIGN_OR_RETURN(const auto folder, output::StagedFolder::Open(name));
   RemoveOnSignal(interrupts, folder->draft_path());
   const absl::Status written =
       InTermsOf(name, folder->draft_path(), format.write_folder(view, folder->draft_path()));
   if (!format.writes_despite_loss || !absl::IsDataLoss(written)) RETURN_IF_ERROR(written);
+  if (rename) RETURN_IF_ERROR(RenameAll(folder->draft_path(), rename));
   RETURN_IF_ERROR(folder->Publish(format.kind, ContentsOf(view), SayIfRenamed));
   RETURN_IF_ERROR(written);
   return name;
@@ -59,10 +62,18 @@ absl::StatusOr<std::string> WriteFolder(CaptureView& view, const Format& format,
 
 }  // namespace
 
+void RemoveOnSignal(Interrupts& interrupts, const output::Path& draft) {
+  interrupts.Handle([&interrupts, draft](const siginfo_t& signal) {
+    std::error_code harmless;
+    std::filesystem::remove_all(draft, harmless);
+    interrupts.DieOf(signal);
+  });
+}
+
 absl::StatusOr<std::string> WriteExport(CaptureView& view, const Format& format,
-                                        const std::string& name) {
+                                        const std::string& name, const Rename& rename) {
   return format.write_file != nullptr ? WriteFile(view, format, name)
-                                      : WriteFolder(view, format, name);
+                                      : WriteFolder(view, format, name, rename);
 }
 
 }  // namespace rocprofd::cli

@@ -8,6 +8,7 @@
 #include "client/cli/captures/annotate.h"
 #include "client/cli/captures/att_inspect.h"
 #include "client/cli/captures/capture_actions.h"
+#include "client/cli/captures/merge.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -117,6 +118,17 @@ void AddExport(CLI::App& app, Commands& commands) {
   AddFilterFlags(command, request->filter);
 }
 
+void AddMerge(CLI::App& app, Commands& commands) {
+  auto request = std::make_shared<MergeRequest>();
+  CLI::App& command =
+      commands.Add(app, "merge", "Make one capture from those of several ranks or nodes",
+                   [request](const Globals& globals) { return RunMerge(*request, globals); });
+  command.add_option("FILE", request->paths, "Captures of different processes")->required();
+  command.add_option("-o,--output", request->output, "The capture to write")
+      ->type_name("FILE")
+      ->required();
+}
+
 }  // namespace
 
 void AddCaptureCommands(CLI::App& app, Commands& commands) {
@@ -125,6 +137,7 @@ void AddCaptureCommands(CLI::App& app, Commands& commands) {
   AddDiff(app, commands);
   AddAnnotate(app, commands);
   AddExport(app, commands);
+  AddMerge(app, commands);
 }
 
 }  // namespace rocprofd::cli

@@ -34,11 +34,6 @@ Declared<Options> Declare(Commands& commands, CLI::App& parent, const std::strin
           *options};
 }
 
-CLI::Option* AddOutput(CLI::App& command, std::string& path) {
-  return command.add_option("-o,--output,--output-file", path, "The capture to write")
-      ->type_name("FILE");
-}
-
 void AddJob(CLI::App& command, std::string& job) {
   command.add_option("--job", job, "On the nodes of this Slurm job")->type_name("ID");
 }
@@ -50,27 +45,24 @@ void DeclareListing(Commands& commands, CLI::App& parent, const std::string& nam
   AddJob(declared.command, declared.options);
 }
 
-void AddLaunchFlags(const Declared<LaunchOptions>& launch, bool takes_command) {
+void AddRingWait(const Declared<LaunchOptions>& launch) {
   AddDuration(launch.command, "--ring-wait", launch.options.ring_wait_ns,
               "Let a thread wait so long for room in its ring, instead of dropping the record");
-  if (!takes_command) return;
-  launch.command
-      .add_option("command", launch.options.command, "The program and its arguments, after --")
-      ->required()
-      ->type_name("");
-  launch.command.positionals_at_end();
+}
+
+void AddLaunchFlags(Commands& commands, const Declared<LaunchOptions>& launch) {
+  AddRingWait(launch);
+  commands.AddProgram(launch.command, launch.options.command);
 }
 
 void AddLaunchCommands(CLI::App& app, Commands& commands) {
   const auto run = Declare(commands, app, "run", "Record a command and its children", Run);
-  AddOutput(run.command, run.options.output)->required();
-  AddLaunchFlags(run, /*takes_command=*/true);
+  AddOutputFlags(run.command, run.options.output);
+  AddLaunchFlags(commands, run);
   AddWhatFlags(run.command, run.options.session);
-  AddLaunchFlags(
-      Declare(commands, app, "exec", "Run a command with the agent, to be recorded later", Exec),
-      /*takes_command=*/true);
-  AddLaunchFlags(Declare(commands, app, "env", "Print the variables that load the agent", Env),
-                 /*takes_command=*/false);
+  AddLaunchFlags(commands, Declare(commands, app, "exec",
+                                   "Run a command with the agent, to be recorded later", Exec));
+  AddRingWait(Declare(commands, app, "env", "Print the variables that load the agent", Env));
 }
 
 // What rocprofctl runs on the other machine. They are not for users, so --help omits them.
@@ -79,7 +71,7 @@ void AddSshEnds(CLI::App& app, Commands& commands) {
   relay.command.group("")->add_flag("--start-daemon", relay.options.start_daemon);
   const auto supervise = Declare(commands, app, "supervise", "", Supervise);
   supervise.command.group("")->add_option("--tag", supervise.options.tag)->required();
-  AddLaunchFlags(supervise, /*takes_command=*/true);
+  AddLaunchFlags(commands, supervise);
   const auto signal = Declare(commands, app, "signal", "", SignalSupervisor);
   signal.command.group("")->add_option("tag", signal.options.tag)->required();
   signal.command.add_option("number", signal.options.number)->required();
@@ -89,7 +81,7 @@ void AddSshEnds(CLI::App& app, Commands& commands) {
 void AddSnapshotCommand(CLI::App& app, Commands& commands) {
   const auto snapshot = Declare(commands, app, "snapshot",
                                 "Save the recent past from the flight recorder", TakeSnapshot);
-  AddOutput(snapshot.command, snapshot.options.output)->required();
+  AddOutputFlags(snapshot.command, snapshot.options.output);
   snapshot.command
       .add_option("--last", snapshot.options.last,
                   "How far back from now, or from an ended process's end; or 'all' (60s)")
@@ -106,7 +98,8 @@ void AddSessionCommands(CLI::App& app, Commands& commands) {
       Declare(commands, session, "start", "Start a session, and print its id", StartSession);
   CLI::Option* wait =
       start.command.add_flag("--wait", start.options.wait, "Wait for its end; Ctrl-C stops it");
-  AddOutput(start.command, start.options.output)->needs(wait);
+  for (CLI::Option* option : AddOutputFlags(start.command, start.options.output))
+    option->needs(wait);
   start.command.add_option("--request-id", start.options.request_id,
                            "A repeated start with this id gives the same session");
   AddWhoFlags(start.command, start.options.session);
@@ -129,7 +122,10 @@ void AddSessionCommands(CLI::App& app, Commands& commands) {
       about_one("flush", "Deliver what has been recorded so far to its followers", FlushSession),
       "Only this buffer");
   const auto fetch = about_one("fetch", "Write a session's records to a capture", FetchSession);
-  AddOutput(fetch.command, fetch.options.output)->required();
+  fetch.command
+      .add_option("-o,--output,--output-file", fetch.options.output, "The capture to write")
+      ->type_name("FILE")
+      ->required();
   fetch.command.add_flag("--follow", fetch.options.follow, "Keep writing until the session ends");
   fetch.command.add_flag("--resume", fetch.options.resume,
                          "Go on where an earlier fetch into FILE ended");

@@ -1,8 +1,12 @@
 #include "client/cli/flags/session_flags.h"
 
+#include <absl/strings/ascii.h>
+
 #include <set>
 
 #include "base/flags.h"
+#include "client/cli/captures/capture_actions.h"
+#include "client/cli/flags/rocprofv3_flags.h"
 #include "client/cli/sessions/option_parsing.h"
 
 namespace rocprofd::cli {
@@ -15,36 +19,13 @@ constexpr char kWhat[] =
 constexpr char kWhen[] = "When";
 constexpr char kBuffers[] = "Buffers";
 
-// rocprofv3's flags that have no counterpart here, and what to do instead.
-constexpr std::pair<const char*, const char*> kMissingFlags[] = {
-    {"--pmc", "it collects no hardware counters"},
-    {"--att-gpu-index", "use --gpu"},
-    {"--att-library-path", "it exports raw streams, and needs no decoder"},
-    {"--rccl-trace", "--kernel-trace shows RCCL's kernels"},
-    {"--scratch-memory-trace", "--kernel-trace shows each dispatch's scratch size"},
-    {"--hip-compiler-trace", "--hip-trace records the runtime's calls"},
-    {"--hsa-finalizer-trace", "the runtime no longer has a finalizer"},
-    {"--rocdecode-trace", "--hip-trace records the calls that it makes"},
-    {"--rocjpeg-trace", "--hip-trace records the calls that it makes"},
-    {"--kokkos-trace", "--marker-trace records ROCTx ranges"},
-    {"--selected-regions", "use --delay and --duration, or the C API"},
-    {"--collection-period", "use --delay and --duration"},
-    {"--kernel-rename", "`report` gives time by marker range"},
-    {"--stats", "use `rocprofctl report` on the capture"},
-    {"--summary", "use `rocprofctl report` on the capture"},
-    {"--output-format", "use `rocprofctl export` on the capture"},
-    {"--output-directory", "use `rocprofctl export` on the capture"},
-};
-
 // So that a following word is not swallowed as a second value.
 CLI::Option* Repeatable(CLI::Option* option) { return option->allow_extra_args(false); }
 
 void AddTraceFlags(CLI::App& command, SessionOptions& options) {
-  for (const TraceSwitch& trace : kTraceSwitches) {
+  for (const TraceSwitch& trace : TraceSwitches()) {
     auto set = [&options, name = trace.name](int64_t on) { options.switches[name] = on > 0; };
-    command
-        .add_flag_function(std::string(trace.short_flag) + "--" + trace.name + "-trace", set,
-                           trace.help)
+    command.add_flag_function(trace.short_flag + "--" + trace.name + "-trace", set, trace.help)
         ->group(kWhat);
   }
   Repeatable(command.add_option("--operations", options.operations,
@@ -162,6 +143,30 @@ void AddBufferFlags(CLI::App& command, SessionOptions& options) {
 
 }  // namespace
 
+std::vector<CLI::Option*> AddOutputFlags(CLI::App& command, OutputOptions& options) {
+  auto refuse_theirs = [](const std::string& format) {
+    const std::string_view advice = AdviceForFormat(absl::AsciiStrToLower(format));
+    return advice.empty() ? ""
+                          : "rocprofd lacks rocprofv3's " + format + "; " + std::string(advice);
+  };
+  return {
+      command
+          .add_option("-o,--output,--output-file", options.name,
+                      "The capture (%hostname%-%pid%.rocap); with -d or -f, what all names begin "
+                      "with. It may have %rank%, %job%, %env{NAME}% and more")
+          ->type_name("FILE"),
+      command.add_option("-d,--output-directory", options.directory, "The folder for all output")
+          ->type_name("DIR"),
+      Repeatable(command.add_option("-f,--output-format", options.formats,
+                                    "Also export the capture in these formats"))
+          ->delimiter(',')
+          ->transform(CLI::IsMember(ExportFormats(), CLI::ignore_case))
+          ->transform(CLI::Validator(refuse_theirs, ""))
+          ->type_name("FORMAT"),
+      command.add_flag("-S,-D,--stats,--summary,--summary-per-domain", options.stats,
+                       "Print the report on standard error at the end")};
+}
+
 void AddWhoFlags(CLI::App& command, SessionOptions& options) {
   command.add_option("-p,--pid", options.pids, "These processes")
       ->delimiter(',')
@@ -217,14 +222,6 @@ void AddWhatFlags(CLI::App& command, SessionOptions& options) {
                 "If a GPU is being profiled in another way, begin when that ends")
       ->group(kWhen);
   AddBufferFlags(command, options);
-
-  for (const auto& [flag, advice] : kMissingFlags) {
-    auto refuse = [flag = flag, advice = advice](const CLI::results_t&) -> bool {
-      throw CLI::ValidationError(flag,
-                                 std::string("rocprofd lacks this flag of rocprofv3; ") + advice);
-    };
-    command.add_option(flag, CLI::callback_t(refuse), "")->expected(0, -1)->group("");
-  }
 }
 
 }  // namespace rocprofd::cli

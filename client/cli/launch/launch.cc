@@ -56,10 +56,16 @@ absl::StatusOr<std::string> WhereToRun(const std::string& hosts) {
 }
 
 Ending RunHere(const LaunchOptions& options, const Variables& variables, Interrupts& interrupts,
-               merge::ClusterSession& session, CaptureOutput& output) {
-  EarlySave early_save(session, output);
-  return RunToEnd(options.command, variables, interrupts,
-                  [&](int signal) { early_save.OnSignal(signal); });
+               merge::ClusterSession& session, Destination& destination) {
+  std::optional<EarlySave> early_save;
+  auto on_start = [&](pid_t pid) {
+    destination.OnCommandStarted(pid);
+    early_save.emplace(session, destination.capture());
+  };
+  auto on_signal = [&](int signal) {
+    if (early_save) early_save->OnSignal(signal);
+  };
+  return RunToEnd(options.command, variables, interrupts, on_start, on_signal);
 }
 
 // The session is deleted only once the capture is on disk.
@@ -68,6 +74,50 @@ Outcome Collect(const Globals& globals, merge::ClusterSession& session, CaptureO
   ASSIGN_OR_RETURN(const int status, FetchInto(globals, session, {}, output));
   session.Discard();
   return status;
+}
+
+Outcome Record(const Globals& globals, const LaunchOptions& options,
+               const v1::SessionConfig& config, std::string host, Destination& destination) {
+  v1::StartSessionRequest request;
+  *request.mutable_config() = config;
+  ASSIGN_OR_RETURN(const Target target, client::ParseTarget(host));
+  const bool by_ssh = target.transport == Target::Transport::kSsh;
+  const std::string tag = RandomId();
+  request.mutable_config()->mutable_selector()->set_tag(tag);
+  request.mutable_config()->set_stop_on_disconnect(true);
+  Interrupts interrupts;
+
+  std::unique_ptr<PrivateDaemon> private_daemon;
+  if (host.empty() && absl::IsUnavailable(Connection::Open(host, kLocalDaemonTimeoutNs).status())) {
+    ASSIGN_OR_RETURN(private_daemon, PrivateDaemon::Start());
+    host = private_daemon->host();
+  }
+  const Cluster cluster = Cluster::Of(host, {.may_start_daemon = target.socket.empty()});
+  merge::ClusterSession session(cluster, "", Say);
+  RETURN_IF_ERROR(Connect(globals, session, interrupts));
+  const Target reached = cluster.host(0).connection()->target();
+  Variables variables;
+  if (!by_ssh) {
+    ASSIGN_OR_RETURN(variables, VariablesFor(host, options));
+    variables[abi::kTagVariable] = tag;
+  }
+  ASSIGN_OR_RETURN(const v1::Session started, session.Start(request));
+  SaySamplingMethod(started);
+
+  const Ending ending = by_ssh ? RunThroughSsh(reached, tag, options, interrupts)
+                               : RunHere(options, variables, interrupts, session, destination);
+  if (!ending.started) {
+    session.Discard();
+    return ending.status;
+  }
+  if (private_daemon) private_daemon->RestartIfDead().IgnoreError();  // The stop will tell.
+  Globals with_daemon = globals;
+  with_daemon.host = by_ssh ? client::SshHostOf(reached) : host;
+  Outcome collected = Collect(with_daemon, session, destination.capture());
+  Reap(ending);
+  if (ending.status == 0) return collected;
+  if (!collected.ok()) Say(MessageOf(collected.status()));
+  return ending.status;
 }
 
 }  // namespace
@@ -89,48 +139,10 @@ Outcome Exec(const Globals& globals, const LaunchOptions& options) {
 }
 
 Outcome Run(const Globals& globals, const LaunchOptions& options) {
-  v1::StartSessionRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_config(), ToConfig(options.session));
-  ASSIGN_OR_RETURN(std::string host, WhereToRun(globals.host));
-  ASSIGN_OR_RETURN(const Target target, client::ParseTarget(host));
-  const bool by_ssh = target.transport == Target::Transport::kSsh;
-  const std::string tag = RandomId();
-  request.mutable_config()->mutable_selector()->set_tag(tag);
-  request.mutable_config()->set_stop_on_disconnect(true);
-  ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(options.output));
-  Interrupts interrupts;
-
-  std::unique_ptr<PrivateDaemon> private_daemon;
-  if (host.empty() && absl::IsUnavailable(Connection::Open(host, kLocalDaemonTimeoutNs).status())) {
-    ASSIGN_OR_RETURN(private_daemon, PrivateDaemon::Start());
-    host = private_daemon->host();
-  }
-  const Cluster cluster = Cluster::Of(host, {.may_start_daemon = target.socket.empty()});
-  merge::ClusterSession session(cluster, "", Say);
-  RETURN_IF_ERROR(Connect(globals, session, interrupts));
-  const Target reached = cluster.host(0).connection()->target();
-  Variables variables;
-  if (!by_ssh) {
-    ASSIGN_OR_RETURN(variables, VariablesFor(host, options));
-    variables[abi::kTagVariable] = tag;
-  }
-  ASSIGN_OR_RETURN(const v1::Session started, session.Start(request));
-  SaySamplingMethod(started);
-
-  const Ending ending = by_ssh ? RunThroughSsh(reached, tag, options, interrupts)
-                               : RunHere(options, variables, interrupts, session, *output);
-  if (!ending.started) {
-    session.Discard();
-    return ending.status;
-  }
-  if (private_daemon) private_daemon->RestartIfDead().IgnoreError();  // The stop will tell.
-  Globals with_daemon = globals;
-  with_daemon.host = by_ssh ? client::SshHostOf(reached) : host;
-  Outcome collected = Collect(with_daemon, session, *output);
-  Reap(ending);
-  if (ending.status == 0) return collected;
-  if (!collected.ok()) Say(MessageOf(collected.status()));
-  return ending.status;
+  ASSIGN_OR_RETURN(const v1::SessionConfig config, ToConfig(options.session));
+  ASSIGN_OR_RETURN(const std::string host, WhereToRun(globals.host));
+  ASSIGN_OR_RETURN(const auto destination, Destination::Open(options.output, options.command));
+  return destination->Finish(Record(globals, options, config, host, *destination));
 }
 
 }  // namespace rocprofd::cli

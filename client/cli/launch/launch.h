@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/cli/command.h"
+#include "client/cli/sessions/destination.h"
 #include "client/cli/sessions/session_options.h"
 
 namespace rocprofd::cli {
@@ -15,7 +16,7 @@ struct LaunchOptions {
   std::optional<uint64_t> ring_wait_ns;
   // For `run`.
   SessionOptions session;
-  std::string output;
+  OutputOptions output;
   // For `supervise`.
   std::string tag;
 };

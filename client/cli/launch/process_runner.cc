@@ -53,7 +53,8 @@ int Spawn(const std::vector<std::string>& command, const Variables& variables, c
 void KeepChildStatuses() { g_inherited_sigchld = std::signal(SIGCHLD, SIG_DFL); }
 
 Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
-                Interrupts& interrupts, const std::function<void(int)>& on_signal) {
+                Interrupts& interrupts, const std::function<void(pid_t)>& on_start,
+                const std::function<void(int)>& on_signal) {
   pid_t child = 0;
   int error = Spawn(command, variables, interrupts.original_mask(), child);
   if (error == ENOEXEC) {  // A script without #!, which execvp() gives to the shell too.
@@ -64,6 +65,7 @@ Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
 
   // Many programs take a second signal to mean "quit without saving".
   GroupSignalDetector detector;
+  if (on_start) on_start(child);
   interrupts.Handle([&](const siginfo_t& signal) {
     if (!detector.AlsoGot(signal.si_signo)) kill(child, signal.si_signo);
     if (on_signal) on_signal(signal.si_signo);

@@ -20,10 +20,11 @@ struct Ending {
   pid_t unreaped = 0;
 };
 
-// Passes signals on to it while it runs, and tells `on_signal` of each. Afterwards they are
-// ignored.
+// Tells `on_start` its pid. Passes signals on to it while it runs, and tells `on_signal` of each.
+// Afterwards they are ignored.
 Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
-                Interrupts& interrupts, const std::function<void(int)>& on_signal = nullptr);
+                Interrupts& interrupts, const std::function<void(pid_t)>& on_start = nullptr,
+                const std::function<void(int)>& on_signal = nullptr);
 // Until this, the daemon can learn from any kernel how the command has ended.
 void Reap(const Ending& ending);
 

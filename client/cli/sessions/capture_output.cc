@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "capture/capture_reader.h"
+#include "client/cli/capture_file.h"
 #include "client/cli/output.h"
 #include "rocprofd/abi/clock.h"
 
@@ -17,24 +18,6 @@ namespace {
 constexpr uint64_t kProgressPeriodNs = 250 * kMillisecond;
 
 using output::Contents;
-
-bool IsCapture(int fd) {
-  return capture::CheckFileHeader(output::BeginningOf(fd, capture::kFileHeaderBytes)).ok();
-}
-
-// A damaged one may have.
-bool HasEvents(int fd) {
-  for (uint64_t position = capture::kFileHeaderBytes;;) {
-    char bytes[sizeof(capture::BlockHeader)];
-    const absl::StatusOr<size_t> got = ReadAt(fd, position, bytes);
-    if (got.ok() && *got < sizeof bytes) return false;
-    const auto header = capture::ParseBlockHeader({bytes, got.value_or(0)});
-    if (!header.ok() || abi::IsEventKind(header->type)) return true;
-    position += header->block_size();
-  }
-}
-
-constexpr output::FileKind kCapture{"a capture", ".rocap", IsCapture, HasEvents};
 
 void SayClocks(const v1::Session& session) {
   uint64_t nodes = 0, error_ns = 0;
@@ -50,13 +33,7 @@ void SayClocks(const v1::Session& session) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<CaptureOutput>> CaptureOutput::Open(const std::string& path) {
-  ASSIGN_OR_RETURN(auto file, output::StagedFile::Open(path, kCapture));
-  if (file->is_stream() && (isatty(file->fd()) || file->SharesStreamWith(STDERR_FILENO))) {
-    return absl::InvalidArgumentError(
-        fmt::format("{} is {}, where a capture would be lost; give a file or a pipe of its own",
-                    file->name(), isatty(file->fd()) ? "a terminal" : "also standard error"));
-  }
-  KeepPrintsOutOf(*file);
+  ASSIGN_OR_RETURN(auto file, OpenCaptureFile(path));
   return std::unique_ptr<CaptureOutput>(new CaptureOutput(std::move(file)));
 }
 
@@ -96,6 +73,7 @@ absl::StatusOr<v1::Session> CaptureOutput::Fetch(merge::ClusterSession& session,
     return status;
   }
   has_begun_ = false;
+  is_fetched_ = true;
   SayIfRenamed(*file_);
   return fetched;
 }

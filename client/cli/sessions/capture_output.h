@@ -36,6 +36,8 @@ class CaptureOutput final : private merge::CaptureSink {
   bool is_stream() const { return file_->is_stream(); }
   // Whether the file has the beginning of the capture.
   bool is_resumable() const { return file_->is_published(); }
+  // Whether a fetch has ended well, and brought events.
+  bool has_whole_events() const { return is_fetched_ && events_ != 0; }
   // Whether it was the file that made a fetch fail.
   bool has_failed() const { return write_failed_; }
 
@@ -56,6 +58,7 @@ class CaptureOutput final : private merge::CaptureSink {
   bool resumes_ = false;
   bool follows_ = false;
   bool has_begun_ = false;
+  bool is_fetched_ = false;
   bool write_failed_ = false;
   uint64_t size_ = 0;
   uint64_t events_ = 0;

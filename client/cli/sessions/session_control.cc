@@ -69,8 +69,11 @@ v1::ListSessionsResponse MergeLists(
     if (!lists[i].ok()) continue;
     const std::string& host = cluster.host(i).name();
     for (const v1::Session& session : lists[i]->sessions()) {
-      parts_by_id[session.id()].push_back(
-          {.index = i, .host = host, .session = session, .hostname = ValidUtf8(host)});
+      parts_by_id[session.id()].push_back({.index = i,
+                                           .host = host,
+                                           .session = session,
+                                           .hostname = ValidUtf8(host),
+                                           .title = ValidUtf8(host)});
     }
   }
   v1::ListSessionsResponse all;
@@ -82,19 +85,15 @@ v1::ListSessionsResponse MergeLists(
   return all;
 }
 
-}  // namespace
-
-Outcome StartSession(const Globals& globals, const StartOptions& options) {
+// `output` is null if the records are to stay with the daemon.
+Outcome Start(const Globals& globals, const StartOptions& options, const v1::SessionConfig& config,
+              CaptureOutput* output) {
   v1::StartSessionRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_config(), ToConfig(options.session));
+  *request.mutable_config() = config;
   request.set_request_id(ValidUtf8(options.request_id));
   request.mutable_config()->set_stop_on_disconnect(options.wait);
   ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, options.session.job));
   ClusterSession session(cluster, "", Say);  // Outlives the handler.
-  std::unique_ptr<CaptureOutput> output;
-  if (!options.output.empty()) {
-    ASSIGN_OR_RETURN(output, CaptureOutput::Open(options.output));
-  }
   Interrupts interrupts;
   RETURN_IF_ERROR(Connect(globals, session, interrupts));
   ASSIGN_OR_RETURN(const v1::Session started, session.Start(request));
@@ -110,10 +109,19 @@ Outcome StartSession(const Globals& globals, const StartOptions& options) {
   if (!options.session.duration_ns && isatty(STDERR_FILENO)) Say("recording; Ctrl-C stops it");
   interrupts.Handle([&](const siginfo_t&) { session.RequestStop(); });
   const absl::StatusOr<v1::Session> ended = session.Await();
-  if (!output) return ended.ok() ? Outcome(Conclude(globals, *ended)) : ended.status();
+  if (output == nullptr) return ended.ok() ? Outcome(Conclude(globals, *ended)) : ended.status();
   RETURN_IF_ERROR(WithWayToFetch(ended.status(), globals, session, {}, *output));
   AllowEnding(EndedBy::kKeyboard, interrupts, globals, session, {}, *output);
   return FetchInto(globals, session, {}, *output);
+}
+
+}  // namespace
+
+Outcome StartSession(const Globals& globals, const StartOptions& options) {
+  ASSIGN_OR_RETURN(const v1::SessionConfig config, ToConfig(options.session));
+  if (!options.output.any()) return Start(globals, options, config, nullptr);
+  ASSIGN_OR_RETURN(const auto destination, Destination::Open(options.output));
+  return destination->Finish(Start(globals, options, config, &destination->capture()));
 }
 
 Outcome ListSessions(const Globals& globals, const std::string& job) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "client/cli/command.h"
+#include "client/cli/sessions/destination.h"
 #include "client/cli/sessions/session_options.h"
 
 namespace rocprofd::cli {
@@ -13,7 +14,7 @@ struct StartOptions {
   SessionOptions session;
   std::string request_id;
   bool wait = false;
-  std::string output;
+  OutputOptions output;
 };
 
 // For the commands that name a session. Each reads the fields that it has flags for.

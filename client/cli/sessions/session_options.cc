@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
@@ -9,50 +10,44 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/schema.h"
 #include "client/cli/sessions/option_parsing.h"
+#include "rocprofd/abi/functions.h"
 
 namespace rocprofd::cli {
-
-const std::vector<TraceSwitch> kTraceSwitches = {
-    {"kernel", "", "Kernel dispatches"},
-    {"memory-copy", "", "Asynchronous memory copies"},
-    {"memory-allocation", "", "Allocations and frees"},
-    {"marker", "", "ROCTx marks and ranges"},
-    {"hip", "", "HIP runtime calls"},
-    {"hip-runtime", "", "The same"},
-    {"hsa", "", "HSA calls, of all three tables"},
-    {"hsa-core", "", "HSA core calls"},
-    {"hsa-amd", "", "HSA calls of AMD's extension"},
-    {"hsa-image", "", "HSA image calls"},
-    {"runtime", "-r,", "Kernels, copies, allocations, markers and HIP calls"},
-    {"sys", "-s,", "Those, and HSA calls"},
-};
-
 namespace {
 
-struct Source {
-  v1::Kind kind;
-  v1::HsaTable table;
-  bool by_default;
-  // The switches that decide it, the most specific first.
-  std::vector<std::string> switches;
+using capture::Preset;
+using capture::Schema;
 
-  // The switch for all of its kind, which is also that kind's name in --buffer.
-  const std::string& KindName() const {
-    return switches[table == v1::HSA_TABLE_UNSPECIFIED ? 0 : 1];
+static_assert(static_cast<int>(abi::Table::kHsaCore) == v1::HSA_TABLE_CORE &&
+              static_cast<int>(abi::Table::kHsaAmd) == v1::HSA_TABLE_AMD &&
+              static_cast<int>(abi::Table::kHsaImage) == v1::HSA_TABLE_IMAGE);
+
+struct PresetSwitch {
+  Preset preset;
+  const char* name;
+  const char* short_flag;
+};
+constexpr PresetSwitch kPresets[] = {{Preset::kRuntime, "runtime", "-r,"},
+                                     {Preset::kSystem, "sys", "-s,"}};
+
+// The kinds that have a switch, the most usual first.
+std::vector<Schema> KindsWithFlags() {
+  std::vector<Schema> kinds;
+  std::ranges::copy_if(capture::AllSchemas(), std::back_inserter(kinds),
+                       [](const Schema& kind) { return !kind.flag.name.empty(); });
+  std::ranges::stable_sort(kinds, {}, [](const Schema& kind) { return kind.flag.preset; });
+  return kinds;
+}
+
+std::string NamesOfKinds(Preset up_to) {
+  std::vector<std::string> names;
+  for (const Schema& kind : KindsWithFlags()) {
+    if (kind.flag.preset <= up_to) names.emplace_back(kind.flag.name);
   }
-};
-
-const Source kSources[] = {
-    {v1::KIND_KERNEL_DISPATCH, {}, true, {"kernel", "runtime", "sys"}},
-    {v1::KIND_MEMORY_COPY, {}, true, {"memory-copy", "runtime", "sys"}},
-    {v1::KIND_MARKER, {}, true, {"marker", "runtime", "sys"}},
-    {v1::KIND_MEMORY_ALLOCATION, {}, false, {"memory-allocation", "runtime", "sys"}},
-    {v1::KIND_HIP_CALL, {}, false, {"hip", "hip-runtime", "runtime", "sys"}},
-    {v1::KIND_HSA_CALL, v1::HSA_TABLE_CORE, false, {"hsa-core", "hsa", "sys"}},
-    {v1::KIND_HSA_CALL, v1::HSA_TABLE_AMD, false, {"hsa-amd", "hsa", "sys"}},
-    {v1::KIND_HSA_CALL, v1::HSA_TABLE_IMAGE, false, {"hsa-image", "hsa", "sys"}},
-};
+  return absl::StrJoin(names, ", ");
+}
 
 std::string Lower(absl::string_view text) {
   return absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
@@ -62,14 +57,27 @@ void ChooseKinds(const std::map<std::string, bool>& switches, bool uses_hardware
                  v1::Trace& trace) {
   const bool any_on = uses_hardware ||
                       std::ranges::any_of(switches, [](const auto& given) { return given.second; });
-  for (const Source& source : kSources) {
-    const auto given =
-        std::ranges::find_if(source.switches, [&](auto& name) { return switches.contains(name); });
-    const bool is_on =
-        given != source.switches.end() ? switches.at(*given) : source.by_default && !any_on;
-    if (!is_on) continue;
-    AddKind(source.kind, trace);
-    if (source.table != v1::HSA_TABLE_UNSPECIFIED) trace.add_hsa_tables(source.table);
+  // The most specific switch decides: the library's, the kind's, and then a preset's.
+  auto is_on = [&](const Schema& kind, std::string_view library) {
+    std::vector<std::string_view> names = {library, kind.flag.name};
+    for (const PresetSwitch& preset : kPresets) {
+      if (kind.flag.preset <= preset.preset) names.emplace_back(preset.name);
+    }
+    for (const std::string_view name : names) {
+      if (const auto given = switches.find(std::string(name)); given != switches.end())
+        return given->second;
+    }
+    return kind.flag.preset == Preset::kDefault && !any_on;
+  };
+  for (const Schema& kind : KindsWithFlags()) {
+    bool wanted = kind.shape != capture::Shape::kCall && is_on(kind, "");
+    for (const abi::Library& library : abi::kLibraries) {
+      if (library.kind != kind.kind || !is_on(kind, library.flag)) continue;
+      wanted = true;
+      if (kind.kind == ROCPROFD_KIND_HSA_CALL)
+        trace.add_hsa_tables(static_cast<v1::HsaTable>(library.table));
+    }
+    if (wanted) AddKind(static_cast<v1::Kind>(kind.kind), trace);
   }
 }
 
@@ -103,15 +111,14 @@ absl::Status SetPolicy(const std::string& name, v1::BufferConfig& buffer) {
 }
 
 absl::Status AddKindNamed(const std::string& name, v1::BufferConfig& buffer) {
-  for (const Source& source : kSources) {
-    if (name != source.KindName()) continue;
-    buffer.add_kinds(source.kind);
+  for (const Schema& kind : KindsWithFlags()) {
+    if (name != kind.flag.name) continue;
+    buffer.add_kinds(static_cast<v1::Kind>(kind.kind));
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(
-      fmt::format("'{}' is neither a kind (kernel, memory-copy, memory-allocation, marker, hip, "
-                  "hsa) nor size=, watermark= or policy=",
-                  name));
+      fmt::format("'{}' is neither a kind ({}) nor size=, watermark= or policy=", name,
+                  NamesOfKinds(Preset::kNone)));
 }
 
 // "hsa,hip,size=64MB,policy=ring"
@@ -174,6 +181,20 @@ absl::Status SetTrace(const SessionOptions& options, v1::Trace& trace) {
 }
 
 }  // namespace
+
+std::vector<TraceSwitch> TraceSwitches() {
+  std::vector<TraceSwitch> switches;
+  for (const Schema& kind : KindsWithFlags()) {
+    switches.push_back({std::string(kind.flag.name), "", std::string(kind.flag.help)});
+    for (const abi::Library& library : abi::kLibraries) {
+      if (library.kind == kind.kind && !library.flag.empty())
+        switches.push_back({std::string(library.flag), "", std::string(library.help)});
+    }
+  }
+  for (const PresetSwitch& preset : kPresets)
+    switches.push_back({preset.name, preset.short_flag, "All of " + NamesOfKinds(preset.preset)});
+  return switches;
+}
 
 absl::StatusOr<v1::Selector> ToSelector(const SessionOptions& options) {
   v1::Selector selector;

@@ -44,11 +44,12 @@ struct SessionOptions {
 };
 
 struct TraceSwitch {
-  const char* name;
-  const char* short_flag;  // With its comma, or empty.
-  const char* help;
+  std::string name;
+  std::string short_flag;  // With its comma, or empty.
+  std::string help;
 };
-extern const std::vector<TraceSwitch> kTraceSwitches;
+// From the rows of kinds and of libraries, and then the presets.
+std::vector<TraceSwitch> TraceSwitches();
 
 // Errors are INVALID_ARGUMENT. The daemon checks the rest.
 absl::StatusOr<v1::Selector> ToSelector(const SessionOptions& options);

@@ -19,12 +19,10 @@ absl::StatusOr<uint64_t> ParseLast(const std::string& text) {
 }
 
 // A snapshot is a session that ends by itself, and is deleted once it has been fetched.
-Outcome RecordInto(const Globals& globals, const v1::SessionConfig& config,
-                   const std::string& path) {
+Outcome RecordInto(const Globals& globals, const v1::SessionConfig& config, CaptureOutput& output) {
   ASSIGN_OR_RETURN(const auto cluster,
                    client::Cluster::Resolve(globals.host, config.selector().job()));
   merge::ClusterSession session(cluster, "", Say);
-  ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(path));
   Interrupts interrupts;
   RETURN_IF_ERROR(Connect(globals, session, interrupts));
   v1::StartSessionRequest request;
@@ -34,9 +32,9 @@ Outcome RecordInto(const Globals& globals, const v1::SessionConfig& config,
   interrupts.Handle([&](const siginfo_t& signal) {
     if (signal.si_signo == SIGINT) session.RequestStop();
   });
-  RETURN_IF_ERROR(WithWayToFetch(session.Await().status(), globals, session, {}, *output));
-  AllowEnding(EndedBy::kKeyboard, interrupts, globals, session, {}, *output);
-  ASSIGN_OR_RETURN(const int status, FetchInto(globals, session, {}, *output));
+  RETURN_IF_ERROR(WithWayToFetch(session.Await().status(), globals, session, {}, output));
+  AllowEnding(EndedBy::kKeyboard, interrupts, globals, session, {}, output);
+  ASSIGN_OR_RETURN(const int status, FetchInto(globals, session, {}, output));
   interrupts.Handle([](const siginfo_t&) {});  // There is nothing left to fetch.
   session.Discard();
   return status;
@@ -48,7 +46,8 @@ Outcome TakeSnapshot(const Globals& globals, const SnapshotOptions& options) {
   ASSIGN_OR_RETURN(v1::SessionConfig config, ToConfig(options.session));
   ASSIGN_OR_RETURN(const uint64_t last_ns, ParseLast(options.last));
   config.mutable_snapshot()->set_last_ns(last_ns);
-  return RecordInto(globals, config, options.output);
+  ASSIGN_OR_RETURN(const auto destination, Destination::Open(options.output));
+  return destination->Finish(RecordInto(globals, config, destination->capture()));
 }
 
 }  // namespace rocprofd::cli

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "client/cli/command.h"
+#include "client/cli/sessions/destination.h"
 #include "client/cli/sessions/session_options.h"
 
 namespace rocprofd::cli {
@@ -11,7 +12,7 @@ namespace rocprofd::cli {
 struct SnapshotOptions {
   SessionOptions session;
   std::string last = "60s";
-  std::string output;
+  OutputOptions output;
 };
 
 Outcome TakeSnapshot(const Globals& globals, const SnapshotOptions& options);
