@@ -168,6 +168,17 @@ def test_perfetto_has_tracks_arrows_and_arguments(everything):
     assert trace.named("completion_not_seen: stuck").track.name == "Unfinished"
 
 
+def test_perfetto_describes_each_launch_of_a_kernel_as_it_was(capture):
+    shapes = [(64, 0), (64, 0), (128, 0), (128, 1), (64, 0)]
+    process = capture.process()
+    for n, (grid, gpu) in enumerate(shapes):
+        process.kernel("k", n * US, n * US + 10, gpu=gpu, grid_x=grid, grid_y=1, grid_z=1)
+    slices = PerfettoTrace(export(capture.write(), "pftrace")).slices
+    drawn = [each.arguments for each in slices if each.name == "k"]
+    assert [(each["grid_size"], each["device"]) for each in drawn] == shapes
+    assert [each["dispatch_id"] for each in drawn] == [1, 2, 3, 4, 5]
+
+
 def test_perfetto_arrows_start_at_an_instant_or_at_one_call_for_a_whole_graph(capture):
     process = capture.process()
     process.kernel("alone", 1000, 2000, submit=10, thread_id=101)

@@ -1,5 +1,6 @@
 // Perfetto's protobuf format, with the categories and arguments that rocprofv3 writes.
 
+#include <array>
 #include <bit>
 #include <vector>
 
@@ -114,6 +115,11 @@ class Writer final : public TimelineWriter, private Annotations {
     uint64_t iid = 0;
   };
   static constexpr size_t kRecentStrings = 509;
+  using LaunchKey = std::array<uint32_t, 12>;
+  struct LastLaunch {
+    LaunchKey key{};
+    std::string bytes;
+  };
 
   void AddClock(clock::Id id, uint64_t ns) {
     const auto in_clock = out_.Message(clock_snapshot::kClocks);
@@ -169,14 +175,25 @@ class Writer final : public TimelineWriter, private Annotations {
     }
   }
 
+  // A kernel is mostly launched as it was the last time, and then those bytes serve again.
   void AnnotateDispatch(const Process& process, const rocprofd_dispatch_t& d) {
+    Add("dispatch_id", d.work.id);
+    const LaunchKey key{process.index, d.gpu_id,      d.queue_id,  d.kernel_id,
+                        d.grid_x,      d.grid_y,      d.grid_z,    d.workgroup_x,
+                        d.workgroup_y, d.workgroup_z, d.lds_bytes, d.scratch_bytes};
+    LastLaunch& last = last_launches_[d.kernel_id % last_launches_.size()];
+    if (last.key == key && !last.bytes.empty()) return file_.Append(last.bytes);
+    const size_t before = file_.buffer().size();
+    AnnotateLaunch(process, d);
+    last.key = key;
+    last.bytes.assign(file_.buffer().begin() + before, file_.buffer().end());
+  }
+
+  [[gnu::noinline]] void AnnotateLaunch(const Process& process, const rocprofd_dispatch_t& d) {
     const v1::Gpu& gpu = view_.GpuOf(process, d.gpu_id);
-    std::string& agent = agent_names_[gpu.node_id()];
-    if (agent.empty()) agent = "Agent-" + std::to_string(gpu.node_id());
-    Add("agent", agent);
+    Add("agent", "Agent-" + std::to_string(gpu.node_id()));
     Add("device", gpu.index());
     Add("queue", d.queue_id);
-    Add("dispatch_id", d.work.id);
     Add("kernel_id", d.kernel_id);
     Add("grid_size", uint64_t{d.grid_x} * d.grid_y * d.grid_z);
     Add("workgroup_size", uint64_t{d.workgroup_x} * d.workgroup_y * d.workgroup_z);
@@ -258,7 +275,7 @@ class Writer final : public TimelineWriter, private Annotations {
   CaptureView& view_;
   OutputFile& file_;
   ProtoWriter out_;
-  absl::flat_hash_map<uint32_t, std::string> agent_names_;  // By topology node.
+  std::vector<LastLaunch> last_launches_{1024};  // By kernel id.
   StringTable tables_[interned_data::kAnnotationNames + 1];
   Recent recent_[interned_data::kAnnotationNames + 1][kRecentStrings];
   std::vector<NewString> new_strings_;
