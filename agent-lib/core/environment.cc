@@ -29,7 +29,7 @@ std::vector<int> HipDevices() {
   std::vector<int> devices;
   while (!list.empty()) {
     const size_t length = std::min(list.find(','), list.size());
-    std::from_chars(list.data(), list.data() + length, devices.emplace_back(-1));
+    std::from_chars(list.begin(), list.begin() + length, devices.emplace_back(-1));
     list.remove_prefix(std::min(length + 1, list.size()));
   }
   return devices;

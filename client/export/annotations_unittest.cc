@@ -33,7 +33,9 @@ TEST(AnnotateFields, GivesEachFieldOfARowAsItsType) {
                                     .type = capture::FieldType::kReal}};
   const Reading reading{.sensor = 7, .watts = 312.25};
   Printed printed;
-  AnnotateFields({.fields = fields}, reading.record, printed);
+  capture::Schema schema = *capture::FindSchema(ROCPROFD_KIND_MARKER);
+  schema.fields = fields;
+  AnnotateFields(schema, reading.record, printed);
   EXPECT_EQ(printed.text, "sensor=7 watts=312.25 ");
 }
 
