@@ -96,6 +96,21 @@ absl::StatusOr<uint64_t> ParseTime(std::string_view text) {
   return Invalid(text, "a time; give one like 2026-12-25T14:00:00Z, or @ and Unix seconds");
 }
 
+absl::StatusOr<uint64_t> ParsePastTime(std::string_view text, uint64_t now_unix_ns) {
+  const absl::CivilDay today =
+      absl::ToCivilDay(absl::FromUnixNanos(now_unix_ns), absl::LocalTimeZone());
+  for (const absl::CivilDay day : {today, today - 1}) {
+    const absl::StatusOr<uint64_t> time =
+        ParseTime(absl::FormatCivilTime(day).append(" ").append(text));
+    if (time.ok() && *time <= now_unix_ns) return time;
+  }
+  const absl::StatusOr<uint64_t> time = ParseTime(text);
+  return time.ok()
+             ? time
+             : Invalid(text,
+                       "a time; give one like 14:32, 2026-12-25T14:32:00Z, or @ and Unix seconds");
+}
+
 std::string FormatDuration(double ns) {
   static constexpr Unit kUnits[] = {
       {"h", 3600 * kSecond}, {"s", kSecond}, {"ms", kMillisecond}, {"us", kMicrosecond}, {"ns", 1}};

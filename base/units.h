@@ -27,6 +27,8 @@ absl::StatusOr<uint64_t> ParseSize(std::string_view text);
 // Unix nanoseconds from RFC 3339 ("2026-12-25T14:00:00Z"; without a zone, local time) or
 // "@seconds".
 absl::StatusOr<uint64_t> ParseTime(std::string_view text);
+// As ParseTime(), or the last moment up to `now_unix_ns` with a local time of day such as "14:32".
+absl::StatusOr<uint64_t> ParsePastTime(std::string_view text, uint64_t now_unix_ns);
 
 // Three significant digits: "41.2 ms", "1.50 GB".
 std::string FormatDuration(double ns);

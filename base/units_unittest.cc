@@ -39,6 +39,14 @@ TEST(UnitsTest, ParsesTimes) {
   EXPECT_FALSE(ParseTime("01/02/2026").ok());
 }
 
+TEST(UnitsTest, ATimeOfDayIsTheLastThatHasPassed) {
+  const uint64_t now = ParseTime("2026-12-25 14:00").value();
+  EXPECT_EQ(ParsePastTime(" 13:59:30", now), ParseTime("2026-12-25 13:59:30"));
+  EXPECT_EQ(ParsePastTime("14:32", now), ParseTime("2026-12-24 14:32"));
+  EXPECT_EQ(ParsePastTime("@100", now).value(), 100 * kSecond);
+  EXPECT_FALSE(ParsePastTime("25:00", now).ok());
+}
+
 TEST(UnitsTest, FormatsThreeDigits) {
   EXPECT_EQ(FormatDuration(999), "999 ns");
   EXPECT_EQ(FormatDuration(41'234'567), "41.2 ms");

@@ -16,6 +16,7 @@ import cluster_cost
 import daemon_cost
 import data_cost
 import memory_cost
+import packaged_cost
 import reading_cost
 from rig import Rig
 from rows import Row, Skipped, markdown
@@ -27,6 +28,8 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Row | Skipped]]] = {
     "graph": application_cost.graphs,
     "wake": application_cost.wakes,
     "throughput": daemon_cost.throughput,
+    "packaged": packaged_cost.packaged,
+    "names": packaged_cost.names,
     "size": data_cost.size,
     "replay": data_cost.replay,
     "fetch": data_cost.fetch,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from application_cost import ONLY_THE_TIMED_CALL
 from rig import DAEMON_CPU, Rig, Worker, cpu_ns, resident_mb
-from rows import Account, Row, Target
+from rows import Account, Baseline, Row, Target
 
 _TARGET_RATE = 10_000_000
 # The pace is an upper bound on the rate, so it must lie a little above the target.
@@ -32,8 +32,9 @@ def throughput(rig: Rig) -> Iterator[Row]:
     target = Target("≥", _TARGET_RATE / 1e6)
     stored_rate = rate * account.recorded / (account.recorded + account.dropped)
     yield Row("Calls stored, without loss", stored_rate / 1e6, "M/s", target, account=account)
+    call, target = Baseline("a call", ns), Target("≤", 3, of_ratio=True)
     _, ns, account = load("loop", rig.scaled(2_000_000), "--kernel-trace")
-    yield Row("Daemon CPU per dispatch", ns, "ns", Target("≤", 40), account=account)
+    yield Row("Daemon CPU per dispatch", ns, "ns", target, call, account=account)
 
 
 def idle(rig: Rig) -> Iterator[Row]:

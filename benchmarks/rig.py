@@ -89,8 +89,18 @@ class Rig(Product):
         super().__init__(directory, node_type(directory / "node"), Processes())
         self.runtimes = runtimes
         self.effort = effort
+        self._others: list[Rig] = []
+
+    def beside(self, directory: Path, programs: Path) -> "Rig":
+        """Another node, with the daemon, client and agent of that folder. It ends with this one."""
+        other = Rig(directory, self.runtimes, self.effort)
+        other.programs = programs
+        self._others.append(other)
+        return other
 
     def close(self) -> None:
+        for other in self._others:
+            other.close()
         self.processes.close()
         super().close()
 

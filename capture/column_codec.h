@@ -22,6 +22,7 @@ class ColumnEncoder {
  public:
   ColumnEncoder();
   ~ColumnEncoder();
+  static ColumnEncoder& OfThisThread();
 
   // Appends the columns of `records`, which have the schema's kind and size, to `out`.
   void Encode(const Schema& schema, const RecordList& records, std::string& out);

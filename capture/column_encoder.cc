@@ -155,6 +155,11 @@ class ColumnEncoder::Impl {
 ColumnEncoder::ColumnEncoder() : impl_(std::make_unique<Impl>()) {}
 ColumnEncoder::~ColumnEncoder() = default;
 
+ColumnEncoder& ColumnEncoder::OfThisThread() {
+  thread_local ColumnEncoder encoder;
+  return encoder;
+}
+
 void ColumnEncoder::Encode(const Schema& schema, const RecordList& records, std::string& out) {
   impl_->Encode(schema, records, out);
 }

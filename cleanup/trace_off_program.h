@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "daemon/hardware/leftover.h"
+#include "daemon/host/leftover.h"
 
 namespace rocprofd::cleanup {
 

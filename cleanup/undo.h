@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/status.h"
-#include "daemon/hardware/leftover.h"
+#include "daemon/host/leftover.h"
 
 namespace rocprofd::cleanup {
 

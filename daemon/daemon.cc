@@ -9,20 +9,23 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
-#include <list>
+#include <optional>
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/activity/activities.h"
+#include "daemon/api/clients.h"
+#include "daemon/api/metrics/metrics_server.h"
 #include "daemon/config/tls_files.h"
-#include "daemon/hardware/cleanup.h"
-#include "daemon/listener.h"
-#include "daemon/log.h"
-#include "daemon/metrics/metrics_server.h"
-#include "daemon/node/topology.h"
-#include "daemon/rpc/clients.h"
-#include "daemon/service_manager.h"
-#include "daemon/sockets.h"
+#include "daemon/host/cleanup.h"
+#include "daemon/host/node_limits.h"
+#include "daemon/host/topology.h"
+#include "daemon/runtime/log.h"
+#include "daemon/runtime/service_manager.h"
+#include "daemon/runtime/sockets.h"
+#include "daemon/sources/pc_sampling/sampling_provider.h"
+#include "daemon/sources/snapshots/auto_snapshots.h"
+#include "daemon/sources/snapshots/snapshot_provider.h"
+#include "daemon/sources/thread_trace/trace_provider.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -36,12 +39,12 @@ class HeapTrimmer {
   void Tick(uint64_t now_ns) {
     if (now_ns < next_ns_) return;
     next_ns_ = now_ns + 2 * kSecond;
-    worker_.Post([] { malloc_trim(0); });
+    worker_.Post("trim", [] { malloc_trim(0); });
   }
 
  private:
   uint64_t next_ns_ = 0;
-  Worker worker_;
+  Workers worker_;
 };
 
 // Makes the directory, and keeps other daemons out of it for as long as the result lives.
@@ -94,17 +97,18 @@ void WarnOfCertificateDates(const Options& options) {
 }
 
 // The other settings need a restart.
-void Reload(const absl::StatusOr<Options>& loaded, Options& options, Clients& clients) {
+void Reload(const absl::StatusOr<Options>& loaded, NodeLimits limits, Options& options,
+            Ledger& ledger, Clients& clients) {
   if (!loaded.ok()) {
     LogWarning("kept the earlier configuration: " + MessageOf(loaded.status()));
   } else if (loaded->tls.listen != options.tls.listen ||
              loaded->tls.key.empty() != options.tls.key.empty()) {
     LogWarning("kept the earlier configuration: opening or closing a port needs a restart");
   } else {
-    const bool has_new_authority = loaded->tls.client_ca != options.tls.client_ca;
+    ledger.set_node_limits(limits);
     options.quotas = loaded->quotas;
     options.tls = loaded->tls;
-    clients.CloseRevoked(has_new_authority);
+    clients.Reload(options.tls);
     WarnOfCertificateDates(options);
     LogInfo("reloaded the certificates, clients and quotas");
   }
@@ -137,43 +141,57 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   LogGpus();
   WarnOfCertificateDates(options);
 
-  EventLoop loop;
-  Worker disk;
-  Ledger ledger(options.quotas);
-  Producers producers(loop, ledger, options.ring_bytes);
-  Activities activities(options, producers);
-  Sessions sessions(options, producers, disk);
-  RETURN_IF_ERROR(sessions.Recover());
-  Clients clients({options, loop, producers, sessions, activities});
+  const Clock clock;
+  Services services(options, clock, AgentClock::Measure());
+  EventLoop& loop = services.loop;
+  services.ledger.set_node_limits(ChooseNodeLimits(options));
+  Processes processes(services);
+  FlightRecorder recorder(services, processes);
+  GpuLeases leases;
+  SamplingProvider sampling(options, leases);
+  TraceProvider thread_trace(services, processes, leases);
+  SnapshotProvider snapshots(options, processes, recorder);
+  Sessions sessions(services, processes);
+  SessionStarter starter(services, processes, sessions, {&sampling, &thread_trace, &snapshots});
+  AutoSnapshots auto_snapshots(services, processes, starter);
   ServiceManager service_manager;
-  Worker reloader;  // Files and user names may lie across a network.
+  Workers reloader;  // Files and user names may lie across a network.
+
+  recorder.Recover(/*is_restart=*/access(sessions.directory().c_str(), F_OK) == 0);
+  for (SourceProvider* provider : starter.providers()) RETURN_IF_ERROR(provider->Recover());
+  RETURN_IF_ERROR(sessions.Recover());
 
   MetricsServer metrics;
-  RETURN_IF_ERROR(metrics.Start(options.metrics, {loop, producers, sessions, activities}));
-
+  RETURN_IF_ERROR(metrics.Start(options.metrics, {services, processes, sessions, leases}));
   Sockets sockets;
   RETURN_IF_ERROR(sockets.Open(options));
-  std::list<Listener> listeners;
-  listeners.emplace_back(loop, std::move(sockets.agents),
-                         WithIdentity(std::bind_front(&Producers::Accept, &producers),
-                                      std::bind_front(&Producers::OnMissed, &producers)));
-  listeners.emplace_back(loop, std::move(sockets.clients),
-                         WithIdentity(std::bind_front(&Clients::AcceptLocal, &clients)));
-  if (sockets.tls) {
-    LogInfo("listening on " + LocalAddress(sockets.tls.get()));
-    listeners.emplace_back(loop, std::move(sockets.tls),
-                           std::bind_front(&Clients::AcceptRemote, &clients));
-  }
+  if (sockets.tls) LogInfo("listening on " + LocalAddress(sockets.tls.get()));
+  std::optional<PeerListener> agents(
+      std::in_place, loop, std::move(sockets.agents),
+      PeerListener::Callbacks{IdentifyGpuProcess, std::bind_front(&Processes::Accept, &processes),
+                              std::bind_front(&Processes::OnMissed, &processes)});
+  Clients clients({services, processes, sessions, starter}, std::move(sockets.clients),
+                  std::move(sockets.tls));
   LogInfo("ready in " + options.runtime_dir);
   ServiceManager::SayReady();
 
   auto tick = [&](uint64_t now_ns) {
     trimmer.Tick(now_ns);
-    const uint64_t rings_due = producers.Tick(now_ns);
-    const uint64_t sessions_due = sessions.Tick(now_ns);
-    const uint64_t activities_due = activities.Tick(now_ns);
-    return std::min({producers.SendRequests() ? now_ns : rings_due, sessions_due, activities_due,
-                     service_manager.Tick(now_ns)});
+    services.scheduler.Tick();
+    auto_snapshots.Tick(now_ns);
+    uint64_t due_ns = std::min({sessions.Tick(now_ns), processes.Tick(now_ns),
+                                recorder.Tick(now_ns), service_manager.Tick(now_ns)});
+    for (SourceProvider* provider : starter.providers())
+      due_ns = std::min(due_ns, provider->Tick(now_ns));
+    leases.Advance(now_ns);
+    return std::min(due_ns, services.scheduler.DueNs());
+  };
+  auto run_until = [&](auto is_done) {
+    loop.Run([&](uint64_t now_ns) {
+      const uint64_t due_ns = tick(now_ns);
+      if (is_done()) loop.Quit();
+      return due_ns;
+    });
   };
   // A scheduler signals all the processes of a job, whose last records a private daemon must take.
   const int orders = options.is_private ? STDIN_FILENO : signals.get();
@@ -183,23 +201,26 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
     if (read(signals.get(), &caught, sizeof caught) < 0) return;
     if (caught.ssi_signo != SIGHUP) return loop.Quit();
     ServiceManager::SayReloading();
-    reloader.Post([&] { loop.Post([&, loaded = reload()] { Reload(loaded, options, clients); }); });
+    reloader.Post("reload", [&] {
+      const absl::StatusOr<Options> loaded = reload();
+      const NodeLimits limits = loaded.ok() ? ChooseNodeLimits(*loaded) : NodeLimits();
+      loop.Post([&, loaded, limits] { Reload(loaded, limits, options, services.ledger, clients); });
+    });
   });
   loop.Run(tick);
 
   LogInfo("stopping");
   ServiceManager::SayStopping();
   loop.Unwatch(orders);
-  listeners.clear();
+  agents.reset();
+  clients.StopListening();
   sockets.RemoveFiles();
   sessions.ShutDown();
-  loop.Run([&](uint64_t now_ns) {
-    const uint64_t due = tick(now_ns);
-    if (!sessions.AnyLive()) loop.Quit();
-    return due;
-  });
-  clients.CloseAll([&] { loop.Quit(); });
-  loop.Run(tick);
+  run_until([&] { return !sessions.AnyLive(); });
+  recorder.ShutDown();
+  bool has_clients = true;
+  clients.CloseAll([&] { has_clients = false; });
+  run_until([&] { return !has_clients && recorder.has_stopped() && auto_snapshots.is_idle(); });
   return absl::OkStatus();
 }
 

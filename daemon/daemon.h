@@ -1,9 +1,10 @@
+// Puts the daemon together, and runs it.
 #pragma once
 
 #include <functional>
 
 #include "base/status.h"
-#include "daemon/options.h"
+#include "daemon/config/options.h"
 
 namespace rocprofd::daemon {
 

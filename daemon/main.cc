@@ -26,7 +26,7 @@ int Fail(const absl::Status& status, int exit_status) {
 
 // What is on disk is sound at any moment, so the next daemon can carry on from it.
 [[noreturn]] void OnOutOfMemory() {
-  std::fputs("rocprofd: out of memory; raise the daemon's limit, or lower --memory-quota\n",
+  std::fputs("rocprofd: out of memory; raise the daemon's limit, or lower --node-memory-limit\n",
              stderr);
   _exit(kExitFailed);
 }

@@ -22,6 +22,18 @@ MAY_INCLUDE = {
 # its parent's place, and "." is the files directly in the top folder, which put the rest together.
 ORDER = {
     "agent-lib": ["core", "hsa", "libraries", "sources", "."],
+    "daemon": [
+        "config",
+        "runtime",
+        "host",
+        "storage",
+        "ingest",
+        "process",
+        "sessions",
+        "sources",
+        "api",
+        ".",
+    ],
     "client": [
         "output",
         "connection",
@@ -38,9 +50,9 @@ ORDER = {
 }
 GRPC_ADAPTERS = {
     "client/connection/connection.cc",
-    "daemon/rpc/clients.cc",
-    "daemon/rpc/service.cc",
-    "daemon/rpc/service.h",
+    "daemon/api/clients.cc",
+    "daemon/api/service.cc",
+    "daemon/api/service.h",
 }
 
 

@@ -15,7 +15,7 @@ ENV = {"PYTHONPATH": paths.REPOSITORY / "tests"}
 
 def test_measures_and_accounts_for_its_records(processes: Processes) -> None:
     names = ["call", "dispatch", "graph", "wake", "throughput", "size", "fetch", "idle", "start"]
-    names += ["memory", "reading", "cluster"]
+    names += ["packaged", "names", "memory", "reading", "cluster"]
     output = processes.run([*BENCHMARK, "--json", f"--runtime={DEFAULT.version}", *names], ENV)
     rows = json.loads(output)["rows"]
     assert list(rows) == names and all(rows.values())

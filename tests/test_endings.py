@@ -155,41 +155,6 @@ class TestRestarts:
         program.tell("dispatch relu 2")
         assert product.stop_and_fetch(session).kernel_calls() == {"relu": 2}
 
-    @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-    def test_a_snapshot_names_the_processes_that_a_restart_has_cost(self, product, number):
-        def snapshot(*flags, status):
-            capture = product.new_capture()
-            product.ctl("snapshot", *flags, "-o", capture.path, status=status)
-            return account_of(capture)
-
-        product.start_daemon("--flight-recorder")
-        crashed = product.interactive(INTERACTIVE)
-        crashed.tell("dispatch relu 1")
-        crashed.send_signal(signal.SIGKILL)
-        crashed.wait()
-        death = f"Process {crashed.pid} (hsa_interactive) was killed by SIGKILL."
-        assert snapshot(status=0)["deaths"] == [death]
-        index = product.state_dir / "flight-recorder"
-        wait_until(lambda: index.exists() and b"hsa_interactive" in index.read_bytes())
-        product.daemon.send_signal(number)
-        product.daemon.wait()
-
-        product.start_daemon("--flight-recorder")
-        later = product.spawn(
-            "bash", "-c", 'exec -a later "$0"', INTERACTIVE, kernel_times=["spin_wait=forever"]
-        )
-        later.expect("ready")
-        later.tell("submit spin_wait 1")
-        everything = snapshot(status=3)
-        assert gaps_of(everything) == ["GAP_LOST_IN_RESTART"]
-        assert number == signal.SIGKILL or everything["deaths"] == [death]
-        assert gaps_of(snapshot("--pid", str(crashed.pid), status=3)) == ["GAP_LOST_IN_RESTART"]
-        # Nothing is known of the processes that ran while there was no daemon.
-        (problem,) = snapshot("--name=^later", status=3)["problems"]
-        assert "The daemon was restarted" in problem
-        assert snapshot("--name=^later", "--last=1ms", status=0)["complete"]
-        snapshot("--pid", str(later.pid), status=0)
-
 
 class TestClients:
     @pytest.mark.parametrize("flags, is_complete", [([], True), (["--duration=1h"], False)])

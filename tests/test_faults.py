@@ -145,7 +145,7 @@ class TestLimits:
         product.processes.spawn([paths.TEST_PROGRAMS / "bad_agent", "names"], product.env)
 
         daemon.finish(1)
-        assert re.search("out of memory.*--memory-quota", daemon.stderr)
+        assert re.search("out of memory.*--node-memory-limit", daemon.stderr)
         program.tell("dispatch relu 1000")
         product.start_daemon()
         assert product.show(session)["state"] == "SESSION_STATE_INTERRUPTED"

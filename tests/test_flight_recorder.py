@@ -400,3 +400,15 @@ def test_another_user_gets_none_of_it(product, public_build):
 
     (saved,) = wait_until(lambda: sessions(ALICE))
     assert saved["owner_uid"] == ALICE and sessions(BOB) == []
+
+
+def test_a_capture_has_the_names_that_its_records_use_and_no_others(product, tmp_path):
+    unused = [code_objects.Kernel(f"unused_{os.urandom(200).hex()}") for _ in range(1000)]
+    code = code_objects.assemble([code_objects.Kernel("used"), *unused], tmp_path / "k.hsaco")
+    product.start_daemon(ON)
+    program = start_program(product)
+    session = product.start()
+    program.tell(f"reload {code}", "dispatch used 2")
+    for capture in (product.stop_and_fetch(session), snapshot(product)):
+        assert capture.kernel_calls() == {"used": 2}
+        assert capture.path.stat().st_size < 20_000

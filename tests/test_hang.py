@@ -5,6 +5,7 @@ import ctypes
 import json
 import os
 import re
+import shutil
 import signal
 import uuid
 from pathlib import Path
@@ -228,8 +229,19 @@ def test_a_process_without_an_agent_is_not_called_healthy(product):
     assert "start it with `rocprofctl exec`" in product.ctl(*HANG, status=3)
 
 
-def test_a_new_daemon_does_not_guess_what_was_in_flight(product, stuck):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_job_that_was_stuck_before_a_restart_is_still_reported(product, stuck, number):
+    [before] = await_state(product, "in_kernel")["work"]["queues"]
+    product.restart_daemon(number, "--flight-recorder", once_stored=b"spin_wait")
+    [group] = groups_of(ask(product))
+    [after] = group["processes"][0]["work"]["queues"]
+    assert after.pop("age_ns") > before.pop("age_ns")
+    assert (group["state"], after) == ("in_kernel", before)
+
+
+def test_a_new_daemon_without_the_history_does_not_guess_what_was_in_flight(product, stuck):
     product.kill_daemon()
+    shutil.rmtree(product.state_dir)
     product.start_daemon("--flight-recorder")
     assert not await_state(product, "quiet")["work"]["traced_from_start"]
 

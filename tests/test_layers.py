@@ -37,6 +37,7 @@ def test_includes_of_lower_folders_pass(tmp_path):
         ("agent-lib/core/a.cc", "rocprofd/v1/session.pb.h"),
         ("client/analysis/a.h", "client/thread_trace/b.h"),
         ("client/cli/a.cc", "daemon/b.h"),
+        ("daemon/sessions/a.cc", "daemon/sources/snapshots/b.h"),
     ],
 )
 def test_an_include_of_a_higher_folder_fails(tmp_path, source, header):

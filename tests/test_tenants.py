@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -108,7 +109,8 @@ def test_root_in_a_container_is_not_the_administrator(machine):
 
 
 def test_containers_do_not_spend_each_others_quota(machine):
-    most_of_it = ("session", "start", "--policy=ring", "--buffer-size=15GB")
+    machine.product.restart_daemon(signal.SIGTERM, "--disk-quota=16MB")
+    most_of_it = ("session", "start", "--policy=ring", "--buffer-size=15MB")
     machine.ctl(ROOT, *most_of_it, inside=CONTAINER)
     machine.ctl(ROOT, *most_of_it)
     assert "disk quota" in machine.ctl(ROOT, *most_of_it, status=1)

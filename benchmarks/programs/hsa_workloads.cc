@@ -6,6 +6,7 @@
 //   chains COUNT       times batches of kernels that the GPU runs back to back
 //   wakes COUNT        times batches of launching a kernel and waiting for it
 //   loop COUNT         dispatches as fast as the queue allows
+//   steady COUNT       dispatches for a second, so many in bursts a millisecond apart
 //   load COUNT         loads its code object so many times more
 //   threads COUNT      starts threads that each make 50,000 calls at a slow pace, and then sleep
 //   pace RATE          sets the calls per second of `stream`
@@ -35,6 +36,7 @@ class Application {
                   {"chains", [&](uint64_t n) { return Batches([&] { return RunChain(n); }); }},
                   {"wakes", [&](uint64_t n) { return Batches([&] { return LaunchAndWait(n); }); }},
                   {"loop", std::bind_front(&Application::Loop, this)},
+                  {"steady", std::bind_front(&Application::DispatchSteadily, this)},
                   {"load", std::bind_front(&Application::Load, this)},
                   {"threads", std::bind_front(&Application::StartThreads, this)},
                   {"pace", std::bind_front(&Application::Pace, this)},
@@ -98,6 +100,17 @@ class Application {
 
   Figures Loop(uint64_t count) const {
     for (uint64_t i = 0; i < count; ++i) queue_.Dispatch(kernel_);
+    queue_.Drain();
+    return {};
+  }
+
+  Figures DispatchSteadily(uint64_t count) const {
+    constexpr uint64_t kBursts = 1000;
+    const auto start = std::chrono::steady_clock::now();
+    for (uint64_t done = 0, burst = 1; burst <= kBursts; ++burst) {
+      for (; done < count * burst / kBursts; ++done) queue_.Dispatch(kernel_);
+      std::this_thread::sleep_until(start + std::chrono::milliseconds(burst));
+    }
     queue_.Drain();
     return {};
   }

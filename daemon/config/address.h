@@ -1,3 +1,4 @@
+// The addresses at which the daemon listens, as the operator writes them.
 #pragma once
 
 #include <cstdint>

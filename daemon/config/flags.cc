@@ -61,6 +61,10 @@ void AddNodeFlags(CLI::App& app, Options& options) {
                  "Shared memory for each recording process (16MB)")
       ->transform(Parsed(ParseRingSize))
       ->type_name("SIZE");
+  AddSize(app, "--node-memory-limit", options.node_limits.memory_bytes,
+          "What all tenants together may take of the daemon's memory (a quarter of the machine's)");
+  AddSize(app, "--node-disk-limit", options.node_limits.disk_bytes,
+          "What they may store in all (half of what the state directory's disk has for it)");
 }
 
 void AddRemoteFlags(CLI::App& app, TlsOptions& options, TlsFiles& files) {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "daemon/options.h"
+#include "daemon/config/options.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;

@@ -1,14 +1,15 @@
+// What the daemon was started with. It can be read again, for a reload. main() owns it, and a
+// reload reads it on a worker.
 #pragma once
 
 #include <optional>
 #include <string>
 
 #include "base/status.h"
-#include "daemon/options.h"
+#include "daemon/config/options.h"
 
 namespace rocprofd::daemon {
 
-// What the daemon was started with. It can be read again, for a reload.
 class CommandLine {
  public:
   CommandLine(int argc, char** argv) : argc_(argc), argv_(argv) {}

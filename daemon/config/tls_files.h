@@ -1,3 +1,4 @@
+// The daemon's certificates and key.
 #pragma once
 
 #include "base/status.h"

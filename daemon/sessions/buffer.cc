@@ -69,9 +69,8 @@ uint64_t Buffer::ChargedBytes() const {
   return std::max(CostOf(log_.UsageOf(lane_)), spills() || destroyed_ ? 0 : config_.size_bytes());
 }
 
-bool Buffer::OutrunsDisk() const {
-  return log_.UsageOf(lane_).unwritten_bytes >
-         std::clamp(config_.size_bytes(), kMinBacklogBytes, kMaxBacklogBytes);
+uint64_t Buffer::max_backlog() const {
+  return std::clamp(config_.size_bytes(), kMinBacklogBytes, kMaxBacklogBytes);
 }
 
 bool Buffer::IsAheadOfDisk() const {

@@ -1,3 +1,5 @@
+// Applies one buffer's size, policy and watermark to its lane of the session's log. The session's
+// store owns it, on the event loop's thread.
 #pragma once
 
 #include <string>
@@ -7,7 +9,6 @@
 
 namespace rocprofd::daemon {
 
-// Applies one buffer's size, policy and watermark to its lane of the session's log.
 class Buffer {
  public:
   // How large its files on disk should be.
@@ -38,7 +39,12 @@ class Buffer {
   // What counts against the owner's quota while the session runs.
   uint64_t ChargedBytes() const;
   bool spills() const { return config_.policy() == v1::POLICY_LOSSLESS; }
-  bool OutrunsDisk() const;
+  bool discards() const { return config_.policy() == v1::POLICY_DISCARD; }
+  uint64_t size() const { return config_.size_bytes(); }
+  BlockLog::Usage usage() const { return log_.UsageOf(lane_); }
+  // How much may wait for the disk.
+  uint64_t max_backlog() const;
+  bool OutrunsDisk() const { return usage().unwritten_bytes > max_backlog(); }
   // A source that can wait should do so, long before that.
   bool IsAheadOfDisk() const;
 

@@ -21,7 +21,8 @@ class BufferProperty : public testing::Test {
   BufferProperty() {
     const std::string directory = testing::TempDir() + "buffer-" + std::to_string(getpid());
     MakeDirectories(directory, 0700).IgnoreError();
-    log_ = std::make_shared<BlockLog>(directory, std::vector<uint64_t>(2, kBufferBytes), disk_);
+    log_ = std::make_shared<BlockLog>(directory, std::vector<uint64_t>(2, kBufferBytes),
+                                      disk_.QueueNamed("disk"));
   }
   ~BufferProperty() override { log_->Delete(); }
 
@@ -68,7 +69,7 @@ class BufferProperty : public testing::Test {
     return bytes;
   }
 
-  Worker disk_;
+  Workers disk_;
   std::shared_ptr<BlockLog> log_;
   std::optional<Buffer> buffer_;
   std::vector<uint64_t> sizes_;  // By serial.

@@ -1,14 +1,15 @@
+// Puts together the code objects that one process sends, and stores those that the session lacks.
+// It hashes and compresses their bytes, and never looks inside. Its Recording owns it, on the event
+// loop's thread.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
-#include <map>
 #include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "daemon/storage/block_log.h"
 #include "rocprofd/abi/pc_sampling.h"
 
 struct XXH3_state_s;
@@ -23,27 +24,26 @@ struct StoredCode {
   std::set<uint64_t> content_ids;
 };
 
-// Puts together the code objects that one process sends, and stores those that the session lacks.
-// It hashes and compresses their bytes, and never looks inside.
 class CodeCollector {
  public:
-  CodeCollector(BlockLog& log, StoredCode& stored, uint64_t process_key)
-      : log_(log), stored_(stored), process_key_(process_key) {}
+  // Stores a block. False if there is no room for it.
+  using Store = absl::FunctionRef<bool(std::string)>;
 
-  // These two take any record of the session. The second is true for the first sample of code that
-  // the agent must be asked for: it sends code unasked only when it sees that dispatched.
-  void OnCatalog(const rocprofd_record_t& record);
-  bool OnEvent(const rocprofd_record_t& record);
+  CodeCollector(StoredCode& stored, uint64_t process_key)
+      : stored_(stored), process_key_(process_key) {}
+
+  // A record of the session lies in that code object. True if its bytes have yet to arrive.
+  bool Need(uint32_t code_object_id);
   // Asks for the code that LacksAny() is about, as far as there is room.
   void AddWantedTo(abi::Probes& probes) const;
-  // Whether code that was dispatched or sampled has yet to arrive whole.
+  // Whether code that is needed has yet to arrive whole.
   bool LacksAny() const;
 
-  void Add(const rocprofd_record_t& piece_untrusted);
-
+  // Returns the id of a code object that the piece has completed, or 0.
+  uint32_t Add(const rocprofd_record_t& piece_untrusted, Store store);
+  // Drops the code object that is half there.
+  void Abandon() { partial_ = {}; }
   uint64_t bytes() const;
-  // For when the agent has gone. If it comes back, it sends its catalog again.
-  void ForgetCatalog();
 
  private:
   struct Partial {
@@ -54,16 +54,13 @@ class CodeCollector {
     std::vector<std::string> frames;
   };
 
-  void Store(Partial whole);
+  bool StoreWhole(Partial whole, Store store);
 
-  BlockLog& log_;
   StoredCode& stored_;
   const uint64_t process_key_;
   Partial partial_;
   std::set<uint32_t> finished_;
   std::set<uint32_t> needed_;
-  absl::flat_hash_map<uint32_t, uint32_t> code_of_kernel_;
-  std::map<uint64_t, rocprofd_code_object_t> code_by_end_address_;
 };
 
 }  // namespace rocprofd::daemon

@@ -9,21 +9,13 @@
 
 #include "base/text.h"
 #include "capture/schema.h"
-#include "daemon/pc_sampling/sampling_config.h"
-#include "daemon/thread_trace/traced_process.h"
 
 namespace rocprofd::daemon {
 namespace {
 
-constexpr int kMaxProblems = 32;
-
 std::string TheRest(uint64_t count) {
   return fmt::format("There are {} more; each process's account has its own.",
                      count - kMaxProblems);
-}
-
-std::string Who(const v1::Process& process) {
-  return fmt::format("Process {} ({})", process.pid(), process.name());
 }
 
 // A tag selects the processes of one command, as `rocprofctl run` does.
@@ -87,8 +79,8 @@ std::string Explain(v1::Gap gap, const v1::Process& process, const v1::Session& 
       return "had so many dispatches or copies in flight that some have no times; have it wait for "
              "its work more often";
     case v1::GAP_LOST_IN_RESTART:
-      return "ran before the daemon was restarted, which the flight recorder's records do not "
-             "outlast; choose other processes with --pid or --job";
+      return "has no records of part of this time, since the daemon or the node was restarted; ask "
+             "for another time with --at and --last";
     case v1::GAP_UNSEEN_CALLS:
     case v1::GAP_UNSEEN_MARKERS:
       return fmt::format(
@@ -98,9 +90,12 @@ std::string Explain(v1::Gap gap, const v1::Process& process, const v1::Session& 
           gap == v1::GAP_UNSEEN_CALLS ? "HIP" : "ROCTx");
     case v1::GAP_NO_ADDRESS_SPACE:
       return "had no address space to spare for shared memory; raise its `ulimit -v`";
-    default:
-      return "has a gap";
+    case v1::GAP_UNSPECIFIED:
+    case v1::Gap_INT_MIN_SENTINEL_DO_NOT_USE_:
+    case v1::Gap_INT_MAX_SENTINEL_DO_NOT_USE_:
+      break;
   }
+  return "has a gap";
 }
 
 std::string Explain(const v1::Death& death) {
@@ -123,7 +118,8 @@ void ListDeaths(v1::Completeness& all) {
   std::ranges::stable_sort(dead, {}, [](const auto* one) { return one->death().time_ns(); });
   all.clear_deaths();
   for (const v1::ProcessAccount* account : dead) {
-    if (all.deaths_size() == kMaxProblems) return all.add_deaths(TheRest(dead.size()));
+    if (std::cmp_equal(all.deaths_size(), kMaxProblems))
+      return all.add_deaths(TheRest(dead.size()));
     all.add_deaths(fmt::format("{} {}.", Who(account->process()), Explain(account->death())));
   }
 }
@@ -137,10 +133,16 @@ std::string RemedyForDrops(const v1::Session& session, v1::Kind kind) {
       return "if the buffer is full, raise --buffer-size or choose another --policy";
     }
   }
-  if (kind == v1::KIND_PC_SAMPLE && IsKfdMethod(session.pc_sampling().setting().method())) {
+  if (kind == v1::KIND_PC_SAMPLE && session.pc_sampling().setting().has_interval()) {
     return "raise --pc-sampling-interval";  // No setting enlarges the runtime's own buffer.
   }
   return "record less, start the program with --ring-wait, or raise the daemon's --ring-size";
+}
+
+}  // namespace
+
+std::string Who(const v1::Process& process) {
+  return fmt::format("Process {} ({})", process.pid(), process.name());
 }
 
 bool WasCutShort(const v1::Session& session) {
@@ -153,16 +155,8 @@ bool WasCutShort(const v1::Session& session) {
          reason == v1::STOP_REASON_LEASE_EXPIRED || reason == v1::STOP_REASON_GPU_GONE;
 }
 
-bool LacksThreadTrace(const v1::Session& session) {
-  return session.config().trace().has_thread_trace() && session.has_stopped() &&
-         std::ranges::all_of(session.completeness().processes(), [](const auto& account) {
-           return account.thread_trace().traces() == 0;
-         });
-}
-
-}  // namespace
-
-void SumUp(v1::Session& session) {
+void SumUp(v1::StoredSession& state) {
+  v1::Session& session = *state.mutable_session();
   v1::Completeness& all = *session.mutable_completeness();
   all.clear_problems();
   uint64_t problems = 0, delivered = 0, dropped = 0, evicted = 0;
@@ -174,17 +168,9 @@ void SumUp(v1::Session& session) {
   } else if (session.has_stopped() && !session.has_started()) {
     add_problem("The session was stopped before it began; let it wait for its start or its lease.");
   }
-  for (const std::string& problem : session.pc_sampling().problems()) add_problem(problem);
-  for (const v1::ProcessAccount& account : all.processes()) {
-    const std::string who = Who(account.process());
-    for (const int gap : account.gaps()) {
-      add_problem(fmt::format("{} {}.", who,
-                              Explain(static_cast<v1::Gap>(gap), account.process(), session)));
-    }
-    for (const std::string& problem : ExplainThreadTrace(account.thread_trace())) {
-      add_problem(fmt::format("{} {}.", who, problem));
-    }
-    for (const v1::KindCount& count : account.counts()) {
+  for (const std::string& problem : state.other_problems()) add_problem(problem);
+  auto add_counts = [&](const std::string& who, const auto& counts) {
+    for (const v1::KindCount& count : counts) {
       delivered += count.delivered();
       dropped += count.dropped();
       if (count.dropped() == 0) continue;
@@ -194,12 +180,16 @@ void SumUp(v1::Session& session) {
                                      : Counted(count.produced(), "record"),
                               RemedyForDrops(session, count.kind())));
     }
+  };
+  for (const v1::ProcessAccount& account : all.processes()) {
+    const std::string who = Who(account.process());
+    for (const int gap : account.gaps()) {
+      add_problem(fmt::format("{} {}.", who,
+                              Explain(static_cast<v1::Gap>(gap), account.process(), session)));
+    }
+    add_counts(who, account.counts());
   }
-  if (problems == 0 && LacksThreadTrace(session)) {
-    add_problem(
-        "No thread trace was taken, since no chosen dispatch ran on a leased GPU; check the kernel "
-        "filters and --gpu, or trace for longer.");
-  }
+  add_counts("The GPUs", all.device_counts());
   if (problems > kMaxProblems) all.add_problems(TheRest(problems));
   ListDeaths(all);
   for (const v1::BufferStatus& buffer : session.buffers()) evicted += buffer.evicted();

@@ -3,13 +3,22 @@
 
 #include <string>
 
-#include "rocprofd/v1/session.pb.h"
+#include "rocprofd/v1/state.pb.h"
 
 namespace rocprofd::daemon {
 
-// From the accounts of its processes, its buffers and its stop reason, sets the totals, the
-// problems, the deaths and the verdict.
-void SumUp(v1::Session& session);
+// A session lists no more, and then says how many are left.
+inline constexpr size_t kMaxProblems = 32;
+
+// "Process 1234 (train)", with which a sentence about it begins.
+std::string Who(const v1::Process& process);
+
+// Whether it was stopped before the end that was asked for.
+bool WasCutShort(const v1::Session& session);
+
+// From the accounts of its processes, its buffers, its stop reason and its other problems, sets the
+// totals, the problems, the deaths and the verdict.
+void SumUp(v1::StoredSession& state);
 
 // For a session that delivered nothing.
 std::string WhyEmpty(const v1::Session& session, const std::string& no_gpu_reason,

@@ -8,9 +8,6 @@
 
 #include "base/units.h"
 #include "capture/schema.h"
-#include "daemon/pc_sampling/sampling_config.h"
-#include "daemon/sessions/regex.h"
-#include "daemon/thread_trace/settings.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -99,9 +96,7 @@ absl::Status CheckCalls(v1::Trace& trace) {
   return absl::OkStatus();
 }
 
-absl::Status CheckKernelFilter(const v1::Trace& trace) {
-  RETURN_IF_ERROR(CompileRegex(trace.kernel_include_regex(), "kernel include regex").status());
-  RETURN_IF_ERROR(CompileRegex(trace.kernel_exclude_regex(), "kernel exclude regex").status());
+absl::Status CheckIterations(const v1::Trace& trace) {
   for (const v1::IterationRange& range : trace.kernel_iterations()) {
     if (range.first() == 0 || (range.last() != 0 && range.last() < range.first())) {
       return Invalid("the iteration range {}-{} is backwards, or does not count from 1",
@@ -171,7 +166,9 @@ void FillInKinds(v1::SessionConfig& config) {
 
 }  // namespace
 
-absl::Status Normalize(v1::SessionConfig& config_untrusted) {
+absl::Status NormalizeConfig(
+    v1::SessionConfig& config_untrusted,
+    absl::FunctionRef<absl::Status(v1::SessionConfig&)> normalize_sources) {
   v1::SessionConfig& config = config_untrusted;
   if (config.ByteSizeLong() > kMaxConfigBytes) {
     return Invalid("a session's config may have at most {}", FormatSize(kMaxConfigBytes));
@@ -191,12 +188,15 @@ absl::Status Normalize(v1::SessionConfig& config_untrusted) {
   if (config.buffers().empty()) config.add_buffers();
   for (v1::BufferConfig& buffer : *config.mutable_buffers())
     RETURN_IF_ERROR(NormalizeBuffer(buffer));
-  RETURN_IF_ERROR(NormalizePcSampling(*config.mutable_trace()));
-  RETURN_IF_ERROR(NormalizeThreadTrace(config));
+  RETURN_IF_ERROR(normalize_sources(config));
   FillInKinds(config);
   RETURN_IF_ERROR(AssignKinds(config));
   RETURN_IF_ERROR(CheckCalls(*config.mutable_trace()));
-  return CheckKernelFilter(config.trace());
+  return CheckIterations(config.trace());
+}
+
+uint64_t LeadNs(const v1::SessionConfig& config, const v1::ClockPair& now) {
+  return config.delay_ns() + std::max(config.start_unix_ns(), now.unix_ns()) - now.unix_ns();
 }
 
 abi::Probes ProbesOf(const v1::Trace& trace) {

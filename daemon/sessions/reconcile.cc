@@ -1,37 +1,43 @@
 #include "daemon/sessions/reconcile.h"
 
-#include "daemon/node/topology.h"
+#include "capture/schema.h"
+#include "daemon/host/topology.h"
 #include "daemon/sessions/completeness.h"
 
 namespace rocprofd::daemon {
 namespace {
 
+using Counts = google::protobuf::RepeatedPtrField<v1::KindCount>;
+
+void Recount(const RecoveredSession& recovered, uint64_t process_key, Counts& listed) {
+  std::map<uint16_t, v1::KindCount> counts;
+  for (const v1::KindCount& count : listed) counts[count.kind()].set_dropped(count.dropped());
+  for (auto next = recovered.records.lower_bound({process_key, 0});
+       next != recovered.records.end() && next->first.first == process_key; ++next) {
+    counts[next->first.second].set_delivered(next->second);
+  }
+  listed.Clear();
+  for (auto& [kind, count] : counts) {
+    count.set_kind(static_cast<v1::Kind>(kind));
+    count.set_produced(count.delivered() + count.dropped());
+    *listed.Add() = count;
+  }
+}
+
 // The state file is up to a second older or newer than the blocks, so the blocks decide.
 void Recount(RecoveredSession& recovered) {
   v1::Session& session = *recovered.state.mutable_session();
-  for (v1::ProcessAccount& account : *session.mutable_completeness()->mutable_processes()) {
-    std::map<uint16_t, v1::KindCount> counts;
-    for (const v1::KindCount& count : account.counts())
-      counts[count.kind()].set_dropped(count.dropped());
-    const uint64_t process_key = account.process().key();
-    for (auto next = recovered.records.lower_bound({process_key, 0});
-         next != recovered.records.end() && next->first.first == process_key; ++next) {
-      counts[next->first.second].set_delivered(next->second);
-    }
-    account.clear_counts();
-    for (auto& [kind, count] : counts) {
-      count.set_kind(static_cast<v1::Kind>(kind));
-      count.set_produced(count.delivered() + count.dropped());
-      *account.add_counts() = count;
-    }
-  }
+  v1::Completeness& completeness = *session.mutable_completeness();
+  for (v1::ProcessAccount& account : *completeness.mutable_processes())
+    Recount(recovered, account.process().key(), *account.mutable_counts());
+  Recount(recovered, capture::kNoProcess, *completeness.mutable_device_counts());
   for (int i = 0; i < session.buffers_size(); ++i) {
     const BlockLog::Usage usage = recovered.log->UsageOf(BlockLog::LaneOf(i));
     session.mutable_buffers(i)->set_stored_bytes(usage.bytes);
     session.mutable_buffers(i)->set_held(usage.held);
     session.mutable_buffers(i)->clear_evicted();
   }
-  SumUp(session);
+  SumUp(recovered.state);
   if (session.completeness().delivered() != 0) session.mutable_completeness()->clear_empty_reason();
 }
 

@@ -1,3 +1,4 @@
+// Settles the accounts of an earlier daemon's sessions, before the event loop runs.
 #pragma once
 
 #include "daemon/storage/recovery.h"

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "base/units.h"
-#include "capture/block_decoder.h"
+#include "capture/block.h"
 #include "capture/unseen_work.h"
 
 namespace rocprofd::daemon {
@@ -11,141 +10,158 @@ namespace {
 
 constexpr size_t kCatalogBlockBytes = kMB;
 
-bool IsCall(unsigned kind) {
-  return kind == ROCPROFD_KIND_HSA_CALL || kind == ROCPROFD_KIND_HIP_CALL;
-}
-
 bool IsBare(const rocprofd_record_t& record) {
   return record.size == sizeof record && record.data_size == 0;
 }
 
-void CountUnfinished(const capture::RecordList& records, v1::KindCount& count) {
-  for (const rocprofd_record_t& record : records) {
-    if (record.status == ROCPROFD_WORK_DONE) continue;
-    if (record.status == ROCPROFD_WORK_IN_FLIGHT) {
-      count.set_in_flight(count.in_flight() + 1);
-    } else if (record.status == ROCPROFD_WORK_COMPLETION_NOT_SEEN) {
-      count.set_completion_not_seen(count.completion_not_seen() + 1);
-    } else {
-      count.set_untimed(count.untimed() + 1);
-    }
+const capture::Field* FindField(const capture::Schema& schema, capture::Role role) {
+  const auto found = std::ranges::find(schema.fields, role, &capture::Field::role);
+  return found != schema.fields.end() ? &*found : nullptr;
+}
+
+void CountUnfinished(uint16_t status, v1::KindCount& count) {
+  if (status == ROCPROFD_WORK_IN_FLIGHT) {
+    count.set_in_flight(count.in_flight() + 1);
+  } else if (status == ROCPROFD_WORK_COMPLETION_NOT_SEEN) {
+    count.set_completion_not_seen(count.completion_not_seen() + 1);
+  } else {
+    count.set_untimed(count.untimed() + 1);
   }
+}
+
+// The time by which a session chooses among records that end later.
+uint64_t SubmittedAt(const rocprofd_record_t& record) {
+  return capture::IsWork(record.kind) ? abi::As<rocprofd_work_t>(record).submit_ns
+                                      : record.start_ns;
 }
 
 }  // namespace
 
-Recording::Recording(RecordingContext& context, const v1::Process& process)
-    : context_(context), process_(process), open_work_(context.kernel_filter) {
-  context_.log.Append(BlockLog::kCatalogLane,
-                      capture::MakeMessageBlock(capture::kProcessBlock, process.key(), process));
-  process_.clear_command();  // The account names thousands of processes; their blocks say the rest.
-}
+Recording::Recording(RecordingContext& context, v1::Process description, const Tenant& tenant)
+    : context_(context),
+      description_(std::move(description)),
+      share_(context.store.shares().Of(tenant)),
+      is_in_capture_(description_.key() == capture::kNoProcess),
+      from_ns_(context.start_ns),
+      filter_(context.kernels, context.loop, ComputeQueueOf(context.owner), *this),
+      stored_names_([this](const rocprofd_record_t& name) {
+        Gather(ColumnOf(name.kind), name, name.data_size);
+      }),
+      code_(context.code, description_.key()) {}
 
 Recording::~Recording() {
-  if (producer_ == nullptr) return;
-  producer_->Detach(*this);
-  producer_->RequestSync();
+  if (is_attached_) process_->RequestSync();
+  Unsubscribe();
 }
 
-void Recording::Attach(Producer& producer, bool is_new) {
-  if (sync_ != 0) AddGap(v1::GAP_DISCONNECTED);
-  const bool first_time = sync_ == 0;
-  producer_ = &producer;
-  producer.Attach(*this);
-  RequestSync();
-  if (first_time) first_sync_ = sync_;
+void Recording::Follow(Process& process, bool is_new) {
+  if (process_.get() != &process) {
+    Unsubscribe();
+    process_ = process.shared_from_this();
+    process.Subscribe(*this, /*wants_submissions=*/!context_.kernels.keeps_all());
+  }
+  has_followed_ = true;
+  if (!is_in_capture_) description_ = process.Describe();
+  if (process.has_ended()) death_ = process.model().death;
+  if (process.producer() == nullptr) return;
+  AddToCapture();
+  const bool is_first = !std::exchange(has_had_agent_, true);
+  if (process.is_passive()) return AddGap(v1::GAP_PASSIVE_AGENT);
+  if (!is_first) AddGap(v1::GAP_DISCONNECTED);
+  is_attached_ = true;
   is_new_ = is_new;
+  UseNames(&process.model().names);
+  RequestSync();
+  if (is_first) first_sync_ = sync_;
+}
+
+void Recording::UseNames(const Catalog* names) {
+  names_ = names;
+  if (names == nullptr) return;
+  AddToCapture();
+  for (const NamePtr& name : names->OtherNames(kNever)) stored_names_.Use(name, names);
+}
+
+void Recording::Unsubscribe() {
+  if (process_) std::exchange(process_, nullptr)->Unsubscribe(*this);
+  names_ = nullptr;
 }
 
 void Recording::RequestSync() {
-  if (producer_ != nullptr) sync_ = producer_->RequestSync();
+  if (is_attached_) sync_ = process_->RequestSync();
 }
 
-void Recording::CheckStart(bool overdue) {
-  if (!first_sync_ || producer_ == nullptr) return;
-  if (producer_->HasSynced(*first_sync_)) {
-    if (is_new_ && !producer_->StartedWith(*first_sync_)) AddGap(v1::GAP_JOINED_LATE);
-    first_sync_.reset();
-  } else if (overdue && !is_new_) {
-    AddGap(v1::GAP_JOINED_LATE);
+void Recording::OnSynced() {
+  if (first_sync_ && process_->HasSynced(*first_sync_)) {
+    const bool is_late = is_new_ ? !process_->producer()->StartedWith(first_sync_->number)
+                                 : context_.loop.NowNs() >= context_.start_ns + kAgentTimeoutNs;
+    if (is_late) AddGap(v1::GAP_JOINED_LATE);
     first_sync_.reset();
   }
+  context_.wake();
 }
 
-void Recording::Seal(abi::KindSet kinds) {
-  for (unsigned kind = 0; kind < abi::kMaxKinds; ++kind) {
-    if (kinds & abi::KindBit(kind)) SealKind(kind);
+void Recording::CheckStartIsOverdue() {
+  if (!first_sync_ || !is_attached_ || is_new_) return;
+  AddGap(v1::GAP_JOINED_LATE);
+  first_sync_.reset();
+}
+
+void Recording::OnDisconnected(bool program_goes_on) {
+  if (!is_attached_) return;
+  if (program_goes_on) AddGap(v1::GAP_DISCONNECTED);
+  Detach(ROCPROFD_WORK_COMPLETION_NOT_SEEN);
+  SealAndShrink(/*all=*/true);
+  context_.wake();
+}
+
+void Recording::OnEnded() {
+  death_ = process_->model().death;
+  Unsubscribe();
+  context_.wake();
+}
+
+void Recording::Close() {
+  if (is_attached_) {
+    const bool has_synced = HasSynced();
+    if (!has_synced && process_->read_until_ns() < context_.stop_ns) AddGap(v1::GAP_UNREAD);
+    CheckStartIsOverdue();
+    // Its last probes may still have asked for code, or have never been withdrawn.
+    if (WantsCode() || !has_synced) process_->RequestSync();
+    // A GPU carries on while its process is stopped, so only a live agent can say what still runs.
+    Detach(has_synced ? ROCPROFD_WORK_IN_FLIGHT : ROCPROFD_WORK_COMPLETION_NOT_SEEN);
   }
+  Unsubscribe();
+  filter_.GiveUpOnNames();
+}
+
+void Recording::Detach(rocprofd_work_status_t status_of_open_work) {
+  // It never answered, so it may have stopped waiting for us and run unrecorded.
+  if (std::exchange(first_sync_, std::nullopt) && is_new_) AddGap(v1::GAP_JOINED_LATE);
+  filter_.OnRoundEnd();
+  if (context_.probes.kinds & HistoryKinds()) {
+    for (const rocprofd_record_t& record : process_->model().open_work.List(status_of_open_work))
+      OnFinished(record);
+  }
+  is_attached_ = false;
+  from_ns_ = context_.loop.NowNs();
+  filter_.GiveUpOnNames();
+  code_.Abandon();
 }
 
 void Recording::Finish() {
-  if (producer_ != nullptr) {
-    if (!HasSynced() && !producer_->DrainAll()) AddGap(v1::GAP_UNREAD);
-    CheckStart(/*overdue=*/true);
-    producer_->Detach(*this);
-    if (WantsCode()) producer_->RequestSync();  // Its last probes may still have asked for code.
-  }
-  // A GPU carries on while its process is stopped, so only a live agent can say what still runs.
-  Close(producer_ != nullptr && HasSynced() ? ROCPROFD_WORK_IN_FLIGHT
-                                            : ROCPROFD_WORK_COMPLETION_NOT_SEEN);
-}
-
-void Recording::OnProducerGone(bool program_goes_on) {
-  if (program_goes_on) AddGap(v1::GAP_DISCONNECTED);
-  CheckStart(/*overdue=*/false);
-  Close(ROCPROFD_WORK_COMPLETION_NOT_SEEN);
-}
-
-void Recording::Close(rocprofd_work_status_t status_of_open_work) {
-  // It never answered, so it may have stopped waiting for us and run unrecorded.
-  if (first_sync_ && is_new_) AddGap(v1::GAP_JOINED_LATE);
-  producer_ = nullptr;
-  open_work_.Abandon(status_of_open_work, [&](const rocprofd_record_t& record) { Add(record); });
+  filter_.GiveUp();
   if (code_.LacksAny()) AddGap(v1::GAP_CODE_MISSING);
-  Seal(capture::kAllKinds);
-  gathered_ = {};
-  open_work_.filter().ForgetKernelsThatNeverRan();
-  code_.ForgetCatalog();
-  catalog_seen_ = absl::flat_hash_set<uint64_t>();
-}
-
-void Recording::AddGap(v1::Gap gap) {
-  if (std::ranges::count(gaps_, gap) == 0) gaps_.push_back(gap);
-}
-
-void Recording::Disown(uint16_t kind, uint64_t count) {
-  v1::KindCount& counted = counts_[kind];
-  counted.set_delivered(counted.delivered() - count);
-  counted.set_dropped(counted.dropped() + count);
-  context_.buffer_of_kind[kind]->CountDrops(count);
-}
-
-v1::ProcessAccount Recording::Describe() const {
-  v1::ProcessAccount account;
-  *account.mutable_process() = process_;
-  for (const auto& [kind, count] : counts_) {
-    v1::KindCount& added = *account.add_counts() = count;
-    added.set_kind(static_cast<v1::Kind>(kind));
-    added.set_produced(count.delivered() + count.dropped());
-  }
-  for (const v1::Gap gap : gaps_) account.add_gaps(gap);
-  if (death_) *account.mutable_death() = *death_;
-  return account;
-}
-
-uint64_t Recording::MemoryBytes() const {
-  uint64_t bytes = sizeof *this + open_work_.bytes() + code_.bytes() +
-                   catalog_seen_.capacity() * sizeof(uint64_t);
-  for (const capture::RecordList& records : gathered_) bytes += records.capacity();
-  return bytes;
+  SealAndShrink(/*all=*/true);
 }
 
 void Recording::AddProbesTo(abi::Probes& probes) const {
-  if (!context_.stopping() || code_.LacksAny()) {
+  if (!is_attached_) return;
+  if (!context_.is_stopping || code_.LacksAny()) {
     probes.code_request = std::max(probes.code_request, context_.probes.code_request);
     code_.AddWantedTo(probes);
   }
-  if (context_.stopping()) return;
+  if (context_.is_stopping) return;
   probes.kinds |= context_.probes.kinds;
   for (const abi::SamplingOrder& order : context_.probes.sampling) {
     if (order.gpu_id != 0) probes.Add(order);
@@ -154,150 +170,274 @@ void Recording::AddProbesTo(abi::Probes& probes) const {
   probes.functions_with_arguments.Add(context_.probes.functions_with_arguments);
 }
 
-void Recording::OnCatalog(const rocprofd_record_t& record) {
-  if (!catalog_seen_.insert(CatalogKey(record)).second) return;
-  if (record.kind == ROCPROFD_KIND_KERNEL_SYMBOL) open_work_.filter().AddSymbol(record);
-  if (WantsCode()) code_.OnCatalog(record);
-  capture::RecordList& list = gathered_[record.kind];
-  list.Append(record);
-  if (list.bytes() >= kCatalogBlockBytes) SealKind(record.kind);
+void Recording::OnName(const NamePtr& name) {
+  if (!is_attached_) return;
+  stored_names_.OnName(name, names_);
+  if (name->record().kind == ROCPROFD_KIND_KERNEL_SYMBOL) filter_.OnName(name);
+  RequestNewCode(/*must_ask=*/true);
+}
+
+inline bool Recording::Wants(unsigned kind, uint64_t began_ns) const {
+  return abi::IsEventKind(kind) && (context_.probes.kinds & abi::KindBit(kind)) &&
+         began_ns >= from_ns_ && began_ns < context_.stop_ns;
 }
 
 void Recording::OnEvents(RecordRange records) {
+  static const abi::KindSet kCalls = capture::KindsOfShape(capture::Shape::kCall);
+  static const abi::KindSet kEndLater = HistoryKinds();
+  if (!is_attached_ || (!(context_.probes.kinds & ~kEndLater) && !WantsCode())) return;
   for (auto next = records.begin(); next != records.end();) {
     const rocprofd_record_t& record = *next;
-    if (!Wants(record)) {
-      if (record.kind == abi::kKindCodePiece && WantsCode()) code_.Add(record);
+    if (!Wants(record.kind, record.start_ns) || (kEndLater & abi::KindBit(record.kind))) {
+      if (record.kind == abi::kKindCodePiece && WantsCode()) AddCode(record);
       ++next;
-    } else if (!IsCall(record.kind)) {
-      OnOtherEvent(*next++);
-    } else if (IsBare(record)) {
-      next = GatherBareCalls({next, records.end()});
+    } else if (kCalls & abi::KindBit(record.kind)) {
+      next = GatherCalls({next, records.end()});
     } else {
-      const bool with_arguments = context_.probes.functions_with_arguments.Has(record.operation);
-      Gather(*next++, sizeof record, with_arguments ? record.data_size : 0);
+      if (IsOnChosenGpu(record)) Add(record);
+      ++next;
     }
   }
 }
 
-inline bool Recording::Wants(const rocprofd_record_t& record) const {
+// Calls are most of all records, so a run of those without arguments is copied at once. It takes at
+// least the first record, and returns the first that it has left.
+capture::RecordList::Iterator Recording::GatherCalls(RecordRange records) {
   const abi::Probes& wanted = context_.probes;
-  return abi::IsEventKind(record.kind) && (wanted.kinds & abi::KindBit(record.kind)) &&
-         record.start_ns >= context_.start_ns && record.start_ns < context_.stop_ns &&
-         (!IsCall(record.kind) || wanted.functions.Has(record.operation));
-}
-
-// Calls are most of all records, so a run of them is copied at once. Takes at least the first
-// record, and returns the first that it left.
-capture::RecordList::Iterator Recording::GatherBareCalls(RecordRange records) {
   const rocprofd_record_t* const run = &records.front();
-  const uint16_t kind = run->kind;
-  capture::RecordList& list = gathered_[kind];
-  Buffer& buffer = *context_.buffer_of_kind[kind];
+  if (!wanted.functions.Has(run->operation)) return std::next(records.begin());
+  Column& column = ColumnOf(run->kind);
+  if (!IsBare(*run)) {
+    Gather(column, *run, wanted.functions_with_arguments.Has(run->operation) ? run->data_size : 0);
+    return std::next(records.begin());
+  }
+  const size_t block_bytes = column.buffer->block_bytes();
+  const size_t bytes_left =
+      reinterpret_cast<const char*>(&*records.end()) - reinterpret_cast<const char*>(run);
+  const size_t most =
+      std::min(bytes_left, block_bytes - column.records.bytes() + sizeof *run - 1) / sizeof *run;
+  const uint64_t from_ns = from_ns_, stop_ns = context_.stop_ns;
   size_t count = 1;
-  auto next = [&] {
-    return capture::RecordList::Iterator(reinterpret_cast<const char*>(run + count));
-  };
-  auto fills_block = [&] { return list.bytes() + count * sizeof *run >= buffer.block_bytes(); };
-  while (next() != records.end() && !fills_block() && run[count].kind == kind &&
-         IsBare(run[count]) && Wants(run[count])) {
+  while (count < most && run[count].kind == run->kind && IsBare(run[count]) &&
+         run[count].start_ns >= from_ns && run[count].start_ns < stop_ns &&
+         wanted.functions.Has(run[count].operation)) {
     ++count;
   }
-  list.AppendBare({run, count});
-  buffer.CountWaiting(count * sizeof *run);
-  if (list.bytes() >= buffer.block_bytes()) SealKind(kind);
-  return next();
+  column.records.AppendBare({run, count});
+  column.buffer->CountWaiting(count * sizeof *run);
+  if (column.records.bytes() >= block_bytes) SealColumn(column);
+  return capture::RecordList::Iterator(reinterpret_cast<const char*>(run + count));
 }
 
-void Recording::OnOtherEvent(const rocprofd_record_t& record) {
-  if (!IsOnChosenGpu(record)) return;
-  if (!capture::FindSchema(record.kind)->ends_later()) return Add(record);
-  open_work_.Begin(record, [&](const rocprofd_record_t& whole) { Add(whole); });
+void Recording::OnSubmitted(const rocprofd_dispatch_t& dispatch) {
+  const rocprofd_record_t& record = dispatch.work.record;
+  if (is_attached_ && Wants(record.kind, dispatch.work.submit_ns) && IsOnChosenGpu(record))
+    filter_.OnSubmitted(dispatch, names_);
 }
 
-void Recording::OnCompletions(std::span<const abi::Completion> completions) {
-  open_work_.Complete(completions, [&](const rocprofd_record_t& record) { Add(record); });
-  const OpenWork::Overflow overflow = open_work_.TakeOverflow();
-  if (overflow.work) AddGap(v1::GAP_TOO_MUCH_IN_FLIGHT);
-  // Nothing is missing of a range that was given up and never ends.
-  if (overflow.range_ends) AddGap(v1::GAP_TOO_MANY_RANGES);
+void Recording::OnFinished(const rocprofd_record_t& record) {
+  if (is_attached_ && Wants(record.kind, SubmittedAt(record))) AddIfChosen(record);
+}
+
+void Recording::AddIfChosen(const rocprofd_record_t& record) {
+  if (!(context_.probes.kinds & abi::KindBit(record.kind)) || !IsOnChosenGpu(record)) return;
+  if (record.kind != ROCPROFD_KIND_KERNEL_DISPATCH || context_.kernels.keeps_all())
+    return Add(record);
+  filter_.Add(abi::As<rocprofd_dispatch_t>(record), names_);
+}
+
+void Recording::OnRoundEnd() {
+  if (!context_.kernels.keeps_all()) filter_.OnRoundEnd();
+  if (context_.store.log().subscribers > 0) context_.wake();
+}
+
+std::optional<bool> Recording::MatchesKernelName(uint32_t kernel_id) {
+  return filter_.MatchesName(kernel_id, names_);
+}
+
+void Recording::OnKept(const rocprofd_dispatch_t& dispatch, const NamePtr& kernel) {
+  if (kernel) stored_names_.Use(kernel, names_);
+  rocprofd_dispatch_t copy = dispatch;
+  copy.work.record.data_size = 0;  // The filter holds only the struct.
+  Add(copy.work.record);
+}
+
+void Recording::OnUnjudged(uint64_t dispatches) {
+  has_unjudged_ = true;
+  OnDrops(ROCPROFD_KIND_KERNEL_DISPATCH, dispatches);
+}
+
+// A record that names no GPU is the host's. Work between two places of the host's is of no GPU.
+inline bool Recording::IsOnChosenGpu(const rocprofd_record_t& record) const {
+  if (context_.selector.gpu_ids().empty()) return true;
+  const capture::Schema& schema = *capture::FindSchema(record.kind);
+  bool names_gpu = schema.shape == capture::Shape::kWork;
+  for (const capture::Field& field : schema.fields) {
+    if (field.role != capture::Role::kGpu) continue;
+    const uint32_t gpu_id = field.Read(record);
+    if (context_.selector.KeepsGpu(gpu_id)) return true;
+    names_gpu |= gpu_id != 0;
+  }
+  return !names_gpu;
+}
+
+void Recording::Add(const rocprofd_record_t& record) {
+  Column& column = ColumnOf(record.kind);
+  if (column.kernel != nullptr) stored_names_.UseKernel(column.kernel->Read(record), names_);
+  if (column.code_address != nullptr)
+    stored_names_.UseAddress(column.code_address->Read(record), names_);
+  // The agent sends code unasked only when it sees that dispatched.
+  if (stored_names_.has_new_code()) RequestNewCode(/*must_ask=*/column.code_address != nullptr);
+  if (record.status != ROCPROFD_WORK_DONE && column.schema->ends_later()) [[unlikely]] {
+    CountUnfinished(record.status, column.unfinished);
+  }
+  Gather(column, record, record.data_size);
+}
+
+void Recording::RequestNewCode(bool must_ask) {
+  for (const uint32_t id : stored_names_.TakeNewCode()) {
+    if (WantsCode() && code_.Need(id) && must_ask) RequestSync();
+  }
+}
+
+void Recording::AddCode(const rocprofd_record_t& piece) {
+  const uint32_t whole = code_.Add(piece, [this](std::string block) {
+    return context_.store.StoreInCatalog(std::move(block), share_);
+  });
+  if (whole != 0) stored_names_.UseKey(NameKey(ROCPROFD_KIND_CODE_OBJECT, whole), names_);
 }
 
 void Recording::OnDrops(unsigned kind, uint64_t count) {
-  if (kind == abi::kDroppedRangeEnds) OnGap(v1::GAP_RANGE_ENDS_DROPPED);
   if (!(context_.probes.kinds & abi::KindBit(kind))) return;
-  counts_[kind].set_dropped(counts_[kind].dropped() + count);
-  context_.buffer_of_kind[kind]->CountDrops(count);
+  Column& column = ColumnOf(kind);
+  column.count.set_dropped(column.count.dropped() + count);
+  column.buffer->CountDrops(count);
+}
+
+void Recording::CountAsDropped(uint16_t kind, uint64_t count) {
+  Column& column = ColumnOf(kind);
+  column.count.set_delivered(column.count.delivered() - count);
+  column.count.set_dropped(column.count.dropped() + count);
+  column.buffer->CountDrops(count);
 }
 
 void Recording::OnGap(v1::Gap gap) {
   const bool is_of_ranges = gap == v1::GAP_RANGE_ENDS_DROPPED || gap == v1::GAP_TOO_MANY_RANGES;
-  const abi::KindSet hidden =
-      is_of_ranges ? abi::KindBit(ROCPROFD_KIND_MARKER) : capture::KindsHiddenBy(gap);
+  const abi::KindSet hidden = is_of_ranges ? capture::KindsOfShape(capture::Shape::kRange)
+                              : gap == v1::GAP_TOO_MUCH_IN_FLIGHT
+                                  ? capture::KindsOfShape(capture::Shape::kWork)
+                                  : capture::KindsHiddenBy(gap);
   if (hidden == 0 || (hidden & context_.probes.kinds)) AddGap(gap);
 }
 
-bool Recording::IsOnChosenGpu(const rocprofd_record_t& record) const {
-  const Selector& selector = context_.selector;
-  switch (record.kind) {
-    case ROCPROFD_KIND_KERNEL_DISPATCH:
-      return selector.KeepsGpu(abi::As<rocprofd_dispatch_t>(record).gpu_id);
-    case ROCPROFD_KIND_PC_SAMPLE:
-      return selector.KeepsGpu(abi::As<rocprofd_pc_sample_t>(record).gpu_id);
-    case ROCPROFD_KIND_MEMORY_COPY:
-      return selector.KeepsGpu(abi::As<rocprofd_copy_t>(record).source_gpu_id) ||
-             selector.KeepsGpu(abi::As<rocprofd_copy_t>(record).destination_gpu_id);
-    case ROCPROFD_KIND_MEMORY_ALLOCATION: {
-      const uint32_t gpu_id = abi::As<rocprofd_allocation_t>(record).gpu_id;
-      return gpu_id == 0 || selector.KeepsGpu(gpu_id);
-    }
-    default:
-      return true;
+void Recording::AddLosses(const Losses::Summary& losses) {
+  for (const auto& [kind, count] : losses.drops) OnDrops(kind, count);
+  for (const v1::Gap gap : losses.gaps) OnGap(gap);
+}
+
+void Recording::AddGap(v1::Gap gap) {
+  if (std::ranges::count(gaps_, gap) == 0) gaps_.push_back(gap);
+}
+
+inline Recording::Column& Recording::ColumnOf(unsigned kind) {
+  std::unique_ptr<Column>& column = columns_[kind];
+  if (!column) [[unlikely]] {
+    const capture::Schema& schema = *capture::FindSchema(kind);
+    const bool is_event = abi::IsEventKind(kind);
+    column = std::make_unique<Column>(
+        Column{.schema = &schema,
+               .kernel = FindField(schema, capture::Role::kKernel),
+               .code_address = FindField(schema, capture::Role::kCodeAddress),
+               .buffer = is_event ? &context_.store.BufferOf(kind) : nullptr});
+  }
+  return *column;
+}
+
+inline void Recording::Gather(Column& column, const rocprofd_record_t& record, uint32_t data_size) {
+  const size_t bytes = abi::TotalSize(column.records.Append(record, record.size, data_size));
+  if (column.buffer != nullptr) column.buffer->CountWaiting(bytes);
+  const size_t block_bytes = column.buffer ? column.buffer->block_bytes() : kCatalogBlockBytes;
+  if (column.records.bytes() >= block_bytes) [[unlikely]] {
+    SealColumn(column);
   }
 }
 
-void Recording::Add(const rocprofd_record_t& record) {
-  if (WantsCode() && code_.OnEvent(record)) RequestSync();
-  Gather(record, record.size, record.data_size);
-}
-
-void Recording::AddIfChosen(const rocprofd_record_t& record) {
-  if ((context_.probes.kinds & abi::KindBit(record.kind)) && IsOnChosenGpu(record) &&
-      open_work_.Keeps(record)) {
-    Add(record);
+void Recording::Seal(abi::KindSet kinds) {
+  for (unsigned kind = 0; kind < abi::kMaxKinds; ++kind) {
+    if (columns_[kind] && (kinds & abi::KindBit(kind))) SealColumn(*columns_[kind]);
   }
 }
 
-inline void Recording::Gather(const rocprofd_record_t& record, uint16_t struct_size,
-                              uint32_t data_size) {
-  capture::RecordList& list = gathered_[record.kind];
-  Buffer& buffer = *context_.buffer_of_kind[record.kind];
-  buffer.CountWaiting(abi::TotalSize(list.Append(record, struct_size, data_size)));
-  if (list.bytes() >= buffer.block_bytes()) [[unlikely]] {
-    SealKind(record.kind);
+void Recording::SealAndShrink(bool all) {
+  Seal(~abi::KindSet{0});
+  for (const std::unique_ptr<Column>& column : columns_) {
+    if (column && (!std::exchange(column->was_used, false) || all)) column->records = {};
   }
 }
 
-void Recording::SealKind(unsigned kind) {
-  capture::RecordList& records = gathered_[kind];
+void Recording::Shed() {
+  filter_.GiveUp();
+  code_.Abandon();
+  SealAndShrink(/*all=*/true);
+}
+
+void Recording::SealColumn(Column& column) {
+  capture::RecordList& records = column.records;
   if (records.empty()) return;
-  const capture::Schema& schema = *capture::FindSchema(kind);
-  std::string block = capture::MakeRecordBlock(context_.encoder, schema, process_.key(), records);
-  if (!abi::IsEventKind(kind)) {
-    context_.log.Append(BlockLog::kCatalogLane, std::move(block));
+  column.was_used = true;
+  AddToCapture();
+  std::string block = capture::MakeRecordBlock(capture::ColumnEncoder::OfThisThread(),
+                                               *column.schema, description_.key(), records);
+  if (column.buffer == nullptr) {
+    if (!context_.store.StoreInCatalog(std::move(block), share_)) AddGap(v1::GAP_OVER_QUOTA);
     return records.Clear();
   }
   Seal(~capture::EventKinds());  // Names precede the records that need them.
-  Buffer& buffer = *context_.buffer_of_kind[kind];
-  v1::KindCount& count = counts_[kind];
-  if (buffer.Store(std::move(block))) {
+  const v1::KindCount unfinished = std::exchange(column.unfinished, {});
+  v1::KindCount& count = column.count;
+  if (context_.store.StoreEvents(column.schema->kind, std::move(block), share_)) {
     count.set_delivered(count.delivered() + records.count());
-    if (schema.ends_later()) CountUnfinished(records, count);
+    count.set_in_flight(count.in_flight() + unfinished.in_flight());
+    count.set_completion_not_seen(count.completion_not_seen() + unfinished.completion_not_seen());
+    count.set_untimed(count.untimed() + unfinished.untimed());
   } else {
     count.set_dropped(count.dropped() + records.count());
-    buffer.CountDrops(records.count());
+    column.buffer->CountDrops(records.count());
   }
   records.Clear();
+}
+
+void Recording::AddToCapture() {
+  if (std::exchange(is_in_capture_, true)) return;
+  context_.store.log().Append(
+      BlockLog::kCatalogLane,
+      capture::MakeMessageBlock(capture::kProcessBlock, description_.key(), description_));
+  description_.clear_command();
+}
+
+v1::ProcessAccount Recording::Describe() const {
+  v1::ProcessAccount account;
+  *account.mutable_process() = description_;
+  // The account names thousands of processes, and their blocks say the rest.
+  account.mutable_process()->clear_command();
+  for (const std::unique_ptr<Column>& column : columns_) {
+    const uint64_t produced = column ? column->count.delivered() + column->count.dropped() : 0;
+    if (produced == 0) continue;
+    v1::KindCount& added = *account.add_counts() = column->count;
+    added.set_kind(static_cast<v1::Kind>(column->schema->kind));
+    added.set_produced(produced);
+  }
+  for (const v1::Gap gap : gaps_) account.add_gaps(gap);
+  if (death_) *account.mutable_death() = *death_;
+  return account;
+}
+
+uint64_t Recording::MemoryBytes() const {
+  uint64_t bytes = sizeof *this + filter_.bytes() + stored_names_.bytes() + code_.bytes();
+  for (const std::unique_ptr<Column>& column : columns_) {
+    if (column) bytes += sizeof *column + column->records.capacity();
+  }
+  return bytes;
 }
 
 }  // namespace rocprofd::daemon

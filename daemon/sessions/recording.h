@@ -1,108 +1,164 @@
+// One process's part in one session. It picks out the session's records, gathers them into blocks
+// with the names that they use, and accounts for each as delivered or dropped. The session's roster
+// owns it, on the event loop's thread.
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <array>
-#include <deque>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 
-#include "capture/column_codec.h"
-#include "daemon/producers/producer.h"
-#include "daemon/sessions/buffer.h"
+#include "daemon/process/process.h"
 #include "daemon/sessions/code_collector.h"
-#include "daemon/sessions/open_work.h"
+#include "daemon/sessions/kernel_filter.h"
 #include "daemon/sessions/selector.h"
+#include "daemon/sessions/session_store.h"
+#include "daemon/sessions/stored_names.h"
 
 namespace rocprofd::daemon {
 
 // What all the recordings of one session work with.
 struct RecordingContext {
-  BlockLog& log;
+  EventLoop& loop;
+  const Tenant owner;
   const Selector selector;
-  const KernelFilter kernel_filter;
+  const KernelChoice kernels;
+  SessionStore& store;
+  // Asks for the session's next turn.
+  const std::function<void()> wake;
   abi::Probes probes;
-  std::deque<Buffer> buffers;
-  std::array<Buffer*, abi::kMaxEventKinds> buffer_of_kind = {};
   // A record belongs to the session if it began, or was submitted, in this time.
   uint64_t start_ns = 0;
-  uint64_t stop_ns = ~uint64_t{0};
-  bool stop_requested = false;
-  capture::ColumnEncoder encoder;
+  uint64_t stop_ns = kNever;
+  bool is_stopping = false;
   StoredCode code;
-
-  bool stopping() const { return stop_requested; }
 };
 
-// One process's part in one session: picks out the session's records, gathers them into blocks, and
-// accounts for each as delivered or dropped.
-class Recording final : public RecordSink {
+class Recording final : private Process::Subscriber, private KernelFilter::Output {
  public:
-  // Writes the process's block.
-  Recording(RecordingContext& context, const v1::Process& process);
+  // The description's key is capture::kNoProcess for the records of the GPUs themselves.
+  Recording(RecordingContext& context, v1::Process description, const Tenant& tenant);
   ~Recording() override;
 
-  // `is_new` if its agent connected after the session began.
-  void Attach(Producer& producer, bool is_new);
-  // Null if the process has no agent now.
-  Producer* producer() const { return producer_; }
+  // Subscribes to the process, and if that has an agent, sets it recording. `is_new` if the agent
+  // connected after the session began. It is called again for each new connection.
+  void Follow(Process& process, bool is_new);
+  // Null unless it follows one.
+  Process* process() const { return process_.get(); }
+  // Whether the process's agent records for the session now.
+  bool is_attached() const { return is_attached_; }
+  // Whether it has followed a process that has had no agent during the session.
+  bool lacks_agent() const { return has_followed_ && !has_had_agent_; }
+  bool has_records() const {
+    return std::ranges::any_of(columns_, [](auto& column) { return column != nullptr; });
+  }
+  // Whether the capture names it, which it does for a process with an agent or with records.
+  bool is_in_capture() const { return is_in_capture_; }
 
-  // As Producer::RequestSync(). A recording without a producer has always synced.
+  // As Process::RequestSync(). A recording that is not attached has always synced.
   void RequestSync();
-  bool HasSynced() const { return producer_ == nullptr || producer_->HasSynced(sync_); }
+  bool HasSynced() const { return !is_attached_ || process_->HasSynced(sync_); }
+  // Notes that the agent did not begin in time, if it has still not.
+  void CheckStartIsOverdue();
 
-  // Notes whether the agent began in time. Call it regularly; `overdue` once the session's start
-  // has stopped waiting for agents.
-  void CheckStart(bool overdue);
+  // For a source's records.
+  void Add(const rocprofd_record_t& record);
+  // For a snapshot's, whose names are in `names` until UseNames(nullptr). The session's kinds, GPUs
+  // and kernel filter may leave a record out.
+  void UseNames(const Catalog* names);
+  void AddIfChosen(const rocprofd_record_t& record);
+  // No more names will come for the dispatches so far.
+  void GiveUpOnNames() { filter_.GiveUpOnNames(); }
+  void AddLosses(const Losses::Summary& losses);
+  void AddGap(v1::Gap gap);
+  void set_death(std::optional<v1::Death> death) { death_ = std::move(death); }
+  // Nothing until the verdict has come.
+  std::optional<bool> MatchesKernelName(uint32_t kernel_id);
 
   // Turns the records gathered so far into blocks.
   void Seal(abi::KindSet kinds);
-  // Lists the work that is still open, seals everything and lets go of the producer.
+  // Seals all, and gives back the memory that has not been needed since the last call, or all of
+  // it.
+  void SealAndShrink(bool all);
+  // Gives up what it holds for the filter and of code, for lack of memory.
+  void Shed();
+  // Lists the work that is still open, and lets go of the process.
+  void Close();
+  // Whether dispatches wait for the kernel filter.
+  bool is_filtering() const { return filter_.is_waiting(); }
+  bool has_unjudged() const { return has_unjudged_; }
+  // After Close(): counts those as dropped, and seals all.
   void Finish();
-
-  // For records that do not come from the agent's rings.
-  void Add(const rocprofd_record_t& record);
-  // The same for a snapshot's, which the session's kinds, GPUs and kernel filter may leave out.
-  void AddIfChosen(const rocprofd_record_t& record);
-  void AddGap(v1::Gap gap);
-  void set_death(std::optional<v1::Death> death) { death_ = std::move(death); }
-  // Delivered records that a destroyed buffer has let go.
-  void Disown(uint16_t kind, uint64_t count);
+  // For delivered records that a destroyed buffer has let go.
+  void CountAsDropped(uint16_t kind, uint64_t count);
 
   v1::ProcessAccount Describe() const;
+  TenantShares::Share& share() const { return share_; }
   uint64_t MemoryBytes() const;
-  uint64_t filtered_out() const { return open_work_.filtered_out(); }
-
-  void AddProbesTo(abi::Probes& probes) const override;
-  void OnCatalog(const rocprofd_record_t& record) override;
-  void OnEvents(RecordRange records) override;
-  void OnCompletions(std::span<const abi::Completion> completions) override;
-  void OnDrops(unsigned kind, uint64_t count) override;
-  void OnGap(v1::Gap gap) override;
-  void OnProducerGone(bool program_goes_on) override;
+  uint64_t filtered_out() const { return filter_.filtered_out(); }
 
  private:
-  bool Wants(const rocprofd_record_t& record) const;
+  // The records of one kind that are in no block yet, and what its row says of them.
+  struct Column {
+    capture::RecordList records;
+    const capture::Schema* schema = nullptr;
+    const capture::Field* kernel = nullptr;
+    const capture::Field* code_address = nullptr;
+    Buffer* buffer = nullptr;  // Null for names.
+    v1::KindCount count;
+    v1::KindCount unfinished;  // Among `records`.
+    bool was_used = false;
+  };
+
+  void AddProbesTo(abi::Probes& probes) const override;
+  void OnName(const NamePtr& name) override;
+  void OnEvents(RecordRange records) override;
+  void OnSubmitted(const rocprofd_dispatch_t& dispatch) override;
+  void OnFinished(const rocprofd_record_t& record) override;
+  void OnDrops(unsigned kind, uint64_t count) override;
+  void OnGap(v1::Gap gap) override;
+  void OnRoundEnd() override;
+  void OnSynced() override;
+  void OnDisconnected(bool program_goes_on) override;
+  void OnEnded() override;
+
+  void OnKept(const rocprofd_dispatch_t& dispatch, const NamePtr& kernel) override;
+  void OnUnjudged(uint64_t dispatches) override;
+  void OnVerdict() override { context_.wake(); }
+
+  bool Wants(unsigned kind, uint64_t began_ns) const;
   bool WantsCode() const { return context_.probes.code_request != 0; }
-  capture::RecordList::Iterator GatherBareCalls(RecordRange records);
-  void OnOtherEvent(const rocprofd_record_t& record);
   bool IsOnChosenGpu(const rocprofd_record_t& record) const;
-  void Gather(const rocprofd_record_t& record, uint16_t struct_size, uint32_t data_size);
-  void SealKind(unsigned kind);
-  void Close(rocprofd_work_status_t status_of_open_work);
+  capture::RecordList::Iterator GatherCalls(RecordRange records);
+  void AddCode(const rocprofd_record_t& piece);
+  void RequestNewCode(bool must_ask);
+  Column& ColumnOf(unsigned kind);
+  void Gather(Column& column, const rocprofd_record_t& record, uint32_t data_size);
+  void SealColumn(Column& column);
+  void AddToCapture();
+  void Detach(rocprofd_work_status_t status_of_open_work);
+  void Unsubscribe();
 
   RecordingContext& context_;
-  v1::Process process_;
-  Producer* producer_ = nullptr;
-  uint64_t sync_ = 0;
-  std::optional<uint64_t> first_sync_;  // Until CheckStart() has judged it.
+  v1::Process description_;
+  TenantShares::Share& share_;
+  std::shared_ptr<Process> process_;
+  const Catalog* names_ = nullptr;
+  bool is_attached_ = false;
+  bool has_followed_ = false;
+  bool has_had_agent_ = false;
+  bool has_unjudged_ = false;
+  bool is_in_capture_ = false;
   bool is_new_ = false;
+  uint64_t from_ns_;  // What began earlier is not the session's, or has been listed already.
+  Process::Sync sync_;
+  std::optional<Process::Sync> first_sync_;  // Until the agent has answered it.
 
-  OpenWork open_work_;
-  CodeCollector code_{context_.log, context_.code, process_.key()};
-  absl::flat_hash_set<uint64_t> catalog_seen_;
-  std::array<capture::RecordList, abi::kMaxKinds> gathered_;
-  std::map<unsigned, v1::KindCount> counts_;
+  KernelFilter filter_;
+  StoredNames stored_names_;
+  CodeCollector code_;
+  std::array<std::unique_ptr<Column>, abi::kMaxKinds> columns_;  // By kind.
   std::vector<v1::Gap> gaps_;
   std::optional<v1::Death> death_;
 };

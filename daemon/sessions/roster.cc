@@ -2,113 +2,134 @@
 
 #include <algorithm>
 
-#include "daemon/node/gpu_processes.h"
+#include "daemon/host/gpu_processes.h"
 
 namespace rocprofd::daemon {
 namespace {
 
 // A few make the point, and any tenant can cause them.
-constexpr size_t kMaxMissedProcesses = 100;
+constexpr size_t kMaxMissedPerTenant = 100;
 
 }  // namespace
 
-Recording* Roster::Add(const v1::Process& process) {
-  if (const auto found = recordings_.find(process.key()); found != recordings_.end()) {
+void Roster::Follow() {
+  close_watch_ = processes_.WatchClosely();
+  processes_.AddObserver(*this);
+  for (Process& process : processes_.all()) {
+    if (process.has_used_gpu() && process.is_running()) Consider(process, /*is_new=*/false);
+  }
+}
+
+void Roster::StopFollowing() {
+  if (!std::exchange(close_watch_, nullptr)) return;
+  processes_.RemoveObserver(*this);
+  for (const auto& [key, process] : std::exchange(judging_, {}))
+    AddMissed(process->identity().id.pid, process->tenant());
+}
+
+void Roster::Consider(Process& process, bool is_new) {
+  // An agent that connects after the last moment has nothing for the session.
+  if (context_.is_stopping && process.producer() != nullptr) return;
+  const Selector& selector = context_.selector;
+  if (!selector.MatchesAllButName(process.identity(), process.model().description,
+                                  process.model().tag))
+    return;
+  if (!selector.has_name() || recordings_.contains(process.key())) return Join(process, is_new);
+  if (!judging_.emplace(process.key(), process.shared_from_this()).second) return;
+
+  // A new program waits for the verdict in hsa_init.
+  const DoneToken delay = is_new && process.producer() ? process.DelaySync() : nullptr;
+  context_.loop.Offload(
+      ComputeQueueOf(context_.owner), lifetime_,
+      [selector, identity = process.model().identity] { return selector.MatchesName(*identity); },
+      [this, key = process.key(), is_new, delay](bool matches) {
+        const auto judged = judging_.extract(key);
+        if (!judged) return;
+        Process& candidate = *judged.mapped();
+        // The command line of a process that is exiting cannot be read, and might have matched.
+        const bool is_unknown = !matches && candidate.identity().command.empty();
+        if (matches && !(candidate.has_ended() && candidate.has_had_agent())) {
+          Join(candidate, is_new);
+        } else if (matches || (is_unknown && candidate.has_had_agent())) {
+          AddMissed(candidate.identity().id.pid, candidate.tenant());
+        }
+        context_.wake();
+      });
+}
+
+void Roster::Join(Process& process, bool is_new) {
+  Recording* recording = Add(process.Describe(), process.tenant());
+  if (recording == nullptr) return;
+  recording->Follow(process, is_new);
+  if (recording->is_attached()) callbacks_.on_attached(*recording);
+  context_.wake();
+}
+
+void Roster::OnSuperseded(const Process& process) {
+  judging_.erase(process.key());
+  sampled_.erase(process.identity().id);
+  const auto found = recordings_.find(process.key());
+  if (found == recordings_.end() || context_.is_stopping) return;
+  // One that has been sampled keeps its samples.
+  if (found->second->is_in_capture() || found->second->has_records()) return found->second->Close();
+  --found->second->share().processes;
+  recordings_.erase(found);
+}
+
+Recording* Roster::Add(v1::Process description, const Tenant& tenant) {
+  const uint64_t key = description.key();
+  if (const auto found = recordings_.find(key); found != recordings_.end())
     return found->second.get();
+  TenantShares& shares = context_.store.shares();
+  TenantShares::Share& share = shares.Of(tenant);
+  if (key != capture::kNoProcess) {
+    const TenantShares::Supply supply{size(), Before(kMaxProcesses, size())};
+    if (!shares.Admits(share, &TenantShares::Share::processes, supply)) return nullptr;
+    if (supply.room == 0) {
+      callbacks_.on_full();
+      return nullptr;
+    }
   }
-  if (recordings_.size() == kMaxProcesses) {
-    on_full_();
-    return nullptr;
-  }
-  return (recordings_[process.key()] = std::make_unique<Recording>(context_, process)).get();
+  ++share.processes;
+  return (recordings_[key] = std::make_unique<Recording>(context_, std::move(description), tenant))
+      .get();
 }
 
-Recording* Roster::AddWithAgent(Producer& producer) {
-  const ProcessIdentity& identity = producer.identity();
-  v1::Process process = producer.Describe();
-  if (!context_.selector.Matches(identity, process, producer.tag())) {
-    if (context_.selector.CannotJudge(identity)) AddMissed(identity.id.pid, identity.tenant);
-    return nullptr;
-  }
-  seen_.insert(identity.program());
-  missing_.erase(identity.program());
-  if (!producer.passive()) process.set_agent_state(v1::AGENT_STATE_RECORDING);
-  Recording* recording = Add(process);
-  if (recording == nullptr) return nullptr;
-  by_id_[identity.id] = recording;
-  watched_[identity.id] = {producer.end_watch(), identity.program(), recording};
-  return recording;
+Recording* Roster::FindOrAddSampled(const ProcessIdentity& identity, uint32_t gpu_id) {
+  if (!context_.owner.Sees(identity.tenant)) return nullptr;
+  auto find = [&](uint64_t key) {
+    const auto found = recordings_.find(key);
+    return found != recordings_.end() ? found->second.get() : nullptr;
+  };
+  if (const auto known = sampled_.find(identity.id); known != sampled_.end())
+    return find(known->second);
+  if (sampled_.size() > 2 * kMaxProcesses) sampled_.clear();
+  return find(sampled_[identity.id] = processes_.FindOrAddSampled(identity, gpu_id).key());
 }
 
-Recording* Roster::FindOrAddSampled(const ProcessIdentity& identity) {
-  if (by_id_.size() > 2 * kMaxProcesses) {
-    std::erase_if(by_id_, [](const auto& entry) { return entry.second == nullptr; });
-  }
-  const auto [entry, is_new] = by_id_.try_emplace(identity.id);
-  if (!is_new) return entry->second;
-  const v1::Process process = DescribeWithoutAgent(identity);
-  if (!context_.selector.Matches(identity, process, "")) return nullptr;
-  seen_.insert(identity.program());
-  missing_.erase(identity.program());
-  Recording* recording = entry->second = Add(process);
-  if (recording == nullptr) return nullptr;
-  if (needs_agents_) recording->AddGap(v1::GAP_NO_AGENT);
-  watched_[identity.id] = {std::make_shared<EndWatch>(identity.id), identity.program(), recording};
-  return recording;
+void Roster::OnMissed(pid_t pid, const Tenant& owner) {
+  if (!context_.is_stopping && context_.selector.MightMatch(owner)) AddMissed(pid, owner);
 }
 
 void Roster::AddMissed(pid_t pid, const Tenant& owner) {
-  if (!context_.selector.MightMatch(owner) || missed_ == kMaxMissedProcesses) return;
   v1::Process process = daemon::Describe({.id = {pid}, .tenant = owner, .name = "unknown"}, 0);
-  if (recordings_.contains(process.key())) return;  // One that is turned away keeps trying.
-  ++missed_;
+  // One that is turned away keeps trying.
+  if (recordings_.contains(process.key()) || ++missed_[owner.account()] > kMaxMissedPerTenant)
+    return;
   process.set_reason("it had ended when the daemon came to it, or was turned away");
-  if (Recording* recording = Add(process)) recording->AddGap(v1::GAP_GONE_UNSEEN);
-}
-
-void Roster::LookForMissing(const Producers& producers) {
-  judged_.clear();
-  LookForNewMissing(producers);
-}
-
-void Roster::LookForNewMissing(const Producers& producers) {
-  // Until a process has a queue, it has done nothing that we could miss.
-  auto is_news = [&](pid_t pid) {
-    return !judged_.contains(pid) && !GpusOfProcess(pid).empty() && judged_.insert(pid).second;
-  };
-  for (const ProcessIdentity& identity : producers.WithoutAgent(is_news)) {
-    const ProgramId program = identity.program();
-    if (seen_.contains(program) || missing_.size() == kMaxProcesses) continue;
-    v1::Process process = DescribeWithoutAgent(identity);
-    if (!context_.selector.Matches(identity, process, "")) continue;
-    process.clear_command();
-    seen_.insert(program);
-    v1::ProcessAccount& account = missing_[program];
-    *account.mutable_process() = std::move(process);
-    if (needs_agents_) account.add_gaps(v1::GAP_NO_AGENT);
-    watched_[identity.id] = {std::make_shared<EndWatch>(identity.id), program, nullptr};
-  }
-}
-
-void Roster::LookForDeaths() {
-  std::erase_if(watched_, [&](const auto& entry) {
-    const auto& [watch, program, recording] = entry.second;
-    // While its agent is connected, the producer has the last word.
-    if ((recording != nullptr && recording->producer() != nullptr) || !watch->Look()) return false;
-    const std::optional<v1::Death> death = watch->death();
-    if (recording != nullptr) {
-      recording->set_death(death);
-    } else if (const auto missing = missing_.find(program); missing != missing_.end() && death) {
-      *missing->second.mutable_death() = *death;
-    }
-    return true;
-  });
+  if (Recording* recording = Add(std::move(process), owner)) recording->AddGap(v1::GAP_GONE_UNSEEN);
 }
 
 void Roster::Describe(v1::Completeness& completeness) const {
-  for (const Recording& recording : recordings())
-    *completeness.add_processes() = recording.Describe();
-  for (const auto& [program, account] : missing_) *completeness.add_processes() = account;
+  for (const Recording& recording : recordings()) {
+    v1::ProcessAccount account = recording.Describe();
+    if (account.process().key() == capture::kNoProcess) {
+      completeness.mutable_device_counts()->Swap(account.mutable_counts());
+      continue;
+    }
+    if (needs_agents_ && recording.lacks_agent()) account.add_gaps(v1::GAP_NO_AGENT);
+    *completeness.add_processes() = std::move(account);
+  }
   auto& accounts = *completeness.mutable_processes();
   std::stable_sort(
       accounts.pointer_begin(), accounts.pointer_end(),

@@ -1,42 +1,48 @@
+// A session's processes: those that it records, and those that it should have recorded. The session
+// owns it, on the event loop's thread.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <memory>
 #include <ranges>
-#include <set>
 
-#include "daemon/producers/producers.h"
+#include "daemon/process/processes.h"
 #include "daemon/sessions/recording.h"
 
 namespace rocprofd::daemon {
 
-// A session's processes: those that it records, and those that it should have recorded.
-class Roster {
+class Roster final : private Processes::Observer {
  public:
   static constexpr size_t kMaxProcesses = 10'000;
 
-  // Unless the session `needs_agents`, a process without one lacks nothing. `on_full` is called for
-  // each process that is past the limit.
-  Roster(RecordingContext& context, bool needs_agents, std::function<void()> on_full)
-      : context_(context), needs_agents_(needs_agents), on_full_(std::move(on_full)) {}
+  struct Callbacks {
+    // For each connection of an agent that records for the session, before its first sync.
+    std::function<void(Recording&)> on_attached;
+    // For each process that is past the limit.
+    std::function<void()> on_full;
+  };
 
-  // These three return null if the roster is full, and the last two also if the process is not the
-  // session's.
-  Recording* Add(const v1::Process& process);
-  Recording* AddWithAgent(Producer& producer);
-  Recording* FindOrAddSampled(const ProcessIdentity& identity);
+  // Unless the session `needs_agents`, a process without one lacks nothing.
+  Roster(RecordingContext& context, Processes& processes, bool needs_agents, Callbacks callbacks)
+      : context_(context),
+        processes_(processes),
+        needs_agents_(needs_agents),
+        callbacks_(std::move(callbacks)) {}
+  ~Roster() override { StopFollowing(); }
 
-  // One whose agent was turned away, or ended before it could be greeted.
-  void AddMissed(pid_t pid, const Tenant& owner);
-  // Notes the session's GPU processes whose present program has never had an agent.
-  void LookForMissing(const Producers& producers);
-  // A cheaper look, which passes over the processes that the last ones have judged.
-  void LookForNewMissing(const Producers& producers);
-  // Keeps one from counting as missing.
-  void MarkSeen(const ProgramId& program) { seen_.insert(program); }
-  // Notes in their accounts which processes have died.
-  void LookForDeaths();
+  // Takes in the processes that match, now and as they come.
+  void Follow();
+  // Those whose names have still not been matched count as missed.
+  void StopFollowing();
+  // Whether a worker has yet to say if some process's name matches.
+  bool is_judging() const { return !judging_.empty(); }
+
+  // Both return null if there is no room, and the second also if the process is not the session's.
+  Recording* Add(v1::Process description, const Tenant& tenant);
+  Recording* FindOrAddSampled(const ProcessIdentity& identity, uint32_t gpu_id);
+  // For the records that describe a GPU, and belong to no process.
+  Recording& OfDevices() { return *Add({}, context_.owner); }
 
   // A range of Recording&.
   auto recordings() const {
@@ -50,24 +56,25 @@ class Roster {
   void Describe(v1::Completeness& completeness) const;
 
  private:
-  // A process that has not been seen to end. Its death belongs to the last program that it ran.
-  struct Watched {
-    std::shared_ptr<EndWatch> watch;
-    ProgramId program;
-    Recording* recording;  // Null if the program is among the missing.
-  };
+  void OnProcess(Process& process) override { Consider(process, /*is_new=*/true); }
+  void OnSuperseded(const Process& process) override;
+  void OnMissed(pid_t pid, const Tenant& owner) override;
+
+  void Consider(Process& process, bool is_new);
+  void Join(Process& process, bool is_new);
+  void AddMissed(pid_t pid, const Tenant& owner);
 
   RecordingContext& context_;
+  Processes& processes_;
   const bool needs_agents_;
-  const std::function<void()> on_full_;
+  const Callbacks callbacks_;
+  std::shared_ptr<void> close_watch_;                          // While it follows.
   std::map<uint64_t, std::unique_ptr<Recording>> recordings_;  // By process key.
-  std::map<ProcessId, Recording*> by_id_;  // Null for a sampled one that is not the session's.
-  std::set<ProgramId> seen_;
-  std::set<pid_t> judged_;
-  std::map<ProcessId, Watched> watched_;
-  // One that is still inside hsa_init may yet leave this.
-  std::map<ProgramId, v1::ProcessAccount> missing_;
-  size_t missed_ = 0;
+  std::map<uint64_t, std::shared_ptr<Process>> judging_;       // Likewise.
+  // The key of each process that has had a sample.
+  std::map<ProcessId, uint64_t> sampled_;
+  std::map<std::string, size_t> missed_;  // By account.
+  Lifetime lifetime_;
 };
 
 }  // namespace rocprofd::daemon

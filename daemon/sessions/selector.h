@@ -1,52 +1,56 @@
+// Decides whose records a session or a query gets. It never matches a process that its caller may
+// not see. It does not change once it is made, so any thread may use it.
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
-#include "daemon/producers/producers.h"
-#include "daemon/sessions/config.h"
+#include "daemon/process/process.h"
 #include "daemon/sessions/regex.h"
 
 namespace rocprofd::daemon {
 
-// Decides whose records a session gets. It never matches a process that its caller may not see.
 class Selector {
  public:
-  // Fails if a named GPU or process is absent, or if `needs_agent` and a named process has none.
-  // A pid that no agent has may name one of the `ended`. ABORTED means that it is worth trying
-  // again in a moment, since the daemon has only just started.
+  // Which processes a pid may name.
+  struct Eligible {
+    bool only_with_agent = true;
+    bool also_ended = false;
+  };
+
+  // Fails if a named GPU or process is absent, or not eligible. ABORTED means that it is worth
+  // trying again in a moment, since the daemon has only just started. It is not for the loop's
+  // thread.
   static absl::StatusOr<Selector> Resolve(const v1::Selector& selector,
                                           const ProcessIdentity& caller, const v1::Node& node,
-                                          const Producers& producers, bool needs_agent = true,
-                                          std::span<const ProcessIdentity* const> ended = {});
+                                          std::span<const ProcessInfo> processes,
+                                          Eligible eligible);
 
-  // `tag` is empty for a process without an agent.
-  bool Matches(const ProcessIdentity& process, const v1::Process& described,
-               std::string_view tag) const;
-
-  // For one that does not match: whether that may be only because its command line is unknown, as
-  // that of an exiting process is.
-  bool CannotJudge(const ProcessIdentity& process) const {
-    return name_ && process.command.empty() && MightMatch(process.tenant);
+  // A process matches if both of these are true. The second may run a regular expression.
+  bool MatchesAllButName(const ProcessIdentity& process, const v1::Process& described,
+                         std::string_view tag) const;
+  bool MatchesName(const ProcessIdentity& process) const;
+  bool Matches(const ProcessInfo& process) const {
+    return MatchesAllButName(*process.identity, process.description, process.tag) &&
+           MatchesName(*process.identity);
   }
+  bool has_name() const { return name_ != nullptr; }
 
   // For a process that started during the session, and of which only the owner is known.
   bool MightMatch(const Tenant& owner) const { return processes_.empty() && tenant_.Sees(owner); }
-  // The same for processes that may also be of anyone who shares that owner's limits.
+  // As MightMatch(), for processes that may also be of anyone who shares that owner's limits.
   bool MightMatchAccountOf(const Tenant& owner) const {
     return MightMatch(owner) || (processes_.empty() && tenant_.SharesLimitsWith(owner));
   }
-
   bool KeepsGpu(uint32_t gpu_id) const;
   const std::vector<uint32_t>& gpu_ids() const { return gpu_ids_; }
-
-  bool names_processes() const { return !processes_.empty(); }
-  // False if it names no processes.
-  bool NamedProcessesHaveEnded() const;
+  // Those that it names.
+  const std::vector<ProcessId>& processes() const { return processes_; }
 
  private:
   bool MatchesPod(const Placement& placement) const;
-  bool DescendsFromTagged(const ProcessIdentity& process) const;
+  bool IsOfCallersCommand(const ProcessIdentity& process) const;
 
   Tenant tenant_;
   ProcessId caller_;

@@ -1,33 +1,43 @@
+// The registry of the node's sessions: who may see them, what they may spend, and how long they are
+// kept. main() owns it, on the event loop's thread.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "daemon/options.h"
-#include "daemon/sessions/live_session.h"
-#include "daemon/sessions/spending.h"
-#include "daemon/tenants/caller.h"
+#include "daemon/sessions/session.h"
 
 namespace rocprofd::daemon {
 
-// A session, live or finished.
-struct Session {
-  Tenant owner;
-  uint64_t connection = 0;  // The one that started it, if it stops with that.
-  std::shared_ptr<BlockLog> log;
-  std::unique_ptr<LiveSession> live;
-  v1::StoredSession state;  // Current only once `live` is null.
-  std::unique_ptr<MemoryCharge> memory;
-  uint64_t lease_charged_until_ns = 0;  // 0 while it has no lease that counts.
+// What one tenant has of all that a quota limits.
+struct Spending {
+  // Whether one more session fits.
+  absl::Status CheckRoom(const v1::SessionConfig& config, bool needs_lease) const;
 
-  v1::Session Describe() const { return live ? live->Describe().session() : state.session(); }
+  Quota quota;
+  uint64_t running_sessions = 0;
+  uint64_t stored_sessions = 0;
+  Allowance memory;
+  Allowance disk;
+  uint64_t lease_ns = 0;
 };
 
-// All the node's sessions: who may see them, what they may spend, and how long they are kept.
 class Sessions {
  public:
+  // A session, live or finished.
+  struct Entry {
+    Entry(Ledger& ledger, const Tenant& tenant, std::shared_ptr<BlockLog> log);
+    v1::Session Describe() const { return live ? live->Describe().session() : state.session(); }
+
+    const Tenant owner;
+    uint64_t connection = 0;  // The one that started it, if it stops with that.
+    SessionResources resources;
+    std::unique_ptr<Session> live;
+    v1::StoredSession state;  // Current only once `live` is null.
+  };
+
   struct Totals {
     uint64_t live = 0;
     uint64_t finished = 0;
@@ -35,25 +45,29 @@ class Sessions {
     double dropped = 0;  // By all that have run under this daemon.
   };
 
-  Sessions(const Options& options, Producers& producers, Worker& disk);
+  Sessions(Services& services, Processes& processes);
 
+  // Any thread may ask.
+  const std::string& directory() const { return directory_; }
   // Takes over what earlier daemons stored.
   absl::Status Recover();
 
-  // `why_snapshot` is for one that the daemon takes by itself.
-  absl::StatusOr<Session*> Start(const Caller& caller, v1::SessionConfig config_untrusted,
-                                 const std::string& request_id,
-                                 const std::string& why_snapshot = "");
+  // The session that an earlier request with that id started, or null if there is room for a new
+  // one.
+  absl::StatusOr<Entry*> CheckStart(const Tenant& owner, const v1::SessionConfig& config,
+                                    const std::string& request_id, bool needs_lease);
+  bool Has(const std::string& id) const { return by_id_.contains(id); }
+  // `directory` exists. It is not used if this returns an earlier session.
+  absl::StatusOr<Entry*> Start(SessionPlan plan, const std::string& directory, uint64_t connection);
+
   // Another tenant's session is NOT_FOUND.
-  absl::StatusOr<Session*> Find(const Tenant& caller, const std::string& id);
+  absl::StatusOr<Entry*> Find(const Tenant& caller, const std::string& id);
   std::vector<v1::Session> List(const Tenant& caller) const;
   // A live one is stopped first. Either way it is gone from sight at once.
-  void Delete(const Session& session);
+  void Delete(const Entry& session);
 
   Spending SpendingOf(const Tenant& tenant) const;
   Totals Sum() const;
-  const GpuLeases& leases() const { return leases_; }
-  SamplingSources& sampling_sources() { return sampling_sources_; }
 
   void OnDisconnect(uint64_t connection);
   // Stops every session, and refuses new ones.
@@ -64,28 +78,21 @@ class Sessions {
   uint64_t Tick(uint64_t now_ns);
 
  private:
-  uint64_t TickFlightRecorder(uint64_t now_ns);
-  void CheckQuotas(uint64_t now_ns);
-  void Charge(Session& session, uint64_t now_ns);
-  void EnforceQuota(Session& session, const Spending& spending);
-  void Retire(Session& session);
-  void DeleteExpired();
+  void EnforceMemoryLimits();
+  void Retire(Entry& session);
+  void LookAfterFinished(uint64_t now_ns);
+  int64_t OnThisBoot(const Entry& session, const v1::ClockPair& time) const;
 
-  const Options& options_;
+  Services& services_;
+  Processes& processes_;
   const std::string directory_;
-  Producers& producers_;
-  Ledger& ledger_ = producers_.ledger();
-  Worker& disk_;
-  GpuLeases leases_;
-  TraceHolders trace_holders_{options_.state_dir, leases_, producers_};
-  SamplingSources sampling_sources_{options_};
-  FlightRecorder flight_recorder_{options_.flight_recorder, producers_};
-  std::map<std::string, std::shared_ptr<Session>> by_id_;
-  std::vector<std::shared_ptr<Session>> live_;  // With those deleted, until they have finished.
-  uint64_t next_quota_check_ns_ = 0;
-  uint64_t next_expiry_check_ns_ = 0;
+  const v1::ClockPair began_;
+  std::map<std::string, std::shared_ptr<Entry>> by_id_;
+  std::vector<std::shared_ptr<Entry>> live_;  // With those deleted, until they have finished.
+  uint64_t next_charge_ns_ = 0;
+  uint64_t next_expiry_ns_ = 0;
   double dropped_by_retired_ = 0;
-  bool shutting_down_ = false;
+  bool is_shutting_down_ = false;
 };
 
 }  // namespace rocprofd::daemon

@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "capture/block.h"
-#include "daemon/log.h"
+#include "daemon/runtime/log.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -31,20 +31,13 @@ absl::Status BlockLog::MakeDirectory(const std::string& directory) {
   return status;
 }
 
-BlockLog::BlockLog(std::string directory, const std::vector<uint64_t>& segment_bytes, Worker& disk)
+BlockLog::BlockLog(std::string directory, const std::vector<uint64_t>& segment_bytes,
+                   Workers::Queue disk)
     : directory_(std::move(directory)),
-      disk_(disk),
+      disk_(std::move(disk)),
       lanes_(segment_bytes.size()),
       end_(capture::kFileHeaderBytes) {
   for (size_t i = 0; i < lanes_.size(); ++i) lanes_[i].segment_bytes = segment_bytes[i];
-}
-
-BlockLog::~BlockLog() {
-  for (const Lane& lane : lanes_) {
-    for (const Entry& entry : lane.entries) {
-      if (entry.segment) entry.segment->Keep();
-    }
-  }
 }
 
 void BlockLog::Append(size_t lane, std::string block) {
@@ -102,7 +95,9 @@ void BlockLog::EvictOldest(Lane& lane) {
   lane.entries.pop_front();
   // Letting go of a file's last block removes the file, which is the disk worker's job.
   if (oldest.segment && (lane.entries.empty() || lane.entries.front().segment != oldest.segment)) {
-    disk_.Post([segment = std::move(oldest.segment)] {});
+    disk_([self = shared_from_this(), &lane, segment = std::move(oldest.segment)] {
+      self->DiscardIfUnused(lane, segment);
+    });
   }
   if (lane.evictions.size() == kMaxRememberedEvictions) {  // Every second of the older half goes.
     std::erase_if(lane.evictions, [index = size_t{0}](const Eviction&) mutable {
@@ -111,6 +106,14 @@ void BlockLog::EvictOldest(Lane& lane) {
     });
   }
   lane.evictions.push_back({lane.begin, lane.usage.evicted});
+}
+
+// The worker may have appended to the file since its last block was evicted.
+void BlockLog::DiscardIfUnused(Lane& lane, const std::shared_ptr<Segment>& segment) {
+  const std::lock_guard lock(mutex_);
+  if (!lane.entries.empty() && lane.entries.front().segment == segment) return;
+  segment->Discard();
+  if (lane.segment == segment) lane.segment = nullptr;
 }
 
 void BlockLog::Forget(Lane& lane, const Entry& entry) {
@@ -134,7 +137,14 @@ std::vector<BlockLog::Entry> BlockLog::TakeUnpublished(size_t lane_index) {
   const auto first = FirstFrom(lane.entries, lane.published);
   std::vector<Entry> unpublished(first, lane.entries.end());
   lane.entries.erase(first, lane.entries.end());
-  for (const Entry& entry : unpublished) Forget(lane, entry);
+  std::shared_ptr<Segment> last = lane.entries.empty() ? nullptr : lane.entries.back().segment;
+  for (const Entry& entry : unpublished) {
+    Forget(lane, entry);
+    if (!entry.segment || std::exchange(last, entry.segment) == entry.segment) continue;
+    disk_([self = shared_from_this(), &lane, segment = last] {
+      self->DiscardIfUnused(lane, segment);
+    });
+  }
   return unpublished;
 }
 
@@ -162,8 +172,7 @@ void BlockLog::Save(v1::StoredSession state) {
 void BlockLog::Finish(v1::StoredSession state) {
   v1::Session session = state.session();
   Save(std::move(state));
-  disk_.Post(
-      [self = shared_from_this(), session = std::move(session)] { self->MarkFinished(session); });
+  disk_([self = shared_from_this(), session = std::move(session)] { self->MarkFinished(session); });
 }
 
 void BlockLog::MarkFinished(v1::Session session) {
@@ -184,7 +193,7 @@ void BlockLog::Delete() {
   // The state file first and at once, so that a daemon that dies now does not bring the session
   // back.
   unlink((directory_ + "/" + kStateFileName).c_str());
-  disk_.Post([directory = directory_] {
+  disk_([directory = directory_] {
     std::error_code left_for_the_next_start;
     std::filesystem::remove_all(directory, left_for_the_next_start);
   });
@@ -235,12 +244,12 @@ absl::Status BlockLog::write_error() const {
 
 absl::StatusOr<BlockLog::Selection> BlockLog::Select(std::optional<size_t> only, uint64_t offset,
                                                      uint64_t limit, uint64_t dropped,
-                                                     int patience_ms) {
+                                                     int timeout_ms) {
   std::unique_lock lock(mutex_);
   Selection selection;
   uint64_t published = 0;
   auto ended = [&] { return last_account_ || (only && lanes_[*only].destroyed); };
-  changed_.wait_for(lock, std::chrono::milliseconds(patience_ms), [&] {
+  changed_.wait_for(lock, std::chrono::milliseconds(timeout_ms), [&] {
     published = selection.dropped = 0;
     for (size_t i = LaneOf(0); i < lanes_.size(); ++i) {
       if (only && i != *only) continue;
@@ -278,16 +287,16 @@ absl::StatusOr<BlockLog::Selection> BlockLog::Select(std::optional<size_t> only,
   return selection;
 }
 
-std::optional<v1::Session> BlockLog::AwaitEnd(int patience_ms) {
+std::optional<v1::Session> BlockLog::AwaitEnd(int timeout_ms) {
   std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, std::chrono::milliseconds(patience_ms),
+  changed_.wait_for(lock, std::chrono::milliseconds(timeout_ms),
                     [&] { return last_account_.has_value(); });
   return last_account_;
 }
 
 void BlockLog::ScheduleWriteLocked() {
   if (std::exchange(write_scheduled_, true)) return;
-  disk_.Post([self = shared_from_this()] { self->WritePending(); });
+  disk_([self = shared_from_this()] { self->WritePending(); });
 }
 
 // The catalog's lane goes first, so that no record on disk lacks its names.
@@ -336,6 +345,7 @@ absl::Status BlockLog::WriteBlock(size_t lane_index, const Entry& entry) {
   const uint64_t position = lane.segment->size();
   RETURN_IF_ERROR(lane.segment->Append(*entry.bytes));
 
+  std::shared_ptr<Segment> unused;
   const std::lock_guard lock(mutex_);
   const auto held = FirstFrom(lane.entries, entry.offset);
   if (held != lane.entries.end() && held->offset == entry.offset) {
@@ -343,6 +353,9 @@ absl::Status BlockLog::WriteBlock(size_t lane_index, const Entry& entry) {
     held->segment = lane.segment;
     held->position = position;
     lane.usage.unwritten_bytes -= entry.size;
+  } else if (position == 0) {
+    unused = std::exchange(lane.segment, nullptr);  // The block was evicted while it waited.
+    unused->Discard();
   }
   return absl::OkStatus();
 }

@@ -1,3 +1,9 @@
+// The blocks of one session, in a directory of its own. Thread-safe: the event loop appends, the
+// disk worker writes, and any number of fetches read, and none of them waits for another's I/O.
+//
+// Blocks are in lanes: one for each buffer, and one for the catalog, which is never evicted. Every
+// block has an offset in one sequence for the whole session, so one number says where a fetch is. A
+// block is in memory until it has been written, and then only on disk.
 #pragma once
 
 #include <condition_variable>
@@ -9,18 +15,12 @@
 #include <vector>
 
 #include "base/status.h"
+#include "daemon/runtime/workers.h"
 #include "daemon/storage/segment.h"
-#include "daemon/worker.h"
 #include "rocprofd/v1/state.pb.h"
 
 namespace rocprofd::daemon {
 
-// The blocks of one session, in a directory of its own. Thread-safe: the event loop appends, the
-// disk worker writes, and any number of fetches read, and none of them waits for another's I/O.
-//
-// Blocks are in lanes: one for each buffer, and one for the catalog, which is never evicted. Every
-// block has an offset in one sequence for the whole session, so one number says where a fetch is.
-// A block is in memory until it has been written, and then only on disk.
 class BlockLog : public std::enable_shared_from_this<BlockLog> {
  public:
   static constexpr size_t kCatalogLane = 0;
@@ -58,8 +58,7 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   static absl::Status MakeDirectory(const std::string& directory);
 
   // A lane starts a new file after `segment_bytes`; only whole files give back their space.
-  BlockLog(std::string directory, const std::vector<uint64_t>& segment_bytes, Worker& disk);
-  ~BlockLog();
+  BlockLog(std::string directory, const std::vector<uint64_t>& segment_bytes, Workers::Queue disk);
 
   void Append(size_t lane, std::string block);
   // Adds a block that an earlier daemon wrote.
@@ -88,6 +87,7 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   absl::Status CheckDeletable() const;
   void Delete();
 
+  const std::string& directory() const { return directory_; }
   uint64_t end() const;
   // Of the block that `offset` lies in; `offset` itself if no block that is still held does.
   uint64_t StartOfBlockAt(uint64_t offset) const;
@@ -101,12 +101,12 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   void RetryFailedWrites();
 
   // About a megabyte of the published blocks from `offset` up to `limit`: of one buffer's lane and
-  // the catalog, or of all lanes. Waits up to `patience_ms` for blocks, or for a count of drops
+  // the catalog, or of all lanes. Waits up to `timeout_ms` for blocks, or for a count of drops
   // other than `dropped`.
   absl::StatusOr<Selection> Select(std::optional<size_t> lane, uint64_t offset, uint64_t limit,
-                                   uint64_t dropped, int patience_ms);
-  // Waits up to `patience_ms` for the session's last account.
-  std::optional<v1::Session> AwaitEnd(int patience_ms);
+                                   uint64_t dropped, int timeout_ms);
+  // Waits up to `timeout_ms` for the session's last account.
+  std::optional<v1::Session> AwaitEnd(int timeout_ms);
 
   std::atomic<int> subscribers = 0;
 
@@ -134,12 +134,13 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   void AddLocked(size_t lane, Entry entry);
   static void Forget(Lane& lane, const Entry& entry);
   void EvictOldest(Lane& lane);
+  void DiscardIfUnused(Lane& lane, const std::shared_ptr<Segment>& segment);
   void ScheduleWriteLocked();
   void WritePending();
   absl::Status WriteBlock(size_t lane, const Entry& entry);
 
   const std::string directory_;
-  Worker& disk_;
+  const Workers::Queue disk_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

@@ -11,14 +11,14 @@ Fetch::~Fetch() {
   if (!range_.limit) --log_->subscribers;
 }
 
-absl::StatusOr<bool> Fetch::Next(int patience_ms, std::string& blocks) {
+absl::StatusOr<bool> Fetch::Next(int timeout_ms, std::string& blocks) {
   FreeDelivered();
   std::optional<size_t> lane;
   if (range_.buffer) lane = BlockLog::LaneOf(*range_.buffer);
   if (range_.catalog_only) lane = BlockLog::kCatalogLane;
   ASSIGN_OR_RETURN(const BlockLog::Selection selection,
                    log_->Select(lane, range_.offset, range_.limit.value_or(~uint64_t{0}), dropped_,
-                                range_.limit ? 0 : patience_ms));
+                                range_.limit ? 0 : timeout_ms));
   RETURN_IF_ERROR(ReadAll(selection, blocks));
   for (const auto& [entry_lane, entry] : selection.entries) {
     if (entry_lane != BlockLog::kCatalogLane) Count(entry_lane, entry);

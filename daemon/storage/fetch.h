@@ -1,3 +1,5 @@
+// One reader's way through a session's blocks. It holds nothing up, however slow it is. A request
+// owns it, on that request's thread.
 #pragma once
 
 #include <map>
@@ -9,7 +11,6 @@
 
 namespace rocprofd::daemon {
 
-// One reader's way through a session's blocks. It holds nothing up, however slow it is.
 class Fetch {
  public:
   struct Range {
@@ -26,8 +27,8 @@ class Fetch {
   ~Fetch();
 
   // Replaces `blocks` with the next ones; those from the last call count as delivered. False if
-  // there was no news within `patience_ms`.
-  absl::StatusOr<bool> Next(int patience_ms, std::string& blocks);
+  // there was no news within `timeout_ms`.
+  absl::StatusOr<bool> Next(int timeout_ms, std::string& blocks);
 
   bool done() const { return done_; }
   uint64_t next_offset() const { return range_.offset; }

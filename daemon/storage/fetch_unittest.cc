@@ -40,10 +40,10 @@ class FetchTest : public testing::Test {
   }
 
   capture::ColumnEncoder encoder_;
-  Worker disk_;
+  Workers disk_;
   // Without a directory, its blocks stay in memory.
   const std::shared_ptr<BlockLog> log_ =
-      std::make_shared<BlockLog>("/dev/null", std::vector<uint64_t>(2), disk_);
+      std::make_shared<BlockLog>("/dev/null", std::vector<uint64_t>(2), disk_.QueueNamed("disk"));
 };
 
 TEST_F(FetchTest, OneThatResumesCountsWhatWasEvictedMeanwhile) {

@@ -12,6 +12,12 @@
 
 namespace rocprofd::fuzzing {
 
+// It has one buffer, and a disk that never comes to its blocks.
+inline std::shared_ptr<daemon::BlockLog> LogInMemory() {
+  return std::make_shared<daemon::BlockLog>(ScratchDirectory() + "/log", std::vector<uint64_t>(2),
+                                            [](const daemon::Workers::Task&) {});
+}
+
 // Reads the log back as a client would, and returns the number of its events. Every block must
 // decode.
 inline uint64_t CountEvents(const std::shared_ptr<daemon::BlockLog>& log,

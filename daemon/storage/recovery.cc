@@ -90,13 +90,18 @@ absl::Status AdoptSegment(const std::string& path, size_t lane, RecoveredSession
 
 }  // namespace
 
-absl::StatusOr<RecoveredSession> RecoverSession(const std::string& directory, Worker& disk) {
+Tenant OwnerOf(const v1::StoredSession& state) {
+  return {state.session().owner_uid(), state.container()};
+}
+
+absl::StatusOr<RecoveredSession> RecoverSession(const std::string& directory, Workers& disk) {
   RecoveredSession session;
   const absl::StatusOr<v1::StoredSession> stored = ReadState(directory + "/" + kStateFileName);
   session.was_rebuilt = absl::IsDataLoss(stored.status());
   ASSIGN_OR_RETURN(session.state, session.was_rebuilt ? RebuildState(directory) : stored);
   const size_t lanes = BlockLog::LaneOf(session.state.ranges_size());
-  session.log = std::make_shared<BlockLog>(directory, std::vector<uint64_t>(lanes), disk);
+  session.log = std::make_shared<BlockLog>(directory, std::vector<uint64_t>(lanes),
+                                           disk.QueueNamed(OwnerOf(session.state).account()));
   for (int i = 0; i < session.state.ranges_size(); ++i) {
     session.log->AdoptEvictions(BlockLog::LaneOf(i), session.state.session().buffers(i).evicted(),
                                 session.state.ranges(i).begin());

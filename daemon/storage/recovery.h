@@ -1,9 +1,11 @@
+// Reads the sessions in the state directory, before the event loop runs.
 #pragma once
 
 #include <map>
 #include <memory>
 #include <string>
 
+#include "daemon/host/tenant.h"
 #include "daemon/storage/block_log.h"
 
 namespace rocprofd::daemon {
@@ -18,8 +20,11 @@ struct RecoveredSession {
   bool was_rebuilt = false;
 };
 
+// Whose a stored session is.
+Tenant OwnerOf(const v1::StoredSession& state);
+
 // Takes each file up to its last whole block. NOT_FOUND if the directory has no state file, as
 // after an unfinished deletion.
-absl::StatusOr<RecoveredSession> RecoverSession(const std::string& directory, Worker& disk);
+absl::StatusOr<RecoveredSession> RecoverSession(const std::string& directory, Workers& disk);
 
 }  // namespace rocprofd::daemon

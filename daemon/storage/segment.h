@@ -1,3 +1,5 @@
+// One file of a session's blocks. Once it has been discarded, the file is removed when nothing
+// refers to it any more. The log and its readers share it, on any thread.
 #pragma once
 
 #include <fcntl.h>
@@ -11,8 +13,6 @@
 
 namespace rocprofd::daemon {
 
-// A file of consecutive blocks from one lane. It is removed when nothing refers to it any more,
-// unless it is kept for the next daemon.
 class Segment {
  public:
   // Names sort by lane, and then by offset.
@@ -23,12 +23,12 @@ class Segment {
 
   explicit Segment(std::string path) : path_(std::move(path)) {}
   ~Segment() {
-    if (!kept_) unlink(path_.c_str());
+    if (is_discarded_) unlink(path_.c_str());
   }
 
   const std::string& path() const { return path_; }
   uint64_t size() const { return size_; }
-  void Keep() { kept_ = true; }
+  void Discard() { is_discarded_ = true; }
 
   // Opens the file each time: a daemon may have thousands, and blocks are large.
   absl::Status Append(std::string_view block) {
@@ -42,7 +42,7 @@ class Segment {
  private:
   const std::string path_;
   uint64_t size_ = 0;
-  std::atomic<bool> kept_ = false;
+  std::atomic<bool> is_discarded_ = false;
 };
 
 // The file of a session's v1::StoredSession, framed as one block of this type.

@@ -1,5 +1,6 @@
 """The daemon and its client, driven as a user would."""
 
+import contextlib
 import csv
 import json
 import re
@@ -75,6 +76,7 @@ class Product:
         # Not under pytest's directory, whose name may be too long for a socket.
         self.runtime_dir = Path(tempfile.mkdtemp(prefix="rocprofd-test-"))
         self.runtime_dir.chmod(0o755)
+        self.programs = paths.BIN
         self.state_dir = directory / "state"
         self.env: dict[str, str | Path] = {"ROCPROFD_RUNTIME_DIR": self.runtime_dir}
         self._daemon: Process | None = None
@@ -91,7 +93,7 @@ class Product:
     def start_daemon(
         self, *flags: str | Path, on_node: bool = True, under: Command = ()
     ) -> Process:
-        command: Command = [DAEMON, "--state-dir", self.state_dir, *flags]
+        command: Command = [self.programs / DAEMON.name, "--state-dir", self.state_dir, *flags]
         daemon = self._daemon = self.processes.spawn(
             [*under, *(self.node.command(*command) if on_node else command)], self.env
         )
@@ -107,6 +109,28 @@ class Product:
         self.daemon.send_signal(signal.SIGKILL)
         self.daemon.wait()
 
+    def await_stored(self, text: bytes, beside: bytes = b"") -> None:
+        """Waits until the flight recorder has stored one process with both of those names."""
+
+        def is_stored() -> bool:
+            with contextlib.suppress(FileNotFoundError):
+                for state in self.state_dir.glob("history/*/state"):
+                    files = [state, *state.parent.glob("*.blocks")]
+                    stored = b"".join(file.read_bytes() for file in files)
+                    if text in stored and beside in stored:
+                        return True
+            return False
+
+        wait_until(is_stored, f"a checkpoint with {text!r}")
+
+    def restart_daemon(self, number: int, *flags: str, once_stored: bytes = b"") -> Process:
+        """Ends it with that signal. SIGKILL waits for a checkpoint with `once_stored` in it."""
+        if number == signal.SIGKILL:
+            self.await_stored(once_stored)
+        self.daemon.send_signal(number)
+        self.daemon.wait()
+        return self.start_daemon(*flags)
+
     def reload(self) -> str:
         """Sends SIGHUP, and returns what the daemon says of it."""
         before = len(self.daemon.stderr)
@@ -121,7 +145,7 @@ class Product:
         return [fields for fields in parsed if wanted.items() <= fields.items()]
 
     def client(self, *arguments: str | Path) -> Process:
-        return self.processes.spawn([CLIENT, *arguments], self.env)
+        return self.processes.spawn([self.programs / CLIENT.name, *arguments], self.env)
 
     def ctl(self, *arguments: str | Path, status: int = 0) -> str:
         """Runs rocprofctl to its end, and returns its output."""
@@ -148,9 +172,8 @@ class Product:
 
         `inside` is a prefix that runs the rest somewhere, such as in a cgroup.
         """
-        on_node = self.node.command(
-            CLIENT, "exec", "--", *command, kernel_times=kernel_times, rendezvous=rendezvous
-        )
+        with_agent: Command = [self.programs / CLIENT.name, "exec", "--", *command]
+        on_node = self.node.command(*with_agent, kernel_times=kernel_times, rendezvous=rendezvous)
         return self.processes.spawn([*inside, *on_node], self.env | dict(env or {}))
 
     def interactive(

@@ -109,11 +109,11 @@ class ScriptedAgent:
         ctypes.c_uint32.from_buffer(self._memory, _UNSEEN_OFFSET + 4 * cause).value += 1
 
     def dispatch(self, number: int) -> None:
-        fields = struct.pack("<Q24xII32x", number, self.gpu_id, 1)
+        fields = struct.pack("<Q24xII40x", number, self.gpu_id, 1)
         self.write(Kind.KERNEL_DISPATCH, 0, fields, IN_FLIGHT)
 
     def copy(self, number: int, dispatch: int = 0, operation: int = HOST_TO_DEVICE) -> None:
-        fields = struct.pack("<Q24xQIIQ", number, 4096, 0, self.gpu_id, dispatch)
+        fields = struct.pack("<Q24xQIIQ16x", number, 4096, 0, self.gpu_id, dispatch)
         self.write(Kind.MEMORY_COPY, operation, fields, IN_FLIGHT)
 
     def complete(self, kind: Kind, number: int, status: int = 0) -> None:

@@ -86,6 +86,10 @@ void AddSnapshotCommand(CLI::App& app, Commands& commands) {
       .add_option("--last", snapshot.options.last,
                   "How far back from now, or from an ended process's end; or 'all' (60s)")
       ->type_name("DURATION");
+  snapshot.command
+      .add_option("--at", snapshot.options.at,
+                  "Count --last back from a time such as 14:32 or 2026-12-25T14:32:00Z")
+      ->type_name("TIME");
   AddSnapshotFlags(snapshot.command, snapshot.options.session);
 }
 

@@ -23,6 +23,7 @@ namespace {
 
 constexpr useconds_t kPollUs = 2000;
 constexpr uint64_t kTimeoutNs = 30 * kSecond;
+constexpr uint64_t kDyingNs = 2 * kSecond;
 // It also marks the directory as a private daemon's.
 constexpr char kLockName[] = "/private.lock";
 
@@ -65,7 +66,14 @@ absl::StatusOr<std::unique_ptr<PrivateDaemon>> PrivateDaemon::Resume(const std::
   return nullptr;
 }
 
-absl::Status PrivateDaemon::RestartIfDead() { return HasEnded() ? Spawn() : absl::OkStatus(); }
+// One that has only just been killed answers no more, but takes a moment to end.
+absl::Status PrivateDaemon::RestartIfDead() {
+  if (!HasEnded() && client::Connection::Open(host(), kDyingNs).ok()) return absl::OkStatus();
+  for (const uint64_t deadline_ns = abi::BoottimeNs() + kDyingNs; !HasEnded(); usleep(kPollUs)) {
+    if (abi::BoottimeNs() > deadline_ns) return absl::OkStatus();
+  }
+  return Spawn();
+}
 
 PrivateDaemon::~PrivateDaemon() {
   lifeline_.Reset();

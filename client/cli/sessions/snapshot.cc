@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "client/cli/output.h"
 #include "client/cli/sessions/recorder.h"
+#include "rocprofd/abi/clock.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -46,6 +47,12 @@ Outcome TakeSnapshot(const Globals& globals, const SnapshotOptions& options) {
   ASSIGN_OR_RETURN(v1::SessionConfig config, ToConfig(options.session));
   ASSIGN_OR_RETURN(const uint64_t last_ns, ParseLast(options.last));
   config.mutable_snapshot()->set_last_ns(last_ns);
+  if (options.at) {
+    const absl::StatusOr<uint64_t> at = ParsePastTime(*options.at, abi::ReadNs(CLOCK_REALTIME));
+    if (!at.ok()) return WithContext(at.status(), "--at");
+    // The request takes 0 for now.
+    config.mutable_snapshot()->set_at_unix_ns(std::max<uint64_t>(*at, 1));
+  }
   ASSIGN_OR_RETURN(const auto destination, Destination::Open(options.output));
   return destination->Finish(RecordInto(globals, config, destination->capture()));
 }

@@ -1,6 +1,7 @@
 // The `snapshot` command.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "client/cli/command.h"
@@ -12,6 +13,7 @@ namespace rocprofd::cli {
 struct SnapshotOptions {
   SessionOptions session;
   std::string last = "60s";
+  std::optional<std::string> at;
   OutputOptions output;
 };
 

@@ -1,0 +1,99 @@
+#include "daemon/api/metrics/collector.h"
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <future>
+#include <memory>
+
+#include "daemon/api/metrics/families.h"
+#include "daemon/host/gpu_usage.h"
+#include "daemon/host/topology.h"
+#include "daemon/sessions/sessions.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+// For each of four sources that can hang. Prometheus waits 10 s by default.
+constexpr uint64_t kTimeoutNs = 2 * kSecond;
+// Bounds what any number of scrapers can ask of the loop.
+constexpr uint64_t kPageLifeNs = 100 * kMillisecond;
+constexpr std::chrono::milliseconds kStopPoll(50);
+
+std::set<uint32_t> GpuIdsOf(const v1::Node& node) {
+  std::set<uint32_t> gpu_ids;
+  for (const v1::Gpu& gpu : node.gpus()) gpu_ids.insert(gpu.gpu_id());
+  return gpu_ids;
+}
+
+std::set<uid_t> UsersOf(const Readings& readings) {
+  std::set<uid_t> uids;
+  for (const WorkloadFigures& figures : readings.daemon.workloads) {
+    if (figures.workload.uid) uids.insert(*figures.workload.uid);
+  }
+  for (const auto& [workload, count] : readings.users.processes) {
+    if (workload.uid) uids.insert(*workload.uid);
+  }
+  return uids;
+}
+
+}  // namespace
+
+Collector::Collector(const MetricsOptions& options, MetricsServer::Sources sources)
+    : sources_(sources), node_(ReadNode()) {
+  if (options.dispatches)
+    meter_.emplace(sources.services, sources.processes, GpuIdsOf(node_.value()));
+}
+
+std::vector<prometheus::MetricFamily> Collector::Collect() {
+  const std::lock_guard lock(mutex_);
+  if (!stopping_ && abi::BoottimeNs() >= page_expiry_ns_) {
+    if (const std::optional<Readings> readings = Read()) page_ = ToFamilies(*readings);
+    page_expiry_ns_ = abi::BoottimeNs() + kPageLifeNs;
+  }
+  return page_;
+}
+
+std::optional<Readings> Collector::Read() {
+  node_.Refresh([] { return ReadNode(); }, kTimeoutNs);
+  users_.Refresh(GpuUsers::Read, kTimeoutNs);
+  Readings readings = {.node = node_.value(),
+                       .usages = ReadGpuUsage(node_.value(), kTimeoutNs),
+                       .users = users_.value(),
+                       .cost = ProcessCost::Read(),
+                       .started_unix_ns = started_unix_ns_};
+
+  const auto daemon = std::make_shared<std::promise<DaemonReading>>();
+  sources_.services.loop.Post([this, daemon, gpu_ids = GpuIdsOf(readings.node)] {
+    auto done = [daemon](DaemonReading reading) { daemon->set_value(std::move(reading)); };
+    meter_ ? meter_->Read(gpu_ids, ReadOnLoop(), done) : done(ReadOnLoop());
+  });
+  std::future<DaemonReading> reading = daemon->get_future();
+  while (reading.wait_for(kStopPoll) != std::future_status::ready) {
+    if (stopping_) return std::nullopt;
+  }
+  readings.daemon = reading.get();
+
+  names_.Refresh(std::bind_front(NameUsers, UsersOf(readings), names_.value()), kTimeoutNs);
+  readings.user_names = names_.value();
+  return readings;
+}
+
+DaemonReading Collector::ReadOnLoop() {
+  // An agent can lower its own count.
+  dropped_by_agents_ = std::max(dropped_by_agents_, sources_.processes.dropped_untrusted());
+  const Sessions::Totals totals = sources_.sessions.Sum();
+  DaemonReading reading = {.live_sessions = totals.live,
+                           .finished_sessions = totals.finished,
+                           .stored_bytes = totals.bytes,
+                           .dropped_by_agents = dropped_by_agents_,
+                           .dropped_from_sessions = totals.dropped};
+  for (const Process& process : sources_.processes.all()) {
+    if (process.producer() != nullptr)
+      reading.agents[process.identity().id.pid] = process.agent_state();
+  }
+  for (const auto& lease : sources_.leases.List()) reading.leases.push_back(*lease);
+  return reading;
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,53 @@
+// Gathers a scrape's figures, on the scraper's thread but for one visit to the event loop. The
+// metrics' server owns it.
+#pragma once
+
+#include <prometheus/metric_family.h>
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "daemon/api/metrics/dispatch_meter.h"
+#include "daemon/api/metrics/metrics_server.h"
+#include "daemon/api/metrics/readings.h"
+#include "daemon/runtime/event_loop.h"
+#include "daemon/runtime/timed_read.h"
+#include "rocprofd/abi/clock.h"
+
+namespace rocprofd::daemon {
+
+class Collector {
+ public:
+  Collector(const MetricsOptions& options, MetricsServer::Sources sources);
+
+  std::vector<prometheus::MetricFamily> Collect();
+
+  // Releases a scrape that waits for the loop, which has ended.
+  void Stop() { stopping_ = true; }
+
+ private:
+  std::optional<Readings> Read();
+  DaemonReading ReadOnLoop();
+
+  const MetricsServer::Sources sources_;
+  const uint64_t started_unix_ns_ = abi::ReadNs(CLOCK_REALTIME);
+  std::atomic<bool> stopping_ = false;
+
+  // The loop's.
+  std::optional<DispatchMeter> meter_;
+  double dropped_by_agents_ = 0;
+
+  // The scrapers'.
+  std::mutex mutex_;
+  CachedWithTimeout<v1::Node> node_;
+  CachedWithTimeout<GpuUsers> users_;
+  CachedWithTimeout<UserNames> names_;
+  std::vector<prometheus::MetricFamily> page_;
+  uint64_t page_expiry_ns_ = 0;
+};
+
+}  // namespace rocprofd::daemon

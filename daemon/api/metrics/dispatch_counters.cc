@@ -1,0 +1,57 @@
+#include "daemon/api/metrics/dispatch_counters.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+namespace rocprofd::daemon {
+
+DispatchCounters::DispatchCounters(const MetricsOptions& options, std::set<uint32_t> gpu_ids)
+    : gpu_ids_(std::move(gpu_ids)),
+      accounts_(options.kernel_names ? std::optional<size_t>(options.top_kernels) : std::nullopt) {}
+
+void DispatchCounters::Add(const ProcessReading& process, uint64_t now_ns) {
+  AddFinished(process, now_ns);
+  if (!process.is_running) return;
+  for (const Backlog& backlog : process.work.backlogs) {
+    if (!gpu_ids_.contains(backlog.gpu_id)) continue;
+    auto& account = accounts_.Use(Workload::Of(*process.identity, backlog.gpu_id), now_ns);
+    account.in_flight += backlog.dispatches;
+    if (process.answers)
+      account.oldest_age_ns = std::max(account.oldest_age_ns, Before(now_ns, backlog.since_ns));
+  }
+  if (process.work.unnamed.unseen().empty()) return;
+  for (const uint32_t gpu_id : gpu_ids_) {
+    if (std::ranges::count(process.description.gpu_ids(), gpu_id) != 0)
+      ++unseen_[Workload::Of(*process.identity, gpu_id)];
+  }
+}
+
+void DispatchCounters::AddFinished(const ProcessReading& process, uint64_t now_ns) {
+  Counted& counted = counted_[process.description.key()];
+  const uint64_t dropped = std::max(counted.dropped, process.work.unnamed.dropped());
+  dropped_ += dropped - std::exchange(counted.dropped, dropped);
+
+  KernelNamer namer;
+  for (const uint32_t gpu_id : gpu_ids_) {
+    WorkloadAccounts::Account* account = nullptr;
+    for (const KernelTotal& total : process.work.totals) {
+      if (total.gpu_id != gpu_id || total.calls == 0) continue;
+      if (!account) account = &accounts_.Use(Workload::Of(*process.identity, gpu_id), now_ns);
+      const auto [calls, ns] = std::exchange(counted.kernels[total.key()], {total.calls, total.ns});
+      if (total.calls <= calls) continue;
+      const KernelCounters more = {static_cast<double>(total.calls - calls),
+                                   static_cast<double>(total.ns - ns) / kSecond};
+      account->all_kernels += more;
+      if (account->ranking) account->ranking->Add(total.NameBy(namer), more);
+    }
+  }
+}
+
+void DispatchCounters::Publish(uint64_t now_ns, DaemonReading& reading) {
+  reading.workloads = accounts_.Publish(now_ns);
+  reading.unseen_processes = std::exchange(unseen_, {});
+  reading.dropped_from_metrics = dropped_;
+}
+
+}  // namespace rocprofd::daemon

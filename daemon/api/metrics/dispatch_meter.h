@@ -1,0 +1,44 @@
+// Reads the processes' models for the dispatch metrics, at a scrape and at a process's end, and so
+// adds nothing to the cost of a dispatch. The collector owns it, on the event loop's thread.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "daemon/api/metrics/dispatch_counters.h"
+#include "daemon/process/processes.h"
+
+namespace rocprofd::daemon {
+
+class DispatchMeter final : private Processes::Observer {
+ public:
+  DispatchMeter(Services& services, Processes& processes, std::set<uint32_t> gpu_ids);
+  ~DispatchMeter() override { processes_.RemoveObserver(*this); }
+
+  // Adds its figures to `reading`, and passes that to `done` on a worker. What an agent says of any
+  // GPU but `gpu_ids` is ignored.
+  void Read(const std::set<uint32_t>& gpu_ids, DaemonReading reading,
+            std::function<void(DaemonReading)> done);
+
+ private:
+  struct Question {
+    Process::Sync sync;
+    uint64_t asked_ns = 0;
+  };
+
+  void OnEnded(Process& process) override { Count(process, services_.loop.NowNs()); }
+  void OnForgotten(const Process& process, bool is_early) override;
+
+  void Count(Process& process, uint64_t now_ns);
+  bool Answers(Process& process, uint64_t now_ns);
+
+  Services& services_;
+  Processes& processes_;
+  const Workers::Queue queue_;
+  const std::shared_ptr<DispatchCounters> counters_;  // Only that queue may use them.
+  std::map<uint64_t, Question> questions_;            // By process key.
+};
+
+}  // namespace rocprofd::daemon

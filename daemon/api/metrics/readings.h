@@ -1,0 +1,68 @@
+// All that one scrape finds out.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/api/metrics/workloads.h"
+#include "daemon/sources/gpu_leases.h"
+#include "rocprofd/v1/activity.pb.h"
+#include "rocprofd/v1/node.pb.h"
+
+namespace rocprofd::daemon {
+
+// What the event loop knows.
+struct DaemonReading {
+  std::map<pid_t, v1::AgentState> agents;
+  std::vector<GpuLease> leases;
+  uint64_t live_sessions = 0;
+  uint64_t finished_sessions = 0;
+  uint64_t stored_bytes = 0;
+  double dropped_by_agents = 0;
+  double dropped_from_sessions = 0;
+  // These three need dispatch tracing.
+  std::optional<double> dropped_from_metrics;
+  std::vector<WorkloadFigures> workloads;
+  std::map<Workload, uint32_t> unseen_processes;
+};
+
+// Who the driver says is using the GPUs, with or without an agent.
+struct GpuUsers {
+  static GpuUsers Read();
+
+  std::vector<pid_t> pids;
+  std::map<Workload, uint32_t> processes;  // How many have a queue there.
+};
+
+// The daemon's own.
+struct ProcessCost {
+  static ProcessCost Read();
+
+  double cpu_seconds = 0;
+  uint64_t resident_bytes = 0;
+  uint64_t open_files = 0;
+  uint64_t max_files = 0;
+};
+
+using UserNames = std::map<uid_t, std::string>;
+
+// Looks up those that `known` lacks. A user without a name gets their number.
+UserNames NameUsers(const std::set<uid_t>& uids, const UserNames& known);
+
+struct Readings {
+  v1::Node node;
+  std::vector<v1::GpuUsage> usages;  // For each of the node's GPUs.
+  DaemonReading daemon;
+  GpuUsers users;
+  UserNames user_names;
+  ProcessCost cost;
+  uint64_t started_unix_ns = 0;
+};
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,170 @@
+#include "daemon/host/cleanup.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <filesystem>
+#include <mutex>
+#include <set>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "base/files.h"
+#include "base/random_id.h"
+#include "base/units.h"
+#include "rocprofd/abi/clock.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr int kMaxChildrenForANote = 4;
+constexpr useconds_t kPollUs = 2000;
+
+using Progress = Cleanup::Progress;
+using SharedProgress = std::shared_ptr<const std::atomic<Progress>>;
+
+struct Children {
+  std::mutex mutex;
+  std::set<pid_t> pids;
+};
+
+// Never destroyed, since the threads that wait for children are not joined.
+Children& AllChildren() {
+  static auto* const kChildren = new Children;
+  return *kChildren;
+}
+
+std::string NotesIn(const std::string& state_dir) { return state_dir + "/cleanup"; }
+
+// A session of its own, and these blocked signals, keep the child through whatever ends the
+// daemon's process group, and through the SIGTERM that a service manager sends to all that is left.
+absl::StatusOr<pid_t> Spawn(std::string note_path, int note) {
+  std::error_code error;
+  const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", error);
+  std::string program = self.parent_path().parent_path() / "libexec/rocprofd-cleanup";
+  char* const arguments[] = {program.data(), note_path.data(), nullptr};
+
+  posix_spawn_file_actions_t files;
+  posix_spawnattr_t attributes;
+  posix_spawn_file_actions_init(&files);
+  posix_spawnattr_init(&attributes);
+  const absl::Cleanup destroy = [&] {
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+  };
+  posix_spawn_file_actions_adddup2(&files, note, kNoteDescriptor);
+  posix_spawn_file_actions_addclosefrom_np(&files, kNoteDescriptor + 1);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGPIPE}) sigaddset(&blocked, number);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+
+  const std::lock_guard lock(AllChildren().mutex);
+  pid_t pid = 0;
+  if (const int failure =
+          posix_spawn(&pid, program.c_str(), &files, &attributes, arguments, environ)) {
+    return absl::ErrnoToStatus(failure, "cannot start " + program);
+  }
+  AllChildren().pids.insert(pid);
+  return pid;
+}
+
+// Returns its wait status.
+int Reap(pid_t pid) {
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+  const std::lock_guard lock(AllChildren().mutex);
+  AllChildren().pids.erase(pid);
+  return status;
+}
+
+// Replaces a child that somebody kills, as the kernel may when memory runs out.
+Progress AwaitChild(pid_t first, const std::string& path, int note) {
+  absl::StatusOr<pid_t> pid = first;
+  for (int count = 1; pid.ok(); pid = Spawn(path, note)) {
+    const int status = Reap(*pid);
+    if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL) {
+      unlink(path.c_str());  // One that has crashed in the runtime has had its attempt too.
+      return status == 0 ? Progress::kDone : Progress::kFailed;
+    }
+    if (++count > kMaxChildrenForANote) break;
+  }
+  return Progress::kFailed;
+}
+
+absl::StatusOr<SharedProgress> StartChild(const std::string& path) {
+  // A lock belongs to an open file, so the child needs one of its own.
+  ASSIGN_OR_RETURN(UniqueFd note, OpenFile(path, O_RDWR));
+  ASSIGN_OR_RETURN(const pid_t first, Spawn(path, note.get()));
+  auto progress = std::make_shared<std::atomic<Progress>>(Progress::kPending);
+  try {
+    std::thread([=, note = std::move(note)]() mutable {
+      const Progress outcome = AwaitChild(first, path, note.get());
+      note.Reset();
+      *progress = outcome;
+    }).detach();
+  } catch (const std::system_error&) {
+    kill(first, SIGKILL);
+    Reap(first);
+    return absl::ResourceExhaustedError("the daemon could not start another thread");
+  }
+  return progress;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Cleanup>> Cleanup::StandBy(const std::string& state_dir) {
+  RETURN_IF_ERROR(MakeDirectories(NotesIn(state_dir), 0700));
+  const std::string path = NotesIn(state_dir) + "/" + RandomId();
+  std::unique_ptr<Cleanup> cleanup(new Cleanup);
+  ASSIGN_OR_RETURN(cleanup->note_, OpenFile(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
+  absl::Cleanup remove = [&] { unlink(path.c_str()); };
+  if (flock(cleanup->note_.get(), LOCK_EX) != 0) return ErrnoStatus("cannot lock " + path);
+  ASSIGN_OR_RETURN(cleanup->progress_, StartChild(path));
+  std::move(remove).Cancel();
+  return cleanup;
+}
+
+bool Cleanup::Cancel() {
+  const bool is_erased = EraseNote(note_.get());
+  note_.Reset();
+  return is_erased;
+}
+
+absl::Status FinishCleanups(const std::string& state_dir) {
+  const absl::StatusOr<std::vector<std::string>> names = ListDirectory(NotesIn(state_dir));
+  if (!names.ok()) return absl::IsNotFound(names.status()) ? absl::OkStatus() : names.status();
+  absl::Status status;
+  std::vector<SharedProgress> children;
+  for (const std::string& name : *names) {
+    const std::string path = NotesIn(state_dir) + "/" + name;
+    absl::StatusOr<SharedProgress> child = StartChild(path);
+    if (child.ok()) {
+      children.push_back(*std::move(child));
+    } else if (access(path.c_str(), F_OK) == 0) {
+      // Otherwise the earlier daemon's child has just dealt with it.
+      status.Update(child.status());
+    }
+  }
+  const uint64_t deadline_ns = abi::BoottimeNs() + (kCleanupDeadlineSeconds + 1) * kSecond;
+  for (const SharedProgress& progress : children) {
+    while (*progress == Progress::kPending && abi::BoottimeNs() < deadline_ns) usleep(kPollUs);
+    if (*progress == Progress::kDone) continue;
+    status.Update(
+        absl::InternalError("could not undo all that an earlier daemon left in the GPUs"));
+  }
+  return status;
+}
+
+bool IsCleanupProcess(pid_t pid) {
+  const std::lock_guard lock(AllChildren().mutex);
+  return AllChildren().pids.contains(pid);
+}
+
+}  // namespace rocprofd::daemon

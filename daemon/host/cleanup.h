@@ -1,0 +1,53 @@
+// Sees to it that something is undone in a GPU, whoever is killed. It belongs to whatever uses the
+// hardware, on that one's thread.
+//
+// The daemon locks a note in its state directory, and a rocprofd-cleanup child waits for that lock.
+// The child gets it when the daemon gives it up or dies, and then undoes what the note says. If
+// both are killed, the note is left for FinishCleanups().
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "daemon/host/leftover.h"
+
+namespace rocprofd::daemon {
+
+// Destroying it has the effect of Start().
+class Cleanup {
+ public:
+  enum class Progress { kPending, kDone, kFailed };
+
+  // The note is empty so far.
+  static absl::StatusOr<std::unique_ptr<Cleanup>> StandBy(const std::string& state_dir);
+
+  // Once.
+  absl::Status Note(const Leftover& leftover) { return WriteNote(note_.get(), leftover); }
+
+  // There is nothing to undo after all. False if the note cannot be changed, so the child will act.
+  bool Cancel();
+  void Start() { note_.Reset(); }
+  bool has_started() const { return !note_; }
+  // The child has had its one attempt, and has logged the outcome.
+  bool has_ended() const { return *progress_ != Progress::kPending; }
+
+ private:
+  Cleanup() = default;
+
+  UniqueFd note_;
+  std::shared_ptr<const std::atomic<Progress>> progress_;
+};
+
+// Undoes what an earlier daemon's notes say, and waits for that, until the deadline at most. The
+// caller must have the state directory to itself.
+absl::Status FinishCleanups(const std::string& state_dir);
+
+// Such a child opens the GPU for a moment, but is nobody's job. For any thread.
+bool IsCleanupProcess(pid_t pid);
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,20 @@
+// Finds the processes that use a GPU, and describes them to clients.
+#pragma once
+
+#include <vector>
+
+#include "daemon/host/identity.h"
+#include "rocprofd/v1/node.pb.h"
+
+namespace rocprofd::daemon {
+
+// The processes that have the GPU driver open.
+std::vector<pid_t> GpuProcesses();
+bool HasDriverOpen(pid_t pid);
+// The GPUs on which one of them has queues.
+std::vector<uint32_t> GpusOfProcess(pid_t pid);
+
+// Without its command, which callers add where it is needed.
+v1::Process Describe(const ProcessIdentity& process, uint64_t agent_instance);
+
+}  // namespace rocprofd::daemon

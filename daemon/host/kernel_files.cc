@@ -1,0 +1,65 @@
+#include "daemon/host/kernel_files.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/files.h"
+
+namespace rocprofd::daemon {
+
+std::string ProcFile(pid_t pid, std::string_view name) {
+  return fmt::format("/proc/{}/{}", pid, name);
+}
+
+std::string KfdFile(pid_t pid, std::string_view name) {
+  return fmt::format("{}/{}/{}", kKfdProcesses, pid, name);
+}
+
+std::vector<std::string> MemoryCgroupFiles(pid_t pid, std::string_view name,
+                                           std::string_view name_in_version_1) {
+  const std::string cgroups = ReadFile(ProcFile(pid, "cgroup")).value_or("");
+  std::string mount = "/sys/fs/cgroup";
+  std::filesystem::path cgroup;
+  for (const absl::string_view line : absl::StrSplit(cgroups, '\n')) {
+    const std::vector<std::string> parts = absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (parts.size() != 3 || !(parts[1].empty() || parts[1] == "memory")) continue;
+    cgroup = parts[2];
+    if (parts[1].empty()) continue;
+    mount += "/memory";  // Version 1 has the controller.
+    name = name_in_version_1;
+    break;
+  }
+  // In a cgroup namespace, the root is the container's own.
+  std::vector<std::string> files;
+  for (;; cgroup = cgroup.parent_path()) {
+    std::string file = mount + (cgroup / name).string();
+    if (access(file.c_str(), R_OK) == 0) files.push_back(std::move(file));
+    if (!cgroup.has_relative_path()) return files;
+  }
+}
+
+std::optional<int64_t> ReadNumber(const std::string& path) {
+  int64_t number = 0;
+  if (!absl::SimpleAtoi(ReadFile(path).value_or(""), &number)) return std::nullopt;
+  return number;
+}
+
+std::vector<std::string> NamesIn(const std::string& directory) {
+  return ListDirectory(directory).value_or(std::vector<std::string>());
+}
+
+std::vector<uint32_t> NumbersIn(const std::string& directory) {
+  std::vector<uint32_t> numbers;
+  for (const std::string& name : NamesIn(directory)) {
+    if (uint32_t number = 0; absl::SimpleAtoi(name, &number)) numbers.push_back(number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,34 @@
+// Reads /proc and /sys, where a file that has just gone is no error.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rocprofd::daemon {
+
+// Has a folder for each process that has the GPU driver open.
+inline constexpr char kKfdProcesses[] = "/sys/class/kfd/kfd/proc";
+
+// The paths of what the kernel, and the GPU driver, say of a process.
+std::string ProcFile(pid_t pid, std::string_view name);
+std::string KfdFile(pid_t pid, std::string_view name);
+
+// The readable files of that name in a process's memory cgroup and its ancestors, the nearest
+// first.
+std::vector<std::string> MemoryCgroupFiles(pid_t pid, std::string_view name,
+                                           std::string_view name_in_version_1);
+
+// Of a file that holds one decimal number.
+std::optional<int64_t> ReadNumber(const std::string& path);
+
+// Empty if it cannot be listed.
+std::vector<std::string> NamesIn(const std::string& directory);
+// The names that are numbers, in numerical order.
+std::vector<uint32_t> NumbersIn(const std::string& directory);
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,52 @@
+#include "daemon/host/leftover.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "base/files.h"
+
+namespace rocprofd::daemon {
+namespace {
+
+constexpr size_t kMaxNoteBytes = 1024;
+
+std::string ThisBoot() {
+  const std::string id = ReadFile("/proc/sys/kernel/random/boot_id").value_or("unknown");
+  return std::string(absl::StripAsciiWhitespace(id));
+}
+
+}  // namespace
+
+absl::Status WriteNote(int fd, const Leftover& leftover) {
+  return WriteAll(
+      fd, fmt::format("{} {} {} {} {} {} {:d} {} {}\n", ThisBoot(), static_cast<int>(leftover.kind),
+                      leftover.gpu_id, leftover.pci_domain, leftover.location_id,
+                      leftover.gfx_target_version, leftover.has_counters, leftover.inode,
+                      leftover.path));
+}
+
+absl::StatusOr<std::optional<Leftover>> ReadNote(int fd) {
+  std::string text(kMaxNoteBytes, '\0');
+  ASSIGN_OR_RETURN(const size_t size, ReadAt(fd, 0, text));
+  text.resize(size);
+  std::istringstream words(text);
+  if (std::string boot; !(words >> boot) || boot != ThisBoot()) return std::nullopt;
+  Leftover leftover;
+  unsigned kind = 0;
+  words >> kind >> leftover.gpu_id >> leftover.pci_domain >> leftover.location_id >>
+      leftover.gfx_target_version >> leftover.has_counters >> leftover.inode;
+  if (!words || !text.ends_with('\n') ||
+      kind > static_cast<unsigned>(Leftover::Kind::kSelectedBank)) {
+    return absl::DataLossError("the note is damaged, or of another release");
+  }
+  leftover.kind = static_cast<Leftover::Kind>(kind);
+  words >> leftover.path;
+  return leftover;
+}
+
+bool EraseNote(int fd) { return ftruncate(fd, 0) == 0; }
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,49 @@
+// Accepts the connections to a Unix socket, and finds out from the kernel who made each. main()
+// owns it. It has a thread of its own, so neither a flood of connections nor a process that is slow
+// to read in /proc holds up the event loop, on which it calls back.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <thread>
+
+#include "daemon/host/identity.h"
+#include "daemon/runtime/listener.h"
+
+namespace rocprofd::daemon {
+
+class PeerListener {
+ public:
+  struct Callbacks {
+    // Runs on a worker: Identify() or IdentifyGpuProcess().
+    absl::StatusOr<ProcessIdentity> (*identify)(pid_t);
+    std::function<void(UniqueFd, ProcessIdentity)> accept;
+    // For a peer that connects too often, or had ended or changed its user before it could be
+    // identified. Only its uid is known. It may be null.
+    std::function<void(pid_t, const Tenant&)> missed;
+  };
+
+  PeerListener(EventLoop& main_loop, UniqueFd socket, Callbacks callbacks);
+  ~PeerListener();
+
+ private:
+  // A user in one PID namespace. That is all that is known of a peer before it is identified.
+  using Origin = std::pair<uid_t, ino_t>;
+
+  void OnConnection(UniqueFd connection);
+  bool IsWithinRate(const Origin& origin);
+  void ReportMissed(pid_t pid, uid_t uid);
+
+  EventLoop& main_loop_;
+  const Callbacks callbacks_;
+  const Lifetime lifetime_;
+  // The rest is its own thread's.
+  EventLoop loop_;
+  Listener listener_;
+  // When each origin will have paid for its connections so far.
+  std::map<Origin, uint64_t> paid_at_ns_;
+  uint64_t next_sweep_ns_ = 0;
+  std::thread thread_;
+};
+
+}  // namespace rocprofd::daemon

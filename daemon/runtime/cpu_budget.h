@@ -1,0 +1,31 @@
+// An allowance of the calling thread's CPU time, for one tenant's turn on the event loop. It lives
+// on that thread's stack.
+#pragma once
+
+#include <cstdint>
+
+#include "rocprofd/abi/clock.h"
+
+namespace rocprofd::daemon {
+
+// It does not count the wall's time, or a tenant would pay for the daemon's being descheduled.
+class CpuBudget {
+ public:
+  explicit CpuBudget(int64_t ns) : ns_(ns) {}
+
+  // Negative once it is overspent.
+  int64_t RemainingNs() const {
+    return ns_ - static_cast<int64_t>(abi::ReadNs(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns_);
+  }
+  // The wall's clock comes first, since reading it takes no system call.
+  bool IsSpent() const {
+    return static_cast<int64_t>(abi::BoottimeNs() - began_ns_) >= ns_ && RemainingNs() <= 0;
+  }
+
+ private:
+  const int64_t ns_;
+  const uint64_t began_ns_ = abi::BoottimeNs();
+  const uint64_t began_cpu_ns_ = abi::ReadNs(CLOCK_THREAD_CPUTIME_ID);
+};
+
+}  // namespace rocprofd::daemon

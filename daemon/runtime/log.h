@@ -1,0 +1,12 @@
+// The daemon's log, for any thread.
+#pragma once
+
+#include <string_view>
+
+namespace rocprofd::daemon {
+
+// One line on standard error. Messages may quote tenants' text: control characters are spelt out.
+void LogInfo(std::string_view message);
+void LogWarning(std::string_view message);
+
+}  // namespace rocprofd::daemon

@@ -1,0 +1,25 @@
+// Tells systemd how the daemon is. Under anything else it does nothing. main() owns it, on the
+// event loop's thread.
+#pragma once
+
+#include <cstdint>
+
+namespace rocprofd::daemon {
+
+class ServiceManager {
+ public:
+  ServiceManager();
+
+  static void SayReady();
+  static void SayReloading();
+  static void SayStopping();
+
+  // Feeds the watchdog, which so learns that the loop still turns. Returns when it is due again.
+  uint64_t Tick(uint64_t now_ns);
+
+ private:
+  uint64_t period_ns_ = 0;
+  uint64_t due_ns_ = ~uint64_t{0};
+};
+
+}  // namespace rocprofd::daemon
