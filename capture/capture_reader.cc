@@ -79,7 +79,8 @@ absl::StatusOr<std::vector<BlockPlace>> CaptureReader::IndexEvents() {
         columns_.DecodeSpan(*schema, header.record_count, block.payload);
     if (!span.ok()) return Damaged(position, span.status());
     places.push_back({position, header.process_key, *span,
-                      static_cast<uint32_t>(header.block_size()), schema->kind});
+                      static_cast<uint32_t>(header.block_size()), schema->kind,
+                      header.record_count});
     return absl::OkStatus();
   }));
   return places;

@@ -22,6 +22,7 @@ struct BlockPlace {
   TimeSpan span;
   uint32_t size;
   rocprofd_kind_t kind;
+  uint32_t records;
 };
 
 class CaptureReader {

@@ -1,3 +1,4 @@
+// Demangles the names of kernels, which come from anyone. Any thread may call it.
 #pragma once
 
 #include <string>

@@ -360,13 +360,16 @@ def test_rocpd_keeps_processes_apart_although_their_ids_collide(capture):
 
 def test_html_shows_utilisation_kernels_and_the_straggler(capture):
     for rank, length in enumerate([MS, 2 * MS]):
-        capture.process(100 + rank, rank).kernel("gemm", 0, length, gpu=rank)
+        process = capture.process(100 + rank, rank)
+        for step in range(10):
+            process.kernel("gemm", step * length, (step + 1) * length, gpu=rank)
     page = render(export(capture.write(), "html"))
 
     assert "Straggler: rank 1 (pid 101). Its kernels take 100% longer" in page.text
     assert "GPU 0 (Virtual gfx90a)" in page.text
-    assert "Kernels: 2 dispatches of 1 kernel, 3.00 ms in all" in page.text
-    outlines = [attributes["d"] for tag, attributes in page.elements if tag == "path"]
+    assert "Kernels: 20 dispatches of 1 kernel, 30.0 ms in all" in page.text
+    assert "The job waits for rank 1" in page.text and "10 steps of rank 0" in page.text
+    outlines = [attributes["d"] for tag, attributes in page.elements if tag == "path"][:2]
     busy = [[100 - int(y) for y in re.findall(r"V(\d+)h1", outline)] for outline in outlines]
     assert [sum(bins) / len(bins) for bins in busy] == pytest.approx([50, 100], abs=0.5)
     assert not any({"src", "href"} & attributes.keys() for _, attributes in page.elements)
@@ -400,7 +403,7 @@ def test_awkward_names_stay_text_in_chrome_and_rocpd(awkward):
 
 def test_awkward_names_stay_text_in_html(awkward):
     page = render(export(awkward, "html"))
-    assert page.text.count(made.AWKWARD_NAME_SPELT_OUT[:120]) == 3
+    assert page.text.count(made.AWKWARD_NAME_SPELT_OUT[:120]) == 2
     assert "script" not in [tag for tag, _ in page.elements]
 
 

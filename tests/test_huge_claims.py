@@ -29,7 +29,7 @@ DATA, DATA_SIZE, OPERATION, START, END, OWN_ID = 0, 4, 12, 16, 24, 40
 
 FORMATS = ("csv", "pftrace", "chrome", "rocpd", "pprof", "att", "html")
 COMMANDS = {
-    "report": "report FILE --by rank",
+    "report": "report FILE --by rank,step,shape,stream",
     "diff": "diff FILE FILE",
     "annotate": "annotate FILE",
     "inspect": "att inspect FILE",

@@ -42,7 +42,7 @@ def test_the_gpus_of_a_process_that_lacks_work_have_no_idle_time(capture, loss):
     path = capture.write()
 
     report = json_of("report", path, "--by=rank", status=3)
-    assert times_of(report["gpus"]) == times_of(report["ranks"]) == [(400, 0, 2700), (400, 2700, 0)]
+    assert times_of(report["gpus"]) == times_of(report["ranks"]) == [(400, 0, 2710), (400, 2710, 0)]
     assert [gpu["busy_is_lower_bound"] for gpu in report["gpus"]] == [True, False]
     assert [gap["gpu"] for gap in report["gaps"]] == [1, 1, 1]
     assert {k["name"]: k["idle_before_ns"] for k in report["kernels"]} == {"k0": 0, "k1": 2700}
@@ -70,7 +70,7 @@ def test_other_losses_leave_idle_time_alone(capture):
     process.gaps, process.dropped[Kind.MARKER] = ["GAP_RANGE_ENDS_DROPPED"], 5
     process.add(Kind.QUEUE, 0, 0, queue_id=4, gpu_id=gpu_id(0), status=SDMA)
     path = capture.write()
-    assert times_of(json_of("report", path, status=3)["gpus"])[0] == (400, 2700, 0)
+    assert times_of(json_of("report", path, status=3)["gpus"])[0] == (400, 2710, 0)
     assert "untraced (sdma), so its copies are" in rocprofctl("report", path, status=3).stdout
 
 
@@ -114,7 +114,7 @@ def test_a_dispatch_that_was_submitted_with_it_but_is_earlier_ends_no_doubt(capt
     process.kernel("earlier", 10, 100, submit=1)
     process.kernel("doubted", 0, 0, status=made.UNTIMED)
     process.kernel("beside", 500, 600, queue_id=2)
-    assert times_of(json_of("report", capture.write())["gpus"])[0] == (190, 0, 400)
+    assert times_of(json_of("report", capture.write())["gpus"])[0] == (190, 0, 410)
 
 
 def test_diff_compares_no_gaps_that_unseen_work_may_fill(tmp_path):

@@ -163,8 +163,9 @@ def test_busy_time_counts_overlap_once_whatever_the_order(capture):
         chance.choice(processes).kernel("k", start, end, start - chance.randrange(20_000))
         busy.update(range(start, end))
 
+    capture.span = (-20_000, 200_000)
     gpus = json_of("report", capture.write(records_per_block=50))["gpus"]
-    idle = max(busy) + 1 - min(busy) - len(busy)
+    idle = 220_000 - len(busy)
     assert pick(gpus, "busy_ns", "idle_ns") == [(len(busy), idle), (0, 0)]
 
 
@@ -276,12 +277,51 @@ def test_stragglers_are_named(tmp_path, ranks, fault, expected):
         assert rows[fault["slow"]]["slowdown"] == pytest.approx(0.3, abs=0.02)
     named = re.findall(r"Straggler: rank (\d)", rocprofctl("report", path, "--by", "rank").stdout)
     assert named == [str(rank) for rank, _ in expected]
+    found = [f["subject"] for f in json_of("report", path)["findings"] if f["kind"] == "straggler"]
+    assert found == [f"rank {rank} (pid {900 - rank})" for rank, _ in expected]
+
+
+def add_ranks(capture, lengths, ranked=True):
+    for rank, its_lengths in enumerate(lengths):
+        process = capture.process(100 + rank, rank if ranked else None)
+        for step, length in enumerate(its_lengths):
+            process.kernel("k", step * 10 * US, step * 10 * US + length, gpu=rank)
 
 
 def test_a_straggler_without_a_rank_is_named_by_pid(capture):
-    capture.process(100).kernel("k", 0, 100)
-    capture.process(200).kernel("k", 0, 150, gpu=1)
-    assert "Straggler: pid 200." in rocprofctl("report", capture.write(), "--by", "rank").stdout
+    add_ranks(capture, [[100] * 5, [150] * 5], ranked=False)
+    path = capture.write()
+    assert "Straggler: pid 101." in rocprofctl("report", path, "--by", "rank").stdout
+    assert json_of("report", path)["findings"] == [], "they may be unrelated"
+
+
+@pytest.mark.parametrize(
+    "lengths",
+    [
+        [[100], [150]],
+        [[100] * 50, [5000] * 4 + [100] * 46],
+        [[100] * 50, [100] * 25 + [5000] + [100] * 24],
+        [[50, 150] * 5, [70, 170] * 5],
+        [[length] * 50 for length in (85, 90, 95, 100, 105, 110, 115)],
+    ],
+    ids=["one call", "start-up", "one stall", "within noise", "all differ"],
+)
+def test_no_straggler_is_named_for(tmp_path, lengths):
+    capture = MadeCapture(tmp_path / "job.rocap", gpus=len(lengths))
+    add_ranks(capture, lengths)
+    ranks = json_of("report", capture.write(), "--by=rank")["ranks"]
+    assert [rank["straggler"] for rank in ranks] == [None] * len(lengths)
+
+
+def test_ranks_are_compared_on_like_shapes(capture):
+    first, last = capture.process(100, 0), capture.process(101, 1)
+    for start in range(0, 20 * MS, MS):
+        for layer in range(start, start + 400, 100):
+            first.kernel("gemm", layer, layer + 100, grid_x=64)
+        last.kernel("gemm", start, start + 100, gpu=1, grid_x=64)
+        last.kernel("gemm", start + 100, start + 400, gpu=1, grid_x=192)
+    ranks = json_of("report", capture.write(), "--by=rank")["ranks"]
+    assert pick(ranks, "slowdown", "straggler") == [(0, None), (0, None)]
 
 
 @pytest.fixture
@@ -395,6 +435,56 @@ def test_diff_fails_a_gap_that_grew(tmp_path):
     diff = json_of("diff", before, after, "--threshold", "5", status=1)
     assert pick(diff["gaps"][:1], "name", "verdict") == [("noisy", "grew")]
     assert "grew" not in verdicts(diff["kernels"]).values()
+
+
+def run_of(path, kernels, steps=20, joined=False):
+    """A session that has `joined` a running program holds only a part of it."""
+    capture = MadeCapture(path)
+    process, now = capture.process(), 0
+    for _ in range(steps):
+        for name, length in kernels:
+            process.kernel(name, now, now + length)
+            now += length
+    if joined:
+        capture.span = (0, now)
+        process.add(Kind.QUEUE, -MS, -MS, queue_id=1, gpu_id=made.gpu_id(0))
+    return capture.write()
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("void gemm<16>(float*)", "void gemm<32>(float*)"),
+        ("void gemm<float>(float*)", "void gemm<half, true>(half*)"),
+        ("Cijk_Alik_BBS_MT64x64_GSU1", "Cijk_Alik_BBS_MT128x32_GSU4_WG16"),
+    ],
+)
+def test_diff_pairs_a_kernel_whose_template_arguments_changed(tmp_path, old, new):
+    before = run_of(tmp_path / "before", [("relu", 9000), (old, 100)])
+    after = run_of(tmp_path / "after", [("relu", 9000), (new, 300)])
+    diff = json_of("diff", before, after, "--threshold=5%", status=1)
+    assert pick(diff["kernels"][:1], "name_before", "name", "growth") == [(old, new, 2)]
+    assert (diff["added"], diff["removed"]) == ([], [])
+    assert f"before  {old}\nafter   {new}\n" in rocprofctl("diff", before, after).stdout
+
+
+@pytest.mark.parametrize("joined", [False, True])
+@pytest.mark.parametrize("extra", ["a", "new"])
+def test_diff_guards_the_total(tmp_path, extra, joined):
+    kernels = [("a", 100), ("b", 100), ("c", 200)]
+    before = run_of(tmp_path / "before", kernels, joined=joined)
+    after = run_of(tmp_path / "after", [*kernels, (extra, 100)], 60 if joined else 20, joined)
+    diff = json_of("diff", before, after, "--threshold=5%", status=1)
+    assert (diff["regressions"], diff["total"]["growth"]) == (1, 0.25)
+    failed = rocprofctl("diff", before, after, "--threshold=5", status=1)
+    assert "the time of all kernels grew" in failed.stderr
+    rocprofctl("diff", before, after, "--threshold=30%")
+
+
+def test_diff_passes_a_longer_look_at_the_same_job(tmp_path):
+    before, after = (run_of(tmp_path / str(n), [("a", 100)], n, joined=True) for n in (20, 70))
+    text = rocprofctl("diff", before, after, "--threshold=0").stdout
+    assert "for 3.5 times the work: +0.0%, within noise" in text
 
 
 def test_diff_of_unrelated_captures_does_not_pass(tmp_path, varied):

@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "client/analysis/rank_comparison.h"
+#include "client/analysis/kernel_family.h"
 
 namespace rocprofd::activity {
 namespace {
@@ -162,7 +162,7 @@ Tier TierOf(State state, Verdict verdict) {
 // the smallest group, and a collective waits for somebody else.
 auto Oddness(const Group& group, Verdict verdict) {
   return std::tuple(TierOf(group.state, verdict), group.size(), group.state == State::kWorking,
-                    analysis::IsCollective(std::string(group.kernel)), group.state);
+                    analysis::IsCollective(group.kernel), group.state);
 }
 
 Job DiagnoseJob(std::string id, Members members, const HangQuestion& question) {

@@ -3,6 +3,7 @@ pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 add_library(rocprofd_analysis STATIC
   blind_spots.cc
   block_merge.cc
+  breakdown_tables.cc
   busy_time.cc
   capture_view.cc
   completeness_table.cc
@@ -10,14 +11,27 @@ add_library(rocprofd_analysis STATIC
   distribution.cc
   events.cc
   filter.cc
+  findings.cc
   gap_causes.cc
   gpu_activity.cc
+  idle_causes.cc
+  kernel_family.cc
+  labels.cc
+  memory_history.cc
   memory_use.cc
+  name_parts.cc
   name_table.cc
+  occupancy.cc
+  period.cc
   range_attribution.cc
   rank_comparison.cc
   report.cc
   report_tables.cc
+  session_span.cc
+  shape_totals.cc
+  step_rule.cc
+  steps.cc
+  stream_totals.cc
   totals.cc)
 target_link_libraries(rocprofd_analysis PUBLIC rocprofd_capture PRIVATE PkgConfig::RE2)
 

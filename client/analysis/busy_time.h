@@ -1,30 +1,37 @@
+// Divides a session's time into busy, idle and unknown, for one GPU or for one process's part in
+// it. GpuActivity fills it in, and the report then owns it.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "client/analysis/events.h"
+#include "client/analysis/session_span.h"
 
 namespace rocprofd::analysis {
 
-// How long at least one kernel was running, between the first one's start and the last one's end.
-// The rest of that time is idle, or else unknown.
 class BusyTime {
  public:
-  // Also keeps the busy time of each of about `bins` equal parts of `timeline`.
-  explicit BusyTime(TimeSpan timeline = {}, size_t bins = 0);
+  // A moment, and the busy time up to it.
+  struct Mark {
+    uint64_t ns;
+    uint64_t busy_ns;
+  };
 
-  // Takes kernels in the order of their starts. Returns the idle time since the one before.
+  BusyTime() = default;
+  // Also keeps the busy time of each of about `bins` equal parts of the session.
+  BusyTime(const SessionSpan& session, Pauses pauses, size_t bins);
+
+  // Takes kernels in the order of their starts. Returns the idle time that followed the one before.
   uint64_t Add(uint64_t start_ns, uint64_t end_ns) {
-    if (kernels_++ == 0) span_ = {start_ns, start_ns};
-    const uint64_t known_until_ns = in_doubt() ? std::min(start_ns, doubt_since_ns_) : start_ns;
-    const uint64_t idle_ns = TimeSpan{span_.last_ns, known_until_ns}.length_ns();
+    if (kernels_++ == 0) working_ = {start_ns, start_ns};
+    const uint64_t idle_ns = KnownIdle({working_.last_ns, start_ns}).length_ns();
     idle_ns_ += idle_ns;
-    const TimeSpan fresh{std::max(start_ns, span_.last_ns), end_ns};
+    const TimeSpan fresh{std::max(start_ns, working_.last_ns), end_ns};
     busy_ns_ += fresh.length_ns();
     if (!bins_.empty()) AddToBins(fresh);
-    span_.last_ns = std::max(span_.last_ns, end_ns);
+    working_.last_ns = std::max(working_.last_ns, end_ns);
     return idle_ns;
   }
 
@@ -32,37 +39,69 @@ class BusyTime {
   // overlap. Each ends with the start of the kernel that was added last.
   void BeginDoubt(uint64_t ns) {
     if (doubts_++ == 0) doubt_since_ns_ = ns;
+    first_doubt_ns_ = std::min(first_doubt_ns_, ns);
   }
   void EndDoubt() { --doubts_; }
   bool in_doubt() const { return doubts_ != 0; }
-  // The same for all time. Call it first.
+  // Whether a pause came between the last kernel and then.
+  bool was_paused(uint64_t until_ns) const {
+    return !pauses_.empty() && pauses_.FirstIn({working_.last_ns, until_ns}) != nullptr;
+  }
+  // The same as a doubt, for all time. Call it first.
   void SetBlind() {
     is_blind_ = true;
-    BeginDoubt(0);
+    ++doubts_;
   }
   bool is_blind() const { return is_blind_; }
 
+  // All kernels that started by then, and no others, must have been added.
+  Mark MarkAt(uint64_t ns) const {
+    return {ns, busy_ns_ - TimeSpan{ns, working_.last_ns}.length_ns()};
+  }
+  // Accounts for the two ends of the session. Work was in flight from `in_flight` to its end.
+  void Finish(std::optional<Mark> in_flight);
+
   uint64_t kernels() const { return kernels_; }
+  // From the first kernel's start to the last one's end.
+  TimeSpan working() const { return working_; }
+  // The session's, or empty if nothing was launched.
   TimeSpan span() const { return span_; }
-  uint64_t busy_ns() const { return busy_ns_; }
+  TimeSpan idle_before() const { return idle_before_; }
+  TimeSpan idle_after() const { return idle_after_; }
+  uint64_t busy_ns() const { return busy_ns_ + in_flight_ns_; }
+  // The part of the busy time in which only kernels ran that never ended.
+  uint64_t in_flight_ns() const { return in_flight_ns_; }
   uint64_t idle_ns() const { return idle_ns_; }
-  uint64_t unknown_ns() const { return span_.length_ns() - busy_ns_ - idle_ns_; }
+  uint64_t unknown_ns() const { return span_.length_ns() - busy_ns() - idle_ns_; }
   bool busy_is_lower_bound() const { return is_blind_ || unknown_ns() != 0; }
 
   // The busy share of each bin, from 0 to 1.
   std::vector<double> Utilisation() const;
 
  private:
+  // The part of a time without kernels that precedes any doubt or pause.
+  TimeSpan KnownIdle(TimeSpan gap) const {
+    if (in_doubt()) gap.last_ns = std::min(gap.last_ns, doubt_since_ns_);
+    return Unpaused(gap);
+  }
+  TimeSpan Unpaused(TimeSpan gap) const {
+    if (const TimeSpan* pause = pauses_.empty() ? nullptr : pauses_.FirstIn(gap))
+      gap.last_ns = pause->first_ns;
+    return gap;
+  }
   void AddToBins(TimeSpan busy);
 
+  SessionSpan session_;
+  Pauses pauses_;
   uint64_t kernels_ = 0;
-  TimeSpan span_;
+  TimeSpan working_, span_, idle_before_, idle_after_;
   uint64_t busy_ns_ = 0;
+  uint64_t in_flight_ns_ = 0;
   uint64_t idle_ns_ = 0;
   uint64_t doubts_ = 0;
   uint64_t doubt_since_ns_ = 0;
+  uint64_t first_doubt_ns_ = UINT64_MAX;
   bool is_blind_ = false;
-  TimeSpan timeline_;
   uint64_t bin_ns_ = 1;
   std::vector<uint64_t> bins_;
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <tuple>
 
@@ -53,6 +54,7 @@ void CaptureView::ListProcesses() {
   for (const capture::BlockPlace& place : places_) {
     Process& process = IsOfDevice(place) ? no_process_ : by_key[place.process_key];
     process.kinds |= abi::KindBit(place.kind);
+    if (place.kind == ROCPROFD_KIND_KERNEL_DISPATCH) process.dispatches += place.records;
     process.span.Include(place.span.first_ns);
     process.span.Include(place.span.last_ns);
   }
@@ -99,15 +101,27 @@ void CaptureView::ApplyFilter() {
 std::vector<ProcessBlock> CaptureView::BlocksIn(const Scope& scope) const {
   std::vector<ProcessBlock> blocks;
   for (const Process& process : scope.process ? std::span(scope.process, 1) : processes_) {
+    size_t seen = 0;
     for (const capture::BlockPlace* place : places_by_process_[process.index]) {
       auto touches = [&](const TimeSpan& time) { return time.Touches(place->span); };
       if ((scope.kinds & abi::KindBit(place->kind)) &&
-          (scope.times.empty() || std::ranges::any_of(scope.times, touches))) {
+          (scope.times.empty() || std::ranges::any_of(scope.times, touches)) &&
+          seen++ % scope.stride == 0) {
         blocks.push_back({&process, place, scope.details});
       }
     }
   }
   return blocks;
+}
+
+uint64_t CaptureView::StartOfLast(const Process& process, rocprofd_kind_t kind,
+                                  size_t count) const {
+  size_t total = 0;
+  for (const capture::BlockPlace* place : std::views::reverse(places_by_process_[process.index])) {
+    if (place->kind == kind && total >= count) return place->span.last_ns;
+    if (place->kind == kind) total += place->records;
+  }
+  return 0;
 }
 
 inline absl::Status CaptureView::VisitIfKept(const Process& process,

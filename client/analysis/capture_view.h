@@ -1,3 +1,5 @@
+// A capture seen through a user's filters. Every report and export owns one, and reads it on one
+// thread. A visitor may itself read the view.
 #pragma once
 
 #include <map>
@@ -20,9 +22,9 @@ struct Scope {
   // If not empty, lets blocks be skipped that touch none of these.
   std::span<const TimeSpan> times;
   capture::Details details = capture::Details::kDecode;
+  size_t stride = 1;  // Takes one in so many of each process's blocks, as a sample.
 };
 
-// A capture seen through a user's filters. Every report and export reads one of these.
 class CaptureView {
  public:
   static absl::StatusOr<std::unique_ptr<CaptureView>> Open(const std::string& path,
@@ -41,6 +43,10 @@ class CaptureView {
   absl::Status ForEachOfDevices(abi::KindSet kinds,
                                 absl::FunctionRef<absl::Status(const rocprofd_record_t&)> visit);
 
+  // From when on a process has at least `count` records of a kind; 0 if it has no more than about
+  // that.
+  uint64_t StartOfLast(const Process& process, rocprofd_kind_t kind, size_t count) const;
+
   // Those that pass the filters, by pid.
   const std::vector<Process>& processes() const { return processes_; }
   std::vector<const v1::Gpu*> gpus() const;
@@ -51,7 +57,9 @@ class CaptureView {
   bool Keeps(const v1::Process& process) const { return filter_.Keeps(process); }
   bool KeepsKernel(const capture::Kernel& kernel) { return filter_.KeepsKernel(kernel); }
 
+  const Filter& filter() const { return filter_; }
   NameTable& names() { return names_; }
+  const NameTable& names() const { return names_; }
   capture::CaptureReader& reader() { return *reader_; }
   const capture::CaptureReader& reader() const { return *reader_; }
 

@@ -1,36 +1,101 @@
 #include "client/analysis/diff.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <cmath>
+#include <map>
+
+#include "client/analysis/name_parts.h"
 
 namespace rocprofd::analysis {
 namespace {
+
+using Kernels = std::vector<const Total*>;
+using Pairs = std::vector<std::pair<const Total*, const Total*>>;
 
 constexpr uint64_t kLeastCalls = 3;
 // Two runs differ by this much through clocks and heat alone, however steady each one is.
 constexpr double kLeastNoise = 0.01;
 
-// Welch's test. The factor follows Student's t at three sigma, which is wider for few calls.
-double NoiseNs(const Moments& a, const Moments& b) {
-  const double standard_error = std::hypot(a.standard_deviation() / std::sqrt(a.count()),
-                                           b.standard_deviation() / std::sqrt(b.count()));
-  const double degrees_of_freedom = std::min(a.count(), b.count()) - 1;
-  return 3 * (1 + 4 / degrees_of_freedom) * standard_error;
+// Welch's test.
+Judgement Judge(double growth_ns, double variance, uint64_t calls, double base_ns) {
+  base_ns = std::max(base_ns, 1.0);
+  Judgement judgement{growth_ns / base_ns};
+  if (calls < kLeastCalls) return judgement;
+  judgement.noise = std::max(NoiseFactor(calls) * std::sqrt(variance) / base_ns, kLeastNoise);
+  if (std::abs(judgement.growth) <= judgement.noise) {
+    judgement.verdict = Verdict::kWithinNoise;
+  } else {
+    judgement.verdict = judgement.growth > 0 ? Verdict::kGrew : Verdict::kShrank;
+  }
+  return judgement;
 }
 
-Change Judge(std::string_view name, const Moments& before, const Moments& after, double base_ns) {
-  base_ns = std::max(base_ns, 1.0);
-  Change change{name, before, after, (after.mean() - before.mean()) / base_ns};
-  if (std::min(before.count(), after.count()) < kLeastCalls) return change;
-  change.noise = std::max(NoiseNs(before, after) / base_ns, kLeastNoise);
-  if (std::abs(change.growth) <= change.noise) {
-    change.verdict = Verdict::kWithinNoise;
-  } else {
-    change.verdict = change.growth > 0 ? Verdict::kGrew : Verdict::kShrank;
+Judgement JudgeMeans(const Moments& before, const Moments& after, double base_ns) {
+  return Judge(after.mean() - before.mean(), before.VarianceOfMean() + after.VarianceOfMean(),
+               std::min(before.count(), after.count()), base_ns);
+}
+
+// Tensile spells a kernel's tile and tuning out in its name, where C++ has template arguments.
+std::string TemplateOf(const std::string& name) {
+  const std::string stem = StemOf(name);
+  return stem.substr(0, stem.starts_with("Cijk_") ? stem.find("_MT") : stem.size());
+}
+
+// Moves the kernels that have equal keys from `diff`'s two lists to `pairs`. Where several share a
+// key, they are paired by their calls and their time, if `may_guess`.
+template <typename Key>
+void PairBy(Key key, bool may_guess, Diff& diff, Pairs& pairs) {
+  std::map<std::string, std::pair<Kernels, Kernels>> groups;
+  for (const Total* kernel : diff.removed) groups[key(kernel->name)].first.push_back(kernel);
+  for (const Total* kernel : diff.added) groups[key(kernel->name)].second.push_back(kernel);
+  diff.removed.clear();
+  diff.added.clear();
+  for (auto& [name, group] : groups) {
+    auto& [old, fresh] = group;
+    size_t count = std::min(old.size(), fresh.size());
+    if (!may_guess && old.size() + fresh.size() != 2) count = 0;
+    for (Kernels* side : {&old, &fresh}) {
+      std::ranges::stable_sort(*side, std::greater(),
+                               [](const Total* kernel) { return kernel->durations.count(); });
+    }
+    for (size_t i = 0; i < count; ++i) pairs.emplace_back(old[i], fresh[i]);
+    diff.removed.insert(diff.removed.end(), old.begin() + count, old.end());
+    diff.added.insert(diff.added.end(), fresh.begin() + count, fresh.end());
   }
-  return change;
+  // Each points into its report's list, which has the longest first.
+  std::ranges::sort(diff.removed);
+  std::ranges::sort(diff.added);
+}
+
+double UsualRatioOfCalls(const Pairs& pairs) {
+  std::vector<double> ratios;
+  for (const auto& [old, fresh] : pairs) {
+    // What runs once, at start-up, does not grow with the capture.
+    if (std::min(old->durations.count(), fresh->durations.count()) < kLeastCalls) continue;
+    ratios.push_back(Share(fresh->durations.count(), old->durations.count()));
+  }
+  std::ranges::sort(ratios);
+  return ratios.empty() ? 1 : ratios[(ratios.size() - 1) / 2];
+}
+
+double VarianceOfTotal(const std::vector<Total>& kernels) {
+  double variance = 0;
+  for (const Total& kernel : kernels) {
+    const Moments& moments = kernel.durations.moments();
+    variance += moments.VarianceOfMean() * moments.count() * moments.count();
+  }
+  return variance;
+}
+
+TotalChange JudgeTotals(const Report& before, const Report& after, const Pairs& pairs) {
+  const Moments old = Sum(before.kernels), fresh = Sum(after.kernels);
+  const bool are_whole = before.session.is_whole_run && after.session.is_whole_run;
+  const double work = are_whole ? 1 : UsualRatioOfCalls(pairs);
+  const double expected_ns = work * old.total();
+  return {Judge(fresh.total() - expected_ns,
+                work * work * VarianceOfTotal(before.kernels) + VarianceOfTotal(after.kernels),
+                std::min(old.count(), fresh.count()), expected_ns),
+          old.total(), fresh.total(), work};
 }
 
 }  // namespace
@@ -41,29 +106,27 @@ size_t Diff::CountExceeding(double threshold) const {
 }
 
 Diff Compare(const Report& before, const Report& after) {
-  absl::flat_hash_map<std::string_view, const Total*> unmatched;
-  for (const Total& kernel : before.kernels) unmatched[kernel.name] = &kernel;
-
   Diff diff;
-  for (const Total& kernel : after.kernels) {
-    const auto match = unmatched.extract(kernel.name);
-    if (match.empty()) {
-      diff.added.push_back(&kernel);
-      continue;
-    }
-    const Total& old = *match.mapped();
-    const double old_ns = old.durations.moments().mean();
+  for (const Total& kernel : before.kernels) diff.removed.push_back(&kernel);
+  for (const Total& kernel : after.kernels) diff.added.push_back(&kernel);
+  Pairs pairs;
+  PairBy([](const std::string& name) { return name; }, false, diff, pairs);
+  PairBy([](const std::string& name) { return TemplateOf(name) + ' ' + WithoutNumbers(name); },
+         true, diff, pairs);
+  PairBy(TemplateOf, false, diff, pairs);
+
+  for (const auto& [old, fresh] : pairs) {
+    const Moments &old_times = old->durations.moments(), &times = fresh->durations.moments();
     diff.kernels.push_back(
-        Judge(kernel.name, old.durations.moments(), kernel.durations.moments(), old_ns));
-    if (old.idle_before.count() == 0 || kernel.idle_before.count() == 0) continue;
-    diff.gaps.push_back(
-        Judge(kernel.name, old.idle_before, kernel.idle_before, old_ns + old.idle_before.mean()));
-  }
-  for (const Total& kernel : before.kernels) {
-    if (unmatched.contains(kernel.name)) diff.removed.push_back(&kernel);
+        {JudgeMeans(old_times, times, old_times.mean()), fresh->name, old->name, old_times, times});
+    if (old->idle_before.count() == 0 || fresh->idle_before.count() == 0) continue;
+    diff.gaps.push_back({JudgeMeans(old->idle_before, fresh->idle_before,
+                                    old_times.mean() + old->idle_before.mean()),
+                         fresh->name, old->name, old->idle_before, fresh->idle_before});
   }
   std::ranges::stable_sort(diff.kernels, std::greater(), &Change::cost_ns);
   std::ranges::stable_sort(diff.gaps, std::greater(), &Change::cost_ns);
+  diff.total = JudgeTotals(before, after, pairs);
   return diff;
 }
 

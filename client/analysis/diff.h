@@ -1,3 +1,4 @@
+// Compares the reports of two captures, kernel by kernel and in all.
 #pragma once
 
 #include <string>
@@ -10,19 +11,33 @@ namespace rocprofd::analysis {
 
 enum class Verdict { kGrew, kShrank, kWithinNoise, kTooFewCalls };
 
-// One kernel's durations, or the idle times that preceded it, in two captures.
-struct Change {
-  std::string_view name;
-  Moments before, after;
-  // The growth of the mean, and how much growth chance could explain. 0.1 is 10%. A gap's are
-  // shares of the gap and its kernel together, since a tiny gap doubles at no cost.
+// A growth, and how much growth chance could explain. 0.1 is 10%.
+struct Judgement {
   double growth = 0;
   double noise = 0;
   Verdict verdict = Verdict::kTooFewCalls;
 
+  bool Exceeds(double threshold) const { return verdict == Verdict::kGrew && growth > threshold; }
+};
+
+// The mean of one kernel's durations, or of the idle times that preceded it, in two captures. A
+// gap's growth is a share of the gap and its kernel together, since a tiny gap doubles at no cost.
+struct Change : Judgement {
+  std::string_view name;
+  std::string_view name_before;  // It differs if the kernel's template arguments have changed.
+  Moments before, after;
+
   // What the change costs over all the later capture's calls.
   double cost_ns() const { return (after.mean() - before.mean()) * after.count(); }
-  bool Exceeds(double threshold) const { return verdict == Verdict::kGrew && growth > threshold; }
+};
+
+// The time of all kernels, those that only one capture has included.
+struct TotalChange : Judgement {
+  uint64_t before_ns = 0;
+  uint64_t after_ns = 0;
+  // How many times as much work the later capture holds, which is not counted as growth. It is 1
+  // between whole runs, and otherwise the usual ratio of the calls of a kernel.
+  double work = 1;
 };
 
 // It refers to its two reports.
@@ -31,7 +46,9 @@ struct Diff {
   // what came before it.
   std::vector<Change> kernels, gaps;
   std::vector<const Total*> added, removed;
+  TotalChange total;
 
+  // Of kernels and gaps.
   size_t CountExceeding(double threshold) const;
 };
 

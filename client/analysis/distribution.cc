@@ -22,6 +22,16 @@ double Moments::standard_deviation() const {
   return std::sqrt(std::max(deviations, 0.0) / (count_ - 1));
 }
 
+double Moments::VarianceOfMean() const { return Share(std::pow(standard_deviation(), 2), count_); }
+
+uint64_t Distribution::CountAbove(uint64_t ns) const {
+  uint64_t count = 0;
+  for (size_t i = 0; i < counts_.size(); ++i) {
+    if (first_bucket_ + i > BucketOf(ns)) count += counts_[i];
+  }
+  return count;
+}
+
 uint64_t Distribution::MiddleOf(uint32_t bucket) {
   const uint32_t shift = std::max(bucket >> kPrecisionBits, 1u) - 1;
   const uint64_t lowest = uint64_t{bucket - (shift << kPrecisionBits)} << shift;

@@ -1,3 +1,4 @@
+// Summaries of many durations. They are plain values, which any thread may own.
 #pragma once
 
 #include <algorithm>
@@ -26,6 +27,7 @@ class Moments {
   double mean() const { return count_ == 0 ? 0 : static_cast<double>(total_) / count_; }
   // Of a sample, so 0 for a single value.
   double standard_deviation() const;
+  double VarianceOfMean() const;
 
  private:
   using Wide = __uint128_t;
@@ -53,6 +55,8 @@ class Distribution {
 
   // The least value that `percent` of the values do not exceed.
   uint64_t Percentile(unsigned percent) const;
+  // Values within 2% of `ns` may be left out.
+  uint64_t CountAbove(uint64_t ns) const;
 
  private:
   // Each power of two is split into 2^kPrecisionBits buckets.
@@ -69,6 +73,10 @@ class Distribution {
   uint32_t first_bucket_ = 0;
   std::vector<uint64_t> counts_;
 };
+
+// How many standard errors chance can explain in the mean of so many values, at least two. It
+// follows Student's t at three sigma, which is wider for few.
+inline double NoiseFactor(uint64_t count) { return 3 * (1 + 4.0 / (count - 1)); }
 
 // 0 if `whole` is.
 inline double Share(double part, double whole) { return whole == 0 ? 0 : part / whole; }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "capture/schema.h"
 
 namespace rocprofd::analysis {
 namespace {
@@ -54,20 +55,20 @@ absl::StatusOr<uint32_t> FindGpuId(const std::string& name, const v1::Node& node
   return Absent("GPU", name, present);
 }
 
-absl::StatusOr<std::unique_ptr<RE2>> Compile(const std::string& pattern) {
-  if (pattern.empty()) return nullptr;
-  auto regex = std::make_unique<RE2>(pattern, RE2::Quiet);
-  if (regex->ok()) return regex;
-  return absl::InvalidArgumentError(
-      fmt::format("'{}' is not a regular expression: {}", pattern, regex->error()));
-}
-
 bool NameMatches(const capture::Kernel& kernel, const RE2& regex) {
   return RE2::PartialMatch(ValidUtf8(kernel.name()), regex) ||
          RE2::PartialMatch(ValidUtf8(kernel.mangled_name()), regex);
 }
 
 }  // namespace
+
+absl::StatusOr<std::unique_ptr<RE2>> CompileRegex(const std::string& pattern) {
+  if (pattern.empty()) return nullptr;
+  auto regex = std::make_unique<RE2>(pattern, RE2::Quiet);
+  if (regex->ok()) return regex;
+  return absl::InvalidArgumentError(
+      fmt::format("'{}' is not a regular expression: {}", pattern, regex->error()));
+}
 
 Filter::Filter() = default;
 Filter::~Filter() = default;
@@ -80,8 +81,8 @@ absl::Status Filter::Configure(const FilterOptions& options, const v1::Node& nod
   if (range_.last_ns < range_.first_ns) {
     return absl::InvalidArgumentError("the time range is empty: --to is earlier than --from");
   }
-  ASSIGN_OR_RETURN(include_, Compile(options.kernel_include_regex));
-  ASSIGN_OR_RETURN(exclude_, Compile(options.kernel_exclude_regex));
+  ASSIGN_OR_RETURN(include_, CompileRegex(options.kernel_include_regex));
+  ASSIGN_OR_RETURN(exclude_, CompileRegex(options.kernel_exclude_regex));
   RETURN_IF_ERROR(CheckProcesses(options, processes));
   for (const std::string& gpu : options.gpus) {
     ASSIGN_OR_RETURN(gpu_ids_.emplace_back(), FindGpuId(gpu, node));

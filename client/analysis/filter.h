@@ -1,3 +1,5 @@
+// Which processes, GPUs, kernels and times a user asks about. A CaptureView owns the Filter, on the
+// thread that reads it.
 #pragma once
 
 #include <cstdint>
@@ -29,6 +31,9 @@ struct FilterOptions {
   std::string kernel_exclude_regex;
 };
 
+// Null for an empty pattern.
+absl::StatusOr<std::unique_ptr<re2::RE2>> CompileRegex(const std::string& pattern);
+
 // The options, applied to one capture.
 class Filter {
  public:
@@ -51,6 +56,7 @@ class Filter {
   // Of the processes that it keeps.
   bool keeps_every_record() const { return keeps_every_record_; }
   bool keeps_every_process() const { return options_.pids.empty() && options_.ranks.empty(); }
+  bool keeps_every_kernel() const { return !include_ && !exclude_; }
   TimeSpan range() const { return range_; }
 
  private:

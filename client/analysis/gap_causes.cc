@@ -10,6 +10,9 @@ namespace {
 constexpr rocprofd_kind_t kKinds[] = {ROCPROFD_KIND_MARKER, ROCPROFD_KIND_HIP_CALL,
                                       ROCPROFD_KIND_HSA_CALL, ROCPROFD_KIND_MEMORY_COPY};
 
+// What covers less than a tenth of a gap does not explain it.
+constexpr uint64_t kLeastShareDivisor = 10;
+
 // The events of one name that overlap a gap.
 struct Candidate {
   uint64_t overlap_ns = 0;
@@ -34,7 +37,7 @@ Candidates::const_iterator Best(const Candidates& candidates, uint64_t gap_ns) {
 
 }  // namespace
 
-absl::Status ExplainGaps(CaptureView& view, std::vector<Gap>& gaps) {
+absl::Status ExplainGaps(CaptureView& view, const CodeLoads& loads, std::vector<Gap>& gaps) {
   if (gaps.empty()) return absl::OkStatus();
   std::vector<TimeSpan> times(gaps.size());
   std::ranges::transform(gaps, times.begin(), &Gap::span);
@@ -59,8 +62,12 @@ absl::Status ExplainGaps(CaptureView& view, std::vector<Gap>& gaps) {
     for (const rocprofd_kind_t kind : kKinds) {
       if (found[i][kind].empty()) continue;
       const auto& [name, best] = *Best(found[i][kind], gap_ns);
+      if (best.overlap_ns < gap_ns / kLeastShareDivisor) continue;
       gaps[i].host.push_back({kind, name, std::min(best.overlap_ns, gap_ns)});
     }
+    IdleCauses causes(view, loads);
+    causes.Add({times[i], gaps[i].process, 0, gaps[i].thread_id, gaps[i].submit_ns});
+    ASSIGN_OR_RETURN(gaps[i].causes, std::move(causes).Finish());
   }
   return absl::OkStatus();
 }

@@ -1,3 +1,4 @@
+// Says what went on during each of the longest gaps of a report.
 #pragma once
 
 #include <vector>
@@ -6,8 +7,8 @@
 
 namespace rocprofd::analysis {
 
-// Fills in each gap's `host`, from the thread that launched the kernel that ended it, and from that
-// process's copies and cross-thread ranges. Reads only the blocks that touch a gap.
-absl::Status ExplainGaps(CaptureView& view, std::vector<Gap>& gaps);
+// Fills in each gap's `causes` and `host`, from the thread that launched the next kernel and from
+// its process's copies and cross-thread ranges. Reads only the blocks that touch a gap.
+absl::Status ExplainGaps(CaptureView& view, const CodeLoads& loads, std::vector<Gap>& gaps);
 
 }  // namespace rocprofd::analysis

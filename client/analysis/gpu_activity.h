@@ -1,3 +1,5 @@
+// Follows the kernels of each GPU, from all processes, to find busy time, gaps and latency. The
+// report's builder owns one, on its own thread.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -10,12 +12,11 @@
 
 namespace rocprofd::analysis {
 
-// Follows the kernels of each GPU, from all processes, to find busy time, gaps and latency.
 // It claims no idle time where a kernel may have run that is absent or has no times.
 class GpuActivity {
  public:
-  GpuActivity(CaptureView& view, const ReportOptions& options, Report& report)
-      : view_(view), options_(options), report_(report), blind_(FindBlindSpots(view)) {}
+  // The report must have its options and its session.
+  GpuActivity(CaptureView& view, const CodeLoads& loads, Report& report);
 
   // Takes timed dispatches in the order of BeganAt() on each GPU. `total` is that of the kernel's
   // name.
@@ -25,8 +26,8 @@ class GpuActivity {
   // later dispatch of its queue starts.
   void AddWithoutTimes(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name);
 
-  // Completes the report's gpus, gaps and latencies.
-  void Finish();
+  // Completes the report's gpus, idle time, gaps and latencies.
+  absl::Status Finish();
 
   // The part of one process in the GPUs' busy time, if the options ask for ranks.
   std::vector<GpuUse> UseBy(const Process& process) const;
@@ -41,7 +42,15 @@ class GpuActivity {
     Total* total;
     NameId name;
     uint32_t thread_id;
+    bool is_start_up = false;
     bool ends_doubt = false;
+  };
+
+  // A queue whose last dispatches have no times.
+  struct Doubt {
+    uint64_t last_id = 0;
+    // At the first of them that was in flight: of the GPU's time, and of the process's.
+    std::optional<BusyTime::Mark> in_flight, own_in_flight;
   };
 
   struct Device {
@@ -49,27 +58,34 @@ class GpuActivity {
     const v1::Gpu* gpu = nullptr;
     BusyTime time;
     absl::flat_hash_map<const Process*, BusyTime> time_by_process;
+    std::optional<BusyTime::Mark> steady_since;
     NameId last_to_end = 0;
     // Kernels that a later submission may yet start before.
     std::vector<Run> pending;
     size_t next_flush = 0;
-    // By process and queue, the id of the last dispatch without times, until a timed one follows.
-    absl::flat_hash_map<std::pair<const Process*, uint32_t>, uint64_t> doubted_queues;
+    // By process and queue, until a timed dispatch follows.
+    absl::flat_hash_map<std::pair<const Process*, uint32_t>, Doubt> doubted_queues;
+    Run first = {};          // Whatever was launched first, with or without times.
     Run first_doubted = {};  // While `time` is in doubt.
   };
 
   Device& DeviceOf(const Process& process, uint32_t gpu_id);
-  BusyTime MakeBusyTime(bool is_blind) const;
+  BusyTime MakeBusyTime(bool is_blind, Pauses pauses = {}) const;
   BusyTime& TimeOf(Device& device, const Process& process);
-  void BeginDoubt(Device& device, const Run& run);
+  [[gnu::noinline]] void BeginDoubt(Device& device, const Run& run);
   void Flush(Device& device, uint64_t now_ns);
-  void Count(Device& device, const Run& run);
-  void KeepGap(const Device& device, const Run& next, uint64_t idle_ns);
+  [[gnu::always_inline]] inline void Count(Device& device, const Run& run);
+  [[gnu::always_inline]] inline void AddIdle(const Device& device, const Run& next, TimeSpan span,
+                                             IdleCauses::Phase phase);
+  [[gnu::noinline]] void KeepGap(const Device& device, const Run& next, TimeSpan span);
+  void Finish(Device& device);
 
   CaptureView& view_;
-  const ReportOptions options_;
   Report& report_;
   const BlindSpots blind_;
+  IdleCauses causes_;
+  // By process, how many more of its dispatches belong to its start-up.
+  std::vector<int64_t> start_up_left_;
   absl::flat_hash_map<uint32_t, Device> devices_;  // By gpu_id.
   uint64_t shortest_gap_ns_ = 0;                   // Of a full list.
   Device* recent_ = nullptr;                       // Saves hashing for nearly every kernel.

@@ -1,3 +1,5 @@
+// Numbers the names of events. Equal names have equal ids, in every process. A CaptureView owns
+// one, on the thread that reads it.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -14,7 +16,6 @@ namespace rocprofd::analysis {
 // Counts up from 0.
 using NameId = uint32_t;
 
-// Numbers the names of events. Equal names have equal ids, in every process.
 class NameTable {
  public:
   // A program may put a counter in its markers' texts. Texts beyond this many share one name.
@@ -27,7 +28,7 @@ class NameTable {
                              ? kKernelKey | uint64_t{process.index} << 32 |
                                    abi::As<rocprofd_dispatch_t>(record).kernel_id
                              : uint64_t{record.kind} << 32 | record.operation;
-    Recent& recent = recent_[key % std::size(recent_)];
+    Recent& recent = recent_[(key + (key >> 32) * kSpread) % std::size(recent_)];
     if (recent.key != key) recent = {key, LookUp(key, process, record)};
     return recent.id;
   }
@@ -36,6 +37,9 @@ class NameTable {
  private:
   // A key is a kernel's process and id, or another event's kind and operation. None is 0.
   static constexpr uint64_t kKernelKey = uint64_t{1} << 63;
+
+  // Keeps the ids of different processes apart in the cache.
+  static constexpr uint64_t kSpread = 521;
 
   struct Recent {
     uint64_t key = 0;
@@ -49,11 +53,8 @@ class NameTable {
   std::deque<std::string> names_;
   absl::flat_hash_map<std::string_view, NameId> by_text_;
   absl::flat_hash_map<uint64_t, NameId> by_key_;
-  Recent recent_[4093];  // Saves hashing for nearly every record.
+  Recent recent_[4096];  // Saves hashing for nearly every record.
   size_t marker_texts_ = 0;
 };
-
-// A name for a narrow column: printable, and if need be without its parameters and its tail.
-std::string ShortName(std::string_view name, size_t width = 72);
 
 }  // namespace rocprofd::analysis

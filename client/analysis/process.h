@@ -1,14 +1,15 @@
+// One process of a capture. Its CaptureView owns it, and it does not change once that is open.
 #pragma once
 
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "capture/process_catalog.h"
 #include "client/analysis/events.h"
 
 namespace rocprofd::analysis {
 
-// One process of a capture.
 struct Process {
   // Its place in CaptureView::processes().
   uint32_t index = 0;
@@ -19,6 +20,7 @@ struct Process {
   const v1::Node* node = nullptr;
   // Of all its events, whatever the filters.
   abi::KindSet kinds = 0;
+  uint64_t dispatches = 0;
   TimeSpan span;
 
   const v1::Process& info() const { return catalog->process(); }
@@ -28,6 +30,9 @@ struct Process {
     return info().has_rank() ? "rank " + std::to_string(info().rank()) + " (pid " + label + ")"
                              : "pid " + label;
   }
+
+  // Those with a rank come first.
+  std::pair<bool, uint32_t> RankOrder() const { return {!info().has_rank(), info().rank()}; }
 
   // The id of the dispatch that made a copy, if there is one to see. Otherwise 0.
   uint64_t DispatchOf(const rocprofd_copy_t& copy) const {

@@ -1,3 +1,5 @@
+// Credits each marker range with the kernels that were launched inside it, whenever they ran. The
+// report's builder owns one, on its own thread.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -11,8 +13,7 @@
 
 namespace rocprofd::analysis {
 
-// Credits each marker range with the kernels that were launched inside it, whenever they ran: a
-// nested range with those of its thread, and a cross-thread range with those of its process.
+// A nested range gets those of its thread, and a cross-thread range those of its process.
 class RangeAttribution {
  public:
   // Both take timed events in the order of BeganAt() in each process.

@@ -1,6 +1,5 @@
+// Finds the processes that hold a job up. The report's builder owns one, on its own thread.
 #pragma once
-
-#include <absl/container/flat_hash_map.h>
 
 #include <string>
 #include <vector>
@@ -9,28 +8,38 @@
 
 namespace rocprofd::analysis {
 
-// Finds the processes that hold a job up.
-//
 // In a synchronous job every rank is equally busy, since the quick ones wait inside a collective
 // kernel. So ranks are compared on their other kernels, and on how little they wait.
 class RankComparison {
  public:
-  void Add(const Process& process, NameId kernel, uint64_t duration_ns) {
-    kernels_[{kernel, process.index}].Add(duration_ns);
+  explicit RankComparison(CaptureView& view) : view_(view), work_(view.processes().size()) {}
+
+  // Takes every timed dispatch.
+  void Add(const Process& process, const rocprofd_dispatch_t& dispatch, Family family) {
+    Work& work = work_[process.index];
+    ++work.kernels;
+    (family == Family::kCollective ? work.collective_ns : work.compute_ns) +=
+        DurationOf(dispatch.work.record);
   }
 
-  // One for each process that ran a kernel, by rank and then by pid.
-  std::vector<Rank> Finish(CaptureView& view, const GpuActivity& activity) const;
+  // One for each process that ran a kernel, by rank and then by pid. It reads a bounded sample of
+  // the dispatches again, for their shapes.
+  absl::StatusOr<std::vector<Rank>> Finish(const GpuActivity& activity) const;
 
  private:
-  // By name and process.
-  absl::flat_hash_map<std::pair<NameId, uint32_t>, Moments> kernels_;
+  struct Work {
+    uint64_t kernels = 0;
+    uint64_t compute_ns = 0;
+    uint64_t collective_ns = 0;
+  };
+
+  absl::Status Judge(std::vector<Rank>& ranks) const;
+
+  CaptureView& view_;
+  std::vector<Work> work_;  // By process.
 };
 
-// By its name.
-bool IsCollective(const std::string& kernel);
-
-// A sentence about a straggler.
-std::string DescribeStraggler(const Rank& rank);
+// "Its kernels take 30% longer than on the others."
+std::string WhyItStraggles(const Rank& rank);
 
 }  // namespace rocprofd::analysis

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/analysis/findings.h"
 #include "client/analysis/gap_causes.h"
 #include "client/analysis/gpu_activity.h"
 #include "client/analysis/range_attribution.h"
@@ -14,6 +15,7 @@ namespace {
 constexpr abi::KindSet kOrderedKinds =
     abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) | abi::KindBit(ROCPROFD_KIND_MARKER);
 constexpr abi::KindSet kShaderData = abi::KindBit(ROCPROFD_KIND_SHADER_DATA);
+constexpr uint16_t kHipErrorOutOfMemory = 2;
 
 std::string_view WhyUntraced(uint16_t queue_status) {
   if (queue_status == ROCPROFD_QUEUE_UNTRACED_COOPERATIVE) return "cooperative";
@@ -22,23 +24,37 @@ std::string_view WhyUntraced(uint16_t queue_status) {
 
 class ReportBuilder {
  public:
-  ReportBuilder(CaptureView& view, const ReportOptions& options)
-      : view_(view), options_(options), activity_(view, options, report_) {}
+  ReportBuilder(CaptureView& view, const ReportOptions& options, CodeLoads loads)
+      : view_(view),
+        loads_(std::move(loads)),
+        report_{.options = options, .session = FindSessionSpan(view)},
+        activity_(view, loads_, report_),
+        comparison_(view),
+        shapes_(view),
+        streams_(view) {}
 
   absl::StatusOr<Report> Build() && {
+    const ReportOptions& options = report_.options;
     auto add = [this](const Process& process, const rocprofd_record_t& record) {
       Add(process, record);
       return absl::OkStatus();
     };
-    Scope scope{.kinds = kOrderedKinds, .details = capture::Details::kSkip};
+    Scope scope{.kinds = kOrderedKinds};
+    if (!options.shapes && !options.streams) scope.details = capture::Details::kSkip;
     RETURN_IF_ERROR(view_.ForEachInOrderOfItsGpu(scope, add));
     scope.kinds = ~(kOrderedKinds | kShaderData);
     RETURN_IF_ERROR(view_.ForEach(scope, add));
     ListUntracedQueues();
     attribution_.Finish();
-    activity_.Finish();
-    if (options_.ranks) report_.ranks = comparison_.Finish(view_, activity_);
-    RETURN_IF_ERROR(ExplainGaps(view_, report_.gaps));
+    RETURN_IF_ERROR(activity_.Finish());
+    ASSIGN_OR_RETURN(report_.ranks, comparison_.Finish(activity_));
+    RETURN_IF_ERROR(ExplainGaps(view_, loads_, report_.gaps));
+    ASSIGN_OR_RETURN(report_.memory, ReadMemoryHistory(view_, report_.session.time));
+    if (options.steps) {
+      ASSIGN_OR_RETURN(report_.steps, FindSteps(view_, loads_, options.step_at));
+    }
+    report_.shapes = std::move(shapes_).Finish();
+    report_.streams = std::move(streams_).Finish();
 
     auto finish = [this](Totals& totals) { return std::move(totals).Finish(view_.names()); };
     report_.kernels = finish(totals_[ROCPROFD_KIND_KERNEL_DISPATCH]);
@@ -48,6 +64,9 @@ class ReportBuilder {
     report_.hsa_calls = finish(totals_[ROCPROFD_KIND_HSA_CALL]);
     report_.ranges = finish(totals_[ROCPROFD_KIND_MARKER]);
     report_.marks = finish(marks_);
+    report_.families = SumByFamily(report_.kernels);
+    LabelKernels();
+    report_.findings = DrawFindings(view_, report_);
     return std::move(report_);
   }
 
@@ -58,27 +77,38 @@ class ReportBuilder {
     const bool is_mark = IsMarker(record, ROCPROFD_MARKER_MARK);
     Total& total = (is_mark ? marks_ : totals_[record.kind])[name];
     total.durations.Add(DurationOf(record));
-    switch (record.kind) {
-      case ROCPROFD_KIND_KERNEL_DISPATCH:
-        activity_.Add(process, abi::As<rocprofd_dispatch_t>(record), name, total);
-        attribution_.AddKernel(process, record);
-        if (options_.ranks) comparison_.Add(process, name, DurationOf(record));
-        break;
-      case ROCPROFD_KIND_MEMORY_COPY:
-        total.bytes += abi::As<rocprofd_copy_t>(record).bytes;
-        if (process.DispatchOf(abi::As<rocprofd_copy_t>(record)) == 0) break;
-        ++total.kernel_calls;
-        total.kernel_ns += DurationOf(record);
-        break;
-      case ROCPROFD_KIND_MEMORY_ALLOCATION:
-        total.bytes += abi::As<rocprofd_allocation_t>(record).bytes;
-        break;
-      case ROCPROFD_KIND_MARKER:
-        if (!is_mark) attribution_.AddRange(process, record, total);
-        break;
-      default:
-        break;
+    // Any other kind has only its durations.
+    if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
+      AddKernel(process, abi::As<rocprofd_dispatch_t>(record), name, total);
+    } else if (record.kind == ROCPROFD_KIND_HIP_CALL) {
+      total.out_of_memory += record.status == kHipErrorOutOfMemory;
+    } else if (record.kind == ROCPROFD_KIND_MEMORY_COPY) {
+      AddCopy(process, abi::As<rocprofd_copy_t>(record), total);
+    } else if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
+      const auto& allocation = abi::As<rocprofd_allocation_t>(record);
+      total.out_of_memory += HasFailed(allocation);
+      total.bytes += HasFailed(allocation) ? 0 : allocation.bytes;
+    } else if (record.kind == ROCPROFD_KIND_MARKER && !is_mark) {
+      attribution_.AddRange(process, record, total);
     }
+  }
+
+  void AddKernel(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name,
+                 Total& total) {
+    if (total.durations.count() == 1) total.family = FamilyOf(view_.names()[name]);
+    activity_.Add(process, dispatch, name, total);
+    attribution_.AddKernel(process, dispatch.work.record);
+    comparison_.Add(process, dispatch, total.family);
+    if (report_.options.shapes) shapes_.Add(process, dispatch, name);
+    if (report_.options.streams) streams_.Add(process, dispatch, name);
+  }
+
+  void AddCopy(const Process& process, const rocprofd_copy_t& copy, Total& total) {
+    total.bytes += copy.bytes;
+    if (report_.options.streams) streams_.Add(process, copy);
+    if (process.DispatchOf(copy) == 0) return;
+    ++total.kernel_calls;
+    total.kernel_ns += DurationOf(copy.work.record);
   }
 
   void AddUnfinished(const Process& process, const rocprofd_record_t& record, NameId name) {
@@ -88,6 +118,9 @@ class ReportBuilder {
                      .name = name,
                      .thread_id = record.thread_id,
                      .submit_ns = BeganAt(record)};
+    if (event.status == ROCPROFD_WORK_IN_FLIGHT) {
+      event.age_ns = TimeSpan{event.submit_ns, report_.session.time.last_ns}.length_ns();
+    }
     if (record.kind == ROCPROFD_KIND_KERNEL_DISPATCH) {
       const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
       event.gpu = &view_.GpuOf(process, dispatch.gpu_id);
@@ -119,20 +152,32 @@ class ReportBuilder {
     }
   }
 
+  void LabelKernels() {
+    std::vector<std::string_view> names(report_.kernels.size());
+    std::ranges::transform(report_.kernels, names.begin(), &Total::name);
+    for (const Gap& gap : report_.gaps) names.emplace_back(view_.names()[gap.next_kernel]);
+    for (const Unfinished& event : report_.unfinished)
+      names.emplace_back(view_.names()[event.name]);
+    report_.labels = Labels(names);
+  }
+
   CaptureView& view_;
-  const ReportOptions options_;
+  const CodeLoads loads_;
   Report report_;
   Totals totals_[abi::kMaxEventKinds];
   Totals marks_;
   GpuActivity activity_;
   RangeAttribution attribution_;
   RankComparison comparison_;
+  ShapeTotals shapes_;
+  StreamTotals streams_;
 };
 
 }  // namespace
 
 absl::StatusOr<Report> MakeReport(CaptureView& view, const ReportOptions& options) {
-  return ReportBuilder(view, options).Build();
+  ASSIGN_OR_RETURN(CodeLoads loads, ReadCodeLoads(view));
+  return ReportBuilder(view, options, std::move(loads)).Build();
 }
 
 }  // namespace rocprofd::analysis

@@ -9,6 +9,12 @@
 
 #include "client/analysis/busy_time.h"
 #include "client/analysis/capture_view.h"
+#include "client/analysis/idle_causes.h"
+#include "client/analysis/labels.h"
+#include "client/analysis/memory_history.h"
+#include "client/analysis/shape_totals.h"
+#include "client/analysis/steps.h"
+#include "client/analysis/stream_totals.h"
 #include "client/analysis/totals.h"
 
 namespace rocprofd::analysis {
@@ -16,6 +22,9 @@ namespace rocprofd::analysis {
 struct GpuUse {
   const v1::Gpu* gpu;
   BusyTime time;
+  // From the end of start-up, or from the first kernel if the session has none, to the last kernel.
+  TimeSpan steady;
+  uint64_t steady_busy_ns = 0;
 };
 
 // Something that went on during a gap.
@@ -37,6 +46,7 @@ struct Gap {
   uint64_t submit_ns;
   // What explains it best, for each kind of event.
   std::vector<HostActivity> host;
+  std::vector<IdleShare> causes;  // The longest first.
 };
 
 // An event without an end time.
@@ -47,6 +57,7 @@ struct Unfinished {
   NameId name;
   uint32_t thread_id;
   uint64_t submit_ns;
+  uint64_t age_ns = 0;  // At the session's end, if it was in flight then.
   // These are a dispatch's. A copy that a kernel makes has the last.
   const v1::Gpu* gpu = nullptr;
   uint32_t queue_id = 0;
@@ -66,9 +77,9 @@ enum class Straggling { kNo, kSlowKernels, kLateToCollectives };
 // A process that ran kernels, beside the others.
 struct Rank {
   const Process* process;
-  std::vector<GpuUse> gpus;
+  std::vector<GpuUse> gpus;  // If the options ask for ranks.
   uint64_t kernels = 0;
-  // Summed over its GPUs.
+  // Summed over those GPUs.
   uint64_t busy_ns = 0;
   uint64_t idle_ns = 0;
   uint64_t unknown_ns = 0;
@@ -83,27 +94,50 @@ struct Rank {
   Straggling straggling = Straggling::kNo;
 };
 
+struct Finding {
+  std::string_view kind;  // These names are part of the output formats.
+  std::string text;
+  std::string subject;  // The whole name of the kernel, call or process that it is about, if any.
+  double share;         // Its chief figure.
+};
+
+struct ReportOptions {
+  bool ranks = false;
+  bool steps = false;
+  bool shapes = false;
+  bool streams = false;
+  std::string step_at;  // As for FindSteps().
+  // Of each BusyTime.
+  size_t timeline_bins = 0;
+};
+
 // It refers to its CaptureView. Totals are merged by name across processes, the longest first.
 struct Report {
   static constexpr size_t kMaxGaps = 10;
   static constexpr size_t kMaxUnfinished = 100;
 
+  ReportOptions options;
+  SessionSpan session;
+  std::vector<Finding> findings;
+  Labels labels;  // Of all its kernels.
+  std::vector<FamilyTotal> families;
   std::vector<Total> kernels, copies, allocations, hip_calls, hsa_calls, ranges, marks;
   std::vector<GpuUse> gpus;
+  // It is empty if kernels were left out, since their time would pass for idle.
+  std::vector<IdleShare> idle;
   std::vector<Gap> gaps;  // The longest first.
+  std::vector<MemoryHistory> memory;
   // From submission to start: of the kernels that found their GPU idle, and of all.
   Distribution launch_latency, queue_wait;
   // The oldest, with untimed ones last: the oldest in a queue is what holds the rest up.
   std::vector<Unfinished> unfinished;
   std::map<rocprofd_work_status_t, uint64_t> unfinished_totals;
   std::vector<UntracedQueue> untraced_queues;
-  std::optional<std::vector<Rank>> ranks;  // If the options ask for them.
-};
-
-struct ReportOptions {
-  bool ranks = false;
-  // Of each BusyTime.
-  size_t timeline_bins = 0;
+  std::vector<Rank> ranks;
+  // These are empty unless the options ask for them.
+  std::vector<Steps> steps;
+  std::vector<ShapeTotal> shapes;
+  std::vector<StreamTotal> streams;
 };
 
 absl::StatusOr<Report> MakeReport(CaptureView& view, const ReportOptions& options = {});

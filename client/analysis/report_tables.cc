@@ -13,6 +13,10 @@ namespace {
 constexpr size_t kGapsShown = 5;
 // Some rows have several names.
 constexpr size_t kNarrowNameWidth = 32;
+constexpr size_t kLeastNameWidth = 32;
+// On a terminal that is narrower, a table of durations gives up some figures for its names.
+constexpr size_t kColumnsForAllFigures = 140;
+constexpr size_t kColumnsForSpread = 110;
 constexpr char kUnknown[] = "unknown";
 
 std::string Number(uint64_t number) { return std::to_string(number); }
@@ -30,24 +34,33 @@ std::string DescribeLatency(std::string_view what, const Distribution& latency) 
 std::string DescribeHost(const Gap& gap, const NameTable& names) {
   std::vector<std::string> parts;
   if (gap.submit_ns <= gap.span.first_ns) parts.emplace_back("next kernel already queued");
+  if (gap.causes.front().cause == IdleCause::kCodeLoading) {
+    parts.emplace_back("code loading");
+  }
   for (const HostActivity& activity : gap.host) {
     const std::string name = ShortName(names[activity.name], kNarrowNameWidth);
     parts.push_back(fmt::format("{} {:.0f}%",
                                 activity.kind == ROCPROFD_KIND_MARKER ? '"' + name + '"' : name,
                                 100 * Share(activity.overlap_ns, gap.span.length_ns())));
   }
-  return parts.empty() ? "nothing recorded" : fmt::to_string(fmt::join(parts, ", "));
+  return parts.empty() ? DescribeCause(gap.causes.front()) : fmt::to_string(fmt::join(parts, ", "));
 }
 
 void AddDoubts(const std::vector<GpuUse>& gpus, Section& section) {
   std::vector<uint32_t> blind;
-  uint64_t unknown_ns = 0;
-  for (const auto& [gpu, time] : gpus) {
+  uint64_t unknown_ns = 0, in_flight_ns = 0;
+  for (const GpuUse& use : gpus) {
+    const BusyTime& time = use.time;
+    in_flight_ns += time.in_flight_ns();
     if (time.is_blind()) {
-      blind.push_back(gpu->index());
+      blind.push_back(use.gpu->index());
     } else {
       unknown_ns += time.unknown_ns();
     }
+  }
+  if (in_flight_ns != 0) {
+    section.notes.push_back(fmt::format("The busy time includes {} of kernels still in flight.",
+                                        FormatDuration(in_flight_ns)));
   }
   if (!blind.empty()) {
     section.notes.push_back(
@@ -55,21 +68,43 @@ void AddDoubts(const std::vector<GpuUse>& gpus, Section& section) {
                     fmt::join(blind, ", ")));
   }
   if (unknown_ns != 0) {
-    section.notes.push_back(fmt::format(
-        "Dispatches without times may have run during {}, which counts as neither busy nor idle.",
-        FormatDuration(unknown_ns)));
+    section.notes.push_back(
+        fmt::format("Kernels that have no record or no times may have run during {}, which counts "
+                    "as neither busy nor idle.",
+                    FormatDuration(unknown_ns)));
   }
+}
+
+void DropColumn(std::string_view heading, Section& section) {
+  const auto column = std::ranges::find(section.headings, heading) - section.headings.begin();
+  section.headings.erase(section.headings.begin() + column);
+  for (std::vector<std::string>& row : section.rows) row.erase(row.begin() + column);
 }
 
 }  // namespace
 
 std::string FormatPercent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
-template <typename Item>
-std::span<const Item> ReportTables::Shown(const std::vector<Item>& items, Section& section) const {
-  if (limits_.rows == 0 || items.size() <= limits_.rows) return items;
-  section.notes.push_back(fmt::format("... and {} more.", items.size() - limits_.rows));
-  return std::span(items).first(limits_.rows);
+void FitNames(const Labels& labels, const TableLimits& limits, Section& section, size_t column) {
+  constexpr size_t kGutter = 2;
+  column = std::min(column, section.headings.size() - 1);
+  size_t taken = 0;
+  for (size_t i = 0; i < section.headings.size(); ++i) {
+    size_t widest = section.headings[i].size() - section.headings[i].starts_with('>');
+    for (const auto& row : section.rows) widest = std::max(widest, row[i].size());
+    if (i != column) taken += widest + kGutter;
+  }
+  const size_t width = limits.columns == 0
+                           ? limits.name_width
+                           : std::max(limits.columns, taken + kLeastNameWidth) - taken;
+  for (auto& row : section.rows) row[column] = labels.Of(row[column], width);
+}
+
+void ReportTables::Fit(Section& section) const {
+  std::vector<std::string_view> names;
+  names.reserve(section.rows.size());
+  for (const auto& row : section.rows) names.emplace_back(row.back());
+  Fit(Labels(names), section);
 }
 
 std::string ReportTables::Offset(uint64_t ns) const {
@@ -81,7 +116,7 @@ std::string ReportTables::Summary() const {
   const int nodes = view_.reader().session().nodes_size();
   const std::string hostname =
       nodes != 0 ? Counted(nodes, "node") : view_.reader().node().hostname();
-  return fmt::format("{} of {}{}", FormatDuration(view_.span().length_ns()),
+  return fmt::format("{} of {}{}", FormatDuration(report_.session.time.length_ns()),
                      Counted(view_.processes().size(), "process", "processes"),
                      hostname.empty() ? "" : " on " + hostname);
 }
@@ -100,7 +135,9 @@ Section ReportTables::Nodes() const {
 
 Section ReportTables::Gpus() const {
   Section section{"GPUs", {">GPU", "NAME", "PCI", ">KERNELS", ">BUSY", ">IDLE", ">BUSY%"}};
-  for (const auto& [gpu, time] : report_.gpus) {
+  for (const GpuUse& use : report_.gpus) {
+    const v1::Gpu* const gpu = use.gpu;
+    const BusyTime& time = use.time;
     const std::string where = gpu->hostname().empty()
                                   ? ""
                                   : fmt::format(" ({}:{})", gpu->hostname(), gpu->index_on_host());
@@ -124,8 +161,8 @@ Section ReportTables::Ranks() const {
   Section section{
       "Ranks",
       {">RANK", ">PID", "GPUS", ">KERNELS", ">COMPUTE", ">VS OTHERS", ">COLLECTIVE", ">IDLE"}};
-  if (!report_.ranks) return section;
-  for (const Rank& rank : *report_.ranks) {
+  if (!report_.options.ranks) return section;
+  for (const Rank& rank : report_.ranks) {
     const v1::Process& info = rank.process->info();
     std::vector<uint32_t> gpus(rank.gpus.size());
     std::ranges::transform(rank.gpus, gpus.begin(),
@@ -136,7 +173,9 @@ Section ReportTables::Ranks() const {
                             fmt::format("{:+.1f}%", 100 * rank.slowdown),
                             FormatDuration(rank.collective_ns),
                             rank.is_blind ? kUnknown : FormatDuration(rank.idle_ns)});
-    if (rank.straggling != Straggling::kNo) section.notes.push_back(DescribeStraggler(rank));
+    if (rank.straggling == Straggling::kNo) continue;
+    section.notes.push_back(
+        fmt::format("Straggler: {}. {}", rank.process->Title(), WhyItStraggles(rank)));
   }
   if (section.notes.empty()) {
     section.notes = {section.rows.size() < 2 ? "Fewer than two processes ran kernels."
@@ -157,17 +196,29 @@ Section ReportTables::Durations(std::string title, const std::vector<Total>& tot
          FormatPercent(Share(times.total(), all_ns)), FormatDuration(times.moments().mean()),
          FormatDuration(times.moments().min()), FormatDuration(times.Percentile(50)),
          FormatDuration(times.Percentile(90)), FormatDuration(times.Percentile(99)),
-         FormatDuration(times.moments().max()), Name(total.name)});
+         FormatDuration(times.moments().max()), total.name});
   }
+  if (limits_.columns != 0 && limits_.columns < kColumnsForAllFigures) {
+    for (const char* heading : {">MIN", ">P50", ">P90"}) DropColumn(heading, section);
+    if (limits_.columns < kColumnsForSpread) DropColumn(">P99", section);
+  }
+  return section;
+}
+
+Section ReportTables::Calls(std::string title, const std::vector<Total>& totals) const {
+  Section section = Durations(std::move(title), totals);
+  Fit(section);
   return section;
 }
 
 Section ReportTables::Kernels() const {
   const Moments all = Sum(report_.kernels);
-  return Durations(
+  Section section = Durations(
       fmt::format("Kernels: {} of {}, {} in all", Counted(all.count(), "dispatch", "dispatches"),
                   Counted(report_.kernels.size(), "kernel"), FormatDuration(all.total())),
       report_.kernels);
+  Fit(report_.labels, section);
+  return section;
 }
 
 Section ReportTables::Gaps() const {
@@ -176,9 +227,10 @@ Section ReportTables::Gaps() const {
   for (const Gap& gap : std::span(report_.gaps).first(count)) {
     section.rows.push_back({Number(gap.gpu->index()), Offset(gap.span.first_ns),
                             FormatDuration(gap.span.length_ns()), gap.process->label,
-                            ShortName(view_.names()[gap.next_kernel], kNarrowNameWidth),
-                            DescribeHost(gap, view_.names())});
+                            view_.names()[gap.next_kernel], DescribeHost(gap, view_.names())});
   }
+  FitNames(report_.labels, {.columns = limits_.columns, .name_width = limits_.name_width * 2 / 3},
+           section, section.headings.size() - 2);
   return section;
 }
 
@@ -190,16 +242,18 @@ Section ReportTables::Ranges() const {
     section.rows.push_back({Number(times.count()), FormatDuration(times.total()),
                             FormatDuration(times.mean()), FormatDuration(times.max()),
                             Number(range.kernel_calls), FormatDuration(range.kernel_ns),
-                            Name(range.name)});
+                            range.name});
   }
+  Fit(section);
   return section;
 }
 
 Section ReportTables::Marks() const {
   Section section{"Marks", {">CALLS", "NAME"}};
   for (const Total& mark : Shown(report_.marks, section)) {
-    section.rows.push_back({Number(mark.durations.count()), Name(mark.name)});
+    section.rows.push_back({Number(mark.durations.count()), mark.name});
   }
+  Fit(section);
   return section;
 }
 
@@ -236,15 +290,17 @@ Section ReportTables::Allocations() const {
 
 Section ReportTables::UnfinishedWork() const {
   Section section{"Without an end time",
-                  {"STATUS", ">PID", ">GPU", ">QUEUE", ">SUBMITTED", "KIND", "NAME"}};
+                  {"STATUS", ">PID", ">GPU", ">QUEUE", ">AGE", ">SUBMITTED", "KIND", "NAME"}};
   const size_t count =
       std::min(report_.unfinished.size(), limits_.rows == 0 ? SIZE_MAX : limits_.rows);
   for (const Unfinished& event : std::span(report_.unfinished).first(count)) {
-    section.rows.push_back({Spaced(StatusName(event.status)), event.process->label,
-                            event.gpu ? Number(event.gpu->index()) : "-",
-                            event.gpu ? Number(event.queue_id) : "-", Offset(event.submit_ns),
-                            Spaced(KindName(event.kind)), Name(view_.names()[event.name])});
+    section.rows.push_back(
+        {Spaced(StatusName(event.status)), event.process->label,
+         event.gpu ? Number(event.gpu->index()) : "-", event.gpu ? Number(event.queue_id) : "-",
+         event.status == ROCPROFD_WORK_IN_FLIGHT ? FormatDuration(event.age_ns) : "-",
+         Offset(event.submit_ns), Spaced(KindName(event.kind)), view_.names()[event.name]});
   }
+  Fit(report_.labels, section);
   std::vector<std::string> counts;
   counts.reserve(report_.unfinished_totals.size());
   for (const auto& [status, total] : report_.unfinished_totals) {
@@ -252,7 +308,7 @@ Section ReportTables::UnfinishedWork() const {
   }
   if (!counts.empty()) {
     section.notes = {
-        fmt::format("In all: {}. No other table counts these.", fmt::join(counts, ", "))};
+        fmt::format("In all: {}. The totals by name leave these out.", fmt::join(counts, ", "))};
   }
   return section;
 }

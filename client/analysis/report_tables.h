@@ -1,7 +1,10 @@
-// A report in words, for the terminal and for the HTML page.
+// A report in words, for the terminal and for the HTML page. Whoever prints it owns a ReportTables,
+// on its own thread.
 #pragma once
 
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "client/analysis/report.h"
@@ -20,9 +23,14 @@ struct Section {
 };
 
 struct TableLimits {
-  size_t rows = 0;  // 0 for all.
-  size_t name_width = 72;
+  size_t rows = 0;     // 0 for all.
+  size_t columns = 0;  // Of a terminal, whose rest names then take. Otherwise 0.
+  size_t name_width = kUsualNameWidth;
 };
+
+// Replaces the names in one column, by default the last, with labels that fit.
+void FitNames(const Labels& labels, const TableLimits& limits, Section& section,
+              size_t column = SIZE_MAX);
 
 // A section is empty if there is nothing to say.
 class ReportTables {
@@ -36,22 +44,45 @@ class ReportTables {
   Section Nodes() const;
   Section Gpus() const;
   Section Ranks() const;
+  Section StepTimes() const;
+  Section TypicalStep() const;
+  Section TypicalKernels() const;
+  Section Outliers() const { return StepList("Slowest steps", &Steps::outliers, true); }
+  Section EachStep() const { return StepList("Each step", &Steps::listed, false); }
+  Section Families() const;
   Section Kernels() const;
+  Section Shapes() const;
+  Section Streams() const;
+  Section Idle() const;
   Section Gaps() const;
   Section Ranges() const;
   Section Marks() const;
   Section Copies() const;
+  Section Memory() const;
   Section Allocations() const;
-  Section HipCalls() const { return Durations("HIP calls", report_.hip_calls); }
-  Section HsaCalls() const { return Durations("HSA calls", report_.hsa_calls); }
+  Section HipCalls() const { return Calls("HIP calls", report_.hip_calls); }
+  Section HsaCalls() const { return Calls("HSA calls", report_.hsa_calls); }
   Section UnfinishedWork() const;
 
  private:
   Section Durations(std::string title, const std::vector<Total>& totals) const;
+  Section Calls(std::string title, const std::vector<Total>& totals) const;
+  Section StepList(std::string title, std::vector<Step> Steps::*list, bool slowest_first) const;
+  std::string DescribeSource(const Steps& steps) const;
+  static std::string StepName(const Step& step);
+
   // Returns the items that get a row, and notes how many do not.
   template <typename Item>
-  std::span<const Item> Shown(const std::vector<Item>& items, Section& section) const;
-  std::string Name(std::string_view name) const { return ShortName(name, limits_.name_width); }
+  std::span<const Item> Shown(const std::vector<Item>& items, Section& section,
+                              size_t most = SIZE_MAX) const {
+    const size_t count = std::min(limits_.rows, most);
+    if (count == 0 || items.size() <= count) return items;
+    section.notes.push_back("... and " + std::to_string(items.size() - count) + " more.");
+    return std::span(items).first(count);
+  }
+  void Fit(const Labels& labels, Section& section) const { FitNames(labels, limits_, section); }
+  // For names that no other table has.
+  void Fit(Section& section) const;
   std::string Offset(uint64_t ns) const;
 
   CaptureView& view_;
@@ -61,6 +92,10 @@ class ReportTables {
 
 // Who was expected, who was seen and what is missing.
 Section DescribeCompleteness(const CaptureView& view, const Report& report);
+
+std::string DescribeCause(const IdleShare& share);
+// In words, with their times. Those that are too small to explain anything are summed in the last.
+std::vector<std::pair<std::string, uint64_t>> MainCauses(const std::vector<IdleShare>& idle);
 
 std::string FormatPercent(double share);
 

@@ -22,4 +22,18 @@ Moments Sum(const std::vector<Total>& totals) {
   return sum;
 }
 
+std::vector<FamilyTotal> SumByFamily(const std::vector<Total>& kernels) {
+  std::vector<FamilyTotal> families;
+  for (const Total& kernel : kernels) {
+    auto total = std::ranges::find(families, kernel.family, &FamilyTotal::family);
+    if (total == families.end()) total = families.insert(total, {kernel.family});
+    ++total->kernels;
+    total->calls += kernel.durations.count();
+    total->ns += kernel.durations.total();
+    total->steady_ns += kernel.steady_ns;
+  }
+  std::ranges::stable_sort(families, std::greater(), &FamilyTotal::ns);
+  return families;
+}
+
 }  // namespace rocprofd::analysis

@@ -1,3 +1,5 @@
+// The sums of events by name, and of kernels by family. The report's builder owns them while they
+// grow, on its own thread.
 #pragma once
 
 #include <memory>
@@ -5,6 +7,7 @@
 #include <vector>
 
 #include "client/analysis/distribution.h"
+#include "client/analysis/kernel_family.h"
 #include "client/analysis/name_table.h"
 
 namespace rocprofd::analysis {
@@ -13,10 +16,15 @@ namespace rocprofd::analysis {
 struct Total {
   std::string name;
   Distribution durations;
-  // Of copies and allocations.
-  uint64_t bytes = 0;
   // Of kernels: for how long the GPU had been idle when each one started, where that is known.
   Moments idle_before;
+  // Of kernels: the family, and the time after their GPU's start-up.
+  Family family = Family::kOther;
+  uint64_t steady_ns = 0;
+  // Of copies and of the allocations that succeeded.
+  uint64_t bytes = 0;
+  // Of allocations and HIP calls: how many failed for want of memory.
+  uint64_t out_of_memory = 0;
   // Of marker ranges: the kernels that were launched inside them. Of copies: those that made some.
   uint64_t kernel_calls = 0;
   uint64_t kernel_ns = 0;
@@ -40,5 +48,16 @@ class Totals {
 };
 
 Moments Sum(const std::vector<Total>& totals);
+
+struct FamilyTotal {
+  Family family;
+  uint64_t kernels = 0;  // With different names.
+  uint64_t calls = 0;
+  uint64_t ns = 0;
+  uint64_t steady_ns = 0;
+};
+
+// The longest first.
+std::vector<FamilyTotal> SumByFamily(const std::vector<Total>& kernels);
 
 }  // namespace rocprofd::analysis

@@ -1,8 +1,10 @@
 #include "client/cli/output.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 #include <google/protobuf/util/json_util.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 
@@ -47,6 +49,13 @@ std::string DescribeSampling(const v1::PcSampling& setting) {
   if (!setting.has_interval()) return method;
   return fmt::format("{} every {} {}", method, setting.interval(),
                      setting.unit() == v1::PcSampling::UNIT_TIME ? "us" : "cycles");
+}
+
+size_t TerminalColumns() {
+  const char* const chosen = std::getenv("COLUMNS");
+  if (uint32_t columns = 0; chosen != nullptr && absl::SimpleAtoi(chosen, &columns)) return columns;
+  winsize size = {};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
 std::string Cut(std::string text, size_t columns) {

@@ -32,6 +32,9 @@ std::string EnumWord(std::string_view name, std::string_view prefix);
 // "host_trap every 1000 us"
 std::string DescribeSampling(const v1::PcSampling& setting);
 
+// $COLUMNS, or else the width of the terminal that standard output is. 0 if there is neither.
+size_t TerminalColumns();
+
 // The whole characters that fit in `columns` bytes. No character is wider than it has bytes.
 std::string Cut(std::string text, size_t columns);
 

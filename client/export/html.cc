@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <ranges>
+
 #include "base/units.h"
-#include "client/analysis/rank_comparison.h"
 #include "client/export/exporters.h"
 #include "client/export/html_hardware.h"
 #include "client/export/html_page.h"
@@ -19,40 +21,103 @@ using analysis::Share;
 constexpr size_t kTimelineBins = 360;
 constexpr size_t kTimelineSteps = 4;
 constexpr size_t kMaxStreams = 64;
+constexpr size_t kMaxStrips = 16;
 constexpr size_t kKernelBars = 8;
+// What the column of a chart's labels has room for.
+constexpr size_t kBarLabelWidth = 52;
 constexpr analysis::TableLimits kLimits{.rows = 25, .name_width = 160};
 
 bool IsStraggler(const Rank& rank) { return rank.straggling != analysis::Straggling::kNo; }
 
-void AddAlerts(const CaptureView& view, const std::vector<Rank>& ranks, HtmlPage& page) {
+void AddFindings(const CaptureView& view, const Report& report, HtmlPage& page) {
   for (const std::string& problem : view.reader().session().completeness().problems()) {
     page.AddAlert("Incomplete: " + problem);
   }
   for (const std::string& death : view.reader().session().completeness().deaths()) {
     page.AddAlert(death);
   }
-  for (const Rank& rank : ranks) {
-    if (IsStraggler(rank)) page.AddAlert(analysis::DescribeStraggler(rank));
-  }
+  for (const analysis::Finding& finding : report.findings) page.AddFinding(finding.text);
 }
 
-void AddUtilisation(const CaptureView& view, const Report& report, HtmlPage& page) {
+// The session begins before the first event, from which times count.
+std::vector<std::string> Ticks(const CaptureView& view, analysis::TimeSpan span) {
+  std::vector<std::string> ticks;
+  for (size_t i = 0; i <= kTimelineSteps; ++i) {
+    const double ns = static_cast<int64_t>(span.first_ns - view.origin_ns()) +
+                      span.length_ns() * Share(i, kTimelineSteps);
+    ticks.push_back((ns < 0 ? "-" : "") + FormatDuration(std::abs(ns)));
+  }
+  return ticks;
+}
+
+void AddTimeline(const CaptureView& view, const Report& report, HtmlPage& page) {
   std::vector<HtmlPage::Strip> strips;
-  strips.reserve(report.gpus.size());
-  for (const auto& [gpu, time] : report.gpus) {
-    strips.push_back({fmt::format("GPU {} ({})", gpu->index(), gpu->name()), time.Utilisation(),
+  strips.reserve(report.gpus.size() + kMaxStrips);
+  for (const analysis::GpuUse& use : report.gpus) {
+    const analysis::BusyTime& time = use.time;
+    strips.push_back({fmt::format("GPU {} ({})", use.gpu->index(), use.gpu->name()),
+                      time.Utilisation(),
                       (time.busy_is_lower_bound() ? "≥ " : "") +
                           FormatPercent(Share(time.busy_ns(), time.span().length_ns())) + " busy"});
   }
-  const analysis::TimeSpan span = view.span();
-  if (strips.empty() || span.length_ns() == 0) return;
-  std::vector<std::string> ticks;
-  for (size_t i = 0; i <= kTimelineSteps; ++i) {
-    ticks.push_back(FormatDuration(span.first_ns - view.origin_ns() +
-                                   span.length_ns() * Share(i, kTimelineSteps)));
+  for (const analysis::MemoryHistory& history : report.memory | std::views::take(kMaxStrips)) {
+    if (history.gpu == nullptr) continue;
+    const uint64_t peak = history.level.peak_bytes;
+    HtmlPage::Strip& strip = strips.emplace_back(
+        fmt::format("Memory of {} on GPU {}", history.level.process->Title(), history.gpu->index()),
+        std::vector<double>(), "peak " + FormatSize(peak));
+    for (const uint64_t bytes : history.bytes) strip.values.push_back(Share(bytes, peak));
   }
+  if (strips.empty() || report.session.time.length_ns() == 0) return;
   page.AddHeading("Utilisation");
-  page.AddStrips(strips, ticks);
+  page.AddStrips(strips, Ticks(view, report.session.time));
+}
+
+// Each bin has the longest of its steps. Twice the median is the full height, so that one long
+// pause does not flatten the rest.
+HtmlPage::Strip StripOf(const analysis::Steps& steps) {
+  const size_t count = steps.listed.size(), bins = std::min(count, kTimelineBins);
+  const uint64_t median_ns = steps.typical.length_ns();
+  HtmlPage::Strip strip{fmt::format("{} steps of {}", count, steps.process->Title()),
+                        std::vector<double>(bins), "median " + FormatDuration(median_ns)};
+  for (size_t i = 0; i < count; ++i) {
+    double& value = strip.values[i * bins / count];
+    value = std::clamp(Share(steps.listed[i].length_ns(), 2.0 * median_ns), value, 1.0);
+  }
+  return strip;
+}
+
+void AddSteps(const Report& report, const analysis::ReportTables& tables, HtmlPage& page) {
+  if (report.steps.empty()) return;
+  std::vector<HtmlPage::Strip> strips;
+  for (const auto& steps : report.steps | std::views::take(kMaxStrips)) {
+    strips.push_back(StripOf(steps));
+  }
+  page.AddHeading("Time of each step");
+  page.AddStrips(strips, {"first", "the full height is twice the median", "last"});
+
+  const analysis::Steps& steps = report.steps.front();
+  std::vector<HtmlPage::Bar> bars;
+  for (const analysis::FamilyTotal& total : SumByFamily(steps.typical_kernels)) {
+    bars.push_back({fmt::format("{} kernels", NameOf(total.family)),
+                    {static_cast<double>(total.ns)},
+                    FormatDuration(total.ns)});
+  }
+  for (const auto& [cause, ns] : analysis::MainCauses(steps.typical_idle)) {
+    bars.push_back({"idle: " + cause, {0, 0, static_cast<double>(ns)}, FormatDuration(ns)});
+  }
+  page.AddHeading(tables.TypicalStep().title);
+  page.AddBars(bars, {});
+}
+
+void AddIdle(const Report& report, const analysis::Section& table, HtmlPage& page) {
+  if (table.empty()) return;
+  std::vector<HtmlPage::Bar> bars;
+  for (const auto& [cause, ns] : analysis::MainCauses(report.idle)) {
+    bars.push_back({cause, {0, 0, static_cast<double>(ns)}, FormatDuration(ns)});
+  }
+  page.AddHeading(table.title);
+  page.AddBars(bars, {});
 }
 
 void AddRanks(const std::vector<Rank>& ranks, HtmlPage& page) {
@@ -75,9 +140,8 @@ void AddKernels(const Report& report, const analysis::Section& table, HtmlPage& 
   for (const analysis::Total& kernel : report.kernels) {
     if (bars.size() == kKernelBars) break;
     const double total_ns = kernel.durations.total();
-    bars.push_back({analysis::ShortName(kernel.name, kLimits.name_width),
-                    {total_ns},
-                    FormatDuration(total_ns)});
+    bars.push_back(
+        {report.labels.Of(kernel.name, kBarLabelWidth), {total_ns}, FormatDuration(total_ns)});
   }
   page.AddHeading(table.title);
   page.AddBars(bars, {});
@@ -89,23 +153,33 @@ void AddKernels(const Report& report, const analysis::Section& table, HtmlPage& 
 absl::Status WriteHtml(CaptureView& view, const output::StagedFile& staged) {
   OutputFile file(staged);
   RETURN_IF_ERROR(file.Commit());
-  ASSIGN_OR_RETURN(const Report report,
-                   analysis::MakeReport(view, {.ranks = true, .timeline_bins = kTimelineBins}));
-  const std::vector<Rank> ranks = report.ranks.value_or(std::vector<Rank>());
+  const analysis::ReportOptions options{.ranks = true,
+                                        .steps = true,
+                                        .shapes = true,
+                                        .streams = true,
+                                        .timeline_bins = kTimelineBins};
+  ASSIGN_OR_RETURN(const Report report, analysis::MakeReport(view, options));
   const analysis::ReportTables tables(view, report, kLimits);
+  const analysis::ReportTables wide_tables(view, report,
+                                           {.rows = kLimits.rows, .name_width = kBarLabelWidth});
 
   HtmlPage page("rocprofd report", tables.Summary());
-  AddAlerts(view, ranks, page);
-  AddUtilisation(view, report, page);
-  AddRanks(ranks, page);
+  AddFindings(view, report, page);
+  AddTimeline(view, report, page);
+  AddRanks(report.ranks, page);
+  AddSteps(report, tables, page);
+  AddIdle(report, tables.Idle(), page);
   AddKernels(report, tables.Kernels(), page);
   RETURN_IF_ERROR(AddHotInstructions(view, page));
   ASSIGN_OR_RETURN(const auto thread_traces, thread_trace::InspectCapture(view));
   AddOccupancy(thread_traces, page);
   for (const analysis::Section& section :
-       {tables.Nodes(), tables.Gpus(), ranks.size() < 2 ? analysis::Section() : tables.Ranks(),
-        tables.Gaps(), tables.Ranges(), tables.Marks(), tables.Copies(), tables.Allocations(),
-        tables.HipCalls(), tables.HsaCalls(), tables.UnfinishedWork()}) {
+       {tables.Families(), wide_tables.Shapes(), tables.Nodes(), tables.Gpus(),
+        report.ranks.size() < 2 ? analysis::Section() : tables.Ranks(),
+        report.steps.empty() ? analysis::Section() : tables.StepTimes(), tables.Outliers(),
+        wide_tables.Streams(), tables.Gaps(), tables.Ranges(), tables.Marks(), tables.Copies(),
+        tables.Memory(), tables.Allocations(), tables.HipCalls(), tables.HsaCalls(),
+        tables.UnfinishedWork()}) {
     page.AddSection(section);
   }
   for (const analysis::Section& section : thread_trace::Describe(thread_traces, kMaxStreams)) {

@@ -46,10 +46,11 @@ absl::Status AddHotInstructions(analysis::CaptureView& view, HtmlPage& page) {
   const bool has_stalls =
       view.reader().session().pc_sampling().setting().method() == v1::PcSampling::METHOD_STOCHASTIC;
 
+  const analysis::Labels labels = LabelKernels(spots);
   page.AddHeading("Hot instructions: " + Counted(spots.samples, "PC sample"));
   for (const HotSpots::Kernel& kernel : spots.kernels | std::views::take(kMaxKernels)) {
     page.AddSubheading(fmt::format("{}: {} of the samples",
-                                   analysis::ShortName(kernel.function->name(), kNameWidth),
+                                   labels.Of(kernel.function->name(), kNameWidth),
                                    FormatPercent(Share(kernel.samples, spots.samples))));
     page.AddTable(InstructionsOf(kernel, has_stalls));
   }

@@ -18,14 +18,15 @@ constexpr char kHead[] = R"(<!DOCTYPE html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
 :root { color-scheme: light dark; --faint: #8882; --quiet: #808890; --alert: #d9480f; }
-body { font: 14px/1.45 system-ui, sans-serif; margin: 24px auto; max-width: 1100px; padding: 0 16px; }
+body { font: 14px/1.45 system-ui, sans-serif; margin: 24px auto; max-width: 1280px; padding: 0 16px; }
 h1 { font-size: 22px; margin: 0; }
 h2 { font-size: 16px; margin: 26px 0 8px; }
 h3 { font-size: 14px; margin: 14px 0 2px; overflow-wrap: anywhere; }
 p { margin: 6px 0; overflow-wrap: anywhere; }
 th, .quiet { color: var(--quiet); font-size: 12px; font-weight: normal; }
-.alert { background: var(--faint); border-left: 4px solid var(--alert); padding: 6px 12px; }
-.chart { align-items: center; display: grid; gap: 3px 12px; grid-template-columns: 230px 1fr 100px;
+.alert, .finding { background: var(--faint); border-left: 4px solid #3578c8; padding: 6px 12px; }
+.alert { border-color: var(--alert); }
+.chart { align-items: center; display: grid; gap: 3px 12px; grid-template-columns: 400px 1fr 125px;
          margin-bottom: 10px; }
 .label { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .out { color: var(--alert); font-weight: bold; }
@@ -62,6 +63,10 @@ HtmlPage::HtmlPage(std::string_view title, std::string_view subtitle)
 
 void HtmlPage::AddAlert(std::string_view text) {
   html_ += fmt::format("<p class=alert>{}</p>\n", Escape(text));
+}
+
+void HtmlPage::AddFinding(std::string_view text) {
+  html_ += fmt::format("<p class=finding>{}</p>\n", Escape(text));
 }
 
 void HtmlPage::AddHeading(std::string_view text) {

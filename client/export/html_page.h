@@ -1,3 +1,5 @@
+// A page that needs no other file and runs no script. The export that builds it owns it, on one
+// thread.
 #pragma once
 
 #include <string>
@@ -8,7 +10,7 @@
 
 namespace rocprofd::exporters {
 
-// A page that needs no other file and runs no script. It escapes all text that it is given.
+// It escapes all text that it is given.
 class HtmlPage {
  public:
   // One line of a chart over time.
@@ -29,6 +31,7 @@ class HtmlPage {
   HtmlPage(std::string_view title, std::string_view subtitle);
 
   void AddAlert(std::string_view text);
+  void AddFinding(std::string_view text);
   void AddHeading(std::string_view text);
   void AddSubheading(std::string_view text);
   // `ticks` are spread evenly from the left edge to the right.

@@ -72,4 +72,11 @@ absl::StatusOr<HotSpots> FindHotSpots(CaptureView& view, Symbolizer& symbolizer)
   return result;
 }
 
+Labels LabelKernels(const HotSpots& spots) {
+  std::vector<std::string_view> names;
+  names.reserve(spots.kernels.size());
+  for (const HotSpots::Kernel& kernel : spots.kernels) names.emplace_back(kernel.function->name());
+  return Labels(names);
+}
+
 }  // namespace rocprofd::analysis

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "client/analysis/labels.h"
 #include "client/pc_sampling/samples.h"
 
 namespace rocprofd::analysis {
@@ -36,5 +37,7 @@ struct HotSpots {
 
 // The result points into `symbolizer`.
 absl::StatusOr<HotSpots> FindHotSpots(CaptureView& view, Symbolizer& symbolizer);
+
+Labels LabelKernels(const HotSpots& spots);
 
 }  // namespace rocprofd::analysis

@@ -25,6 +25,7 @@ rocprofd_hsa_program(hsa_producer hsa_producer.cc hsa_helper)
 
 rocprofd_hip_program(hip_cooperative hip_cooperative.hip)
 rocprofd_hip_program(hip_copies hip_copies.hip idle_roctx)
+rocprofd_hip_program(hip_exhaust hip_exhaust.hip)
 rocprofd_hip_program(hip_graph hip_graph.hip)
 rocprofd_hip_program(hip_identities hip_identities.hip roctx)
 rocprofd_hip_program(hip_streams hip_streams.hip)

@@ -6,13 +6,16 @@ import os
 import re
 import signal
 import socket
+import statistics
 import struct
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from real_software import llama_model
 from real_software.debian_root import DebianRoot
 from real_software.recording import TIMEOUT_SECONDS, Recording
+from support.ground_truth import assert_steps_equal_log
 from support.process import run
 from support.product import Capture
 from support.waiting import wait_until
@@ -59,6 +62,19 @@ def _copy_coverage(capture: Capture) -> str:
     return f"{covered:,} of {len(calls):,} hipMemcpy* calls have a copy record"
 
 
+def _token_time(recording: Recording) -> str:
+    """Holds each step against the log, where the last layer gathers rows twice a token."""
+    (steps,) = recording.report("--by=step")["steps"]
+    logged = recording.node.dispatches()
+    assert_steps_equal_log(steps, logged)
+    gathers = [dispatch.end_ns for dispatch in logged if "k_get_rows" in dispatch.kernel][::2]
+    truth = statistics.median_low(later - earlier for earlier, later in pairwise(gathers))
+    typical = steps["typical"]["duration_ns"]
+    assert _REQUESTS * (_TOKENS - 3) <= len(steps["each"]) <= len(gathers), len(steps["each"])
+    assert abs(typical - truth) <= truth / 10, (typical, truth)
+    return f"{len(steps['each'])} steps of {typical / 1e6:.3f} ms ({truth / 1e6:.3f} in the log)"
+
+
 def _hip_version(root: DebianRoot) -> str:
     """Debian may have built the back end for an older HIP, which then runs on the newer ROCr."""
     linked = run("readelf", "--dynamic", root.find("usr/lib/*/ggml/backends*/libggml-hip.so"))
@@ -95,4 +111,5 @@ def serve(recording: Recording) -> str:
     os.kill(_pid_behind(path), signal.SIGTERM)
     server.finish(timeout=TIMEOUT_SECONDS)
     recording.assert_ran("mul_mat")
-    return f"{_copy_coverage(recording.capture)}; runs on HIP {_hip_version(root)}"
+    facts = _copy_coverage(recording.capture), _token_time(recording)
+    return f"{'; '.join(facts)}; runs on HIP {_hip_version(root)}"

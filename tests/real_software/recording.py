@@ -61,6 +61,9 @@ class Recording:
         kernels = {dispatch.kernel for dispatch in self.node.dispatches()}
         assert any(re.search(pattern, name) for name in kernels), f"no {pattern} in {kernels}"
 
+    def report(self, *flags: str) -> Json:
+        return self._product.json("report", self.capture.path, *flags)
+
     def annotate(self) -> Json:
         return self._product.json("annotate", self.capture.path)
 

@@ -1,9 +1,10 @@
 """Holds a capture against the virtual GPU's log of what it really ran."""
 
+import bisect
 import subprocess
 from collections.abc import Collection, Iterable, Sequence
 
-from support.product import Capture
+from support.product import Capture, Json
 from support.virtual_node import LoggedDispatch
 
 TOLERANCE_NS = 1000
@@ -56,3 +57,20 @@ def assert_equals_log(
         )
         assert abs(int(row["Start_Timestamp"]) - truth.start_ns) <= TOLERANCE_NS, (row, truth)
         assert abs(int(row["End_Timestamp"]) - truth.end_ns) <= TOLERANCE_NS, (row, truth)
+
+
+def assert_steps_equal_log(steps: Json, logged: Sequence[LoggedDispatch]) -> None:
+    """Each step of one process lasts from the end of one logged kernel to that of another."""
+    ends = sorted(dispatch.end_ns for dispatch in logged)
+
+    def place_of(ns: int) -> int:
+        place = bisect.bisect_left(ends, ns - TOLERANCE_NS)
+        assert ends[place] <= ns + TOLERANCE_NS
+        return place
+
+    first, *others = steps["each"]
+    previous = place_of(int(first["start_ns"]) + first["duration_ns"])
+    for step in others:
+        place = place_of(int(step["start_ns"]) + step["duration_ns"])
+        assert abs(step["duration_ns"] - (ends[place] - ends[previous])) <= 2 * TOLERANCE_NS
+        previous = place

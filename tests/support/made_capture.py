@@ -117,7 +117,9 @@ class MadeCapture:
         # Replaces parts of the session's account, which by default says that nothing is missing.
         self.completeness: Fields = {}
         self.node: Fields = {}  # Replaces parts of the node's description.
-        self.gpus = [
+        # When the session started and stopped, if it says.
+        self.span: tuple[int, int] | None = None
+        self.gpus: list[Fields] = [
             {
                 "index": index,
                 "gpu_id": gpu_id(index),
@@ -160,7 +162,9 @@ class MadeCapture:
             accounts.append({"process": process.message, "counts": counts, "gaps": process.gaps})
         whole = {"produced": events, "delivered": events, "processes": accounts}
         whole["complete"] = not any(p.gaps or any(p.dropped.values()) for p in self.processes)
-        session = {"id": "made", "completeness": {**whole, **self.completeness}}
+        session: Fields = {"id": "made", "completeness": {**whole, **self.completeness}}
+        for end, time in zip(("started", "stopped"), self.span or ()):
+            session[end] = {"boottime_ns": T0 + time}
         blocks.append({"type": END_BLOCK, "message": session})
         lines = "\n".join(json.dumps({"process": 0, **block}) for block in blocks)
         subprocess.run(

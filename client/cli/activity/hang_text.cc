@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "client/analysis/name_table.h"
+#include "client/analysis/labels.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -20,6 +20,7 @@ using activity::Group;
 using activity::ProcessStatus;
 using activity::State;
 using activity::Verdict;
+using analysis::Labels;
 
 // A group of up to so many is described process by process.
 constexpr size_t kMaxDescribed = 3;
@@ -28,8 +29,8 @@ constexpr int kMaxMarkers = 4;
 constexpr size_t kMarkerWidth = 48;
 constexpr uint64_t kNotablePauseNs = 2 * kSecond;
 
-std::string Kernel(const std::string& name) {
-  return name.empty() ? "a kernel" : analysis::ShortName(name);
+std::string Kernel(const Labels& labels, const std::string& name) {
+  return name.empty() ? "a kernel" : labels.Of(name);
 }
 
 std::string Age(const ProcessStatus& status, uint64_t time_ns) {
@@ -72,7 +73,7 @@ std::string HowItEnded(const v1::Ending& ending) {
 }
 
 // What fits one process or many, after their name.
-std::string Condition(const Group& group) {
+std::string Condition(const Labels& labels, const Group& group) {
   switch (group.state) {
     case State::kDead:
       return "dead";
@@ -93,7 +94,7 @@ std::string Condition(const Group& group) {
     case State::kInCopy:
       return "in a copy";
     case State::kInKernel:
-      return "in " + Kernel(std::string(group.kernel));
+      return "in " + Kernel(labels, std::string(group.kernel));
     case State::kFinished:
       return "finished";
     case State::kMissing:
@@ -117,10 +118,11 @@ std::string WhyNotRecorded(const ProcessStatus& status) {
                      Age(status, status.work().traced_since_ns()));
 }
 
-std::string DescribeQueue(const ProcessStatus& status, const v1::QueueActivity& queue) {
+std::string DescribeQueue(const Labels& labels, const ProcessStatus& status,
+                          const v1::QueueActivity& queue) {
   const std::string name = fmt::format("queue {}", queue.queue_id());
   const std::string age = Age(status, queue.since_ns());
-  const std::string kernel = Kernel(queue.kernel());
+  const std::string kernel = Kernel(labels, queue.kernel());
   const std::string all = Counted(queue.in_flight(), "dispatch", "dispatches");
   // A GPU carries on without its process.
   if (status.activity->state() != v1::ProcessActivity::STATE_ANSWERED) {
@@ -168,20 +170,21 @@ void AddDoubts(const ProcessStatus& status, std::vector<std::string>& lines) {
   }
 }
 
-std::vector<std::string> Details(const ProcessStatus& status) {
+std::vector<std::string> Details(const Labels& labels, const ProcessStatus& status) {
   if (status.state == State::kNotRecorded) return {WhyNotRecorded(status)};
   if (status.state >= State::kFinished && status.state != State::kUnseen) return {};
   const v1::Work& work = status.work();
   std::vector<std::string> lines;
   for (const v1::QueueActivity& queue : work.queues())
-    lines.push_back(DescribeQueue(status, queue));
+    lines.push_back(DescribeQueue(labels, status, queue));
   if (work.copies_in_flight() != 0) {
     lines.push_back(fmt::format("the end of {} was not seen; the first was submitted {} ago",
                                 Counted(work.copies_in_flight(), "copy", "copies"),
                                 Age(status, work.oldest_copy_ns())));
   }
   if (work.has_last_kernel()) {
-    lines.push_back(fmt::format("last kernel: {}, ended {} ago", Kernel(work.last_kernel().name()),
+    lines.push_back(fmt::format("last kernel: {}, ended {} ago",
+                                Kernel(labels, work.last_kernel().name()),
                                 Age(status, work.last_kernel().end_ns())));
   }
   std::vector<std::string> markers;
@@ -195,23 +198,23 @@ std::vector<std::string> Details(const ProcessStatus& status) {
   return lines;
 }
 
-std::string DescribeOne(const Group& group, const ProcessStatus& status) {
-  std::string text = Title(status) + " is " + Condition(group);
+std::string DescribeOne(const Labels& labels, const Group& group, const ProcessStatus& status) {
+  std::string text = Title(status) + " is " + Condition(labels, group);
   if (IsTimed(status.state)) text += ", for " + Age(status, status.since_ns);
   if (status.activity->has_ending()) {
     text += fmt::format(": {} {} ago", HowItEnded(status.activity->ending()),
                         Age(status, status.since_ns));
   }
-  for (const std::string& line : Details(status)) text += "\n    " + line;
+  for (const std::string& line : Details(labels, status)) text += "\n    " + line;
   return text + "\n";
 }
 
-std::string DescribeMany(const Group& group) {
+std::string DescribeMany(const Labels& labels, const Group& group) {
   const bool all_ranked = group.ranks.size() == group.size();
   std::string text = fmt::format(
       "{} {} {}",
       all_ranked ? Counted(group.size(), "rank") : Counted(group.size(), "process", "processes"),
-      group.size() == 1 ? "is" : "are", Condition(group));
+      group.size() == 1 ? "is" : "are", Condition(labels, group));
   std::vector<uint64_t> ages;
   std::vector<uint32_t> pids;
   for (const ProcessStatus& member : group.members) {
@@ -247,13 +250,14 @@ std::string DescribePause(const Group& working) {
 }
 
 // A kernel that is meant to stay does not make a hang, but one that is not is worth knowing of.
-std::string DescribeLongKernels(const Group& working, uint64_t threshold_ns) {
+std::string DescribeLongKernels(const Labels& labels, const Group& working, uint64_t threshold_ns) {
   std::string text;
   size_t described = 0;
   for (const ProcessStatus& status : working.members) {
     if (status.queue == nullptr || status.AgeOf(status.queue->since_ns()) < threshold_ns) continue;
     if (++described > kMaxDescribed) return text + "    and so on\n";
-    text += fmt::format("    {}, {}\n", Title(status), DescribeQueue(status, *status.queue));
+    text +=
+        fmt::format("    {}, {}\n", Title(status), DescribeQueue(labels, status, *status.queue));
   }
   return text;
 }
@@ -276,17 +280,17 @@ std::string Headline(const activity::Job& job, uint64_t threshold_ns) {
   return "";
 }
 
-std::string DescribeJob(const activity::Job& job, uint64_t threshold_ns) {
+std::string DescribeJob(const Labels& labels, const activity::Job& job, uint64_t threshold_ns) {
   std::string text = Headline(job, threshold_ns) + "\n\n";
   for (const Group& group : job.groups) {
     const bool is_odd = &group == &job.groups.front() && group.state < State::kFinished;
     if (group.members.empty() || group.size() > (is_odd ? kMaxDescribed : 1)) {
-      text += DescribeMany(group);
+      text += DescribeMany(labels, group);
     } else {
-      for (const ProcessStatus& member : group.members) text += DescribeOne(group, member);
+      for (const ProcessStatus& member : group.members) text += DescribeOne(labels, group, member);
     }
     if (group.state == State::kWorking)
-      text += DescribePause(group) + DescribeLongKernels(group, threshold_ns);
+      text += DescribePause(group) + DescribeLongKernels(labels, group, threshold_ns);
   }
   return text;
 }
@@ -315,13 +319,28 @@ std::string DescribeHosts(std::span<const activity::NodeAnswer> nodes, bool foun
              others != 0 ? " and " + Counted(others, "more host") : "");
 }
 
+Labels LabelKernels(const activity::HangReport& report) {
+  std::vector<std::string_view> names;
+  for (const activity::Job& job : report.jobs) {
+    for (const Group& group : job.groups) {
+      for (const ProcessStatus& member : group.members) {
+        names.emplace_back(member.work().last_kernel().name());
+        for (const auto& queue : member.work().queues()) names.emplace_back(queue.kernel());
+      }
+    }
+  }
+  return Labels(names);
+}
+
 }  // namespace
 
 std::string HangText(const activity::HangReport& report,
                      std::span<const activity::NodeAnswer> nodes, uint64_t threshold_ns) {
+  const Labels labels = LabelKernels(report);
   std::vector<std::string> parts;
   parts.reserve(report.jobs.size() + 1);
-  for (const activity::Job& job : report.jobs) parts.push_back(DescribeJob(job, threshold_ns));
+  for (const activity::Job& job : report.jobs)
+    parts.push_back(DescribeJob(labels, job, threshold_ns));
   const bool any_answered = std::ranges::any_of(
       nodes, [](const activity::NodeAnswer& node) { return node.activity.ok(); });
   if (parts.empty() && any_answered) {

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "client/analysis/name_table.h"
+#include "client/analysis/labels.h"
 #include "client/cli/output.h"
 #include "rocprofd/abi/clock.h"
 
@@ -72,7 +72,16 @@ Lines Gpus(const TopFrame& frame) {
   return table.ToLines();
 }
 
-std::string Doing(const ProcessStatus& status) {
+analysis::Labels LabelKernels(const TopFrame& frame) {
+  std::vector<std::string_view> names(frame.kernels.size());
+  std::ranges::transform(frame.kernels, names.begin(), &activity::KernelRow::name);
+  for (const activity::ProcessRow& row : frame.processes) {
+    if (row.status.queue != nullptr) names.emplace_back(row.status.queue->kernel());
+  }
+  return analysis::Labels(names);
+}
+
+std::string Doing(const ProcessStatus& status, const analysis::Labels& labels) {
   std::string text(NameOf(status.state));
   std::ranges::replace(text, '_', ' ');
   if (status.state == State::kBystander) return "no GPU work";
@@ -82,7 +91,7 @@ std::string Doing(const ProcessStatus& status) {
     return status.process().agent_state() == v1::AGENT_STATE_ABSENT ? "no agent" : "not traced";
   }
   if (status.state == State::kInKernel && !status.queue->kernel().empty()) {
-    text = "in " + analysis::ShortName(status.queue->kernel(), kMarkerWidth);
+    text = "in " + labels.Of(status.queue->kernel(), kMarkerWidth);
   }
   if (IsTimed(status.state)) {
     text += " for " + FormatDuration(status.AgeOf(status.since_ns));
@@ -91,28 +100,29 @@ std::string Doing(const ProcessStatus& status) {
   return fmt::format("{}, \"{}\"", text, analysis::ShortName(status.Marker(), kMarkerWidth));
 }
 
-Lines Processes(const TopFrame& frame) {
+Lines Processes(const TopFrame& frame, const analysis::Labels& labels) {
   HostTable table(frame,
                   {">PID", ">JOB", ">RANK", ">GPU", ">TIME", ">KERNELS/S", "COMMAND", "STATE"});
   for (const auto& [status, load] : frame.processes) {
     const v1::Process& process = status.process();
     const std::optional<uint32_t> gpu = status.Gpu();
-    table.AddRow(*status.node,
-                 {std::to_string(process.pid()), IfKnown(!process.job().empty(), process.job()),
-                  IfKnown(process.has_rank(), std::to_string(process.rank())),
-                  gpu ? std::to_string(*gpu) : "-", load ? Percent(load->share) : "-",
-                  load ? Rate(load->calls_per_second) : "-", process.name(), Doing(status)});
+    table.AddRow(
+        *status.node,
+        {std::to_string(process.pid()), IfKnown(!process.job().empty(), process.job()),
+         IfKnown(process.has_rank(), std::to_string(process.rank())),
+         gpu ? std::to_string(*gpu) : "-", load ? Percent(load->share) : "-",
+         load ? Rate(load->calls_per_second) : "-", process.name(), Doing(status, labels)});
   }
   return table.ToLines();
 }
 
-Lines Kernels(const TopFrame& frame, Screen screen) {
+Lines Kernels(const TopFrame& frame, const analysis::Labels& labels, Screen screen) {
   const size_t width = std::max(screen.columns, kFiguresWidth + kMinNameWidth) - kFiguresWidth;
   Table table({">TIME", ">CALLS/S", ">MEAN", ">PROCS", "KERNEL"});
   for (const auto& [name, load, processes] : frame.kernels) {
     table.AddRow({Percent(load.share), Rate(load.calls_per_second),
                   FormatDuration(static_cast<double>(load.total_ns) / load.calls),
-                  std::to_string(processes), analysis::ShortName(name, width)});
+                  std::to_string(processes), labels.Of(name, width)});
   }
   return table.ToLines();
 }
@@ -162,7 +172,9 @@ void FitTables(std::array<Lines, 3>& tables, size_t rows) {
 Lines TopText(const TopFrame& frame, Screen screen) {
   const bool is_live = screen.rows != 0;
   Lines lines = Header(frame, is_live);
-  std::array<Lines, 3> tables = {Gpus(frame), Processes(frame), Kernels(frame, screen)};
+  const analysis::Labels labels = LabelKernels(frame);
+  std::array<Lines, 3> tables = {Gpus(frame), Processes(frame, labels),
+                                 Kernels(frame, labels, screen)};
   if (is_live) {
     FitTables(tables, screen.rows - std::min(screen.rows, lines.size() + tables.size()));
     for (std::string& line : lines) line = Cut(line, screen.columns);

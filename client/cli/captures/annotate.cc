@@ -16,6 +16,7 @@ namespace {
 using analysis::HotSpots;
 
 constexpr size_t kKernelWidth = 160;
+constexpr size_t kFiguresWidth = 26;  // After a kernel's name.
 
 std::string Share(uint64_t part, uint64_t whole) {
   return fmt::format("{:.1f}%", 100.0 * part / whole);
@@ -60,8 +61,12 @@ void PrintText(const HotSpots& spots, const v1::Session& session, const Annotate
     fmt::print("{} on these GPUs could not be attributed to any process.\n",
                Counted(account.unattributed(), "further wave"));
   }
+  const analysis::Labels labels = LabelKernels(spots);
+  const size_t columns = TerminalColumns();
+  const size_t width =
+      columns == 0 ? kKernelWidth : std::max(columns, 2 * kFiguresWidth) - kFiguresWidth;
   for (const HotSpots::Kernel& kernel : Top(spots.kernels, request.top)) {
-    fmt::print("\n{}: {}, {}\n", analysis::ShortName(kernel.function->name(), kKernelWidth),
+    fmt::print("\n{}: {}, {}\n", labels.Of(kernel.function->name(), width),
                Counted(kernel.samples, "sample"), Share(kernel.samples, spots.samples));
     PrintKernel(kernel, request, account.setting().method() == v1::PcSampling::METHOD_STOCHASTIC);
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "base/text.h"
@@ -35,8 +36,13 @@ int SayWhatIsMissing(const CaptureView& view) {
 
 Outcome RunReport(const ReportRequest& request, const Globals& globals) {
   ASSIGN_OR_RETURN(const auto view, CaptureView::Open(request.path, request.filter));
-  ASSIGN_OR_RETURN(const analysis::Report report,
-                   analysis::MakeReport(*view, {.ranks = request.by == "rank"}));
+  auto is_by = [&](std::string_view word) { return std::ranges::count(request.by, word) != 0; };
+  const analysis::ReportOptions options{.ranks = is_by("rank"),
+                                        .steps = is_by("step") || !request.step_at.empty(),
+                                        .shapes = is_by("shape"),
+                                        .streams = is_by("stream"),
+                                        .step_at = request.step_at};
+  ASSIGN_OR_RETURN(const analysis::Report report, analysis::MakeReport(*view, options));
   ASSIGN_OR_RETURN(const auto thread_traces, thread_trace::InspectCapture(*view));
   if (globals.json) {
     PrintReportJson(*view, report, thread_traces);
@@ -52,8 +58,10 @@ Outcome RunDiff(const DiffRequest& request, const Globals& globals) {
   ASSIGN_OR_RETURN(const analysis::Report before_report, analysis::MakeReport(*before));
   ASSIGN_OR_RETURN(const analysis::Report after_report, analysis::MakeReport(*after));
   const analysis::Diff diff = analysis::Compare(before_report, after_report);
-  const size_t regressions =
-      request.threshold_percent ? diff.CountExceeding(*request.threshold_percent / 100) : 0;
+  const double threshold = request.threshold_percent.value_or(HUGE_VAL) / 100;
+  const size_t parts = diff.CountExceeding(threshold);
+  // The total counts only where no kernel or gap accounts for it.
+  const size_t regressions = std::max<size_t>(parts, diff.total.Exceeds(threshold));
   if (globals.json) {
     PrintDiffJson(*before, *after, diff, regressions);
   } else {
@@ -72,9 +80,10 @@ Outcome RunDiff(const DiffRequest& request, const Globals& globals) {
     return kExitIncomplete;
   }
   if (regressions == 0) return status;
-  Say(fmt::format("{} grew by more than the threshold of {}%",
-                  Counted(regressions, "kernel or gap", "kernels or gaps"),
-                  request.threshold_percent.value_or(0)));
+  Say(fmt::format(
+      "{} grew by more than the threshold of {}%",
+      parts == 0 ? "the time of all kernels" : Counted(parts, "kernel or gap", "kernels or gaps"),
+      request.threshold_percent.value_or(0)));
   return kExitFailed;
 }
 

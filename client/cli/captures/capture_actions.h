@@ -13,7 +13,8 @@ namespace rocprofd::cli {
 struct ReportRequest {
   std::string path;
   analysis::FilterOptions filter;
-  std::string by;
+  std::vector<std::string> by;
+  std::string step_at;
   size_t top = 20;
 };
 Outcome RunReport(const ReportRequest& request, const Globals& globals);

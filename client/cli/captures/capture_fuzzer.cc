@@ -108,7 +108,9 @@ cli::Outcome RunCommand(size_t command, const std::string& path, const cli::Glob
     case kReport:
       return cli::RunReport({.path = path}, globals);
     case kReportRanks:
-      return cli::RunReport({.path = path, .filter = {.from_ns = 200}, .by = "rank"}, globals);
+      return cli::RunReport(
+          {.path = path, .filter = {.from_ns = 200}, .by = {"rank", "step", "shape", "stream"}},
+          globals);
     case kDiff:
       return cli::RunDiff({path, path, {}, 5}, globals);
     case kAnnotate:

@@ -59,6 +59,7 @@ Json TotalList(const std::vector<Total>& totals,
 }
 
 void AddKernelDetails(const Total& total, Json& row) {
+  row["family"] = NameOf(total.family);
   row["idle_before_ns"] = total.idle_before.total();
 }
 
@@ -83,12 +84,119 @@ Json GpuJson(const analysis::GpuUse& use) {
                {"pci_address", use.gpu->pci_address()},
                {"kernel_calls", use.time.kernels()},
                {"busy_ns", use.time.busy_ns()},
+               {"in_flight_ns", use.time.in_flight_ns()},
                {"idle_ns", use.time.idle_ns()},
                {"unknown_ns", use.time.unknown_ns()},
                {"busy_is_lower_bound", use.time.busy_is_lower_bound()}};
   if (use.gpu->hostname().empty()) return json;
   return Joined(json,
                 {{"hostname", use.gpu->hostname()}, {"index_on_host", use.gpu->index_on_host()}});
+}
+
+Json FindingJson(const analysis::Finding& finding) {
+  return {{"kind", finding.kind},
+          {"text", ValidUtf8(finding.text)},
+          {"subject", IfKnown(!finding.subject.empty(), ValidUtf8(finding.subject))},
+          {"share", finding.share}};
+}
+
+Json FamilyJson(const analysis::FamilyTotal& total) {
+  return {{"family", NameOf(total.family)},
+          {"kernels", total.kernels},
+          {"calls", total.calls},
+          {"total_ns", total.ns}};
+}
+
+Json CauseJson(const analysis::IdleShare& share) {
+  return {{"cause", NameOf(share.cause)},
+          {"detail", IfKnown(!share.detail.empty(), ValidUtf8(share.detail))},
+          {"total_ns", share.ns},
+          {"steady_ns", share.steady_ns},
+          {"is_upper_bound", share.is_upper_bound}};
+}
+
+Json IndexOf(const v1::Gpu* gpu) { return gpu != nullptr ? Json(gpu->index()) : Json(); }
+
+Json MemoryJson(const analysis::MemoryHistory& history, bool is_lower_bound) {
+  const analysis::MemoryLevel& level = history.level;
+  const Json failure = {{"at_ns", Exact(level.failed_ns)},
+                        {"bytes", level.failed_bytes},
+                        {"live_bytes", level.live_bytes_at_failure}};
+  return Joined(Identity(*level.process),
+                {{"gpu", IndexOf(history.gpu)},
+                 {"capacity_bytes", history.gpu ? Json(history.gpu->vram_bytes()) : Json()},
+                 {"peak_bytes", level.peak_bytes},
+                 {"peak_ns", Exact(level.peak_ns)},
+                 {"live_bytes", level.live_bytes},
+                 {"is_lower_bound", is_lower_bound},
+                 {"allocations", level.allocations},
+                 {"failed_allocations", level.failures},
+                 {"first_failure", IfKnown(level.failures != 0, failure)},
+                 {"bytes_over_time", history.bytes}});
+}
+
+Json StepJson(const analysis::Step& step) {
+  return {{"number", step.number},
+          {"marker", IfKnown(!step.marker.empty(), ValidUtf8(step.marker))},
+          {"start_ns", Exact(step.span.first_ns)},
+          {"duration_ns", step.length_ns()},
+          {"kernel_calls", step.kernels},
+          {"busy_ns", step.busy_ns},
+          {"busy_is_lower_bound", step.has_unknown_time}};
+}
+
+Json StepsJson(const analysis::Steps& steps) {
+  const Json typical = Joined(StepJson(steps.typical),
+                              {{"families", ListOf(SumByFamily(steps.typical_kernels), FamilyJson)},
+                               {"kernels", TotalList(steps.typical_kernels)},
+                               {"idle", ListOf(steps.typical_idle, CauseJson)}});
+  return Joined(Identity(*steps.process),
+                {{"source", NameOf(steps.source)},
+                 {"source_name", IfKnown(!steps.source_name.empty(), ValidUtf8(steps.source_name))},
+                 {"time", Durations(steps.durations)},
+                 {"typical", typical},
+                 {"outlier_limit_ns", steps.outlier_limit_ns},
+                 {"outlier_count", steps.outlier_count},
+                 {"outliers", ListOf(steps.outliers, StepJson)},
+                 {"each", ListOf(steps.listed, StepJson)}});
+}
+
+Json ShapeJson(const analysis::ShapeTotal& total, const analysis::NameTable& names) {
+  Json row = Joined({{"name", ValidUtf8(names[total.kernel])}}, Durations(total.durations));
+  if (const auto& shape = total.shape) {
+    row.update({{"grid", shape->grid},
+                {"workgroup", shape->workgroup},
+                {"vgprs", shape->vgprs},
+                {"accum_vgprs", shape->accum_vgprs},
+                {"sgprs", shape->sgprs},
+                {"lds_bytes", shape->lds_bytes},
+                {"scratch_bytes", shape->scratch_bytes}});
+  }
+  row["occupancy"] = nullptr;
+  if (const auto& occupancy = total.occupancy) {
+    row["occupancy"] = {{"share", occupancy->share},
+                        {"waves_per_simd", occupancy->waves_per_simd},
+                        {"limit", occupancy->limit},
+                        {"grid_fill", occupancy->grid_fill}};
+  }
+  return row;
+}
+
+Json StreamJson(const analysis::StreamTotal& stream, const analysis::NameTable& names) {
+  return Joined(
+      Identity(*stream.process),
+      {{"gpu", IndexOf(stream.gpu)},
+       {"stream_id", IfKnown(stream.stream_id != 0, stream.stream_id)},
+       {"name", ValidUtf8(stream.title)},
+       {"queue_ids", stream.queue_ids},
+       {"start_ns", Exact(stream.span.first_ns)},
+       {"duration_ns", stream.span.length_ns()},
+       {"kernel_calls", stream.kernels},
+       {"kernel_ns", stream.kernel_ns},
+       {"copy_calls", stream.copies},
+       {"copy_ns", stream.copy_ns},
+       {"bytes", stream.bytes},
+       {"top_kernel", stream.kernels != 0 ? Json(ValidUtf8(names[stream.top_kernel])) : Json()}});
 }
 
 Json GapJson(const analysis::Gap& gap, const analysis::NameTable& names) {
@@ -104,7 +212,8 @@ Json GapJson(const analysis::Gap& gap, const analysis::NameTable& names) {
                                          {"next_kernel", ValidUtf8(names[gap.next_kernel])},
                                          {"next_submit_ns", Exact(gap.submit_ns)},
                                          {"thread_id", gap.thread_id},
-                                         {"host", ListOf(gap.host, activity_json)}});
+                                         {"host", ListOf(gap.host, activity_json)},
+                                         {"causes", ListOf(gap.causes, CauseJson)}});
 }
 
 Json UnfinishedJson(const analysis::Unfinished& event, const analysis::NameTable& names) {
@@ -113,6 +222,7 @@ Json UnfinishedJson(const analysis::Unfinished& event, const analysis::NameTable
                                                {"status", analysis::StatusName(event.status)},
                                                {"thread_id", event.thread_id},
                                                {"submit_ns", Exact(event.submit_ns)}});
+  if (event.status == ROCPROFD_WORK_IN_FLIGHT) row["age_ns"] = event.age_ns;
   if (event.dispatch_id != 0) row["dispatch_id"] = Exact(event.dispatch_id);
   if (event.gpu == nullptr) return row;
   return Joined(row, {{"gpu", event.gpu->index()}, {"queue_id", event.queue_id}});
@@ -165,14 +275,24 @@ Json MomentsJson(const analysis::Moments& moments) {
           {"stddev_ns", moments.standard_deviation()}};
 }
 
-Json ChangeJson(const analysis::Change& change) {
+Json JudgementJson(const analysis::Judgement& judgement) {
   constexpr const char* kVerdicts[] = {"grew", "shrank", "within_noise", "too_few_calls"};
-  return {{"name", ValidUtf8(change.name)},
-          {"verdict", kVerdicts[static_cast<size_t>(change.verdict)]},
-          {"growth", change.growth},
-          {"noise", change.noise},
-          {"before", MomentsJson(change.before)},
-          {"after", MomentsJson(change.after)}};
+  return {{"verdict", kVerdicts[static_cast<size_t>(judgement.verdict)]},
+          {"growth", judgement.growth},
+          {"noise", judgement.noise}};
+}
+
+Json ChangeJson(const analysis::Change& change) {
+  const Json names = {{"name", ValidUtf8(change.name)},
+                      {"name_before", ValidUtf8(change.name_before)}};
+  return Joined(Joined(names, JudgementJson(change)),
+                {{"before", MomentsJson(change.before)}, {"after", MomentsJson(change.after)}});
+}
+
+Json TotalChangeJson(const analysis::TotalChange& total) {
+  return Joined(
+      JudgementJson(total),
+      {{"before_ns", total.before_ns}, {"after_ns", total.after_ns}, {"work", total.work}});
 }
 
 Json UnmatchedJson(const Total* kernel) {
@@ -197,20 +317,36 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report,
   if (const auto& nodes = view.reader().session().nodes(); !nodes.empty())
     json["nodes"] = ListOf(nodes, JsonOf);
   json["origin_ns"] = Exact(view.origin_ns());
-  json["duration_ns"] = view.span().length_ns();
+  json["start_ns"] = Exact(std::min(report.session.time.first_ns, report.session.time.last_ns));
+  json["duration_ns"] = report.session.time.length_ns();
+  json["findings"] = ListOf(report.findings, FindingJson);
   json["processes"] = ListOf(view.processes(), ProcessJson);
   json["gpus"] = ListOf(report.gpus, GpuJson);
+  json["families"] = ListOf(report.families, FamilyJson);
   json["kernels"] = TotalList(report.kernels, AddKernelDetails);
   json["launch_latency"] = Durations(report.launch_latency);
   json["queue_wait"] = Durations(report.queue_wait);
+  json["idle"] = ListOf(report.idle, CauseJson);
   json["gaps"] = ListOf(report.gaps, [&](const auto& gap) { return GapJson(gap, names); });
   json["copies"] = TotalList(report.copies, AddCopyDetails);
+  json["memory"] = ListOf(report.memory, [&](const auto& history) {
+    return MemoryJson(history, !report.session.saw_start);
+  });
   json["allocations"] = TotalList(report.allocations, AddBytes);
   json["hip_calls"] = TotalList(report.hip_calls);
   json["hsa_calls"] = TotalList(report.hsa_calls);
   json["ranges"] = TotalList(report.ranges, AddKernelsWithin);
   json["marks"] = ListOf(report.marks, MarkJson);
-  if (report.ranks) json["ranks"] = ListOf(*report.ranks, RankJson);
+  if (report.options.ranks) json["ranks"] = ListOf(report.ranks, RankJson);
+  if (report.options.steps) json["steps"] = ListOf(report.steps, StepsJson);
+  if (report.options.shapes) {
+    json["shapes"] =
+        ListOf(report.shapes, [&](const auto& each) { return ShapeJson(each, names); });
+  }
+  if (report.options.streams) {
+    json["streams"] =
+        ListOf(report.streams, [&](const auto& each) { return StreamJson(each, names); });
+  }
   json["unfinished"] =
       ListOf(report.unfinished, [&](const auto& event) { return UnfinishedJson(event, names); });
   json["unfinished_totals"] = UnfinishedTotals(report);
@@ -223,6 +359,7 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report,
 void PrintDiffJson(const CaptureView& before, const CaptureView& after, const analysis::Diff& diff,
                    size_t regressions) {
   Print({{"regressions", regressions},
+         {"total", TotalChangeJson(diff.total)},
          {"kernels", ListOf(diff.kernels, ChangeJson)},
          {"gaps", ListOf(diff.gaps, ChangeJson)},
          {"added", ListOf(diff.added, UnmatchedJson)},

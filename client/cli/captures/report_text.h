@@ -1,3 +1,4 @@
+// Prints reports and comparisons as tables, on standard output.
 #pragma once
 
 #include "client/analysis/diff.h"

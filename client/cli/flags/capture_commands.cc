@@ -57,8 +57,12 @@ void AddReport(CLI::App& app, Commands& commands) {
       commands.Add(app, "report", "Say where the time went in a capture",
                    [request](const Globals& globals) { return RunReport(*request, globals); });
   command.add_option("FILE", request->path, "A capture")->required();
-  command.add_option("--by", request->by, "Also compare the processes, and name stragglers")
-      ->transform(CLI::IsMember({"rank"}, CLI::ignore_case));
+  AddList(command, "--by", request->by, "Also break the time down by these")
+      ->transform(CLI::IsMember({"rank", "step", "shape", "stream"}, CLI::ignore_case));
+  command
+      .add_option("--step-at", request->step_at,
+                  "Steps begin at the markers that match, or else at the kernels")
+      ->type_name("REGEX");
   command.add_option("--top", request->top, "Rows in each table; 0 for all. JSON has all")
       ->capture_default_str();
   AddFilterFlags(command, request->filter);
@@ -84,7 +88,7 @@ void AddDiff(CLI::App& app, Commands& commands) {
   command.add_option("AFTER", request->after_path, "The capture to judge")->required();
   command
       .add_option("--threshold", request->threshold_percent,
-                  "Exit with status 1 if one grew by more than this, and beyond its noise")
+                  "Exit with status 1 if one or the total grew by more than this, beyond noise")
       ->transform(CLI::Validator(CheckPercent, ""))
       ->type_name("PERCENT");
   AddFilterFlags(command, request->filter);
