@@ -51,7 +51,7 @@ constexpr Advice kFlags[] = {
      "leave it out: --output-format rocpd has each kernel's mangled and demangled name"},
     {"--summary-groups -u --summary-units", "use --stats, or `rocprofctl report --json`"},
     {"--summary-output-file", "use `rocprofctl report CAPTURE > FILE`"},
-    {"--group-by-queue", "leave it out: a timeline has both queues and streams"},
+    {"--group-by-queue", "give it to `rocprofctl export -f pftrace`"},
     {"-A --agent-index",
      "leave it out: exports number agents as the driver does, which is absolute"},
     {"--output-config", "leave it out: the capture has its settings, and --json prints them"},
