@@ -9,6 +9,7 @@ add_library(rocprofd-agent SHARED
   core/environment.cc
   core/given_names.cc
   core/hip_ids.cc
+  core/pauses.cc
   core/shared_region.cc
   core/thread_state.cc
   entry_points.cc

@@ -7,6 +7,7 @@
 #include "agent-lib/core/given_names.h"
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/core/log.h"
+#include "agent-lib/core/pauses.h"
 #include "agent-lib/libraries/early_markers.h"
 #include "agent-lib/libraries/redirections.h"
 
@@ -21,6 +22,7 @@ constexpr int kRecordingTickMs = 10;  // Submitting wakes nobody, so we look.
 constexpr int kIdleTickMs = 1000;
 constexpr int kMaxCatalogWaitMs = 500;
 constexpr int kMaxCodeWaitMs = 1000;
+constexpr int kMaxRoomWaitMs = 200;
 // Fortran's users raise `ulimit -s` to gigabytes, and that would be our stack's size too.
 constexpr size_t kMaxStackBytes = 4 << 20;
 
@@ -53,6 +55,20 @@ void PublishLastThreadNames() {
   PublishThreadNames();
 }
 
+// No later harvest will write the Completions that find shared memory full, so this waits for room.
+void HarvestForLastTime(Runtime& runtime) {
+  Await(kMaxRoomWaitMs, [&] {
+    WorkTracker::ForgetLackOfRoom();
+    runtime.Harvest(/*last_look=*/true);
+    return !WorkTracker::HasLackedRoom();
+  });
+}
+
+void CountLostCompletions() {
+  if (WorkTracker::HasLackedRoom()) CountDrops(abi::kDroppedWorkEnds, 1);
+  WorkTracker::ForgetLackOfRoom();
+}
+
 }  // namespace
 
 void Agent::OnLoad(TableHeader* tables, const std::string& library, Runtime::Listener listener) {
@@ -81,7 +97,11 @@ void Agent::OnLoad(TableHeader* tables, const std::string& library, Runtime::Lis
 void Agent::OnUnload() {
   {
     const std::lock_guard lock(runtime_mutex_);
-    if (Runtime* runtime = runtime_.exchange(nullptr)) runtime->ShutDown();
+    if (Runtime* runtime = runtime_.exchange(nullptr)) {
+      HarvestForLastTime(*runtime);
+      runtime->ShutDown();
+      CountLostCompletions();
+    }
   }
   if (thread_) EndThread();
 }
@@ -99,7 +119,8 @@ void Agent::OnExit() {
   if (!g_probes.WantsAnything()) return;
   if (Await(kMaxWaitAtExitMs, [&] { return runtime_mutex_.try_lock(); })) {
     const std::lock_guard lock(runtime_mutex_, std::adopt_lock);
-    if (Runtime* runtime = runtime_) runtime->Harvest(/*last_look=*/true);
+    if (Runtime* runtime = runtime_) HarvestForLastTime(*runtime);
+    CountLostCompletions();
   }
   ReportMissedLibraries();
   PublishLastThreadNames();
@@ -246,6 +267,7 @@ bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
   g_probes.set_clock(welcome.clock);
   g_region = last_region_ = region;
   catalog_.PublishQueueCounts();
+  PublishPauses(*region, /*from_the_start=*/!g_probes.decided());
   return true;
 }
 

@@ -240,7 +240,7 @@ constexpr size_t kKindCount = [] {
 }();
 
 constexpr auto kSchemas = [] {
-  std::array<Schema, kKindCount> schemas{};
+  std::array<Schema, kKindCount> schemas;
   auto next = schemas.begin();
   for (unsigned number = 0; number < abi::kMaxKinds; ++number) {
     Schema row = RowOf(static_cast<rocprofd_kind_t>(number));

@@ -266,3 +266,16 @@ def test_replay_of_a_real_run(product, runtime, shared_data, tmp_path):
     }
     nccl = kernels[251]
     assert registers[names[nccl.name]][:2] == (nccl.sgprs, nccl.vgprs)
+
+
+def test_ends_that_find_no_room_before_hsa_shut_down_are_owned_up_to(product, runtime):
+    product.start_daemon("--ring-size=512KB")
+    program = product.interactive(runtime.program("hsa_interactive"), ["spin_wait=forever"])
+    kernels = product.start("--kernel-trace")
+    product.start("--hsa-trace", "--operations=hsa_queue_load_read_index_relaxed")
+    product.daemon.freeze()
+    program.tell("submit spin_wait 1", "calls 20000", "restart")
+    product.daemon.send_signal(signal.SIGCONT)
+    assert "some have no times" in product.error("session", "stop", kernels, status=3)
+    (unfinished,) = product.fetch(kernels, status=3).rows("unfinished_trace")
+    assert unfinished["Status"] == "completion_not_seen"

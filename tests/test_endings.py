@@ -1,5 +1,6 @@
 """Each way in which a session or a process can end, and what the capture then says."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -59,7 +60,8 @@ class Run:
     def signal_all(self, number):
         wait_until(lambda: "signal-witness" in map(name_of, children_of(self.client.pid)))
         for pid in [self.client.pid, *children_of(self.client.pid)]:
-            os.kill(pid, number)
+            with contextlib.suppress(ProcessLookupError):  # It may have ended with the command.
+                os.kill(pid, number)
 
     def dispatches(self):
         report = self.capture.report()

@@ -63,6 +63,13 @@ struct HipIdState {
   std::atomic<HipIdTable*> table = nullptr;
 };
 
+// See pauses.cc. It is abi::PauseLog in both clocks.
+struct PauseState {
+  std::atomic<uint64_t> changes = 0;
+  std::atomic<uint64_t> tsc[abi::PauseLog::kKept] = {};
+  std::atomic<uint64_t> boottime[abi::PauseLog::kKept] = {};
+};
+
 struct alignas(kPageBytes) ProcessState {
   // Null while no daemon is connected.
   std::atomic<SharedRegion*> region = nullptr;
@@ -77,6 +84,7 @@ struct alignas(kPageBytes) ProcessState {
   NameState names;
   HipIdState hip_ids;
   std::mutex runtime_lifetime_mutex;  // See libraries/hsa_lifetime.cc.
+  PauseState pauses;
 };
 
 constinit inline ProcessState g_process;

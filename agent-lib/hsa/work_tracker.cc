@@ -17,6 +17,8 @@ namespace {
 constexpr size_t kSpareTickets = 4096;
 constexpr size_t kMaxSpareTickets = 1 << 17;
 
+constinit std::atomic<bool> g_has_lacked_room = false;
+
 // The runtime converts a tick under a lock that the application needs too. So it converts a batch's
 // first and last, and we interpolate.
 class TickConverter {
@@ -59,7 +61,9 @@ bool WriteCompletions(const Ticket& ticket, rocprofd_work_status_t status, uint6
     completion.start_ns = start_ns;
     completion.end_ns = end_ns;
     completion.correlation_id = id;
-    return !g_probes.Wants(kind) || TryWrite(completion);
+    if (!g_probes.Wants(kind) || TryWrite(completion)) return true;
+    g_has_lacked_room = true;
+    return false;
   };
   if (ticket.id() != 0 && !ticket.is_barrier() &&
       !write(ROCPROFD_KIND_KERNEL_DISPATCH, ticket.id()))
@@ -71,6 +75,9 @@ bool WriteCompletions(const Ticket& ticket, rocprofd_work_status_t status, uint6
 }
 
 }  // namespace
+
+bool WorkTracker::HasLackedRoom() { return g_has_lacked_room; }
+void WorkTracker::ForgetLackOfRoom() { g_has_lacked_room = false; }
 
 void WorkTracker::Open(const hsa_queue_t* queue, uint32_t queue_size) {
   const std::lock_guard lock(mutex_);

@@ -21,6 +21,10 @@ namespace rocprofd::agent {
 
 class WorkTracker {
  public:
+  // Whether any tracker has kept a Completion for which shared memory had no room.
+  static bool HasLackedRoom();
+  static void ForgetLackOfRoom();
+
   // `gpu` is the one whose clock times the dispatches, or null for copies.
   WorkTracker(const Devices& devices, hsa_agent_t gpu) : devices_(devices), gpu_(gpu) {}
 

@@ -8,6 +8,7 @@
 #include "agent-lib/core/given_names.h"
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/core/hip_ids.h"
+#include "agent-lib/core/pauses.h"
 #include "agent-lib/libraries/early_markers.h"
 #include "agent-lib/libraries/traced_library.h"
 
@@ -149,9 +150,19 @@ uint64_t Name(RedirectionArgument called, const char* name, Subject... subject) 
   return call.PassOn(name, subject...);
 }
 
+// As in rocprofv3, the whole process pauses whichever thread is named.
+template <bool kPauses>
+uint64_t PauseOrResume(RedirectionArgument called, uint64_t thread) {
+  const RoctxCall call(called, __builtin_return_address(0));
+  if (call.is_outermost()) SetPaused(kPauses);
+  return call.PassOn(thread);
+}
+
 constexpr TracedFunction kFunctions[] = {
     {"roctxRangePushA", AddressOf<&RangePush>},
     {"roctxRangePop", AddressOf<&RangePop>},
+    {"roctxProfilerPause", AddressOf<&PauseOrResume<true>>},
+    {"roctxProfilerResume", AddressOf<&PauseOrResume<false>>},
     {"roctxMarkA", AddressOf<&Mark>},
     {"roctxRangeStartA", AddressOf<&RangeStart>},
     {"roctxRangeStop", AddressOf<&RangeStop>},

@@ -20,7 +20,9 @@ void SetDetails(const rocprofd_record_t& record, v1::Record& message) {
   for (const capture::Field& field : capture::FindSchema(record.kind)->fields) {
     const FieldDescriptor* target = details->GetDescriptor()->FindFieldByName(field.name);
     if (target == nullptr) continue;
-    if (target->cpp_type() == FieldDescriptor::CPPTYPE_UINT64) {
+    if (field.type == capture::FieldType::kReal) {
+      details->GetReflection()->SetDouble(details, target, field.ReadReal(record));
+    } else if (target->cpp_type() == FieldDescriptor::CPPTYPE_UINT64) {
       details->GetReflection()->SetUInt64(details, target, field.Read(record));
     } else {
       details->GetReflection()->SetUInt32(details, target, field.Read(record));

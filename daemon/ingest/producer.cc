@@ -257,6 +257,7 @@ bool Producer::ReadRound(const CpuBudget& budget) {
     if (rings_->paused()) return false;
   }
   stage_ = Stage::kCompletions;
+  if (rings_in_use_) PassOnPauses();
   if (!PassOnCompletions(budget)) return false;
   PassOnLosses();
   stage_ = Stage::kBetweenRounds;
@@ -303,7 +304,13 @@ void Producer::OnCatalogRecords(std::span<char> bytes) {
   }
 }
 
+void Producer::PassOnPauses() {
+  pauses_.Read(header_untrusted().pauses, services_.agent_clock,
+               [this](const Pause& pause) { consumer_->OnPause(pause); });
+}
+
 void Producer::OnEventRecords(std::span<char> bytes) {
+  PassOnPauses();
   const AgentClock& clock = services_.agent_clock;
   const auto& kinds = EventKindTable();
   bool has_events = false;

@@ -12,6 +12,7 @@
 #include "base/unique_fd.h"
 #include "base/units.h"
 #include "capture/record_list.h"
+#include "daemon/ingest/pause_reader.h"
 #include "daemon/ingest/pending_connections.h"
 #include "daemon/ingest/services.h"
 #include "daemon/ingest/shared_rings.h"
@@ -44,6 +45,8 @@ class Producer {
     virtual bool OnCompletion(const abi::Completion& completion) = 0;
     // Holds records of the other kinds, between ones that the consumer must pass over.
     virtual void OnEvents(RecordRange records) = 0;
+    // A pause has begun or ended. It comes before any record that the program began later.
+    virtual void OnPause(const Pause& pause) = 0;
     virtual void OnDrops(unsigned kind, uint64_t count) = 0;
     // Some records are missing, and could not be counted.
     virtual void OnGap(v1::Gap gap) = 0;
@@ -70,6 +73,7 @@ class Producer {
   void KeepWaiting(UniqueFd socket);
 
   const abi::SharedHeader& header_untrusted() const { return rings_->header_untrusted(); }
+  const std::optional<Pause>& current_pause() const { return pauses_.current(); }
   // The thread traces that it had from an earlier connection are off.
   bool earlier_traces_ended() const { return earlier_traces_ended_; }
   // Both are as of the last sync, and the queues' times are in nanoseconds.
@@ -110,6 +114,7 @@ class Producer {
   // Both return false if the budget ran out first, and then go on where they were.
   bool ReadRound(const CpuBudget& budget);
   bool PassOnCompletions(const CpuBudget& budget);
+  void PassOnPauses();
   void OnCatalogRecords(std::span<char> bytes);
   void OnEventRecords(std::span<char> bytes);
   void DeferCompletion(const abi::Completion& completion);
@@ -128,6 +133,7 @@ class Producer {
   std::optional<abi::SamplingState> sampling_;
   std::vector<abi::BlockedQueue> blocked_;
   bool earlier_traces_ended_ = false;
+  PauseReader pauses_;
   uint64_t drops_seen_[abi::kMaxEventKinds] = {};
   uint32_t unseen_noticed_[abi::kUnseenCauses] = {};
 

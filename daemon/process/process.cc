@@ -284,10 +284,18 @@ void Process::OnEvents(RecordRange records) {
   for (Subscriber* subscriber : subscribers_) subscriber->OnEvents(records);
 }
 
+void Process::OnPause(const Pause& pause) {
+  for (Subscriber* subscriber : subscribers_) subscriber->OnPause(pause);
+}
+
 void Process::OnDrops(unsigned kind, uint64_t count) {
   ++revision_;
   dropped_untrusted_ += count;
   const Interval time{read_until_ns_, services_.loop.NowNs()};
+  if (kind == abi::kDroppedWorkEnds) {
+    model_.open_work.Doubt(WorkKinds());
+    return OnGap(v1::GAP_TOO_MUCH_IN_FLIGHT);
+  }
   model_.losses.AddDrops(kind, count, time);
   if (kind == abi::kDroppedRangeEnds) {
     model_.open_work.Doubt(RangeKinds());

@@ -49,6 +49,8 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
     virtual void OnSubmitted(const rocprofd_dispatch_t& dispatch) = 0;
     // Work or a range, joined with its end.
     virtual void OnFinished(const rocprofd_record_t& record) = 0;
+    // As Producer::Consumer::OnPause().
+    virtual void OnPause(const Pause& pause) = 0;
     virtual void OnDrops(unsigned kind, uint64_t count) = 0;
     virtual void OnGap(v1::Gap gap) = 0;
     virtual void OnRoundEnd() = 0;
@@ -151,6 +153,7 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   void OnBegin(const rocprofd_record_t& record) override;
   bool OnCompletion(const abi::Completion& completion) override;
   void OnEvents(RecordRange records) override;
+  void OnPause(const Pause& pause) override;
   void OnDrops(unsigned kind, uint64_t count) override;
   void OnGap(v1::Gap gap) override;
   void OnRoundEnd(uint64_t began_ns) override;

@@ -77,7 +77,7 @@ std::string Explain(v1::Gap gap, const v1::Process& process, const v1::Session& 
              "its ranges, or leave markers out with --kernel-trace";
     case v1::GAP_TOO_MUCH_IN_FLIGHT:
       return "had so many dispatches or copies in flight that some have no times; have it wait for "
-             "its work more often";
+             "its work more often, or raise rocprofd's --ring-size";
     case v1::GAP_LOST_IN_RESTART:
       return "has no records of part of this time, since the daemon or the node was restarted; ask "
              "for another time with --at and --last";
@@ -201,13 +201,14 @@ void SumUp(v1::StoredSession& state) {
 }
 
 std::string WhyEmpty(const v1::Session& session, const std::string& no_gpu_reason,
-                     uint64_t filtered_out) {
+                     uint64_t filtered_out, bool has_paused) {
   const v1::Completeness& all = session.completeness();
   if (!session.has_started()) return "the session had not reached its start time";
   if (all.dropped() != 0) return "every record was dropped";
   if (filtered_out != 0) {
     return "the kernel filter left out " + Counted(filtered_out, "dispatch", "dispatches");
   }
+  if (has_paused) return "the program had paused its profiling with roctxProfilerPause";
   if (session.has_pc_sampling() && !all.processes().empty()) {
     return "no kernel of its processes was running when the GPU was sampled";
   }

@@ -22,6 +22,6 @@ void SumUp(v1::StoredSession& state);
 
 // For a session that delivered nothing.
 std::string WhyEmpty(const v1::Session& session, const std::string& no_gpu_reason,
-                     uint64_t filtered_out);
+                     uint64_t filtered_out, bool has_paused);
 
 }  // namespace rocprofd::daemon

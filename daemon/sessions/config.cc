@@ -43,11 +43,9 @@ bool Matches(const std::string& pattern, const abi::Function& function) {
 // Whether the kinds and tables include it, before the operations narrow them.
 bool IsCandidate(const v1::Trace& trace, const abi::Function& function) {
   if (std::ranges::count(trace.kinds(), static_cast<int>(function.kind())) == 0) return false;
-  if (function.table() == abi::Table::kHip || trace.hsa_tables().empty()) return true;
-  const v1::HsaTable table = function.table() == abi::Table::kHsaCore  ? v1::HSA_TABLE_CORE
-                             : function.table() == abi::Table::kHsaAmd ? v1::HSA_TABLE_AMD
-                                                                       : v1::HSA_TABLE_IMAGE;
-  return std::ranges::count(trace.hsa_tables(), table) != 0;
+  if (function.kind() != ROCPROFD_KIND_HSA_CALL || trace.hsa_tables().empty()) return true;
+  // HSA's tables have the numbers of v1::HsaTable.
+  return std::ranges::count(trace.hsa_tables(), static_cast<int>(function.table())) != 0;
 }
 
 using Patterns = google::protobuf::RepeatedPtrField<std::string>;

@@ -71,6 +71,7 @@ void Recording::Follow(Process& process, bool is_new) {
   is_attached_ = true;
   is_new_ = is_new;
   UseNames(&process.model().names);
+  if (const auto& pause = process.producer()->current_pause()) OnPause(*pause);
   RequestSync();
   if (is_first) first_sync_ = sync_;
 }
@@ -144,6 +145,7 @@ void Recording::Detach(rocprofd_work_status_t status_of_open_work) {
       OnFinished(record);
   }
   is_attached_ = false;
+  pauses_ = {};  // The next connection says whether it is paused still.
   from_ns_ = context_.loop.NowNs();
   filter_.GiveUpOnNames();
   code_.Abandon();
@@ -179,7 +181,7 @@ void Recording::OnName(const NamePtr& name) {
 
 inline bool Recording::Wants(unsigned kind, uint64_t began_ns) const {
   return abi::IsEventKind(kind) && (context_.probes.kinds & abi::KindBit(kind)) &&
-         began_ns >= from_ns_ && began_ns < context_.stop_ns;
+         began_ns >= from_ns_ && began_ns < context_.stop_ns && !pauses_.Covers(began_ns);
 }
 
 void Recording::OnEvents(RecordRange records) {
@@ -216,7 +218,9 @@ capture::RecordList::Iterator Recording::GatherCalls(RecordRange records) {
       reinterpret_cast<const char*>(&*records.end()) - reinterpret_cast<const char*>(run);
   const size_t most =
       std::min(bytes_left, block_bytes - column.records.bytes() + sizeof *run - 1) / sizeof *run;
-  const uint64_t from_ns = from_ns_, stop_ns = context_.stop_ns;
+  // The run stays between two pauses.
+  const uint64_t from_ns = pauses_.empty() ? from_ns_ : run->start_ns;
+  const uint64_t stop_ns = std::min(context_.stop_ns, pauses_.NextFrom(run->start_ns));
   size_t count = 1;
   while (count < most && run[count].kind == run->kind && IsBare(run[count]) &&
          run[count].start_ns >= from_ns && run[count].start_ns < stop_ns &&
@@ -305,6 +309,25 @@ void Recording::AddCode(const rocprofd_record_t& piece) {
     return context_.store.StoreInCatalog(std::move(block), share_);
   });
   if (whole != 0) stored_names_.UseKey(NameKey(ROCPROFD_KIND_CODE_OBJECT, whole), names_);
+}
+
+// The capture has the pauses too, so that nobody takes them for idle time.
+void Recording::OnPause(const Pause& pause) {
+  const bool is_over = pause.until_ns != kNever;
+  const bool is_outside = pause.until_ns <= from_ns_ || pause.from_ns >= context_.stop_ns;
+  if (!is_attached_ || (is_outside && !pauses_.Covers(pause.from_ns))) return;
+  auto store = [&](rocprofd_lifetime_t operation, uint64_t ns) {
+    const rocprofd_pause_t record{.record = {.size = sizeof record,
+                                             .kind = ROCPROFD_KIND_PAUSE,
+                                             .operation = static_cast<uint16_t>(operation),
+                                             .start_ns = ns,
+                                             .end_ns = ns},
+                                  .pause_id = pause.id};
+    Gather(ColumnOf(ROCPROFD_KIND_PAUSE), record.record, /*data_size=*/0);
+  };
+  if (pauses_.Add(pause)) store(ROCPROFD_CREATED, pause.from_ns);
+  if (is_over) store(ROCPROFD_DESTROYED, pause.until_ns);
+  has_paused_ = true;
 }
 
 void Recording::OnDrops(unsigned kind, uint64_t count) {
@@ -433,7 +456,8 @@ v1::ProcessAccount Recording::Describe() const {
 }
 
 uint64_t Recording::MemoryBytes() const {
-  uint64_t bytes = sizeof *this + filter_.bytes() + stored_names_.bytes() + code_.bytes();
+  uint64_t bytes =
+      sizeof *this + pauses_.bytes() + filter_.bytes() + stored_names_.bytes() + code_.bytes();
   for (const std::unique_ptr<Column>& column : columns_) {
     if (column) bytes += sizeof *column + column->records.capacity();
   }

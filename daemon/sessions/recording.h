@@ -12,6 +12,7 @@
 #include "daemon/process/process.h"
 #include "daemon/sessions/code_collector.h"
 #include "daemon/sessions/kernel_filter.h"
+#include "daemon/sessions/paused_times.h"
 #include "daemon/sessions/selector.h"
 #include "daemon/sessions/session_store.h"
 #include "daemon/sessions/stored_names.h"
@@ -96,6 +97,8 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   v1::ProcessAccount Describe() const;
   TenantShares::Share& share() const { return share_; }
   uint64_t MemoryBytes() const;
+  bool has_paused() const { return has_paused_; }
+  bool WasPausedAt(uint64_t ns) const { return pauses_.Covers(ns); }
   uint64_t filtered_out() const { return filter_.filtered_out(); }
 
  private:
@@ -116,6 +119,7 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   void OnEvents(RecordRange records) override;
   void OnSubmitted(const rocprofd_dispatch_t& dispatch) override;
   void OnFinished(const rocprofd_record_t& record) override;
+  void OnPause(const Pause& pause) override;
   void OnDrops(unsigned kind, uint64_t count) override;
   void OnGap(v1::Gap gap) override;
   void OnRoundEnd() override;
@@ -155,6 +159,8 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   Process::Sync sync_;
   std::optional<Process::Sync> first_sync_;  // Until the agent has answered it.
 
+  PausedTimes pauses_;
+  bool has_paused_ = false;
   KernelFilter filter_;
   StoredNames stored_names_;
   CodeCollector code_;

@@ -358,7 +358,9 @@ v1::StoredSession Session::Describe() const {
     uint64_t filtered_out = 0;
     for (const Recording& recording : roster_.recordings())
       filtered_out += recording.filtered_out();
-    completeness.set_empty_reason(WhyEmpty(session, node_.no_gpu_reason(), filtered_out));
+    completeness.set_empty_reason(
+        WhyEmpty(session, node_.no_gpu_reason(), filtered_out,
+                 std::ranges::any_of(roster_.recordings(), &Recording::has_paused)));
   }
   return state;
 }

@@ -22,3 +22,13 @@ uint64_t roctxRangeStartA(const char* text) {
 }
 
 void roctxRangeStop(uint64_t id) { (void)id; }
+
+int roctxProfilerPause(uint64_t thread) {
+  (void)thread;
+  return 0;
+}
+
+int roctxProfilerResume(uint64_t thread) {
+  (void)thread;
+  return 0;
+}

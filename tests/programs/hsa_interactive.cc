@@ -5,8 +5,11 @@
 //   calls COUNT             calls hsa_queue_load_read_index_relaxed, which nothing else here does
 //   queue                   switches to a new queue; the old ones stay
 //   reload [PATH]           destroys the executable, and loads it again or loads another
+//   roctx PATH FUNCTION     loads that library, and calls the function with 0
 //   restart                 shuts the runtime down, and starts it again
 //   exit STATUS             exits without hsa_shut_down; the end of the input shuts down first
+
+#include <dlfcn.h>
 
 #include <cstdlib>
 #include <deque>
@@ -47,6 +50,11 @@ class Interpreter {
       }
     } else if (command == "queue") {
       queues_.emplace_back(runtime_.gpu());
+    } else if (command == "roctx") {
+      void* library = dlopen(Next<std::string>(words).c_str(), RTLD_NOW);
+      void* function = dlsym(library, Next<std::string>(words).c_str());
+      Require(library != nullptr && function != nullptr, "the library has the function");
+      reinterpret_cast<int (*)(uint64_t)>(function)(0);
     } else if (command == "reload") {
       words >> path_;
       Load();

@@ -1,6 +1,7 @@
 #include "agent-lib/hsa/queues/packet_recorder.h"
 
 #include "agent-lib/core/guarded.h"
+#include "agent-lib/core/pauses.h"
 #include "agent-lib/hsa/copies/copy_kernels.h"
 
 namespace rocprofd::agent {
@@ -65,7 +66,7 @@ hsa_signal_t PacketRecorder::Record(const AqlPacket& packet, uint64_t index) {
 hsa_signal_t PacketRecorder::RecordThroughGate(const AqlPacket& packet, uint64_t index,
                                                GatedQueue& queue) {
   const auto gate = services_.gates.Find(gpu_.gpu_id);
-  if (gate == nullptr || !wants_dispatches_ || !LaunchesKernel(packet))
+  if (gate == nullptr || !wants_dispatches_ || IsPaused() || !LaunchesKernel(packet))
     return Record(packet, index);
   bool is_traced = false;
   Guarded([&] {

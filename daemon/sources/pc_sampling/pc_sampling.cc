@@ -112,7 +112,7 @@ void SamplingSource::AddSamples(const SweptGpu& gpu, const WaveSampler::OwnedSwe
         .gpu_id = gpu.gpu_id,
         .hardware_id = sample.wave.hardware_id,
         .xcc = static_cast<uint8_t>(sample.xcc)};
-    owner->Add(record.record);
+    if (!owner->WasPausedAt(record.record.start_ns)) owner->Add(record.record);
   }
 }
 

@@ -60,8 +60,10 @@ static_assert(kMaxChunkBytes < ChunkState::kClosed);
 
 // Records that an agent had to give up, by kind. They only grow.
 using DropCounts = std::atomic<uint64_t>[kMaxEventKinds];
-// In the place of a kind: Completions of ranges. Those of other work wait in the agent instead.
+// In the place of a kind: Completions of ranges. Those of other work wait in the agent instead,
+// and are given up only when the runtime or the process ends.
 inline constexpr uint16_t kDroppedRangeEnds = 0;
+inline constexpr uint16_t kDroppedWorkEnds = kMaxEventKinds - 1;
 
 // Why an agent knows of work that it can neither record nor count. Each is one of v1::Gap.
 enum class Unseen : uint8_t {
@@ -85,6 +87,16 @@ struct ChunkHeader {
   alignas(kCacheLine) std::atomic<uint64_t> state;  // A ChunkState.
 };
 
+// When the program paused and resumed its profiling, in the Welcome's clock. Changes are numbered
+// from 0, and an even one is a pause. They are here and not in a ring, since a signal handler may
+// make one, and the daemon must know of it before it reads any later record of any thread.
+struct PauseLog {
+  static constexpr uint64_t kKept = 1024;
+
+  std::atomic<uint64_t> changes;
+  std::atomic<uint64_t> times[kKept];  // By number, modulo kKept. 0 if it preceded this memory.
+};
+
 // Written by the agent, except where it says otherwise.
 struct SharedHeader {
   alignas(kCacheLine) std::atomic<uint32_t> chunks_used;  // No chunk beyond these has data.
@@ -105,6 +117,7 @@ struct SharedHeader {
   std::atomic<uint64_t> released[kMaxChunks];
 
   ChunkHeader chunks[kMaxChunks];
+  PauseLog pauses;
 };
 
 // Kinds that exist only in shared memory.
