@@ -30,7 +30,8 @@ class _Node:
         log = rig.start_daemon("--config", _CONFIG, *_METRICS, under=on_one_cpu).stderr
         [self._metrics] = re.findall(r"metrics at http://(\S+)/metrics", log)
         # The oldest runtime is the one that every release can trace.
-        program, beside = rig.runtimes[0].program("hsa_workloads"), ["taskset", "-c", str(TIMED_CPU)]
+        program = rig.runtimes[0].program("hsa_workloads")
+        beside = ["taskset", "-c", str(TIMED_CPU)]
         self._workers = [
             Worker(rig.spawn(program, kernel_times=["0"], inside=beside), cpu=None)
             for _ in range(_PROCESSES)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <functional>
 #include <utility>
 #include <vector>
@@ -16,15 +17,9 @@ namespace {
 constexpr size_t kWorthCompressing = 32;
 constexpr int kZstdLevel = 1;
 
-// Most columns are constant, and for those one value is enough.
 template <typename Integer>
-std::span<const uint64_t> GatherAs(const std::vector<const char*>& rows, size_t offset,
-                                   Values& values) {
-  const auto first = Load<Integer>(rows[0] + offset);
-  auto is_first = [&](const char* row) { return Load<Integer>(row + offset) == first; };
-  const size_t count = std::ranges::all_of(rows, is_first) ? 1 : rows.size();
-  for (size_t i = 0; i < count; ++i) values[i] = Load<Integer>(rows[i] + offset);
-  return {values.data(), count};
+void GatherAs(std::span<const char* const> rows, size_t offset, uint64_t* values) {
+  for (const char* row : rows) *values++ = Load<Integer>(row + offset);
 }
 
 // Decides by a sample. Plain values win near-ties, since their bytes repeat more often.
@@ -57,6 +52,7 @@ class ColumnEncoder::Impl {
     for (Values* values : {&starts_, &durations_, &values_}) values->resize(rows_.size());
     varints_.resize(std::max(varints_.size(), rows_.size() * kMaxVarintBytes));
 
+    FindVaryingBits(schema.size);
     EncodeTimes(out);
     if (!data_.empty()) EncodeField(kDataSize, out);
     for (const Field& field : kOtherHeaderFields) EncodeField(field, out);
@@ -81,6 +77,24 @@ class ColumnEncoder::Impl {
     }
   }
 
+  // Most columns are constant, and comparing whole pieces of rows finds those soonest.
+  void FindVaryingBits(size_t row_bytes) {
+    using Words = uint64_t __attribute__((vector_size(16)));
+    varying_.assign(row_bytes, 0);
+    // Every row has a header, so the last piece can overlap the one before.
+    constexpr size_t kPiece = 2 * sizeof(Words);
+    for (size_t next = 0; next < row_bytes; next += kPiece) {
+      const size_t low = std::min(next, row_bytes - kPiece), high = low + sizeof(Words);
+      const auto first_low = Load<Words>(rows_[0] + low), first_high = Load<Words>(rows_[0] + high);
+      Words bits[2] = {};
+      for (const char* row : rows_) {
+        bits[0] |= Load<Words>(row + low) ^ first_low;
+        bits[1] |= Load<Words>(row + high) ^ first_high;
+      }
+      std::memcpy(&varying_[low], bits, sizeof bits);
+    }
+  }
+
   // A start is stored as the gap since the previous record's end, and an end as a duration.
   void EncodeTimes(std::string& out) {
     uint64_t previous_end = 0;
@@ -100,8 +114,11 @@ class ColumnEncoder::Impl {
                         : field.width == 2 ? GatherAs<uint16_t>
                         : field.width == 4 ? GatherAs<uint32_t>
                                            : GatherAs<uint64_t>;
-    EncodeValues(field, gather(rows_, field.offset, values_), /*may_use_starts=*/field.width == 8,
-                 out);
+    const bool is_constant = std::ranges::all_of(
+        std::span(varying_).subspan(field.offset, field.width), std::logical_not());
+    const size_t count = is_constant ? 1 : rows_.size();
+    gather({rows_.data(), count}, field.offset, values_.data());
+    EncodeValues(field, {values_.data(), count}, /*may_use_starts=*/field.width == 8, out);
   }
 
   void EncodeValues(const Field& field, std::span<const uint64_t> values, bool may_use_starts,
@@ -148,6 +165,7 @@ class ColumnEncoder::Impl {
 
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
   std::vector<const char*> rows_;
+  std::vector<char> varying_;  // The bits of a row that differ in some other row.
   Values starts_, durations_, values_;
   std::string data_, varints_, compressed_;
 };

@@ -46,7 +46,9 @@ class RecordList {
   rocprofd_record_t& Append(const rocprofd_record_t& record, uint16_t struct_size,
                             uint32_t data_size);
   rocprofd_record_t& Append(const rocprofd_record_t& record) {
-    return Append(record, record.size, record.data_size);
+    if (record.data_size != 0) return Append(record, record.size, record.data_size);
+    return *static_cast<rocprofd_record_t*>(
+        std::memcpy(Extend(record.size, 1), &record, record.size));
   }
   // Each must be a rocprofd_record_t alone, without data.
   void AppendBare(std::span<const rocprofd_record_t> records) {

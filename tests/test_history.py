@@ -109,7 +109,7 @@ class TestRestarts:
         assert (capture.kernel_calls(), gaps_of(capture)) == ({"relu": 5}, ["GAP_LOST_IN_RESTART"])
 
     @either_end
-    def test_the_time_without_a_daemon_is_a_gap_for_a_snapshot_of_any_process(self, product, number):
+    def test_the_time_without_a_daemon_is_a_gap_unless_processes_are_named(self, product, number):
         product.start_daemon(ON)
         product.daemon.send_signal(number)
         product.daemon.wait()

@@ -335,6 +335,18 @@ void Producer::OnEventRecords(std::span<char> bytes) {
     has_events |= !kind.ends_later;
   }
   if (has_events) consumer_->OnEvents(RangeOf(bytes));
+  PassOnReadyCompletions();
+}
+
+// Joining work while its record is still in the cache is much cheaper than at the round's end. It
+// stops at the first whose record has not been read, so that work still finishes in order.
+void Producer::PassOnReadyCompletions() {
+  const size_t end = std::min(completions_.size(), next_completion_ + 4 * kCompletionsPerStep);
+  while (next_completion_ < end && consumer_->OnCompletion(completions_[next_completion_]))
+    ++next_completion_;
+  if (next_completion_ < completions_.size() / 2) return;
+  completions_.erase(completions_.begin(), completions_.begin() + next_completion_);
+  old_completions_ -= std::min(old_completions_, std::exchange(next_completion_, 0));
 }
 
 void Producer::PassOnLosses() {

@@ -112,6 +112,7 @@ class Producer {
   bool PassOnCompletions(const CpuBudget& budget);
   void OnCatalogRecords(std::span<char> bytes);
   void OnEventRecords(std::span<char> bytes);
+  void PassOnReadyCompletions();
   void DeferCompletion(const abi::Completion& completion);
   uint64_t PollPeriodNs() const;
 
@@ -138,8 +139,9 @@ class Producer {
   uint64_t round_bytes_ = 0;
   uint64_t rounds_ = 0;
   uint64_t awaited_round_ = 0;
-  // A Completion is often read before its record, which is in another chunk, so it waits for the
-  // round's end. That chunk may even have grown after we looked at it, so it gets one more round.
+  // A Completion is often read before its record, which is in another chunk, so it may wait for
+  // the round's end. That chunk may even have grown after we looked at it, so it gets one more
+  // round.
   std::vector<abi::Completion> completions_;
   size_t old_completions_ = 0;  // The first so many are on their second round.
   size_t next_completion_ = 0;

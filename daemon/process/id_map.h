@@ -18,7 +18,11 @@ class IdMap {
  public:
   Value* Find(uint64_t id) {
     const Run* run = FindRun(id / kIdsPerRun);
-    return run != nullptr ? run->values[id % kIdsPerRun] : nullptr;
+    if (run == nullptr) return nullptr;
+    if (id % kIdsPerRun == 0) {
+      for (const Value* soon : run->values) Prefetch(soon);
+    }
+    return run->values[id % kIdsPerRun];
   }
 
   // Null if the id is taken. The value may be one that was erased, and is the caller's to assign.
@@ -31,6 +35,7 @@ class IdMap {
     ++run->count;
     value = spare_.back();
     spare_.pop_back();
+    if (spare_.size() >= kIdsPerRun) Prefetch(spare_[spare_.size() - kIdsPerRun]);
     return value;
   }
 
@@ -78,11 +83,20 @@ class IdMap {
 
  private:
   static constexpr size_t kIdsPerRun = 16;
+  static constexpr size_t kCacheLineBytes = 64;
 
   struct Run {
     std::array<Value*, kIdsPerRun> values{};
     size_t count = 0;
   };
+
+  // Thousands of values may be waiting, and have left the cache by the time that their turn comes.
+  static void Prefetch(const Value* value) {
+    if (value == nullptr) return;
+    const char* const bytes = reinterpret_cast<const char*>(value);
+    for (size_t at = 0; at < sizeof(Value); at += kCacheLineBytes)
+      __builtin_prefetch(bytes + at, 1);
+  }
 
   Run* FindRun(uint64_t number) {
     if (recent_ == nullptr || recent_number_ != number) {

@@ -40,13 +40,10 @@ void EndWork(const abi::Completion& completion, rocprofd_record_t& record) {
 
 }  // namespace
 
-inline OpenWork::Table& OpenWork::TableOf(uint16_t kind) {
-  std::unique_ptr<Table>& table = tables_[kind];
-  if (!table) [[unlikely]] {
-    table = std::make_unique<Table>();
-    table->has_ranges = capture::FindSchema(kind)->shape == capture::Shape::kRange;
-  }
-  return *table;
+OpenWork::Table& OpenWork::AddTable(uint16_t kind) {
+  Table& table = *(tables_[kind] = std::make_unique<Table>());
+  table.has_ranges = capture::FindSchema(kind)->shape == capture::Shape::kRange;
+  return table;
 }
 
 inline OpenWork::Open* OpenWork::Insert(Table& table, const rocprofd_record_t& record) {

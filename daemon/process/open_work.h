@@ -74,7 +74,8 @@ class OpenWork {
     bool has_ranges = false;
   };
 
-  Table& TableOf(uint16_t kind);
+  Table& TableOf(uint16_t kind) { return tables_[kind] ? *tables_[kind] : AddTable(kind); }
+  Table& AddTable(uint16_t kind);
   Open* Insert(Table& table, const rocprofd_record_t& record);
   void Erase(Table& table, Open& open);
   void CloseUnseen(Table& table, Open& open, Emit emit);

@@ -339,22 +339,22 @@ void Recording::AddGap(v1::Gap gap) {
   if (std::ranges::count(gaps_, gap) == 0) gaps_.push_back(gap);
 }
 
-inline Recording::Column& Recording::ColumnOf(unsigned kind) {
+Recording::Column& Recording::AddColumn(unsigned kind) {
   std::unique_ptr<Column>& column = columns_[kind];
-  if (!column) [[unlikely]] {
-    const capture::Schema& schema = *capture::FindSchema(kind);
-    const bool is_event = abi::IsEventKind(kind);
-    column = std::make_unique<Column>(
-        Column{.schema = &schema,
-               .kernel = FindField(schema, capture::Role::kKernel),
-               .code_address = FindField(schema, capture::Role::kCodeAddress),
-               .buffer = is_event ? &context_.store.BufferOf(kind) : nullptr});
-  }
+  const capture::Schema& schema = *capture::FindSchema(kind);
+  const bool is_event = abi::IsEventKind(kind);
+  column = std::make_unique<Column>(
+      Column{.schema = &schema,
+             .kernel = FindField(schema, capture::Role::kKernel),
+             .code_address = FindField(schema, capture::Role::kCodeAddress),
+             .buffer = is_event ? &context_.store.BufferOf(kind) : nullptr});
   return *column;
 }
 
 inline void Recording::Gather(Column& column, const rocprofd_record_t& record, uint32_t data_size) {
-  const size_t bytes = abi::TotalSize(column.records.Append(record, record.size, data_size));
+  const size_t bytes = abi::TotalSize(data_size == record.data_size
+                                          ? column.records.Append(record)
+                                          : column.records.Append(record, record.size, data_size));
   if (column.buffer != nullptr) column.buffer->CountWaiting(bytes);
   const size_t block_bytes = column.buffer ? column.buffer->block_bytes() : kCatalogBlockBytes;
   if (column.records.bytes() >= block_bytes) [[unlikely]] {

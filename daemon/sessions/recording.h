@@ -133,7 +133,8 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   capture::RecordList::Iterator GatherCalls(RecordRange records);
   void AddCode(const rocprofd_record_t& piece);
   void RequestNewCode(bool must_ask);
-  Column& ColumnOf(unsigned kind);
+  Column& ColumnOf(unsigned kind) { return columns_[kind] ? *columns_[kind] : AddColumn(kind); }
+  Column& AddColumn(unsigned kind);
   void Gather(Column& column, const rocprofd_record_t& record, uint32_t data_size);
   void SealColumn(Column& column);
   void AddToCapture();

@@ -11,7 +11,8 @@
 namespace rocprofd::daemon {
 namespace {
 
-constexpr uint64_t kSelectionBytes = 1 << 20;
+// So much is still in the cache when the kernel copies it to the socket.
+constexpr uint64_t kSelectionBytes = 512 << 10;
 constexpr size_t kMaxRememberedEvictions = 2048;
 
 template <typename Entries>
