@@ -257,6 +257,7 @@ bool Producer::ReadRound(const CpuBudget& budget) {
     if (rings_->paused()) return false;
   }
   stage_ = Stage::kCompletions;
+  if (rings_in_use_) PassOnPauses();
   if (!PassOnCompletions(budget)) return false;
   PassOnLosses();
   stage_ = Stage::kBetweenRounds;
@@ -303,7 +304,13 @@ void Producer::OnCatalogRecords(std::span<char> bytes) {
   }
 }
 
+void Producer::PassOnPauses() {
+  pauses_.Read(header_untrusted().pauses, services_.agent_clock,
+               [this](const Pause& pause) { consumer_->OnPause(pause); });
+}
+
 void Producer::OnEventRecords(std::span<char> bytes) {
+  PassOnPauses();
   const AgentClock& clock = services_.agent_clock;
   const auto& kinds = EventKindTable();
   bool has_events = false;
@@ -335,6 +342,18 @@ void Producer::OnEventRecords(std::span<char> bytes) {
     has_events |= !kind.ends_later;
   }
   if (has_events) consumer_->OnEvents(RangeOf(bytes));
+  PassOnReadyCompletions();
+}
+
+// Joining work while its record is still in the cache is much cheaper than at the round's end. It
+// stops at the first whose record has not been read, so that work still finishes in order.
+void Producer::PassOnReadyCompletions() {
+  const size_t end = std::min(completions_.size(), next_completion_ + 4 * kCompletionsPerStep);
+  while (next_completion_ < end && consumer_->OnCompletion(completions_[next_completion_]))
+    ++next_completion_;
+  if (next_completion_ < completions_.size() / 2) return;
+  completions_.erase(completions_.begin(), completions_.begin() + next_completion_);
+  old_completions_ -= std::min(old_completions_, std::exchange(next_completion_, 0));
 }
 
 void Producer::PassOnLosses() {
