@@ -142,7 +142,7 @@ absl::Status RankComparison::Judge(std::vector<Rank>& ranks) const {
     const Pace& pace = paces[i];
     // Over all its compute time, so that one small kernel in common does not make a straggler.
     slowdowns.push_back(Share(pace.compute.ns, pace.compute_ns - pace.compute.ns));
-    const double steady_kernels = ranks[i].kernels - ranks[i].kernels / kStartUpDivisor;
+    const uint64_t steady_kernels = ranks[i].kernels - ranks[i].kernels / kStartUpDivisor;
     const double waited_ns =
         -pace.collectives.ns * std::max(Share(steady_kernels, pace.kernels), 1.0);
     lateness.push_back(Share(waited_ns, pace.span.length_ns()));
