@@ -137,6 +137,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   if (const absl::Status cleaned = FinishCleanups(options.state_dir); !cleaned.ok()) {
     LogWarning(MessageOf(cleaned));
   }
+  BootId();  // So that the event loop never has to read /proc for it.
   SetKubeletLogDirectory(options.kubelet_log_dir);
   LogGpus();
   WarnOfCertificateDates(options);

@@ -1,6 +1,7 @@
 """Each caller sees only their own."""
 
 import json
+import re
 import shutil
 import signal
 import sys
@@ -11,6 +12,8 @@ import pytest
 from support import paths
 from support.machine import ROOT
 from support.public_build import ALICE, BOB
+from support.runtime import DEFAULT
+from support.waiting import wait_until
 
 CONTAINER = ("unshare", "--pid", "--fork", "--kill-child")
 
@@ -114,3 +117,23 @@ def test_containers_do_not_spend_each_others_quota(machine):
     machine.ctl(ROOT, *most_of_it, inside=CONTAINER)
     machine.ctl(ROOT, *most_of_it)
     assert "disk quota" in machine.ctl(ROOT, *most_of_it, status=1)
+
+
+def test_the_event_loop_reads_neither_proc_nor_sysfs(product, processes, tmp_path):
+    flags = ("--flight-recorder", "--metrics-listen=127.0.0.1:0", "--att-packets=builtin")
+    daemon, log = product.restart_daemon(signal.SIGTERM, *flags), tmp_path / "calls"
+    tracer = processes.spawn(["strace", "-y", "-o", log, "-p", str(daemon.pid)])
+    wait_until(lambda: "attached" in tracer.stderr)
+    program = product.interactive(DEFAULT.program("hsa_interactive"))
+    for source in ("--name=hsa", "--pc-sampling", "--att-mode=device"):
+        session = product.start(f"--pid={program.pid}", source)
+        program.tell("dispatch relu 1")
+        product.client("session", "stop", session).wait()
+    program.send_signal(signal.SIGKILL)
+    for command in (["ps"], ["doctor"], ["hang"], ["snapshot", "-o", tmp_path / "past"]):
+        product.client(*command).wait()
+    tracer.send_signal(signal.SIGINT)
+    tracer.wait()
+    calls = log.read_text().splitlines()
+    assert any("rocprofd-rings" in call for call in calls)
+    assert [call for call in calls if re.search(r"/(proc|sys)/", call)] == []

@@ -41,12 +41,18 @@ Children& AllChildren() {
 
 std::string NotesIn(const std::string& state_dir) { return state_dir + "/cleanup"; }
 
+const std::string& CleanupProgram() {
+  std::error_code error;
+  static const std::string kPath =
+      std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path() /
+      "libexec/rocprofd-cleanup";
+  return kPath;
+}
+
 // A session of its own, and these blocked signals, keep the child through whatever ends the
 // daemon's process group, and through the SIGTERM that a service manager sends to all that is left.
 absl::StatusOr<pid_t> Spawn(std::string note_path, int note) {
-  std::error_code error;
-  const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", error);
-  std::string program = self.parent_path().parent_path() / "libexec/rocprofd-cleanup";
+  std::string program = CleanupProgram();
   char* const arguments[] = {program.data(), note_path.data(), nullptr};
 
   posix_spawn_file_actions_t files;
@@ -138,6 +144,7 @@ bool Cleanup::Cancel() {
 }
 
 absl::Status FinishCleanups(const std::string& state_dir) {
+  CleanupProgram();  // So that the event loop never has to read /proc for it.
   const absl::StatusOr<std::vector<std::string>> names = ListDirectory(NotesIn(state_dir));
   if (!names.ok()) return absl::IsNotFound(names.status()) ? absl::OkStatus() : names.status();
   absl::Status status;

@@ -161,10 +161,4 @@ uint64_t ProcessKey(const ProcessId& id, uint64_t instance) {
   return XXH3_64bits(text.data(), text.size());
 }
 
-const std::string& BootId() {
-  static const std::string id(
-      absl::StripAsciiWhitespace(ReadFile("/proc/sys/kernel/random/boot_id").value_or("")));
-  return id;
-}
-
 }  // namespace rocprofd::daemon

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "daemon/host/boot_id.h"
 #include "daemon/host/placement.h"
 #include "daemon/host/tenant.h"
 
@@ -61,7 +62,5 @@ absl::StatusOr<ProcessIdentity> IdentifyGpuProcess(pid_t pid);
 
 // Tells an exec from a reconnection by the agent's `instance`; 0 for a process without an agent.
 uint64_t ProcessKey(const ProcessId& id, uint64_t instance);
-
-const std::string& BootId();
 
 }  // namespace rocprofd::daemon

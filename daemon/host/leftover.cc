@@ -1,28 +1,23 @@
 #include "daemon/host/leftover.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <sstream>
 
 #include "base/files.h"
+#include "daemon/host/boot_id.h"
 
 namespace rocprofd::daemon {
 namespace {
 
 constexpr size_t kMaxNoteBytes = 1024;
 
-std::string ThisBoot() {
-  const std::string id = ReadFile("/proc/sys/kernel/random/boot_id").value_or("unknown");
-  return std::string(absl::StripAsciiWhitespace(id));
-}
-
 }  // namespace
 
 absl::Status WriteNote(int fd, const Leftover& leftover) {
   return WriteAll(
-      fd, fmt::format("{} {} {} {} {} {} {:d} {} {}\n", ThisBoot(), static_cast<int>(leftover.kind),
+      fd, fmt::format("{} {} {} {} {} {} {:d} {} {}\n", BootId(), static_cast<int>(leftover.kind),
                       leftover.gpu_id, leftover.pci_domain, leftover.location_id,
                       leftover.gfx_target_version, leftover.has_counters, leftover.inode,
                       leftover.path));
@@ -33,7 +28,7 @@ absl::StatusOr<std::optional<Leftover>> ReadNote(int fd) {
   ASSIGN_OR_RETURN(const size_t size, ReadAt(fd, 0, text));
   text.resize(size);
   std::istringstream words(text);
-  if (std::string boot; !(words >> boot) || boot != ThisBoot()) return std::nullopt;
+  if (std::string boot; !(words >> boot) || boot != BootId()) return std::nullopt;
   Leftover leftover;
   unsigned kind = 0;
   words >> kind >> leftover.gpu_id >> leftover.pci_domain >> leftover.location_id >>

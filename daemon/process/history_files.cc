@@ -19,7 +19,7 @@ using Use = v1::StoredRecords::Use;
 constexpr char kStateFile[] = "/state";
 constexpr char kBatchSuffix[] = ".blocks";
 constexpr uint16_t kMessageBlock = 0x1f1, kRecordsBlock = 0x1f2;
-constexpr size_t kMaxFileBytes = 8 * kGB;
+constexpr size_t kMaxHistoryFileBytes = 8 * kGB;
 constexpr size_t kEncodedListBytes = kMB;
 
 absl::Status TakeMessage(std::string_view& bytes, uint16_t type,
@@ -37,8 +37,8 @@ class ListWriter {
   ~ListWriter() { Flush(); }
 
   void Add(const rocprofd_record_t& record) {
-    if ((bytes_ += abi::TotalSize(by_kind_[record.kind].Append(record))) >= kEncodedListBytes)
-      Flush();
+    bytes_ += abi::TotalSize(by_kind_[record.kind].Append(record));
+    if (bytes_ >= kEncodedListBytes) Flush();
   }
   void Add(const NamePtr& name) {
     if (!name || !names_.insert(name.get()).second) return;
@@ -180,14 +180,14 @@ absl::Status WriteMessageFile(const std::string& path,
 }
 
 absl::Status ReadMessageFile(const std::string& path, google::protobuf::MessageLite& message) {
-  ASSIGN_OR_RETURN(const std::string file, ReadFile(path, kMaxFileBytes));
+  ASSIGN_OR_RETURN(const std::string file, ReadFile(path, kMaxHistoryFileBytes));
   std::string_view bytes = file;
   return WithContext(TakeMessage(bytes, kMessageBlock, message), path + " is damaged");
 }
 
 absl::StatusOr<ProcessModel> HistoryFiles::Read(const FlightRecorderOptions& options,
                                                 const v1::ClockPair& now) {
-  ASSIGN_OR_RETURN(const std::string file, ReadFile(directory_ + kStateFile, kMaxFileBytes));
+  ASSIGN_OR_RETURN(const std::string file, ReadFile(directory_ + kStateFile, kMaxHistoryFileBytes));
   std::string_view bytes = file;
   v1::StoredProcess stored;
   RETURN_IF_ERROR(WithContext(TakeMessage(bytes, kMessageBlock, stored), "its state is damaged"));
@@ -239,8 +239,9 @@ uint64_t HistoryFiles::ReadRing(const v1::StoredProcess& stored, ProcessModel& m
     if (!absl::ConsumeSuffix(&number, kBatchSuffix) || !absl::SimpleHexAtoi(number, &first))
       continue;
     // The daemon may have died between writing a batch and the state that counts it.
-    const std::string file =
-        first < stored.next_block() ? ReadFile(PathOf(first), kMaxFileBytes).value_or("") : "";
+    const std::string file = first < stored.next_block()
+                                 ? ReadFile(PathOf(first), kMaxHistoryFileBytes).value_or("")
+                                 : "";
     uint64_t next = first;
     v1::StoredRecords records;
     for (std::string_view bytes = file; TakeMessage(bytes, kRecordsBlock, records).ok();) {

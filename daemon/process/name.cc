@@ -14,8 +14,9 @@ constexpr size_t kMaxShownBytes = 4 * kKB;
 constexpr size_t kOverheadBytes = 128;
 
 std::vector<uint64_t> WordsOf(const rocprofd_record_t& record) {
-  const auto* words = reinterpret_cast<const uint64_t*>(&record);
-  return {words, words + abi::TotalSize(record) / sizeof *words};
+  std::vector<uint64_t> words(abi::TotalSize(record) / sizeof(uint64_t));
+  std::memcpy(words.data(), &record, abi::TotalSize(record));
+  return words;
 }
 
 }  // namespace

@@ -4,12 +4,12 @@ namespace rocprofd::daemon {
 namespace {
 
 // The description, the lineage and the losses.
-constexpr size_t kOverheadBytes = 8 * kKB;
+constexpr size_t kModelOverheadBytes = 8 * kKB;
 
 }  // namespace
 
 uint64_t ProcessModel::MemoryBytes() const {
-  return sizeof *this + kOverheadBytes + names.bytes() + open_work.bytes() + progress.bytes() +
+  return sizeof *this + kModelOverheadBytes + names.bytes() + open_work.bytes() + progress.bytes() +
          (ring ? ring->MemoryBytes() : 0);
 }
 

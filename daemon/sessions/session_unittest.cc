@@ -11,7 +11,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-using State = Session::State;
+using SessionState = Session::State;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -26,9 +26,9 @@ struct Script {
   std::vector<std::string> steps;
 };
 
-class ScriptedSource final : public Source {
+class SourceByScript final : public Source {
  public:
-  explicit ScriptedSource(Script& script) : script_(script) {}
+  explicit SourceByScript(Script& script) : script_(script) {}
 
   absl::Status Acquire(uint64_t) override { return script_.acquired; }
   bool IsReady() const override { return script_.is_ready; }
@@ -55,7 +55,7 @@ class ScriptedProvider final : public SourceProvider {
     return absl::OkStatus();
   }
   absl::StatusOr<std::unique_ptr<Source>> Plan(const SourceRequest&, SessionNeeds&) override {
-    return std::make_unique<ScriptedSource>(script);
+    return std::make_unique<SourceByScript>(script);
   }
   void Diagnose(const v1::Node&, std::span<const ProcessInfo>, v1::Diagnosis&) override {}
 
@@ -74,9 +74,11 @@ class SessionTest : public testing::Test {
   }
 
   void Start() { session_ = daemon_->Start(config_).value(); }
-  State state() const { return session_->live ? session_->live->state() : State::kFinished; }
+  SessionState state() const {
+    return session_->live ? session_->live->state() : SessionState::kFinished;
+  }
   // Each round may end one state.
-  State After(uint64_t ns) {
+  SessionState After(uint64_t ns) {
     daemon_->clock.Advance(ns);
     daemon_->RunRounds(5);
     return state();
@@ -114,10 +116,10 @@ TEST_F(SessionTest, WaitsForItsTimeAndItsLeaseAndThenRunsForItsDuration) {
   config_.set_duration_ns(60 * kSecond);
   script_.is_ready = false;
   Start();
-  EXPECT_EQ(After(20 * kSecond), State::kWaiting);
+  EXPECT_EQ(After(20 * kSecond), SessionState::kWaiting);
   script_.is_ready = true;
-  EXPECT_EQ(After(kSecond), State::kRunning);
-  EXPECT_EQ(After(60 * kSecond - 1), State::kRunning);
+  EXPECT_EQ(After(kSecond), SessionState::kRunning);
+  EXPECT_EQ(After(60 * kSecond - 1), SessionState::kRunning);
   After(1);
 
   const v1::Session ended = AwaitEnd();
@@ -152,9 +154,9 @@ TEST_F(SessionTest, WaitsForItsSourcesAndThenForItsAgentsAndKeepsOnlyItsOwnTime)
   After(1);
   Stop();
   WriteCall();
-  EXPECT_EQ(After(kSecond), State::kStoppingSources);
+  EXPECT_EQ(After(kSecond), SessionState::kStoppingSources);
   script_.has_stopped = true;
-  EXPECT_EQ(After(kSecond), State::kFlushingAgents);
+  EXPECT_EQ(After(kSecond), SessionState::kFlushingAgents);
 
   const v1::Completeness completeness = AwaitEnd().completeness();
   EXPECT_EQ(completeness.delivered(), 1);
@@ -165,9 +167,9 @@ TEST_F(SessionTest, ASilentAgentDelaysTheEndByTwoSecondsAndIsOwnedUpTo) {
   daemon_->Connect(agent_);
   Start();
   Stop();
-  EXPECT_EQ(After(0), State::kFlushingAgents);
-  EXPECT_EQ(After(kAgentTimeoutNs - 100 * kMillisecond), State::kFlushingAgents);
-  EXPECT_EQ(After(200 * kMillisecond), State::kFinished);
+  EXPECT_EQ(After(0), SessionState::kFlushingAgents);
+  EXPECT_EQ(After(kAgentTimeoutNs - 100 * kMillisecond), SessionState::kFlushingAgents);
+  EXPECT_EQ(After(200 * kMillisecond), SessionState::kFinished);
   EXPECT_THAT(session_->Describe().completeness().processes(0).gaps(),
               Contains(v1::GAP_JOINED_LATE));
 }
@@ -184,7 +186,7 @@ TEST_F(SessionTest, TheFirstReasonStandsButNoneCutsShortOneThatHasRunOut) {
 TEST_F(SessionTest, WhatItsSourcesHoldCountsAgainstItsOwnersLimits) {
   daemon_->services.ledger.set_node_limits({100 * kMB, kGB});
   Start();
-  EXPECT_EQ(After(kSecond), State::kRunning);
+  EXPECT_EQ(After(kSecond), SessionState::kRunning);
   script_.usage.memory_bytes = 100 * kMB;
   After(kSecond);
   EXPECT_EQ(AwaitEnd().stop_reason(), v1::STOP_REASON_QUOTA);

@@ -13,7 +13,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-constexpr uint64_t kLookPeriodNs = 200 * kMillisecond;
+constexpr uint64_t kStallPeriodNs = 200 * kMillisecond;
 // A job that crashes in a loop must not fill its owner's disk quota at once.
 constexpr size_t kMaxSavesPerHour = 32;
 constexpr uint64_t kHourNs = 3600 * kSecond;
@@ -44,7 +44,7 @@ void AutoSnapshots::OnEnded(Process& process) {
 
 void AutoSnapshots::Tick(uint64_t now_ns) {
   if (!options_.enabled || options_.save_after_ns == 0 || now_ns < next_tick_ns_) return;
-  next_tick_ns_ = NextMultiple(now_ns, kLookPeriodNs);
+  next_tick_ns_ = NextMultiple(now_ns, kStallPeriodNs);
   for (Process& process : processes_.all()) {
     if (process.producer() == nullptr || !process.producer()->is_in_sync()) continue;
     uint64_t& next_look_ns = stalls_[process.key()].next_look_ns;

@@ -82,6 +82,7 @@ void Snapshot::Choose(SourceContext& session) {
       ComputeQueueOf(session.recording.owner), lifetime_,
       [selector, identities] {
         std::vector<bool> matches;
+        matches.reserve(identities.size());
         for (const auto& identity : identities) matches.push_back(selector.MatchesName(*identity));
         return matches;
       },

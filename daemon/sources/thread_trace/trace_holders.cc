@@ -14,7 +14,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-constexpr uint64_t kLookPeriodNs = 100 * kMillisecond;
+constexpr uint64_t kOrphanPeriodNs = 100 * kMillisecond;
 
 }  // namespace
 
@@ -89,7 +89,7 @@ uint64_t TraceHolders::ReleaseOrphans(uint64_t now_ns) {
     if (Advance(gpu_id, entry, now_ns)) {
       Remove(uint32_t{gpu_id});
     } else {
-      due_ns = now_ns + kLookPeriodNs;
+      due_ns = now_ns + kOrphanPeriodNs;
     }
   }
   return due_ns;
@@ -139,7 +139,7 @@ TraceHolders::Hardware TraceHolders::Judge(Entry& entry, uint64_t now_ns) {
         [id = holder.process] { return id.IsAlive() && HasDriverOpen(id.pid); },
         [this, &entry](bool has_gpu) {
           entry.has_gpu = has_gpu;
-          entry.next_look_ns = loop_.NowNs() + kLookPeriodNs / 2;
+          entry.next_look_ns = loop_.NowNs() + kOrphanPeriodNs / 2;
         });
   }
   return entry.has_gpu.value_or(true) ? Hardware::kInUse : Hardware::kLeftOn;

@@ -45,6 +45,7 @@ inline constexpr Library kLibraries[] = {
 };
 
 // Stands in for the library of a later release's function.
+// NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): 0 is no kind.
 inline constexpr Library kUnknownLibrary{.domain = "UNKNOWN_API"};
 
 constexpr const Library& LibraryOf(uint16_t function_id) {
