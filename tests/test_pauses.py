@@ -35,6 +35,14 @@ def test_sessions_leave_a_pause_out_and_the_flight_recorder_does_not(product):
     assert snapshot.report()["gpus"][0]["unknown_ns"] == 0
 
 
+def test_the_time_of_a_pause_is_not_idle(product):
+    product.start_daemon()
+    program = product.interactive(INTERACTIVE, ["vector_add=50ms"])
+    session = product.start()
+    program.tell("dispatch relu 1", PAUSE, "dispatch vector_add 1", RESUME, "dispatch relu 1")
+    assert product.stop_and_fetch(session).report()["gpus"][0]["unknown_ns"] >= 50_000_000
+
+
 @pytest.mark.parametrize("flags", [[], ["--flight-recorder"]])
 def test_a_session_that_starts_during_a_pause(product, flags):
     product.start_daemon(*flags)
