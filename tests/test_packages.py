@@ -85,7 +85,7 @@ def helps(*command):
 
 def flags_in(help):
     names = " ".join(re.findall(r"^  (-\S+)", help, re.M))
-    return set(re.findall(r"--?[a-z][a-z0-9-]*", names))
+    return set(re.findall(r"--?[a-zA-Z][a-z0-9-]*", names))
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

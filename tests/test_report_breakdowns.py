@@ -70,7 +70,7 @@ def test_a_kernels_shapes_are_apart_and_like_gpus_together(capture):
     assert re.search(r"26624 +256 +100 +28 +48 +32.0 KB +- +25.0% +lds +50.0% +gemm", text)
 
 
-# Where registers or nothing is the limit, the waves are those that the compiler reports.
+# For a workgroup of 256 on CDNA, the waves are those that clang 15 reports.
 @pytest.mark.parametrize(
     "architecture, registers, items, lds, waves, limit",
     [
