@@ -230,7 +230,12 @@ def test_a_process_without_an_agent_is_not_called_healthy(product):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_job_that_was_stuck_before_a_restart_is_still_reported(product, stuck, number):
+def test_a_job_that_was_stuck_before_a_restart_is_still_reported(product, number):
+    product.start_daemon("--flight-recorder")
+    program = product.interactive(INTERACTIVE, kernel_times=["spin_wait=forever"])
+    program.tell("dispatch relu 3")
+    await_state(product, "idle")  # So that any checkpoint with the next kernel has these ends.
+    program.tell("submit spin_wait 1")
     [before] = await_state(product, "in_kernel")["work"]["queues"]
     product.restart_daemon(number, "--flight-recorder", once_stored=b"spin_wait")
     [group] = groups_of(ask(product))

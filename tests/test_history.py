@@ -53,6 +53,7 @@ class TestRestarts:
         product.start_daemon(ON)
         crashed = product.interactive(INTERACTIVE, HANGS)
         crashed.tell("dispatch relu 3000", "submit spin_wait 1")
+        snapshot(product)  # It has the agent report the ends that a kill would take with it.
         crashed.send_signal(signal.SIGKILL)
         crashed.wait()
         before = snapshot(product, f"--pid={crashed.pid}")
@@ -75,7 +76,9 @@ class TestRestarts:
     def test_a_running_process_keeps_its_ring_and_its_work_in_flight(self, product, number):
         product.start_daemon(ON)
         program = product.interactive(INTERACTIVE, HANGS)
-        program.tell("dispatch relu 3000", "submit spin_wait 1")
+        program.tell("dispatch relu 3000")
+        snapshot(product)  # So that any checkpoint with the next kernel has these ends.
+        program.tell("submit spin_wait 1")
         product.restart_daemon(number, ON, once_stored=b"spin_wait")
         pid = f"--pid={program.pid}"
         snapshot(product, pid, status=3)  # The agent is back by its end.
