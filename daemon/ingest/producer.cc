@@ -160,9 +160,8 @@ uint64_t Producer::Poll(const CpuBudget& budget) {
 }
 
 uint64_t Producer::PollPeriodNs() const {
-  static const abi::KindSet kCalls = capture::KindsOfShape(capture::Shape::kCall);
   const uint64_t ring_bytes = services_.options.ring_bytes;
-  if ((kinds_sent_ & kCalls) || round_bytes_ > ring_bytes / 8) return kMinPollNs;
+  if ((kinds_sent_ & capture::kCallKinds) || round_bytes_ > ring_bytes / 8) return kMinPollNs;
   return std::clamp(ring_bytes / kPeakBytesPerMillisecond * kMillisecond, kMinPollNs, kMaxPollNs);
 }
 

@@ -6,11 +6,7 @@
 
 namespace rocprofd::daemon {
 
-abi::KindSet HistoryKinds() {
-  static const abi::KindSet kKinds =
-      capture::KindsOfShape(capture::Shape::kWork) | capture::KindsOfShape(capture::Shape::kRange);
-  return kKinds;
-}
+abi::KindSet HistoryKinds() { return capture::kWorkKinds | capture::kRangeKinds; }
 
 void AddKernelsOf(const capture::RecordList& records, absl::flat_hash_set<uint32_t>& kernel_ids) {
   uint32_t last = 0;

@@ -15,9 +15,6 @@ constexpr uint64_t kNameGraceNs = kSecond;
 // A tenant whose sessions have spent the quota can still learn where a job hangs.
 constexpr uint64_t kGuaranteedBytes = kMB;
 
-abi::KindSet WorkKinds() { return capture::KindsOfShape(capture::Shape::kWork); }
-abi::KindSet RangeKinds() { return capture::KindsOfShape(capture::Shape::kRange); }
-
 }  // namespace
 
 Process::Process(Services& services, ProcessModel model, std::shared_ptr<ProcessWatch> watch,
@@ -198,16 +195,16 @@ void Process::OnSynced(const abi::Configured& answer_untrusted) {
 
 void Process::CheckResumedWork(const abi::Configured& answer_untrusted) {
   if (resumed_kinds_ == 0) return;
-  model_.open_work.CloseDoubtful(resumed_kinds_ & WorkKinds(),
+  model_.open_work.CloseDoubtful(resumed_kinds_ & capture::kWorkKinds,
                                  [this](const auto& record) { Finish(record); });
   const abi::KindSet kinds = std::exchange(resumed_kinds_, 0);
   if (!awaits_first_sync_ || !is_reconnection_) return;
   const uint32_t next_dispatch = dispatch_before_resuming_ + 1;
   if (answer_untrusted.resumes_at_dispatch == next_dispatch && next_dispatch != 0) {
-    return model_.open_work.Trust(kinds & RangeKinds());  // Nothing has happened meanwhile.
+    return model_.open_work.Trust(kinds & capture::kRangeKinds);  // Nothing has happened meanwhile.
   }
   bool has_old_work = false;
-  model_.open_work.ForEachInFlight(WorkKinds(), [&](const rocprofd_record_t& record) {
+  model_.open_work.ForEachInFlight(capture::kWorkKinds, [&](const rocprofd_record_t& record) {
     has_old_work |= record.start_ns < sync_sent_ns_;
   });
   model_.progress.OnUnseenTime(sync_sent_ns_, now_ns_, has_old_work);
@@ -293,12 +290,12 @@ void Process::OnDrops(unsigned kind, uint64_t count) {
   dropped_untrusted_ += count;
   const Interval time{read_until_ns_, services_.loop.NowNs()};
   if (kind == abi::kDroppedWorkEnds) {
-    model_.open_work.Doubt(WorkKinds());
+    model_.open_work.Doubt(capture::kWorkKinds);
     return OnGap(v1::GAP_TOO_MUCH_IN_FLIGHT);
   }
   model_.losses.AddDrops(kind, count, time);
   if (kind == abi::kDroppedRangeEnds) {
-    model_.open_work.Doubt(RangeKinds());
+    model_.open_work.Doubt(capture::kRangeKinds);
     model_.losses.AddGap(v1::GAP_RANGE_ENDS_DROPPED, time);
     return NoteGap(v1::GAP_RANGE_ENDS_DROPPED);
   }

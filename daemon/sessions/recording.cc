@@ -14,9 +14,8 @@ bool IsBare(const rocprofd_record_t& record) {
   return record.size == sizeof record && record.data_size == 0;
 }
 
-const capture::Field* FindField(const capture::Schema& schema, capture::Role role) {
-  const auto found = std::ranges::find(schema.fields, role, &capture::Field::role);
-  return found != schema.fields.end() ? &*found : nullptr;
+const capture::Field* FirstOf(std::span<const capture::Field> fields) {
+  return fields.empty() ? nullptr : fields.data();
 }
 
 void CountUnfinished(uint16_t status, v1::KindCount& count) {
@@ -185,15 +184,13 @@ inline bool Recording::Wants(unsigned kind, uint64_t began_ns) const {
 }
 
 void Recording::OnEvents(RecordRange records) {
-  static const abi::KindSet kCalls = capture::KindsOfShape(capture::Shape::kCall);
-  static const abi::KindSet kEndLater = HistoryKinds();
-  if (!is_attached_ || (!(context_.probes.kinds & ~kEndLater) && !WantsCode())) return;
+  if (!is_attached_ || (!(context_.probes.kinds & ~HistoryKinds()) && !WantsCode())) return;
   for (auto next = records.begin(); next != records.end();) {
     const rocprofd_record_t& record = *next;
-    if (!Wants(record.kind, record.start_ns) || (kEndLater & abi::KindBit(record.kind))) {
+    if (!Wants(record.kind, record.start_ns) || capture::EndsLater(record.kind)) {
       if (record.kind == abi::kKindCodePiece && WantsCode()) AddCode(record);
       ++next;
-    } else if (kCalls & abi::KindBit(record.kind)) {
+    } else if (capture::IsCall(record.kind)) {
       next = GatherCalls({next, records.end()});
     } else {
       if (IsOnChosenGpu(record)) Add(record);
@@ -346,10 +343,9 @@ void Recording::CountAsDropped(uint16_t kind, uint64_t count) {
 
 void Recording::OnGap(v1::Gap gap) {
   const bool is_of_ranges = gap == v1::GAP_RANGE_ENDS_DROPPED || gap == v1::GAP_TOO_MANY_RANGES;
-  const abi::KindSet hidden = is_of_ranges ? capture::KindsOfShape(capture::Shape::kRange)
-                              : gap == v1::GAP_TOO_MUCH_IN_FLIGHT
-                                  ? capture::KindsOfShape(capture::Shape::kWork)
-                                  : capture::KindsHiddenBy(gap);
+  const abi::KindSet hidden = is_of_ranges                        ? capture::kRangeKinds
+                              : gap == v1::GAP_TOO_MUCH_IN_FLIGHT ? capture::kWorkKinds
+                                                                  : capture::KindsHiddenBy(gap);
   if (hidden == 0 || (hidden & context_.probes.kinds)) AddGap(gap);
 }
 
@@ -368,8 +364,8 @@ Recording::Column& Recording::AddColumn(unsigned kind) {
   const bool is_event = abi::IsEventKind(kind);
   column = std::make_unique<Column>(
       Column{.schema = &schema,
-             .kernel = FindField(schema, capture::Role::kKernel),
-             .code_address = FindField(schema, capture::Role::kCodeAddress),
+             .kernel = FirstOf(capture::FieldsWithRole(kind, capture::Role::kKernel)),
+             .code_address = FirstOf(capture::FieldsWithRole(kind, capture::Role::kCodeAddress)),
              .buffer = is_event ? &context_.store.BufferOf(kind) : nullptr});
   return *column;
 }
