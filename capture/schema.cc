@@ -83,6 +83,26 @@ constexpr Field kShaderData[] = {
     FIELD(rocprofd_shader_data_t, is_last),
 };
 
+#define COUNTS_FIELDS                                                        \
+  FIELD(rocprofd_counts_t, sum), WITH_ROLE(rocprofd_counts_t, gpu_id, kGpu), \
+      FIELD(rocprofd_counts_t, counter_id), FIELD(rocprofd_counts_t, group), \
+      FIELD(rocprofd_counts_t, xccs), FIELD(rocprofd_counts_t, instances),   \
+      FIELD(rocprofd_counts_t, engines)
+
+constexpr Field kDispatchCounts[] = {
+    FIELD(rocprofd_counts_t, dispatch_id),
+    WITH_ROLE(rocprofd_counts_t, kernel_id, kKernel),
+    COUNTS_FIELDS,
+    FIELD(rocprofd_counts_t, workgroup_x),
+    FIELD(rocprofd_counts_t, workgroup_y),
+    FIELD(rocprofd_counts_t, workgroup_z),
+    FIELD(rocprofd_counts_t, grid_x),
+    FIELD(rocprofd_counts_t, grid_y),
+    FIELD(rocprofd_counts_t, grid_z),
+};
+
+constexpr Field kDeviceCounts[] = {COUNTS_FIELDS};
+
 constexpr Field kQueue[] = {
     FIELD(rocprofd_queue_t, queue_id),
     WITH_ROLE(rocprofd_queue_t, gpu_id, kGpu),
@@ -193,6 +213,21 @@ constexpr Schema RowOf(rocprofd_kind_t kind) {
               .shape = Shape::kEvent,
               .timebase = Timebase::kNanoseconds,
               .fields = kShaderData};
+    case ROCPROFD_KIND_DISPATCH_COUNTS:
+      return {.singular = "dispatch's count",
+              .plural = "dispatches' counts",
+              .size = sizeof(rocprofd_counts_t),
+              .shape = Shape::kEvent,
+              .timebase = Timebase::kNanoseconds,
+              .fields = kDispatchCounts};
+    case ROCPROFD_KIND_DEVICE_COUNTS:
+      return {.singular = "GPU's count",
+              .plural = "GPUs' counts",
+              .size = sizeof(rocprofd_counts_t),
+              .shape = Shape::kEvent,
+              .timebase = Timebase::kNanoseconds,
+              .scope = Scope::kDevice,
+              .fields = kDeviceCounts};
     case ROCPROFD_KIND_QUEUE:
       return {.singular = "queue",
               .plural = "queues",

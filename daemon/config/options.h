@@ -9,7 +9,7 @@
 #include <string>
 
 #include "base/units.h"
-#include "rocprofd/abi/thread_trace.h"
+#include "rocprofd/abi/packet_source.h"
 
 namespace rocprofd::daemon {
 
@@ -18,6 +18,16 @@ struct ThreadTraceOptions {
   uint64_t max_lease_ns = 600 * kSecond;
   uint64_t vram_reserve_bytes = kGB;  // Left free for a GPU's jobs.
   bool on_shared_gpus = false;
+};
+
+struct CounterOptions {
+  uint64_t max_lease_ns = 3600 * kSecond;
+  bool on_shared_gpus = false;
+  // rocprofiler-sdk's definitions. By default they are looked for where ROCm installs them.
+  std::string definitions_file;
+  // Counts on every GPU that no session needs, for Prometheus.
+  bool for_metrics = false;
+  uint64_t metrics_interval_ns = kSecond;
 };
 
 struct FlightRecorderOptions {
@@ -92,6 +102,7 @@ struct Options {
   bool allow_vf_sampling = false;
   double sampling_cpu_percent = 2;  // Of one core, for each GPU whose registers are being read.
   ThreadTraceOptions thread_trace;
+  CounterOptions counters;
   FlightRecorderOptions flight_recorder;
   MetricsOptions metrics;
   Quotas quotas;

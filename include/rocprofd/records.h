@@ -20,6 +20,8 @@ typedef enum rocprofd_kind {
   ROCPROFD_KIND_MARKER = 6,             // rocprofd_marker_t
   ROCPROFD_KIND_PC_SAMPLE = 7,          // rocprofd_pc_sample_t
   ROCPROFD_KIND_SHADER_DATA = 9,        // rocprofd_shader_data_t
+  ROCPROFD_KIND_DISPATCH_COUNTS = 15,   // rocprofd_counts_t
+  ROCPROFD_KIND_DEVICE_COUNTS = 16,     // rocprofd_counts_t
 
   // The catalog: what events refer to. Every session has it, and it is never evicted.
   ROCPROFD_KIND_QUEUE = 32,          // rocprofd_queue_t
@@ -165,6 +167,34 @@ typedef struct rocprofd_shader_data {
   uint32_t is_last;
 } rocprofd_shader_data_t;
 
+// The `status` of counts.
+typedef enum rocprofd_count_status {
+  ROCPROFD_COUNT_WHOLE = 0,
+  ROCPROFD_COUNT_CUT_SHORT = 3,  // The lease or the session ended before the kernel did.
+  ROCPROFD_COUNT_NOT_ALONE = 4,  // Another kernel could not be held back until this one ended.
+} rocprofd_count_status_t;
+
+// What one hardware counter counted between start_ns and end_ns: around one dispatch, or on a
+// whole GPU. Its data is xccs x instances x engines values, and then the counter's name.
+typedef struct rocprofd_counts {
+  rocprofd_record_t record;
+  uint64_t dispatch_id;  // 0 for a whole GPU, as are the kernel, grid and workgroup.
+  uint64_t sum;          // Of the values.
+  uint32_t gpu_id;
+  uint32_t kernel_id;
+  uint32_t counter_id;  // An index into the definitions of the GPU's CounterPlan.
+  uint32_t group;       // The pass, from 0. All of a group's counters are counted together.
+  uint16_t xccs;
+  uint16_t instances;  // Of the counter's block in each XCC, or in each shader engine.
+  uint16_t engines;    // In each XCC; 1 if the block is not in each.
+  uint16_t workgroup_x;
+  uint16_t workgroup_y;
+  uint16_t workgroup_z;
+  uint32_t grid_x;
+  uint32_t grid_y;
+  uint32_t grid_z;
+} rocprofd_counts_t;
+
 // The `operation` of a catalog record. start_ns is when it happened, which may precede the session.
 typedef enum rocprofd_lifetime {
   ROCPROFD_CREATED = 1,
@@ -293,6 +323,25 @@ typedef struct rocprofd_pause {
 // The `data_size` bytes that follow a record. They do not end in a NUL.
 static inline const char* rocprofd_record_data(const rocprofd_record_t* record) {
   return (const char*)record + record->size;
+}
+
+// How many values counts have; 0 if their data is too short for their dimensions.
+static inline uint32_t rocprofd_counts_size(const rocprofd_counts_t* counts) {
+  const uint64_t size = (uint64_t)counts->xccs * counts->instances * counts->engines;
+  return size <= counts->record.data_size / sizeof(uint64_t) ? (uint32_t)size : 0;
+}
+
+// The value of an XCC, an instance and an engine is at (xcc x instances + instance) x engines +
+// engine.
+static inline const uint64_t* rocprofd_counts_values(const rocprofd_counts_t* counts) {
+  return (const uint64_t*)(const void*)rocprofd_record_data(&counts->record);
+}
+
+// The counter's name, of `*size` bytes. It does not end in a NUL.
+static inline const char* rocprofd_counts_name(const rocprofd_counts_t* counts, uint32_t* size) {
+  const uint32_t skipped = rocprofd_counts_size(counts) * (uint32_t)sizeof(uint64_t);
+  *size = counts->record.data_size - skipped;
+  return rocprofd_record_data(&counts->record) + skipped;
 }
 
 #ifdef __cplusplus

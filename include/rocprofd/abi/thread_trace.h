@@ -16,6 +16,7 @@
 #include <cstdint>
 
 #include "rocprofd/abi/control.h"
+#include "rocprofd/abi/packet_source.h"
 
 namespace rocprofd::abi {
 
@@ -23,9 +24,6 @@ inline constexpr uint32_t kMaxTraceCounters = 8;
 inline constexpr uint32_t kMaxIterationRanges = 32;
 // The trace buffer's regions start on such pages, and an engine that is not traced takes one.
 inline constexpr uint64_t kTracePageBytes = 4096;
-
-// kAuto is aqlprofile where the process can use it, and otherwise the builtin packets.
-enum class PacketSource : uint32_t { kAqlprofile = 0, kBuiltin = 1, kAuto = 2 };
 
 // What is written to the hardware. The daemon has checked it against the GPU.
 struct TraceSettings {
