@@ -67,6 +67,23 @@ constexpr Field kAllocation[] = {
     WITH_ROLE(rocprofd_allocation_t, gpu_id, kGpu),
 };
 
+constexpr Field kScratch[] = {
+    FIELD(rocprofd_scratch_t, bytes),      WITH_ROLE(rocprofd_scratch_t, gpu_id, kGpu),
+    FIELD(rocprofd_scratch_t, queue_id),   WITH_ROLE(rocprofd_scratch_t, kernel_id, kKernel),
+    FIELD(rocprofd_scratch_t, wave_slots), FIELD(rocprofd_scratch_t, flags),
+};
+
+constexpr Field kDriverEvent[] = {
+    FIELD(rocprofd_driver_event_t, address),
+    FIELD(rocprofd_driver_event_t, bytes),
+    FIELD(rocprofd_driver_event_t, throttle_mask),
+    FIELD(rocprofd_driver_event_t, count),
+    WITH_ROLE(rocprofd_driver_event_t, gpu_id, kGpu),
+    WITH_ROLE(rocprofd_driver_event_t, source_gpu_id, kGpu),
+    FIELD(rocprofd_driver_event_t, cause),
+    FIELD(rocprofd_driver_event_t, flags),
+};
+
 constexpr Field kMarker[] = {
     FIELD(rocprofd_marker_t, id),
     FIELD(rocprofd_marker_t, depth),
@@ -153,6 +170,15 @@ constexpr std::string_view kCopyOperations[] = {"",
 constexpr std::string_view kAllocationOperations[] = {
     "", "MEMORY_ALLOCATION_ALLOCATE", "MEMORY_ALLOCATION_FREE", "MEMORY_ALLOCATION_VMEM_ALLOCATE",
     "MEMORY_ALLOCATION_VMEM_FREE"};
+constexpr std::string_view kScratchOperations[] = {
+    "", "SCRATCH_MEMORY_ALLOC", "SCRATCH_MEMORY_FREE", "SCRATCH_MEMORY_ASYNC_RECLAIM"};
+constexpr std::string_view kDriverOperations[] = {"",
+                                                  "KFD_QUEUE_EVICTION",
+                                                  "KFD_PAGE_FAULT",
+                                                  "KFD_PAGE_MIGRATE",
+                                                  "KFD_UNMAP_FROM_GPU",
+                                                  "KFD_THERMAL_THROTTLE",
+                                                  "KFD_GPU_RESET"};
 
 // A switch, so that the compiler finds a kind without a row.
 constexpr Schema RowOf(rocprofd_kind_t kind) {
@@ -192,6 +218,21 @@ constexpr Schema RowOf(rocprofd_kind_t kind) {
               .fields = kAllocation,
               .operations = kAllocationOperations,
               .flag = {"memory-allocation", "Allocations and frees", Preset::kRuntime}};
+    case ROCPROFD_KIND_SCRATCH_MEMORY:
+      return {.singular = "change of scratch memory",
+              .plural = "changes of scratch memory",
+              .size = sizeof(rocprofd_scratch_t),
+              .shape = Shape::kEvent,
+              .fields = kScratch,
+              .operations = kScratchOperations};
+    case ROCPROFD_KIND_DRIVER_EVENT:
+      return {.singular = "driver event",
+              .plural = "driver events",
+              .size = sizeof(rocprofd_driver_event_t),
+              .shape = Shape::kEvent,
+              .timebase = Timebase::kNanoseconds,
+              .fields = kDriverEvent,
+              .operations = kDriverOperations};
     case ROCPROFD_KIND_MARKER:
       return {.singular = "marker",
               .plural = "markers",

@@ -24,14 +24,21 @@ constexpr abi::KindSet KindsHiddenBy(int gap) {
       return abi::KindBit(ROCPROFD_KIND_HIP_CALL);
     case v1::GAP_UNSEEN_MARKERS:
       return abi::KindBit(ROCPROFD_KIND_MARKER);
+    case v1::GAP_NO_SCRATCH_EVENTS:
+      return abi::KindBit(ROCPROFD_KIND_SCRATCH_MEMORY);
+    case v1::GAP_NO_DRIVER_EVENTS:
+    case v1::GAP_DRIVER_EVENTS_LOST:
+      return abi::KindBit(ROCPROFD_KIND_DRIVER_EVENT);
     default:
       return 0;
   }
 }
 
-// Whether it hides only what the host did, so that all of the GPU's work is still known.
-constexpr bool HidesOnlyCalls(int gap) {
-  return gap == v1::GAP_UNSEEN_CALLS || gap == v1::GAP_UNSEEN_MARKERS;
+// Whether it hides records, but leaves all of the GPU's work known.
+constexpr bool HidesNoWork(int gap) {
+  constexpr abi::KindSet kWork =
+      abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) | abi::KindBit(ROCPROFD_KIND_MEMORY_COPY);
+  return KindsHiddenBy(gap) != 0 && (KindsHiddenBy(gap) & kWork) == 0;
 }
 
 }  // namespace rocprofd::capture

@@ -9,7 +9,7 @@ namespace rocprofd::analysis {
 namespace {
 
 bool HidesWork(int gap) {
-  if (capture::HidesOnlyCalls(gap)) return false;
+  if (capture::HidesNoWork(gap)) return false;
   return capture::KindsHiddenBy(gap) != 0 || gap == v1::GAP_NO_ADDRESS_SPACE ||
          gap == v1::GAP_NO_AGENT || gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_DISCONNECTED ||
          gap == v1::GAP_CORRUPT_DATA || gap == v1::GAP_LOST_IN_RESTART;

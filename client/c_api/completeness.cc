@@ -17,6 +17,9 @@ absl::Status WriteCompleteness(const v1::Session& session, rocprofd_completeness
   thread_local std::string deaths;
   deaths.clear();
   for (const std::string& death : account.deaths()) deaths += death + "\n";
+  thread_local std::string gpu_faults;
+  gpu_faults.clear();
+  for (const std::string& fault : account.gpu_faults()) gpu_faults += fault + "\n";
   problems.clear();
   for (const std::string& problem : account.problems()) problems += problem + "\n";
   empty_reason = account.empty_reason();
@@ -31,7 +34,8 @@ absl::Status WriteCompleteness(const v1::Session& session, rocprofd_completeness
                                      .evicted = account.evicted(),
                                      .problems = problems.c_str(),
                                      .empty_reason = empty_reason.c_str(),
-                                     .deaths = deaths.c_str()};
+                                     .deaths = deaths.c_str(),
+                                     .gpu_faults = gpu_faults.c_str()};
   std::memset(theirs, 0, size);
   std::memcpy(theirs, &ours, std::min(size, sizeof ours));
   return absl::OkStatus();

@@ -34,6 +34,7 @@ struct FlightRecorderOptions {
   bool enabled = false;
   uint64_t bytes = 32 * kMB;          // For each process.
   uint64_t keep_ns = 3600 * kSecond;  // After a process has ended.
+  bool save_on_fault = true;          // Of a GPU.
   bool save_on_death = false;         // With work in flight.
   uint64_t save_after_ns = 0;         // A dispatch's age. 0 is never.
 };

@@ -47,7 +47,7 @@ void DescribeLosses(const Losses::Summary& losses, abi::KindSet traced, v1::Work
   }
   for (const v1::Gap gap : losses.gaps) {
     // With these, all work is still followed to its end.
-    if (gap == v1::GAP_TIMES_TAKEN || capture::HidesOnlyCalls(gap)) continue;
+    if (gap == v1::GAP_TIMES_TAKEN || capture::HidesNoWork(gap)) continue;
     if (capture::KindsHiddenBy(gap) != 0) work.add_unseen(gap);
     const bool lost_records = gap == v1::GAP_CORRUPT_DATA || gap == v1::GAP_OVER_QUOTA ||
                               gap == v1::GAP_TOO_MUCH_IN_FLIGHT || gap == v1::GAP_NO_ADDRESS_SPACE;

@@ -90,6 +90,15 @@ std::string Explain(v1::Gap gap, const v1::Process& process, const v1::Session& 
           gap == v1::GAP_UNSEEN_CALLS ? "HIP" : "ROCTx");
     case v1::GAP_NO_ADDRESS_SPACE:
       return "had no address space to spare for shared memory; raise its `ulimit -v`";
+    case v1::GAP_NO_SCRATCH_EVENTS:
+      return "ran on a ROCm that does not report scratch memory; use ROCm 6.2 or later, or read "
+             "each dispatch's scratch size with --kernel-trace";
+    case v1::GAP_NO_DRIVER_EVENTS:
+      return "could not listen to all of the driver's events; use Linux 6.1 or later, or AMD's own "
+             "driver, and leave the process a descriptor to spare for each GPU";
+    case v1::GAP_DRIVER_EVENTS_LOST:
+      return "had more driver events than the driver could queue, so some are absent; prefetch its "
+             "managed memory, or leave out --kfd-trace";
     case v1::GAP_UNSPECIFIED:
     case v1::Gap_INT_MIN_SENTINEL_DO_NOT_USE_:
     case v1::Gap_INT_MAX_SENTINEL_DO_NOT_USE_:

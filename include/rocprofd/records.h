@@ -22,6 +22,8 @@ typedef enum rocprofd_kind {
   ROCPROFD_KIND_SHADER_DATA = 9,        // rocprofd_shader_data_t
   ROCPROFD_KIND_DISPATCH_COUNTS = 15,   // rocprofd_counts_t
   ROCPROFD_KIND_DEVICE_COUNTS = 16,     // rocprofd_counts_t
+  ROCPROFD_KIND_SCRATCH_MEMORY = 12,    // rocprofd_scratch_t
+  ROCPROFD_KIND_DRIVER_EVENT = 13,      // rocprofd_driver_event_t
 
   // The catalog: what events refer to. Every session has it, and it is never evicted.
   ROCPROFD_KIND_QUEUE = 32,          // rocprofd_queue_t
@@ -130,6 +132,82 @@ typedef struct rocprofd_allocation {
   uint32_t gpu_id;  // 0 for host memory, and in a free.
   uint32_t reserved;
 } rocprofd_allocation_t;
+
+typedef enum rocprofd_scratch_operation {
+  ROCPROFD_SCRATCH_ALLOCATE = 1,
+  ROCPROFD_SCRATCH_FREE = 2,
+  ROCPROFD_SCRATCH_RECLAIM = 3,  // The runtime took it back for another allocation.
+} rocprofd_scratch_operation_t;
+
+typedef enum rocprofd_scratch_flag {
+  ROCPROFD_SCRATCH_USE_ONCE = 1 << 0,  // It is freed again after one dispatch.
+  ROCPROFD_SCRATCH_ALTERNATE = 1 << 1,
+} rocprofd_scratch_flag_t;
+
+// The runtime changed a queue's scratch memory, which holds kernels' stacks and spilled registers.
+// The queue waits while it allocates.
+typedef struct rocprofd_scratch {
+  rocprofd_record_t record;
+  uint64_t bytes;  // 0 unless it allocates, as are the kernel and the slots.
+  uint32_t gpu_id;
+  uint32_t queue_id;
+  uint32_t kernel_id;  // The one that needed it. 0 unless dispatches were being traced.
+  uint32_t wave_slots;
+  uint32_t flags;  // rocprofd_scratch_flag_t
+  uint32_t reserved;
+} rocprofd_scratch_t;
+
+typedef enum rocprofd_driver_operation {
+  ROCPROFD_DRIVER_QUEUE_EVICTION = 1,  // None of the process's queues on the GPU could run.
+  ROCPROFD_DRIVER_PAGE_FAULT = 2,      // One that the driver could resolve.
+  ROCPROFD_DRIVER_PAGE_MIGRATION = 3,
+  ROCPROFD_DRIVER_UNMAP = 4,  // Pages were taken away from the GPU. It has no duration.
+  // These two concern the whole GPU, and their times are when the agent heard of them.
+  ROCPROFD_DRIVER_THROTTLE = 5,  // It has no duration.
+  ROCPROFD_DRIVER_RESET = 6,     // Its data is the driver's word for the cause, if that gives one.
+} rocprofd_driver_operation_t;
+
+typedef enum rocprofd_driver_cause {
+  ROCPROFD_CAUSE_UNKNOWN = 0,
+  ROCPROFD_CAUSE_PREFETCH = 1,
+  ROCPROFD_CAUSE_GPU_PAGE_FAULT = 2,
+  ROCPROFD_CAUSE_CPU_PAGE_FAULT = 3,
+  ROCPROFD_CAUSE_TTM = 4,      // The driver moved buffers, mostly for lack of VRAM.
+  ROCPROFD_CAUSE_SVM = 5,      // Pages of managed memory changed.
+  ROCPROFD_CAUSE_USERPTR = 6,  // Pages of registered host memory changed.
+  ROCPROFD_CAUSE_SUSPEND = 7,
+  ROCPROFD_CAUSE_CRIU_CHECKPOINT = 8,
+  ROCPROFD_CAUSE_CRIU_RESTORE = 9,
+  ROCPROFD_CAUSE_MMU_NOTIFIER = 10,
+  ROCPROFD_CAUSE_MIGRATION = 11,
+  ROCPROFD_CAUSE_CPU_UNMAP = 12,
+} rocprofd_driver_cause_t;
+
+typedef enum rocprofd_driver_flag {
+  ROCPROFD_DRIVER_WRITE = 1 << 0,     // The page fault was a write's.
+  ROCPROFD_DRIVER_MIGRATED = 1 << 1,  // The page fault was resolved by moving the page.
+  ROCPROFD_DRIVER_FAILED = 1 << 2,    // The migration did.
+  // It was still going on at end_ns, when a session started, flushed or stopped. The rest comes in
+  // a record that is CONTINUED.
+  ROCPROFD_DRIVER_UNFINISHED = 1 << 3,
+  ROCPROFD_DRIVER_CONTINUED = 1 << 4,
+  // With either of these, start_ns and end_ns both hold the one time that is known.
+  ROCPROFD_DRIVER_START_NOT_SEEN = 1 << 5,
+  ROCPROFD_DRIVER_END_NOT_SEEN = 1 << 6,
+} rocprofd_driver_flag_t;
+
+// What the kernel driver did to the process's queues or memory, or to a GPU that the process sees.
+typedef struct rocprofd_driver_event {
+  rocprofd_record_t record;
+  uint64_t address;  // Of a page fault, a migration or an unmap.
+  uint64_t bytes;
+  uint64_t throttle_mask;  // Which limits were reached. The bits differ between GPUs.
+  uint64_t count;          // The driver's count of that GPU's throttlings, or of its resets.
+  uint32_t gpu_id;         // In a migration, where the pages went; 0 for the host.
+  uint32_t source_gpu_id;  // In a migration, where they came from.
+  uint32_t cause;          // rocprofd_driver_cause_t
+  uint32_t flags;          // rocprofd_driver_flag_t
+} rocprofd_driver_event_t;
 
 typedef enum rocprofd_marker_operation {
   ROCPROFD_MARKER_MARK = 1,

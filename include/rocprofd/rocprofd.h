@@ -104,6 +104,7 @@ typedef struct rocprofd_completeness {
   const char* problems;      // A line for each thing that is missing, with its remedy.
   const char* empty_reason;  // Why nothing was delivered, if so.
   const char* deaths;        // A line for each process that was killed, crashed or failed.
+  const char* gpu_faults;    // A line for each GPU memory fault or queue error.
 } rocprofd_completeness_t;
 
 // ---- Connections ----

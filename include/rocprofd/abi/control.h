@@ -48,6 +48,7 @@ enum class MessageType : uint32_t {
   kConfigured = 4,
   kSuspend = 5,
   kResume = 6,
+  kGpuFault = 60,
 };
 
 struct MessageHeader {
@@ -109,6 +110,8 @@ struct Probes {
   // The ids of other code objects to send, such as one that was running already. Then zeros.
   uint32_t wanted_code[64] = {};
   SamplingOrder sampling[64] = {};
+  // If not 0, the driver's events include page faults, migrations and unmaps, which can be many.
+  uint64_t paging_events = 0;
 
   bool NeedsMemory() const { return kinds != 0 || wanted_code[0] != 0; }
 
@@ -180,7 +183,7 @@ std::string_view GetText(const char (&field)[kSize]) {
 
 static_assert(sizeof(Hello) == 1408);
 static_assert(sizeof(Welcome) == 24);
-static_assert(sizeof(Configure) == 2080);
+static_assert(sizeof(Configure) == 2088);
 static_assert(sizeof(Configured) == 24);
 
 }  // namespace rocprofd::abi

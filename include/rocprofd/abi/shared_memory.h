@@ -75,8 +75,11 @@ enum class Unseen : uint8_t {
   kHipCalls,
   kMarkers,
   kNoAddressSpace,
+  kNoScratchEvents,
+  kNoDriverEvents,
+  kDriverEventsLost,
 };
-inline constexpr size_t kUnseenCauses = 8;
+inline constexpr size_t kUnseenCauses = 11;
 
 struct RingHeader {
   alignas(kCacheLine) std::atomic<uint64_t> head;  // Written by the agent.
@@ -145,6 +148,8 @@ static_assert(sizeof(rocprofd_record_t) == 40);
 static_assert(sizeof(rocprofd_dispatch_t) == 120);
 static_assert(sizeof(rocprofd_copy_t) == 112);
 static_assert(sizeof(rocprofd_allocation_t) == 72);
+static_assert(sizeof(rocprofd_scratch_t) == 72);
+static_assert(sizeof(rocprofd_driver_event_t) == 88);
 static_assert(sizeof(rocprofd_marker_t) == 56);
 static_assert(sizeof(rocprofd_queue_t) == 56);
 static_assert(sizeof(rocprofd_code_object_t) == 72);
