@@ -51,7 +51,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME dev)
 install(FILES include/rocprofd/records.h include/rocprofd/rocprofd.h
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rocprofd)
 install(DIRECTORY proto/rocprofd DESTINATION ${data_dir}/proto
-  PATTERN state.proto EXCLUDE)  # The daemon's own.
+  PATTERN *state.proto EXCLUDE)  # The daemon's own.
 
 # The library's dependencies are private, so the exported target is the whole package.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rocprofd)
