@@ -58,7 +58,8 @@ constexpr std::string_view kHandles[] = {"hipArray_const_t",
                                          "hsa_region_t",
                                          "hsa_signal_group_t",
                                          "hsa_signal_t",
-                                         "hsa_wavefront_t"};
+                                         "hsa_wavefront_t",
+                                         "ncclComm_t"};
 
 Type TypeNamed(std::string_view name) {
   if (name.ends_with('*') || std::ranges::count(kHandles, name)) return {8, Shown::kHexadecimal};
@@ -68,6 +69,7 @@ Type TypeNamed(std::string_view name) {
   if (name == "hsa_signal_value_t" || name == "int64_t") return {8, Shown::kSigned};
   // Only the first word of these is shown.
   if (name == "hsa_fabric_handle_t") return {16, Shown::kHexadecimal};
+  if (name == "ncclUniqueId") return {128, Shown::kHexadecimal};
   if (name.starts_with("hipIpc")) return {64, Shown::kHexadecimal};
   if (name == "int" || name == "int32_t" || name == "hsa_file_t") return {4, Shown::kSigned};
   if (name == "uint16_t" || name == "unsigned short") return {2, Shown::kUnsigned};

@@ -90,6 +90,19 @@ constexpr Field kMarker[] = {
     FIELD(rocprofd_marker_t, end_thread_id),
 };
 
+constexpr Field kCollective[] = {
+    FIELD(rocprofd_collective_t, communicator),
+    FIELD(rocprofd_collective_t, sequence),
+    FIELD(rocprofd_collective_t, bytes),
+    FIELD(rocprofd_collective_t, launch_id),
+    WITH_ROLE(rocprofd_collective_t, gpu_id, kGpu),
+    FIELD(rocprofd_collective_t, rank),
+    FIELD(rocprofd_collective_t, ranks),
+    FIELD(rocprofd_collective_t, peer),
+    FIELD(rocprofd_collective_t, data_type),
+    FIELD(rocprofd_collective_t, reduction),
+};
+
 constexpr Field kShaderData[] = {
     FIELD(rocprofd_shader_data_t, trace_id),
     FIELD(rocprofd_shader_data_t, dispatch_id),
@@ -167,6 +180,9 @@ constexpr std::string_view kCopyOperations[] = {"",
                                                 "MEMORY_COPY_DEVICE_TO_DEVICE",
                                                 "MEMORY_FILL_HOST",
                                                 "MEMORY_FILL_DEVICE"};
+constexpr std::string_view kCollectiveOperations[] = {
+    "",       "AllReduce", "AllGather", "ReduceScatter", "Broadcast", "Reduce",
+    "Gather", "Scatter",   "AllToAll",  "AllToAllv",     "Send",      "Recv"};
 constexpr std::string_view kAllocationOperations[] = {
     "", "MEMORY_ALLOCATION_ALLOCATE", "MEMORY_ALLOCATION_FREE", "MEMORY_ALLOCATION_VMEM_ALLOCATE",
     "MEMORY_ALLOCATION_VMEM_FREE"};
@@ -202,6 +218,20 @@ constexpr Schema RowOf(rocprofd_kind_t kind) {
               .size = sizeof(rocprofd_record_t),
               .shape = Shape::kCall,
               .flag = {"hip", "HIP calls", Preset::kRuntime}};
+    case ROCPROFD_KIND_RCCL_CALL:
+      return {.singular = "RCCL call",
+              .plural = "RCCL calls",
+              .size = sizeof(rocprofd_record_t),
+              .shape = Shape::kCall,
+              .flag = {"rccl", "RCCL calls, with their collectives and kernels", Preset::kRuntime}};
+    case ROCPROFD_KIND_COLLECTIVE:
+      return {.singular = "collective",
+              .plural = "collectives",
+              .size = sizeof(rocprofd_collective_t),
+              .shape = Shape::kEvent,
+              .fields = kCollective,
+              .operations = kCollectiveOperations,
+              .flag = {"collective", "RCCL's operations, with their kernels", Preset::kDefault}};
     case ROCPROFD_KIND_MEMORY_COPY:
       return {.singular = "memory copy",
               .plural = "memory copies",

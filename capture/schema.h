@@ -39,7 +39,6 @@ struct Field {
   FieldType type = FieldType::kUnsigned;
   // For kParentCall, the kind of that call. Of several such fields, a later one's call is the
   // outer.
-  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): 0 is no kind.
   rocprofd_kind_t parent_kind = {};
 
   uint64_t Read(const rocprofd_record_t& record) const {

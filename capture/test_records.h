@@ -41,10 +41,11 @@ inline RecordList SampleRecords(const Schema& schema, uint64_t first_ns, uint64_
     record.correlation_id = n;
     record.start_ns = first_ns + (abi::IsEventKind(schema.kind) ? 1000 * n + schema.kind : 0);
     record.end_ns = record.start_ns + 500;
-    record.operation = schema.kind == ROCPROFD_KIND_HIP_CALL   ? abi::id::hipLaunchKernel
-                       : schema.kind == ROCPROFD_KIND_HSA_CALL ? abi::id::hsa_queue_create
-                       : abi::IsEventKind(schema.kind)         ? n
-                                                               : uint64_t{ROCPROFD_CREATED};
+    record.operation = schema.kind == ROCPROFD_KIND_HIP_CALL    ? abi::id::hipLaunchKernel
+                       : schema.kind == ROCPROFD_KIND_HSA_CALL  ? abi::id::hsa_queue_create
+                       : schema.kind == ROCPROFD_KIND_RCCL_CALL ? abi::id::ncclAllReduce
+                       : abi::IsEventKind(schema.kind)          ? n
+                                                                : uint64_t{ROCPROFD_CREATED};
     for (const Field& field : schema.fields) {
       const std::string_view name = field.name;
       const uint64_t value = name == "offset" ? 0 : name == "submit_ns" ? record.start_ns - 100 : n;

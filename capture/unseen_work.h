@@ -29,6 +29,8 @@ constexpr abi::KindSet KindsHiddenBy(int gap) {
     case v1::GAP_NO_DRIVER_EVENTS:
     case v1::GAP_DRIVER_EVENTS_LOST:
       return abi::KindBit(ROCPROFD_KIND_DRIVER_EVENT);
+    case v1::GAP_UNSEEN_COLLECTIVES:
+      return abi::KindBit(ROCPROFD_KIND_RCCL_CALL) | abi::KindBit(ROCPROFD_KIND_COLLECTIVE);
     default:
       return 0;
   }

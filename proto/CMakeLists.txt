@@ -3,7 +3,7 @@ pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/rocprofd/v1)
-set(protos node counters session records state activity jobs job_state profiler)
+set(protos collectives node counters session records state activity jobs job_state profiler)
 list(TRANSFORM protos REPLACE ".+" "${generated}/\\0.pb.cc" OUTPUT_VARIABLE message_sources)
 list(TRANSFORM protos REPLACE ".+" "${generated}/\\0.pb.h" OUTPUT_VARIABLE message_headers)
 list(TRANSFORM protos REPLACE ".+" "rocprofd/v1/\\0.proto")

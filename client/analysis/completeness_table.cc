@@ -31,6 +31,7 @@ std::string_view Describe(int gap) {
       {v1::GAP_LOST_IN_RESTART, "lost in a restart"},
       {v1::GAP_UNSEEN_CALLS, "HIP calls"},
       {v1::GAP_UNSEEN_MARKERS, "markers"},
+      {v1::GAP_UNSEEN_COLLECTIVES, "collectives"},
       {v1::GAP_NO_ADDRESS_SPACE, "no address space"},
   };
   for (const auto& [known, words] : kWords) {

@@ -27,10 +27,10 @@ constexpr size_t kMaxWaitingCompletions = 1 << 20;
 
 // By abi::Unseen.
 constexpr v1::Gap kUnseenGaps[] = {
-    v1::GAP_UNTRACED_QUEUE,   v1::GAP_UNKNOWN_PACKET,    v1::GAP_UNSEEN_COPIES,
-    v1::GAP_UNKNOWN_RUNTIME,  v1::GAP_TIMES_TAKEN,       v1::GAP_UNSEEN_CALLS,
-    v1::GAP_UNSEEN_MARKERS,   v1::GAP_NO_ADDRESS_SPACE,  v1::GAP_NO_SCRATCH_EVENTS,
-    v1::GAP_NO_DRIVER_EVENTS, v1::GAP_DRIVER_EVENTS_LOST};
+    v1::GAP_UNTRACED_QUEUE,   v1::GAP_UNKNOWN_PACKET,     v1::GAP_UNSEEN_COPIES,
+    v1::GAP_UNKNOWN_RUNTIME,  v1::GAP_TIMES_TAKEN,        v1::GAP_UNSEEN_CALLS,
+    v1::GAP_UNSEEN_MARKERS,   v1::GAP_NO_ADDRESS_SPACE,   v1::GAP_NO_SCRATCH_EVENTS,
+    v1::GAP_NO_DRIVER_EVENTS, v1::GAP_DRIVER_EVENTS_LOST, v1::GAP_UNSEEN_COLLECTIVES};
 static_assert(std::size(kUnseenGaps) == abi::kUnseenCauses);
 
 // Takes the place of a malformed record's kind, so that nobody looks further.

@@ -83,11 +83,14 @@ std::string Explain(v1::Gap gap, const v1::Process& process, const v1::Session& 
              "for another time with --at and --last";
     case v1::GAP_UNSEEN_CALLS:
     case v1::GAP_UNSEEN_MARKERS:
+    case v1::GAP_UNSEEN_COLLECTIVES:
       return fmt::format(
-          "has a {} library that the agent could not get in front of, so calls to it are absent; "
+          "has {} library that the agent could not get in front of, so calls to it are absent; "
           "preload the agent as `rocprofctl exec` does, and link that library without "
           "-nostartfiles",
-          gap == v1::GAP_UNSEEN_CALLS ? "HIP" : "ROCTx");
+          gap == v1::GAP_UNSEEN_CALLS     ? "a HIP"
+          : gap == v1::GAP_UNSEEN_MARKERS ? "a ROCTx"
+                                          : "an RCCL");
     case v1::GAP_NO_ADDRESS_SPACE:
       return "had no address space to spare for shared memory; raise its `ulimit -v`";
     case v1::GAP_NO_SCRATCH_EVENTS:

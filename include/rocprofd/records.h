@@ -20,6 +20,8 @@ typedef enum rocprofd_kind {
   ROCPROFD_KIND_MARKER = 6,             // rocprofd_marker_t
   ROCPROFD_KIND_PC_SAMPLE = 7,          // rocprofd_pc_sample_t
   ROCPROFD_KIND_SHADER_DATA = 9,        // rocprofd_shader_data_t
+  ROCPROFD_KIND_RCCL_CALL = 10,         // rocprofd_record_t
+  ROCPROFD_KIND_COLLECTIVE = 11,        // rocprofd_collective_t
   ROCPROFD_KIND_DISPATCH_COUNTS = 15,   // rocprofd_counts_t
   ROCPROFD_KIND_DEVICE_COUNTS = 16,     // rocprofd_counts_t
   ROCPROFD_KIND_SCRATCH_MEMORY = 12,    // rocprofd_scratch_t
@@ -45,14 +47,14 @@ typedef enum rocprofd_work_status {
   ROCPROFD_WORK_UNTIMED = 3,  // The device's times were absent, inverted or overwritten.
 } rocprofd_work_status_t;
 
-// Begins every record, and is the whole of an HSA or HIP call. Times are CLOCK_BOOTTIME.
+// Begins every record, and is the whole of an HSA, HIP or RCCL call. Times are CLOCK_BOOTTIME.
 typedef struct rocprofd_record {
   uint16_t size;       // Of the struct that this begins; a multiple of 8.
   uint16_t kind;       // rocprofd_kind_t
   uint32_t data_size;  // Of the bytes that follow the struct: a name, a text or a call's arguments.
   uint32_t thread_id;
   uint16_t operation;  // A function's id, or one of the kind's enumerators below.
-  uint16_t status;     // A call's hsa_status_t or hipError_t, or a rocprofd_work_status_t.
+  uint16_t status;     // A call's result, or a rocprofd_work_status_t.
   uint64_t start_ns;
   uint64_t end_ns;
   // Unique to a call or a marker within its process. In any other record, the id of the HSA call
@@ -66,7 +68,7 @@ typedef struct rocprofd_work {
   uint64_t id;  // Counts up from 1 in each process, for each kind.
   uint64_t submit_ns;
   // The HIP call that caused it, or 0 if that was not recorded. All the work of one launch of a
-  // graph has that launch's id, recorded or not.
+  // graph has that launch's id, recorded or not, and so has a kernel that RCCL launches.
   uint64_t hip_correlation_id;
   // That call's hipStream_t; 0 for the default stream, or none. HIP gives one handle to many
   // streams, so tell them apart by `stream_id`.
@@ -222,6 +224,41 @@ typedef struct rocprofd_marker {
   uint32_t depth;  // Of a nested range: how many enclose it.
   uint32_t end_thread_id;
 } rocprofd_marker_t;
+
+typedef enum rocprofd_collective_operation {
+  ROCPROFD_ALL_REDUCE = 1,
+  ROCPROFD_ALL_GATHER = 2,
+  ROCPROFD_REDUCE_SCATTER = 3,
+  ROCPROFD_BROADCAST = 4,
+  ROCPROFD_REDUCE = 5,
+  ROCPROFD_GATHER = 6,
+  ROCPROFD_SCATTER = 7,
+  ROCPROFD_ALL_TO_ALL = 8,
+  ROCPROFD_ALL_TO_ALL_V = 9,
+  ROCPROFD_SEND = 10,
+  ROCPROFD_RECV = 11,
+} rocprofd_collective_operation_t;
+
+// One rank's part in one of RCCL's operations. It lasts from the call to the launch of its kernel,
+// and `correlation_id` is that of the RCCL call.
+typedef struct rocprofd_collective {
+  rocprofd_record_t record;
+  uint64_t communicator;  // The same on all of its ranks. 0 if its creation was not seen.
+  // Counts a communicator's collectives from 1, since its creation. Sends and receives are counted
+  // apart, for each peer and direction. 0 if it was captured into a graph instead of being run.
+  uint64_t sequence;
+  uint64_t bytes;  // As rccl-tests counts them: for an all-gather, of the whole result.
+  // The `hip_correlation_id` of its kernel's dispatch, which the operations of one group share.
+  // 0 if it has no kernel.
+  uint64_t launch_id;
+  uint32_t gpu_id;  // 0 if it has no kernel.
+  uint32_t rank;    // Within the communicator.
+  uint32_t ranks;
+  uint32_t peer;      // The other rank of a send or a receive, or the root. Otherwise 0.
+  uint8_t data_type;  // ncclDataType_t
+  uint8_t reduction;  // ncclRedOp_t, or 5 for one that the program has made. Otherwise 0.
+  uint8_t reserved[6];
+} rocprofd_collective_t;
 
 // The `status` of a stream's last chunk.
 typedef enum rocprofd_trace_status {

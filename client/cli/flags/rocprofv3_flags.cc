@@ -28,7 +28,6 @@ constexpr Advice kFlags[] = {
     {"--attach-children", "give `session start` each --pid, or a --job or --name"},
     {"--attach-sync-output --process-sync",
      "leave it out: the output is whole when rocprofctl ends"},
-    {"--rccl-trace", "--kernel-trace shows RCCL's kernels"},
     {"--scratch-memory-trace", "--kernel-trace shows each dispatch's scratch size"},
     {"--kfd-trace --kfd-*-trace",
      "the driver's events are not recorded; --memory-copy-trace shows the program's own copies"},

@@ -12,13 +12,14 @@
 
 #include "rocprofd/abi/hip_functions.h"
 #include "rocprofd/abi/hsa_functions.h"
+#include "rocprofd/abi/rccl_functions.h"
 #include "rocprofd/records.h"
 
 namespace rocprofd::abi {
 
 inline constexpr size_t kMaxFunctionIds = 1024;
 
-enum class Table : uint8_t { kUnknown, kHsaCore, kHsaAmd, kHsaImage, kHip };
+enum class Table : uint8_t { kUnknown, kHsaCore, kHsaAmd, kHsaImage, kHip, kRccl };
 
 // A library, or one of HSA's tables.
 struct Library {
@@ -29,7 +30,7 @@ struct Library {
   uint16_t last_id;
   std::string_view status_type;  // A result of this type is the record's `status`.
   std::string_view domain;       // rocprofv3's name for it.
-  std::string_view flag;         // "hsa-core" makes --hsa-core-trace.
+  std::string_view flag;  // "hsa-core" makes --hsa-core-trace. Empty if the kind's flag serves.
   std::string_view help;
 };
 
@@ -42,10 +43,10 @@ inline constexpr Library kLibraries[] = {
      "hsa-image", "HSA image calls"},
     {Table::kHip, ROCPROFD_KIND_HIP_CALL, 512, 895, "hipError_t", "HIP_RUNTIME_API", "hip-runtime",
      "HIP runtime calls"},
+    {Table::kRccl, ROCPROFD_KIND_RCCL_CALL, 896, 1022, "ncclResult_t", "RCCL_API"},
 };
 
 // Stands in for the library of a later release's function.
-// NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): 0 is no kind.
 inline constexpr Library kUnknownLibrary{.domain = "UNKNOWN_API"};
 
 constexpr const Library& LibraryOf(uint16_t function_id) {
@@ -68,7 +69,8 @@ inline constexpr size_t kHsaFunctionIds = [] {
   ROCPROFD_HSA_CORE_FUNCTIONS(X)  \
   ROCPROFD_HSA_AMD_FUNCTIONS(X)   \
   ROCPROFD_HSA_IMAGE_FUNCTIONS(X) \
-  ROCPROFD_HIP_FUNCTIONS(X)
+  ROCPROFD_HIP_FUNCTIONS(X)       \
+  ROCPROFD_RCCL_FUNCTIONS(X)
 
 // For example id::hsa_init.
 namespace id {
@@ -86,6 +88,7 @@ struct Parameter {
     if (type == "dim3" || type == "hsa_fabric_handle_t") return 2;
     if (type == "hipExtent") return 3;
     if (type == "hipPitchedPtr") return 4;
+    if (type == "ncclUniqueId") return 16;
     return type == "hipIpcMemHandle_t" || type == "hipIpcEventHandle_t" ? 8 : 1;
   }
 };

@@ -78,8 +78,9 @@ enum class Unseen : uint8_t {
   kNoScratchEvents,
   kNoDriverEvents,
   kDriverEventsLost,
+  kCollectives,
 };
-inline constexpr size_t kUnseenCauses = 11;
+inline constexpr size_t kUnseenCauses = 12;
 
 struct RingHeader {
   alignas(kCacheLine) std::atomic<uint64_t> head;  // Written by the agent.
@@ -108,9 +109,6 @@ struct SharedHeader {
   // Non-zero once the agent has stopped writing here although its program goes on.
   std::atomic<uint32_t> abandoned;
   std::atomic<uint32_t> exit_status_plus_one;  // 0 until the program calls exit().
-  // By Unseen. One changes whenever the agent notices such work while it records, and before each
-  // Configured for as long as there may be some in flight.
-  std::atomic<uint32_t> unseen[kUnseenCauses];
   alignas(kCacheLine) DropCounts dropped;
   RingHeader rings[kRings];
   alignas(kCacheLine) std::atomic<uint64_t> last_sequence;
@@ -121,6 +119,9 @@ struct SharedHeader {
 
   ChunkHeader chunks[kMaxChunks];
   PauseLog pauses;
+  // By Unseen. One changes whenever the agent notices such work while it records, and before each
+  // Configured for as long as there may be some in flight.
+  std::atomic<uint32_t> unseen[kUnseenCauses];
 };
 
 // Kinds that exist only in shared memory.
