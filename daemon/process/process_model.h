@@ -37,6 +37,7 @@ struct ProcessModel {
   // It ended while no daemon ran, so neither the time nor the cause is known.
   bool ended_unobserved = false;
   std::optional<v1::Death> death;
+  std::vector<v1::GpuFault> gpu_faults;  // The earliest first.
 };
 
 // A copy of part of a process's history, which any thread may read while the process goes on.

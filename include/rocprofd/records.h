@@ -153,7 +153,7 @@ typedef struct rocprofd_scratch {
   uint64_t bytes;  // 0 unless it allocates, as are the kernel and the slots.
   uint32_t gpu_id;
   uint32_t queue_id;
-  uint32_t kernel_id;  // The one that needed it. 0 unless dispatches were being traced.
+  uint32_t kernel_id;  // The one that needed it. 0 if that is unknown.
   uint32_t wave_slots;
   uint32_t flags;  // rocprofd_scratch_flag_t
   uint32_t reserved;
