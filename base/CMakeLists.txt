@@ -1,7 +1,7 @@
 find_package(absl REQUIRED)
 find_package(Protobuf REQUIRED)
 
-add_library(rocprofd_base STATIC files.cc text.cc units.cc)
+add_library(rocprofd_base STATIC files.cc spelling.cc text.cc units.cc)
 target_link_libraries(rocprofd_base
   PUBLIC absl::status absl::statusor absl::strings absl::flat_hash_map absl::flat_hash_set
          absl::function_ref absl::cleanup fmt::fmt Threads::Threads

@@ -102,7 +102,7 @@ add_library(rocprofd_core STATIC
   storage/fetch.cc
   storage/recovery.cc)
 target_link_libraries(rocprofd_core
-  PUBLIC rocprofd_capture rocprofd_waves
+  PUBLIC rocprofd_capture rocprofd_counters rocprofd_waves
   PRIVATE spdlog::spdlog PkgConfig::DAEMON_LIBRARIES)
 
 add_executable(rocprofd

@@ -13,8 +13,9 @@ MAY_INCLUDE = {
     "agent-lib": {"agent-lib", "rocprofd"},
     "base": {"base"},
     "capture": {"capture", "base", "rocprofd", "rocprofd/v1"},
-    "daemon": {"daemon", "capture", "base", "rocprofd", "rocprofd/v1"},
-    "client": {"client", "capture", "base", "rocprofd", "rocprofd/v1"},
+    "counters": {"counters", "base", "rocprofd/v1"},
+    "daemon": {"daemon", "capture", "counters", "base", "rocprofd", "rocprofd/v1"},
+    "client": {"client", "capture", "counters", "base", "rocprofd", "rocprofd/v1"},
     "cleanup": {"cleanup", "daemon", "agent-lib", "base", "rocprofd"},
     "virtual-gpu": {"virtual-gpu"},
 }

@@ -57,7 +57,11 @@ void DescribeGpu(const std::string& sysfs, const std::string& directory, v1::Gpu
   gpu.set_name(product.empty() ? "AMD " + gpu.architecture() : product);
   for (const uint32_t bank : NumbersIn(directory + "/mem_banks")) {
     const std::string path = fmt::format("{}/mem_banks/{}/properties", directory, bank);
-    gpu.set_vram_bytes(gpu.vram_bytes() + ReadProperties(path)["size_in_bytes"]);
+    Properties memory = ReadProperties(path);
+    gpu.set_vram_bytes(gpu.vram_bytes() + memory["size_in_bytes"]);
+    // The roofline's peak bandwidth comes from these.
+    gpu.mutable_properties()->insert({"mem_width", memory["width"]});
+    gpu.mutable_properties()->insert({"mem_clk_max", memory["mem_clk_max"]});
   }
 }
 

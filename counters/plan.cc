@@ -1,0 +1,136 @@
+#include "counters/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "counters/blocks.h"
+#include "counters/metrics.h"
+#include "counters/packing.h"
+
+namespace rocprofd::counters {
+namespace {
+
+constexpr size_t kMaxRequestBytes = 256 << 10;
+
+absl::Status TooMany() {
+  return absl::InvalidArgumentError(
+      fmt::format("these are too many counters: a session has up to {} groups and {} names",
+                  kMaxGroups, kMaxDefinitions));
+}
+
+// Gathers the definitions that some names need.
+class Gatherer {
+ public:
+  Gatherer(const Catalog& catalog, const v1::Gpu& gpu) : catalog_(catalog), gpu_(gpu) {
+    plan_.set_architecture(catalog.architecture());
+  }
+
+  // Returns their indices.
+  template <typename Names>
+  absl::StatusOr<std::vector<uint32_t>> Want(const Names& names) {
+    std::vector<uint32_t> indices;
+    for (const std::string_view name : names) {
+      if (++wanted_ > kMaxDefinitions) return TooMany();
+      ASSIGN_OR_RETURN(const v1::CounterDefinition definition, catalog_.Find(name));
+      if (definition.name().starts_with("SQ_ACCUM_PREV")) {
+        return absl::InvalidArgumentError(
+            definition.name() +
+            " depends on the order of the counters; in its place, ask for a "
+            "metric with a formula like accumulate(SQ_LEVEL_WAVES,HIGH_RES)");
+      }
+      if (std::ranges::count(plan_.names(), definition.name()) == 0)
+        plan_.add_names(definition.name());
+      ASSIGN_OR_RETURN(indices.emplace_back(), Add(definition, 0));
+    }
+    return indices;
+  }
+
+  v1::CounterPlan& plan() { return plan_; }
+
+ private:
+  absl::StatusOr<uint32_t> Add(const v1::CounterDefinition& definition, int depth) {
+    const auto [entry, is_new] = indices_.try_emplace(definition.name(), indices_.size());
+    if (!is_new) return entry->second;
+    if (plan_.definitions_size() == kMaxDefinitions || depth > kMaxDepth) return TooMany();
+    v1::CounterDefinition& added = *plan_.add_definitions() = definition;
+    if (IsRaw(definition)) {
+      for (const auto& dimension : DimensionsOf(*FindBlock(definition.block()), gpu_))
+        *added.add_dimensions() = dimension;
+      return entry->second;
+    }
+    ASSIGN_OR_RETURN(const Formula formula, ParseFormula(definition.formula()));
+    for (const Step& step : formula) {
+      if (step.operation != Step::Operation::kName || indices_.contains(step.name)) continue;
+      RETURN_IF_ERROR(WithContext(AddPart(step.name, depth + 1), definition.name()));
+    }
+    return entry->second;
+  }
+
+  absl::Status AddPart(const std::string& name, int depth) {
+    if (const auto part = catalog_.FindExactly(name)) return Add(*part, depth).status();
+    if (gpu_.properties().contains(name)) {
+      (*plan_.mutable_constants())[name] = static_cast<double>(PropertyOf(gpu_, name));
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const v1::CounterDefinition meant, catalog_.Find(name));
+    return absl::InvalidArgumentError(
+        fmt::format("case matters in a formula, so write {} as {}", name, meant.name()));
+  }
+
+  const Catalog& catalog_;
+  const v1::Gpu& gpu_;
+  v1::CounterPlan plan_;
+  std::map<std::string, uint32_t> indices_;
+  int wanted_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::CounterPlan> MakePlan(const Catalog& catalog, const v1::Gpu& gpu,
+                                         const v1::CounterRequest& request_untrusted) {
+  const v1::CounterRequest& request = request_untrusted;
+  if (request.ByteSizeLong() > kMaxRequestBytes || request.groups_size() > kMaxGroups)
+    return TooMany();
+  Catalog extended = catalog;
+  for (const v1::CounterDefinition& own : request.definitions())
+    RETURN_IF_ERROR(extended.Define(own));
+
+  Gatherer gatherer(extended, gpu);
+  std::vector<std::vector<uint32_t>> apart;
+  for (const v1::CounterNames& group : request.groups()) {
+    ASSIGN_OR_RETURN(apart.emplace_back(), gatherer.Want(group.names()));
+  }
+  ASSIGN_OR_RETURN(std::vector<uint32_t> anywhere, gatherer.Want(request.names()));
+  if (request.roofline()) {
+    ASSIGN_OR_RETURN(const std::vector<uint32_t> more, gatherer.Want(kRooflineNames));
+    anywhere.insert(anywhere.end(), more.begin(), more.end());
+  }
+
+  v1::CounterPlan& plan = gatherer.plan();
+  ASSIGN_OR_RETURN(const Evaluator evaluator, Evaluator::Create(plan));
+  Packer packer(evaluator);
+  for (const std::vector<uint32_t>& group : apart) packer.AddApart(group);
+  packer.AddAnywhere(anywhere);
+  if (packer.groups().size() > kMaxGroups) return TooMany();
+  if (packer.groups().empty()) {
+    return absl::InvalidArgumentError(
+        "no hardware counter is asked for; `rocprofctl counters` lists them");
+  }
+  for (const Packer::Counters& group : packer.groups())
+    plan.add_groups()->mutable_counters()->Assign(group.begin(), group.end());
+  return std::move(plan);
+}
+
+std::vector<v1::CounterDefinition> ListDefinitions(const Catalog& catalog, const v1::Gpu& gpu) {
+  std::vector<v1::CounterDefinition> definitions;
+  for (const auto& [name, definition] : catalog.definitions()) {
+    Gatherer gatherer(catalog, gpu);
+    if (gatherer.Want(std::span(&name, 1)).ok() && Evaluator::Create(gatherer.plan()).ok())
+      definitions.push_back(gatherer.plan().definitions(0));
+  }
+  return definitions;
+}
+
+}  // namespace rocprofd::counters
