@@ -4,7 +4,7 @@
 //   launch/     run, exec and env, and the ends of ssh that run on the other machine
 //   local/      the agent and the private daemon that are installed beside rocprofctl
 //   sessions/   session and snapshot
-//   nodes/      doctor, gpus and ps
+//   nodes/      doctor, gpus, ps and counters
 //   activity/   hang and top
 //   captures/   report, diff, annotate, export, merge and att, which need no daemon
 

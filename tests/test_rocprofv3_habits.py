@@ -119,11 +119,9 @@ def test_the_program_gets_its_words_as_typed(product, command, status):
 @pytest.mark.parametrize(
     "line, named, instead",
     [
-        ("--pmc SQ_WAVES GRBM_COUNT --", "--pmc", "--pc-sampling"),
-        ("-i input.yaml --", "-i", "as flags"),
-        ("-E extra.yaml --pmc X --", "-E", "no hardware counters"),
+        ("--spm SQ_WAVES --", "--spm", "--pmc-mode device"),
         ("-A absolute -i pmc_perf_0.txt -d out --kernel-trace --", "-A", "leave it out"),
-        ("--list-avail", "--list-avail", "rocprofctl doctor"),
+        ("-r --list-avail", "--list-avail", "rocprofctl counters"),
         ("--pid 12345 --runtime-trace -d ./results", "--pid", "session start --pid"),
         ("--attach 12345 --attach-duration-msec 10", "--attach", "session start --pid"),
         ("--hip-compiler-trace --", "--hip-compiler-trace", "--hip-trace"),

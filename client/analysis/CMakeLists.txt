@@ -7,6 +7,11 @@ add_library(rocprofd_analysis STATIC
   busy_time.cc
   capture_view.cc
   completeness_table.cc
+  counted_passes.cc
+  counter_diff.cc
+  counter_means.cc
+  counter_report.cc
+  counter_tables.cc
   diff.cc
   distribution.cc
   events.cc
@@ -27,12 +32,13 @@ add_library(rocprofd_analysis STATIC
   rank_comparison.cc
   report.cc
   report_tables.cc
+  roofline.cc
   session_span.cc
   shape_totals.cc
   step_rule.cc
   steps.cc
   stream_totals.cc
   totals.cc)
-target_link_libraries(rocprofd_analysis PUBLIC rocprofd_capture PRIVATE PkgConfig::RE2)
+target_link_libraries(rocprofd_analysis PUBLIC rocprofd_capture rocprofd_counters PRIVATE PkgConfig::RE2)
 
 rocprofd_unittests(analysis_unittests SOURCES block_merge_unittest.cc LIBRARIES rocprofd_analysis)

@@ -49,6 +49,8 @@ class CaptureView {
 
   // Those that pass the filters, by pid.
   const std::vector<Process>& processes() const { return processes_; }
+  // What the records of devices belong to.
+  const Process& no_process() const { return no_process_; }
   std::vector<const v1::Gpu*> gpus() const;
 
   // A GPU that the node did not list is given a stand-in.

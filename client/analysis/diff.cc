@@ -127,6 +127,9 @@ Diff Compare(const Report& before, const Report& after) {
   std::ranges::stable_sort(diff.kernels, std::greater(), &Change::cost_ns);
   std::ranges::stable_sort(diff.gaps, std::greater(), &Change::cost_ns);
   diff.total = JudgeTotals(before, after, pairs);
+  std::map<std::string_view, std::string_view> old_names;
+  for (const auto& [old, fresh] : pairs) old_names[fresh->name] = old->name;
+  diff.counts = CompareCounts(before.counts, after.counts, old_names);
   return diff;
 }
 

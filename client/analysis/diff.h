@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "client/analysis/counter_diff.h"
 #include "client/analysis/report.h"
 
 namespace rocprofd::analysis {
@@ -47,6 +48,7 @@ struct Diff {
   std::vector<Change> kernels, gaps;
   std::vector<const Total*> added, removed;
   TotalChange total;
+  std::vector<CountsChange> counts;
 
   // Of kernels and gaps.
   size_t CountExceeding(double threshold) const;

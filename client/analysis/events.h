@@ -15,9 +15,11 @@ using capture::IsCall;
 using capture::IsWork;
 using capture::TimeSpan;
 
+inline constexpr abi::KindSet kCountKinds =
+    abi::KindBit(ROCPROFD_KIND_DISPATCH_COUNTS) | abi::KindBit(ROCPROFD_KIND_DEVICE_COUNTS);
 // What went on inside kernels. All other events have a name, a thread and a duration.
 inline constexpr abi::KindSet kHardwareKinds =
-    abi::KindBit(ROCPROFD_KIND_PC_SAMPLE) | abi::KindBit(ROCPROFD_KIND_SHADER_DATA);
+    abi::KindBit(ROCPROFD_KIND_PC_SAMPLE) | abi::KindBit(ROCPROFD_KIND_SHADER_DATA) | kCountKinds;
 
 // An event that is not timed has no duration, which is not the same as a duration of 0.
 inline bool IsTimed(const rocprofd_record_t& record) {

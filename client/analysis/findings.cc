@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "client/analysis/counter_tables.h"
 #include "client/analysis/rank_comparison.h"
 
 namespace rocprofd::analysis {
@@ -51,6 +52,9 @@ class Findings {
     AddWorkInFlight();
     AddMemory();
     AddStragglers();
+    std::ranges::move(FindKernelBounds(report_), std::back_inserter(findings_));
+    // Counted kernels run one at a time, with gaps that are not the program's.
+    if (!report_.counts.kernels.empty()) return std::move(findings_);
     AddSteps();
     if (!is_blind_ && !report_.session.omits_kernels && steady_ns_ >= kLeastSteadyNs) {
       AddBounds();

@@ -42,7 +42,7 @@ class ReportBuilder {
     Scope scope{.kinds = kOrderedKinds};
     if (!options.shapes && !options.streams) scope.details = capture::Details::kSkip;
     RETURN_IF_ERROR(view_.ForEachInOrderOfItsGpu(scope, add));
-    scope.kinds = ~(kOrderedKinds | kShaderData);
+    scope.kinds = ~(kOrderedKinds | kShaderData | kCountKinds);
     RETURN_IF_ERROR(view_.ForEach(scope, add));
     ListUntracedQueues();
     attribution_.Finish();
@@ -50,6 +50,7 @@ class ReportBuilder {
     ASSIGN_OR_RETURN(report_.ranks, comparison_.Finish(activity_));
     RETURN_IF_ERROR(ExplainGaps(view_, loads_, report_.gaps));
     ASSIGN_OR_RETURN(report_.memory, ReadMemoryHistory(view_, report_.session.time));
+    ASSIGN_OR_RETURN(report_.counts, ReportCounters(view_));
     if (options.steps) {
       ASSIGN_OR_RETURN(report_.steps, FindSteps(view_, loads_, options.step_at));
     }

@@ -9,6 +9,7 @@
 
 #include "client/analysis/busy_time.h"
 #include "client/analysis/capture_view.h"
+#include "client/analysis/counter_report.h"
 #include "client/analysis/idle_causes.h"
 #include "client/analysis/labels.h"
 #include "client/analysis/memory_history.h"
@@ -122,6 +123,7 @@ struct Report {
   Labels labels;  // Of all its kernels.
   std::vector<FamilyTotal> families;
   std::vector<Total> kernels, copies, allocations, hip_calls, hsa_calls, ranges, marks;
+  CounterReport counts;
   std::vector<GpuUse> gpus;
   // It is empty if kernels were left out, since their time would pass for idle.
   std::vector<IdleShare> idle;

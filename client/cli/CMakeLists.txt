@@ -6,6 +6,7 @@ add_library(rocprofd_capture_commands STATIC
   captures/annotate.cc
   captures/att_inspect.cc
   captures/capture_actions.cc
+  captures/counters_json.cc
   captures/export_output.cc
   captures/query.cc
   captures/report_json.cc
@@ -28,6 +29,7 @@ add_executable(rocprofctl
   captures/merge.cc
   flags/capture_commands.cc
   flags/daemon_commands.cc
+  flags/input_file.cc
   flags/rocprofv3_flags.cc
   flags/session_flags.cc
   flags/suggestions.cc
@@ -41,10 +43,12 @@ add_executable(rocprofctl
   launch/remote_command.cc
   local/agent_environment.cc
   local/private_daemon.cc
+  nodes/counter_listing.cc
   nodes/doctor.cc
   nodes/local_checks.cc
   nodes/node_listing.cc
   sessions/capture_output.cc
+  sessions/counting_options.cc
   sessions/destination.cc
   sessions/option_parsing.cc
   sessions/recorder.cc

@@ -162,6 +162,11 @@ absl::StatusOr<v1::ListProcessesResponse> Connection::ListProcesses() {
   return impl_->Call(&Stub::ListProcesses, v1::ListProcessesRequest(), Deadline());
 }
 
+absl::StatusOr<v1::ListCountersResponse> Connection::ListCounters(
+    const v1::ListCountersRequest& request) {
+  return impl_->Call(&Stub::ListCounters, request, Deadline());
+}
+
 absl::StatusOr<v1::Activity> Connection::GetActivity(const v1::GetActivityRequest& request) {
   return impl_->Call(&Stub::GetActivity, request, Deadline());
 }

@@ -41,6 +41,7 @@ class Connection {
   absl::StatusOr<v1::ClockPair> ReadClock();
   absl::StatusOr<v1::Diagnosis> Diagnose();
   absl::StatusOr<v1::ListProcessesResponse> ListProcesses();
+  absl::StatusOr<v1::ListCountersResponse> ListCounters(const v1::ListCountersRequest& request);
   absl::StatusOr<v1::Activity> GetActivity(const v1::GetActivityRequest& request);
   absl::StatusOr<v1::Session> StartSession(const v1::StartSessionRequest& request);
   absl::StatusOr<v1::Session> StopSession(const std::string& id);

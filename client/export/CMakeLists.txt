@@ -8,20 +8,25 @@ add_library(rocprofd_export STATIC
   annotations.cc
   att.cc
   chrome.cc
+  counter_csv.cc
+  counter_tracks.cc
   csv.cc
   csv_file.cc
   csv_summaries.cc
   database.cc
   formats.cc
   html.cc
+  html_counters.cc
   html_hardware.cc
   html_page.cc
+  html_roofline.cc
   output_file.cc
   perfetto.cc
   pprof.cc
   query.cc
   rocpd.cc
   rocpd_catalog.cc
+  rocpd_counts.cc
   rocpd_schema.cc
   rocpd_views.cc
   rocprofv3_terms.cc

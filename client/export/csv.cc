@@ -6,6 +6,7 @@
 #include "capture/copies.h"
 #include "capture/streams.h"
 #include "client/export/annotations.h"
+#include "client/export/counts.h"
 #include "client/export/csv_file.h"
 #include "client/export/csv_summaries.h"
 #include "client/export/escaped_names.h"
@@ -18,8 +19,6 @@ namespace rocprofd::exporters {
 namespace {
 
 using Verbatim = CsvFile::Verbatim;
-
-constexpr uint32_t kLdsGranuleBytes = 512;
 
 // No kind is 0, so that stands for the file that rocprofv3 lacks.
 constexpr unsigned kUnfinished = 0;
@@ -130,14 +129,12 @@ class ProcessFiles {
     const rocprofd_record_t& record = dispatch.work.record;
     const rocprofd_kernel_symbol_t& symbol =
         process_.catalog->KernelOf(dispatch.kernel_id).symbol();
-    const uint64_t lds_granules =
-        (uint64_t{symbol.lds_bytes} + kLdsGranuleBytes - 1) / kLdsGranuleBytes;
     file.Add(AgentId(dispatch.gpu_id), dispatch.queue_id, StreamOf(dispatch.work), record.thread_id,
              dispatch.work.id, dispatch.kernel_id, NameOf(record), process_.CauseOf(record),
-             record.start_ns, record.end_ns, lds_granules * kLdsGranuleBytes,
-             dispatch.scratch_bytes, symbol.vgprs, symbol.accum_vgprs, symbol.sgprs,
-             dispatch.workgroup_x, dispatch.workgroup_y, dispatch.workgroup_z, dispatch.grid_x,
-             dispatch.grid_y, dispatch.grid_z, dispatch.graph_id, dispatch.graph_node);
+             record.start_ns, record.end_ns, LdsBlockSize(symbol), dispatch.scratch_bytes,
+             symbol.vgprs, symbol.accum_vgprs, symbol.sgprs, dispatch.workgroup_x,
+             dispatch.workgroup_y, dispatch.workgroup_z, dispatch.grid_x, dispatch.grid_y,
+             dispatch.grid_z, dispatch.graph_id, dispatch.graph_node);
   }
 
   void AddCopy(CsvFile& file, const rocprofd_copy_t& copy) {
@@ -207,6 +204,7 @@ absl::Status WriteCsv(CaptureView& view, const std::string& directory) {
         [&](const Process&, const rocprofd_record_t& record) { return files.Add(record); }));
     RETURN_IF_ERROR(files.Finish());
   }
+  RETURN_IF_ERROR(WriteCounterCsv(view, directory));
   return WriteSampleCsv(view, directory);
 }
 

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/units.h"
+#include "client/export/counts.h"
 #include "client/export/exporters.h"
 #include "client/export/html_hardware.h"
 #include "client/export/html_page.h"
@@ -165,6 +166,7 @@ absl::Status WriteHtml(CaptureView& view, const output::StagedFile& staged) {
 
   HtmlPage page("rocprofd report", tables.Summary());
   AddFindings(view, report, page);
+  AddCounters(report, Ticks(view, report.counts.time), page);
   AddTimeline(view, report, page);
   AddRanks(report.ranks, page);
   AddSteps(report, tables, page);

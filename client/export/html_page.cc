@@ -35,17 +35,18 @@ svg { background: var(--faint); display: block; fill: #3578c8; height: 22px; wid
 .part0 { background: #3578c8; } .part1 { background: #e0a030; } .part2 { background: #8886; }
 .key { display: inline-block; height: 9px; margin: 0 5px 0 14px; width: 9px; }
 .ticks { display: flex; justify-content: space-between; }
+.roofline { display: grid; gap: 12px; grid-template-columns: minmax(0, 860px) 1fr; }
+.roofline svg { background: none; fill: currentColor; font-size: 12px; height: auto; }
+.roofline ol { margin: 0; overflow-wrap: anywhere; }
+.grid { stroke: #8884; } .roof { stroke: var(--quiet); stroke-width: 2; }
+.dot0 { fill: #3578c8; } .dot1 { fill: #e0a030; } .dot2 { fill: #888; }
+.mark { fill: white; font-size: 11px; font-weight: bold; text-anchor: middle; }
 table { border-collapse: collapse; width: 100%; }
 th, td { border-bottom: 1px solid var(--faint); padding: 3px 8px; text-align: left; }
 td { overflow-wrap: anywhere; }
 .number { font-variant-numeric: tabular-nums; text-align: right; white-space: nowrap; width: 1%; }
 </style>
 )";
-
-std::string Escape(std::string_view text_untrusted) {
-  return absl::StrReplaceAll(Printable(text_untrusted),
-                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
-}
 
 std::string StepChart(const std::vector<double>& values) {
   std::string outline = "M0 100";
@@ -57,31 +58,36 @@ std::string StepChart(const std::vector<double>& values) {
 
 }  // namespace
 
+std::string EscapeHtml(std::string_view text_untrusted) {
+  return absl::StrReplaceAll(Printable(text_untrusted),
+                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+}
+
 HtmlPage::HtmlPage(std::string_view title, std::string_view subtitle)
-    : html_(fmt::format("{0}<title>{1}</title>\n<h1>{1}</h1>\n<p>{2}</p>\n", kHead, Escape(title),
-                        Escape(subtitle))) {}
+    : html_(fmt::format("{0}<title>{1}</title>\n<h1>{1}</h1>\n<p>{2}</p>\n", kHead,
+                        EscapeHtml(title), EscapeHtml(subtitle))) {}
 
 void HtmlPage::AddAlert(std::string_view text) {
-  html_ += fmt::format("<p class=alert>{}</p>\n", Escape(text));
+  html_ += fmt::format("<p class=alert>{}</p>\n", EscapeHtml(text));
 }
 
 void HtmlPage::AddFinding(std::string_view text) {
-  html_ += fmt::format("<p class=finding>{}</p>\n", Escape(text));
+  html_ += fmt::format("<p class=finding>{}</p>\n", EscapeHtml(text));
 }
 
 void HtmlPage::AddHeading(std::string_view text) {
-  html_ += fmt::format("<h2>{}</h2>\n", Escape(text));
+  html_ += fmt::format("<h2>{}</h2>\n", EscapeHtml(text));
 }
 
 void HtmlPage::AddSubheading(std::string_view text) {
-  html_ += fmt::format("<h3>{}</h3>\n", Escape(text));
+  html_ += fmt::format("<h3>{}</h3>\n", EscapeHtml(text));
 }
 
 void HtmlPage::AddChartRow(std::string_view label, std::string_view drawing,
                            std::string_view summary, bool stands_out) {
   html_ += fmt::format(
       "<div class=\"label{0}\" title=\"{1}\">{1}</div>{2}<div class=\"{0}\">{3}</div>\n",
-      stands_out ? " out" : "", Escape(label), drawing, Escape(summary));
+      stands_out ? " out" : "", EscapeHtml(label), drawing, EscapeHtml(summary));
 }
 
 void HtmlPage::AddStrips(const std::vector<Strip>& strips, const std::vector<std::string>& ticks) {
@@ -89,7 +95,7 @@ void HtmlPage::AddStrips(const std::vector<Strip>& strips, const std::vector<std
   for (const Strip& strip : strips)
     AddChartRow(strip.label, StepChart(strip.values), strip.summary, false);
   std::string axis;
-  for (const std::string& tick : ticks) axis += fmt::format("<span>{}</span>", Escape(tick));
+  for (const std::string& tick : ticks) axis += fmt::format("<span>{}</span>", EscapeHtml(tick));
   AddChartRow("", fmt::format(R"(<div class="ticks quiet">{}</div>)", axis), "", false);
   html_ += "</div>\n";
 }
@@ -110,7 +116,7 @@ void HtmlPage::AddBars(const std::vector<Bar>& bars, const std::vector<std::stri
   }
   std::string keys;
   for (size_t i = 0; i < legend.size(); ++i) {
-    keys += fmt::format(R"(<span class="key part{}"></span>{})", i, Escape(legend[i]));
+    keys += fmt::format(R"(<span class="key part{}"></span>{})", i, EscapeHtml(legend[i]));
   }
   if (!keys.empty()) AddChartRow("", fmt::format("<div class=quiet>{}</div>", keys), "", false);
   html_ += "</div>\n";
@@ -122,7 +128,7 @@ void HtmlPage::AddTable(const analysis::Section& section) {
     for (size_t i = 0; i < cells.size(); ++i) {
       const bool is_number = section.headings[i].starts_with('>');
       html_ += fmt::format("<{0}{1}>{2}</{0}>", tag, is_number ? " class=number" : "",
-                           Escape(cells[i].substr(is_number && tag == "th" ? 1 : 0)));
+                           EscapeHtml(cells[i].substr(is_number && tag == "th" ? 1 : 0)));
     }
     html_ += "</tr>\n";
   };
@@ -132,7 +138,8 @@ void HtmlPage::AddTable(const analysis::Section& section) {
     for (const auto& row : section.rows) add_row("td", row);
     html_ += "</table>\n";
   }
-  for (const std::string& note : section.notes) html_ += fmt::format("<p>{}</p>\n", Escape(note));
+  for (const std::string& note : section.notes)
+    html_ += fmt::format("<p>{}</p>\n", EscapeHtml(note));
 }
 
 void HtmlPage::AddSection(const analysis::Section& section) {

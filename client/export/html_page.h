@@ -10,6 +10,9 @@
 
 namespace rocprofd::exporters {
 
+// For the page's own files.
+std::string EscapeHtml(std::string_view text_untrusted);
+
 // It escapes all text that it is given.
 class HtmlPage {
  public:
@@ -28,6 +31,25 @@ class HtmlPage {
     bool stands_out = false;
   };
 
+  // Kernels by their FLOP/s and their FLOPs for each byte. All its numbers are above 0.
+  struct Roofline {
+    struct Roof {
+      double value;
+      std::string label;
+    };
+    struct Point {
+      double intensity;
+      double flops;
+      size_t colour;
+      std::string label, detail;
+    };
+
+    Roof bandwidth;
+    std::vector<Roof> roofs;  // The lowest first. There is at least one.
+    std::vector<Point> points;
+    std::vector<std::string> colours;  // What each stands for; up to three.
+  };
+
   HtmlPage(std::string_view title, std::string_view subtitle);
 
   void AddAlert(std::string_view text);
@@ -38,6 +60,7 @@ class HtmlPage {
   void AddStrips(const std::vector<Strip>& strips, const std::vector<std::string>& ticks);
   // `legend` names the parts, of which there may be up to three.
   void AddBars(const std::vector<Bar>& bars, const std::vector<std::string>& legend);
+  void AddRoofline(const Roofline& plot);
   void AddTable(const analysis::Section& section);
   // A heading and a table, unless the section is empty.
   void AddSection(const analysis::Section& section);

@@ -2,12 +2,15 @@
 
 #include <array>
 #include <bit>
+#include <functional>
+#include <map>
 #include <vector>
 
 #include "base/text.h"
 #include "capture/copies.h"
 #include "capture/streams.h"
 #include "client/export/annotations.h"
+#include "client/export/counts.h"
 #include "client/export/output_file.h"
 #include "client/export/perfetto_fields.h"
 #include "client/export/proto_writer.h"
@@ -28,6 +31,9 @@ constexpr uint64_t kFirstSpareTid = 1 << 23;
 
 // Readers match calls and kernels by `corr_id` alone, so each process has a range of its own.
 constexpr uint64_t kIdsPerProcess = 1'000'000'000'000;
+
+// The tracks of hardware counters are no part of the layout, whose ids stay below this.
+constexpr TrackId kFirstGpuTrack = uint64_t{1} << 48;
 
 class Writer final : public TimelineWriter, private Annotations {
  public:
@@ -99,6 +105,18 @@ class Writer final : public TimelineWriter, private Annotations {
     out_.Varint(event::kCounterValue, bytes);
   }
 
+  void AddCount(const v1::Gpu& gpu, const std::string& name, uint64_t ns, double value) {
+    const TrackId parent = GpuTrack(0, fmt::format("GPU {} counters", gpu.index()));
+    const TrackId counter = GpuTrack(parent, fmt::format("GPU {} {}", gpu.index(), name));
+    const auto in_packet = out_.Message(trace::kPacket);
+    out_.Varint(packet::kTimestamp, ns);
+    out_.Varint(packet::kSequenceId, kSequence);
+    const auto in_event = out_.Message(packet::kTrackEvent);
+    out_.Varint(event::kType, event::kCounter);
+    out_.Varint(event::kTrackUuid, counter);
+    out_.Fixed64(event::kDoubleCounterValue, std::bit_cast<uint64_t>(value));
+  }
+
   const absl::Status& Commit() override { return file_.Commit(); }
 
  private:
@@ -120,6 +138,23 @@ class Writer final : public TimelineWriter, private Annotations {
     LaunchKey key{};
     std::string bytes;
   };
+
+  // It belongs to no process. One with a parent is a counter.
+  TrackId GpuTrack(TrackId parent, const std::string& name) {
+    const auto [entry, is_new] =
+        gpu_tracks_.try_emplace({parent, name}, kFirstGpuTrack + gpu_tracks_.size());
+    if (!is_new) return entry->second;
+    const auto in_packet = out_.Message(trace::kPacket);
+    out_.Varint(packet::kSequenceId, kSequence);
+    const auto in_track = out_.Message(packet::kTrackDescriptor);
+    out_.Varint(track::kUuid, entry->second);
+    out_.String(track::kName, Printable(name));
+    if (parent != 0) {
+      out_.Varint(track::kParentUuid, parent);
+      const auto in_counter = out_.Message(track::kCounter);
+    }
+    return entry->second;
+  }
 
   void AddClock(clock::Id id, uint64_t ns) {
     const auto in_clock = out_.Message(clock_snapshot::kClocks);
@@ -279,12 +314,15 @@ class Writer final : public TimelineWriter, private Annotations {
   StringTable tables_[interned_data::kAnnotationNames + 1];
   Recent recent_[interned_data::kAnnotationNames + 1][kRecentStrings];
   std::vector<NewString> new_strings_;
+  std::map<std::pair<TrackId, std::string>, TrackId> gpu_tracks_;
 };
 
 absl::Status Write(CaptureView& view, Grouping grouping, const output::StagedFile& staged) {
   OutputFile file(staged);
   Writer writer(view, file);
   RETURN_IF_ERROR(LayOutTimeline(view, AllProcesses(view), Style::kRocprofv3, grouping, writer));
+  RETURN_IF_ERROR(ForEachCounterPoint(view, std::bind_front(&Writer::AddCount, &writer),
+                                      [&] { return writer.Commit(); }));
   return file.Close();
 }
 

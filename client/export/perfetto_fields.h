@@ -57,6 +57,7 @@ enum : uint32_t {
   kTrackUuid = 11,
   kName = 23,
   kCounterValue = 30,
+  kDoubleCounterValue = 44,
   kFlowIds = 47,
   kTerminatingFlowIds = 48,
 };

@@ -34,6 +34,11 @@ abi::KindSet KindsBehind(std::string_view word) {
       word == "kernel_symbols" || word == "code_objects") {
     return kWork;
   }
+  if (word == "counters_collection" || word == "counter_values" || word == "gpu_counters" ||
+      (word.starts_with("rocpd_") &&
+       (word.find("pmc") != word.npos || word.find("gpu_counter") != word.npos))) {
+    return kWork | analysis::kCountKinds;
+  }
   if (word == "memory_allocations") return kAllocations;
   if (word.starts_with("region")) return ExportedKinds() & ~kWork & ~kAllocations;
   return word.starts_with("rocp") || word == "threads" || word == "top" ? ExportedKinds() : 0;

@@ -9,6 +9,7 @@
 #include "capture/copies.h"
 #include "client/export/annotations.h"
 #include "client/export/rocpd_catalog.h"
+#include "client/export/rocpd_counts.h"
 
 namespace rocprofd::exporters {
 namespace {
@@ -51,7 +52,14 @@ class EventWriter final : private Annotations {
             "memory_allocate", "nid pid tid start end event_id agent_id type level address size")),
         add_unfinished_(schema.Inserter("unfinished", "pid tid category name status submit")) {}
 
-  void BeginProcess(const Process& process) { process_id_ = catalog_.BeginProcess(process); }
+  void BeginProcess(const Process& process) {
+    process_id_ = catalog_.BeginProcess(process);
+    is_counted_ = (process.kinds & analysis::kCountKinds) != 0;
+    dispatch_events_.clear();
+  }
+  absl::Status AddCounts(const Process& process, RocpdCounts& counts) const {
+    return counts.AddDispatches(process, process_id_, dispatch_events_);
+  }
 
   void Add(const Process& process, const rocprofd_record_t& record) {
     const std::string_view name = process.catalog->NameOf(record);
@@ -104,6 +112,7 @@ class EventWriter final : private Annotations {
   }
 
   void AddDispatch(const rocprofd_dispatch_t& dispatch) {
+    if (is_counted_) dispatch_events_[dispatch.work.id] = event_id_;
     const RocpdCatalog::KernelIds kernel = catalog_.Kernel(dispatch);
     AddRow(add_dispatch_, dispatch.work.record, catalog_.Agent(dispatch.gpu_id), kernel.symbol,
            kernel.name, dispatch.work.id, catalog_.Queue(dispatch.queue_id),
@@ -138,6 +147,8 @@ class EventWriter final : private Annotations {
   uint64_t process_id_ = 0;
   uint64_t event_id_ = 0;
   uint64_t position_ = 0;  // Of the current event's next argument.
+  bool is_counted_ = false;
+  RocpdCounts::EventIds dispatch_events_;
 };
 
 }  // namespace
@@ -155,13 +166,17 @@ absl::Status FillRocpd(CaptureView& view, abi::KindSet kinds, Database& database
   RocpdCatalog catalog(view, database, schema);
   RETURN_IF_ERROR(catalog.ReadCodeObjects());
   EventWriter events(database, schema, catalog);
+  RocpdCounts counts(view, database, schema, catalog);
+  const bool with_counts = (kinds & analysis::kCountKinds) != 0;
+  if (with_counts) RETURN_IF_ERROR(counts.AddGpus());
   for (const Process& process : view.processes()) {
     events.BeginProcess(process);
-    RETURN_IF_ERROR(view.ForEachInOrder({.kinds = kinds, .process = &process},
+    RETURN_IF_ERROR(view.ForEachInOrder({.kinds = kinds & ExportedKinds(), .process = &process},
                                         [&](const Process&, const rocprofd_record_t& record) {
                                           events.Add(process, record);
                                           return database.status();
                                         }));
+    if (with_counts) RETURN_IF_ERROR(events.AddCounts(process, counts));
   }
   return database.Commit();
 }
@@ -171,7 +186,7 @@ absl::Status WriteRocpd(CaptureView& view, const output::StagedFile& staged) {
   // With the path, since two parts of one capture may be merged again.
   RocpdSchema schema(database, fmt::format("{} {} {}", view.reader().session().id(),
                                            view.origin_ns(), staged.name()));
-  return FillRocpd(view, ExportedKinds(), database, schema);
+  return FillRocpd(view, ExportedKinds() | analysis::kCountKinds, database, schema);
 }
 
 }  // namespace rocprofd::exporters

@@ -61,6 +61,8 @@ constexpr Table kTables[] = {
     // Ours, since rocprofv3's have no place for an event without an end. `rocpd merge` needs it to
     // be named like those.
     {"unfinished", "pid tid $category $name $status submit"},
+    // The same for the counts of a whole GPU, which belong to no process.
+    {"gpu_counter", "gpu $name ~value start end *extdata"},
 };
 
 std::vector<std::string> Words(std::string_view text) { return absl::StrSplit(ToAbsl(text), ' '); }

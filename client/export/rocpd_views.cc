@@ -144,11 +144,47 @@ void CreateEventViews(Database& database) {
       " LEFT" + agent));
 }
 
+void CreateCounterViews(Database& database) {
+  const std::string dispatch =
+      " JOIN rocpd_kernel_dispatch k ON k.event_id = it.event_id AND k.guid = it.guid" +
+      Join("info_pmc", "pmc", "it.pmc_id") + Join("info_process", "process", "k.pid") +
+      Join("info_kernel_symbol", "symbol", "k.kernel_id");
+  database.Execute(View("counters_collection", "pmc_event", AgentColumns("agent") + R"(,
+    it.id, it.guid, k.nid, process.pid, thread.tid, k.dispatch_id, k.kernel_id, it.event_id,
+    event.correlation_id, event.stack_id, event.parent_stack_id, k.agent_id, k.queue_id,
+    grid_size_x, grid_size_y, grid_size_z, grid_size_x * grid_size_y * grid_size_z AS grid_size,
+    workgroup_size_x, workgroup_size_y, workgroup_size_z,
+    workgroup_size_x * workgroup_size_y * workgroup_size_z AS workgroup_size,
+    symbol.display_name AS kernel_name, symbol.display_name AS kernel_region,
+    symbol.code_object_id, k.group_segment_size AS lds_block_size,
+    k.private_segment_size AS scratch_size, arch_vgpr_count AS vgpr_count, accum_vgpr_count,
+    sgpr_count, pmc.name AS counter_name, pmc.symbol AS counter_symbol, pmc.id AS counter_id,
+    component, description, block, expression, value_type, is_constant, is_derived, it.value,
+    k.start, k.[end], k.[end] - k.start AS duration, 'KERNEL_DISPATCH' AS category, event.extdata,
+    json_extract(it.extdata, '$.pass') AS pass, json_extract(it.extdata, '$.status') AS status)",
+                        dispatch + Join("event", "event", "it.event_id") +
+                            Join("info_agent", "agent", "k.agent_id") +
+                            Join("info_thread", "thread", "k.tid")));
+  database.Execute(View("counter_values", "pmc_event", R"(
+    process.pid, k.dispatch_id, symbol.display_name AS kernel_name, pmc.name AS counter_name,
+    one.key / json_extract(it.extdata, '$.engines')
+      / json_extract(it.extdata, '$.instances') AS xcc,
+    one.key / json_extract(it.extdata, '$.engines')
+      % json_extract(it.extdata, '$.instances') AS instance,
+    one.key % json_extract(it.extdata, '$.engines') AS shader_engine, one.value)",
+                        dispatch + ", json_each(it.extdata, '$.values') one"));
+  database.Execute(View("gpu_counters", "gpu_counter", R"(
+    gpu, name AS counter_name, value, start, [end], [end] - start AS duration,
+    json_extract(extdata, '$.pass') AS pass, json_extract(extdata, '$.status') AS status)",
+                        ""));
+}
+
 }  // namespace
 
 void CreateRocpdViews(Database& database) {
   CreateCatalogViews(database);
   CreateEventViews(database);
+  CreateCounterViews(database);
   database.Execute(kDerivedViews);
   database.Execute(kBusyView);
   database.Execute(TopView("top_kernels", "SELECT name, duration FROM kernels"));

@@ -37,6 +37,12 @@ std::string_view WhyUnfinished(const rocprofd_record_t& record);
 // "gemm" from "void blas::gemm<16>(float*)".
 std::string_view TruncatedName(std::string_view kernel_name);
 
+// A kernel's static LDS, as the hardware allocates it.
+constexpr uint64_t LdsBlockSize(const rocprofd_kernel_symbol_t& symbol) {
+  constexpr uint64_t kGranuleBytes = 512;
+  return (symbol.lds_bytes + kGranuleBytes - 1) / kGranuleBytes * kGranuleBytes;
+}
+
 // These are not yet printable.
 std::string HostnameOf(const analysis::Process& process);
 std::string CommandOf(const analysis::Process& process);

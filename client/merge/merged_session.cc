@@ -1,6 +1,7 @@
 #include "client/merge/merged_session.h"
 
 #include <fmt/core.h>
+#include <google/protobuf/util/message_differencer.h>
 
 #include <algorithm>
 #include <set>
@@ -33,6 +34,13 @@ v1::Session Translated(const NodePart& part) {
   if (session.has_pc_sampling()) {
     for (std::string& problem : *session.mutable_pc_sampling()->mutable_problems())
       problem.insert(0, part.title + ": ");
+  }
+  if (session.has_counting()) {
+    for (std::string& problem : *session.mutable_counting()->mutable_problems())
+      problem.insert(0, part.title + ": ");
+    for (v1::CounterPlan& plan : *session.mutable_counting()->mutable_plans()) {
+      for (uint32_t& gpu_id : *plan.mutable_gpu_ids()) gpu_id = part.GpuId(gpu_id);
+    }
   }
   return session;
 }
@@ -97,6 +105,26 @@ void Add(const v1::PcSamplingAccount& more, v1::PcSamplingAccount& sum) {
   sum.mutable_problems()->MergeFrom(more.problems());
 }
 
+// GPUs with equal plans share one, so that a report adds their counts together.
+void Add(const v1::CountingAccount& more, v1::CountingAccount& sum) {
+  google::protobuf::util::MessageDifferencer differencer;
+  differencer.IgnoreField(v1::CounterPlan::descriptor()->FindFieldByName("gpu_ids"));
+  for (const v1::CounterPlan& plan : more.plans()) {
+    auto& plans = *sum.mutable_plans();
+    const auto same = std::find_if(plans.begin(), plans.end(), [&](const v1::CounterPlan& known) {
+      return differencer.Compare(known, plan);
+    });
+    if (same == plans.end()) {
+      *plans.Add() = plan;
+      continue;
+    }
+    for (const uint32_t gpu_id : plan.gpu_ids()) {
+      if (std::ranges::count(same->gpu_ids(), gpu_id) == 0) same->add_gpu_ids(gpu_id);
+    }
+  }
+  sum.mutable_problems()->MergeFrom(more.problems());
+}
+
 void Shorten(google::protobuf::RepeatedPtrField<std::string>& sentences) {
   if (const int more = sentences.size() - kMaxProblems; more > 0) {
     sentences.DeleteSubrange(kMaxProblems, more);
@@ -111,6 +139,7 @@ void AddKinds(const v1::Trace& more, v1::Trace& all) {
   }
   if (more.has_thread_trace() && !all.has_thread_trace())
     *all.mutable_thread_trace() = more.thread_trace();
+  if (more.has_counting() && !all.has_counting()) *all.mutable_counting() = more.counting();
 }
 
 void AddGpus(const NodePart& part, uint32_t first_node_id, v1::Node& all) {
@@ -190,6 +219,7 @@ v1::Session MergeSessions(std::span<const NodePart> parts) {
     AddKinds(one.config().trace(), *merged->mutable_config()->mutable_trace());
     Add(one.completeness(), *merged->mutable_completeness());
     if (one.has_pc_sampling()) Add(one.pc_sampling(), *merged->mutable_pc_sampling());
+    if (one.has_counting()) Add(one.counting(), *merged->mutable_counting());
   }
   v1::Session all = std::move(merged).value_or(v1::Session());
   if (!HasEnded(all)) {

@@ -117,6 +117,9 @@ class MadeCapture:
         # Replaces parts of the session's account, which by default says that nothing is missing.
         self.completeness: Fields = {}
         self.node: Fields = {}  # Replaces parts of the node's description.
+        self.session: Fields = {}  # Adds to the session's description.
+        # The records that describe a GPU and belong to no process.
+        self.devices = MadeProcess(0, 0, None)
         # When the session started and stopped, if it says.
         self.span: tuple[int, int] | None = None
         self.gpus: list[Fields] = [
@@ -160,9 +163,13 @@ class MadeCapture:
                     count = {"delivered": len(records), "dropped": process.dropped[kind]}
                     counts.append({"kind": kind, "produced": sum(count.values()), **count})
             accounts.append({"process": process.message, "counts": counts, "gaps": process.gaps})
+        for kind, records in self.devices.records.items():
+            blocks.append({"type": kind, "records": records})
+            events += len(records)
         whole = {"produced": events, "delivered": events, "processes": accounts}
         whole["complete"] = not any(p.gaps or any(p.dropped.values()) for p in self.processes)
         session: Fields = {"id": "made", "completeness": {**whole, **self.completeness}}
+        session |= self.session
         for end, time in zip(("started", "stopped"), self.span or ()):
             session[end] = {"boottime_ns": T0 + time}
         blocks.append({"type": END_BLOCK, "message": session})

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "client/cli/captures/att_inspect.h"
+#include "client/cli/captures/counters_json.h"
 #include "client/cli/json.h"
 
 namespace rocprofd::cli {
@@ -351,6 +352,7 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report,
       ListOf(report.unfinished, [&](const auto& event) { return UnfinishedJson(event, names); });
   json["unfinished_totals"] = UnfinishedTotals(report);
   json["untraced_queues"] = ListOf(report.untraced_queues, UntracedQueueJson);
+  if (!report.counts.empty()) json["counters"] = CountersJson(view, report.counts);
   if (!thread_traces.empty()) json["thread_trace"] = InspectionJson(thread_traces);
   json["completeness"] = CompletenessOf(view);
   Print(json);
@@ -362,6 +364,7 @@ void PrintDiffJson(const CaptureView& before, const CaptureView& after, const an
          {"total", TotalChangeJson(diff.total)},
          {"kernels", ListOf(diff.kernels, ChangeJson)},
          {"gaps", ListOf(diff.gaps, ChangeJson)},
+         {"counters", ListOf(diff.counts, CountsChangeJson)},
          {"added", ListOf(diff.added, UnmatchedJson)},
          {"removed", ListOf(diff.removed, UnmatchedJson)},
          {"before", SideJson(before)},

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "client/analysis/counter_tables.h"
 #include "client/analysis/report_tables.h"
 #include "client/cli/output.h"
 #include "client/thread_trace/inspection_tables.h"
@@ -107,6 +108,10 @@ void PrintReportText(analysis::CaptureView& view, const analysis::Report& report
     fmt::print("{}\n", Printable(finding.text));
   }
   for (const analysis::Section& section :
+       analysis::DescribeCounters(report, {.rows = top, .columns = TerminalColumns()})) {
+    Print(section);
+  }
+  for (const analysis::Section& section :
        {tables.Nodes(),       tables.Gpus(),
         tables.Ranks(),       tables.StepTimes(),
         tables.TypicalStep(), tables.TypicalKernels(),
@@ -143,7 +148,8 @@ void PrintDiffText(const analysis::Report& before, const analysis::Report& after
   }
   const analysis::Labels labels(names);
   for (analysis::Section section :
-       {ChangeSection("Mean time of each kernel", diff.kernels), gaps, RenamedSection(diff.kernels),
+       {ChangeSection("Mean time of each kernel", diff.kernels),
+        analysis::DescribeCountsChanges(diff.counts), gaps, RenamedSection(diff.kernels),
         UnmatchedSection("Only after", diff.added),
         UnmatchedSection("Only before", diff.removed)}) {
     analysis::FitNames(labels, {.columns = TerminalColumns()}, section);

@@ -9,6 +9,7 @@
 #include "client/cli/launch/launch.h"
 #include "client/cli/launch/relay.h"
 #include "client/cli/launch/remote_command.h"
+#include "client/cli/nodes/counter_listing.h"
 #include "client/cli/nodes/doctor.h"
 #include "client/cli/nodes/node_listing.h"
 #include "client/cli/sessions/session_control.h"
@@ -93,6 +94,19 @@ void AddSnapshotCommand(CLI::App& app, Commands& commands) {
   AddSnapshotFlags(snapshot.command, snapshot.options.session);
 }
 
+void AddCountersCommand(CLI::App& app, Commands& commands) {
+  const auto counters =
+      Declare(commands, app, "counters", "List the hardware counters and metrics", ListCounters);
+  counters.command.add_option("words", counters.options.words,
+                              "Only those with one of these words, and with their formulas");
+  counters.command
+      .add_option("--gpu", counters.options.gpus,
+                  "Of these GPUs, or of an architecture such as gfx942, which needs no node")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("GPU,...");
+}
+
 void AddSessionCommands(CLI::App& app, Commands& commands) {
   CLI::App& session =
       *app.add_subcommand("session", "Record processes that are running, or will be");
@@ -170,6 +184,7 @@ void AddDaemonCommands(CLI::App& app, Commands& commands) {
                  Doctor);
   DeclareListing(commands, app, "gpus", "List the GPUs", ListGpus);
   DeclareListing(commands, app, "ps", "List your GPU processes", ListProcesses);
+  AddCountersCommand(app, commands);
   AddSshEnds(app, commands);
   AddActivityCommands(app, commands);
   AddSessionCommands(app, commands);

@@ -15,11 +15,10 @@ struct Advice {
 };
 
 constexpr Advice kFlags[] = {
-    {"-i --input", "give the file's settings as flags; counters are not collected"},
-    {"--pmc -E --extra-counters --spm --spm-* --replay-mode --kernel-replay-*",
-     "it collects no hardware counters; --pc-sampling and --att show what a kernel waits for"},
-    {"-L --list-avail --list-metrics",
-     "`rocprofctl doctor` says what each GPU offers, and `rocprofctl gpus` lists them"},
+    {"--spm --spm-*", "--pmc-mode device counts for a whole GPU over time"},
+    {"--replay-mode --kernel-replay-*",
+     "leave it out: groups of counters take turns over each kernel's dispatches"},
+    {"-L --list-avail --list-metrics", "use `rocprofctl counters`"},
     {"--doctor", "use `rocprofctl doctor`"},
     {"-p --pid --attach",
      "use `rocprofctl session start --pid PID --wait -o FILE`, for a process that was started with "

@@ -122,6 +122,43 @@ void AddThreadTraceFlags(CLI::App& command, ThreadTraceOptions& options) {
   }
 }
 
+void AddCountingFlags(CLI::App& command, CountingOptions& options) {
+  // The words that -i stands for are put in its place before CLI11 sees them.
+  const CLI::callback_t ignore = [](const CLI::results_t&) { return true; };
+  auto number = [&](const char* name, auto& value, const char* help) {
+    return command.add_option(name, value, help)->transform(Parsed(ParseNumber))->type_name("N");
+  };
+  for (CLI::Option* option : {
+           Repeatable(command.add_option(
+                          "--pmc", options.names,
+                          "Count these; `rocprofctl counters` lists them. Also 'NAME=FORMULA'"))
+               ->type_name("NAME..."),
+           command.add_flag("--roofline", options.roofline,
+                            "Count what tells each kernel's FLOP/s, bandwidth and bound"),
+           command.add_option("-i,--input", ignore, "rocprofv3's input file: text, YAML or JSON")
+               ->type_name("FILE"),
+           command
+               .add_option("-E,--extra-counters", options.definitions_file,
+                           "Your own definitions, in the YAML of ROCm's")
+               ->type_name("FILE"),
+           command
+               .add_option("--pmc-mode", options.mode,
+                           "For each chosen dispatch, or for whole GPUs over time (dispatch)")
+               ->transform(CLI::IsMember({"dispatch", "device"}, CLI::ignore_case)),
+           AddDuration(command, "--pmc-interval", options.interval_ns,
+                       "Between the readings of a whole GPU (100ms)"),
+           number("--pmc-group-interval", options.turn_length,
+                  "Dispatches or readings in each group's turn, if there are several (1)"),
+           AddDuration(command, "--pmc-serialize-timeout", options.serialize_timeout_ns,
+                       "How long a dispatch may be held back for its turn (5s)"),
+           number("--pmc-max-dispatches", options.max_dispatches, "Stop after counting this many"),
+       }) {
+    option->group("Hardware counters");
+  }
+  // One pass of an input file.
+  Repeatable(command.add_option("--pmc-group", options.groups))->group("");
+}
+
 void AddBufferFlags(CLI::App& command, SessionOptions& options) {
   AddSize(command, "--buffer-size", options.buffer_bytes, "In compressed bytes (256MB)")
       ->group(kBuffers);
@@ -205,6 +242,7 @@ void AddSnapshotFlags(CLI::App& command, SessionOptions& options) {
 
 void AddWhatFlags(CLI::App& command, SessionOptions& options) {
   AddTraceFlags(command, options);
+  AddCountingFlags(command, options.counting);
   AddSamplingFlags(command, options.sampling);
   AddThreadTraceFlags(command, options.thread_trace);
   CLI::Option* delay =

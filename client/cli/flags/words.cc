@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
@@ -9,9 +10,12 @@
 #include <deque>
 #include <optional>
 
+#include "base/spelling.h"
 #include "client/cli/captures/capture_actions.h"
+#include "client/cli/flags/input_file.h"
 #include "client/cli/flags/rocprofv3_flags.h"
 #include "client/cli/flags/suggestions.h"
+#include "client/cli/output.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -36,6 +40,12 @@ bool IsRangeOrFormat(const std::string& word) {
   const std::string lower = absl::AsciiStrToLower(word);
   return word.find_first_not_of("0123456789[],- ") == std::string::npos ||
          std::ranges::count(ExportFormats(), lower) != 0 || !AdviceForFormat(lower).empty();
+}
+
+// Counters have capitals and no dots, where programs seldom do.
+bool IsLikeCounter(const std::string& word) {
+  return word.find_first_of("./") == std::string::npos &&
+         std::ranges::any_of(word, absl::ascii_isupper);
 }
 
 // "session start", or nothing for rocprofctl itself.
@@ -205,16 +215,86 @@ class WordReader {
     if (!attached && (rest_.empty() || rest_.front() == "--"))
       return absl::InvalidArgumentError(name + " needs a value");
     assigned_.insert(assigned_.end(), {name, attached ? *attached : Take()});
+    if (Records() && option.get_name() == "--input")
+      return ReadInput(std::string(assigned_.back()));
     if (!Records() || option.get_items_expected_max() == 1) return absl::OkStatus();
     const bool program_is_marked = program() == nullptr || DashesFollow();
     while (!rest_.empty() && !IsFlag(rest_.front()) &&
-           (program_is_marked || IsRangeOrFormat(rest_.front()))) {
+           (program_is_marked || IsRangeOrFormat(rest_.front()) ||
+            (name == "--pmc" && IsLikeCounter(rest_.front())))) {
       assigned_.insert(assigned_.end(), {name, Take()});
     }
     return absl::OkStatus();
   }
 
+  absl::Status ReadInput(const std::string& path) {
+    ASSIGN_OR_RETURN(const InputFile file, ReadInputFile(path));
+    for (const std::string& notice : file.notices) Say(path + ": " + notice);
+    for (const std::string& group : file.groups)
+      assigned_.insert(assigned_.end(), {"--pmc-group", group});
+    for (const InputFile::Setting& setting : file.settings)
+      RETURN_IF_ERROR(WithContext(ReadSetting(path, setting), path));
+    return absl::OkStatus();
+  }
+
+  // A file is often shared with rocprofv3, so what only that has is left out and not refused.
+  absl::Status ReadSetting(const std::string& path, const InputFile::Setting& setting) {
+    const std::string name = "--" + absl::StrReplaceAll(setting.key, {{"_", "-"}});
+    const CLI::Option* option = command_->get_option_no_throw(name);
+    if (option == nullptr || name == "--input" || name == "--help") {
+      const std::string_view advice = AdviceForFlag(name);
+      if (advice.empty()) return UnknownKey(setting.key);
+      if (TruthOf(setting.values.front()) != false)
+        Say(fmt::format("{}: {} is ignored, since rocprofd lacks it; {}", path, setting.key,
+                        advice));
+      return absl::OkStatus();
+    }
+    if (IsTyped(*option)) return absl::OkStatus();
+    for (const std::string& value : setting.values) {
+      const std::string_view advice =
+          name == "--output-format" ? AdviceForFormat(absl::AsciiStrToLower(value)) : "";
+      if (!advice.empty()) {
+        Say(fmt::format("{}: the format {} is left out; {}", path, value, advice));
+      } else if (option->get_items_expected_max() != 0) {
+        assigned_.insert(assigned_.end(), {name, value});
+      } else if (const std::optional<bool> truth = TruthOf(value)) {
+        assigned_.push_back(fmt::format("{}={}", name, *truth));
+      } else {
+        return absl::InvalidArgumentError(setting.key + " must be true or false");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status UnknownKey(const std::string& key) const {
+    Words keys = {"pmc_groups"};
+    for (const CLI::Option* option : command_->get_options()) {
+      for (const std::string& name : option->get_lnames())
+        keys.push_back(absl::StrReplaceAll(name, {{"-", "_"}}));
+    }
+    const std::string meant = NearestName(key.substr(0, 100), keys);
+    return absl::InvalidArgumentError(fmt::format("a job has no key '{}'; {}", key,
+                                                  meant.empty() || meant == key
+                                                      ? "keys are flags, as in kernel_include_regex"
+                                                      : "did you mean " + meant + "?"));
+  }
+
+  // The command line holds over a file.
+  bool IsTyped(const CLI::Option& option) const {
+    return std::any_of(all_.begin(), std::ranges::find(all_, "--"), [&](const std::string& word) {
+      return IsFlag(word) &&
+             FindOption(word.substr(0, word.starts_with("--") ? word.find('=') : 2)) == &option;
+    });
+  }
+
   absl::Status ReadUnknownFlag(const std::string& name, const std::optional<std::string>& value) {
+    if (name == "-L" || name == "--list-avail") {
+      if (command_->get_name() == "run" && assigned_.back() == "run") {
+        assigned_.pop_back();
+        command_ = command_->get_parent();
+      }
+      if (command_->get_parent() == nullptr) return ReadSubcommand("counters");
+    }
     const std::string_view advice = AdviceForFlag(name);
     if (Records() && !advice.empty()) {
       // To switch off what is never recorded asks for nothing.

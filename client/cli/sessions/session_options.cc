@@ -165,7 +165,10 @@ absl::Status SetRegex(const std::string& regex, std::string* field) {
 }
 
 absl::Status SetTrace(const SessionOptions& options, v1::Trace& trace) {
-  ChooseKinds(options.switches, options.sampling.wanted() || options.thread_trace.wanted, trace);
+  ChooseKinds(options.switches,
+              options.sampling.wanted() || options.thread_trace.wanted || options.counting.wanted(),
+              trace);
+  RETURN_IF_ERROR(AddCounting(options.counting, trace));
   RETURN_IF_ERROR(AddThreadTrace(options.thread_trace, trace));
   RETURN_IF_ERROR(AddSampling(options.sampling, trace));
   for (const std::string& operation : options.operations)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "client/cli/sessions/counting_options.h"
 #include "client/cli/sessions/sampling_options.h"
 #include "client/cli/sessions/thread_trace_options.h"
 #include "rocprofd/v1/session.pb.h"
@@ -31,6 +32,7 @@ struct SessionOptions {
   std::vector<std::string> kernel_iterations;
   SamplingOptions sampling;
   ThreadTraceOptions thread_trace;
+  CountingOptions counting;
   bool wait_for_lease = false;
 
   std::optional<uint64_t> buffer_bytes;
