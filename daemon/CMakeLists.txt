@@ -21,6 +21,7 @@ target_link_libraries(rocprofd_waves PUBLIC rocprofd_cleanups PRIVATE PkgConfig:
 add_library(rocprofd_core STATIC
   api/metrics/dispatch_counters.cc
   api/metrics/dispatch_meter.cc
+  api/metrics/gpu_time_counters.cc
   api/metrics/kernel_ranking.cc
   api/metrics/readings.cc
   api/metrics/workloads.cc
@@ -30,12 +31,16 @@ add_library(rocprofd_core STATIC
   host/gpu_usage.cc
   host/host_monitor.cc
   host/identity.cc
+  host/job_numbers.cc
   host/kernel_files.cc
   host/ledger.cc
   host/loaded_libraries.cc
+  host/metrics_table.cc
   host/node_limits.cc
   host/peer_listener.cc
   host/placement.cc
+  host/placement_doubts.cc
+  host/placement_query.cc
   host/pod_names.cc
   host/process_memory.cc
   host/process_stat.cc
@@ -49,6 +54,13 @@ add_library(rocprofd_core STATIC
   ingest/sealed_memory.cc
   ingest/shared_rings.cc
   ingest/tenant_scheduler.cc
+  jobs/gpu_time.cc
+  jobs/job_book.cc
+  jobs/job_record.cc
+  jobs/job_sampler.cc
+  jobs/job_store.cc
+  jobs/process_sample.cc
+  process/busy_time.cc
   process/catalog.cc
   process/flight_recorder.cc
   process/history_files.cc
@@ -132,6 +144,7 @@ rocprofd_unittests(daemon_unittests LIBRARIES rocprofd_core SOURCES
   api/metrics/kernel_ranking_unittest.cc
   api/metrics/workloads_unittest.cc
   host/ledger_unittest.cc
+  host/metrics_table_unittest.cc
   host/placement_unittest.cc
   host/pod_names_unittest.cc
   host/process_memory_unittest.cc
@@ -139,6 +152,8 @@ rocprofd_unittests(daemon_unittests LIBRARIES rocprofd_core SOURCES
   ingest/agent_clock_unittest.cc
   ingest/shared_rings_unittest.cc
   ingest/tenant_scheduler_unittest.cc
+  jobs/job_book_unittest.cc
+  process/busy_time_unittest.cc
   process/history_unittest.cc
   process/id_map_unittest.cc
   process/open_work_unittest.cc

@@ -19,6 +19,7 @@
 #include "daemon/host/cleanup.h"
 #include "daemon/host/node_limits.h"
 #include "daemon/host/topology.h"
+#include "daemon/jobs/job_sampler.h"
 #include "daemon/runtime/log.h"
 #include "daemon/runtime/service_manager.h"
 #include "daemon/runtime/sockets.h"
@@ -148,6 +149,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   services.ledger.set_node_limits(ChooseNodeLimits(options));
   Processes processes(services);
   FlightRecorder recorder(services, processes);
+  JobSampler jobs(services, processes);
   GpuLeases leases;
   SamplingProvider sampling(options, leases);
   TraceProvider thread_trace(services, processes, leases);
@@ -163,7 +165,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   RETURN_IF_ERROR(sessions.Recover());
 
   MetricsServer metrics;
-  RETURN_IF_ERROR(metrics.Start(options.metrics, {services, processes, sessions, leases}));
+  RETURN_IF_ERROR(metrics.Start(options.metrics, {services, processes, sessions, jobs, leases}));
   Sockets sockets;
   RETURN_IF_ERROR(sockets.Open(options));
   if (sockets.tls) LogInfo("listening on " + LocalAddress(sockets.tls.get()));
@@ -171,7 +173,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
       std::in_place, loop, std::move(sockets.agents),
       PeerListener::Callbacks{IdentifyGpuProcess, std::bind_front(&Processes::Accept, &processes),
                               std::bind_front(&Processes::OnMissed, &processes)});
-  Clients clients({services, processes, sessions, starter}, std::move(sockets.clients),
+  Clients clients({services, processes, sessions, starter, jobs}, std::move(sockets.clients),
                   std::move(sockets.tls));
   LogInfo("ready in " + options.runtime_dir);
   ServiceManager::SayReady();
@@ -184,6 +186,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
                                 recorder.Tick(now_ns), service_manager.Tick(now_ns)});
     for (SourceProvider* provider : starter.providers())
       due_ns = std::min(due_ns, provider->Tick(now_ns));
+    due_ns = std::min(due_ns, jobs.Tick(now_ns));
     leases.Advance(now_ns);
     return std::min(due_ns, services.scheduler.DueNs());
   };

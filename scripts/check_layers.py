@@ -30,6 +30,7 @@ ORDER = {
         "storage",
         "ingest",
         "process",
+        "jobs",
         "sessions",
         "sources",
         "api",

@@ -33,34 +33,35 @@ tests:
               summary: A kernel of 77 has been in flight on GPU 3 of n1 for 8m 0s
               description: "`rocprofctl hang` names the process and the kernel."
 
-  - name: an idle pod, but not a working, a stuck, an unseen or an ended one
+  - name: a pod that holds a GPU idle, but not a working, an unjudged or an ended one
     interval: 1m
     input_series:
-      - {series: 'rocprofd_kernel_dispatches_total{hostname="n1", gpu_id="0", pod="idle"}', values: 9x40}
+      - {series: 'rocprofd_workload_busy_seconds_total{hostname="n1", gpu_id="0", pod="idle"}', values: 0x40}
+      - {series: 'rocprofd_workload_idle_seconds_total{hostname="n1", gpu_id="0", pod="idle"}', values: 0+60x40}
       - {series: 'rocprofd_workload_processes{hostname="n1", gpu_id="0", pod="idle"}', values: 1x40}
-      - {series: 'rocprofd_dispatches_in_flight{hostname="n1", gpu_id="0", pod="idle"}', values: 0x40}
-      - {series: 'rocprofd_unseen_processes{hostname="n1", gpu_id="0", pod="idle"}', values: 0x40}
-      - {series: 'rocprofd_kernel_dispatches_total{pod="unseen"}', values: 9x40}
-      - {series: 'rocprofd_workload_processes{pod="unseen"}', values: 1x40}
-      - {series: 'rocprofd_dispatches_in_flight{pod="unseen"}', values: 0x40}
-      - {series: 'rocprofd_unseen_processes{pod="unseen"}', values: 1x40}
-      - {series: 'rocprofd_kernel_dispatches_total{pod="working"}', values: 0+1x40}
-      - {series: 'rocprofd_workload_processes{pod="working"}', values: 1x40}
-      - {series: 'rocprofd_dispatches_in_flight{pod="working"}', values: 0x40}
-      - {series: 'rocprofd_kernel_dispatches_total{pod="stuck"}', values: 9x40}
-      - {series: 'rocprofd_workload_processes{pod="stuck"}', values: 1x40}
-      - {series: 'rocprofd_dispatches_in_flight{pod="stuck"}', values: 1x40}
-      - {series: 'rocprofd_kernel_dispatches_total{pod="ended"}', values: 9x40}
-      - {series: 'rocprofd_workload_processes{pod="ended"}', values: 0x40}
-      - {series: 'rocprofd_dispatches_in_flight{pod="ended"}', values: 0x40}
+      - {series: 'rocprofd_workload_busy_seconds_total{gpu_id="0", pod="working"}', values: 0+30x40}
+      - {series: 'rocprofd_workload_idle_seconds_total{gpu_id="0", pod="working"}', values: 0+30x40}
+      - {series: 'rocprofd_workload_idle_seconds_total{gpu_id="1", pod="working"}', values: 0+15x40}
+      - {series: 'rocprofd_workload_processes{gpu_id="0", pod="working"}', values: 1x40}
+      - {series: 'rocprofd_workload_busy_seconds_total{pod="unjudged"}', values: 0x40}
+      - {series: 'rocprofd_workload_idle_seconds_total{pod="unjudged"}', values: 0x40}
+      - {series: 'rocprofd_workload_processes{pod="unjudged"}', values: 1x40}
+      - {series: 'rocprofd_workload_busy_seconds_total{pod="ended"}', values: 0x40}
+      - {series: 'rocprofd_workload_idle_seconds_total{pod="ended"}', values: 0+60x30 1800x10}
+      - {series: 'rocprofd_workload_processes{pod="ended"}', values: 1x30 stale}
     alert_rule_test:
       - eval_time: 35m
         alertname: GpuHeldButIdle
         exp_alerts:
           - exp_labels: {severity: info, hostname: n1, gpu_id: "0", pod: idle}
             exp_annotations:
-              summary: idle has stopped using GPU 0 of n1, but still has it open
-              description: It may be stuck on the host. `rocprofctl snapshot` shows what it did last.
+              summary: idle holds GPU 0 of n1, but runs nothing on it
+              description: "`rocprofctl jobs` shows what that has cost, and `rocprofctl hang` whether it is stuck."
+    promql_expr_test:
+      - expr: workload:rocprofd_workload_idle_seconds:rate5m{pod="working"}
+        eval_time: 35m
+        exp_samples:
+          - {labels: 'workload:rocprofd_workload_idle_seconds:rate5m{pod="working"}', value: 0.75}
 
   - name: lasting trouble with a GPU, but not a moment's
     interval: 1m

@@ -11,6 +11,7 @@ add_library(vgpu_node STATIC
   node/hardware.cc
   node/kernel_rules.cc
   node/life_lock.cc
+  node/metrics_table.cc
   node/node.cc
   node/process_entry.cc
   node/queue_behaviour.cc

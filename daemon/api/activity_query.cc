@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "daemon/host/gpu_processes.h"
 #include "daemon/host/gpu_usage.h"
 #include "daemon/host/process_state.h"
 #include "daemon/host/topology.h"
@@ -219,6 +220,11 @@ absl::StatusOr<v1::Activity> QueryActivity(const v1::GetActivityRequest& request
   activity.set_traces_always(services.options.flight_recorder.enabled ||
                              services.options.metrics.dispatches);
   query.Finish(activity);
+  for (v1::ProcessActivity& process : *activity.mutable_processes()) {
+    if (!request.gpu_usage() || process.has_ending()) continue;
+    if (const auto held = HoldingsOf(process.process().pid()))
+      process.mutable_holdings()->Assign(held->begin(), held->end());
+  }
   return activity;
 }
 

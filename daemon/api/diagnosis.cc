@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/host/loaded_libraries.h"
+#include "daemon/host/placement_doubts.h"
 #include "daemon/host/topology.h"
 
 namespace rocprofd::daemon {
@@ -168,6 +169,11 @@ void CheckProcesses(std::span<const ProcessInfo> processes, const Caller& caller
     checks.Add("agent", kUnavailable,
                fmt::format("{} has no agent: {}", Naming(*process.identity, caller),
                            WhyNoAgent(*process.identity, options.runtime_dir)));
+  }
+  for (const ProcessInfo& process : processes) {
+    const std::string name = Naming(*process.identity, caller);
+    for (const auto& doubt : DoubtsAboutPlacement(*process.identity, options.kubelet_log_dir))
+      checks.Add("placement", kUnavailable, fmt::format("{} {}", name, doubt));
   }
 }
 

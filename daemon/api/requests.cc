@@ -11,7 +11,10 @@
 #include "capture/block.h"
 #include "daemon/api/activity_query.h"
 #include "daemon/api/diagnosis.h"
+#include "daemon/api/metrics/readings.h"
 #include "daemon/api/record_stream.h"
+#include "daemon/jobs/job_sampler.h"
+#include "daemon/runtime/timed_read.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -81,6 +84,28 @@ absl::StatusOr<v1::Activity> Requests::GetActivity(const v1::GetActivityRequest&
                    QueryActivity(allowed, caller_.process, core_.services, core_.processes));
   if (is_monitor) Anonymize(activity);
   return activity;
+}
+
+absl::StatusOr<v1::ListJobsResponse> Requests::ListJobs(const v1::ListJobsRequest& request) {
+  ASSIGN_OR_RETURN(const auto query, PlacementQuery::Parse(request.job(), request.pod()));
+  ASSIGN_OR_RETURN(v1::ListJobsResponse response,
+                   core_.jobs.List(caller_.process.tenant, query, request.last_ns()));
+  std::set<uid_t> uids;
+  for (const v1::JobSummary& job : response.jobs()) {
+    if (!job.has_pod()) uids.insert(job.uid());
+  }
+  // A directory of users may hang, and the uids are answer enough.
+  CachedWithTimeout<UserNames> names;
+  names.Refresh([uids] { return NameUsers(uids, {}); }, kSecond);
+  for (v1::JobSummary& job : *response.mutable_jobs()) {
+    const auto name = names.value().find(job.uid());
+    if (!job.has_pod() && name != names.value().end() && name->second != std::to_string(job.uid()))
+      job.set_user(name->second);
+    if (caller_.role != Role::kMonitor) continue;
+    job.clear_command();
+    job.clear_kernels();
+  }
+  return response;
 }
 
 v1::ListSessionsResponse Requests::ListSessions() {

@@ -15,12 +15,15 @@
 
 namespace rocprofd::daemon {
 
+class JobSampler;
+
 // The parts of the daemon that requests act on.
 struct Core {
   Services& services;
   Processes& processes;
   Sessions& sessions;
   SessionStarter& starter;
+  JobSampler& jobs;
 };
 
 class Requests {
@@ -36,6 +39,7 @@ class Requests {
   v1::Diagnosis Diagnose();
   v1::ListProcessesResponse ListProcesses();
   absl::StatusOr<v1::Activity> GetActivity(const v1::GetActivityRequest& request);
+  absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request);
   v1::ListSessionsResponse ListSessions();
   absl::StatusOr<v1::Session> Start(const v1::StartSessionRequest& request);
   absl::StatusOr<v1::Session> Stop(const std::string& id, Cancelled cancelled);

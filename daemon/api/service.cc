@@ -167,6 +167,11 @@ class ProfilerService final : public v1::Profiler::Service {
     return Answer(call, response,
                   [&](Requests& requests) { return requests.GetActivity(*request); });
   }
+  grpc::Status ListJobs(Context* context, const v1::ListJobsRequest* request,
+                        v1::ListJobsResponse* response) override {
+    Call call(context, "jobs", Access::kObserve);
+    return Answer(call, response, [&](Requests& requests) { return requests.ListJobs(*request); });
+  }
   grpc::Status StartSession(Context* context, const v1::StartSessionRequest* request,
                             v1::Session* response) override {
     Call call(context, "start", Access::kAuditedUse);

@@ -1,10 +1,13 @@
 #include "daemon/host/gpu_processes.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "base/units.h"
 #include "daemon/host/cleanup.h"
 #include "daemon/host/kernel_files.h"
 
@@ -28,6 +31,33 @@ std::vector<uint32_t> GpusOfProcess(pid_t pid) {
   return gpu_ids;
 }
 
+std::optional<std::vector<v1::GpuHolding>> HoldingsOf(pid_t pid) {
+  // A runtime may take a few pages of every GPU that it can see.
+  constexpr int64_t kMinVramBytes = 4 * kMB;
+  const std::vector<uint32_t> with_queues = GpusOfProcess(pid);
+  std::vector<v1::GpuHolding> holdings;
+  auto add = [&](uint32_t gpu_id, int64_t vram_bytes) {
+    v1::GpuHolding& holding = holdings.emplace_back();
+    holding.set_gpu_id(gpu_id);
+    holding.set_vram_bytes(std::max<int64_t>(vram_bytes, 0));
+    holding.set_has_queue(std::ranges::count(with_queues, gpu_id) != 0);
+  };
+  auto vram_of = [&](uint32_t gpu_id) {
+    return ReadNumber(KfdFile(pid, fmt::format("vram_{}", gpu_id))).value_or(0);
+  };
+  for (const uint32_t gpu_id : with_queues) add(gpu_id, vram_of(gpu_id));
+  for (const std::string& file : NamesIn(KfdFile(pid, ""))) {
+    absl::string_view name = file;
+    uint32_t gpu_id = 0;
+    if (!absl::ConsumePrefix(&name, "vram_") || !absl::SimpleAtoi(name, &gpu_id) ||
+        std::ranges::count(with_queues, gpu_id) != 0)
+      continue;
+    if (const int64_t bytes = vram_of(gpu_id); bytes >= kMinVramBytes) add(gpu_id, bytes);
+  }
+  if (!HasDriverOpen(pid)) return std::nullopt;
+  return holdings;
+}
+
 v1::Process Describe(const ProcessIdentity& process, uint64_t agent_instance) {
   v1::Process described;
   described.set_key(ProcessKey(process.id, agent_instance));
@@ -36,6 +66,7 @@ v1::Process Describe(const ProcessIdentity& process, uint64_t agent_instance) {
   described.set_name(process.name);
   const Placement& placement = process.placement;
   described.set_job(placement.job);
+  described.set_job_sluid(placement.job_sluid);
   described.set_container_id(placement.container_id);
   if (!placement.pod_uid.empty()) {
     v1::Pod& pod = *described.mutable_pod();

@@ -1,9 +1,11 @@
 // Finds the processes that use a GPU, and describes them to clients.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "daemon/host/identity.h"
+#include "rocprofd/v1/activity.pb.h"
 #include "rocprofd/v1/node.pb.h"
 
 namespace rocprofd::daemon {
@@ -13,6 +15,8 @@ std::vector<pid_t> GpuProcesses();
 bool HasDriverOpen(pid_t pid);
 // The GPUs on which one of them has queues.
 std::vector<uint32_t> GpusOfProcess(pid_t pid);
+// The GPUs on which it has queues or VRAM. Nothing if the driver does not know it.
+std::optional<std::vector<v1::GpuHolding>> HoldingsOf(pid_t pid);
 
 // Without its command, which callers add where it is needed.
 v1::Process Describe(const ProcessIdentity& process, uint64_t agent_instance);

@@ -14,6 +14,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/host/job_numbers.h"
 #include "daemon/host/kernel_files.h"
 #include "daemon/host/pod_names.h"
 #include "daemon/host/process_memory.h"
@@ -43,6 +44,7 @@ std::vector<uint32_t> StatusNumbers(const std::string& status, absl::string_view
 
 // Never destroyed, since threads that nobody joins identify processes too.
 PodNames* g_pod_names = nullptr;
+JobNumbers* const g_job_numbers = new JobNumbers;
 
 // A namespace's number is reused once it ends, so its cgroup is part of the name.
 std::string PidNamespaceOf(pid_t pid, const std::string& cgroups) {
@@ -127,6 +129,7 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
       .name = ValidUtf8(stat->name),
       .stack_address = stat->stack_address};
   if (g_pod_names != nullptr) g_pod_names->FillIn(process.placement);
+  g_job_numbers->FillIn(pid, process.placement);
   process.tenant = {uids[kEffective], ContainerOf(process), process.placement.pod_namespace};
   const std::string command =
       ReadProcessMemory(ProcFile(thread->id, "cmdline"), process.tenant, kMaxCommandBytes);

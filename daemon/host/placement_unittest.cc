@@ -21,12 +21,29 @@ TEST(ParseCgroups, FindsSlurmJobs) {
            "0::/system.slice/slurmstepd.scope/job_42/step_0/user/task_3\n",
            "0::/system.slice/node1_slurmstepd.scope/job_42\n",
            "0::/../slurmstepd.scope/job_42/step_extern/user/task_special\n",
+           "0::/hpc.slice/hpc-slurm.slice/slurmstepd.scope/job_42/step_0/user/task_0\n",
        }) {
     EXPECT_EQ(ParseCgroups(text), Placement{.job = "42"}) << text;
   }
 }
 
+TEST(ParseCgroups, FindsAJobBySluid) {
+  EXPECT_EQ(ParseCgroups("0::/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0/user/task_0"),
+            (Placement{.job = "sEKNKTV3WPV500", .job_sluid = "sEKNKTV3WPV500"}));
+  EXPECT_EQ(ParseCgroups("0::/system.slice/slurmstepd.scope/system"), Placement());
+}
+
+// Slurm puts its scope beside the cgroup of its pid 1, or inside that in a cgroup namespace.
+TEST(ParseCgroups, FindsSlurmInAPod) {
+  const std::string pod = "0::/kubepods.slice/kubepods-pod" + Uid('_') + ".slice";
+  const std::string job = "/system.slice/slurmstepd.scope/job_42/step_0/user/task_0";
+  EXPECT_EQ(ParseCgroups(pod + job), (Placement{.job = "42", .pod_uid = Uid('-')}));
+  EXPECT_EQ(ParseCgroups(pod + "/cri-containerd-" + Id() + ".scope" + job),
+            (Placement{.job = "42", .container_id = Id(), .pod_uid = Uid('-')}));
+}
+
 TEST(ParseCgroups, FindsPods) {
+  const std::string joined = "kubepods-burstable-pod" + Uid('_') + ".slice:cri-containerd:" + Id();
   const std::string slice = "kubepods-burstable-pod" + Uid('_') + ".slice/";
   for (const std::string& path : {
            "/kubepods/burstable/pod" + Uid('-') + "/" + Id(),
@@ -36,6 +53,8 @@ TEST(ParseCgroups, FindsPods) {
                ".scope",
            "/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-burstable.slice/kubelet-" +
                slice + "docker-" + Id() + ".scope",
+           "/system.slice/containerd.service/" + joined,
+           "/" + joined,
            "/../../" + slice + "cri-containerd-" + Id() + ".scope",
            "/../../../besteffort/pod" + Uid('-') + "/" + Id(),
        }) {
@@ -58,7 +77,9 @@ TEST(ParseCgroups, FindsContainers) {
 
 TEST(ParseCgroups, BelievesNoNameInADelegatedSubtree) {
   const std::string pod = "/kubepods/pod" + Uid('-'), job = "/slurmstepd.scope/job_42";
-  for (const std::string& forged : {pod, job}) {
+  const std::string joined =
+      "/containerd.service/kubepods-pod" + Uid('_') + ".slice:cri-containerd:" + Id();
+  for (const std::string& forged : {pod, job, "/hpc.slice" + job, joined}) {
     EXPECT_EQ(ParseCgroups("0::/user.slice/user-7.slice/user@7.service" + forged), Placement());
     EXPECT_EQ(ParseCgroups("0::/docker/" + Id() + forged), Placement{.container_id = Id()});
   }

@@ -113,7 +113,7 @@ ProcessModel ModelOf(const v1::StoredProcess& stored) {
           .id = {static_cast<pid_t>(process.pid()), stored.start_ticks()},
           .tenant = {process.uid(), stored.container(), pod.namespace_()},
           .placement = {process.job(), process.container_id(), pod.uid(), pod.name(),
-                        pod.namespace_(), pod.container()},
+                        pod.namespace_(), pod.container(), process.job_sluid()},
           .pid_namespace = stored.pid_namespace(),
           .namespace_pids = {stored.namespace_pids().begin(), stored.namespace_pids().end()},
           .name = process.name(),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rocprofd/abi/control.h"
+
 namespace rocprofd::daemon {
 namespace {
 
@@ -53,6 +55,12 @@ void Progress::OnFinished(const rocprofd_record_t& work, const Catalog& names, u
   if (!total.name) total.name = names.FindKernel(total.kernel_id);
   ++total.calls;
   total.ns += is_timed ? work.end_ns - work.start_ns : 0;
+  if (!is_timed) {
+    ++untimed_dispatches_;
+  } else if (busy_times_.size() < abi::kMaxGpusPerProcess ||
+             busy_times_.contains(dispatch.gpu_id)) {
+    busy_times_[dispatch.gpu_id].Add(work.start_ns, end_ns);
+  }
   if (end_ns < last_kernel_end_ns_) return;
   last_kernel_ = index;
   last_kernel_end_ns_ = end_ns;
@@ -72,7 +80,9 @@ uint64_t Progress::LastEndNsOf(uint32_t queue_id) const {
 }
 
 size_t Progress::bytes() const {
-  return totals_.capacity() * sizeof(KernelTotal) +
+  size_t busy_bytes = 0;
+  for (const auto& [gpu_id, busy] : busy_times_) busy_bytes += busy.bytes();
+  return busy_bytes + totals_.capacity() * sizeof(KernelTotal) +
          (index_of_total_.capacity() + last_end_ns_of_queue_.capacity()) * 2 * sizeof(uint64_t);
 }
 

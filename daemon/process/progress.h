@@ -4,9 +4,11 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <map>
 #include <optional>
 #include <vector>
 
+#include "daemon/process/busy_time.h"
 #include "daemon/process/catalog.h"
 #include "rocprofd/v1/state.pb.h"
 
@@ -34,7 +36,8 @@ class Progress {
   static constexpr size_t kMaxKernels = 8192;
 
   Progress() = default;
-  explicit Progress(uint64_t traced_since_ns) : traced_since_ns_(traced_since_ns) {}
+  explicit Progress(uint64_t traced_since_ns)
+      : traced_since_ns_(traced_since_ns), counted_since_ns_(traced_since_ns) {}
   // The totals are not stored, since metrics would count them a second time.
   Progress(const v1::StoredProgress& stored, const Catalog& names);
   v1::StoredProgress Store() const;
@@ -60,6 +63,11 @@ class Progress {
     return last_kernel_end_ns_ != 0 ? &totals_[last_kernel_] : nullptr;
   }
   const std::vector<KernelTotal>& totals() const { return totals_; }
+  // When the totals began, or 0 if that was at the daemon's start.
+  uint64_t counted_since_ns() const { return counted_since_ns_; }
+  // By the driver's id for the GPU.
+  const std::map<uint32_t, BusyTime>& busy_times() const { return busy_times_; }
+  uint64_t untimed_dispatches() const { return untimed_dispatches_; }
   size_t bytes() const;
 
  private:
@@ -67,11 +75,14 @@ class Progress {
   void NoteEndOn(uint32_t queue_id, uint64_t end_ns);
 
   uint64_t traced_since_ns_ = 0;
+  uint64_t counted_since_ns_ = 0;
   bool traced_from_start_ = false;
   uint64_t last_dispatch_id_ = 0;
   uint64_t last_end_ns_ = 0;
   uint32_t last_kernel_ = 0;  // An index into `totals_`.
   uint64_t last_kernel_end_ns_ = 0;
+  std::map<uint32_t, BusyTime> busy_times_;
+  uint64_t untimed_dispatches_ = 0;
   std::vector<KernelTotal> totals_;
   absl::flat_hash_map<uint64_t, uint32_t> index_of_total_;  // By KernelTotal::key().
   // The queue that moved last is kept apart, since the next end is mostly its own too.

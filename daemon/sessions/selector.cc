@@ -1,6 +1,5 @@
 #include "daemon/sessions/selector.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
@@ -47,12 +46,7 @@ absl::StatusOr<Selector> Selector::Resolve(const v1::Selector& selector,
   resolved.tenant_ = caller.tenant;
   resolved.caller_ = caller.id;
   resolved.tag_ = selector.tag();
-  resolved.job_ = std::string(absl::StripAsciiWhitespace(selector.job()));
-  resolved.pod_ = absl::AsciiStrToLower(absl::StripAsciiWhitespace(selector.pod()));
-  if (!std::ranges::all_of(resolved.job_, absl::ascii_isdigit)) {
-    return absl::InvalidArgumentError(
-        fmt::format("'{:.64}' is not a job's number, as `squeue -o %A` prints it", resolved.job_));
-  }
+  ASSIGN_OR_RETURN(resolved.placement_, PlacementQuery::Parse(selector.job(), selector.pod()));
   ASSIGN_OR_RETURN(resolved.name_, CompileRegex(selector.name_regex(), "name regex"));
   for (const std::string& name : selector.gpus()) {
     ASSIGN_OR_RETURN(const v1::Gpu* gpu, FindGpu(node, name));
@@ -67,8 +61,7 @@ absl::StatusOr<Selector> Selector::Resolve(const v1::Selector& selector,
 
 bool Selector::MatchesAllButName(const ProcessIdentity& process, const v1::Process& described,
                                  std::string_view tag) const {
-  return tenant_.Sees(process.tenant) && (job_.empty() || job_ == process.placement.job) &&
-         MatchesPod(process.placement) &&
+  return tenant_.Sees(process.tenant) && placement_.Matches(process.placement) &&
          (processes_.empty() || std::ranges::count(processes_, process.id) != 0) &&
          (gpu_ids_.empty() ||
           std::ranges::any_of(described.gpu_ids(), [&](uint32_t id) { return KeepsGpu(id); })) &&
@@ -85,12 +78,6 @@ bool Selector::IsOfCallersCommand(const ProcessIdentity& process) const {
          std::ranges::any_of(process.inherited_tags, [&](const auto& tag_and_start) {
            return tag_and_start.first == tag_ && tag_and_start.second >= caller_.start_ticks;
          });
-}
-
-bool Selector::MatchesPod(const Placement& placement) const {
-  return pod_.empty() || pod_ == placement.pod_uid || pod_ == placement.pod_name ||
-         (!placement.pod_name.empty() &&
-          pod_ == placement.pod_namespace + "/" + placement.pod_name);
 }
 
 bool Selector::KeepsGpu(uint32_t gpu_id) const {

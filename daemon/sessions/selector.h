@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/host/placement_query.h"
 #include "daemon/process/process.h"
 #include "daemon/sessions/regex.h"
 
@@ -49,7 +50,6 @@ class Selector {
   const std::vector<ProcessId>& processes() const { return processes_; }
 
  private:
-  bool MatchesPod(const Placement& placement) const;
   bool IsOfCallersCommand(const ProcessIdentity& process) const;
 
   Tenant tenant_;
@@ -58,8 +58,7 @@ class Selector {
   std::vector<uint32_t> gpu_ids_;
   Regex name_;
   std::string tag_;
-  std::string job_;
-  std::string pod_;
+  PlacementQuery placement_;
 };
 
 }  // namespace rocprofd::daemon

@@ -1,7 +1,11 @@
-# Alerts on rocprofd's metrics. The first expects the scrape job to be named rocprofd.
+# Rules on rocprofd's metrics. RocprofdDown expects the scrape job to be named rocprofd.
 groups:
   - name: rocprofd
     rules:
+      # How many GPUs each job, pod or user holds idle, over all nodes.
+      - record: workload:rocprofd_workload_idle_seconds:rate5m
+        expr: sum by (job_id, job_user, namespace, pod) (rate(rocprofd_workload_idle_seconds_total[5m]))
+
       - alert: RocprofdDown
         expr: up{job="rocprofd"} == 0
         for: 5m
@@ -22,17 +26,16 @@ groups:
 
       - alert: GpuHeldButIdle
         expr: >-
-          rate(rocprofd_kernel_dispatches_total[10m]) == 0
+          rate(rocprofd_workload_busy_seconds_total[10m]) == 0
+          and rate(rocprofd_workload_idle_seconds_total[10m]) > 0
           and rocprofd_workload_processes > 0
-          and rocprofd_dispatches_in_flight == 0
-          unless rocprofd_unseen_processes > 0
         for: 30m
         labels: {severity: info}
         annotations:
           summary: >-
-            {{ or $labels.pod $labels.job_id $labels.job_user }} has stopped using
-            GPU {{ $labels.gpu_id }} of {{ $labels.hostname }}, but still has it open
-          description: It may be stuck on the host. `rocprofctl snapshot` shows what it did last.
+            {{ or $labels.pod $labels.job_id $labels.job_user }} holds
+            GPU {{ $labels.gpu_id }} of {{ $labels.hostname }}, but runs nothing on it
+          description: "`rocprofctl jobs` shows what that has cost, and `rocprofctl hang` whether it is stuck."
 
       - alert: GpuSensorsHung
         expr: rocprofd_gpu_sensors_up == 0

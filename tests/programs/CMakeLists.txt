@@ -21,6 +21,7 @@ rocprofd_hsa_program(hsa_replay hsa_replay.cc hsa_helper z)
 rocprofd_hsa_program(hsa_hazard hsa_hazard.cc hsa_helper)
 
 rocprofd_hsa_program(hsa_contend hsa_contend.cc hsa_helper)
+rocprofd_hsa_program(hsa_hold hsa_hold.cc hsa_helper)
 rocprofd_hsa_program(hsa_producer hsa_producer.cc hsa_helper)
 
 rocprofd_hip_program(hip_cooperative hip_cooperative.hip)

@@ -11,6 +11,7 @@ namespace rocprofd::vgpu {
 inline constexpr uint32_t kMaxGpus = 8;
 inline constexpr uint32_t kAmdVendorId = 0x1002;
 inline constexpr uint32_t kShaderMegahertz = 1700;
+inline constexpr uint32_t kPackageWatts = 90;
 inline constexpr uint32_t kSimdsPerCu = 4;
 inline constexpr uint32_t kSlotsPerSimd = 8;
 

@@ -26,7 +26,7 @@ constexpr uint64_t kHiveId = 0x68697665;  // "hive"
 constexpr uint32_t kPciBusShift = 8;
 constexpr uint32_t kPciAcceleratorClass = 0x038000;
 constexpr uint32_t kDrmMajor = 226;
-constexpr uint32_t kMicrowatts = 90'000'000;
+constexpr uint64_t kHertzPerMegahertz = 1'000'000;
 constexpr uint32_t kMillidegrees = 45'000;
 
 constexpr uint32_t kAqlDoorbells = 2 << 12;
@@ -241,9 +241,20 @@ void WritePciDevices(const fs::path& directory, const Hardware& hardware) {
     WriteFile(device / "mem_info_vram_used", "");
     const fs::path hwmon = device / "hwmon" / ("hwmon" + std::to_string(gpu.index));
     WriteLine(hwmon / "name", "amdgpu");
-    WriteLine(hwmon / "power1_average", std::to_string(kMicrowatts));
+    WriteLine(hwmon / "power1_average", std::to_string(kPackageWatts * 1'000'000));
     WriteLine(hwmon / "temp2_label", "junction");
     WriteLine(hwmon / "temp2_input", std::to_string(kMillidegrees));
+    WriteLine(hwmon / "freq1_label", "sclk");
+    WriteLine(hwmon / "freq1_input", std::to_string(kShaderMegahertz * kHertzPerMegahertz));
+    WriteLine(hwmon / "freq2_label", "mclk");
+    WriteLine(hwmon / "freq2_input", std::to_string(kMemoryMegahertz * kHertzPerMegahertz));
+    WriteFile(device / "gpu_metrics", "");
+    for (const std::string block : {"gfx", "mmhub", "sdma", "umc", "xgmi_wafl"}) {
+      // From MI300 on, the driver counts deferred errors too, in files with other names.
+      const bool is_mi300 = model.xccs > 1;
+      WriteLine(device / "ras" / (is_mi300 ? "aca_" + block : block + "_err_count"),
+                is_mi300 ? "ue: 0\nce: 0\nde: 0" : "ue: 0\nce: 0");
+    }
   }
 }
 

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "virtual-gpu/node/files.h"
+#include "virtual-gpu/node/metrics_table.h"
 #include "virtual-gpu/node/process_entry.h"
 #include "virtual-gpu/waves/shader_array.h"
 
@@ -47,7 +48,8 @@ uint64_t VramUsed(const Node& node, const GpuIdentity& gpu) {
 
 std::optional<std::string> ReadGauge(const Node& node, std::string_view path) {
   const bool is_busy = path.ends_with("/gpu_busy_percent");
-  if (!is_busy && !path.ends_with("/mem_info_vram_used")) return std::nullopt;
+  const bool is_table = path.ends_with("/gpu_metrics");
+  if (!is_busy && !is_table && !path.ends_with("/mem_info_vram_used")) return std::nullopt;
   // A test may have removed the file, or put something else in its place.
   const fs::path file = node.Resolve(std::string(path));
   if (std::error_code absent; fs::file_size(file, absent) != 0) return std::nullopt;
@@ -57,6 +59,7 @@ std::optional<std::string> ReadGauge(const Node& node, std::string_view path) {
   const fs::path device = fs::canonical(file.parent_path(), removed);
   for (const GpuIdentity& gpu : hardware.gpus) {
     if (device.filename() != gpu.PciAddress()) continue;
+    if (is_table) return MetricsTable(hardware, gpu);
     return std::to_string(is_busy ? BusyPercent(node, gpu) : VramUsed(node, gpu)) + "\n";
   }
   return std::nullopt;

@@ -9,7 +9,8 @@
 
 namespace rocprofd::vgpu {
 
-// What the file `path` holds now, if it is a GPU's gpu_busy_percent or mem_info_vram_used.
+// What the file `path` holds now, if it is a GPU's gpu_busy_percent, mem_info_vram_used or
+// gpu_metrics.
 std::optional<std::string> ReadGauge(const Node& node, std::string_view path);
 
 }  // namespace rocprofd::vgpu

@@ -9,6 +9,7 @@
 #include "daemon/api/metrics/families.h"
 #include "daemon/host/gpu_usage.h"
 #include "daemon/host/topology.h"
+#include "daemon/jobs/job_sampler.h"
 #include "daemon/sessions/sessions.h"
 
 namespace rocprofd::daemon {
@@ -16,6 +17,7 @@ namespace {
 
 // For each of four sources that can hang. Prometheus waits 10 s by default.
 constexpr uint64_t kTimeoutNs = 2 * kSecond;
+constexpr uint64_t kHealthTimeoutNs = kSecond;
 // Bounds what any number of scrapers can ask of the loop.
 constexpr uint64_t kPageLifeNs = 100 * kMillisecond;
 constexpr std::chrono::milliseconds kStopPoll(50);
@@ -31,7 +33,10 @@ std::set<uid_t> UsersOf(const Readings& readings) {
   for (const WorkloadFigures& figures : readings.daemon.workloads) {
     if (figures.workload.uid) uids.insert(*figures.workload.uid);
   }
-  for (const auto& [workload, count] : readings.users.processes) {
+  for (const auto& [workload, holding] : readings.users.holdings) {
+    if (workload.uid) uids.insert(*workload.uid);
+  }
+  for (const auto& [workload, time] : readings.gpu_times) {
     if (workload.uid) uids.insert(*workload.uid);
   }
   return uids;
@@ -41,6 +46,7 @@ std::set<uid_t> UsersOf(const Readings& readings) {
 
 Collector::Collector(const MetricsOptions& options, MetricsServer::Sources sources)
     : sources_(sources), node_(ReadNode()) {
+  sources.jobs.set_listener(std::bind_front(&GpuTimeCounters::Add, gpu_times_));
   if (options.dispatches)
     meter_.emplace(sources.services, sources.processes, GpuIdsOf(node_.value()));
 }
@@ -59,7 +65,9 @@ std::optional<Readings> Collector::Read() {
   users_.Refresh(GpuUsers::Read, kTimeoutNs);
   Readings readings = {.node = node_.value(),
                        .usages = ReadGpuUsage(node_.value(), kTimeoutNs),
+                       .health = ReadGpuHealth(node_.value(), kHealthTimeoutNs),
                        .users = users_.value(),
+                       .gpu_times = gpu_times_->Read(),
                        .cost = ProcessCost::Read(),
                        .started_unix_ns = started_unix_ns_};
 

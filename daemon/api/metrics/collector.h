@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "daemon/api/metrics/dispatch_meter.h"
+#include "daemon/api/metrics/gpu_time_counters.h"
 #include "daemon/api/metrics/metrics_server.h"
 #include "daemon/api/metrics/readings.h"
 #include "daemon/runtime/event_loop.h"
@@ -36,6 +37,7 @@ class Collector {
   const MetricsServer::Sources sources_;
   const uint64_t started_unix_ns_ = abi::ReadNs(CLOCK_REALTIME);
   std::atomic<bool> stopping_ = false;
+  const std::shared_ptr<GpuTimeCounters> gpu_times_ = std::make_shared<GpuTimeCounters>();
 
   // The loop's.
   std::optional<DispatchMeter> meter_;

@@ -41,10 +41,12 @@ class Page {
   std::vector<prometheus::MetricFamily> Build() && {
     for (int i = 0; i < readings_.node.gpus_size(); ++i) {
       AddGpu(readings_.node.gpus(i), readings_.usages[i]);
+      AddHealth(LabelsOf(readings_.node.gpus(i)), readings_.health[i]);
       AddLeases(readings_.node.gpus(i));
     }
     for (const WorkloadFigures& figures : readings_.daemon.workloads) AddDispatches(figures);
     AddProcesses();
+    for (const auto& [workload, time] : readings_.gpu_times) AddGpuTime(workload, time);
     AddSessionsAndDrops();
     AddCost();
     return std::move(families_);
@@ -111,6 +113,58 @@ class Page {
     }
   }
 
+  // After "rocprofd_", these names begin as those of AMD's exporter do.
+  void AddHealth(const Labels& labels, const GpuHealth& health) {
+    auto add = [&](std::string_view name, const char* help, const Labels& more, auto value) {
+      if (value) Add(name, help, With(labels, more), *value);
+    };
+    constexpr char kClockHelp[] = "The frequency of the shaders, or of the memory.";
+    add("rocprofd_gpu_clock_hertz", kClockHelp, {{"clock_type", "system"}}, health.shader_hertz);
+    add("rocprofd_gpu_clock_hertz", kClockHelp, {{"clock_type", "memory"}}, health.memory_hertz);
+    const MetricsTable& firmware = health.firmware;
+    add("rocprofd_gpu_energy_consumed_joules_total", "The package's energy.", {},
+        firmware.energy_joules);
+    add("rocprofd_gpu_throttled", "Whether the firmware holds the clocks back now.", {},
+        firmware.is_throttled);
+    add("rocprofd_gpu_violation_current_accumulated_total",
+        "How often the firmware has looked whether to throttle.", {}, firmware.looks);
+    for (size_t i = 0; i < firmware.violations.size(); ++i) {
+      add("rocprofd_gpu_violation_residency_accumulated_total",
+          "How often the firmware has found a reason to throttle.",
+          {{"reason", MetricsTable::kViolations[i]}}, firmware.violations[i]);
+    }
+    for (const auto& [block, errors] : health.ecc) {
+      add("rocprofd_gpu_ecc_correct_total", "Errors that ECC has corrected.", {{"block", block}},
+          errors.corrected);
+      add("rocprofd_gpu_ecc_uncorrect_total", "Errors that ECC could not correct.",
+          {{"block", block}}, errors.uncorrected);
+      add("rocprofd_gpu_ecc_deferred_total", "Uncorrected errors in data that is yet to be used.",
+          {{"block", block}}, errors.deferred);
+    }
+    for (const MetricsTable::XgmiLink& link : firmware.xgmi_links) {
+      const Labels of_link = With(labels, {{"link_index", std::to_string(link.index)}});
+      Add("rocprofd_gpu_xgmi_link_rx_bytes_total", "Data read over an XGMI link.", of_link,
+          link.read_bytes);
+      Add("rocprofd_gpu_xgmi_link_tx_bytes_total", "Data written over an XGMI link.", of_link,
+          link.written_bytes);
+    }
+  }
+
+  void AddGpuTime(const Workload& workload, const GpuTime& time) {
+    const std::optional<Labels> labels = WorkloadLabels(workload);
+    if (!labels) return;
+    Add("rocprofd_workload_held_seconds_total", "For how long it has had a queue or VRAM there.",
+        *labels, static_cast<double>(time.held_ns) / kSecond);
+    Add("rocprofd_workload_busy_seconds_total", "The part of that in which it ran kernels.",
+        *labels, static_cast<double>(time.busy_ns) / kSecond);
+    Add("rocprofd_workload_idle_seconds_total", "The part of that in which it ran none.", *labels,
+        static_cast<double>(time.idle_ns) / kSecond);
+    if (time.joules) {
+      Add("rocprofd_workload_energy_joules_total", "Its share of the GPU's energy.", *labels,
+          *time.joules);
+    }
+  }
+
   void AddLeases(const v1::Gpu& gpu) {
     using enum GpuMode;
     using enum GpuLease::State;
@@ -161,10 +215,12 @@ class Page {
       Add("rocprofd_processes", "GPU processes, by the state of their agent.", {{"agent", name}},
           counts[state]);
     }
-    for (const auto& [workload, count] : readings_.users.processes) {
+    for (const auto& [workload, holding] : readings_.users.holdings) {
       const std::optional<Labels> labels = WorkloadLabels(workload);
       if (!labels) continue;
-      Add("rocprofd_workload_processes", "Processes that have a queue on the GPU.", *labels, count);
+      Add("rocprofd_workload_processes", "Processes that have a queue or VRAM on the GPU.", *labels,
+          holding.processes);
+      Add("rocprofd_workload_memory_used_bytes", "Their VRAM.", *labels, holding.vram_bytes);
       if (!readings_.daemon.dropped_from_metrics) continue;
       const auto unseen = readings_.daemon.unseen_processes.find(workload);
       Add("rocprofd_unseen_processes", "Processes with work that the dispatch metrics lack.",

@@ -16,6 +16,7 @@ namespace rocprofd::daemon {
 
 class Collector;
 class GpuLeases;
+class JobSampler;
 class Processes;
 class Sessions;
 struct Services;
@@ -26,6 +27,7 @@ class MetricsServer {
     Services& services;
     Processes& processes;
     Sessions& sessions;
+    JobSampler& jobs;
     const GpuLeases& leases;
   };
 

@@ -32,11 +32,12 @@ GpuUsers GpuUsers::Read() {
     const absl::StatusOr<ProcessIdentity> process = Identify(pid);
     if (!process.ok()) continue;
     users.pids.push_back(pid);
-    for (const uint32_t gpu_id : GpusOfProcess(pid)) {
-      const Workload workload = Workload::Of(*process, gpu_id);
-      const bool fits =
-          users.processes.size() < kMaxWorkloads || users.processes.contains(workload);
-      ++users.processes[fits ? workload : Workload::Overflow(gpu_id)];
+    for (const v1::GpuHolding& held : HoldingsOf(pid).value_or(std::vector<v1::GpuHolding>())) {
+      const Workload workload = Workload::Of(*process, held.gpu_id());
+      const bool fits = users.holdings.size() < kMaxWorkloads || users.holdings.contains(workload);
+      Holding& sum = users.holdings[fits ? workload : Workload::Overflow(held.gpu_id())];
+      ++sum.processes;
+      sum.vram_bytes += held.vram_bytes();
     }
   }
   return users;

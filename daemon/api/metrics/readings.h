@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "daemon/api/metrics/workloads.h"
+#include "daemon/host/gpu_usage.h"
+#include "daemon/jobs/gpu_time.h"
 #include "daemon/sources/gpu_leases.h"
 #include "rocprofd/v1/activity.pb.h"
 #include "rocprofd/v1/node.pb.h"
@@ -36,8 +38,13 @@ struct DaemonReading {
 struct GpuUsers {
   static GpuUsers Read();
 
+  struct Holding {
+    uint32_t processes = 0;  // Those with a queue or VRAM there.
+    uint64_t vram_bytes = 0;
+  };
+
   std::vector<pid_t> pids;
-  std::map<Workload, uint32_t> processes;  // How many have a queue there.
+  std::map<Workload, Holding> holdings;
 };
 
 // The daemon's own.
@@ -57,9 +64,12 @@ UserNames NameUsers(const std::set<uid_t>& uids, const UserNames& known);
 
 struct Readings {
   v1::Node node;
-  std::vector<v1::GpuUsage> usages;  // For each of the node's GPUs.
+  // These two have one for each of the node's GPUs.
+  std::vector<v1::GpuUsage> usages;
+  std::vector<GpuHealth> health;
   DaemonReading daemon;
   GpuUsers users;
+  std::map<Workload, GpuTime> gpu_times;
   UserNames user_names;
   ProcessCost cost;
   uint64_t started_unix_ns = 0;
