@@ -5,7 +5,7 @@
 //   local/      the agent and the private daemon that are installed beside rocprofctl
 //   sessions/   session and snapshot
 //   nodes/      doctor, gpus, ps and counters
-//   activity/   hang and top
+//   activity/   hang, top and jobs
 //   captures/   report, diff, annotate, export, merge and att, which need no daemon
 
 #include <fcntl.h>
@@ -19,6 +19,7 @@
 #include "capture/demangle.h"
 #include "client/cli/command.h"
 #include "client/cli/flags/words.h"
+#include "client/cli/hints.h"
 #include "client/cli/launch/process_runner.h"
 #include "client/cli/output.h"
 #include "client/connection/connection.h"
@@ -77,6 +78,14 @@ void ReserveStandardStreams() {
   }
 }
 
+// The --job of the command that was chosen, if it has one.
+std::string JobOf(const CLI::App& app) {
+  const CLI::App* command = &app;
+  while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
+  const CLI::Option* job = command->get_option_no_throw("--job");
+  return job != nullptr && job->count() != 0 ? job->results().back() : "";
+}
+
 int Main(int argc, char** argv) {
   ReserveStandardStreams();
   CLI::App app("Records and explains what programs do on AMD GPUs.", "rocprofctl");
@@ -105,6 +114,7 @@ int Main(int argc, char** argv) {
     return app.exit(error) == 0 ? kExitDone : kExitUsage;
   }
 
+  SetHintedHosts(globals.host, JobOf(app));
   KeepChildStatuses();
   client::SilenceGrpcLog();
   capture::LimitDemanglingTime();

@@ -318,7 +318,7 @@ def test_one_nodes_part_is_not_resumed_from_another(cluster):
 
 
 def test_a_job_names_its_nodes(cluster, tmp_path):
-    """With squeue's answers as Slurm 22.05 gives them."""
+    """With squeue's and sacct's answers as Slurm 22.05 gives them."""
     sockets = cluster.product.runtime_dir
     for number, node in enumerate(cluster.start(0, 0), 1):
         (sockets / f"n0{number}").symlink_to(node.runtime_dir)
@@ -327,21 +327,35 @@ def test_a_job_names_its_nodes(cluster, tmp_path):
     squeue.write_text(
         """#!/bin/sh
         case "$*" in
-          *=120_4) echo '124|n[01-02]' ;;
-          *=120) echo '124|n[01-02]'; echo '120|' ;;
-          *=7) echo '7|' ;;
-          *=8) echo '8|localhost' ;;
+          *=120_4) echo '124|n[01-02]|120_4|RUNNING' ;;
+          *=120) echo '124|n01|120_4|RUNNING'; echo '120||120_[5-9]|PENDING' ;;
+          *=7) echo '7||7|PENDING' ;;
+          *=8) echo '8|localhost|8|RUNNING' ;;
           *) echo 'slurm_load_jobs error: Invalid job id specified' >&2; exit 1 ;;
         esac"""
     )
-    squeue.chmod(0o755)
+    sacct = squeue.with_name("sacct")
+    sacct.write_text(
+        """#!/bin/sh
+        case "$*" in
+          *=120) echo '121|n02|120_1|FAILED'; echo '120|None assigned|120_[5-9]|PENDING' ;;
+          *=30*) echo '30|n01|30+0|COMPLETED'; echo '31|n02|30+1|CANCELLED by 0' ;;
+        esac"""
+    )
+    for program in (squeue, sacct):
+        program.chmod(0o755)
     product = cluster.product
     product.env["PATH"] = squeue.parent
     start = [*PATIENT, "--host", f"unix:{sockets}/{{}}/client.sock", "session", "start", "--job"]
     session = product.json(*start, "120_4")
     assert session["config"]["selector"]["job"] == "124"
     assert [node["host"] for node in session["nodes"]] == ["n01", "n02"]
-    assert "is an array" in product.error(*start, "120")
+    array = product.client("--json", *start, "120")
+    assert json.loads(array.finish())["config"]["selector"]["job"] == "124,121"
+    assert "yet to start will not be recorded" in array.stderr
+    for ended in ("120", "30"):
+        listed = product.json(*start[:-3], "jobs", "--job", ended)
+        assert [node["host"] for node in listed["nodes"]] == ["n01", "n02"]
     assert "pending" in product.error(*start, "7")
     assert "knows no job 9" in product.error(*start, "9")
     assert "not a Slurm job's id" in product.error(*start, "1,2", status=2)
@@ -353,6 +367,22 @@ def test_a_job_names_its_nodes(cluster, tmp_path):
     squeue.unlink()
     assert local.json("gpus", "--job", "9")["hostname"] == "n1"
     assert "has no Slurm" in product.error(*start, "9", status=2)
+
+
+def test_a_job_on_two_nodes_is_one_row(cluster, cgroups):
+    for node in cluster.start(0, 1000, flags=["--flight-recorder"]):
+        node.interactive(program(), inside=cgroups.job(77)).tell("dispatch relu 3")
+
+    def summary():
+        jobs = json.loads(cluster.ctl("--json", "jobs", "--since=12h"))["jobs"]
+        return jobs if jobs and jobs[0]["kernels"] and jobs[0]["kernels"][0]["calls"] == 6 else None
+
+    (job,) = wait_until(summary)
+    assert (job["gpus"], [part["host"] for part in job["hosts"]]) == (2, ["n1", "n2"])
+    assert job["held_gpu_hours"] == pytest.approx(sum(p["held_gpu_hours"] for p in job["hosts"]))
+    verdict = cluster.ctl("hang", "--timeout=60s", "--threshold=1h")
+    for node, part in zip(cluster.nodes, job["hosts"]):
+        assert f"pid {part['pid']} on unix:{node.runtime_dir}" in verdict
 
 
 def test_a_snapshot_merges_the_pasts_of_all_nodes(cluster):

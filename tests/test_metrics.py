@@ -1,5 +1,6 @@
 """/metrics, and what Prometheus makes of it."""
 
+import itertools
 import json
 import math
 import os
@@ -7,6 +8,7 @@ import pwd
 import re
 import signal
 import socket
+import struct
 import subprocess
 
 import pytest
@@ -195,6 +197,34 @@ def test_leases_and_processes_without_an_agent_show(product, node):
     exporter.await_values([2], "rocprofd_workload_processes")
 
 
+def test_a_job_that_only_holds_vram_is_counted_as_idle(product, node, cgroups):
+    exporter = Exporter(product)
+    hold = node.command(DEFAULT.program("hsa_hold"), "64")
+    product.processes.spawn([*cgroups.job(77), *hold]).expect("ready")
+    exporter.await_values([1], "rocprofd_workload_processes", job_id="77", gpu_id="0")
+    assert exporter.values("rocprofd_workload_memory_used_bytes", job_id="77") >= [64 << 20]
+    product.ctl("jobs")  # It takes a sample at once.
+    wait_until(lambda: exporter.values("rocprofd_workload_idle_seconds_total", job_id="77") > [0])
+    assert exporter.values("rocprofd_workload_busy_seconds_total") == [0]
+
+
+@pytest.mark.parametrize("arch, umc", [("gfx90a", "umc_err_count"), ("gfx942", "aca_umc")])
+def test_clocks_throttling_ecc_and_xgmi_are_there_if_the_driver_gives_them(product, arch, umc):
+    product.node.arch, product.node.gpus = arch, 2
+    exporter = Exporter(product)
+    replace(exporter.device() / "ras" / umc, "ue: 1\nce: 12\n")
+    replace(exporter.device(1) / "ras" / umc, "Query currently inaccessible\n")
+    exporter.await_values([12], "rocprofd_gpu_ecc_correct_total", block="umc")
+    assert exporter.values("rocprofd_gpu_ecc_uncorrect_total", block="umc", gpu_id="0") == [1]
+    assert exporter.values("rocprofd_gpu_clock_hertz", clock_type="system") == [1.7e9] * 2
+    is_mi300 = arch == "gfx942"
+    assert exporter.values("rocprofd_gpu_throttled") == ([] if is_mi300 else [0, 0])
+    residency = "rocprofd_gpu_violation_residency_accumulated_total"
+    assert exporter.values(residency, reason="ppt") == [0, 0] * is_mi300
+    links = exporter.values("rocprofd_gpu_xgmi_link_rx_bytes_total", gpu_id="0", link_index="1")
+    assert links == [0] * is_mi300
+
+
 def replace(path, text=None):
     """With a plain file, or else with one whose reader waits for ever."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -247,16 +277,20 @@ def test_the_alerts_fire_when_they_should():
 
 def with_variables(query):
     """As Grafana sends it when every variable is "All"."""
-    return re.sub(r"\$\w+", ".*", query.replace("$__rate_interval", "1m"))
+    return re.sub(r"\$\w+", ".*", re.sub(r"\$__(rate_interval|range)", "1m", query))
 
 
 def test_prometheus_answers_every_query_of_the_dashboard(product, cgroups, tmp_path):
+    product.node.gpus = 2
     exporter = Exporter(product, DISPATCHES, NAMES, f"--kubelet-log-dir={cgroups.kubelet_log_dir}")
     prometheus = Prometheus(product.processes, tmp_path, exporter.address, RULES)
     sensors = {"gpu_busy_percent": 40, "mem_info_vram_used": 4096, "mem_info_vram_total": 8192}
     sensors |= {"hwmon/hwmon0/power1_average": 312_500_000, "hwmon/hwmon0/temp2_input": 71_000}
     for name, number in sensors.items():
         replace(exporter.device() / name, f"{number}\n")
+    # The other GPU has MI300's files, with a table of metrics whose counts must keep growing.
+    replace(exporter.device(1) / "ras" / "aca_umc", "ue: 0\nce: 0\nde: 0\n")
+    table, looks = exporter.device(1) / "gpu_metrics", itertools.count(1)
     exporter.await_values([312.5], "rocprofd_gpu_power_watts", gpu_id="0")
     exporter.await_values([71], "rocprofd_gpu_temperature_celsius", gpu_id="0")
     job = exporter.start_program(*cgroups.job(77))
@@ -265,8 +299,11 @@ def test_prometheus_answers_every_query_of_the_dashboard(product, cgroups, tmp_p
 
     def sees_kernel_time():
         job.tell("dispatch relu 5")
+        table.with_name("next").write_bytes(struct.pack("<HBB36xI300x", 344, 1, 7, next(looks)))
+        table.with_name("next").rename(table)
         rate = 'rate(rocprofd_top_kernel_seconds_total{job_id="77", kernel="relu"}[1m]) > 0'
-        return prometheus.query(f'{rate} and on () {AGE}{{pod="train"}} > 0')
+        looked = "rate(rocprofd_gpu_violation_current_accumulated_total[1m]) > 0"
+        return prometheus.query(f'{rate} and on () {AGE}{{pod="train"}} > 0 and on () {looked}')
 
     wait_until(sees_kernel_time)
     dashboard = json.loads(DASHBOARD.read_text())
@@ -291,5 +328,5 @@ def test_prometheus_answers_every_query_of_the_dashboard(product, cgroups, tmp_p
     check_with_promtool(page)
     ours = re.compile(r"\b(?:rocprofd|process)_[a-z_]+")
     served = set(ours.findall(page))
-    assert set(ours.findall(RULES.read_text())) <= served
-    assert set(ours.findall(MANUAL.read_text())) == served
+    assert set(ours.findall(re.sub("record: .*", "", RULES.read_text()))) <= served
+    assert set(ours.findall(re.sub(r"workload:\S+", "", MANUAL.read_text()))) == served

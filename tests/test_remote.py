@@ -106,6 +106,39 @@ def test_the_client_needs_no_rocm():
     assert not re.search(r"hsa|hip|comgr|libdrm|pciaccess", re.sub(r"=>.*", "", libraries))
 
 
+def test_many_logins_through_a_jump_host_take_turns(product, sshd, laptop):
+    product.start_daemon()
+    bastion = sshd.start_jump_host(product.processes)
+    sshd.configure("n*", "ProxyJump bastion")
+    answer = laptop.json("--host", "n[01-24]", "gpus")
+    assert [node["error"] for node in answer["nodes"]] == [""] * 24
+    assert "MaxStartups" not in bastion.stderr
+
+    bastion.send_signal(signal.SIGTERM)
+    bastion.wait()
+    said = laptop.error("--host", "ssh://me@n01", "gpus")
+    assert "through the jump host bastion" in said and "Connection refused" in said
+    assert "`ssh -l me n01`" in said
+
+
+def test_a_login_that_is_dropped_is_tried_again(product, sshd, laptop):
+    product.start_daemon()
+    link = BreakingLink(sshd.port, cuts=2)
+    sshd.configure("busy", f"Port {link.port}")
+    answer = laptop.json("--host", "busy,box", "gpus")
+    link.close()
+    assert [node["error"] for node in answer["nodes"]] == ["", ""]
+    assert link.connections == 3
+
+
+def test_a_refusal_names_its_host_and_its_hint_reaches_that(product, laptop):
+    product.start_daemon()
+    said = laptop.error("--host", "me@box", "session", "show", "0123")
+    assert "on box, you have no session" in said
+    (hint,) = re.findall("`rocprofctl (.*)`", said)
+    assert laptop.json(*shlex.split(hint)) == {"sessions": []}
+
+
 def test_a_job_may_inherit_a_remote_host(product):
     assert "its own node" in product.error("--host", "ssh://box", "env", status=2)
     product.env["ROCPROFD_HOST"] = "{}:7000"

@@ -79,6 +79,7 @@ std::optional<uint32_t> ProcessStatus::Gpu() const {
   const v1::Node& machine = node->activity->node();
   if (queue != nullptr) return GpuIndex(machine, queue->gpu_id());
   if (work().has_last_kernel()) return GpuIndex(machine, work().last_kernel().gpu_id());
+  if (activity->holdings_size() == 1) return GpuIndex(machine, activity->holdings(0).gpu_id());
   return process().gpu_ids_size() == 1 ? GpuIndex(machine, process().gpu_ids(0)) : std::nullopt;
 }
 

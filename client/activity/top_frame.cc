@@ -70,6 +70,7 @@ void AddKernels(const v1::Work& before, const v1::Work& now, uint64_t interval_n
 
 bool Uses(const v1::ProcessActivity& process, uint32_t gpu_id) {
   if (process.has_ending()) return false;
+  if (std::ranges::count(process.holdings(), gpu_id, &v1::GpuHolding::gpu_id) != 0) return true;
   // Without an agent, these are the GPUs on which it has queues.
   if (process.process().agent_state() == v1::AGENT_STATE_ABSENT) {
     return std::ranges::count(process.process().gpu_ids(), gpu_id) != 0;
@@ -98,6 +99,12 @@ void Load::Add(const Load& other) {
   total_ns += other.total_ns;
   calls_per_second += other.calls_per_second;
   share += other.share;
+}
+
+uint64_t ProcessRow::VramBytes() const {
+  uint64_t bytes = 0;
+  for (const v1::GpuHolding& holding : status.activity->holdings()) bytes += holding.vram_bytes();
+  return bytes;
 }
 
 TopFrame MakeTopFrame(std::span<const NodeAnswer> before, std::span<const NodeAnswer> now) {

@@ -25,10 +25,13 @@ struct GpuRow {
   const NodeAnswer* node;
   const v1::Gpu* gpu;
   const v1::GpuUsage* usage;
-  uint32_t processes = 0;  // That have run kernels on it.
+  uint32_t processes = 0;  // That have a queue or VRAM there.
 };
 
 struct ProcessRow {
+  // On all its GPUs.
+  uint64_t VramBytes() const;
+
   ProcessStatus status;
   std::optional<Load> load;  // Absent until it has been traced for a whole interval.
 };

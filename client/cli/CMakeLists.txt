@@ -11,6 +11,7 @@ add_library(rocprofd_capture_commands STATIC
   captures/query.cc
   captures/report_json.cc
   captures/report_text.cc
+  hints.cc
   interrupts.cc
   json.cc
   output.cc)
@@ -22,6 +23,8 @@ add_executable(rocprofctl
   activity/activity_source.cc
   activity/hang.cc
   activity/hang_text.cc
+  activity/jobs.cc
+  activity/jobs_view.cc
   activity/terminal.cc
   activity/top.cc
   activity/top_text.cc

@@ -10,12 +10,13 @@
 
 #include "base/text.h"
 #include "client/cli/command.h"
+#include "client/cli/hints.h"
 #include "client/output/staged_file.h"
 
 namespace rocprofd::cli {
 
 void Say(std::string_view message) {
-  std::fputs(("rocprofctl: " + Printable(message) + "\n").c_str(), stderr);
+  std::fputs(("rocprofctl: " + Printable(WithHostsInHints(message)) + "\n").c_str(), stderr);
 }
 
 void KeepPrintsOutOf(const output::StagedFile& file) {

@@ -8,6 +8,7 @@ add_library(rocprofd_connection STATIC
   cluster.cc
   connection.cc
   download.cc
+  login_queue.cc
   slurm.cc
   ssh.cc
   tls.cc

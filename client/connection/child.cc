@@ -103,9 +103,11 @@ void Child::Signal(int number) const {
 
 std::string Child::KeptOutput() const { return ContentsOf(output_); }
 
-std::string Child::KeptErrors() const {
-  const std::vector<std::string> lines =
+std::string Child::KeptErrors(std::string_view noise) const {
+  std::vector<std::string> lines =
       absl::StrSplit(ContentsOf(errors_), absl::ByAnyChar("\r\n"), absl::SkipWhitespace());
+  if (!noise.empty())
+    std::erase_if(lines, [&](const std::string& line) { return line.find(noise) != line.npos; });
   return ValidUtf8(
       absl::StrJoin(lines.end() - std::min(lines.size(), kErrorLines), lines.end(), " "));
 }

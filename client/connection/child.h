@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -37,8 +38,8 @@ class Child {
   void Signal(int number) const;
 
   std::string KeptOutput() const;
-  // The last few lines, as one.
-  std::string KeptErrors() const;
+  // The last few lines that do not have `noise` in them, as one.
+  std::string KeptErrors(std::string_view noise = {}) const;
 
  private:
   Child() = default;

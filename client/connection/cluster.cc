@@ -2,18 +2,20 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
+#include <set>
 #include <thread>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "client/connection/host_list.h"
-#include "client/connection/slurm.h"
 #include "client/connection/target.h"
 #include "rocprofd/abi/clock.h"
 
@@ -55,17 +57,28 @@ absl::StatusOr<std::vector<Named>> ListedHosts(const std::string& list) {
   return hosts;
 }
 
-std::vector<Named> HostsOfJob(const SlurmJob& job, const std::string& pattern) {
+std::vector<Named> HostsOfJob(const SlurmJob& job, const std::string& pattern, bool only_in_use) {
+  only_in_use &= std::ranges::any_of(job.parts, &SlurmPart::is_running);
   std::vector<Named> hosts;
-  hosts.reserve(job.nodes.size());
-  for (const std::string& node : job.nodes) {
-    if (!pattern.empty()) {
-      hosts.push_back({node, absl::StrReplaceAll(pattern, {{kPlaceholder, node}})});
-    } else {
-      hosts.push_back({node, IsThisNode(node) ? "" : "ssh://" + node});
+  std::set<std::string> known;
+  for (const SlurmPart& part : job.parts) {
+    for (const std::string& node : part.nodes) {
+      if ((only_in_use && !part.is_running) || !known.insert(node).second) continue;
+      if (!pattern.empty()) {
+        hosts.push_back({node, absl::StrReplaceAll(pattern, {{kPlaceholder, node}})});
+      } else {
+        hosts.push_back({node, IsThisNode(node) ? "" : "ssh://" + node});
+      }
     }
   }
   return hosts;
+}
+
+// People name the hosts when Slurm is down, too. Only a part's name means nothing without it.
+absl::StatusOr<std::optional<SlurmJob>> FindPartsIfPossible(const std::string& job,
+                                                            uint64_t timeout_ns) {
+  if (job.find_first_of("_+") != std::string::npos) return FindSlurmJob(job, timeout_ns);
+  return FindSlurmJob(job, std::min(timeout_ns, 2 * kSecond)).value_or(std::nullopt);
 }
 
 // Each host takes a few descriptors, and shells allow 1024 unless asked.
@@ -108,18 +121,24 @@ void Host::Forget(const Connection& broken) {
 }
 
 absl::StatusOr<Cluster> Cluster::Resolve(const std::string& hosts, const std::string& job,
-                                         uint64_t slurm_timeout_ns) {
+                                         const ClusterOptions& options) {
   Cluster cluster;
-  cluster.job_ = ValidUtf8(std::string(absl::StripAsciiWhitespace(job)));
+  cluster.job_ = cluster.job_name_ = ValidUtf8(std::string(absl::StripAsciiWhitespace(job)));
   const bool is_pattern = absl::StrContains(hosts, kPlaceholder);
+  const bool needs_nodes = hosts.empty() || is_pattern;
   std::optional<SlurmJob> found;
-  if (!cluster.job_.empty() && (hosts.empty() || is_pattern)) {
-    ASSIGN_OR_RETURN(found, FindSlurmJob(cluster.job_, slurm_timeout_ns));
+  if (!cluster.job_.empty()) {
+    const auto find = needs_nodes ? FindSlurmJob : FindPartsIfPossible;
+    ASSIGN_OR_RETURN(found, find(cluster.job_, options.slurm_timeout_ns));
+  }
+  if (found) {
+    cluster.slurm_job_ = *found;
+    cluster.job_ = absl::StrJoin(
+        found->parts, ",", [](std::string* list, const SlurmPart& part) { *list += part.raw_id; });
   }
   std::vector<Named> named;
-  if (found) {
-    cluster.job_ = found->raw_id;
-    named = HostsOfJob(*found, hosts);
+  if (found && needs_nodes) {
+    named = HostsOfJob(*found, hosts, options.only_nodes_in_use);
   } else if (is_pattern) {
     return absl::InvalidArgumentError(
         fmt::format("the {{}} in --host stands for the nodes of a Slurm job, but {}",
@@ -131,10 +150,23 @@ absl::StatusOr<Cluster> Cluster::Resolve(const std::string& hosts, const std::st
     RETURN_IF_ERROR(ParseTarget(host.target).status());
     cluster.hosts_.push_back(
         std::make_unique<Host>(std::move(host.name), std::move(host.target),
-                               ConnectOptions{.may_prompt = named.size() == 1}));
+                               ConnectOptions{.may_prompt = named.size() == 1,
+                                              .hosts = named.size(),
+                                              .is_urgent = options.is_urgent}));
   }
   if (cluster.size() > 1) AllowManyDescriptors();
   return cluster;
+}
+
+bool Cluster::HasProcess(const v1::Process& process) const {
+  if (job_.empty()) return true;
+  for (const absl::string_view typed : absl::StrSplit(job_, ',')) {
+    const absl::string_view id = absl::StripAsciiWhitespace(typed);
+    if (!id.empty() && (absl::EqualsIgnoreCase(id, process.job()) ||
+                        absl::EqualsIgnoreCase(id, process.job_sluid())))
+      return true;
+  }
+  return false;
 }
 
 Cluster Cluster::Of(const std::string& host, const ConnectOptions& options) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "client/connection/connection.h"
+#include "client/connection/slurm.h"
 
 namespace rocprofd::client {
 
@@ -61,6 +62,14 @@ class Host {
   std::unique_ptr<Connection> connection_;
 };
 
+struct ClusterOptions {
+  uint64_t slurm_timeout_ns = kSlurmTimeoutNs;
+  // Leaves out the nodes of an array's tasks that have ended, if others run.
+  bool only_nodes_in_use = false;
+  // Waiting for a turn to log in counts against a call's timeout.
+  bool is_urgent = false;
+};
+
 // The daemons that a command is meant for.
 class Cluster {
  public:
@@ -69,9 +78,9 @@ class Cluster {
   // - If `hosts` is empty, Slurm names the nodes: this one is reached by its socket, and the others
   //   by ssh. Without Slurm there is only this node.
   // - If `hosts` has {}, each node's name is put there.
-  // - Otherwise Slurm is not asked.
+  // - Otherwise Slurm is asked only for the job's parts, and need not answer.
   static absl::StatusOr<Cluster> Resolve(const std::string& hosts, const std::string& job = "",
-                                         uint64_t slurm_timeout_ns = kSlurmTimeoutNs);
+                                         const ClusterOptions& options = {});
   // Of one host, which is not taken for a list.
   static Cluster Of(const std::string& host, const ConnectOptions& options = {});
 
@@ -80,9 +89,16 @@ class Cluster {
   Host& host(size_t index) const { return *hosts_[index]; }
   // What Selector.job must be.
   const std::string& job() const { return job_; }
+  // As the user gave it.
+  const std::string& job_name() const { return job_name_; }
+  // Empty unless Slurm has told of the job.
+  const SlurmJob& slurm_job() const { return slurm_job_; }
+  // Whether a process is of the job, if there is one.
+  bool HasProcess(const v1::Process& process) const;
 
   // Calls `call(Connection&)` for all hosts at once, each on a thread of its own, and returns each
-  // one's result or error, in their order. It takes `timeout_ns` at most, whatever the nodes do.
+  // one's result or error, in their order. Each takes `timeout_ns` at most, whatever the node does,
+  // from its turn to log in.
   template <typename Function>
   auto Call(uint64_t timeout_ns, Function&& call) const {
     std::vector<std::invoke_result_t<Function, Connection&>> results(size());
@@ -96,6 +112,8 @@ class Cluster {
  private:
   std::vector<std::unique_ptr<Host>> hosts_;
   std::string job_;
+  std::string job_name_;
+  SlurmJob slurm_job_;
 };
 
 }  // namespace rocprofd::client

@@ -54,6 +54,7 @@ std::shared_ptr<grpc::Channel> TlsChannel(const Target& target, const TlsCredent
 
 struct Connection::Impl {
   std::string where;
+  std::string refusal_prefix;
   Target target;
   SshTunnel tunnel;
   std::unique_ptr<Stub> stub;
@@ -70,9 +71,16 @@ struct Connection::Impl {
             fmt::format("lost the daemon at {} ({}); it has ended, the link is broken, or you have "
                         "too many connections",
                         where, status.error_message()));
+      case grpc::UNIMPLEMENTED:
+        if (!status.error_message().empty()) break;
+        return absl::UnimplementedError(
+            fmt::format("the daemon at {} is of version {}, which cannot do that; upgrade it",
+                        where, node.daemon_version()));
       default:
-        return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+        break;
     }
+    return {static_cast<absl::StatusCode>(status.error_code()),
+            refusal_prefix + status.error_message()};
   }
 
   template <typename Request, typename Response>
@@ -120,6 +128,9 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& 
   ASSIGN_OR_RETURN(impl->target, ParseTarget(host));
   Target& target = impl->target;
   impl->where = target.transport == Target::Transport::kUnix ? target.socket : host;
+  // Slurm or a file may have chosen the host. Whoever has several says which one each error is of.
+  if (target.transport != Target::Transport::kUnix && options.hosts == 1)
+    impl->refusal_prefix = fmt::format("on {}, ", target.machine);
   if (target.transport == Target::Transport::kUnix) {
     ASSIGN_OR_RETURN(UniqueFd stream, ConnectToSocket(target.socket));
     ASSIGN_OR_RETURN(impl->node, impl->Greet(ChannelOver(std::move(stream)), deadline_ns));
@@ -169,6 +180,10 @@ absl::StatusOr<v1::ListCountersResponse> Connection::ListCounters(
 
 absl::StatusOr<v1::Activity> Connection::GetActivity(const v1::GetActivityRequest& request) {
   return impl_->Call(&Stub::GetActivity, request, Deadline());
+}
+
+absl::StatusOr<v1::ListJobsResponse> Connection::ListJobs(const v1::ListJobsRequest& request) {
+  return impl_->Call(&Stub::ListJobs, request, Deadline());
 }
 
 absl::StatusOr<v1::Session> Connection::StartSession(const v1::StartSessionRequest& request) {

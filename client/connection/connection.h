@@ -35,7 +35,7 @@ class Connection {
   const v1::Node& node() const;
   // With the socket that a relay has found.
   const Target& target() const;
-  // How long ssh took to log in, if it could prompt.
+  // As SshTunnel has it.
   uint64_t login_ns() const;
 
   absl::StatusOr<v1::ClockPair> ReadClock();
@@ -43,6 +43,7 @@ class Connection {
   absl::StatusOr<v1::ListProcessesResponse> ListProcesses();
   absl::StatusOr<v1::ListCountersResponse> ListCounters(const v1::ListCountersRequest& request);
   absl::StatusOr<v1::Activity> GetActivity(const v1::GetActivityRequest& request);
+  absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request);
   absl::StatusOr<v1::Session> StartSession(const v1::StartSessionRequest& request);
   absl::StatusOr<v1::Session> StopSession(const std::string& id);
   absl::StatusOr<v1::Session> GetSession(const std::string& id);

@@ -1,4 +1,4 @@
-// Asks Slurm which nodes a job has.
+// Asks Slurm which parts and nodes a job has.
 #pragma once
 
 #include <optional>
@@ -9,15 +9,26 @@
 
 namespace rocprofd::client {
 
-struct SlurmJob {
-  // As its cgroups have it. An array's task, such as 120_4, has a number of its own.
+// A plain job, a task of an array, or a component of a heterogeneous job.
+struct SlurmPart {
+  // Each has a number of its own, which its cgroups have.
   std::string raw_id;
+  // As squeue shows it: "120", "120_4" or "120+1".
+  std::string name;
   std::vector<std::string> nodes;
+  bool is_running = false;
 };
 
-// Asks squeue, which also knows a job for some minutes after its end. Nothing if this machine has
-// no Slurm, or one that was never set up.
-absl::StatusOr<std::optional<SlurmJob>> FindSlurmJob(const std::string& id, uint64_t timeout_ns);
+struct SlurmJob {
+  // Those that have started. There is at least one.
+  std::vector<SlurmPart> parts;
+  bool has_pending_parts = false;
+};
+
+// An array's or a heterogeneous job's own number gives all its parts. It asks squeue, and sacct for
+// what has ended. Nothing if this machine has no Slurm, or one that was never set up.
+absl::StatusOr<std::optional<SlurmJob>> FindSlurmJob(const std::string& typed_id,
+                                                     uint64_t timeout_ns);
 
 // Whether Slurm's `node` is the machine that we run on.
 bool IsThisNode(const std::string& node);

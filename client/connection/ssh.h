@@ -30,6 +30,10 @@ struct ConnectOptions {
   bool may_start_daemon = false;
   // For ssh, takes the place of the target's.
   std::string socket;
+  // How many hosts the command is for. Logins to many take turns where they share a server.
+  size_t hosts = 1;
+  // Waiting for that turn counts against the timeout.
+  bool is_urgent = false;
 };
 
 struct SshTunnel {
@@ -37,10 +41,12 @@ struct SshTunnel {
   UniqueFd stream;
   // On the other machine.
   std::string socket;
-  // The time that does not count against a deadline, since the user may have been typing.
+  // The time that does not count against a deadline: the user may have been typing, or other logins
+  // came first.
   uint64_t login_ns = 0;
 };
 
+// A login that a server drops before it has said who it is, as a busy one does, is tried again.
 absl::StatusOr<SshTunnel> OpenSshTunnel(const Target& target, uint64_t timeout_ns,
                                         const ConnectOptions& options);
 

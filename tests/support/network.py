@@ -10,8 +10,9 @@ from pathlib import Path
 
 from support import paths
 from support.environment import sanitizer_settings
-from support.process import run
+from support.process import Process, Processes, run
 from support.public_build import ALICE, BOB
+from support.waiting import wait_until
 
 PASSWORD = "open sesame"
 
@@ -97,6 +98,17 @@ class Sshd(_Listener):
     def configure(self, host: str, *settings: str) -> None:
         """Adds to the client's set-up."""
         self._config.write_text("\n".join([f"Host {host}", *settings, self._config.read_text()]))
+
+    def start_jump_host(self, processes: Processes) -> Process:
+        """An sshd that listens by itself, with its default limits. Its name is "bastion"."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.configure("bastion", f"Port {port}")
+        options = f"-D -e -p {port} -oListenAddress=127.0.0.1 -oDisableForwarding=no"
+        serve = _SERVE.replace("-i", options).replace(' -E "$0/sshd.log"', "")
+        server = processes.spawn(["unshare", "--mount", "sh", "-c", serve, self.home])
+        wait_until(lambda: "listening" in server.stderr, "the jump host")
+        return server
 
     def close(self) -> None:
         super().close()

@@ -1,5 +1,6 @@
-"""A Slurm cluster of one node, on a scratch machine."""
+"""A Slurm cluster on a scratch machine, which plays all its nodes."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from support.scratch_machine import ADDRESS, HOSTNAME, ScratchMachine
@@ -10,7 +11,8 @@ ClusterName=test
 SlurmctldHost={HOSTNAME}({ADDRESS})
 SlurmUser=root
 StateSaveLocation=/run/slurmctld
-SlurmdSpoolDir=/run/slurmd
+SlurmdSpoolDir=/run/slurmd/%n
+SlurmdPidFile=/run/slurmd/%n.pid
 ProctrackType=proctrack/cgroup
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
@@ -18,15 +20,21 @@ SlurmdParameters=config_overrides
 PropagateResourceLimits=NONE
 MpiDefault=none
 MailProg=/usr/bin/true
-NodeName={HOSTNAME} NodeAddr={ADDRESS} CPUs=8
-PartitionName=gpu Nodes={HOSTNAME} Default=YES
+SchedulerParameters=bf_interval=1,batch_sched_delay=0
 """
 _CGROUPS = "CgroupPlugin=cgroup/v1\nCgroupMountpoint=/run/cgroup\n"
 
 
-def start_slurm(machine: ScratchMachine, hierarchy: Path) -> None:
+def start_slurm(
+    machine: ScratchMachine, hierarchy: Path, nodes: Sequence[str] = (HOSTNAME,)
+) -> None:
     """Jobs get their cgroups in `hierarchy`, which Slurm takes for cgroup v1's freezer."""
-    machine.write("/etc/slurm/slurm.conf", _CONFIGURATION)
+    lines = [
+        f"NodeName={node} NodeHostname={HOSTNAME} NodeAddr={ADDRESS} Port={port} CPUs=8\n"
+        for port, node in enumerate(nodes, 6818)
+    ]
+    partition = "PartitionName=gpu Nodes=ALL Default=YES\n"
+    machine.write("/etc/slurm/slurm.conf", "".join([_CONFIGURATION, *lines, partition]))
     machine.write("/etc/slurm/cgroup.conf", _CGROUPS)
     machine.run("mkdir", "-p", "/run/cgroup/freezer", "/run/munge", "/run/slurmctld", "/run/slurmd")
     machine.run("mount", "--bind", hierarchy, "/run/cgroup/freezer")
@@ -34,5 +42,6 @@ def start_slurm(machine: ScratchMachine, hierarchy: Path) -> None:
     files = ["--key-file=/run/munge/key", "--seed-file=/run/munge/seed"]
     machine.start("munged", "--foreground", *files, until="work threads")
     machine.start("slurmctld", "-D", until="Running as primary")
-    machine.start("slurmd", "-D", until="slurmd started")
+    for node in nodes:
+        machine.start("slurmd", "-D", "-N", node, until="slurmd started")
     wait_until(lambda: machine.run("sinfo", "--noheader", "--format=%T") == "idle\n", "the node")

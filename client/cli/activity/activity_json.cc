@@ -114,6 +114,7 @@ std::string HangJson(const activity::HangReport& report, std::span<const NodeAns
 std::string TopJson(const activity::TopFrame& frame) {
   auto process_of = [](const activity::ProcessRow& row) {
     Json process = ProcessOf(row.status);
+    process["vram_bytes"] = row.VramBytes();
     process["load"] = row.load ? LoadOf(*row.load) : Json();
     return process;
   };

@@ -17,7 +17,7 @@ class ActivitySource {
  public:
   // Of `who`, only the flags of AddWhoFlags() count.
   static absl::StatusOr<ActivitySource> Open(const Globals& globals, const SessionOptions& who,
-                                             uint64_t slurm_timeout_ns);
+                                             const client::ClusterOptions& options);
 
   // One answer for each host, within `timeout_ns`. `request` needs no selector.
   std::vector<activity::NodeAnswer> Ask(v1::GetActivityRequest request, uint64_t timeout_ns) const;

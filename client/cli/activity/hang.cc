@@ -9,6 +9,7 @@
 #include "client/cli/activity/activity_json.h"
 #include "client/cli/activity/activity_source.h"
 #include "client/cli/activity/hang_text.h"
+#include "client/cli/hints.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::cli {
@@ -31,19 +32,22 @@ Outcome Hang(const Globals& globals, const HangOptions& options) {
   }
   const SessionOptions& who = options.who;
   const uint64_t deadline_ns = abi::BoottimeNs() + options.timeout_ns - kOwnTimeNs;
-  ASSIGN_OR_RETURN(const ActivitySource source,
-                   ActivitySource::Open(globals, who, options.timeout_ns / 3));
+  ASSIGN_OR_RETURN(
+      const ActivitySource source,
+      ActivitySource::Open(globals, who,
+                           {.slurm_timeout_ns = options.timeout_ns / 3, .is_urgent = true}));
   const uint64_t left_ns = deadline_ns - std::min(abi::BoottimeNs(), deadline_ns - kMillisecond);
   const std::vector<activity::NodeAnswer> nodes = source.Ask({}, left_ns);
   RETURN_IF_ERROR(CheckAnswers(nodes));
 
-  const activity::HangQuestion question{.threshold_ns = options.threshold_ns,
-                                        .is_narrowed = !who.pids.empty() || !who.gpus.empty() ||
-                                                       !who.name_regex.empty() || !who.pod.empty(),
-                                        .names_processes = !who.pids.empty()};
+  const activity::HangQuestion question{
+      .threshold_ns = options.threshold_ns,
+      .is_narrowed = !who.pids.empty() || !who.gpus.empty() || !who.name_regex.empty() ||
+                     !who.pod.empty() || who.job.find('+') != std::string::npos,
+      .names_processes = !who.pids.empty()};
   const activity::HangReport report = activity::DiagnoseHang(nodes, question);
   fmt::print("{}", globals.json ? HangJson(report, nodes, options.threshold_ns)
-                                : HangText(report, nodes, options.threshold_ns));
+                                : WithHostsInHints(HangText(report, nodes, options.threshold_ns)));
   return report.verdict <= activity::Verdict::kHealthy ? kExitDone : kExitIncomplete;
 }
 

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "base/text.h"
@@ -216,15 +218,20 @@ std::string DescribeMany(const Labels& labels, const Group& group) {
       all_ranked ? Counted(group.size(), "rank") : Counted(group.size(), "process", "processes"),
       group.size() == 1 ? "is" : "are", Condition(labels, group));
   std::vector<uint64_t> ages;
-  std::vector<uint32_t> pids;
+  std::map<std::string, std::vector<uint32_t>> pids_by_host;
   for (const ProcessStatus& member : group.members) {
     ages.push_back(member.AgeOf(member.since_ns));
-    if (!member.process().has_rank()) pids.push_back(member.process().pid());
+    if (!member.process().has_rank())
+      pids_by_host[member.node->Name()].push_back(member.process().pid());
   }
   if (IsTimed(group.state)) text += ", for " + FormatDuration(std::ranges::min(ages));
   if (!group.ranks.empty()) text += ": " + Runs(group.ranks);
-  std::ranges::sort(pids);
-  if (!pids.empty()) text += (group.ranks.empty() ? ": pid " : "; pid ") + Runs(pids);
+  const char* separator = group.ranks.empty() ? ": " : "; ";
+  for (auto& [host, pids] : pids_by_host) {
+    std::ranges::sort(pids);
+    text +=
+        fmt::format("{}pid {} on {}", std::exchange(separator, "; "), Runs(pids), Printable(host));
+  }
   if (group.state == State::kIdle && !group.members[0].Marker().empty()) {
     text += "\n    open marker: " + Quoted(group.members[0].Marker());
   }

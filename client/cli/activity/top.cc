@@ -105,7 +105,7 @@ Outcome Top(const Globals& globals, const TopOptions& options) {
     return absl::InvalidArgumentError("--interval must be from 100ms to 30s");
   }
   ASSIGN_OR_RETURN(const ActivitySource source,
-                   ActivitySource::Open(globals, options.who, client::kSlurmTimeoutNs));
+                   ActivitySource::Open(globals, options.who, {.only_nodes_in_use = true}));
   // While ssh can still ask for a password.
   Answers first = source.Ask(RequestFor(options), globals.connect_timeout_ns);
   RETURN_IF_ERROR(CheckAnswers(first));

@@ -101,17 +101,19 @@ std::string Doing(const ProcessStatus& status, const analysis::Labels& labels) {
 }
 
 Lines Processes(const TopFrame& frame, const analysis::Labels& labels) {
-  HostTable table(frame,
-                  {">PID", ">JOB", ">RANK", ">GPU", ">TIME", ">KERNELS/S", "COMMAND", "STATE"});
-  for (const auto& [status, load] : frame.processes) {
+  HostTable table(
+      frame, {">PID", ">JOB", ">RANK", ">GPU", ">VRAM", ">TIME", ">KERNELS/S", "COMMAND", "STATE"});
+  for (const activity::ProcessRow& row : frame.processes) {
+    const auto& [status, load] = row;
     const v1::Process& process = status.process();
     const std::optional<uint32_t> gpu = status.Gpu();
-    table.AddRow(
-        *status.node,
-        {std::to_string(process.pid()), IfKnown(!process.job().empty(), process.job()),
-         IfKnown(process.has_rank(), std::to_string(process.rank())),
-         gpu ? std::to_string(*gpu) : "-", load ? Percent(load->share) : "-",
-         load ? Rate(load->calls_per_second) : "-", process.name(), Doing(status, labels)});
+    table.AddRow(*status.node,
+                 {std::to_string(process.pid()), IfKnown(!process.job().empty(), process.job()),
+                  IfKnown(process.has_rank(), std::to_string(process.rank())),
+                  gpu ? std::to_string(*gpu) : "-",
+                  IfKnown(row.VramBytes() != 0, FormatSize(row.VramBytes())),
+                  load ? Percent(load->share) : "-", load ? Rate(load->calls_per_second) : "-",
+                  process.name(), Doing(status, labels)});
   }
   return table.ToLines();
 }

@@ -4,6 +4,7 @@
 
 #include "base/flags.h"
 #include "client/cli/activity/hang.h"
+#include "client/cli/activity/jobs.h"
 #include "client/cli/activity/top.h"
 #include "client/cli/flags/session_flags.h"
 #include "client/cli/launch/launch.h"
@@ -176,6 +177,21 @@ void AddActivityCommands(CLI::App& app, Commands& commands) {
       "Exit status: 0 healthy or finished; 3 hung, failed, or not all could be seen.");
 }
 
+void AddJobsCommand(CLI::App& app, Commands& commands) {
+  const auto jobs = Declare(commands, app, "jobs",
+                            "Rank jobs, pods and processes by their idle GPU-hours", ListJobs);
+  jobs.command
+      .add_option("--since", jobs.options.since,
+                  "A duration such as 12h, a time such as 08:00, or 'all' (24h; with --job or "
+                  "--pod, all)")
+      ->type_name("WHEN");
+  jobs.command.add_option("--job", jobs.options.job, "Only this Slurm job")->type_name("ID");
+  jobs.command.add_option("--pod", jobs.options.pod, "Only this Kubernetes pod")->type_name("NAME");
+  jobs.command.add_option("--limit", jobs.options.limit, "List so many (30; in JSON, all)")
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+      ->type_name("COUNT");
+}
+
 }  // namespace
 
 void AddDaemonCommands(CLI::App& app, Commands& commands) {
@@ -187,6 +203,7 @@ void AddDaemonCommands(CLI::App& app, Commands& commands) {
   AddCountersCommand(app, commands);
   AddSshEnds(app, commands);
   AddActivityCommands(app, commands);
+  AddJobsCommand(app, commands);
   AddSessionCommands(app, commands);
   AddSnapshotCommand(app, commands);
 }

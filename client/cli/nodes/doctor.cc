@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "client/cli/hints.h"
 #include "client/cli/host_results.h"
 #include "client/cli/json.h"
 #include "client/cli/nodes/local_checks.h"
@@ -39,7 +40,8 @@ bool HasFailure(const v1::Diagnosis& diagnosis) {
 
 std::vector<std::string> RowOf(const v1::Check& check) {
   return {check.name(), check.has_gpu_index() ? std::to_string(check.gpu_index()) : "",
-          EnumWord(v1::Check::Result_Name(check.result()), "RESULT_"), check.detail()};
+          EnumWord(v1::Check::Result_Name(check.result()), "RESULT_"),
+          WithHostsInHints(check.detail())};
 }
 
 // A daemon that does not answer is one more finding.

@@ -128,7 +128,8 @@ Outcome ListGpus(const Globals& globals, const std::string& job) {
 }
 
 Outcome ListProcesses(const Globals& globals, const std::string& job) {
-  ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, job));
+  ASSIGN_OR_RETURN(const Cluster cluster,
+                   Cluster::Resolve(globals.host, job, {.only_nodes_in_use = true}));
   const auto answers = cluster.Call(
       globals.connect_timeout_ns, [](Connection& daemon) -> absl::StatusOr<NodeProcesses> {
         ASSIGN_OR_RETURN(v1::ListProcessesResponse listed, daemon.ListProcesses());
@@ -141,7 +142,7 @@ Outcome ListProcesses(const Globals& globals, const std::string& job) {
   for (size_t i = 0; i < answers.size(); ++i) {
     if (!answers[i].ok()) continue;
     for (v1::Process process : answers[i]->listed.processes()) {
-      if (!cluster.job().empty() && process.job() != cluster.job()) continue;
+      if (!cluster.HasProcess(process)) continue;
       process.set_hostname(results.Label(i));
       rows.push_back(RowOf(answers[i]->node, process));
       *all.add_processes() = std::move(process);

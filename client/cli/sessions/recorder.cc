@@ -1,42 +1,24 @@
 #include "client/cli/sessions/recorder.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <csignal>
-#include <cstdlib>
 
+#include "client/cli/hints.h"
 #include "client/cli/output.h"
-#include "client/connection/tls.h"
 
 namespace rocprofd::cli {
 namespace {
 
-std::string ForShell(const std::string& word) {
-  const bool is_plain = std::ranges::all_of(word, [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("/.,:@_-+=").find(c) != std::string::npos;
-  });
-  return is_plain ? word : "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
-}
-
-// Up to its -o. The user may have given the certificates by flags, which have set the variables.
+// Up to its -o.
 std::string FetchCommand(const std::string& host, const std::string& id) {
-  std::string command = host.empty() ? "rocprofctl" : "rocprofctl --host " + ForShell(host);
-  for (const auto& [flag, variable] : {std::pair("--tls-cert", +client::kTlsCertVariable),
-                                       {"--tls-key", +client::kTlsKeyVariable},
-                                       {"--tls-ca", +client::kTlsCaVariable}}) {
-    const char* file = std::getenv(variable);
-    if (file != nullptr && !host.empty()) command += fmt::format(" {} {}", flag, ForShell(file));
-  }
-  return command + " session fetch " + ForShell(id);
+  return ClientCommand(host) + " session fetch " + ForShell(id);
 }
 
 std::string WayToFetch(const Globals& globals, const merge::ClusterSession& session,
                        const v1::FetchRequest& request, const CaptureOutput& output) {
   std::string command = FetchCommand(globals.host, session.id());
-  if (const std::string& job = session.cluster().job(); !job.empty())
+  if (const std::string& job = session.cluster().job_name(); !job.empty())
     command += " --job " + ForShell(job);
   if (request.has_buffer()) command += fmt::format(" --buffer {}", request.buffer());
   const bool resumes = output.is_resumable() && session.is_single();

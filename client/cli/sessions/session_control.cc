@@ -92,7 +92,11 @@ Outcome Start(const Globals& globals, const StartOptions& options, const v1::Ses
   *request.mutable_config() = config;
   request.set_request_id(ValidUtf8(options.request_id));
   request.mutable_config()->set_stop_on_disconnect(options.wait);
-  ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, options.session.job));
+  ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, options.session.job,
+                                                           {.only_nodes_in_use = true}));
+  if (cluster.slurm_job().has_pending_parts)
+    Say(fmt::format("the tasks of job {} that have yet to start will not be recorded",
+                    cluster.job_name()));
   ClusterSession session(cluster, "", Say);  // Outlives the handler.
   Interrupts interrupts;
   RETURN_IF_ERROR(Connect(globals, session, interrupts));

@@ -1,0 +1,19 @@
+// The answer of `jobs`, as a table and as JSON.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "client/activity/job_ranking.h"
+#include "client/cli/json.h"
+
+namespace rocprofd::cli {
+
+// Both list the first `limit`, and add up all. `since_unix_ns` is 0 for all that the daemons keep.
+std::string JobsText(std::span<const activity::RankedJob> jobs, size_t limit,
+                     uint64_t since_unix_ns);
+Json JobsJson(std::span<const activity::RankedJob> jobs, size_t limit,
+              std::span<const activity::NodeJobs> nodes, uint64_t since_unix_ns);
+
+}  // namespace rocprofd::cli
