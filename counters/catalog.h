@@ -21,7 +21,7 @@ class Catalog {
   static absl::StatusOr<Catalog> BuiltIn(std::string_view architecture);
 
   // Adds the names that it lacks, from the text of a counter_defs.yaml or config.yaml of any
-  // release. Ours stay, since some of ROCm's formulas are wrong. That takes about 0.1 s.
+  // release. Ours stay, since some of ROCm's formulas are wrong. It is too slow for an event loop.
   absl::Status AddRocmDefinitions(const std::string& yaml);
 
   // Adds or replaces a user's own, unless that is for other architectures.

@@ -131,7 +131,7 @@ TEST(Catalog, TakesAnyCaseThatLeavesNoDoubtAndSuggestsNames) {
 TEST(Catalog, CanCountAllOfItsOwnDefinitions) {
   for (const std::string_view architecture : kArchitectures) {
     const Catalog catalog = Catalog::BuiltIn(architecture).value();
-    // But for the two accumulators, which only a formula can place.
+    // But for the two accumulators, which mean nothing alone.
     EXPECT_EQ(ListDefinitions(catalog, GpuOf(std::string(architecture))).size(),
               catalog.definitions().size() - 2);
   }
@@ -186,6 +186,12 @@ TEST(Plan, TakesASecondPassOnlyWhereABlockIsFull) {
   // Each of these takes two of SQ's eight counters for its level, and one more.
   EXPECT_EQ(PlanOf(RequestOf({"VmemLatency", "SmemLatency"}))->groups_size(), 1);
   EXPECT_EQ(PlanOf(RequestOf({"VmemLatency", "SmemLatency", "LdsLatency"}))->groups_size(), 2);
+}
+
+TEST(Plan, TiesAnAccumulatorToTheCounterBeforeIt) {
+  EXPECT_THAT(PlanOf(RequestOf({"SQ_LEVEL_WAVES", "SQ_ACCUM_PREV_HIRES"}))->names(),
+              ElementsAre("SQ_LEVEL_WAVES", "accumulate(SQ_LEVEL_WAVES,HIGH_RES)"));
+  EXPECT_THAT(ErrorOf({"TCC_HIT", "SQ_ACCUM_PREV"}), HasSubstr("must follow a raw counter"));
 }
 
 TEST(Plan, KeepsTheGroupsThatAreAskedFor) {

@@ -33,12 +33,9 @@ class Gatherer {
     std::vector<uint32_t> indices;
     for (const std::string_view name : names) {
       if (++wanted_ > kMaxDefinitions) return TooMany();
-      ASSIGN_OR_RETURN(const v1::CounterDefinition definition, catalog_.Find(name));
+      ASSIGN_OR_RETURN(v1::CounterDefinition definition, catalog_.Find(name));
       if (definition.name().starts_with("SQ_ACCUM_PREV")) {
-        return absl::InvalidArgumentError(
-            definition.name() +
-            " depends on the order of the counters; in its place, ask for a "
-            "metric with a formula like accumulate(SQ_LEVEL_WAVES,HIGH_RES)");
+        ASSIGN_OR_RETURN(definition, Accumulated(definition.name(), indices));
       }
       if (std::ranges::count(plan_.names(), definition.name()) == 0)
         plan_.add_names(definition.name());
@@ -50,6 +47,20 @@ class Gatherer {
   v1::CounterPlan& plan() { return plan_; }
 
  private:
+  // In the hardware, these two add up whatever the counter before them counts. Packing would part
+  // them from it, so they become counters that name it.
+  absl::StatusOr<v1::CounterDefinition> Accumulated(const std::string& accumulator,
+                                                    const std::vector<uint32_t>& before) const {
+    const std::optional<v1::CounterDefinition> counter =
+        before.empty() ? std::nullopt
+                       : catalog_.FindExactly(
+                             fmt::format("accumulate({},{}_RES)",
+                                         plan_.definitions(static_cast<int>(before.back())).name(),
+                                         accumulator.ends_with("HIRES") ? "HIGH" : "LOW"));
+    if (counter) return *counter;
+    return absl::InvalidArgumentError(accumulator + " must follow a raw counter of the block SQ");
+  }
+
   absl::StatusOr<uint32_t> Add(const v1::CounterDefinition& definition, int depth) {
     const auto [entry, is_new] = indices_.try_emplace(definition.name(), indices_.size());
     if (!is_new) return entry->second;

@@ -1,6 +1,5 @@
 #include "client/analysis/counter_tables.h"
 
-#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -38,11 +37,11 @@ std::string DescribePeaks(const GpuModel& model) {
     const double flops = each->first;
     std::vector<std::string> types;
     for (; each != matrix.end() && each->first == flops; ++each) types.push_back(each->second);
-    parts.push_back(fmt::format("{} {:.4g}", fmt::join(types, " and "), flops / 1e12));
+    parts.push_back(fmt::format("{} ({})", FormatFigure(flops, "FLOP/s"), fmt::join(types, ", ")));
   }
-  return fmt::format("Peaks of {}: HBM {}; TFLOP/s: vector {:.4g}, matrix {}.", model.gpu->name(),
-                     FormatFigure(model.peaks.hbm_bytes, "B/s"), model.peaks.vector_flops / 1e12,
-                     fmt::join(parts, ", "));
+  return fmt::format("Peaks of {}: HBM {}; vector {}; matrix {}.", model.gpu->name(),
+                     FormatFigure(model.peaks.hbm_bytes, "B/s"),
+                     FormatFigure(model.peaks.vector_flops, "FLOP/s"), fmt::join(parts, ", "));
 }
 
 std::string Spark(const CounterSeries& series) {
@@ -190,7 +189,7 @@ class CounterTables {
   }
 
   void AddGpus() {
-    Section section{"Whole GPUs", {">GPU", "NAME", ">MEAN", ">PEAK", ">MIN", ">MAX"}};
+    Section section{"Whole GPUs", {">GPU", "NAME", ">MEAN", ">%PEAK", ">MIN", ">MAX"}};
     section.headings.push_back("OVER " + FormatDuration(counts_.time.length_ns()));
     bool mixes = false;
     std::set<size_t> models;

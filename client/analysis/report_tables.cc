@@ -135,6 +135,8 @@ Section ReportTables::Nodes() const {
 
 Section ReportTables::Gpus() const {
   Section section{"GPUs", {">GPU", "NAME", "PCI", ">KERNELS", ">BUSY", ">IDLE", ">BUSY%"}};
+  // Without kernels it would call a GPU idle whose counters show work.
+  if (report_.kernels.empty() && !report_.counts.gpus.empty()) return section;
   for (const GpuUse& use : report_.gpus) {
     const v1::Gpu* const gpu = use.gpu;
     const BusyTime& time = use.time;

@@ -73,9 +73,9 @@ struct RooflineFigure {
 inline constexpr size_t kMainFigures = 5;
 inline constexpr RooflineFigure kRooflineFigures[] = {
     {"flops_per_s", "FLOP/S", "FLOP/s", "FLOP/s", &Roofline::flops},
-    {"flops_share", "PEAK", "FLOP/s, of the peak", "%", &Roofline::flops_share},
+    {"flops_share", "%PEAK", "FLOP/s, of the peak", "%", &Roofline::flops_share},
     {"hbm_bytes_per_s", "HBM", "HBM bandwidth", "B/s", &Roofline::hbm_bytes},
-    {"hbm_share", "PEAK", "HBM bandwidth, of the peak", "%", &Roofline::hbm_share},
+    {"hbm_share", "%PEAK", "HBM bandwidth, of the peak", "%", &Roofline::hbm_share},
     {"flops_per_byte", "FLOP/B", "FLOP/byte", "", &Roofline::intensity},
     {"l1_hit_rate", "L1 HITS", "L1 hits", "%", &Roofline::l1_hit_rate},
     {"l2_hit_rate", "L2 HITS", "L2 hits", "%", &Roofline::l2_hit_rate},

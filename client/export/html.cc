@@ -52,6 +52,7 @@ std::vector<std::string> Ticks(const CaptureView& view, analysis::TimeSpan span)
 }
 
 void AddTimeline(const CaptureView& view, const Report& report, HtmlPage& page) {
+  if (report.kernels.empty() && !report.counts.gpus.empty()) return;
   std::vector<HtmlPage::Strip> strips;
   strips.reserve(report.gpus.size() + kMaxStrips);
   for (const analysis::GpuUse& use : report.gpus) {

@@ -13,7 +13,7 @@ namespace rocprofd::exporters {
 namespace {
 
 constexpr double kWidth = 860, kHeight = 480;
-constexpr double kLeft = 96, kRight = kWidth - 20, kTop = 12, kBottom = kHeight - 44;
+constexpr double kLeft = 96, kRight = kWidth - 32, kTop = 12, kBottom = kHeight - 44;
 constexpr double kRadius = 9;
 // A point that is further from the roofs than this is drawn at the edge.
 constexpr double kMostDecades = 6;
@@ -105,7 +105,7 @@ void HtmlPage::AddRoofline(const Roofline& plot) {
     most_y = std::clamp(point.flops, most_y, highest * far);
   }
   // The room on the right is for the roofs' labels.
-  const Axis x(least_x / 1.5, most_x * 20, kLeft, kRight),
+  const Axis x(least_x / 1.5, most_x * 10, kLeft, kRight),
       y(least_y / 1.5, most_y * 1.5, kBottom, kTop);
 
   std::string points, legend;

@@ -13,6 +13,7 @@
 #include "client/cli/captures/annotate.h"
 #include "client/cli/captures/att_inspect.h"
 #include "client/cli/captures/capture_actions.h"
+#include "counters/blocks.h"
 #include "rocprofd/v1/session.pb.h"
 
 namespace rocprofd::fuzzing {
@@ -57,11 +58,43 @@ std::string PartOf(uint16_t type, uint8_t process_key,
   return BytesOf(Head{Head::kPayload, process_key, type}) + message.SerializeAsString();
 }
 
+// One counter of two values, and the metrics that make it a roofline.
+void AddCounts(v1::CounterPlan& plan, std::vector<std::string>& parts) {
+  plan.add_gpu_ids(1);
+  plan.add_groups()->add_counters(0);
+  v1::CounterDefinition& counter = *plan.add_definitions();
+  counter.set_name("A");
+  for (const std::string_view name : counters::kDimensions) {
+    v1::CounterDimension& dimension = *counter.add_dimensions();
+    dimension.set_name(std::string(name));
+    dimension.set_extent(name == "XCC" ? 2 : 1);
+  }
+  for (const char* name : {"FLOPS", "HBM_BYTES"}) {
+    plan.add_names(name);
+    v1::CounterDefinition& metric = *plan.add_definitions();
+    metric.set_name(name);
+    metric.set_formula("64*reduce(A,max)");
+  }
+  for (const uint16_t kind : {ROCPROFD_KIND_DISPATCH_COUNTS, ROCPROFD_KIND_DEVICE_COUNTS}) {
+    const std::string data = BytesOf<uint64_t, uint64_t>(3, 4) + "A";
+    capture::RecordList records;
+    rocprofd_record_t& record = records.AppendBlank(kind, sizeof(rocprofd_counts_t), data.size());
+    record.start_ns = 1'000'000;
+    record.end_ns = 2'000'000;
+    auto& counts = reinterpret_cast<rocprofd_counts_t&>(record);
+    counts.dispatch_id = counts.gpu_id = counts.instances = counts.engines = 1;
+    counts.xccs = 2;
+    data.copy(reinterpret_cast<char*>(&counts + 1), data.size());
+    parts.push_back(BytesOf(Head{Head::kRecordsToEncode, 1, kind}).append(BytesIn(records)));
+  }
+}
+
 std::string SampleCapture() {
   v1::CaptureStart start;
   v1::Gpu& gpu = *start.mutable_node()->add_gpus();
   gpu.set_gpu_id(1);
   gpu.set_architecture("gfx90a");
+  gpu.set_compute_units(104);
   (*gpu.mutable_properties())["max_engine_clk_fcompute"] = 1700;
   v1::Session& session = *start.mutable_session();
   session.mutable_pc_sampling()->mutable_setting()->set_interval(100);
@@ -88,6 +121,7 @@ std::string SampleCapture() {
     if (schema.kind != ROCPROFD_KIND_KERNEL_DISPATCH) continue;
     encoder.Encode(schema, records, parts.emplace_back(BytesOf(Head{Head::kPayload, 2, type, 2})));
   }
+  AddCounts(*session.mutable_counting()->add_plans(), parts);
   v1::CodePiece code;
   code.set_code_object_id(1);
   code.set_content_id(1);
