@@ -33,11 +33,13 @@ add_library(rocprofd-agent SHARED
   hsa/ticket.cc
   hsa/work_tracker.cc
   libraries/early_markers.cc
+  libraries/hidden_copies.cc
   libraries/hip_calls.cc
   libraries/hsa_lifetime.cc
   libraries/loaded_object.cc
   libraries/markers.cc
   libraries/next_symbol.cc
+  libraries/object_file.cc
   libraries/redirections.cc
   runtime.cc
   sources/pc_sampling/gpu_sampling.cc

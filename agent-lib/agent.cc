@@ -23,6 +23,7 @@ constexpr int kIdleTickMs = 1000;
 constexpr int kMaxCatalogWaitMs = 500;
 constexpr int kMaxCodeWaitMs = 1000;
 constexpr int kMaxRoomWaitMs = 200;
+constexpr int kMaxSearchMs = 500;
 // Fortran's users raise `ulimit -s` to gigabytes, and that would be our stack's size too.
 constexpr size_t kMaxStackBytes = 4 << 20;
 
@@ -123,6 +124,7 @@ void Agent::OnExit() {
     CountLostCompletions();
   }
   ReportMissedLibraries();
+  hidden_copies_.Report(kMaxWaitAtExitMs);
   PublishLastThreadNames();
   Await(kMaxCodeWaitMs, [&] { return catalog_.Send() && code_sender_.Send(); });
 }
@@ -176,6 +178,7 @@ void Agent::StartThread() {
 void Agent::EndThread() {
   if (g_probes.WantsAnything()) {
     ReportMissedLibraries();
+    hidden_copies_.Report(kMaxWaitAtExitMs);
     PublishLastThreadNames();
     Await(kMaxCodeWaitMs, [&] { return catalog_.Send() && code_sender_.Send(); });
   }
@@ -294,6 +297,7 @@ bool Agent::Configure(const abi::Configure& configure, int memfd) {
   const bool wanted_packets = g_probes.WantsPackets();
   if (wanted_packets) Harvest(/*last_look=*/true);
   ReportMissedLibraries();
+  hidden_copies_.Report(kMaxSearchMs);
   SetProbes(probes);
   const uint32_t resumes_at_dispatch =
       g_probes.WantsPackets() && !wanted_packets ? ResumeTracing() : 0;
@@ -312,6 +316,8 @@ bool Agent::Configure(const abi::Configure& configure, int memfd) {
                                    .from_the_start = program_is_held_.exchange(false),
                                    .resumes_at_dispatch = resumes_at_dispatch});
   program_released_.Set();
+  // Not only at the end, which a killed process does not reach.
+  hidden_copies_.Report(kMaxSearchMs);
   return has_answered;
 }
 

@@ -19,6 +19,7 @@
 #include "agent-lib/core/daemon_socket.h"
 #include "agent-lib/core/environment.h"
 #include "agent-lib/core/flag.h"
+#include "agent-lib/libraries/hidden_copies.h"
 #include "agent-lib/runtime.h"
 
 namespace rocprofd::agent {
@@ -74,6 +75,7 @@ class Agent {
   DaemonSocket socket_;
   Catalog catalog_;
   CodeSender code_sender_;
+  HiddenCopies hidden_copies_;
   SharedRegion* last_region_ = nullptr;
   bool owes_trace_notice_ = false;
   std::optional<uint64_t> stamp_when_tracing_ended_;  // See Queues::SubmissionStamp().

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import sys
 from collections import Counter
 
@@ -13,6 +14,7 @@ from support.marking import marking
 from support.process import run
 from support.product import AGENT
 from support.runtime import ALL_RUNTIMES, ROCM6, ROCM7, SYSTEM, on
+from support.waiting import wait_until
 
 HIP_TRACE = ["--hip-trace", "--arguments"]
 
@@ -212,3 +214,51 @@ class TestWhatCannotBeSeenIsAGap:
         lines = f"hsa.hsa_init(); push = ctypes.CDLL('{library}').roctxRangePushA", then
         _, ran = product.run(*marking(*lines, "push(b'x')"), status=3)
         assert "has a ROCTx library that" in ran.stderr
+
+    @pytest.mark.parametrize("export", ["-O1", "-rdynamic"])
+    def test_roctx_linked_into_the_program(self, product, tmp_path, export):
+        source = """
+            int hsa_init(void), hsa_shut_down(void), roctxRangePushA(const char*);
+            int main(void) { return hsa_init() || roctxRangePushA("x") || hsa_shut_down(); }"""
+        roctx = paths.REPOSITORY / "examples/hip/roctx.c"
+        program = compile_c(tmp_path / "static", source, roctx, export, "-lhsa-runtime64")
+        _, ran = product.run(program, flags=["--marker-trace"], status=3)
+        assert "has a ROCTx library that" in ran.stderr
+        _, ran = product.run(program, flags=["--kernel-trace"], status=3)
+        assert "is empty" in ran.stderr and "incomplete" not in ran.stderr
+
+    @pytest.mark.parametrize("strip", ["-O1", "-s"])
+    def test_hip_linked_into_a_module(self, product, tmp_path, strip):
+        """No static HIP is packaged. This has the function and the section that one would."""
+        source = """
+            __attribute__((section(".hipFatBinSegment"), used)) static const int kernels = 1;
+            __attribute__((visibility("hidden"))) void __hipRegisterFatBinary(void) {}"""
+        module = compile_c(tmp_path / "libstatic.so", source, "-shared", strip)
+        lines = "hsa.hsa_init()", f"ctypes.CDLL('{module}')"
+        _, ran = product.run(*marking(*lines), flags=["--hip-trace"], status=3)
+        assert "has a HIP library that" in ran.stderr and "ROCTx" not in ran.stderr
+
+    @pytest.mark.parametrize("library, status", [(paths.QUIET_ROCTX, 3), ("libz.so.1", 0)])
+    def test_roctx_in_another_namespace(self, product, library, status):
+        opened = f"assert ctypes.CDLL(None).dlmopen(ctypes.c_long(-1), b'{library}', 2)"
+        lines = "hsa.hsa_init()", opened, "c.roctxMarkA(b'seen')"
+        capture, ran = product.run(*marking(*lines), status=status)
+        assert ("has a ROCTx library that" in ran.stderr) == (status == 3)
+        assert [row["Function"] for row in capture.rows("marker_api_trace")] == ["seen"]
+
+    def test_a_late_session_of_a_process_that_is_killed(self, product, tmp_path):
+        source = '__attribute__((visibility("hidden"))) int roctxRangePushA(char* t) { return 0; }'
+        module = compile_c(tmp_path / "libstatic.so", source, "-shared")
+        product.start_daemon()
+        lines = f"ctypes.CDLL('{module}')", "hsa.hsa_init()", "print('ready')", "input()"
+        program = product.spawn(*marking(*lines))
+        program.expect("ready")
+        session = product.start(f"--pid={program.pid}", "--marker-trace")
+
+        def gaps():
+            product.ctl("session", "flush", session)
+            return product.show(session)["completeness"]["processes"][0]["gaps"]
+
+        wait_until(lambda: "GAP_UNSEEN_MARKERS" in gaps())
+        program.send_signal(signal.SIGKILL)
+        assert not product.await_end(session)["completeness"]["complete"]

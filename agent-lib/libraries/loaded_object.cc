@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "agent-lib/core/process_state.h"
 
@@ -77,6 +78,24 @@ bool LoadedObject::Imports(std::string_view name) const {
   bool found = false;
   ForEachBinding([&](const char* bound, const uint64_t*) { found |= bound == name; });
   return found;
+}
+
+// It does not know where instructions begin, but other bytes will hardly make the exact distance.
+bool LoadedObject::BranchesToAnyOf(std::span<const uintptr_t> addresses) const {
+  constexpr uint8_t kCall = 0xe8, kJump = 0xe9;
+  constexpr size_t kBranchBytes = 5;
+  for (const Elf64_Phdr& segment : segments_) {
+    if (segment.p_type != PT_LOAD || (~segment.p_flags & (PF_R | PF_X)) != 0) continue;
+    const auto* code = reinterpret_cast<const uint8_t*>(base_ + segment.p_vaddr);
+    for (size_t at = 0; at + kBranchBytes <= segment.p_filesz; ++at) {
+      if (code[at] != kCall && code[at] != kJump) continue;
+      int32_t distance = 0;
+      std::memcpy(&distance, code + at + 1, sizeof distance);
+      const uintptr_t target = reinterpret_cast<uintptr_t>(code) + at + kBranchBytes + distance;
+      if (std::ranges::binary_search(addresses, target)) return true;
+    }
+  }
+  return false;
 }
 
 // They are listed in the order of their addresses.

@@ -17,6 +17,8 @@ class LoadedObject {
   // Null unless it defines a function of that name.
   Elf64_Sym* FindFunction(std::string_view name) const;
   bool Imports(std::string_view name) const;
+  // Whether its code has a direct call or jump to one of these, which are sorted.
+  bool BranchesToAnyOf(std::span<const uintptr_t> addresses) const;
   // Of its segments.
   uintptr_t begin() const;
   uintptr_t end() const;

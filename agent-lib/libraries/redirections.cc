@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <exception>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -166,6 +167,8 @@ void RedirectAmongLast(size_t loads, bool is_at_start) {
 
 }  // namespace
 
+std::span<const TracedLibrary* const> TracedLibraries() { return kLibraries; }
+
 void RedirectNewLibraries() {
   if (!g_sees_loads) g_sees_loads = WasPreloaded();
   if (!g_sees_loads) return;
@@ -190,6 +193,21 @@ void ReportMissedLibraries() {
     });
     if (missed) ReportUnseen(library->if_missed);
   }
+}
+
+void ForEachLoadedObject(const std::function<bool(const dl_phdr_info&)>& visit) {
+  const std::lock_guard lock(g_report_mutex);
+  // An exception that went through the loader would leave its lock held.
+  std::exception_ptr thrown;
+  ForEachObject([&](const dl_phdr_info& info) {
+    try {
+      return visit(info);
+    } catch (...) {
+      thrown = std::current_exception();
+      return false;
+    }
+  });
+  if (thrown) std::rethrow_exception(thrown);
 }
 
 void PauseReportsForFork() { g_report_mutex.lock(); }

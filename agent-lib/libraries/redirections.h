@@ -8,9 +8,15 @@
 // for a callback stay free for PyTorch's profiler.
 #pragma once
 
+#include <link.h>
+
+#include <functional>
+
 #include "agent-lib/libraries/traced_library.h"
 
 namespace rocprofd::agent {
+
+std::span<const TracedLibrary* const> TracedLibraries();
 
 // Called by each library and program as it begins to initialize, on the thread that loads it.
 void RedirectNewLibraries();
@@ -18,6 +24,8 @@ void RedirectNewLibraries();
 // Reports a gap for each library whose calls are wanted and may be going past the agent. It takes
 // the loader's lock, so it is for when a session begins or ends.
 void ReportMissedLibraries();
+// Until `visit` returns false. It takes the same lock.
+void ForEachLoadedObject(const std::function<bool(const dl_phdr_info&)>& visit);
 // The child of a fork would find that lock held for ever.
 void PauseReportsForFork();
 void ResumeReportsAfterFork();

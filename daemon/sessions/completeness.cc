@@ -86,8 +86,8 @@ std::string Explain(v1::Gap gap, const v1::Process& process, const v1::Session& 
     case v1::GAP_UNSEEN_COLLECTIVES:
       return fmt::format(
           "has {} library that the agent could not get in front of, so calls to it are absent; "
-          "preload the agent as `rocprofctl exec` does, and link that library without "
-          "-nostartfiles",
+          "preload the agent as `rocprofctl exec` does, and use a shared build of that library, "
+          "linked without -nostartfiles and not opened with dlmopen",
           gap == v1::GAP_UNSEEN_CALLS     ? "a HIP"
           : gap == v1::GAP_UNSEEN_MARKERS ? "a ROCTx"
                                           : "an RCCL");
