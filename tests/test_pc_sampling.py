@@ -107,7 +107,7 @@ def test_stochastic_samples_recover_the_planted_lines_and_say_why_waves_stall(la
     rows = capture.rows("pc_sampling_stochastic")
     assert len(rows) == found["samples"]
     assert {row["Wave_Issued_Instruction"] for row in rows} == {"0", "1"}
-    assert any(row["Stall_Reason"].endswith("ALU_DEPENDENCY") for row in rows)
+    assert any(row["Stall_Reason"].endswith("ARBITER_WIN_EX_STALL") for row in rows)
 
 
 def test_annotate_and_the_exports_agree(lab, product, tmp_path):

@@ -77,7 +77,8 @@ def test_stochastic_samples_recover_the_planted_lines(lab, product, node):
         (spot.offset, spot.line) for spot in kernel.spots
     ]
     assert_planted_shares([spot["samples"] for spot in spots])
-    assert all(list(spot["stalls"]) == ["ALU_DEPENDENCY"] for spot in spots)
+    reasons = {"ARBITER_WIN_EX_STALL", "ARBITER_NOT_WIN", "NO_INSTRUCTION_AVAILABLE"}
+    assert all(spot["stalls"].keys() == reasons for spot in spots)
     assert len(found["samples_by_xcc"]) == 8
 
     rows = capture.rows("pc_sampling_stochastic")

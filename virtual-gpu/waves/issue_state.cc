@@ -11,44 +11,97 @@ constexpr uint32_t kTypeShift = 3;
 constexpr uint32_t kReasonShift = 7;
 constexpr uint32_t kError = 1 << 26;
 
-enum Type : uint32_t { kVectorAlu = 0, kScalar = 2, kTexture = 3, kLds = 4, kFlat = 5, kNone = 13 };
-enum Reason : uint32_t { kAluDependency = 1, kWaitcnt = 2, kBarrierWait = 4 };
+enum Type : uint32_t {
+  kVectorAlu,
+  kMatrix,
+  kScalar,
+  kTexture,
+  kLds,
+  kFlat,
+  kMessage = 7,
+  kBarrier,
+  kBranchNotTaken,
+  kBranchTaken,
+  kNone = 13
+};
+enum Reason : uint32_t {
+  kNoInstruction,
+  kAluDependency,
+  kWaitcnt,
+  kInternal,
+  kBarrierWait,
+  kLostArbitration,
+  kPipeStalled
+};
 
 // Of every 64 snapshots.
 constexpr uint64_t kOutcomes = 64;
 constexpr uint64_t kFailures = 2;
 constexpr uint64_t kIssues = 16;
+constexpr uint64_t kLostArbitrations = 8;
+constexpr uint64_t kEmptyBuffers = 4;
 
-constexpr uint32_t kWaitcntOpcode = 0xbf8c;
-constexpr uint32_t kBarrierOpcode = 0xbf8a;
+// How an instruction issues, and what it mostly waits for. One of no type never reaches the
+// arbiter.
+struct Habit {
+  Type type;
+  Reason reason;
+};
 
-// By the encoding's family alone.
-Type TypeOf(uint32_t instruction) {
-  if (instruction >> 31 == 0) return kVectorAlu;
+// SOPP, by its opcode.
+Habit HabitOfControl(uint32_t opcode, bool is_taken) {
+  if (opcode >= 0x4 && opcode <= 0x9)  // s_cbranch_*
+    return {is_taken ? kBranchTaken : kBranchNotTaken, kAluDependency};
+  switch (opcode) {
+    case 0x2:  // s_branch
+      return {kBranchTaken, kLostArbitration};
+    case 0xa:
+      return {kBarrier, kBarrierWait};
+    case 0xc:
+      return {kNone, kWaitcnt};
+    case 0x1:   // s_endpgm
+    case 0x10:  // s_sendmsg
+      return {kMessage, kLostArbitration};
+    default:  // s_nop, s_sleep, s_setprio
+      return {kNone, kInternal};
+  }
+}
+
+// The reasons are those that rocprofiler-sdk's tests allow each family on an MI300. A vector
+// instruction, for one, never waits for an ALU's result, but for its pipe.
+Habit HabitOf(uint32_t instruction, bool is_taken) {
+  if (instruction >> 31 == 0) return {kVectorAlu, kPipeStalled};
+  const uint32_t opcode = instruction >> 16 & 0x7f;
+  if (instruction >> 23 == 0x17f) return HabitOfControl(opcode, is_taken);
+  const bool moves_accumulator = opcode == 0x58 || opcode == 0x59;
+  if (instruction >> 23 == 0x1a7 && opcode >= 0x3e && !moves_accumulator)  // v_mfma_*
+    return {kMatrix, kPipeStalled};
   switch (instruction >> 26) {
     case 0b110100:  // VOP3
-      return kVectorAlu;
+      return {kVectorAlu, kPipeStalled};
     case 0b110110:
-      return kLds;
+      return {kLds, kPipeStalled};
     case 0b110111:
-      return kFlat;
+      return {kFlat, kPipeStalled};
     case 0b111000:  // MUBUF
     case 0b111010:  // MTBUF
-      return kTexture;
+      return {kTexture, kPipeStalled};
     default:
-      return kScalar;
+      return {kScalar, kAluDependency};
   }
 }
 
 uint32_t Stalled(Reason reason) { return kValid | kNone << kTypeShift | reason << kReasonShift; }
 
 uint32_t StateOf(uint32_t instruction, uint64_t outcome) {
+  const bool is_odd = outcome % 2 != 0;
   // A snapshot can fail in two ways.
-  if (outcome < kFailures) return outcome % 2 == 0 ? 0 : kValid | kError;
-  if (instruction >> 16 == kWaitcntOpcode) return Stalled(kWaitcnt);
-  if (instruction >> 16 == kBarrierOpcode) return Stalled(kBarrierWait);
-  if (outcome >= kFailures + kIssues) return Stalled(kAluDependency);
-  return kValid | kIssued | TypeOf(instruction) << kTypeShift;
+  if (outcome < kFailures) return is_odd ? kValid | kError : 0;
+  if (outcome >= kOutcomes - kEmptyBuffers) return Stalled(kNoInstruction);
+  const auto [type, reason] = HabitOf(instruction, /*is_taken=*/is_odd);
+  if (type == kNone) return Stalled(reason);
+  if (outcome < kFailures + kIssues) return kValid | kIssued | type << kTypeShift;
+  return Stalled(outcome < kFailures + kIssues + kLostArbitrations ? kLostArbitration : reason);
 }
 
 }  // namespace
