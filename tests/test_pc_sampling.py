@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -14,14 +13,9 @@ from support.planted_kernel import PlantedKernel, assert_planted_shares
 from support.product import AGENT, CLIENT, count_samples
 from support.public_build import ALICE, BOB
 from support.runtime import ROCM6, ROCM7, SYSTEM, on, skip_outside_ci
-from support.sampling_lab import ALLOW_ALL, DEBUGFS, busy_program
+from support.sampling_lab import ALLOW_ALL, DEBUGFS, busy_program, newer_disassembler
 from support.virtual_node import LAUNCHER, PRELOAD
 from support.waiting import wait_until
-
-
-def library_directory(program):
-    listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=True).stdout
-    return Path(re.search(r"=> (\S+libhsa-runtime\S+)", listing)[1]).parent
 
 
 def is_sampling(process):
@@ -54,7 +48,7 @@ def test_each_source_recovers_the_planted_lines(lab, node, method, arch, rocm, r
     if arch == "gfx942":  # Which ROCm 5.2.3's disassembler does not know.
         bare = lab.product.client("annotate", capture.path)
         assert f"{kernel.source}:4" in bare.finish() and "install the comgr" in bare.stderr
-        lab.product.env["LD_LIBRARY_PATH"] = library_directory(busy_program(ROCM6))
+        lab.product.env["LD_LIBRARY_PATH"] = newer_disassembler()
     found = lab.annotate(capture)
 
     only = found["kernels"][0]
@@ -100,7 +94,7 @@ def test_stochastic_samples_recover_the_planted_lines_and_say_why_waves_stall(la
     program = lab.run(kernel)
     capture = lab.record(f"--pid={program.pid}")
     program.finish()
-    lab.product.env["LD_LIBRARY_PATH"] = library_directory(busy_program(ROCM6))
+    lab.product.env["LD_LIBRARY_PATH"] = newer_disassembler()
     found = lab.annotate(capture)
     assert found["sampling"]["setting"]["method"] == "METHOD_STOCHASTIC"
     kernel.assert_found_in(found["kernels"][0])

@@ -4,10 +4,13 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 # The commands that read captures, without their flags, so that the fuzzer can call them.
 add_library(rocprofd_capture_commands STATIC
   captures/annotate.cc
+  captures/annotate_json.cc
   captures/att_inspect.cc
   captures/capture_actions.cc
+  captures/cost_columns.cc
   captures/counters_json.cc
   captures/export_output.cc
+  captures/listing_text.cc
   captures/query.cc
   captures/report_json.cc
   captures/report_text.cc

@@ -33,7 +33,8 @@ add_library(rocprofd_export STATIC
   sample_csv.cc
   slice_stack.cc
   timeline.cc
-  traced_waves.cc)
+  traced_waves.cc
+  viewer_folder.cc)
 # GCC 12 folds the code of its two InlinedVectors into one, and then sees the wrong size.
 set_source_files_properties(slice_stack.cc PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 target_link_libraries(rocprofd_export

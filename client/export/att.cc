@@ -1,6 +1,7 @@
-// The folder that ROCprof Compute Viewer opens.
+// The files that ROCprof Compute Viewer opens: raw streams, and a decoded folder for each trace.
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "capture/code_images.h"
 #include "client/export/exporters.h"
 #include "client/export/output_file.h"
+#include "client/export/viewer_folder.h"
 #include "client/thread_trace/captured_streams.h"
 #include "client/thread_trace/inspection.h"
 
@@ -48,9 +50,9 @@ absl::Status WriteCodeObject(const capture::CodeImages& images, uint64_t content
   return file.Close();
 }
 
-// Each under the id that the streams' markers give it.
-absl::Status WriteCodeObjects(CaptureView& view, const TracedGpus& traced,
-                              const std::string& directory) {
+// Each under the id that the streams' markers give it. Returns how many the capture lacks.
+absl::StatusOr<uint64_t> WriteCodeObjects(CaptureView& view, const TracedGpus& traced,
+                                          const std::string& directory) {
   capture::CaptureReader& reader = view.reader();
   ASSIGN_OR_RETURN(const auto images, capture::CodeImages::Read(reader));
   // Code that never ran is not in the capture either, and no stream refers to it.
@@ -76,10 +78,47 @@ absl::Status WriteCodeObjects(CaptureView& view, const TracedGpus& traced,
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(reader.Read(abi::KindBit(ROCPROFD_KIND_CODE_OBJECT), write_batch));
-  if (missing == 0) return absl::OkStatus();
-  return absl::DataLossError(fmt::format(
-      "the capture lacks the bytes of {}, so their instructions cannot be shown; all else is in {}",
-      Counted(missing, "code object"), directory));
+  return missing;
+}
+
+// Returns the ways in which they are incomplete.
+absl::StatusOr<std::vector<std::string>> WriteDecoded(CaptureView& view,
+                                                      const thread_trace::Decoder& library,
+                                                      const std::string& directory) {
+  ASSIGN_OR_RETURN(const auto symbolizer, analysis::Symbolizer::Open(view));
+  std::map<std::string, std::unique_ptr<ViewerFolder>> folders;
+  auto folder_of = [&](const thread_trace::DecodedStream& stream) -> absl::StatusOr<ViewerFolder*> {
+    const rocprofd_shader_data_t& first = stream.first();
+    const std::string name = fmt::format(
+        "ui_output_agent_{}_dispatch_{}_pid_{}",
+        view.GpuOf(stream.process(), first.gpu_id).gpu_id(),
+        first.dispatch_id != 0 ? first.dispatch_id : first.trace_id, stream.process().label);
+    std::unique_ptr<ViewerFolder>& folder = folders[name];
+    if (folder == nullptr) {
+      ASSIGN_OR_RETURN(folder, ViewerFolder::Make(directory, name, *symbolizer));
+    }
+    return folder.get();
+  };
+  auto add_wave = [&](thread_trace::DecodedStream& stream,
+                      const thread_trace::decoder::Wave& wave) -> absl::Status {
+    ASSIGN_OR_RETURN(ViewerFolder* const folder, folder_of(stream));
+    return folder->AddWave(stream, wave);
+  };
+  auto add_events = [&](thread_trace::DecodedStream& stream,
+                        const thread_trace::StreamEvents& events) -> absl::Status {
+    ASSIGN_OR_RETURN(ViewerFolder* const folder, folder_of(stream));
+    return folder->AddEvents(stream, events);
+  };
+  ASSIGN_OR_RETURN(std::vector<std::string> problems,
+                   DecodeStreams(view, library, *symbolizer, {add_wave, add_events}));
+  const v1::Session& session = view.reader().session();
+  analysis::SourceFiles sources(session, {});
+  for (const auto& [name, folder] : folders)
+    RETURN_IF_ERROR(folder->Finish(thread_trace::CounterNames(session), sources));
+  // They may say why, as when no disassembler knows the GPU.
+  if (!problems.empty())
+    problems.insert(problems.end(), symbolizer->warnings().begin(), symbolizer->warnings().end());
+  return problems;
 }
 
 }  // namespace
@@ -96,7 +135,26 @@ absl::Status WriteAtt(CaptureView& view, const std::string& directory) {
         return std::make_unique<StreamFile>(directory + "/" +
                                             thread_trace::StreamFileName(process, gpu, first));
       }));
-  return WriteCodeObjects(view, traced, directory);
+  ASSIGN_OR_RETURN(const uint64_t missing, WriteCodeObjects(view, traced, directory));
+  std::vector<std::string> problems;
+  if (const auto library = thread_trace::Decoder::Load(); library.ok()) {
+    ASSIGN_OR_RETURN(problems, WriteDecoded(view, *library, directory));
+  }
+  if (missing != 0) {
+    problems.push_back(
+        fmt::format("the capture lacks the bytes of {}, so their instructions cannot be shown",
+                    Counted(missing, "code object")));
+  }
+  if (problems.empty()) return absl::OkStatus();
+  return absl::DataLossError(
+      fmt::format("{}; all else is in {}", absl::StrJoin(problems, "; "), directory));
+}
+
+std::string WhyAttIsRaw() {
+  const absl::Status loaded = thread_trace::Decoder::Load().status();
+  if (loaded.ok()) return "";
+  return "wrote only raw streams, which the viewer cannot open on macOS or Windows: " +
+         MessageOf(loaded);
 }
 
 }  // namespace rocprofd::exporters

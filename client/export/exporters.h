@@ -11,8 +11,11 @@ namespace rocprofd::exporters {
 using analysis::CaptureView;
 using analysis::Process;
 
-// `directory` exists. This one gives DATA_LOSS if it has written all but some code objects.
+// `directory` exists. This one gives DATA_LOSS if it has written all but some code objects, or all
+// but what the decoder could not follow.
 absl::Status WriteAtt(CaptureView& view, const std::string& directory);
+// Empty if that writes decoded folders too.
+std::string WhyAttIsRaw();
 absl::Status WriteCsv(CaptureView& view, const std::string& directory);
 absl::Status WriteChromeByRank(CaptureView& view, const std::string& directory);
 

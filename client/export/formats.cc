@@ -77,7 +77,8 @@ constexpr Format kFormats[] = {
     {.name = "att",
      .kind = {"an exported thread trace", "", IsOurAtt},
      .write_folder = WriteAtt,
-     .writes_despite_loss = true},
+     .writes_despite_loss = true,
+     .caveat = WhyAttIsRaw},
     {"pprof", {"an exported profile", ".pb.gz", IsOurPprof}, WritePprof},
 };
 

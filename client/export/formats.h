@@ -21,6 +21,8 @@ struct Format {
   bool needs_path = false;
   // Its writer gives DATA_LOSS for what the capture lacks, having written the rest.
   bool writes_despite_loss = false;
+  // For a folder: a sentence on what this machine could not write, or nothing.
+  std::string (*caveat)() = nullptr;
 };
 
 std::span<const Format> AllFormats();

@@ -29,18 +29,32 @@ StagedFolder::~StagedFolder() {
 
 absl::Status StagedFolder::Publish(FileKind kind, Contents contents,
                                    absl::FunctionRef<void(const StagedFile&)> published) {
-  const absl::StatusOr<std::vector<std::string>> names = ListDirectory(draft_);
+  RETURN_IF_ERROR(PublishIn("", kind, contents, published));
+  remove_if_empty_ = false;
+  return absl::OkStatus();
+}
+
+absl::Status StagedFolder::PublishIn(const Path& inner, FileKind kind, Contents contents,
+                                     absl::FunctionRef<void(const StagedFile&)> published) {
+  const absl::StatusOr<std::vector<std::string>> names = ListDirectory(draft_ / inner);
   if (!names.ok())
     return absl::NotFoundError(name_.string() + " was moved or removed meanwhile; export again");
   for (const std::string& name : *names) {
-    const std::string extension = Path(name).extension();
+    const Path from = draft_ / inner / name, to = name_ / inner / name;
+    if (std::error_code error; std::filesystem::is_directory(from, error)) {
+      std::filesystem::create_directory(to, error);
+      if (error) return absl::ErrnoToStatus(error.value(), "cannot create " + to.string());
+      RETURN_IF_ERROR(PublishIn(inner / name, kind, contents, published));
+      continue;
+    }
+    const std::string extension = to.extension();
     kind.extension = extension;
-    ASSIGN_OR_RETURN(const auto file,
-                     StagedFile::Adopt(name_ / name, kind, earlier_[name], draft_ / name));
+    // Which inner folders would be written was not known at the start.
+    const std::optional<FileVersion> earlier = inner.empty() ? earlier_[name] : VersionOf(to);
+    ASSIGN_OR_RETURN(const auto file, StagedFile::Adopt(to, kind, earlier, from));
     RETURN_IF_ERROR(file->Publish(contents));
     published(*file);
   }
-  remove_if_empty_ = false;
   return absl::OkStatus();
 }
 

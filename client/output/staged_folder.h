@@ -24,7 +24,7 @@ class StagedFolder {
   // Removes the draft, and the folder too if that is new and has stayed empty.
   ~StagedFolder();
 
-  // Where to write the files.
+  // Where to write the files, which may be in folders.
   const Path& draft_path() const { return draft_; }
 
   // `kind` is that of each file, but for its extension. `published` is called with each.
@@ -33,6 +33,9 @@ class StagedFolder {
 
  private:
   explicit StagedFolder(Path name) : name_(std::move(name)), draft_(name_ / DraftName()) {}
+
+  absl::Status PublishIn(const Path& inner, FileKind kind, Contents contents,
+                         absl::FunctionRef<void(const StagedFile&)> published);
 
   const Path name_;
   const Path draft_;

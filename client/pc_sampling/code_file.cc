@@ -1,7 +1,8 @@
 #include "client/pc_sampling/code_file.h"
 
-#include <elfutils/libdw.h>
 #include <gelf.h>
+
+#include <algorithm>
 
 namespace rocprofd::analysis {
 namespace {
@@ -21,23 +22,22 @@ absl::StatusOr<std::unique_ptr<CodeFile>> CodeFile::Parse(std::string bytes_untr
   file->elf_ = elf_memory(file->bytes_.data(), file->bytes_.size());
   if (elf_kind(file->elf_) != ELF_K_ELF) return absl::DataLossError("its bytes are not ELF");
   file->ReadSections();
-  file->ReadLines();
+  file->debug_info_.Read(file->elf_);
   return file;
 }
 
-CodeFile::~CodeFile() {
-  dwarf_end(dwarf_);
-  elf_end(elf_);
-}
+CodeFile::~CodeFile() { elf_end(elf_); }
 
 void CodeFile::ReadSections() {
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
     GElf_Shdr header;
     Elf_Data* data = gelf_getshdr(section, &header) ? elf_getdata(section, nullptr) : nullptr;
     if (data == nullptr || data->d_buf == nullptr) continue;
-    if (header.sh_flags & SHF_EXECINSTR) {
-      code_[header.sh_addr] = {static_cast<const char*>(data->d_buf), data->d_size};
-    }
+    const std::string_view bytes(static_cast<const char*>(data->d_buf), data->d_size);
+    if (header.sh_flags & SHF_EXECINSTR) code_[header.sh_addr] = bytes;
+    // That describes .comment, and also DWARF's strings.
+    if (header.sh_flags == (SHF_MERGE | SHF_STRINGS))
+      is_compiled_ |= bytes.find("clang version") != std::string_view::npos;
     if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) continue;
     GElf_Sym symbol;
     for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
@@ -50,32 +50,6 @@ void CodeFile::ReadSections() {
   }
 }
 
-// Every unit's table, since Clang writes no index from addresses to units.
-void CodeFile::ReadLines() {
-  dwarf_ = dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
-  Dwarf_Die root;
-  for (Dwarf_CU* unit = nullptr;
-       dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &root, nullptr) == 0;) {
-    Dwarf_Lines* table = nullptr;
-    size_t rows = 0;
-    if (dwarf_getsrclines(&root, &table, &rows) != 0) continue;
-    for (size_t index = 0; index < rows; ++index) {
-      Dwarf_Line* row = dwarf_onesrcline(table, index);
-      Dwarf_Addr address = 0;
-      bool is_end = false;
-      Line line{dwarf_linesrc(row, nullptr, nullptr)};
-      dwarf_lineaddr(row, &address);
-      dwarf_lineendsequence(row, &is_end);
-      dwarf_lineno(row, &line.number);
-      if (is_end) {
-        lines_.try_emplace(address);
-      } else {
-        lines_[address] = line;
-      }
-    }
-  }
-}
-
 const CodeFile::Function* CodeFile::FunctionAt(uint64_t address) const {
   const auto* entry = AtOrBefore(functions_, address);
   // Hand-written assembly often gives no sizes.
@@ -84,15 +58,16 @@ const CodeFile::Function* CodeFile::FunctionAt(uint64_t address) const {
   return is_inside ? &entry->second : nullptr;
 }
 
-CodeFile::Line CodeFile::LineAt(uint64_t address) const {
-  const auto* entry = AtOrBefore(lines_, address);
-  return entry != nullptr ? entry->second : Line();
-}
-
 std::string_view CodeFile::CodeFrom(uint64_t address) const {
   const auto* entry = AtOrBefore(code_, address);
   if (entry == nullptr || address - entry->first >= entry->second.size()) return {};
   return entry->second.substr(address - entry->first);
+}
+
+std::string_view CodeFile::CodeOf(const Function& function) const {
+  const auto next = functions_.upper_bound(function.address);
+  const uint64_t room = next != functions_.end() ? next->first - function.address : UINT64_MAX;
+  return CodeFrom(function.address).substr(0, std::min(room, function.size ? function.size : room));
 }
 
 }  // namespace rocprofd::analysis

@@ -10,9 +10,9 @@
 #include <string_view>
 
 #include "base/status.h"
+#include "client/pc_sampling/debug_info.h"
 
 struct Elf;
-struct Dwarf;
 
 namespace rocprofd::analysis {
 
@@ -22,10 +22,6 @@ class CodeFile {
     std::string mangled_name;
     uint64_t address;
     uint64_t size;
-  };
-  struct Line {
-    const char* file = nullptr;  // Null after the end of a run of code.
-    int number = 0;              // 0 for code that the compiler made up.
   };
 
   static absl::StatusOr<std::unique_ptr<CodeFile>> Parse(std::string bytes_untrusted);
@@ -37,23 +33,26 @@ class CodeFile {
   bool IsKernel(const Function& function) const {
     return descriptors_.contains(function.mangled_name + ".kd");
   }
-  // For inlined code, the innermost.
-  Line LineAt(uint64_t address) const;
+  // To the end of its section.
   std::string_view CodeFrom(uint64_t address) const;
+  std::string_view CodeOf(const Function& function) const;
+
+  const DebugInfo& debug_info() const { return debug_info_; }
+  // Whether a compiler has signed it. An assembler does not.
+  bool is_compiled() const { return is_compiled_; }
 
  private:
   explicit CodeFile(std::string bytes) : bytes_(std::move(bytes)) {}
 
   void ReadSections();
-  void ReadLines();
 
   std::string bytes_;
   Elf* elf_ = nullptr;
-  Dwarf* dwarf_ = nullptr;
+  DebugInfo debug_info_;
+  bool is_compiled_ = false;
   std::set<std::string> descriptors_;
-  // All by their first address.
+  // Both by their first address.
   std::map<uint64_t, Function> functions_;
-  std::map<uint64_t, Line> lines_;
   std::map<uint64_t, std::string_view> code_;
 };
 

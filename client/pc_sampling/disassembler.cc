@@ -72,11 +72,11 @@ absl::StatusOr<std::unique_ptr<Disassembler>> Disassembler::For(const std::strin
 
 Disassembler::~Disassembler() { library_.destroy(handle_); }
 
-std::string Disassembler::First(std::string_view code) const {
+Disassembler::Instruction Disassembler::First(std::string_view code) const {
   Job job{code};
   uint64_t size = 0;
-  if (library_.run(handle_, 0, &job, &size) != 0) return "";
-  return std::string(absl::StripAsciiWhitespace(job.text));
+  if (library_.run(handle_, 0, &job, &size) != 0) return {};
+  return {std::string(absl::StripAsciiWhitespace(job.text)), static_cast<uint32_t>(size)};
 }
 
 }  // namespace rocprofd::analysis

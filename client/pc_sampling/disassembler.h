@@ -13,13 +13,18 @@ namespace rocprofd::analysis {
 
 class Disassembler {
  public:
+  struct Instruction {
+    std::string text;
+    uint32_t size = 0;
+  };
+
   // `architecture` is as in "gfx90a". The error says what to install.
   static absl::StatusOr<std::unique_ptr<Disassembler>> For(const std::string& architecture);
   Disassembler(const Disassembler&) = delete;
   ~Disassembler();
 
-  // The instruction at the start of `code`, or nothing if there is none.
-  std::string First(std::string_view code) const;
+  // The instruction at the start of `code`, or an empty one if there is none.
+  Instruction First(std::string_view code) const;
 
  private:
   struct Library;

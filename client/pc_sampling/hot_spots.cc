@@ -9,19 +9,18 @@ namespace {
 
 using Spot = HotSpots::Spot;
 
-// The most sampled first.
+// The costliest first.
 void Sort(std::vector<Spot>& spots) {
-  std::ranges::sort(
-      spots, {}, [](const Spot& spot) { return std::pair(~spot.samples, spot.location->address); });
+  std::ranges::sort(spots, {}, [](const Spot& spot) {
+    return std::pair(~spot.weight(), spot.location->address);
+  });
 }
 
 std::vector<Spot> ByLine(const std::vector<Spot>& instructions) {
   std::map<std::string, Spot> by_source;
   for (const Spot& instruction : instructions) {
-    Spot& line = by_source.try_emplace(instruction.location->Source(), Spot{instruction.location})
-                     .first->second;
-    line.samples += instruction.samples;
-    for (const auto& [reason, count] : instruction.stalls) line.stalls[reason] += count;
+    by_source.try_emplace(instruction.location->Source(), Spot{{}, instruction.location})
+        .first->second += instruction;
   }
   std::vector<Spot> lines;
   lines.reserve(by_source.size());
@@ -32,43 +31,56 @@ std::vector<Spot> ByLine(const std::vector<Spot>& instructions) {
 
 }  // namespace
 
-std::string HotSpots::Spot::MainStall() const {
+Cost& Cost::operator+=(const Cost& other) {
+  samples += other.samples;
+  for (const auto& [reason, count] : other.stalls) stalls[reason] += count;
+  hits += other.hits;
+  latency_cycles += other.latency_cycles;
+  stall_cycles += other.stall_cycles;
+  idle_cycles += other.idle_cycles;
+  return *this;
+}
+
+std::string Cost::MainStall() const {
   if (stalls.empty()) return "";
   const auto& [reason, count] =
       *std::ranges::max_element(stalls, {}, [](const auto& entry) { return entry.second; });
   return fmt::format("{:.1f}% {}", 100.0 * count / samples, reason);
 }
 
+void RankKernels(const InstructionCosts& costs, HotSpots& spots) {
+  std::map<const capture::Kernel*, HotSpots::Kernel> kernels;
+  for (const auto& [location, cost] : costs) {
+    HotSpots::Kernel& kernel = kernels[location->function];
+    kernel.function = location->function;
+    kernel += cost;
+    kernel.instructions.push_back({cost, location});
+  }
+  for (auto& [function, kernel] : kernels) {
+    Sort(kernel.instructions);
+    kernel.lines = ByLine(kernel.instructions);
+    spots += kernel;
+    spots.kernels.push_back(std::move(kernel));
+  }
+  std::ranges::sort(spots.kernels, {}, [](const HotSpots::Kernel& kernel) {
+    return std::pair(~kernel.weight(), std::string_view(kernel.function->mangled_name()));
+  });
+}
+
 absl::StatusOr<HotSpots> FindHotSpots(CaptureView& view, Symbolizer& symbolizer) {
   HotSpots result;
-  absl::flat_hash_map<const Location*, Spot> spots;
+  InstructionCosts costs;
   RETURN_IF_ERROR(ForEachSample(view, symbolizer, [&](const Sample& sample) {
-    Spot& spot = spots.try_emplace(&sample.location, Spot{&sample.location}).first->second;
-    ++spot.samples;
+    Cost& cost = costs[&sample.location];
+    ++cost.samples;
     if (sample.is_stochastic() && !sample.record.issued)
-      ++spot.stalls[StallReasonOf(sample.record)];
-    ++result.samples;
+      ++cost.stalls[StallReasonOf(sample.record)];
     ++result.samples_by_xcc[sample.record.xcc];
     result.outside_known_code += sample.location.code_object.empty();
     result.without_dispatch += sample.dispatch == nullptr;
     return absl::OkStatus();
   }));
-
-  std::map<const capture::Kernel*, HotSpots::Kernel> kernels;
-  for (auto& [location, spot] : spots) {
-    HotSpots::Kernel& kernel = kernels[location->function];
-    kernel.function = location->function;
-    kernel.samples += spot.samples;
-    kernel.instructions.push_back(std::move(spot));
-  }
-  for (auto& [function, kernel] : kernels) {
-    Sort(kernel.instructions);
-    kernel.lines = ByLine(kernel.instructions);
-    result.kernels.push_back(std::move(kernel));
-  }
-  std::ranges::sort(result.kernels, {}, [](const HotSpots::Kernel& kernel) {
-    return std::pair(~kernel.samples, std::string_view(kernel.function->mangled_name()));
-  });
+  RankKernels(costs, result);
   return result;
 }
 

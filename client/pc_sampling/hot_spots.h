@@ -1,5 +1,7 @@
-// Counts a capture's PC samples for `annotate` and the HTML page.
+// Adds up what a capture's instructions cost, for `annotate` and the HTML page.
 #pragma once
+
+#include <absl/container/flat_hash_map.h>
 
 #include <map>
 #include <string>
@@ -10,32 +12,50 @@
 
 namespace rocprofd::analysis {
 
-// A capture's samples, counted by kernel, by source line and by instruction. Each list has the
-// most sampled first.
-struct HotSpots {
-  struct Spot {
-    // "62.5% WAITCNT", or nothing.
-    std::string MainStall() const;
+// Of some instructions: either by PC samples, or by a thread trace.
+struct Cost {
+  Cost& operator+=(const Cost& other);
+  // What things are ranked by.
+  uint64_t weight() const { return samples + latency_cycles; }
+  // "62.5% WAITCNT", or nothing.
+  std::string MainStall() const;
 
+  uint64_t samples = 0;
+  std::map<std::string_view, uint64_t> stalls;  // By reason; only from stochastic samples.
+
+  uint64_t hits = 0;
+  uint64_t latency_cycles = 0;  // With the stalls.
+  uint64_t stall_cycles = 0;
+  uint64_t idle_cycles = 0;  // Since the wave's previous instruction.
+};
+
+using InstructionCosts = absl::flat_hash_map<const Location*, Cost>;
+
+// The whole cost, and that of each kernel, source line and instruction. Each list has the costliest
+// first.
+struct HotSpots : Cost {
+  struct Spot : Cost {
     const Location* location = nullptr;  // For a line, any of its instructions.
-    uint64_t samples = 0;
-    std::map<std::string_view, uint64_t> stalls;  // By reason; only from stochastic samples.
   };
-  struct Kernel {
+  struct Kernel : Cost {
+    bool has_lines() const { return lines.size() > 1 || !lines[0].location->file.empty(); }
+
     const capture::Kernel* function = nullptr;
-    uint64_t samples = 0;
     std::vector<Spot> instructions;
     std::vector<Spot> lines;
   };
 
-  uint64_t samples = 0;
+  // Samples, or in a thread trace, instructions that waves executed.
   uint64_t outside_known_code = 0;
   uint64_t without_dispatch = 0;
   std::map<uint32_t, uint64_t> samples_by_xcc;
   std::vector<Kernel> kernels;
 };
 
-// The result points into `symbolizer`.
+// Fills in the whole cost and the kernels.
+void RankKernels(const InstructionCosts& costs, HotSpots& spots);
+
+// By the PC samples. The result points into `symbolizer`.
 absl::StatusOr<HotSpots> FindHotSpots(CaptureView& view, Symbolizer& symbolizer);
 
 Labels LabelKernels(const HotSpots& spots);

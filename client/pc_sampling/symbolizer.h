@@ -1,10 +1,12 @@
-// Turns the PCs of a capture's samples into instructions and source lines. A command or an exporter
-// owns it, and uses it on one thread.
+// Turns the PCs of a capture's samples and thread traces into instructions and source lines. A
+// command or an exporter owns it, and uses it on one thread. What it gives lives as long as it
+// does.
 #pragma once
 
 #include <absl/container/node_hash_map.h>
 
 #include <set>
+#include <tuple>
 
 #include "capture/code_images.h"
 #include "client/analysis/capture_view.h"
@@ -26,21 +28,42 @@ struct Location {
   uint64_t address = 0;  // In the ELF file.
   uint64_t offset = 0;   // From the start of the function.
   std::string instruction;
+  uint32_t size = 0;  // 0 if it could not be disassembled.
+  // The user's own line, which is that of frames[own_frame].
   std::string file;
   int line = 0;
+  std::vector<Frame> frames;  // The innermost first.
+  size_t own_frame = 0;
 };
 
 class Symbolizer {
  public:
   static absl::StatusOr<std::unique_ptr<Symbolizer>> Open(CaptureView& view);
 
-  // Uses the code that was loaded at the sample's time. The result lives as long as this does.
+  // Uses the code that was loaded at the sample's time.
   const Location& Find(const Process& process, const rocprofd_pc_sample_t& sample);
+  // `address` is in the code object's ELF file, or the GPU's if the id is 0. Null unless the
+  // capture has an instruction there.
+  const Location* Find(const Process& process, const rocprofd_shader_data_t& trace,
+                       uint64_t code_object_id, uint64_t address);
+
+  // Of a Location's function, in program order and without the padding at its end. Empty if it has
+  // no symbol, or there is no disassembler for it.
+  std::vector<const Location*> InstructionsOf(const capture::Kernel& function);
 
   // What could not be shown so far, and what to do about it.
   const std::set<std::string>& warnings() const { return warnings_; }
 
  private:
+  // One ELF file; or a code object whose bytes the capture lacks; or a process's unknown code.
+  struct Code {
+    std::string uri;  // Empty for the last.
+    std::unique_ptr<CodeFile> file;
+    const Disassembler* disassembler = nullptr;
+    std::string name_of_rest;  // For what lies in no function.
+    std::map<std::string, capture::Kernel> functions;
+    absl::node_hash_map<uint64_t, Location> locations;
+  };
   struct Loaded {
     rocprofd_code_object_t record;
     std::string uri;
@@ -50,20 +73,24 @@ class Symbolizer {
   explicit Symbolizer(CaptureView& view) : view_(view) {}
 
   void AddCodeObject(uint64_t process_key, const rocprofd_code_object_t& record);
-  const Loaded* LoadedAt(const Process& process, const rocprofd_pc_sample_t& sample) const;
-  void Describe(const Process& process, const Loaded& loaded, Location& location);
-  const capture::Kernel* FunctionNamed(uint64_t scope, const std::string& name);
+  const Loaded* FindLoaded(const Process& process, uint32_t gpu_id,
+                           absl::FunctionRef<bool(const Loaded&)> is_it) const;
+  const Loaded* LoadedAt(const Process& process, uint32_t gpu_id, uint64_t pc,
+                         uint64_t time_ns) const;
+  Code& CodeOf(const Process& process, const Loaded* loaded);
+  const Disassembler* DisassemblerFor(const std::string& architecture);
+  const Location& At(Code& code, uint64_t address);
+  static void Describe(const Code& code, Location& location);
 
   CaptureView& view_;
   capture::CodeImages images_;
   // By process key and GPU, in the order of loading.
   std::map<std::pair<uint64_t, uint32_t>, std::vector<Loaded>> loaded_;
-  // By content id, and by architecture. Each is tried once; until then its status is "unknown".
-  std::map<uint64_t, absl::StatusOr<std::unique_ptr<CodeFile>>> files_;
-  std::map<std::string, absl::StatusOr<std::unique_ptr<Disassembler>>> disassemblers_;
-  // A scope is a content id, or for code without bytes, something that tells it from other code.
-  std::map<std::pair<uint64_t, std::string>, capture::Kernel> functions_;
-  absl::node_hash_map<std::pair<uint64_t, uint64_t>, Location> locations_;
+  // By content id, or for code without bytes, by process key and code object id.
+  std::map<std::tuple<uint64_t, uint64_t, uint32_t>, Code> codes_;
+  // By architecture. Null if there is none.
+  std::map<std::string, std::unique_ptr<Disassembler>> disassemblers_;
+  std::map<const capture::Kernel*, std::pair<Code*, const CodeFile::Function*>> symbols_;
   std::set<std::string> warnings_;
 };
 

@@ -40,14 +40,6 @@ class SummaryReader final : public StreamReader {
   StreamSummarizer summarizer_;
 };
 
-std::vector<std::string> CounterNames(const v1::Session& session) {
-  std::vector<std::string> names;
-  for (const auto& counter : session.config().trace().thread_trace().counters()) {
-    names.push_back(counter.has_name() ? counter.name() : fmt::format("SQ event {}", counter.id()));
-  }
-  return names;
-}
-
 absl::StatusOr<Inspection> InspectFile(const std::string& path) {
   ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(path, O_RDONLY | O_NONBLOCK));
   StreamSummarizer summarizer;
@@ -122,6 +114,14 @@ std::vector<std::pair<std::string, analysis::Moments>> InspectedStream::Counters
                           samples);
   }
   return counters;
+}
+
+std::vector<std::string> CounterNames(const v1::Session& session) {
+  std::vector<std::string> names;
+  for (const auto& counter : session.config().trace().thread_trace().counters()) {
+    names.push_back(counter.has_name() ? counter.name() : fmt::format("SQ event {}", counter.id()));
+  }
+  return names;
 }
 
 absl::StatusOr<Inspection> InspectCapture(analysis::CaptureView& view) {

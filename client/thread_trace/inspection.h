@@ -36,6 +36,9 @@ struct InspectedStream {
 
 using Inspection = std::vector<InspectedStream>;
 
+// Of the SQ counters that the session's streams hold.
+std::vector<std::string> CounterNames(const v1::Session& session);
+
 absl::StatusOr<Inspection> InspectCapture(analysis::CaptureView& view);
 // A capture, a raw .att file, or a folder of those.
 absl::StatusOr<Inspection> InspectPath(const std::string& path);

@@ -59,16 +59,43 @@ def assemble(kernels: Iterable[Kernel], output: Path) -> Path:
     return output
 
 
+def _relabel_as_gfx942(output: Path) -> None:
+    """Clang 15 knows gfx942's instructions only as gfx940's."""
+    image = bytearray(output.read_bytes().replace(b"--gfx940", b"--gfx942"))
+    image[_ELF_FLAGS_OFFSET] = _ELF_MACHINE_GFX942
+    output.write_bytes(image)
+
+
+def assemble_body(name: str, body: str, output: Path, arch: str = "gfx90a") -> dict[str, int]:
+    """Makes one kernel of `body`, and returns the offset of each label in that."""
+    source = Kernel(name).assembly().replace("  s_endpgm\n", body)
+    source = source.replace(f'.size "{name}", 4', "")  # Hand-written code often has no size.
+    cpu = "gfx940" if arch == "gfx942" else arch
+    command = ["clang-15", "-target", "amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-x", "assembler", "-"]
+    subprocess.run([*command, "-o", str(output)], input=source.encode(), check=True)
+    symbols = subprocess.check_output(["llvm-nm-15", str(output)], text=True).splitlines()
+    labels = {label: int(at, 16) for at, kind, label in map(str.split, symbols) if kind in "tT"}
+    if arch == "gfx942":
+        _relabel_as_gfx942(output)
+    return {label: address - labels[name] for label, address in labels.items()}
+
+
+def compile_hip(source: Path, output: Path, *flags: str) -> Path:
+    """Only the gfx90a code, as an ELF file."""
+    device_only = ["--offload-arch=gfx90a", "--cuda-device-only", "--no-gpu-bundle-output", "-c"]
+    command = ["hipcc", *device_only, "-O2", "-Wno-unused-command-line-argument", *flags]
+    subprocess.run([*command, source.name, "-o", str(output)], cwd=source.parent, check=True)
+    return output
+
+
 def compile_opencl(source: Path, output: Path, arch: str = "gfx90a") -> Path:
-    """Compiles with line tables. Clang 15 knows gfx942's instructions only as gfx940's."""
+    """Compiles with line tables."""
     cpu = "gfx940" if arch == "gfx942" else arch
     target = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-nogpulib"]
     language = ["-x", "cl", "-cl-std=CL2.0", "-O2", "-gline-tables-only"]
     subprocess.run(["clang-15", *target, *language, str(source), "-o", str(output)], check=True)
     if arch == "gfx942":
-        image = bytearray(output.read_bytes().replace(b"--gfx940", b"--gfx942"))
-        image[_ELF_FLAGS_OFFSET] = _ELF_MACHINE_GFX942
-        output.write_bytes(image)
+        _relabel_as_gfx942(output)
     return output
 
 

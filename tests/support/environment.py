@@ -22,6 +22,8 @@ def isolate_environment() -> None:
         libraries = re.findall(rf"[^\s{separator}]+", os.environ.pop(name, ""))
         if others := [library for library in libraries if _AGENT_NAME not in library]:
             os.environ[name] = separator.join(others)
+    # The virtual GPU executes nothing, so AMD's real decoder could not follow its traces.
+    os.environ["ROCPROF_ATT_LIBRARY_PATH"] = "/nonexistent"
     # A Slurm that is not set up looks for its controller in DNS, and no test may leave the machine.
     os.environ["RES_OPTIONS"] = "attempts:0"
 

@@ -1,11 +1,13 @@
 """What the tests of PC sampling share."""
 
+import re
+import subprocess
 from pathlib import Path
 
 from support.planted_kernel import PlantedKernel
 from support.process import Process
 from support.product import Capture, Environment, Json, Product
-from support.runtime import ROCM7, Runtime
+from support.runtime import ROCM6, ROCM7, Runtime
 from support.waiting import wait_until
 
 ALLOW_ALL = ("--allow-kfd-sampling", "--allow-bar-sampling")
@@ -14,6 +16,12 @@ DEBUGFS = "sys/kernel/debug/dri/0000:11:00.0"
 
 def busy_program(runtime: Runtime) -> Path:
     return runtime.require().program("hsa_busy")
+
+
+def newer_disassembler() -> Path:
+    """The folder of ROCm 6's libraries, whose comgr knows gfx942."""
+    listing = subprocess.check_output(["ldd", busy_program(ROCM6)], text=True)
+    return Path(re.findall(r"=> (\S+libhsa-runtime\S+)", listing)[0]).parent
 
 
 class Lab:

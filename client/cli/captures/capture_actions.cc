@@ -108,9 +108,10 @@ Outcome RunExport(const ExportRequest& request, const Globals& globals) {
     return absl::InvalidArgumentError("--group-by-queue is for -f pftrace");
   }
   ASSIGN_OR_RETURN(const auto view, CaptureView::Open(request.path, request.filter));
-  ASSIGN_OR_RETURN(const std::string written, WriteExport(*view, chosen, request.output));
-  if (globals.json) PrintExportJson(*view, request.format, written);
-  return SayWhatIsMissing(*view);
+  ASSIGN_OR_RETURN(const Exported written, WriteExport(*view, chosen, request.output));
+  if (globals.json) PrintExportJson(*view, request.format, written.name);
+  const int status = SayWhatIsMissing(*view);
+  return written.is_complete ? status : kExitIncomplete;
 }
 
 }  // namespace rocprofd::cli

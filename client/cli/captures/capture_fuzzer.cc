@@ -133,7 +133,15 @@ std::string SampleCapture() {
   return Joined(parts);
 }
 
-enum Command : uint8_t { kReport, kReportRanks, kDiff, kAnnotate, kInspect, kFirstExport };
+enum Command : uint8_t {
+  kReport,
+  kReportRanks,
+  kDiff,
+  kAnnotate,
+  kListing,
+  kInspect,
+  kFirstExport
+};
 
 size_t CommandCount() { return kFirstExport + cli::ExportFormats().size(); }
 
@@ -149,6 +157,8 @@ cli::Outcome RunCommand(size_t command, const std::string& path, const cli::Glob
       return cli::RunDiff({path, path, {}, 5}, globals);
     case kAnnotate:
       return cli::RunAnnotate({.path = path}, globals);
+    case kListing:
+      return cli::RunAnnotate({.path = path, .listing = true}, globals);
     case kInspect:
       return cli::RunAttInspect({path}, globals);
     default:

@@ -34,8 +34,8 @@ size_t CountRanks(const CaptureView& view) {
   return ranks.size();
 }
 
-absl::StatusOr<std::string> WriteFile(CaptureView& view, const Format& format,
-                                      const std::string& name) {
+absl::StatusOr<Exported> WriteFile(CaptureView& view, const Format& format,
+                                   const std::string& name) {
   ASSIGN_OR_RETURN(const auto file, output::StagedFile::Open(name, format.kind));
   KeepPrintsOutOf(*file);
   Interrupts interrupts;
@@ -44,7 +44,7 @@ absl::StatusOr<std::string> WriteFile(CaptureView& view, const Format& format,
   RETURN_IF_ERROR(InTermsOf(name, file->draft_path(), format.write_file(view, *file)));
   RETURN_IF_ERROR(file->Publish(ContentsOf(view)));
   SayIfRenamed(*file);
-  return file->name();
+  return Exported{file->name()};
 }
 
 absl::Status RenameAll(const output::Path& folder, const Rename& rename) {
@@ -57,8 +57,8 @@ absl::Status RenameAll(const output::Path& folder, const Rename& rename) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> WriteFolder(CaptureView& view, const Format& format,
-                                        const std::string& name, const Rename& rename) {
+absl::StatusOr<Exported> WriteFolder(CaptureView& view, const Format& format,
+                                     const std::string& name, const Rename& rename) {
   Interrupts interrupts;
   ASSIGN_OR_RETURN(const auto folder, output::StagedFolder::Open(name));
   RemoveOnSignal(interrupts, folder->draft_path());
@@ -67,8 +67,9 @@ absl::StatusOr<std::string> WriteFolder(CaptureView& view, const Format& format,
   if (!format.writes_despite_loss || !absl::IsDataLoss(written)) RETURN_IF_ERROR(written);
   if (rename) RETURN_IF_ERROR(RenameAll(folder->draft_path(), rename));
   RETURN_IF_ERROR(folder->Publish(format.kind, ContentsOf(view), SayIfRenamed));
-  RETURN_IF_ERROR(written);
-  return name;
+  if (const std::string caveat = format.caveat ? format.caveat() : ""; !caveat.empty()) Say(caveat);
+  if (!written.ok()) Say("incomplete: " + MessageOf(written));
+  return Exported{name, written.ok()};
 }
 
 }  // namespace
@@ -81,14 +82,14 @@ void RemoveOnSignal(Interrupts& interrupts, const output::Path& draft) {
   });
 }
 
-absl::StatusOr<std::string> WriteExport(CaptureView& view, const Format& format,
-                                        const std::string& name, const Rename& rename) {
+absl::StatusOr<Exported> WriteExport(CaptureView& view, const Format& format,
+                                     const std::string& name, const Rename& rename) {
   if (format.write_file == nullptr) return WriteFolder(view, format, name, rename);
   if (format.write_folder == nullptr) return WriteFile(view, format, name);
   if (std::error_code absent; name.ends_with('/') || std::filesystem::is_directory(name, absent)) {
     return WriteFolder(view, format, name, rename);
   }
-  ASSIGN_OR_RETURN(std::string written, WriteFile(view, format, name));
+  ASSIGN_OR_RETURN(Exported written, WriteFile(view, format, name));
   if (const size_t ranks = CountRanks(view); ranks > 1) {
     Say(
         fmt::format("this one file has {} ranks; TraceLens and HolisticTraceAnalysis need a file "

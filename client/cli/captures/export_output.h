@@ -15,10 +15,14 @@ using Rename = std::function<std::string(const std::string&)>;
 // From now on a signal removes `draft`, and ends the process.
 void RemoveOnSignal(Interrupts& interrupts, const output::Path& draft);
 
-// Returns the name that it has taken, and tells the user if that is not `name`. A failure or a
-// signal leaves what was there before.
-absl::StatusOr<std::string> WriteExport(analysis::CaptureView& view,
-                                        const exporters::Format& format, const std::string& name,
-                                        const Rename& rename = nullptr);
+struct Exported {
+  std::string name;
+  bool is_complete = true;
+};
+
+// Tells the user if it has taken another name than `name`, or if something is missing. A failure or
+// a signal leaves what was there before.
+absl::StatusOr<Exported> WriteExport(analysis::CaptureView& view, const exporters::Format& format,
+                                     const std::string& name, const Rename& rename = nullptr);
 
 }  // namespace rocprofd::cli

@@ -97,12 +97,23 @@ void AddDiff(CLI::App& app, Commands& commands) {
 void AddAnnotate(CLI::App& app, Commands& commands) {
   auto request = std::make_shared<AnnotateRequest>();
   CLI::App& command =
-      commands.Add(app, "annotate", "Rank each kernel's instructions by their PC samples",
+      commands.Add(app, "annotate", "Show what each of a kernel's instructions and lines cost",
                    [request](const Globals& globals) { return RunAnnotate(*request, globals); });
-  command.add_option("FILE", request->path, "A capture made with --pc-sampling")->required();
-  command.add_option("--by", request->by, "What to rank")
-      ->transform(CLI::IsMember({"instruction", "line"}, CLI::ignore_case))
-      ->capture_default_str();
+  command.add_option("FILE", request->path, "A capture made with --pc-sampling or --att")
+      ->required();
+  CLI::Option* by = command.add_option("--by", request->by, "What to rank")
+                        ->transform(CLI::IsMember({"instruction", "line"}, CLI::ignore_case))
+                        ->capture_default_str();
+  command
+      .add_flag("--listing", request->listing,
+                "Show each kernel in program order, with its source text and loops")
+      ->excludes(by);
+  command
+      .add_option("--source-dir", request->source_folders,
+                  "Where the sources are, if not where they were compiled; may be repeated")
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingDirectory.description(""))
+      ->type_name("FOLDER");
   command.add_option("--top", request->top, "Kernels, and rows for each; 0 for all. JSON has all")
       ->capture_default_str();
   AddFilterFlags(command, request->filter);

@@ -61,7 +61,7 @@ constexpr Advice kFlags[] = {
      "leave it out: the agent works with whichever ROCm the program loads"},
     {"--disable-signal-handlers", "leave it out: the agent installs no signal handler"},
     {"--att-gpu-index", "use `session start --gpu`, or set ROCR_VISIBLE_DEVICES"},
-    {"--att-library-path", "leave it out: --output-format att writes raw streams, with no decoder"},
+    {"--att-library-path", "set ROCPROF_ATT_LIBRARY_PATH, which --output-format att then uses"},
     {"--att-consecutive-kernels --att-no-intercept",
      "--att-mode device traces all that runs, and --kernel-iteration-range several dispatches"},
     {"--att-resource-mode --att-perfcounter-target-only --att-no-detail",

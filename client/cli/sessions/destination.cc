@@ -147,9 +147,10 @@ absl::Status Destination::Export(const std::string& format_name) {
       format.write_file != nullptr
           ? fmt::format("{}_results{}", names_.prefix.string(), format.kind.extension)
           : output::FolderOf(names_.prefix).string();
-  ASSIGN_OR_RETURN(const std::string written, WriteExport(*view, format, name, rename));
-  Say(format.write_file != nullptr ? "wrote " + written
-                                   : fmt::format("wrote {} files in {}", format.name, written));
+  ASSIGN_OR_RETURN(const Exported written, WriteExport(*view, format, name, rename));
+  Say(format.write_file != nullptr
+          ? "wrote " + written.name
+          : fmt::format("wrote {} files in {}", format.name, written.name));
   return absl::OkStatus();
 }
 

@@ -38,6 +38,13 @@ set_target_properties(rude_aqlprofile PROPERTIES
 target_compile_options(rude_aqlprofile PRIVATE -fno-sanitize=all)
 add_dependencies(stand_ins rude_aqlprofile)
 
+# The client loads this one.
+add_library(rocprof-trace-decoder MODULE trace_decoder.cc)
+set_target_properties(rocprof-trace-decoder PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand_ins)
+target_compile_options(rocprof-trace-decoder PRIVATE -fno-sanitize=all)
+add_dependencies(stand_ins rocprof-trace-decoder)
+
 rocprofd_hsa_program(hsa_mixed_work hsa_mixed_work.cc hsa_helper)
 rocprofd_hsa_program(hsa_rocm10_queues hsa_rocm10_queues.cc hsa_helper rocm10)
 rocprofd_hsa_program(hsa_rocm10_copies hsa_rocm10_copies.cc hsa_helper rocm10)
