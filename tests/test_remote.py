@@ -131,6 +131,12 @@ def test_a_login_that_is_dropped_is_tried_again(product, sshd, laptop):
     assert link.connections == 3
 
 
+def test_a_node_that_slurm_guards_says_how_to_get_in(sshd, laptop):
+    denial = "Access denied by pam_slurm_adopt: you have no active jobs on this node"
+    sshd.configure("n05", f"ProxyCommand sh -c 'echo {denial} >&2'")
+    assert "`salloc --nodelist=n05`" in laptop.error("--host", "n05,me@n05", "gpus")
+
+
 def test_a_refusal_names_its_host_and_its_hint_reaches_that(product, laptop):
     product.start_daemon()
     said = laptop.error("--host", "me@box", "session", "show", "0123")

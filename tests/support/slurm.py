@@ -31,7 +31,7 @@ def start_slurm(
     """Jobs get their cgroups in `hierarchy`, which Slurm takes for cgroup v1's freezer."""
     lines = [
         f"NodeName={node} NodeHostname={HOSTNAME} NodeAddr={ADDRESS} Port={port} CPUs=8\n"
-        for port, node in enumerate(nodes, 6818)
+        for port, node in enumerate(nodes, 6830)
     ]
     partition = "PartitionName=gpu Nodes=ALL Default=YES\n"
     machine.write("/etc/slurm/slurm.conf", "".join([_CONFIGURATION, *lines, partition]))
