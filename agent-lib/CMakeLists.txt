@@ -28,7 +28,9 @@ add_library(rocprofd-agent SHARED
   hsa/queues/packet_recorder.cc
   hsa/queues/plain_queue.cc
   hsa/queues/queue_hooks.cc
+  hsa/queues/queue_watch.cc
   hsa/queues/queues.cc
+  hsa/queues/ring_view.cc
   hsa/table_layout.cc
   hsa/ticket.cc
   hsa/work_tracker.cc
@@ -41,6 +43,7 @@ add_library(rocprofd-agent SHARED
   libraries/next_symbol.cc
   libraries/object_file.cc
   libraries/redirections.cc
+  queue_report.cc
   runtime.cc
   sources/pc_sampling/gpu_sampling.cc
   sources/pc_sampling/kfd_sampler.cc

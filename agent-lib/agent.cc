@@ -10,6 +10,7 @@
 #include "agent-lib/core/pauses.h"
 #include "agent-lib/libraries/early_markers.h"
 #include "agent-lib/libraries/redirections.h"
+#include "agent-lib/queue_report.h"
 
 namespace rocprofd::agent {
 namespace {
@@ -20,6 +21,8 @@ constexpr int kFirstRetryMs = 50;
 constexpr int kBusyTickMs = 2;        // Work is in flight.
 constexpr int kRecordingTickMs = 10;  // Submitting wakes nobody, so we look.
 constexpr int kIdleTickMs = 1000;
+// Under the idle tick, so that each of those is a look.
+constexpr uint64_t kWatchPeriodNs = abi::kNsPerSecond / 2;
 constexpr int kMaxCatalogWaitMs = 500;
 constexpr int kMaxCodeWaitMs = 1000;
 constexpr int kMaxRoomWaitMs = 200;
@@ -205,6 +208,7 @@ void Agent::Run() {
     Guarded([&] { Disconnect(); });
     program_is_held_ = false;
     program_released_.Set();
+    WatchQueues();
     thread_must_end_.Wait(retry_ms);
     retry_ms = std::min(2 * retry_ms, kIdleTickMs);
   }
@@ -235,6 +239,7 @@ void Agent::Serve() {
     if (memfd >= 0) close(memfd);
     if (!ok) return;
 
+    WatchQueues();
     if (owes_trace_notice_) TellIfOrphanedTracesEnded();
     tick_ms = owes_trace_notice_ ? kRecordingTickMs : kIdleTickMs;
     if (g_probes.WantsAnything()) {
@@ -251,6 +256,7 @@ bool Agent::Handle(std::span<const char> packet, int memfd) {
   if (abi::Configure configure; abi::ParseMessage(packet, configure)) {
     return Configure(configure, memfd);
   }
+  if (abi::ActivityRequest request; abi::ParseMessage(packet, request)) TellActivity(request);
   if (abi::ThreadTraceOffer offer; abi::ParseMessage(packet, offer)) {
     WithRuntime([&](Runtime& runtime) { runtime.thread_traces.Accept(offer, memfd); });
   }
@@ -353,6 +359,23 @@ uint32_t Agent::ResumeTracing() {
     stood_still = stamp_when_tracing_ended_ == runtime.queues.SubmissionStamp();
   });
   return stood_still && !g_process.has_untraced_activity ? PacketRecorder::LastDispatchId() + 1 : 0;
+}
+
+// With or without a daemon, so that one which starts later is told how long a queue has stood
+// still.
+void Agent::WatchQueues() {
+  const uint64_t now_ns = abi::BoottimeNs();
+  if (now_ns < next_watch_ns_) return;
+  next_watch_ns_ = now_ns + kWatchPeriodNs;
+  WithRuntime([](Runtime& runtime) { runtime.queues.Watch(); });
+}
+
+void Agent::TellActivity(const abi::ActivityRequest& request) {
+  Guarded([&] {
+    QueueReport report;
+    WithRuntime([&](Runtime& runtime) { report.Read(runtime, request); });
+    report.SendTo(socket_);
+  });
 }
 
 void Agent::TellBlockedQueues() {

@@ -59,6 +59,8 @@ class Agent {
   // Returns the value of Configured::resumes_at_dispatch.
   uint32_t ResumeTracing();
   bool Harvest(bool last_look);
+  void WatchQueues();
+  void TellActivity(const abi::ActivityRequest& request);
   void TellBlockedQueues();
   void TellIfOrphanedTracesEnded();
 
@@ -78,6 +80,7 @@ class Agent {
   HiddenCopies hidden_copies_;
   SharedRegion* last_region_ = nullptr;
   bool owes_trace_notice_ = false;
+  uint64_t next_watch_ns_ = 0;
   std::optional<uint64_t> stamp_when_tracing_ended_;  // See Queues::SubmissionStamp().
 
   // Only hsa_init and hsa_shut_down touch this, and the runtime keeps those apart.

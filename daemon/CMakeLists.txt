@@ -30,13 +30,16 @@ add_library(rocprofd_core STATIC
   host/gpu_processes.cc
   host/gpu_usage.cc
   host/host_monitor.cc
+  host/host_threads.cc
   host/identity.cc
+  host/inspector.cc
   host/job_numbers.cc
   host/kernel_files.cc
   host/ledger.cc
   host/loaded_libraries.cc
   host/metrics_table.cc
   host/node_limits.cc
+  host/occupancy.cc
   host/peer_listener.cc
   host/placement.cc
   host/placement_doubts.cc
@@ -51,6 +54,7 @@ add_library(rocprofd_core STATIC
   ingest/pause_reader.cc
   ingest/pending_connections.cc
   ingest/producer.cc
+  ingest/queue_reading.cc
   ingest/sealed_memory.cc
   ingest/shared_rings.cc
   ingest/tenant_scheduler.cc
@@ -68,11 +72,13 @@ add_library(rocprofd_core STATIC
   process/losses.cc
   process/name.cc
   process/open_work.cc
+  process/outside_reading.cc
   process/process.cc
   process/process_life.cc
   process/process_model.cc
   process/processes.cc
   process/progress.cc
+  process/queue_positions.cc
   process/work_summary.cc
   runtime/event_loop.cc
   runtime/listener.cc
@@ -94,6 +100,7 @@ add_library(rocprofd_core STATIC
   sessions/sessions.cc
   sessions/stored_names.cc
   sources/gpu_leases.cc
+  sources/pc_sampling/outside_code.cc
   sources/pc_sampling/pasid_owners.cc
   sources/pc_sampling/pc_sampling.cc
   sources/pc_sampling/sampling_config.cc
@@ -121,6 +128,7 @@ add_executable(rocprofd
   api/activity_query.cc
   api/clients.cc
   api/diagnosis.cc
+  api/inspection.cc
   api/metrics/collector.cc
   api/metrics/families.cc
   api/metrics/metrics_server.cc
@@ -158,6 +166,7 @@ rocprofd_unittests(daemon_unittests LIBRARIES rocprofd_core SOURCES
   process/id_map_unittest.cc
   process/open_work_unittest.cc
   process/processes_unittest.cc
+  process/queue_positions_unittest.cc
   process/work_summary_unittest.cc
   runtime/timed_read_unittest.cc
   runtime/workers_unittest.cc

@@ -17,6 +17,7 @@ MAY_INCLUDE = {
     "daemon": {"daemon", "capture", "counters", "base", "rocprofd", "rocprofd/v1"},
     "client": {"client", "capture", "counters", "base", "rocprofd", "rocprofd/v1"},
     "cleanup": {"cleanup", "daemon", "agent-lib", "base", "rocprofd"},
+    "inspect": {"inspect", "daemon", "agent-lib", "base", "rocprofd"},
     "virtual-gpu": {"virtual-gpu"},
 }
 # Lowest first: a folder includes only itself and those before it. A folder that is not listed has

@@ -5,7 +5,6 @@ import ctypes
 import json
 import os
 import re
-import shutil
 import signal
 import uuid
 from pathlib import Path
@@ -15,6 +14,16 @@ import pytest
 from support import guide, paths
 from support.certificates import Authority
 from support.example_job import GPUS, JOB, RANKS
+from support.hangs import (
+    HANG,
+    PATIENTLY,
+    ask,
+    await_equal,
+    await_groups,
+    await_state,
+    await_text,
+    groups_of,
+)
 from support.hostile_kernel import HostileKernel, assert_is_text
 from support.product import CLIENT
 from support.public_build import BOB
@@ -26,60 +35,6 @@ EXAMPLE = paths.BIN / "rocprofd-example-job"
 INTERACTIVE = DEFAULT.directory / "hsa_interactive"
 ODD = 5
 OTHERS = [rank for rank in range(RANKS) if rank != ODD]
-# A busy machine may take any time to answer.
-PATIENTLY = ("--timeout", "1m")
-HANG = ("hang", "--threshold", "200ms", *PATIENTLY)
-
-
-def ask(product, *flags):
-    client = product.client("--json", *HANG, *flags)
-    assert client.wait() in (0, 3), client.stderr
-    return json.loads(client.stdout)
-
-
-def groups_of(report):
-    return [group for job in report["jobs"] for group in job["groups"]]
-
-
-def await_equal(look, expected):
-    """On a busy machine, a healthy process too may stand still for longer than our threshold."""
-    seen = []
-
-    def is_equal():
-        seen[:] = [look()]
-        return seen == [expected]
-
-    with contextlib.suppress(TimeoutError):
-        wait_until(is_equal)
-    assert seen == [expected]
-
-
-def await_groups(ask_again, *expected):
-    """Waits for these states and ranks, in this order, and returns the groups."""
-    groups = []
-
-    def states():
-        groups[:] = groups_of(ask_again())
-        return tuple((group["state"], group["ranks"]) for group in groups)
-
-    await_equal(states, expected)
-    return groups
-
-
-def await_state(product, state, *flags):
-    """For the only process, which has no rank."""
-    [group] = await_groups(lambda: ask(product, *flags), (state, []))
-    return group["processes"][0]
-
-
-def await_text(client, *patterns):
-    def says_all():
-        process = client()
-        assert process.wait() in (0, 3), process.stderr
-        found = [re.search(pattern, process.stdout, re.M) for pattern in patterns]
-        return process.status == 3 and all(found)
-
-    wait_until(says_all, f"hang to say {patterns}")
 
 
 @pytest.fixture
@@ -214,19 +169,9 @@ def test_a_barrier_is_told_from_the_kernel_behind_it(product, runtime, tmp_path)
     assert queue["kernel"] == "spin_wait"
 
 
-def test_without_recording_it_says_how_to_turn_that_on(product):
+def test_a_node_without_gpu_processes_is_not_called_healthy(product):
     product.start_daemon()
     assert "No GPU process was found" in product.ctl(*HANG, status=3)
-    program = product.interactive(INTERACTIVE)
-    said = product.ctl(*HANG, status=3)
-    assert "cannot be judged" in said and f"pid {program.pid}" in said
-    assert "starts rocprofd with --flight-recorder" in said
-
-
-def test_a_process_without_an_agent_is_not_called_healthy(product):
-    product.start_daemon("--flight-recorder")
-    product.processes.spawn(product.node.command(INTERACTIVE)).expect("ready")
-    assert "start it with `rocprofctl exec`" in product.ctl(*HANG, status=3)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
@@ -242,13 +187,6 @@ def test_a_job_that_was_stuck_before_a_restart_is_still_reported(product, number
     [after] = group["processes"][0]["work"]["queues"]
     assert after.pop("age_ns") > before.pop("age_ns")
     assert (group["state"], after) == ("in_kernel", before)
-
-
-def test_a_new_daemon_without_the_history_does_not_guess_what_was_in_flight(product, stuck):
-    product.kill_daemon()
-    shutil.rmtree(product.state_dir)
-    product.start_daemon("--flight-recorder")
-    assert not await_state(product, "quiet")["work"]["traced_from_start"]
 
 
 @contextlib.contextmanager
@@ -362,6 +300,7 @@ def test_a_monitor_sees_states_but_no_names(product, tmp_path):
     product.env["ROCPROFD_HOST"] = f"127.0.0.1:{port}"
     process = await_state(product, "in_kernel")
     assert process["pid"] == program.pid and "spin_wait" not in json.dumps(process)
+    assert process["on_host"] is None
     assert "may not search command lines" in product.error(*HANG, "--name", "hsa")
 
 

@@ -142,12 +142,13 @@ def test_an_odd_kernel_name_makes_a_valid_label(product, tmp_path):
     check_with_promtool(exporter.page())
 
 
-def test_a_stuck_dispatch_ages_while_its_agent_vouches_for_it(product):
-    exporter = Exporter(product, DISPATCHES)
+@pytest.mark.parametrize("flags", [[DISPATCHES], []], ids=["traced", "watched"])
+def test_a_stuck_dispatch_ages_while_its_agent_vouches_for_it(product, flags):
+    exporter = Exporter(product, *flags)
     app = exporter.start_program()
     app.tell("dispatch relu 1")
-    exporter.await_values([1], COUNT)
-    assert exporter.values(AGE) == [0]
+    exporter.await_values([0], AGE)
+    exporter.await_values([1] if flags else [], COUNT)
     app.tell("submit spin_wait 1", "submit relu 2")
     exporter.await_values([3], "rocprofd_dispatches_in_flight")
     wait_until(lambda: exporter.values(AGE) > [0.5])

@@ -20,7 +20,8 @@ def test_a_job_that_has_stopped(example_job, tmp_path):
 
     def has_stalled():
         said = example_job.client(*impatient.split())
-        return said.wait() == 3 and '"step 3" > "load_batch"\n7 ranks are in all' in said.stdout
+        stalled = r'"step 3" > "load_batch"\n(    .*\n)*7 ranks are in all'
+        return said.wait() == 3 and re.search(stalled, said.stdout)
 
     wait_until(has_stalled, "the job to stall")
     said = follow(example_job, "It has stopped", tmp_path, {"hang --job": f"{impatient} --job"})

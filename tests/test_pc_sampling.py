@@ -145,7 +145,22 @@ def test_run_samples_a_hip_program_from_its_start(product, runtime):
     assert any(line["file"].endswith("hip_streams.hip") and line["line"] > 0 for line in lines)
 
 
-def test_a_process_without_an_agent_gives_raw_addresses(lab, product):
+def test_the_code_of_a_process_without_an_agent_is_read_from_outside(lab, product, runtime):
+    kernel = lab.kernel()
+    lab.start_daemon()
+    command = product.node.command(runtime.program("hsa_interactive"), kernel_times=["forever"])
+    program = product.processes.spawn(command)
+    program.expect("ready")
+    program.tell(f"reload {kernel.path}", f"submit {kernel.name} 1")
+    found = lab.annotate(lab.record(f"--pid={program.pid}"))
+    [sampled] = found["kernels"]
+    assert (sampled["name"], found["outside_known_code"]) == (kernel.name, 0)
+    offsets = [int(row["offset"], 16) for row in sampled["instructions"]]
+    assert offsets == [spot.offset for spot in kernel.spots]
+    assert all(row["instruction"] for row in sampled["instructions"])
+
+
+def test_one_that_has_wiped_its_code_gives_raw_addresses(lab, product):
     kernel = lab.kernel()
     lab.start_daemon()
     program = lab.run(kernel, agent=False)

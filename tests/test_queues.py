@@ -10,6 +10,7 @@ from support.audit import audit
 from support.ground_truth import assert_equals_log
 from support.grpc_client import GrpcClient
 from support.record_kinds import Kind
+from support.hangs import await_state
 from support.runtime import ALL_RUNTIMES, on
 from support.waiting import wait_until
 
@@ -131,11 +132,10 @@ def test_an_unknown_packet_is_a_gap_and_no_idle_time(product, runtime):
     product.stop_and_fetch(sessions[1])
 
 
-def test_hang_does_not_judge_a_queue_that_it_cannot_see(product, runtime):
+def test_hang_finds_a_kernel_on_a_queue_that_cannot_be_traced(product, runtime):
     program = start_producer(product, runtime, "spin_wait=forever")
     program.tell("launch add direct spin_wait")
-    hang = product.client("--json", "hang", f"-p{program.pid}", "--threshold=200ms")
-    assert hang.wait() != 0 and '"verdict": "unknown"' in hang.stdout, hang.stdout
+    assert await_state(product, "in_kernel")["work"]["queues"][0]["kernel"] == "spin_wait"
 
 
 @on(*ALL_RUNTIMES)

@@ -171,7 +171,7 @@ def verdict_once_still(product, runtime, command, table=None):
 
 @pytest.mark.parametrize("scenes", ["plain", "unused-sdma plain"])
 def test_hang_judges_a_process_whose_work_it_sees(product, runtime, scenes):
-    assert verdict_once_still(product, runtime, f"hsa_rocm10_queues {scenes}") == "hung"
+    assert verdict_once_still(product, runtime, f"hsa_rocm10_queues {scenes}") == "idle"
 
 
 @unseen_work

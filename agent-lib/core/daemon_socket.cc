@@ -62,6 +62,13 @@ bool DaemonSocket::SendBytes(const void* bytes, size_t size) {
          send(fd_, bytes, size, MSG_NOSIGNAL | MSG_DONTWAIT) == static_cast<ssize_t>(size);
 }
 
+// A Unix socket counts as writable while three quarters of its buffer are free.
+bool DaemonSocket::AwaitRoom() {
+  constexpr int kMaxWaitMs = 500;
+  pollfd writable{.fd = fd_, .events = POLLOUT};
+  return poll(&writable, 1, kMaxWaitMs) > 0;
+}
+
 DaemonSocket::Event DaemonSocket::Receive(int timeout_ms, int& passed_fd) {
   passed_fd = -1;
   pollfd readable{.fd = fd_, .events = POLLIN};

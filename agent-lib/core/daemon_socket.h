@@ -1,5 +1,5 @@
-// The agent's end of the control socket. Only Connect(), for a second, and Receive() can wait. The
-// Agent owns it and uses it on its thread, except to end that thread and in a forked child.
+// The agent's end of the control socket. Only Connect(), SendPatiently() and Receive() can wait.
+// The Agent owns it and uses it on its thread, except to end that thread and in a forked child.
 //
 // Applications close descriptors that they did not open, and the number may then be reused for a
 // file of theirs. So every use first checks that the descriptor is still our socket.
@@ -32,6 +32,12 @@ class DaemonSocket {
   bool Send(const Message& message) {
     return SendBytes(&message, sizeof message);
   }
+  // For one of a long answer's messages, on the agent's thread. It sends as many bytes as the
+  // header says, and waits briefly for the daemon to make room, also for the message after it.
+  template <typename Message>
+  bool SendPatiently(const Message& message) {
+    return AwaitRoom() && SendBytes(&message, message.header.size);
+  }
 
   // After kMessage, packet() holds it, and `passed_fd` is a descriptor to close, or -1.
   Event Receive(int timeout_ms, int& passed_fd);
@@ -39,6 +45,7 @@ class DaemonSocket {
 
  private:
   bool SendBytes(const void* bytes, size_t size);
+  bool AwaitRoom();
   bool IsStillOurs() const;
 
   std::mutex mutex_;  // Keeps the descriptor from changing under another thread.

@@ -182,22 +182,41 @@ void CodeObjects::SetCodeRequest(uint64_t request, std::span<const uint32_t> wan
 
 Kernel CodeObjects::KernelAt(uint64_t kernel_object) {
   const std::lock_guard lock(mutex_);
-  const auto found = frozen_by_end_.upper_bound(kernel_object);
+  Loaded* loaded = FindFrozen(kernel_object);
   Kernel kernel;
-  if (found == frozen_by_end_.end() || kernel_object < found->second->record.load_base)
-    return kernel;
+  if (loaded == nullptr) return kernel;
   Guarded([&] {
-    kernel = LookUp(*found->second, kernel_object);
-    SendCode(*found->second);
+    kernel = LookUp(*loaded, kernel_object);
+    SendCode(*loaded);
   });
   return kernel;
 }
 
-Kernel CodeObjects::LookUp(Loaded& loaded, uint64_t kernel_object) {
+std::string CodeObjects::NameAt(uint64_t kernel_object) {
+  const std::lock_guard lock(mutex_);
+  Loaded* loaded = FindFrozen(kernel_object);
+  const Symbol* symbol = loaded != nullptr ? FindSymbol(*loaded, kernel_object) : nullptr;
+  return symbol != nullptr ? NameOf(symbol->handle) : "";
+}
+
+CodeObjects::Loaded* CodeObjects::FindFrozen(uint64_t address) const {
+  const auto found = frozen_by_end_.upper_bound(address);
+  const bool is_inside =
+      found != frozen_by_end_.end() && address >= found->second->record.load_base;
+  return is_inside ? found->second : nullptr;
+}
+
+CodeObjects::Symbol* CodeObjects::FindSymbol(Loaded& loaded, uint64_t kernel_object) {
   if (loaded.symbols.empty()) ListSymbols(loaded);
   const auto symbol =
       std::ranges::lower_bound(loaded.symbols, kernel_object, {}, &Symbol::kernel_object);
-  if (symbol == loaded.symbols.end() || symbol->kernel_object != kernel_object) return {};
+  const bool is_found = symbol != loaded.symbols.end() && symbol->kernel_object == kernel_object;
+  return is_found ? &*symbol : nullptr;
+}
+
+Kernel CodeObjects::LookUp(Loaded& loaded, uint64_t kernel_object) {
+  Symbol* symbol = FindSymbol(loaded, kernel_object);
+  if (symbol == nullptr) return {};
   if (symbol->kernel.id == 0) Describe(loaded, *symbol);
   return symbol->kernel;
 }

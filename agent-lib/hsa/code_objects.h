@@ -44,6 +44,8 @@ class CodeObjects {
 
   // The answer holds until generation() changes.
   Kernel KernelAt(uint64_t kernel_object);
+  // Its symbol's, or empty. Unlike KernelAt(), it adds nothing to the catalog.
+  std::string NameAt(uint64_t kernel_object);
   uint32_t generation() const { return generation_.load(std::memory_order_acquire); }
 
  private:
@@ -71,6 +73,8 @@ class CodeObjects {
   std::string UriOf(hsa_loaded_code_object_t code_object) const;
   std::string_view HostCopyOf(const Loaded& loaded) const;
 
+  Loaded* FindFrozen(uint64_t address) const;
+  static Symbol* FindSymbol(Loaded& loaded, uint64_t kernel_object);
   Kernel LookUp(Loaded& loaded, uint64_t kernel_object);
   static void ListSymbols(Loaded& loaded);
   void Describe(const Loaded& loaded, Symbol& symbol);

@@ -1,4 +1,5 @@
-add_library(rocprofd_activity STATIC hang.cc job_ranking.cc process_status.cc top_frame.cc)
+add_library(rocprofd_activity STATIC
+  hang.cc job_ranking.cc known_work.cc process_status.cc top_frame.cc)
 target_link_libraries(rocprofd_activity PUBLIC rocprofd_analysis)
 
 rocprofd_unittests(activity_unittests SOURCES hang_unittest.cc LIBRARIES rocprofd_activity)

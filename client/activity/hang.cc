@@ -23,11 +23,7 @@ bool TakesPart(const ProcessStatus& status) {
   return !HasEnded(status) && status.state != State::kBystander;
 }
 
-bool HasUsedGpu(const ProcessStatus& status) {
-  const v1::Work& work = status.work();
-  return work.last_end_ns() != 0 || !work.queues().empty() || work.copies_in_flight() != 0 ||
-         !work.unseen().empty();
-}
+bool HasUsedGpu(const ProcessStatus& status) { return status.known->has_used_gpu; }
 
 // A launcher or a helper inherits the rank of the process that does the work. After a daemon's
 // restart, one without a rank cannot be told from a process that was stuck before it.
@@ -44,7 +40,7 @@ void ExcuseHelpers(Members& members) {
       continue;
     if (member.process().has_rank()) {
       if (served_ranks.contains(member.process().rank())) member.state = State::kBystander;
-    } else if (any_works) {
+    } else if (any_works && member.state == State::kQuiet) {
       member.state = State::kNotRecorded;
     }
   }
@@ -74,7 +70,8 @@ void KeepLatestRun(Members& members) {
       last_to_end = &member;
     }
     const bool is_helper = !TakesPart(member) && !HasUsedGpu(member);
-    if (!member.process().has_rank() || !member.activity->has_work() || is_helper) continue;
+    const bool is_seen = member.depth() != Depth::kNone || HasEnded(member);
+    if (!member.process().has_rank() || !is_seen || is_helper) continue;
     uint64_t& youngest =
         youngest_of_rank.try_emplace(member.process().rank(), RunAge(member)).first->second;
     youngest = std::min(youngest, RunAge(member));
@@ -104,25 +101,45 @@ std::vector<uint32_t> MissingRanks(const Members& members) {
   return missing;
 }
 
-Verdict VerdictOn(const Members& members, uint64_t threshold_ns) {
+bool IsDeadRank(const ProcessStatus& status) {
+  return status.state == State::kDead && status.process().has_rank();
+}
+
+bool WritesOnHost(const ProcessStatus& status) {
+  return (status.state == State::kIdle || status.state == State::kWorking) && status.IsWriting();
+}
+
+// While one rank writes a checkpoint, the others wait for it on the host or in a collective.
+bool IsSaving(const Members& members) {
+  auto may_wait = [](const ProcessStatus& member) {
+    if (member.state == State::kInKernel) {
+      return analysis::IsCollective(member.queue->kernel()) ||
+             analysis::IsCollective(member.KernelBefore(*member.queue));
+    }
+    return member.state == State::kIdle || member.state == State::kBlocked ||
+           !(member.IsStalled() || IsDeadRank(member));
+  };
+  return std::ranges::any_of(members, WritesOnHost) && std::ranges::all_of(members, may_wait) &&
+         std::ranges::any_of(members, [](const ProcessStatus& member) {
+           return member.IsStalled() || member.MayBeStuck();
+         });
+}
+
+Verdict VerdictOn(const Members& members, bool is_saving) {
   auto any = [&](auto test) { return std::ranges::any_of(members, test); };
   auto any_is = [&](State state) {
     return any([&](const ProcessStatus& member) { return member.state == state; });
   };
-  if (any([](const ProcessStatus& member) { return IsStalled(member.state); }))
-    return Verdict::kHung;
   if (!any(TakesPart)) {
     if (any_is(State::kDead)) return Verdict::kFailed;
     return any_is(State::kFinished) ? Verdict::kFinished : Verdict::kUnknown;
   }
-  // The others have yet to show that they can do without it.
-  const bool has_just_lost_a_rank = any([&](const ProcessStatus& member) {
-    return member.state == State::kDead && member.process().has_rank() &&
-           EndAge(member) < threshold_ns;
-  });
-  if (has_just_lost_a_rank) return Verdict::kHung;
-  return any_is(State::kNotRecorded) || any_is(State::kUnseen) ? Verdict::kUnknown
-                                                               : Verdict::kHealthy;
+  if (!is_saving) {
+    if (any(&ProcessStatus::IsStalled) || any(IsDeadRank)) return Verdict::kHung;
+    if (any(&ProcessStatus::MayBeStuck)) return Verdict::kUnknown;
+  }
+  if (any_is(State::kNotRecorded) || any_is(State::kUnseen)) return Verdict::kUnknown;
+  return is_saving || any_is(State::kWorking) ? Verdict::kHealthy : Verdict::kIdle;
 }
 
 std::vector<Group> GroupByState(Members members) {
@@ -166,7 +183,8 @@ auto Oddness(const Group& group, Verdict verdict) {
 }
 
 Job DiagnoseJob(std::string id, Members members, const HangQuestion& question) {
-  Job job{.id = std::move(id), .verdict = VerdictOn(members, question.threshold_ns)};
+  Job job{.id = std::move(id), .is_saving = IsSaving(members)};
+  job.verdict = VerdictOn(members, job.is_saving);
   std::vector<uint32_t> missing;
   if (!question.is_narrowed) missing = MissingRanks(members);
   job.groups = GroupByState(std::move(members));
@@ -176,14 +194,26 @@ Job DiagnoseJob(std::string id, Members members, const HangQuestion& question) {
   }
   std::ranges::stable_sort(job.groups, {},
                            [&](const Group& group) { return Oddness(group, job.verdict); });
+  if (job.is_saving) {
+    MarkOdd(job, WritesOnHost);
+  } else if (!job.groups.empty()) {
+    for (ProcessStatus& member : job.groups.front().members) member.is_odd = true;
+  }
   return job;
 }
 
 }  // namespace
 
 std::string_view NameOf(Verdict verdict) {
-  constexpr std::string_view kNames[] = {"finished", "healthy", "unknown", "failed", "hung"};
+  constexpr std::string_view kNames[] = {"finished", "idle",   "healthy",
+                                         "unknown",  "failed", "hung"};
   return kNames[static_cast<size_t>(verdict)];
+}
+
+void MarkOdd(Job& job, absl::FunctionRef<bool(const ProcessStatus&)> is_odd) {
+  for (Group& group : job.groups) {
+    for (ProcessStatus& member : group.members) member.is_odd = is_odd(member);
+  }
 }
 
 HangReport DiagnoseHang(std::span<const NodeAnswer> nodes, const HangQuestion& question) {

@@ -1,6 +1,8 @@
 // Decides whether jobs are hung, and who is to blame, from their daemons' answers alone.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <span>
@@ -15,6 +17,7 @@ namespace rocprofd::activity {
 // From best to worst.
 enum class Verdict {
   kFinished,
+  kIdle,  // Nothing is in flight, no range is open, and so nobody waits for anybody.
   kHealthy,
   kUnknown,  // Nothing is known to be stalled, but not everything could be seen.
   kFailed,   // It has ended, and a process died.
@@ -37,7 +40,15 @@ struct Job {
   std::string id;  // Slurm's, or empty for all the processes that have none.
   Verdict verdict = Verdict::kUnknown;
   std::vector<Group> groups;  // The odd one first.
+  // It would be hung, but all that stands still may be waiting for a process that writes fast.
+  bool is_saving = false;
 };
+
+// Of so many odd processes at most, the threads and stacks are shown.
+inline constexpr size_t kMaxOddDescribed = 3;
+
+// Makes those the job's odd processes, in place of any others.
+void MarkOdd(Job& job, absl::FunctionRef<bool(const ProcessStatus&)> is_odd);
 
 struct HangQuestion {
   uint64_t threshold_ns = 0;

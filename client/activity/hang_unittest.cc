@@ -56,6 +56,19 @@ class HangTest : public testing::Test {
     return process;
   }
 
+  // It is not traced, and its one queue has stood still for so long.
+  v1::WatchedQueue& AddWatched(int rank, const std::string& kernel, uint64_t seconds) {
+    Process& process = Add(rank);
+    process.clear_work();
+    v1::WatchedQueue& queue = *process.mutable_watch()->add_queues();
+    queue.set_write_index(1);
+    queue.set_state(kernel.empty() ? v1::WatchedQueue::STATE_EMPTY
+                                   : v1::WatchedQueue::STATE_RUNNING);
+    queue.set_kernel(kernel);
+    queue.set_since_ns(Ago(seconds));
+    return queue;
+  }
+
   void AddWaiting(const std::vector<int>& ranks) {
     for (const int rank : ranks) Submit(Add(rank), "ncclDevKernel");
   }
@@ -124,9 +137,51 @@ TEST_F(HangTest, AKernelThatHasJustBegunEndsALongPause) {
   EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0"));
 }
 
-TEST_F(HangTest, APersistentKernelBesideProgressIsNoHang) {
-  Submit(Add(0, 1), "server", 900);
+TEST_F(HangTest, OnlyAPersistentKernelIsExcusedByProgressBesideIt) {
+  v1::Work& work = *Submit(Add(0, 1), "server", 900).mutable_work();
+  work.mutable_last_kernel()->set_end_ns(Ago(1));
+  work.mutable_last_kernel()->set_name("gemm");
   EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0"));
+  work.mutable_queues(0)->set_in_flight(2);
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_kernel 0"));
+  work.mutable_queues(0)->set_in_flight(1);
+  work.mutable_queues(0)->set_kernel("ncclDevKernel");
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_kernel 0"));
+  work.mutable_queues(0)->set_kernel("server");
+  work.mutable_last_kernel()->set_name("__amd_rocclr_copyBuffer");
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_kernel 0"));
+}
+
+TEST_F(HangTest, IdlenessIsAHangOnlyInARangeOrWhileSomebodyWaits) {
+  Process& first = Add(0);
+  AddWatched(1, "", 400);
+  EXPECT_THAT(Diagnose(), ElementsAre("idle", "idle 0,1"));
+  Process& other = Add(2, 1);
+  EXPECT_EQ(Diagnose()[0], "healthy");
+  first.mutable_work()->add_open_markers();
+  EXPECT_EQ(Diagnose()[0], "hung");
+  first.mutable_work()->clear_open_markers();
+  Submit(other, "ncclDevKernel");
+  EXPECT_EQ(Diagnose()[0], "hung");
+}
+
+TEST_F(HangTest, ACheckpointExplainsOnlyThoseWhoWaitForIt) {
+  Add(0).mutable_host()->set_written_bytes_per_second(200 * kMB);
+  AddWaiting({1, 2});
+  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "idle 0", "in_kernel 1,2"));
+  Submit(Add(3), "gemm");
+  EXPECT_EQ(Diagnose()[0], "hung");
+}
+
+TEST_F(HangTest, AQueueThatWasFirstSeenJustNowIsNeitherHealthyNorHung) {
+  v1::WatchedQueue& queue = AddWatched(0, "gemm", 2);
+  EXPECT_THAT(Diagnose(), ElementsAre("unknown", "in_kernel 0"));
+  queue.set_moved_after_ns(Ago(600));
+  EXPECT_THAT(Diagnose(), ElementsAre("unknown", "in_kernel 0"));
+  queue.set_moved_after_ns(Ago(3));
+  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0"));
+  queue.set_since_ns(Ago(30));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_kernel 0"));
 }
 
 TEST_F(HangTest, TheSmallestGroupIsOddWhateverItDoes) {
@@ -184,7 +239,7 @@ TEST_F(HangTest, ALauncherThatNeverUsedAGpuIsNoHang) {
 
 TEST_F(HangTest, AHelperThatInheritedARankIsNoHang) {
   Add(0).mutable_work()->set_last_end_ns(0);
-  EXPECT_THAT(Diagnose(), ElementsAre("hung", "idle 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("idle", "idle 0"));
   Add(0, 1);
   EXPECT_THAT(Diagnose(), ElementsAre("healthy", "working 0", "bystander 0"));
 }
@@ -218,12 +273,12 @@ TEST_F(HangTest, ARankThatLeftEarlyIsOddOnlyIfTheOthersWait) {
   EXPECT_THAT(Diagnose(), ElementsAre("hung", "finished 0", "in_kernel 1"));
 }
 
-TEST_F(HangTest, ADeathMattersUntilTheOthersHaveOutlivedTheThreshold) {
+TEST_F(HangTest, AJobWithADeadRankIsNeverHealthy) {
   Add(0, 1);
   Process& dead = End(Add(1), 1, 5);
   EXPECT_THAT(Diagnose(), ElementsAre("hung", "dead 1", "working 0"));
   End(dead, 1, 400);
-  EXPECT_THAT(Diagnose(), ElementsAre("healthy", "dead 1", "working 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "dead 1", "working 0"));
 }
 
 TEST_F(HangTest, EarlierRunsAndRestartedRanksAreLeftOut) {
@@ -243,9 +298,9 @@ TEST_F(HangTest, AJobThatHasEndedHasFinishedOrFailed) {
 
 TEST_F(HangTest, JobsAreDiagnosedApartAndTheWorstComesFirst) {
   Add(0, 1).mutable_process()->set_job("1");
-  Add(0).mutable_process()->set_job("2");
+  Submit(Add(0), "gemm").mutable_process()->set_job("2");
   End(Add(0), 1, 5).mutable_process()->set_job("3");
-  EXPECT_THAT(Diagnose(), ElementsAre("hung", "idle 0", "healthy", "working 0"));
+  EXPECT_THAT(Diagnose(), ElementsAre("hung", "in_kernel 0", "healthy", "working 0"));
 }
 
 TEST_F(HangTest, RanksAreMissingUnlessTheQuestionLeftThemOut) {

@@ -2,24 +2,23 @@
 
 #include <algorithm>
 
+#include "base/units.h"
+#include "client/analysis/kernel_family.h"
+
 namespace rocprofd::activity {
 namespace {
 
 using Process = v1::ProcessActivity;
+
+// Two looks at a queue may be so far apart, however short the threshold is.
+constexpr uint64_t kMaxLookPeriodNs = 2 * kSecond;
+constexpr uint64_t kMinCheckpointBytesPerSecond = kMB;
 
 // A running kernel comes before a barrier, which may be waiting for just that kernel.
 const v1::QueueActivity* QueueToBlame(const v1::Work& work) {
   const auto running = std::ranges::find(work.queues(), false, &v1::QueueActivity::blocked);
   if (running != work.queues().end()) return &*running;
   return work.queues().empty() ? nullptr : &work.queues(0);
-}
-
-// When it last began or ended something; 0 if it has not been seen to.
-uint64_t LastMoveNs(const v1::Work& work) {
-  uint64_t last_ns = std::max(work.last_end_ns(), work.oldest_copy_ns());
-  for (const v1::QueueActivity& queue : work.queues())
-    last_ns = std::max(last_ns, queue.since_ns());
-  return last_ns;
 }
 
 std::optional<State> HeldState(Process::State state) {
@@ -33,23 +32,145 @@ bool EndedWell(const v1::Ending& ending) {
   return ending.exec() || (ending.has_exit_status() && ending.exit_status() == 0);
 }
 
-// For a process whose agent has answered, and whose work has stood still.
-void FindStall(ProcessStatus& status) {
-  const v1::Work& work = status.work();
-  if (status.queue != nullptr && !status.queue->blocked()) {
-    status.state = State::kInKernel;
-    status.since_ns = status.queue->since_ns();
-  } else if (work.copies_in_flight() != 0) {
-    status.state = State::kInCopy;
-    status.since_ns = work.oldest_copy_ns();
-  } else if (status.queue != nullptr) {
-    status.state = State::kBlocked;
-    status.since_ns = status.queue->since_ns();
-  } else {
-    const bool knows_all = work.traced_from_start() || work.last_end_ns() != 0;
-    status.state = knows_all ? State::kIdle : State::kQuiet;
+// Judges one process by one threshold.
+class Assessment {
+ public:
+  Assessment(ProcessStatus& status, uint64_t threshold_ns)
+      : status_(status),
+        process_(*status.activity),
+        known_(*status.known),
+        threshold_ns_(threshold_ns) {}
+
+  void Make() {
+    status_.queue = QueueToBlame(known_.work);
+    status_.since_ns =
+        std::max(known_.still_since_ns,
+                 known_.uses_watch ? process_.started_ns() : known_.work.traced_since_ns());
+    if (process_.state() == Process::STATE_ENDED) {
+      status_.state = EndedWell(process_.ending()) ? State::kFinished : State::kDead;
+      status_.since_ns = process_.ending().time_ns();
+    } else if (const std::optional<State> held = HeldState(process_.state())) {
+      status_.state = *held;
+    } else if (status_.depth() == Depth::kNone) {
+      const bool is_silent = process_.state() == Process::STATE_SILENT;
+      status_.state = is_silent ? State::kSilent : State::kNotRecorded;
+    } else if (!FindStuckKernel()) {
+      HasUnseenWork() ? JudgeWhatIsSeen() : JudgeAllWork();
+    }
   }
-}
+
+ private:
+  enum class Motion { kMoving, kUndecided, kStill };
+
+  Motion MotionOf(uint64_t still_since_ns, uint64_t moved_after_ns) const {
+    if (status_.AgeOf(still_since_ns) >= threshold_ns_) return Motion::kStill;
+    const bool has_moved = moved_after_ns != 0 && status_.AgeOf(moved_after_ns) <
+                                                      std::max(threshold_ns_, kMaxLookPeriodNs);
+    return has_moved ? Motion::kMoving : Motion::kUndecided;
+  }
+  Motion MotionOf(const v1::QueueActivity& queue) const {
+    const v1::WatchedQueue* source = known_.SourceOf(queue);
+    return MotionOf(queue.since_ns(), source ? source->moved_after_ns() : queue.since_ns());
+  }
+
+  // A GPU carries on while its process does not answer.
+  bool IsCurrent() const {
+    return process_.state() == Process::STATE_ANSWERED || !process_.has_work();
+  }
+  bool HasUnseenWork() const {
+    return !known_.work.unseen().empty() ||
+           (known_.uses_watch && process_.watch().missed_queues() != 0);
+  }
+
+  // Progress on other queues, such as a logger's copies, does not excuse it.
+  bool FindStuckKernel() {
+    if (!IsCurrent()) return false;
+    for (const v1::QueueActivity& queue : known_.work.queues()) {
+      if (queue.blocked() || MotionOf(queue) == Motion::kMoving || IsPersistent(queue)) continue;
+      status_.state = State::kInKernel;
+      status_.is_undecided = MotionOf(queue) == Motion::kUndecided;
+      status_.queue = &queue;
+      status_.since_ns = queue.since_ns();
+      return true;
+    }
+    return false;
+  }
+
+  // A kernel may be meant to stay, if it is no collective, nothing waits behind it, and the process
+  // goes on computing beside it.
+  bool IsPersistent(const v1::QueueActivity& queue) const {
+    if (queue.in_flight() > 1 || analysis::IsCollective(queue.kernel()) ||
+        analysis::IsCollective(status_.KernelBefore(queue))) {
+      return false;
+    }
+    // A monitor is told no names.
+    auto computes = [](const std::string& kernel) {
+      return !kernel.empty() && analysis::FamilyOf(kernel) != analysis::Family::kCopy;
+    };
+    const v1::EndedKernel& last = known_.work.last_kernel();
+    bool goes_on = computes(last.name()) && status_.AgeOf(last.end_ns()) < threshold_ns_;
+    for (const v1::WatchedQueue& watched : process_.watch().queues()) {
+      if (watched.queue_id() == queue.queue_id()) {
+        if (watched.write_index() > watched.position() + 1) return false;
+      } else if (MotionOf(watched.since_ns(), watched.moved_after_ns()) == Motion::kMoving) {
+        goes_on |= std::ranges::any_of(watched.packets(), computes, &v1::Packet::kernel);
+      }
+    }
+    return goes_on;
+  }
+
+  // Only a kernel or a copy that stands still proves anything. Even a barrier may be waiting for
+  // work that goes on unseen.
+  void JudgeWhatIsSeen() {
+    if (status_.AgeOf(status_.since_ns) >= threshold_ns_ && IsCurrent()) FindStall();
+    if (status_.state != State::kInKernel && status_.state != State::kInCopy)
+      status_.state = State::kUnseen;
+  }
+
+  void JudgeAllWork() {
+    const bool knows_the_past = known_.work.traced_from_start() || known_.uses_watch;
+    const bool may_have_worked =
+        known_.has_used_gpu || !knows_the_past || process_.process().untraced_queues() != 0;
+    const uint64_t moved_after_ns = known_.uses_watch
+                                        ? std::max(known_.moved_after_ns, process_.started_ns())
+                                        : status_.since_ns;
+    const Motion motion = MotionOf(status_.since_ns, moved_after_ns);
+    if (!may_have_worked && !process_.process().has_rank()) {
+      status_.state = State::kBystander;
+    } else if (motion == Motion::kMoving) {
+      status_.state = known_.has_used_gpu || knows_the_past ? State::kWorking : State::kNotRecorded;
+    } else if (!IsCurrent()) {
+      status_.state = State::kSilent;
+    } else {
+      status_.is_undecided = motion == Motion::kUndecided;
+      FindStall();
+      if (status_.state == State::kIdle && !knows_the_past && !known_.has_used_gpu)
+        status_.state = State::kQuiet;
+    }
+  }
+
+  // For a process whose work has all stood still.
+  void FindStall() {
+    const v1::QueueActivity* queue = status_.queue;
+    if (queue != nullptr && !queue->blocked()) {
+      status_.state = State::kInKernel;
+      status_.since_ns = queue->since_ns();
+    } else if (known_.work.copies_in_flight() != 0) {
+      status_.state = State::kInCopy;
+      status_.since_ns = known_.work.oldest_copy_ns();
+    } else if (queue != nullptr) {
+      status_.state = State::kBlocked;
+      if (!status_.is_undecided) status_.since_ns = queue->since_ns();
+    } else {
+      status_.state = State::kIdle;
+    }
+  }
+
+  ProcessStatus& status_;
+  const Process& process_;
+  const KnownWork& known_;
+  const uint64_t threshold_ns_;
+};
 
 }  // namespace
 
@@ -66,9 +187,26 @@ std::string_view NameOf(State state) {
   return kNames[static_cast<size_t>(state)];
 }
 
-bool IsStalled(State state) { return state > State::kDead && state <= State::kInKernel; }
-
 bool IsTimed(State state) { return state >= State::kBlocked && state <= State::kInKernel; }
+
+bool ProcessStatus::IsStalled() const {
+  if (is_undecided || (state == State::kIdle && work().open_markers().empty())) return false;
+  return state > State::kDead && state <= State::kInKernel;
+}
+
+bool ProcessStatus::IsWriting() const {
+  return activity->host().written_bytes_per_second() >= kMinCheckpointBytesPerSecond;
+}
+
+v1::Certainty ProcessStatus::CertaintyOf(const v1::QueueActivity& of) const {
+  const v1::WatchedQueue* source = known->SourceOf(of);
+  return source != nullptr ? source->certainty() : v1::CERTAINTY_CERTAIN;
+}
+
+std::string_view ProcessStatus::KernelBefore(const v1::QueueActivity& of) const {
+  const v1::WatchedQueue* source = known->SourceOf(of);
+  return source != nullptr ? std::string_view(source->kernel_before()) : "";
+}
 
 uint64_t ProcessStatus::AgeOf(uint64_t time_ns) const {
   const uint64_t now_ns = node->activity->node().clock().boottime_ns();
@@ -79,6 +217,12 @@ std::optional<uint32_t> ProcessStatus::Gpu() const {
   const v1::Node& machine = node->activity->node();
   if (queue != nullptr) return GpuIndex(machine, queue->gpu_id());
   if (work().has_last_kernel()) return GpuIndex(machine, work().last_kernel().gpu_id());
+  const v1::WatchedQueue* last_used = nullptr;
+  for (const v1::WatchedQueue& watched : activity->watch().queues()) {
+    if (watched.write_index() != 0 && (!last_used || watched.since_ns() > last_used->since_ns()))
+      last_used = &watched;
+  }
+  if (last_used != nullptr) return GpuIndex(machine, last_used->gpu_id());
   if (activity->holdings_size() == 1) return GpuIndex(machine, activity->holdings(0).gpu_id());
   return process().gpu_ids_size() == 1 ? GpuIndex(machine, process().gpu_ids(0)) : std::nullopt;
 }
@@ -89,39 +233,8 @@ std::string_view ProcessStatus::Marker() const {
 }
 
 ProcessStatus Assess(const NodeAnswer& node, const Process& process, uint64_t threshold_ns) {
-  const v1::Work& work = process.work();
-  const uint64_t moved_ns = LastMoveNs(work);
-  ProcessStatus status{.node = &node,
-                       .activity = &process,
-                       .since_ns = std::max(moved_ns, work.traced_since_ns()),
-                       .queue = QueueToBlame(work)};
-  const bool is_recent = status.AgeOf(status.since_ns) < threshold_ns;
-  const bool may_have_worked =
-      !work.traced_from_start() || process.process().untraced_queues() != 0;
-  if (process.state() == Process::STATE_ENDED) {
-    status.state = EndedWell(process.ending()) ? State::kFinished : State::kDead;
-    status.since_ns = process.ending().time_ns();
-  } else if (!process.has_work()) {
-    status.state = State::kNotRecorded;
-  } else if (const std::optional<State> held = HeldState(process.state())) {
-    status.state = *held;
-  } else if (!work.unseen().empty()) {
-    // Only a kernel or a copy that stands still proves anything. Even a barrier may be waiting for
-    // work that goes on unseen.
-    if (!is_recent && process.state() == Process::STATE_ANSWERED) FindStall(status);
-    if (status.state != State::kInKernel && status.state != State::kInCopy) {
-      status.state = State::kUnseen;
-    }
-  } else if (moved_ns == 0 && !may_have_worked && !process.process().has_rank()) {
-    status.state = State::kBystander;
-  } else if (is_recent) {
-    status.state =
-        moved_ns != 0 || work.traced_from_start() ? State::kWorking : State::kNotRecorded;
-  } else if (process.state() != Process::STATE_ANSWERED) {
-    status.state = State::kSilent;
-  } else {
-    FindStall(status);
-  }
+  ProcessStatus status{&node, &process, std::make_shared<KnownWork>(process)};
+  Assessment(status, threshold_ns).Make();
   return status;
 }
 

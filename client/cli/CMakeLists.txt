@@ -25,7 +25,9 @@ add_executable(rocprofctl
   activity/activity_json.cc
   activity/activity_source.cc
   activity/hang.cc
+  activity/hang_inquiry.cc
   activity/hang_text.cc
+  activity/host_text.cc
   activity/jobs.cc
   activity/jobs_view.cc
   activity/terminal.cc

@@ -12,9 +12,14 @@
 
 #include "daemon/host/gpu_processes.h"
 #include "daemon/host/gpu_usage.h"
+#include "daemon/host/inspector.h"
+#include "daemon/host/occupancy.h"
 #include "daemon/host/process_state.h"
 #include "daemon/host/topology.h"
+#include "daemon/process/outside_reading.h"
+#include "daemon/process/queue_positions.h"
 #include "daemon/process/work_summary.h"
+#include "daemon/runtime/pending_read.h"
 #include "daemon/sessions/selector.h"
 
 namespace rocprofd::daemon {
@@ -24,12 +29,24 @@ constexpr uint64_t kMaxTraceNs = 60 * kSecond;
 // strace stops its process all the time, but never for so long.
 constexpr uint64_t kStoppedTimeoutNs = 200 * kMillisecond;
 constexpr uint64_t kSensorTimeoutNs = 300 * kMillisecond;
+// For all the reading from outside, and for that together with the wait for agents.
+constexpr uint64_t kOutsideTimeoutNs = 2 * kSecond;
+constexpr uint64_t kTotalTimeoutNs = 3 * kSecond;
 constexpr auto kPollInterval = std::chrono::milliseconds(10);
 // For the kernels of all the processes in one answer.
 constexpr size_t kMaxKernelBytes = 2 * kMB;
 
 bool IsHeld(const ProcessId& process) {
   return WhySilent(process) != v1::ProcessActivity::STATE_SILENT;
+}
+
+bool StaysHeld(const ProcessId& process) {
+  constexpr int kLooksAtDebugged = 5;
+  for (int look = 1; look < kLooksAtDebugged; ++look) {
+    if (WhySilent(process) != v1::ProcessActivity::STATE_TRACED) break;
+    std::this_thread::sleep_for(kPollInterval);
+  }
+  return IsHeld(process);
 }
 
 // One process of the answer.
@@ -40,17 +57,20 @@ struct Subject {
   std::optional<Process::Sync> sync;
   std::optional<v1::ProcessActivity> activity;
   std::optional<WorkSummary> work;
+  uint64_t asked_ns = 0;
+  std::shared_ptr<const QueueReading> queues;
+  std::shared_ptr<const QueueReading> last_outside_reading;
 };
 
-// The latest program of each process that is running, or has ended while its work was followed.
+// The latest program of each process that is running, or has ended and is still remembered.
 std::map<ProcessId, Subject> FindSubjects(const Selector& selector, const Processes& processes,
                                           uint64_t now_ns) {
   std::map<ProcessId, const Process*> latest;
   for (const Process& process : processes.all()) {
     const ProcessModel& model = process.model();
     const bool is_of_interest = process.has_ended()
-                                    ? process.followed_kinds() != 0 && !model.ended_unobserved &&
-                                          process.KeptUntilNs() > now_ns
+                                    ? process.has_had_agent() && !process.is_passive() &&
+                                          !model.ended_unobserved && process.KeptUntilNs() > now_ns
                                     : process.is_running();
     if (!is_of_interest ||
         !selector.MatchesAllButName(*model.identity, model.description, model.tag))
@@ -73,14 +93,25 @@ void Describe(const Process& process, Subject& subject) {
   *activity.mutable_process() = process.Describe();
   activity.set_world_size(activity.process().world_size());
   activity.set_started_ns(StartTimeNs(process.identity().id));
-  if (process.followed_kinds() == 0) return activity.set_state(Activity::STATE_NOT_ASKED);
   activity.set_state(process.has_ended() ? Activity::STATE_ENDED
                      : has_answered      ? Activity::STATE_ANSWERED
-                                         : Activity::STATE_SILENT);
+                     : subject.sync      ? Activity::STATE_SILENT
+                                         : Activity::STATE_NOT_ASKED);
   if (process.has_ended()) *activity.mutable_ending() = *process.model().ending;
+  subject.last_outside_reading = process.outside_reading();
+  if (has_answered) {
+    const auto& reading = process.producer()->queue_reading();
+    if (reading && reading->taken_ns >= subject.asked_ns) subject.queues = reading;
+  }
+  if (process.followed_kinds() == 0) return;
   std::span<const abi::BlockedQueue> blocked;
   if (has_answered) blocked = process.producer()->blocked_queues_untrusted();
   subject.work = WorkSummary::Of(process.model(), process.followed_kinds(), blocked);
+}
+
+bool NeedsOutsideReading(const Subject& subject) {
+  if (!subject.activity || subject.activity->has_ending()) return false;
+  return subject.queues ? subject.queues->missed_queues != 0 : !subject.work;
 }
 
 // One request's view of the node, on that request's thread.
@@ -123,7 +154,12 @@ class Query {
     ForEachAwaited([&](Process& process, Subject& subject) {
       if (request_.trace_for_ns() != 0)
         process.Follow(services_.loop.NowNs() + request_.trace_for_ns());
-      if (process.followed_kinds() != 0) subject.sync = process.RequestSync();
+      subject.asked_ns = services_.loop.NowNs();
+      if (request_.watch_queues() && process.producer() != nullptr && !process.is_passive()) {
+        subject.sync = process.RequestActivity(/*is_for_hang=*/true);
+      } else if (process.followed_kinds() != 0) {
+        subject.sync = process.RequestSync();
+      }
     });
   }
 
@@ -140,12 +176,34 @@ class Query {
     return awaited;
   }
 
+  // For the processes whose agents have not shown all their queues, if they have agents at all.
+  void ReadFromOutside(uint64_t deadline_ns) {
+    std::map<ProcessId, PendingRead<OutsideReading>> pending;
+    for (const auto& [id, subject] : subjects_) {
+      if (!NeedsOutsideReading(subject)) continue;
+      const std::string queue = InspectorQueueOf(caller_.tenant, pending.size());
+      pending.try_emplace(id, services_.loop.workers().QueueNamed(queue), deadline_ns,
+                          std::bind_front(OutsideReading::Take, *subject.identity,
+                                          subject.last_outside_reading, deadline_ns));
+    }
+    for (auto& [id, read] : pending) AddOutsideReading(read.Await(), subjects_.at(id));
+  }
+
   void Finish(v1::Activity& activity) {
     KernelNamer namer;
     for (auto& [id, subject] : subjects_) {
       if (!subject.activity) continue;
       v1::ProcessActivity& process = *activity.add_processes() = *std::move(subject.activity);
-      if (process.state() == v1::ProcessActivity::STATE_SILENT) process.set_state(WhySilent(id));
+      const bool has_no_agent_to_ask =
+          process.state() == v1::ProcessActivity::STATE_NOT_ASKED && request_.watch_queues();
+      if (process.state() == v1::ProcessActivity::STATE_SILENT ||
+          (has_no_agent_to_ask && StaysHeld(id))) {
+        process.set_state(WhySilent(id));
+      }
+      if (subject.queues && request_.watch_queues()) {
+        *process.mutable_watch() =
+            LocateWork(*subject.queues, std::bind_front(HasWaves, id.pid), namer);
+      }
       if (!subject.work) continue;
       *process.mutable_work() =
           subject.work->Describe(process.has_ending() ? 0 : request_.max_kernels(), namer);
@@ -159,6 +217,25 @@ class Query {
   }
 
  private:
+  void AddOutsideReading(absl::StatusOr<OutsideReading> reading, Subject& subject) {
+    v1::ProcessActivity& activity = *subject.activity;
+    if (!reading.ok()) {
+      if (!subject.queues) activity.set_unwatched_reason(MessageOf(reading.status()));
+      return;
+    }
+    if (reading->rank && !activity.process().has_rank()) {
+      activity.mutable_process()->set_rank(*reading->rank);
+      activity.mutable_process()->set_world_size(reading->world_size);
+      activity.set_world_size(reading->world_size);
+    }
+    subject.queues = std::make_shared<QueueReading>(reading->queues);
+    reading->queues.kernel_names.clear();
+    const auto kept = std::make_shared<QueueReading>(std::move(reading->queues));
+    OnLoop([&] {
+      if (Process* process = processes_.Find(subject.key)) process->set_outside_reading(kept);
+    });
+  }
+
   template <typename Function>
   std::invoke_result_t<Function> OnLoop(Function function) {
     return services_.scheduler.Call(caller_.tenant, std::move(function));
@@ -216,6 +293,10 @@ absl::StatusOr<v1::Activity> QueryActivity(const v1::GetActivityRequest& request
     if (waited_ns >= kStoppedTimeoutNs && std::ranges::all_of(awaited, IsHeld)) break;
   }
   query.TakeAnswers(/*is_last_chance=*/true);
+  if (request.watch_queues()) {
+    query.ReadFromOutside(
+        std::min(services.loop.NowNs() + kOutsideTimeoutNs, asked_ns + kTotalTimeoutNs));
+  }
   *activity.mutable_node()->mutable_clock() = ReadClocks(services.loop.clock());
   activity.set_traces_always(services.options.flight_recorder.enabled ||
                              services.options.metrics.dispatches);
@@ -231,6 +312,13 @@ absl::StatusOr<v1::Activity> QueryActivity(const v1::GetActivityRequest& request
 void Anonymize(v1::Activity& activity) {
   for (v1::ProcessActivity& process : *activity.mutable_processes()) {
     process.mutable_process()->clear_command();
+    if (process.has_watch()) {
+      for (v1::WatchedQueue& queue : *process.mutable_watch()->mutable_queues()) {
+        queue.clear_kernel();
+        queue.clear_kernel_before();
+        for (v1::Packet& packet : *queue.mutable_packets()) packet.clear_kernel();
+      }
+    }
     if (!process.has_work()) continue;
     v1::Work& work = *process.mutable_work();
     if (work.has_last_kernel()) work.mutable_last_kernel()->clear_name();

@@ -11,6 +11,7 @@
 #include "capture/block.h"
 #include "daemon/api/activity_query.h"
 #include "daemon/api/diagnosis.h"
+#include "daemon/api/inspection.h"
 #include "daemon/api/metrics/readings.h"
 #include "daemon/api/record_stream.h"
 #include "daemon/jobs/job_sampler.h"
@@ -77,6 +78,12 @@ absl::StatusOr<v1::Activity> Requests::GetActivity(const v1::GetActivityRequest&
   if (is_monitor && !request.selector().name_regex().empty()) {
     return absl::PermissionDeniedError(
         "your certificate has the role monitor, which may not search command lines");
+  }
+  if (request.has_inspect()) {
+    if (!is_monitor)
+      return Inspect(request.inspect(), caller_.process.tenant, core_.services, core_.processes);
+    return absl::PermissionDeniedError(
+        "your certificate has the role monitor, which may not see threads or stacks");
   }
   v1::GetActivityRequest allowed = request;
   if (is_monitor) allowed.clear_trace_for_ns();

@@ -130,7 +130,27 @@ uint64_t Producer::RequestSync() {
   return requested_ = sent_ + 1;
 }
 
+// A scrape that comes just after `hang` must not replace its answer with one that has no names.
+uint64_t Producer::RequestActivity(bool is_for_hang) {
+  wants_activity_ = true;
+  if (is_for_hang) hang_asks_until_ns_ = services_.loop.NowNs() + 2 * kAgentTimeoutNs;
+  return RequestSync();
+}
+
+void Producer::SendActivityRequest() {
+  const uint64_t now_ns = services_.loop.NowNs();
+  if (suspended_) {  // It has no queues.
+    queue_reading_ =
+        std::make_shared<QueueReading>(QueueReading{.is_whole = true, .taken_ns = now_ns});
+    return;
+  }
+  partial_reading_ = std::make_unique<QueueReading>();
+  const abi::ActivityRequest request{.is_for_hang = now_ns < hang_asks_until_ns_};
+  send(socket_.get(), &request, sizeof request, MSG_NOSIGNAL);
+}
+
 void Producer::SendSync(const abi::Probes& probes) {
+  if (std::exchange(wants_activity_, false)) SendActivityRequest();
   const abi::Configure configure{.sequence = requested_, .probes = probes};
   // A call that was under way when recording ended may have left half of a record.
   if (!rings_in_use_) rings_->Skip();
@@ -194,6 +214,12 @@ void Producer::OnMessage(std::span<const char> packet_untrusted) {
       blocked_.push_back(
           {queue.gpu_id, queue.queue_id, services_.agent_clock.ToNs(queue.submitted)});
     }
+  }
+  if (partial_reading_) {
+    // The agent has looked just before its first message.
+    if (partial_reading_->taken_ns == 0) partial_reading_->taken_ns = services_.loop.NowNs();
+    partial_reading_->Add(packet_untrusted);
+    if (partial_reading_->is_whole) queue_reading_ = std::move(partial_reading_);
   }
   abi::ThreadTracesEnded notice;
   earlier_traces_ended_ |= abi::ParseMessage(packet_untrusted, notice);

@@ -14,6 +14,7 @@
 #include "capture/record_list.h"
 #include "daemon/ingest/pause_reader.h"
 #include "daemon/ingest/pending_connections.h"
+#include "daemon/ingest/queue_reading.h"
 #include "daemon/ingest/services.h"
 #include "daemon/ingest/shared_rings.h"
 #include "rocprofd/abi/activity.h"
@@ -79,10 +80,14 @@ class Producer {
   // Both are as of the last sync, and the queues' times are in nanoseconds.
   const std::optional<abi::SamplingState>& sampling_state_untrusted() const { return sampling_; }
   const std::vector<abi::BlockedQueue>& blocked_queues_untrusted() const { return blocked_; }
+  // The last answer to RequestActivity(), or null.
+  const std::shared_ptr<const QueueReading>& queue_reading() const { return queue_reading_; }
 
   // A sync sets the agent's probes, and has it report the work that has ended. Once HasSynced() is
   // true of the number that this returns, the consumer has all of that.
   uint64_t RequestSync();
+  // A sync at which the agent also tells where its queues stand.
+  uint64_t RequestActivity(bool is_for_hang);
   bool HasSynced(uint64_t sync) const { return synced_ >= sync; }
   // Whether the program waited in hsa_init for this sync, and so has done nothing unrecorded.
   bool StartedWith(uint64_t sync) const { return sync <= started_with_; }
@@ -105,6 +110,7 @@ class Producer {
            std::unique_ptr<SharedRings> rings, bool turned_away);
 
   void WatchSocket();
+  void SendActivityRequest();
   void ReadMessage();
   void OnMessage(std::span<const char> packet_untrusted);
   void OnAnswer(const abi::Configured& answer_untrusted);
@@ -133,6 +139,10 @@ class Producer {
 
   std::optional<abi::SamplingState> sampling_;
   std::vector<abi::BlockedQueue> blocked_;
+  bool wants_activity_ = false;
+  uint64_t hang_asks_until_ns_ = 0;
+  std::unique_ptr<QueueReading> partial_reading_;  // While one is awaited.
+  std::shared_ptr<const QueueReading> queue_reading_;
   bool earlier_traces_ended_ = false;
   PauseReader pauses_;
   uint64_t drops_seen_[abi::kMaxEventKinds] = {};

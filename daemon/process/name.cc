@@ -40,12 +40,18 @@ std::string KernelNamer::NameOf(const NamePtr& kernel) {
   if (kernel == nullptr || kernel->text().empty()) return "(unknown kernel)";
   const std::lock_guard lock(kernel->mutex_);
   if (!kernel->demangled_.empty()) return kernel->demangled_;
-  if (left_ns_ == 0) return ValidUtf8(kernel->text().substr(0, kMaxShownBytes));
-  const uint64_t began_ns = abi::ReadNs(CLOCK_THREAD_CPUTIME_ID);
-  kernel->demangled_ = ValidUtf8(capture::Demangle(kernel->text()).substr(0, kMaxShownBytes));
+  if (left_ns_ == 0) return Demangle(kernel->text());
+  kernel->demangled_ = Demangle(kernel->text());
   *kernel->tally_ += kernel->demangled_.size();
-  left_ns_ -= std::min(left_ns_, abi::ReadNs(CLOCK_THREAD_CPUTIME_ID) - began_ns);
   return kernel->demangled_;
+}
+
+std::string KernelNamer::Demangle(std::string_view symbol) {
+  if (left_ns_ == 0) return ValidUtf8(symbol.substr(0, kMaxShownBytes));
+  const uint64_t began_ns = abi::ReadNs(CLOCK_THREAD_CPUTIME_ID);
+  std::string name = ValidUtf8(capture::Demangle(symbol).substr(0, kMaxShownBytes));
+  left_ns_ -= std::min(left_ns_, abi::ReadNs(CLOCK_THREAD_CPUTIME_ID) - began_ns);
+  return name;
 }
 
 }  // namespace rocprofd::daemon

@@ -64,6 +64,8 @@ class KernelNamer {
   // Valid UTF-8, and cut at 4 KB. Once the namer has used up its time, a name that nobody has
   // demangled yet stays mangled.
   std::string NameOf(const NamePtr& kernel);
+  // For a symbol that is in no catalog.
+  std::string Demangle(std::string_view symbol);
 
  private:
   uint64_t left_ns_ = 500 * kMillisecond;

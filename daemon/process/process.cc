@@ -96,6 +96,11 @@ void Process::Follow(uint64_t until_ns) {
 uint64_t Process::KeptUntilNs() const {
   const uint64_t until_ns =
       After(model_.ending->time_ns(), services_.options.flight_recorder.keep_ns);
+  // Traced or not, `hang` must be able to say what became of a rank, or of a process that died.
+  const v1::Ending& ending = *model_.ending;
+  const bool ended_well = ending.exec() || (ending.has_exit_status() && ending.exit_status() == 0);
+  if (has_had_agent() && !is_passive() && (model_.description.has_rank() || !ended_well))
+    return until_ns;
   if (followed_until_ns_ != 0) return std::min(until_ns, followed_until_ns_);
   return (model_.ring && has_used_gpu()) || followed_kinds() != 0 ? until_ns : 0;
 }
@@ -107,6 +112,10 @@ void Process::StopTracing() {
 
 Process::Sync Process::RequestSync() {
   return {connections_, producer_ ? producer_->RequestSync() : 0};
+}
+
+Process::Sync Process::RequestActivity(bool is_for_hang) {
+  return {connections_, producer_ ? producer_->RequestActivity(is_for_hang) : 0};
 }
 
 DoneToken Process::DelaySync() {

@@ -122,6 +122,14 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   void StopTracing();
 
   Sync RequestSync();
+  // As Producer::RequestActivity(). The agent's answer is producer()->queue_reading().
+  Sync RequestActivity(bool is_for_hang);
+  // The last reading of its queues from outside, by which the next is dated. Null if there was
+  // none.
+  const std::shared_ptr<const QueueReading>& outside_reading() const { return outside_reading_; }
+  void set_outside_reading(std::shared_ptr<const QueueReading> reading) {
+    outside_reading_ = std::move(reading);
+  }
   // All three are false if its connection has ended.
   bool IsCurrent(Sync sync) const { return producer_ && sync.connection == connections_; }
   bool HasSynced(Sync sync) const { return IsCurrent(sync) && producer_->HasSynced(sync.number); }
@@ -173,6 +181,8 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   uint64_t next_sweep_ns_ = 0;
   double dropped_untrusted_ = 0;
   bool lacks_names_ = false;  // The quota has had no room for some that the agent has sent.
+
+  std::shared_ptr<const QueueReading> outside_reading_;
 
   std::unique_ptr<Producer> producer_;
   uint64_t connections_ = 0;

@@ -301,6 +301,13 @@ void Recording::RequestNewCode(bool must_ask) {
   }
 }
 
+void Recording::AddCodeFromOutside(const rocprofd_record_t& record) {
+  AddToCapture();
+  if (record.kind == abi::kKindCodePiece) return AddCode(record);
+  code_.Need(abi::As<rocprofd_code_object_t>(record).code_object_id);
+  Gather(ColumnOf(record.kind), record, record.data_size);
+}
+
 void Recording::AddCode(const rocprofd_record_t& piece) {
   const uint32_t whole = code_.Add(piece, [this](std::string block) {
     return context_.store.StoreInCatalog(std::move(block), share_);

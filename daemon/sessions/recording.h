@@ -45,6 +45,7 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   // Subscribes to the process, and if that has an agent, sets it recording. `is_new` if the agent
   // connected after the session began. It is called again for each new connection.
   void Follow(Process& process, bool is_new);
+  uint64_t key() const { return description_.key(); }
   // Null unless it follows one.
   Process* process() const { return process_.get(); }
   // Whether the process's agent records for the session now.
@@ -65,6 +66,8 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
 
   // For a source's records.
   void Add(const rocprofd_record_t& record);
+  // For a code object that no agent has sent, and then for each abi::CodePiece of it.
+  void AddCodeFromOutside(const rocprofd_record_t& record);
   // For a snapshot's, whose names are in `names` until UseNames(nullptr). The session's kinds, GPUs
   // and kernel filter may leave a record out.
   void UseNames(const Catalog* names);

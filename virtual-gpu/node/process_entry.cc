@@ -33,7 +33,12 @@ ProcessEntry::ProcessEntry(const Node& node, const Hardware& hardware) {
   fs::permissions(directory_, static_cast<fs::perms>(kSharedDirectory));
   MakeDirectories(directory_ / "queues", kSharedDirectory);
   WriteNumber(directory_ / "pasid", Pasid());
-  for (const GpuIdentity& gpu : hardware.gpus) SetVramBytes(gpu.gpu_id, 0);
+  for (const GpuIdentity& gpu : hardware.gpus) {
+    SetVramBytes(gpu.gpu_id, 0);
+    const fs::path stats = directory_ / ("stats_" + std::to_string(gpu.gpu_id));
+    MakeDirectories(stats, kSharedDirectory);
+    WriteFile(stats / "cu_occupancy", "");  // A gauge.
+  }
 
   const fs::path published = node.Resolve(Node::kKfdProcesses) / pid;
   fs::remove_all(published);  // From before an exec, or from an earlier owner of this pid.
@@ -41,7 +46,9 @@ ProcessEntry::ProcessEntry(const Node& node, const Hardware& hardware) {
   directory_ = published;
 }
 
-uint32_t ProcessEntry::Pasid() { return kFirstPasid + getpid() % kFirstPasid; }
+uint32_t ProcessEntry::Pasid() { return PasidOf(getpid()); }
+
+uint32_t ProcessEntry::PasidOf(uint32_t pid) { return kFirstPasid + pid % kFirstPasid; }
 
 void ProcessEntry::SetVramBytes(uint32_t gpu_id, uint64_t bytes) const {
   WriteNumber(directory_ / ("vram_" + std::to_string(gpu_id)), bytes);

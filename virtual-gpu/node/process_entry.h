@@ -22,6 +22,7 @@ class ProcessEntry {
   ProcessEntry(const Node& node, const Hardware& hardware);
 
   static uint32_t Pasid();
+  static uint32_t PasidOf(uint32_t pid);
 
   void SetVramBytes(uint32_t gpu_id, uint64_t bytes) const;
   void AddQueue(uint32_t id, uint32_t gpu_id, QueueType type, uint32_t ring_bytes) const;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
@@ -44,9 +45,25 @@ uint64_t VramUsed(const Node& node, const GpuIdentity& gpu) {
   return bytes;
 }
 
+// `file` is PID/stats_GPU_ID/cu_occupancy. Every kernel is spread over the whole GPU.
+std::optional<std::string> ReadOccupancy(const Node& node, const fs::path& file) {
+  if (std::error_code absent; fs::file_size(file, absent) != 0) return std::nullopt;
+  const Hardware hardware = node.ReadHardware();
+  const uint32_t pid = std::atoi(file.parent_path().parent_path().filename().c_str());
+  for (const GpuIdentity& gpu : hardware.gpus) {
+    if (file.parent_path().filename() != "stats_" + std::to_string(gpu.gpu_id)) continue;
+    ShaderArray& array = ShaderArray::Map(node, gpu);
+    const bool has_waves = array.HasWavesOf(ProcessEntry::PasidOf(pid));
+    munmap(&array, sizeof array);
+    return std::to_string(has_waves ? hardware.architecture.ComputeUnits() : 0) + "\n";
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> ReadGauge(const Node& node, std::string_view path) {
+  if (path.ends_with("/cu_occupancy")) return ReadOccupancy(node, node.Resolve(std::string(path)));
   const bool is_busy = path.ends_with("/gpu_busy_percent");
   const bool is_table = path.ends_with("/gpu_metrics");
   if (!is_busy && !is_table && !path.ends_with("/mem_info_vram_used")) return std::nullopt;

@@ -64,6 +64,19 @@ uint32_t ShaderArray::PasidOf(uint32_t vmid) const {
   return 0;
 }
 
+bool ShaderArray::HasWavesOf(uint32_t pasid) const {
+  const uint64_t now_ns = NowNs();
+  for (uint32_t index = 0; index < seats_used_; ++index) {
+    const Seat& seat = seats_[index];
+    if (seat.pasid_ != pasid || !seat.life_.IsHeld()) continue;
+    for (uint32_t rest = seat.running_; rest != 0; rest &= rest - 1) {
+      const RunningKernel& kernel = seat.kernels_[std::countr_zero(rest)];
+      if (kernel.start_ns <= now_ns && now_ns < kernel.end_ns) return true;
+    }
+  }
+  return false;
+}
+
 std::optional<ShaderArray::Wave> ShaderArray::WaveIn(const WaveSlot& slot) const {
   if (slot.wave >= kSlotsPerSimd - 1) return std::nullopt;
   const uint64_t now_ns = NowNs();

@@ -73,6 +73,7 @@ class ShaderArray {
 
   // The running kernels share the slots, and leave the last of each SIMD empty.
   std::optional<Wave> WaveIn(const WaveSlot& slot) const;
+  bool HasWavesOf(uint32_t pasid) const;
   // 0 if no process has it now.
   uint32_t PasidOf(uint32_t vmid) const;
 

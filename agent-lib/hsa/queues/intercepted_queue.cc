@@ -36,11 +36,27 @@ struct Marker {
   uint64_t unused[3] = {};
 };
 
+// A marker too.
+struct HardwareQueueFinder {
+  static void Tell(const HardwareQueueFinder* finder, const hsa_queue_t* hardware, uint64_t) {
+    *finder->result = hardware;
+  }
+
+  uint16_t header = HSA_PACKET_TYPE_VENDOR_SPECIFIC;
+  AmdFormat format = AmdFormat::kInterceptMarker;
+  uint8_t reserved[5] = {};
+  decltype(&Tell) callback = Tell;
+  std::atomic<const hsa_queue_t*>* result;
+  uint64_t unused[5] = {};
+};
+
 }  // namespace
 
 bool InterceptedQueue::Open(hsa_queue_t* queue, PacketRecorder::Place place) {
   using Register = hsa_status_t (*)(hsa_queue_t*, decltype(&OnPackets), void*);
   queue_ = queue;
+  was_used_ = false;
+  hardware_queue_ = nullptr;
   recorder_.Open(queue, place);
   return NEXT_AS(Register, hsa_amd_queue_intercept_register)(queue, OnPackets, this) ==
          HSA_STATUS_SUCCESS;
@@ -48,8 +64,11 @@ bool InterceptedQueue::Open(hsa_queue_t* queue, PacketRecorder::Place place) {
 
 void InterceptedQueue::OnPackets(const void* packets, uint64_t count, uint64_t index, void* self,
                                  Writer write) {
-  if (!g_probes.WantsPackets()) return write(packets, count);
   auto& queue = *static_cast<InterceptedQueue*>(self);
+  if (!queue.was_used_.load(std::memory_order_relaxed)) [[unlikely]] {
+    queue.OnFirstPackets(write);
+  }
+  if (!g_probes.WantsPackets()) return write(packets, count);
   const std::span all(static_cast<const AqlPacket*>(packets), count);
   Guarded([&] { queue.output_.reserve(2 * count); });
   if (queue.output_.capacity() < 2 * count) {
@@ -58,6 +77,15 @@ void InterceptedQueue::OnPackets(const void* packets, uint64_t count, uint64_t i
   }
   queue.write_ = write;
   queue.Forward(all, index);
+}
+
+// A marker takes no room in the hardware's queue, so the write that follows it is safe.
+void InterceptedQueue::OnFirstPackets(Writer write) {
+  if (recorder_.services().layout.HasModernInterceptQueues()) {
+    const auto marker = std::bit_cast<AqlPacket>(HardwareQueueFinder{.result = &hardware_queue_});
+    write(&marker, 1);
+  }
+  was_used_ = true;
 }
 
 void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t index) {

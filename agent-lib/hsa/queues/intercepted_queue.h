@@ -9,6 +9,7 @@
 
 #include <hsa/hsa.h>
 
+#include <atomic>
 #include <vector>
 
 #include "agent-lib/hsa/queues/packet_recorder.h"
@@ -22,11 +23,16 @@ class InterceptedQueue final : public GatedQueue {
   // False if the runtime refuses the handler.
   bool Open(hsa_queue_t* queue, PacketRecorder::Place place);
 
+  // For any thread. The queue behind it is known from its first use on, but not before ROCm 6.0.
+  bool was_used() const { return was_used_; }
+  const hsa_queue_t* hardware_queue() const { return hardware_queue_; }
+
  private:
   using Writer = void (*)(const void* packets, uint64_t count);
 
   static void OnPackets(const void* packets, uint64_t count, uint64_t index, void* self,
                         Writer write);
+  void OnFirstPackets(Writer write);
   void Forward(std::span<const AqlPacket> packets, uint64_t index);
   bool FindInRing(const AqlPacket& packet, uint64_t count);
   void Verify(Ticket& ticket);
@@ -34,6 +40,8 @@ class InterceptedQueue final : public GatedQueue {
 
   PacketRecorder& recorder_;
   const hsa_queue_t* queue_ = nullptr;
+  std::atomic<bool> was_used_ = false;
+  std::atomic<const hsa_queue_t*> hardware_queue_ = nullptr;
 
   // The following members last for one call of the handler.
   Writer write_ = nullptr;

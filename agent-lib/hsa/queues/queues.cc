@@ -185,6 +185,42 @@ void Queues::ListBlocked(abi::BlockedQueues& blocked) {
   }
 }
 
+// Null if the GPU's own AQL queue is unknown. An intercept queue always looks empty, which is true
+// only until it is first used.
+const hsa_queue_t* Queues::QueueToWatch(const hsa_queue_t* queue, const Known& known) {
+  if (known.record.record.status != ROCPROFD_QUEUE_TRACED) return nullptr;
+  const InterceptedQueue& intercepted = known.traced->intercepted;
+  return known.traced->is_intercepted && intercepted.was_used() ? intercepted.hardware_queue()
+                                                                : queue;
+}
+
+void Queues::Watch() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [queue, known] : known_) {
+    if (const hsa_queue_t* watched = QueueToWatch(queue, known)) known.watch.Look(*watched);
+  }
+}
+
+uint32_t Queues::View(bool thoroughly, std::vector<abi::QueueView>& views) {
+  const std::lock_guard lock(mutex_);
+  uint32_t missed = has_unknown_queue_;
+  for (auto& [queue, known] : known_) {
+    // Like the runtime's own, it has only copies, which watching never sees.
+    if (known.record.record.status == ROCPROFD_QUEUE_UNTRACED_SDMA) continue;
+    const hsa_queue_t* watched = QueueToWatch(queue, known);
+    abi::QueueView view{.gpu_id = known.record.gpu_id,
+                        .queue_id = known.record.queue_id,
+                        .is_intercepted = known.traced->is_intercepted};
+    if (watched != nullptr && views.size() < abi::kMaxWatchedQueues &&
+        known.watch.View(*watched, thoroughly, view)) {
+      views.push_back(view);
+    } else {
+      ++missed;
+    }
+  }
+  return missed;
+}
+
 void Queues::ReportInFlight() {
   for (TracedQueue* queue = first_in_pool_; queue != nullptr; queue = queue->next) {
     queue->recorder.tracker().ReportInFlight();

@@ -16,6 +16,7 @@
 #include "agent-lib/hsa/handle_map.h"
 #include "agent-lib/hsa/queues/intercepted_queue.h"
 #include "agent-lib/hsa/queues/plain_queue.h"
+#include "agent-lib/hsa/queues/queue_watch.h"
 #include "agent-lib/hsa/table_layout.h"
 #include "rocprofd/abi/activity.h"
 
@@ -64,6 +65,10 @@ class Queues {
   // As of the last harvest.
   void ListBlocked(abi::BlockedQueues& blocked);
   void ReportInFlight();
+  // Notes which queues have moved, traced or not.
+  void Watch();
+  // As QueueWatch::View(), for each queue. Returns how many could not be viewed.
+  uint32_t View(bool thoroughly, std::vector<abi::QueueView>& views);
   // A number that changes whenever a packet is submitted, traced or not.
   uint64_t SubmissionStamp();
   void OnShutDown();
@@ -76,8 +81,10 @@ class Queues {
     uint64_t catalog_handle = 0;
     bool is_counted_untraced = false;  // In what `ps` shows.
     int references = 1;                // The runtime has one cooperative queue for all who ask.
+    QueueWatch watch;
   };
 
+  static const hsa_queue_t* QueueToWatch(const hsa_queue_t* queue, const Known& known);
   bool AddLocked(hsa_queue_t* queue, const Device& gpu, Kind kind);
   TracedQueue& TakeSpare(const Device& gpu);
   void List(Known& known, const hsa_queue_t& queue, rocprofd_queue_status_t status);

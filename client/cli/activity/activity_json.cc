@@ -24,13 +24,20 @@ Json WorkOf(const ProcessStatus& status) {
   const v1::Work& work = status.work();
   const v1::Node& node = status.node->activity->node();
   auto queue_of = [&](const v1::QueueActivity& queue) -> Json {
-    const bool answered = status.activity->state() == v1::ProcessActivity::STATE_ANSWERED;
+    const v1::Certainty certainty = status.CertaintyOf(queue);
+    const bool answered = certainty != v1::CERTAINTY_CERTAIN ||
+                          status.activity->state() == v1::ProcessActivity::STATE_ANSWERED;
+    const std::string_view before = status.KernelBefore(queue);
     return {{"queue", queue.queue_id()},
             {"gpu", OrNull(activity::GpuIndex(node, queue.gpu_id()))},
             {"state", !answered         ? "completion_not_seen"
                       : queue.blocked() ? "blocked"
                                         : "running"},
             {"kernel", queue.kernel()},
+            {"certainty", certainty == v1::CERTAINTY_CERTAIN  ? "certain"
+                          : certainty == v1::CERTAINTY_LIKELY ? "likely"
+                                                              : "near"},
+            {"kernel_before", IfKnown(!before.empty(), before)},
             {"in_flight", queue.in_flight()},
             {"age_ns", status.AgeOf(queue.since_ns())}};
   };
@@ -51,6 +58,21 @@ Json WorkOf(const ProcessStatus& status) {
           {"dropped", work.dropped()}};
 }
 
+Json ThreadsOf(const v1::Host& host) {
+  auto thread_of = [](const v1::HostThread& thread) -> Json {
+    return {{"thread", thread.thread_id()}, {"name", thread.name()},
+            {"state", thread.state()},      {"system_call", thread.system_call()},
+            {"file", thread.file()},        {"wait_channel", thread.wait_channel()}};
+  };
+  const std::string& no_stacks =
+      host.lacks_py_spy() ? "its daemon finds no py-spy in its PATH" : host.python_stacks_error();
+  return {{"threads", ListOf(host.threads(), thread_of)},
+          {"error", IfKnown(!host.error().empty(), host.error())},
+          {"written_bytes_per_second", host.written_bytes_per_second()},
+          {"python_stacks", IfKnown(!host.python_stacks().empty(), host.python_stacks())},
+          {"python_stacks_error", IfKnown(!no_stacks.empty(), no_stacks)}};
+}
+
 Json ProcessOf(const ProcessStatus& status) {
   const v1::Process& process = status.process();
   const v1::Ending& ending = status.activity->ending();
@@ -65,14 +87,24 @@ Json ProcessOf(const ProcessStatus& status) {
           {"exit_status", IfKnown(ending.has_exit_status(), ending.exit_status())},
           {"signal", IfKnown(ending.has_signal(), ending.signal())},
           {"reason", process.reason()},
-          {"work", status.activity->has_work() ? WorkOf(status) : Json()}};
+          {"work", status.depth() != activity::Depth::kNone ? WorkOf(status) : Json()}};
+}
+
+Json MemberOf(const ProcessStatus& status) {
+  Json process = ProcessOf(status);
+  process["depth"] = NameOf(status.depth());
+  process["unwatched_reason"] = status.activity->unwatched_reason();
+  process["undecided"] = status.is_undecided;
+  process["odd"] = status.is_odd;
+  process["on_host"] = status.activity->has_host() ? ThreadsOf(status.activity->host()) : Json();
+  return process;
 }
 
 Json GroupOf(const activity::Group& group) {
   return {{"state", NameOf(group.state)},
           {"kernel", IfKnown(group.state == activity::State::kInKernel, group.kernel)},
           {"ranks", group.ranks},
-          {"processes", ListOf(group.members, ProcessOf)}};
+          {"processes", ListOf(group.members, MemberOf)}};
 }
 
 Json LoadOf(const activity::Load& load) {
@@ -102,8 +134,10 @@ Json GpuOf(const activity::GpuRow& row) {
 std::string HangJson(const activity::HangReport& report, std::span<const NodeAnswer> nodes,
                      uint64_t threshold_ns) {
   auto job_of = [](const activity::Job& job) -> Json {
-    return {
-        {"id", job.id}, {"verdict", NameOf(job.verdict)}, {"groups", ListOf(job.groups, GroupOf)}};
+    return {{"id", job.id},
+            {"verdict", NameOf(job.verdict)},
+            {"saving", job.is_saving},
+            {"groups", ListOf(job.groups, GroupOf)}};
   };
   return Dump({{"verdict", NameOf(report.verdict)},
                {"threshold_ns", threshold_ns},

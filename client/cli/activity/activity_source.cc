@@ -48,6 +48,24 @@ std::vector<activity::NodeAnswer> ActivitySource::Ask(v1::GetActivityRequest req
   return answers;
 }
 
+std::vector<absl::StatusOr<v1::Activity>> ActivitySource::Inspect(
+    const std::vector<v1::Inspection>& inspections, uint64_t timeout_ns) const {
+  std::vector<absl::StatusOr<v1::Activity>> answers(cluster_.size(), v1::Activity());
+  cluster_.ForEach([&](size_t host) {
+    if (inspections[host].keys().empty()) return;
+    v1::GetActivityRequest request;
+    *request.mutable_inspect() = inspections[host];
+    answers[host] = cluster_.host(host).Call(
+        timeout_ns, [&](client::Connection& daemon) { return daemon.GetActivity(request); });
+  });
+  return answers;
+}
+
+bool ActivitySource::IsLocal(size_t host) const {
+  const std::string& target = cluster_.host(host).target();
+  return target.empty() || target.starts_with("unix:");
+}
+
 absl::Status CheckAnswers(const std::vector<activity::NodeAnswer>& answers) {
   const absl::Status& first = answers.front().activity.status();
   const bool is_refused = std::ranges::all_of(answers, [](const activity::NodeAnswer& answer) {

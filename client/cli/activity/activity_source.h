@@ -21,6 +21,11 @@ class ActivitySource {
 
   // One answer for each host, within `timeout_ns`. `request` needs no selector.
   std::vector<activity::NodeAnswer> Ask(v1::GetActivityRequest request, uint64_t timeout_ns) const;
+  // Puts one question to each host, but for those whose question has no keys.
+  std::vector<absl::StatusOr<v1::Activity>> Inspect(const std::vector<v1::Inspection>& inspections,
+                                                    uint64_t timeout_ns) const;
+  // Whether that host's daemon is reached by a socket of this machine.
+  bool IsLocal(size_t host) const;
 
  private:
   ActivitySource(client::Cluster cluster, v1::Selector selector)

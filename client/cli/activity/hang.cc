@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <vector>
-
 #include "client/activity/hang.h"
 #include "client/cli/activity/activity_json.h"
 #include "client/cli/activity/activity_source.h"
+#include "client/cli/activity/hang_inquiry.h"
 #include "client/cli/activity/hang_text.h"
 #include "client/cli/hints.h"
 #include "rocprofd/abi/clock.h"
@@ -19,7 +17,7 @@ namespace {
 constexpr uint64_t kMinTimeoutNs = 3 * kSecond;
 constexpr uint64_t kMaxTimeoutNs = 3600 * kSecond;
 // For starting, closing the connections and printing.
-constexpr uint64_t kOwnTimeNs = 500 * kMillisecond;
+constexpr uint64_t kOwnTimeNs = 300 * kMillisecond;
 
 }  // namespace
 
@@ -36,18 +34,18 @@ Outcome Hang(const Globals& globals, const HangOptions& options) {
       const ActivitySource source,
       ActivitySource::Open(globals, who,
                            {.slurm_timeout_ns = options.timeout_ns / 3, .is_urgent = true}));
-  const uint64_t left_ns = deadline_ns - std::min(abi::BoottimeNs(), deadline_ns - kMillisecond);
-  const std::vector<activity::NodeAnswer> nodes = source.Ask({}, left_ns);
-  RETURN_IF_ERROR(CheckAnswers(nodes));
-
   const activity::HangQuestion question{
       .threshold_ns = options.threshold_ns,
       .is_narrowed = !who.pids.empty() || !who.gpus.empty() || !who.name_regex.empty() ||
                      !who.pod.empty() || who.job.find('+') != std::string::npos,
       .names_processes = !who.pids.empty()};
-  const activity::HangReport report = activity::DiagnoseHang(nodes, question);
-  fmt::print("{}", globals.json ? HangJson(report, nodes, options.threshold_ns)
-                                : WithHostsInHints(HangText(report, nodes, options.threshold_ns)));
+  HangInquiry inquiry(source, question, deadline_ns);
+  RETURN_IF_ERROR(inquiry.Watch());
+  inquiry.Inspect(options.stacks);
+  const activity::HangReport report = inquiry.Diagnose();
+  fmt::print("{}", globals.json ? HangJson(report, inquiry.nodes(), options.threshold_ns)
+                                : WithHostsInHints(HangText(report, inquiry.nodes(),
+                                                            options.threshold_ns, options.stacks)));
   return report.verdict <= activity::Verdict::kHealthy ? kExitDone : kExitIncomplete;
 }
 

@@ -13,6 +13,7 @@ struct HangOptions {
   SessionOptions who;
   uint64_t threshold_ns = 30 * kSecond;
   uint64_t timeout_ns = 5 * kSecond;
+  bool stacks = false;
 };
 
 Outcome Hang(const Globals& globals, const HangOptions& options);

@@ -10,6 +10,7 @@
 namespace rocprofd::cli {
 
 std::string HangText(const activity::HangReport& report,
-                     std::span<const activity::NodeAnswer> nodes, uint64_t threshold_ns);
+                     std::span<const activity::NodeAnswer> nodes, uint64_t threshold_ns,
+                     bool stacks);
 
 }  // namespace rocprofd::cli

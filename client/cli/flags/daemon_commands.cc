@@ -172,9 +172,11 @@ void AddActivityCommands(CLI::App& app, Commands& commands) {
               "How long a process's GPU work may stand still (default: 30s)");
   AddDuration(hang.command, "--timeout", hang.options.timeout_ns,
               "Answer within this time, whatever the hosts do (default: 5s)");
+  hang.command.add_flag("--stacks", hang.options.stacks,
+                        "Show the odd rank's Python stacks, through py-spy; it is not paused");
   AddWhoFlags(hang.command, hang.options.who);
   hang.command.footer(
-      "Exit status: 0 healthy or finished; 3 hung, failed, or not all could be seen.");
+      "Exit status: 0 healthy, idle or finished; 3 hung, failed, or not all could be seen.");
 }
 
 void AddJobsCommand(CLI::App& app, Commands& commands) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <thread>
 
 #include "daemon/api/metrics/families.h"
 #include "daemon/host/gpu_usage.h"
@@ -21,6 +22,8 @@ constexpr uint64_t kHealthTimeoutNs = kSecond;
 // Bounds what any number of scrapers can ask of the loop.
 constexpr uint64_t kPageLifeNs = 100 * kMillisecond;
 constexpr std::chrono::milliseconds kStopPoll(50);
+constexpr uint64_t kAgentWaitNs = 200 * kMillisecond;
+constexpr std::chrono::milliseconds kAgentPoll(2);
 
 std::set<uint32_t> GpuIdsOf(const v1::Node& node) {
   std::set<uint32_t> gpu_ids;
@@ -44,11 +47,33 @@ std::set<uid_t> UsersOf(const Readings& readings) {
 
 }  // namespace
 
-Collector::Collector(const MetricsOptions& options, MetricsServer::Sources sources)
-    : sources_(sources), node_(ReadNode()) {
+Collector::Collector(MetricsServer::Sources sources)
+    : sources_(sources),
+      node_(ReadNode()),
+      meter_(sources.services, sources.processes, GpuIdsOf(node_.value())) {
   sources.jobs.set_listener(std::bind_front(&GpuTimeCounters::Add, gpu_times_));
-  if (options.dispatches)
-    meter_.emplace(sources.services, sources.processes, GpuIdsOf(node_.value()));
+}
+
+template <typename Result, typename Start>
+std::optional<Result> Collector::AwaitFromLoop(Start start) {
+  const auto promise = std::make_shared<std::promise<Result>>();
+  std::future<Result> result = promise->get_future();
+  sources_.services.loop.Post([promise, start] {
+    start([promise](Result value) { promise->set_value(std::move(value)); });
+  });
+  while (result.wait_for(kStopPoll) != std::future_status::ready) {
+    if (stopping_) return std::nullopt;
+  }
+  return result.get();
+}
+
+// The answer of one that is slower than this serves the next scrape.
+void Collector::AskAgents() {
+  sources_.services.loop.Post([this] { meter_.AskAgents(); });
+  const uint64_t deadline_ns = abi::BoottimeNs() + kAgentWaitNs;
+  auto look = [this](auto done) { done(meter_.AwaitsAgents(kAgentWaitNs)); };
+  while (AwaitFromLoop<bool>(look).value_or(false) && abi::BoottimeNs() < deadline_ns)
+    std::this_thread::sleep_for(kAgentPoll);
 }
 
 std::vector<prometheus::MetricFamily> Collector::Collect() {
@@ -71,16 +96,13 @@ std::optional<Readings> Collector::Read() {
                        .cost = ProcessCost::Read(),
                        .started_unix_ns = started_unix_ns_};
 
-  const auto daemon = std::make_shared<std::promise<DaemonReading>>();
-  sources_.services.loop.Post([this, daemon, gpu_ids = GpuIdsOf(readings.node)] {
-    auto done = [daemon](DaemonReading reading) { daemon->set_value(std::move(reading)); };
-    meter_ ? meter_->Read(gpu_ids, ReadOnLoop(), done) : done(ReadOnLoop());
-  });
-  std::future<DaemonReading> reading = daemon->get_future();
-  while (reading.wait_for(kStopPoll) != std::future_status::ready) {
-    if (stopping_) return std::nullopt;
-  }
-  readings.daemon = reading.get();
+  AskAgents();
+  std::optional<DaemonReading> daemon =
+      AwaitFromLoop<DaemonReading>([this, gpu_ids = GpuIdsOf(readings.node)](auto done) {
+        meter_.Read(gpu_ids, ReadOnLoop(), done);
+      });
+  if (!daemon) return std::nullopt;
+  readings.daemon = *std::move(daemon);
 
   names_.Refresh(std::bind_front(NameUsers, UsersOf(readings), names_.value()), kTimeoutNs);
   readings.user_names = names_.value();

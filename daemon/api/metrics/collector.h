@@ -1,4 +1,4 @@
-// Gathers a scrape's figures, on the scraper's thread but for one visit to the event loop. The
+// Gathers a scrape's figures, on the scraper's thread but for its visits to the event loop. The
 // metrics' server owns it.
 #pragma once
 
@@ -23,7 +23,7 @@ namespace rocprofd::daemon {
 
 class Collector {
  public:
-  Collector(const MetricsOptions& options, MetricsServer::Sources sources);
+  explicit Collector(MetricsServer::Sources sources);
 
   std::vector<prometheus::MetricFamily> Collect();
 
@@ -32,6 +32,11 @@ class Collector {
 
  private:
   std::optional<Readings> Read();
+  // Has the loop call `start`, and waits for what that passes to its argument. Nothing after
+  // Stop().
+  template <typename Result, typename Start>
+  std::optional<Result> AwaitFromLoop(Start start);
+  void AskAgents();
   DaemonReading ReadOnLoop();
 
   const MetricsServer::Sources sources_;
@@ -39,13 +44,14 @@ class Collector {
   std::atomic<bool> stopping_ = false;
   const std::shared_ptr<GpuTimeCounters> gpu_times_ = std::make_shared<GpuTimeCounters>();
 
+  CachedWithTimeout<v1::Node> node_;  // The scrapers'.
+
   // The loop's.
-  std::optional<DispatchMeter> meter_;
+  DispatchMeter meter_;
   double dropped_by_agents_ = 0;
 
   // The scrapers'.
   std::mutex mutex_;
-  CachedWithTimeout<v1::Node> node_;
   CachedWithTimeout<GpuUsers> users_;
   CachedWithTimeout<UserNames> names_;
   std::vector<prometheus::MetricFamily> page_;

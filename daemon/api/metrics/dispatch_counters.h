@@ -10,6 +10,7 @@
 
 #include "daemon/api/metrics/readings.h"
 #include "daemon/config/options.h"
+#include "daemon/ingest/queue_reading.h"
 #include "daemon/process/work_summary.h"
 
 namespace rocprofd::daemon {
@@ -19,8 +20,9 @@ class DispatchCounters {
   struct ProcessReading {
     std::shared_ptr<const ProcessIdentity> identity;
     v1::Process description;
-    WorkSummary work;
+    std::optional<WorkSummary> work;  // If its dispatches are traced for the metrics.
     bool is_running;
+    std::shared_ptr<const QueueReading> queues;  // Its agent's last answer, or null.
     bool answers = false;
   };
 
@@ -42,7 +44,9 @@ class DispatchCounters {
   };
 
   void AddFinished(const ProcessReading& process, uint64_t now_ns);
+  void AddWatched(const ProcessReading& process, uint64_t now_ns);
 
+  const bool traces_;
   std::set<uint32_t> gpu_ids_;
   WorkloadAccounts accounts_;
   std::map<uint64_t, Counted> counted_;  // By process key.

@@ -1,5 +1,7 @@
 #include "daemon/api/metrics/dispatch_meter.h"
 
+#include <algorithm>
+
 namespace rocprofd::daemon {
 
 DispatchMeter::DispatchMeter(Services& services, Processes& processes, std::set<uint32_t> gpu_ids)
@@ -30,22 +32,40 @@ void DispatchMeter::Read(const std::set<uint32_t>& gpu_ids, DaemonReading readin
   }
 }
 
+void DispatchMeter::AskAgents() {
+  for (Process& process : processes_.all()) {
+    if (process.producer() == nullptr || process.is_passive()) continue;
+    Question& question = questions_[process.key()];
+    if (!process.IsAwaiting(question.sync))
+      question = {process.RequestActivity(/*is_for_hang=*/false), services_.loop.NowNs()};
+  }
+}
+
+bool DispatchMeter::AwaitsAgents(uint64_t patience_ns) const {
+  return std::ranges::any_of(questions_, [&](const auto& entry) {
+    const Process* process = processes_.Find(entry.first);
+    return process != nullptr && process->IsAwaiting(entry.second.sync) &&
+           services_.loop.NowNs() < entry.second.asked_ns + patience_ns;
+  });
+}
+
 void DispatchMeter::Count(Process& process, uint64_t now_ns) {
-  if (process.followed_kinds() == 0) return;
+  const bool is_traced = services_.options.metrics.dispatches && process.followed_kinds() != 0;
+  const Producer* producer = process.producer();
+  if (!is_traced && (producer == nullptr || !producer->queue_reading())) return;
   const auto reading = std::make_shared<DispatchCounters::ProcessReading>(
-      process.model().identity, process.model().description,
-      WorkSummary::Of(process.model(), abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH)),
-      process.producer() != nullptr);
-  reading->answers =
-      reading->is_running && !reading->work.backlogs.empty() && Answers(process, now_ns);
+      process.model().identity, process.model().description, std::nullopt, producer != nullptr);
+  if (is_traced)
+    reading->work = WorkSummary::Of(process.model(), abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH));
+  if (producer != nullptr) reading->queues = producer->queue_reading();
+  reading->answers = reading->is_running && Answers(process, now_ns);
   queue_([counters = counters_, reading, now_ns] { counters->Add(*reading, now_ns); });
 }
 
 // A GPU carries on while its process is stopped, so only an agent that answers vouches for an age.
-bool DispatchMeter::Answers(Process& process, uint64_t now_ns) {
-  Question& question = questions_[process.key()];
-  if (!process.IsAwaiting(question.sync)) question = {process.RequestSync(), now_ns};
-  return now_ns < question.asked_ns + kAgentTimeoutNs;
+bool DispatchMeter::Answers(const Process& process, uint64_t now_ns) const {
+  const auto question = questions_.find(process.key());
+  return question != questions_.end() && now_ns < question->second.asked_ns + kAgentTimeoutNs;
 }
 
 void DispatchMeter::OnForgotten(const Process& process, bool) {

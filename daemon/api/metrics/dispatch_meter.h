@@ -1,5 +1,6 @@
 // Reads the processes' models for the dispatch metrics, at a scrape and at a process's end, and so
-// adds nothing to the cost of a dispatch. The collector owns it, on the event loop's thread.
+// adds nothing to the cost of a dispatch. Where dispatches are not traced, the agents say what is
+// in flight. The collector owns it, on the event loop's thread.
 #pragma once
 
 #include <functional>
@@ -17,6 +18,10 @@ class DispatchMeter final : private Processes::Observer {
   DispatchMeter(Services& services, Processes& processes, std::set<uint32_t> gpu_ids);
   ~DispatchMeter() override { processes_.RemoveObserver(*this); }
 
+  // Asks each agent where its queues stand, unless it has yet to answer the last such question.
+  void AskAgents();
+  // Whether a question is open that is younger than `patience_ns`.
+  bool AwaitsAgents(uint64_t patience_ns) const;
   // Adds its figures to `reading`, and passes that to `done` on a worker. What an agent says of any
   // GPU but `gpu_ids` is ignored.
   void Read(const std::set<uint32_t>& gpu_ids, DaemonReading reading,
@@ -32,7 +37,7 @@ class DispatchMeter final : private Processes::Observer {
   void OnForgotten(const Process& process, bool is_early) override;
 
   void Count(Process& process, uint64_t now_ns);
-  bool Answers(Process& process, uint64_t now_ns);
+  bool Answers(const Process& process, uint64_t now_ns) const;
 
   Services& services_;
   Processes& processes_;

@@ -185,15 +185,16 @@ class Page {
   void AddDispatches(const WorkloadFigures& figures) {
     const std::optional<Labels> labels = WorkloadLabels(figures.workload);
     if (!labels) return;
-    Add("rocprofd_kernel_seconds_total", "The time of the kernels that have ended.", *labels,
-        figures.all_kernels.seconds);
-    Add("rocprofd_kernel_dispatches_total", "The kernels that have ended.", *labels,
-        figures.all_kernels.dispatches);
     Add("rocprofd_dispatches_in_flight", "Dispatches whose end has not been seen.", *labels,
         figures.in_flight);
     Add("rocprofd_oldest_dispatch_age_seconds",
         "The longest that a dispatch in flight has been at the head of its queue.", *labels,
         static_cast<double>(figures.oldest_age_ns) / kSecond);
+    if (!readings_.daemon.dropped_from_metrics) return;
+    Add("rocprofd_kernel_seconds_total", "The time of the kernels that have ended.", *labels,
+        figures.all_kernels.seconds);
+    Add("rocprofd_kernel_dispatches_total", "The kernels that have ended.", *labels,
+        figures.all_kernels.dispatches);
     for (const auto& [kernel, counters] : figures.top_kernels) {
       const Labels named = With(*labels, {{"kernel", kernel}});
       Add("rocprofd_top_kernel_seconds_total", "A kernel's time while it is among the top.", named,

@@ -57,7 +57,7 @@ absl::Status MetricsServer::Start(const MetricsOptions& options, Sources sources
     return absl::UnavailableError(fmt::format(
         "cannot serve metrics on {}: {}; choose another --metrics-listen", port, g_complaint));
   }
-  collector_ = std::make_unique<Collector>(options, sources);
+  collector_ = std::make_unique<Collector>(sources);
   endpoint_ = std::make_shared<Endpoint>(*collector_);
   exposer_->RegisterCollectable(endpoint_);
   LogInfo(fmt::format("metrics at http://{}/metrics",

@@ -28,9 +28,9 @@ struct DaemonReading {
   uint64_t stored_bytes = 0;
   double dropped_by_agents = 0;
   double dropped_from_sessions = 0;
-  // These three need dispatch tracing.
-  std::optional<double> dropped_from_metrics;
   std::vector<WorkloadFigures> workloads;
+  // These two, and the workloads' counters, need dispatch tracing.
+  std::optional<double> dropped_from_metrics;
   std::map<Workload, uint32_t> unseen_processes;
 };
 

@@ -42,12 +42,17 @@ void SamplingSource::Begin(SourceContext& session) {
     gpu.subscription = std::make_unique<WaveSampler::Subscription>(gpu.sampler);
 }
 
-uint64_t SamplingSource::Poll(SourceContext& session, const CpuBudget&) {
+uint64_t SamplingSource::Poll(SourceContext& session, const CpuBudget& budget) {
   if (!reads_registers()) {
     if (!session.recording.is_stopping) RenewOrders(session);
     for (const Recording& recording : session.roster.recordings()) CheckAgent(recording);
     return kNever;
   }
+  const uint64_t due_ns = PollSweeps(session);
+  return std::min(due_ns, outside_code_.Poll(session, budget));
+}
+
+uint64_t SamplingSource::PollSweeps(SourceContext& session) {
   const uint64_t now_ns = session.recording.loop.NowNs();
   if (!taken_ns_ && now_ns >= next_take_ns_) TakeSweeps(session);
   if (!taken_ns_) return kNever;
@@ -113,6 +118,8 @@ void SamplingSource::AddSamples(const SweptGpu& gpu, const WaveSampler::OwnedSwe
         .hardware_id = sample.wave.hardware_id,
         .xcc = static_cast<uint8_t>(sample.xcc)};
     if (!owner->WasPausedAt(record.record.start_ns)) owner->Add(record.record);
+    if (!owner->is_attached())
+      outside_code_.OnSample(*owner, sweep.owners.at(sample.pasid), gpu.gpu_id, record.pc);
   }
 }
 

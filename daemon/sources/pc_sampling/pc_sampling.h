@@ -9,6 +9,7 @@
 
 #include "daemon/sessions/source.h"
 #include "daemon/sources/gpu_leases.h"
+#include "daemon/sources/pc_sampling/outside_code.h"
 #include "daemon/sources/pc_sampling/sampling_config.h"
 #include "daemon/sources/pc_sampling/wave_sampler.h"
 
@@ -27,11 +28,15 @@ class SamplingSource final : public Source {
   void OnAttached(Recording& recording) override { CheckAgent(recording); }
   uint64_t Poll(SourceContext& session, const CpuBudget& budget) override;
   void RequestStop(SourceContext& session) override;
-  bool HasStopped() const override { return !is_letting_go_ && !taken_ns_; }
+  bool HasStopped() const override {
+    return !is_letting_go_ && !taken_ns_ && !outside_code_.is_busy();
+  }
   void Finish(SourceContext& session) override;
 
   std::vector<uint32_t> gpu_ids() const override { return request_.gpu_ids; }
-  Usage usage() const override { return {.holds_lease = lease_ && IsReady()}; }
+  Usage usage() const override {
+    return {.memory_bytes = outside_code_.bytes(), .holds_lease = lease_ && IsReady()};
+  }
   void Describe(v1::Session& session, std::vector<std::string>& problems) const override;
 
  private:
@@ -45,6 +50,8 @@ class SamplingSource final : public Source {
   };
 
   bool reads_registers() const { return !IsKfdMethod(account_.setting().method()); }
+  // Returns when it is due again.
+  uint64_t PollSweeps(SourceContext& session);
   void TakeSweeps(SourceContext& session);
   bool HasNamesForSweeps(const SourceContext& session) const;
   void AddSamples(const SweptGpu& gpu, const WaveSampler::OwnedSweep& sweep,
@@ -59,6 +66,7 @@ class SamplingSource final : public Source {
   std::shared_ptr<const GpuLease> lease_;
   v1::PcSamplingAccount account_;
   std::vector<SweptGpu> swept_;
+  OutsideCode outside_code_;
   std::optional<uint64_t> taken_ns_;  // While sweeps wait to be added.
   uint64_t next_take_ns_ = 0;
   uint64_t next_renewal_ns_ = 0;

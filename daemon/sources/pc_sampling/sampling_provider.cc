@@ -79,7 +79,7 @@ GpuMode ModeOf(SamplingMethod method) {
   return method == PcSampling::METHOD_PCI_BAR ? GpuMode::kBarRegisters : GpuMode::kWaveRegisters;
 }
 
-// Sampling by registers gives raw addresses without one.
+// Sampling by registers reads the code of a process without one from outside.
 bool NeedsAgents(const v1::Trace& trace, SamplingMethod method) {
   return IsKfdMethod(method) || !AsksOnlyForSamples(trace);
 }

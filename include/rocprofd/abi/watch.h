@@ -37,8 +37,7 @@ struct PacketView {
   Type type = kOther;
   Signal signal = kUnknown;
   uint8_t waits = 0;  // A barrier whose condition does not hold.
-  uint8_t has_barrier_bit = 0;
-  uint32_t unused = 0;
+  uint8_t unused[5] = {};
 };
 
 struct QueueView {

@@ -1,0 +1,26 @@
+// The agent's answer to an abi::ActivityRequest. Its thread makes one under the runtime's lock, and
+// sends it without.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "agent-lib/core/daemon_socket.h"
+#include "agent-lib/runtime.h"
+#include "rocprofd/abi/watch.h"
+
+namespace rocprofd::agent {
+
+class QueueReport {
+ public:
+  void Read(Runtime& runtime, const abi::ActivityRequest& request);
+  void SendTo(DaemonSocket& socket) const;
+
+ private:
+  std::vector<abi::QueueView> queues_;
+  std::map<uint64_t, std::string> names_;  // By kernel object.
+  abi::QueuesEnd end_;
+};
+
+}  // namespace rocprofd::agent

@@ -1,0 +1,58 @@
+// What the daemon and its child rocprofd-inspect agree on.
+//
+//   rocprofd-inspect queues OWNER USER COUNT [DESCRIPTOR...]
+//   rocprofd-inspect code   OWNER USER ADDRESS...
+//   rocprofd-inspect stacks OWNER USER PID PY_SPY
+//
+// The child gets the process's folder in /proc as a descriptor. It refuses a process whose uid is
+// not OWNER, and reads it as USER. On its standard output:
+//
+//   queues   a FoundRank, and the answers of abi/watch.h. The process has COUNT queues, and an
+//            earlier reading found some of them at the DESCRIPTORs.
+//   code     a FoundCode and its ELF file, for each code object that holds one of the ADDRESSes.
+//   stacks   what py-spy prints.
+//
+// If it fails, its status is not 0 and its standard error says why.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+#include "rocprofd/abi/watch.h"
+
+namespace rocprofd::daemon {
+
+inline constexpr int kProcessDescriptor = 3;
+inline constexpr uint64_t kMaxInspectedCodeBytes = 256 << 20;
+
+struct FoundRank {
+  static constexpr auto kType = static_cast<abi::MessageType>(59);
+  abi::MessageHeader header{sizeof(FoundRank), kType};
+  uint32_t rank_plus_one = 0;
+  uint32_t world_size = 0;
+};
+
+// It shares its type with FoundRank, which is never in the same output.
+struct FoundCode {
+  static constexpr abi::MessageType kType = FoundRank::kType;
+  abi::MessageHeader header{sizeof(FoundCode), kType};
+  uint64_t load_base = 0;
+  uint64_t load_size = 0;
+  uint64_t load_delta = 0;
+  uint64_t file_bytes = 0;
+  char uri[1024] = {};
+};
+
+// Empty at the end of the output, and where that is malformed.
+inline std::span<const char> TakeMessage(std::string_view& output_untrusted) {
+  abi::MessageHeader header{};
+  output_untrusted.copy(reinterpret_cast<char*>(&header), sizeof header);
+  if (header.size < sizeof header || header.size > output_untrusted.size()) return {};
+  const std::span message(output_untrusted.data(), header.size);
+  output_untrusted.remove_prefix(header.size);
+  return message;
+}
+
+}  // namespace rocprofd::daemon

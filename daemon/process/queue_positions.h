@@ -1,0 +1,20 @@
+// Concludes from one look at a process's queues which packet each is at, whether the GPU moves the
+// read index as a packet starts, as it ends, or later. For any thread but the event loop's.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <optional>
+
+#include "daemon/ingest/queue_reading.h"
+#include "daemon/process/name.h"
+#include "rocprofd/v1/activity.pb.h"
+
+namespace rocprofd::daemon {
+
+// As HasWaves(). It is called only where the ring leaves a doubt, and once for each GPU at most.
+using WaveCheck = absl::FunctionRef<std::optional<bool>(uint32_t gpu_id)>;
+
+v1::Watch LocateWork(const QueueReading& reading, WaveCheck has_waves, KernelNamer& namer);
+
+}  // namespace rocprofd::daemon
