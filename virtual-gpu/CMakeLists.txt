@@ -6,6 +6,8 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/include)
 file(CREATE_LINK ${LIBDRM_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/include/drm SYMBOLIC)
 
 add_library(vgpu_node STATIC
+  counters/blocks.cc
+  counters/counts_rule.cc
   device/fault.cc
   node/files.cc
   node/hardware.cc
@@ -25,6 +27,7 @@ add_library(vgpu_node STATIC
 target_link_libraries(vgpu_node PUBLIC Threads::Threads)
 
 add_library(vgpu_driver STATIC
+  counters/counter_unit.cc
   device/address_space.cc
   device/aql_packet.cc
   device/aql_queue.cc
@@ -42,6 +45,7 @@ add_library(vgpu_driver STATIC
   driver/buffer_objects.cc
   driver/driver.cc
   driver/memory_manager.cc
+  driver/profiler_lock.cc
   driver/queue_manager.cc
   driver/sampling_manager.cc
   driver/shared_buffer.cc

@@ -49,6 +49,7 @@ class VirtualNode:
         self.ring_in_vram = False
         self.read_index = "running"
         self.doorbell_ahead = "refuse"
+        self.counts: list[str] = []
         self.pc_weights: list[str] = []
         self.fabric: Path | None = None
         self.log = directory.with_name(f"{directory.name}.jsonl")
@@ -63,6 +64,7 @@ class VirtualNode:
         flags += [f"--read-index={self.read_index}", f"--doorbell-ahead={self.doorbell_ahead}"]
         flags += [f"--fabric={self.fabric}"] if self.fabric else []
         flags += [f"--pc-weights={rule}" for rule in self.pc_weights]
+        flags += [f"--counts={rule}" for rule in self.counts]
         flags += [f"--kernel-time={rule}" for rule in kernel_times]
         flags += [f"--rendezvous={rule}" for rule in rendezvous]
         return [LAUNCHER, *flags, "--", *command]

@@ -167,7 +167,7 @@ void AqlQueue::Launch() {
     case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
       if (packet.common.amd_format == AmdFormat::kBarrierValue) return;
       if (packet.common.amd_format != AmdFormat::kPm4) break;
-      pm4_program_.emplace(packet.pm4.jump, memory_, device_);
+      pm4_program_.emplace(packet.pm4.jump, memory_, device_, perfcount_enable_);
       return;
     default:
       break;
@@ -231,6 +231,9 @@ void AqlQueue::Retire(const RunningPacket& running) {
                         .end_ns = *running.end_ns,
                         .packet = running.packet.dispatch,
                         .internal = running.kernel->internal});
+    device_.counter_units.Of(memory_.gpu())
+        .OnKernelEnded({running.kernel->counts, running.packet.dispatch, perfcount_enable_,
+                        running.start_ns, *running.end_ns});
     if (TraceUnit* unit = device_.trace_units.Find(memory_.gpu())) {
       unit->OnKernelEnded(*running.kernel, running.packet.dispatch, running.start_ns,
                           *running.end_ns);

@@ -59,6 +59,7 @@ class AqlQueue final : public Queue {
   std::optional<RunningPacket> running_;
   std::optional<Pm4Program> pm4_program_;     // What is left of the running packet.
   std::optional<WaveLauncher::Waves> waves_;  // Of the running kernel.
+  PerfcountEnable perfcount_enable_;
   uint64_t previous_end_ns_ = 0;
   std::deque<uint64_t> late_releases_ns_;  // When the slots of finished packets fall due.
 };

@@ -2,6 +2,7 @@
 // thread or while the engine is paused. The Driver owns it.
 #pragma once
 
+#include "virtual-gpu/counters/counter_unit.h"
 #include "virtual-gpu/device/address_space.h"
 #include "virtual-gpu/device/dispatch_log.h"
 #include "virtual-gpu/device/event_table.h"
@@ -18,6 +19,7 @@ struct Device {
   const QueueBehaviour queue_behaviour;
   KernelCatalog kernels;
   DispatchLog log;
+  CounterUnits counter_units;
   TraceUnits trace_units;
   WaveLauncher waves;
   AddressSpace address_space;

@@ -16,8 +16,8 @@ constexpr KernelTime kDefaultTime = {.fixed_ns = 10'000};
 
 KernelCatalog::KernelCatalog(const Node& node, std::vector<KernelTimeRule> times,
                              const std::vector<RendezvousRule>& rendezvous,
-                             std::vector<PcWeightsRule> pc_weights)
-    : times_(std::move(times)), pc_weights_(std::move(pc_weights)) {
+                             std::vector<PcWeightsRule> pc_weights, std::vector<CountsRule> counts)
+    : times_(std::move(times)), pc_weights_(std::move(pc_weights)), counts_(std::move(counts)) {
   for (const RendezvousRule& rule : rendezvous) rendezvous_.emplace_back(node, rule);
 }
 
@@ -53,6 +53,9 @@ Kernel KernelCatalog::Identify(uint64_t kernel_object, const GpuMemory& memory) 
   kernel.pcs = PcDistribution::Of(name, entry, memory.Bytes(entry, symbol->code_bytes, "code"),
                                   PcWeightsOf(name));
   kernel.time = TimeOf(kernel);
+  for (const auto& [pattern, counts] : counts_) {
+    if (pattern.Matches(name)) kernel.counts.insert(kernel.counts.end(), counts.begin(), counts.end());
+  }
   for (Rendezvous& rendezvous : rendezvous_) {
     if (!kernel.rendezvous && rendezvous.pattern().Matches(name)) kernel.rendezvous = &rendezvous;
   }

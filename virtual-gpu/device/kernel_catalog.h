@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "virtual-gpu/counters/counts_rule.h"
 #include "virtual-gpu/device/address_space.h"
 #include "virtual-gpu/device/rendezvous.h"
 #include "virtual-gpu/device/runtime_kernels.h"
@@ -29,13 +30,14 @@ struct Kernel {
   KernelEmulation emulation = nullptr;
   Rendezvous* rendezvous = nullptr;
   PcDistribution pcs;
+  std::vector<PlantedCount> counts;  // Of all the rules that match. An event's first holds.
 };
 
 class KernelCatalog {
  public:
   KernelCatalog(const Node& node, std::vector<KernelTimeRule> times,
                 const std::vector<RendezvousRule>& rendezvous,
-                std::vector<PcWeightsRule> pc_weights);
+                std::vector<PcWeightsRule> pc_weights, std::vector<CountsRule> counts);
 
   std::shared_ptr<const Kernel> Find(uint64_t kernel_object, const GpuMemory& memory);
   void Invalidate() { kernels_.clear(); }
@@ -47,6 +49,7 @@ class KernelCatalog {
 
   std::vector<KernelTimeRule> times_;
   std::vector<PcWeightsRule> pc_weights_;
+  std::vector<CountsRule> counts_;
   std::deque<Rendezvous> rendezvous_;
   std::unordered_map<uint64_t, std::shared_ptr<const Kernel>> kernels_;
 };

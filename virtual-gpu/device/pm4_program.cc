@@ -50,9 +50,10 @@ bool Holds(Dwords wait, uint32_t polled) {
 
 }  // namespace
 
-Pm4Program::Pm4Program(Dwords jump, const GpuMemory& memory, Device& device)
+Pm4Program::Pm4Program(Dwords jump, const GpuMemory& memory, Device& device, PerfcountEnable& perfcount_enable)
     : memory_(memory),
       device_(device),
+      perfcount_enable_(perfcount_enable),
       address_(IndirectBuffer::kAddress.In(jump)),
       dwords_(IndirectBuffer::kLength.In(jump)) {
   if (kOpcode.In(jump) != IndirectBuffer::kId) {
@@ -212,17 +213,23 @@ void Pm4Program::WriteRegisters(Dwords command, uint32_t space) {
 
 void Pm4Program::WriteRegister(uint32_t address, uint32_t value) {
   TraceUnit& unit = device_.trace_units.Of(memory_, device_.hardware.architecture);
+  CounterUnit& counters = device_.counter_units.Of(memory_.gpu());
   const Xccs xccs = ActiveXccs();
   for (uint32_t xcc = 0; xcc < xccs.size(); ++xcc) {
-    if (xccs[xcc]) unit.Write(xcc, address, value);
+    if (!xccs[xcc]) continue;
+    // Some registers belong to both. The trace unit faults on one that neither has.
+    if (!counters.Write(xcc, address, value, perfcount_enable_) || TraceUnit::Has(address)) {
+      unit.Write(xcc, address, value);
+    }
   }
 }
 
 uint32_t Pm4Program::ReadRegister(uint32_t address) const {
   const Xccs xccs = ActiveXccs();
   if (xccs.count() > 1) Fault("register %#x is read by several XCCs at once", address);
-  return device_.trace_units.Of(memory_, device_.hardware.architecture)
-      .Read(std::countr_zero(xccs.to_ulong()), address);
+  const uint32_t xcc = std::countr_zero(xccs.to_ulong());
+  if (const auto count = device_.counter_units.Of(memory_.gpu()).Read(xcc, address)) return *count;
+  return device_.trace_units.Of(memory_, device_.hardware.architecture).Read(xcc, address);
 }
 
 }  // namespace rocprofd::vgpu

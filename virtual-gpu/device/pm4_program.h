@@ -13,7 +13,7 @@ namespace rocprofd::vgpu {
 class Pm4Program {
  public:
   // `jump` is the INDIRECT_BUFFER command that points to the buffer.
-  Pm4Program(Dwords jump, const GpuMemory& memory, Device& device);
+  Pm4Program(Dwords jump, const GpuMemory& memory, Device& device, PerfcountEnable& perfcount_enable);
 
   // Runs until the end, and returns true, or until a command has to wait.
   bool Resume();
@@ -37,6 +37,7 @@ class Pm4Program {
 
   const GpuMemory& memory_;
   Device& device_;
+  PerfcountEnable& perfcount_enable_;  // Its queue's.
   uint64_t address_;
   uint64_t dwords_;
   uint64_t position_ = 0;

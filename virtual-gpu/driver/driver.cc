@@ -55,8 +55,10 @@ Driver::Driver(const Node& node)
               .queue_behaviour = QueueBehaviour::FromEnvironment(),
               .kernels = KernelCatalog(node, RulesFrom<KernelTimeRule>(kKernelTimesVariable),
                                        RulesFrom<RendezvousRule>(kRendezvousVariable),
-                                       RulesFrom<PcWeightsRule>(kPcWeightsVariable)),
+                                       RulesFrom<PcWeightsRule>(kPcWeightsVariable),
+ RulesFrom<CountsRule>(kCountsVariable)),
               .log = DispatchLog(getenv(kLogVariable)),
+              .counter_units = CounterUnits(node),
               .trace_units = TraceUnits(node),
               .waves = WaveLauncher(node)},
       sysfs_(node, device_.hardware),
@@ -130,6 +132,8 @@ int Driver::Ioctl(unsigned long request, void* argument) {
       engine_.Wake();  // Whoever waits has probably just rung a doorbell.
       return device_.events.Wait(As<kfd_ioctl_wait_events_args>(argument));
 
+    case ProfilerLock::kIoctlNumber:
+      return profiler_lock_.Control(static_cast<uint32_t*>(argument));
     case _IOC_NR(AMDKFD_IOC_SET_TRAP_HANDLER):
       return sampling_.SetTrapHandler(As<kfd_ioctl_set_trap_handler_args>(argument));
     case _IOC_NR(kPcSample):

@@ -8,6 +8,7 @@
 #include "virtual-gpu/device/engine.h"
 #include "virtual-gpu/driver/buffer_objects.h"
 #include "virtual-gpu/driver/memory_manager.h"
+#include "virtual-gpu/driver/profiler_lock.h"
 #include "virtual-gpu/driver/queue_manager.h"
 #include "virtual-gpu/driver/sampling_manager.h"
 #include "virtual-gpu/node/node.h"
@@ -39,6 +40,7 @@ class Driver {
   SharedBuffers shared_buffers_;
   MemoryManager memory_;
   BufferObjects buffer_objects_;
+  ProfilerLock profiler_lock_{device_, engine_};
   QueueManager queues_;
   SamplingManager sampling_;
 };

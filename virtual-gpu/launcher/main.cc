@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "virtual-gpu/counters/counts_rule.h"
 #include "virtual-gpu/launcher/command.h"
 #include "virtual-gpu/node/environment.h"
 #include "virtual-gpu/node/files.h"
@@ -36,6 +37,7 @@ struct Options {
   bool ring_in_vram = false;
   std::string read_index = "running";
   std::string doorbell_ahead = "refuse";
+  std::vector<std::string> counts;
   std::vector<std::string> kernel_times;
   std::vector<std::string> rendezvous;
   std::vector<std::string> pc_weights;
@@ -63,7 +65,7 @@ CLI::Validator ParsedBy(Parser parse) {
 void DeclareOptions(CLI::App& app, Options& options) {
   app.add_option("--gpus", options.gpus, "Number of GPUs (default: 1, or what the node has)")
       ->check(CLI::Range(1U, kMaxGpus));
-  app.add_option("--arch", options.architecture, "gfx90a (the default), or gfx942 with 8 XCCs")
+  app.add_option("--arch", options.architecture, "gfx90a (the default), or gfx942 or gfx950 with 8 XCCs")
       ->check(ParsedBy(&FindArchitecture));
   app.add_flag("--small-bar", options.small_bar,
                "The host cannot map VRAM, as without resizable BAR");
@@ -85,6 +87,12 @@ void DeclareOptions(CLI::App& app, Options& options) {
       ->type_name("[REGEX=]TIME")
       ->allow_extra_args(false)
       ->check(ParsedBy(&KernelTimeRule::Parse));
+  app.add_option("--counts", options.counts,
+                 "What the hardware counts in each dispatch of matching kernels: N in all, N/wave, "
+                 "or N+place in each instance of the event's block")
+      ->type_name("REGEX=EVENT:N,...")
+      ->allow_extra_args(false)
+      ->check(ParsedBy(&CountsRule::Parse));
   app.add_option("--rendezvous", options.rendezvous,
                  "Matching kernels end only once PEERS of them have started on the node")
       ->type_name("REGEX=PEERS")
@@ -175,6 +183,7 @@ void JoinNode(const fs::path& directory, const Options& options) {
 }
 
 [[noreturn]] void Launch(const Options& options) {
+  ExportLines(kCountsVariable, options.counts);
   ExportLines(kKernelTimesVariable, options.kernel_times);
   ExportLines(kRendezvousVariable, options.rendezvous);
   ExportLines(kPcWeightsVariable, options.pc_weights);

@@ -29,6 +29,16 @@ constexpr std::array kArchitectures = {
                  .lds_bytes = 64 << 10,
                  .vram_bytes = uint64_t{16} << 30,
                  .samples_stochastically = true},
+    Architecture{.name = "gfx950",
+                 .gfx_target_version = 90500,
+                 .pci_device_id = 0x75a0,
+                 .drm_family = 141,
+                 .xccs = 8,
+                 .shader_engines = 2,
+                 .cus_per_engine = 2,
+                 .lds_bytes = 160 << 10,
+                 .vram_bytes = uint64_t{16} << 30,
+                 .samples_stochastically = true},
 };
 
 // The driver's ids are 16-bit hashes, so they are in no order.

@@ -4,6 +4,7 @@
 
 #include <system_error>
 
+#include "virtual-gpu/counters/counter_state.h"
 #include "virtual-gpu/node/files.h"
 #include "virtual-gpu/node/topology.h"
 #include "virtual-gpu/waves/register_files.h"
@@ -47,6 +48,9 @@ void Node::Populate(const Hardware& hardware) const {
   WritePciDevices(Resolve("/sys/bus/pci/devices"), hardware);
   WriteDrmClass(Resolve("/sys"), hardware);
   WriteRegisterFiles(*this, hardware);
+  for (const GpuIdentity& gpu : hardware.gpus) {
+    CounterState::Map(*this, gpu).profiler_lock.Initialize();
+  }
 
   // rocminfo checks that the driver is loaded.
   WriteFile(Resolve("/proc/modules"), "amdgpu 1 0 - Live 0x0\n");

@@ -89,6 +89,8 @@ TraceUnit::TraceUnit(const GpuMemory& memory, const Architecture& architecture,
   }
 }
 
+bool TraceUnit::Has(uint32_t address) { return address == kGrbmGfxIndex || IsModelled(address); }
+
 void TraceUnit::Write(uint32_t xcc, uint32_t address, uint32_t value) {
   if (address == kGrbmGfxIndex) {
     if (!(value & kAllEngines) && SelectedEngine(value) >= architecture_.shader_engines) {

@@ -23,6 +23,7 @@ class TraceUnit {
   TraceUnit(const GpuMemory& memory, const Architecture& architecture,
             const std::filesystem::path& shared_directory);
 
+  static bool Has(uint32_t address);
   void Write(uint32_t xcc, uint32_t address, uint32_t value);
   uint32_t Read(uint32_t xcc, uint32_t address) const;
 

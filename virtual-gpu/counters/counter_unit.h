@@ -1,0 +1,80 @@
+// The performance counters, as one process sees them. The Device owns the CounterUnits, for the
+// engine's thread.
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "virtual-gpu/counters/counter_state.h"
+#include "virtual-gpu/counters/counts_rule.h"
+
+namespace rocprofd::vgpu {
+
+// A queue's COMPUTE_PERFCOUNT_ENABLE, without which the SQ block ignores its waves. If it is set,
+// it holds CounterState::times_locked of that moment.
+using PerfcountEnable = std::optional<uint32_t>;
+
+// A kernel's counts arrive all at once, when it ends.
+class CounterUnit {
+ public:
+  struct EndedKernel {
+    const std::vector<PlantedCount>& counts;
+    const hsa_kernel_dispatch_packet_t& packet;
+    PerfcountEnable queue_enable;
+    uint64_t start_ns;
+    uint64_t end_ns;
+  };
+
+  CounterUnit(CounterState& state, const Architecture& architecture);
+
+  // These say whether the register is one of the counters'.
+  bool Write(uint32_t xcc, uint32_t address, uint32_t value, PerfcountEnable& queue_enable);
+  std::optional<uint32_t> Read(uint32_t xcc, uint32_t address) const;
+
+  void OnKernelEnded(const EndedKernel& kernel);
+
+  CounterState& state() { return state_; }
+
+ private:
+  struct Place {
+    uint32_t xcc;
+    uint32_t instance;
+    uint32_t engine;
+  };
+
+  void Control(uint32_t xcc, uint32_t value);
+  void Select(uint32_t xcc, uint32_t block, uint32_t counter, uint32_t value);
+  // `amount` takes a Place, its rank among those that see work, and how many those are.
+  template <typename Amount>
+  void Add(CounterEvent event, const EndedKernel& kernel, Amount amount);
+
+  uint32_t EnginesOf(uint32_t block) const;
+  CounterState::Unit& UnitAt(uint32_t block, Place place) const;
+
+  CounterState& state_;
+  const Architecture& architecture_;
+  std::vector<uint32_t> selections_;  // Each XCC's GRBM_GFX_INDEX.
+};
+
+// Those of a process's GPUs, each made when it is first needed.
+class CounterUnits {
+ public:
+  explicit CounterUnits(const Node& node)
+      : node_(node), architecture_(node.ReadHardware().architecture) {}
+
+  CounterUnit& Of(const GpuIdentity& gpu) {
+    std::optional<CounterUnit>& unit = units_[gpu.index];
+    return unit ? *unit : unit.emplace(CounterState::Map(node_, gpu), architecture_);
+  }
+
+ private:
+  const Node& node_;
+  const Architecture& architecture_;
+  std::array<std::optional<CounterUnit>, kMaxGpus> units_;
+};
+
+}  // namespace rocprofd::vgpu
