@@ -45,20 +45,23 @@ add_library(rocprofd-agent SHARED
   libraries/redirections.cc
   queue_report.cc
   runtime.cc
+  sources/counters/counter_passes.cc
+  sources/counters/dispatch_counter.cc
+  sources/lease/aqlprofile_library.cc
+  sources/lease/chunk_writer.cc
+  sources/lease/command_buffer.cc
+  sources/lease/command_queue.cc
+  sources/lease/hsa_resources.cc
+  sources/lease/leased_gpu.cc
+  sources/lease/leased_gpus.cc
+  sources/lease/private_library.cc
   sources/pc_sampling/gpu_sampling.cc
   sources/pc_sampling/kfd_sampler.cc
   sources/pc_sampling/overrun_guard.cc
   sources/pc_sampling/sampling_api.cc
-  sources/thread_trace/aqlprofile_library.cc
   sources/thread_trace/aqlprofile_programs.cc
   sources/thread_trace/builtin_programs.cc
-  sources/thread_trace/chunk_writer.cc
-  sources/thread_trace/command_buffer.cc
   sources/thread_trace/gfx9_programs.cc
-  sources/thread_trace/hsa_resources.cc
-  sources/thread_trace/leased_gpu.cc
-  sources/thread_trace/private_library.cc
-  sources/thread_trace/thread_traces.cc
   sources/thread_trace/tracer.cc)
 target_include_directories(rocprofd-agent SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
 target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_VERSION="${PROJECT_VERSION}")

@@ -214,13 +214,15 @@ void Agent::Run() {
   }
 }
 
-// True if the connection of an earlier hsa_init still stands. What came meanwhile is out of date.
+// True if the connection of an earlier hsa_init still stands. What came meanwhile is out of date,
+// but for the offers of leases.
 bool Agent::Resume() {
   if (g_region == nullptr) return false;
   DaemonSocket::Event event;
   do {
     int memfd = -1;
     event = socket_.Receive(/*timeout_ms=*/0, memfd);
+    if (event == DaemonSocket::Event::kMessage) AcceptIfOffer(socket_.packet(), memfd);
     if (memfd >= 0) close(memfd);
   } while (event == DaemonSocket::Event::kMessage);
   if (event == DaemonSocket::Event::kTimeout && socket_.Send(abi::Resume{})) return true;
@@ -240,8 +242,8 @@ void Agent::Serve() {
     if (!ok) return;
 
     WatchQueues();
-    if (owes_trace_notice_) TellIfOrphanedTracesEnded();
-    tick_ms = owes_trace_notice_ ? kRecordingTickMs : kIdleTickMs;
+    if (owes_lease_notice_) TellIfOrphanedLeasesEnded();
+    tick_ms = owes_lease_notice_ ? kRecordingTickMs : kIdleTickMs;
     if (g_probes.WantsAnything()) {
       const bool code_waits = !code_sender_.Send();
       const bool catalog_waits = !catalog_.Send() || code_waits;
@@ -257,10 +259,16 @@ bool Agent::Handle(std::span<const char> packet, int memfd) {
     return Configure(configure, memfd);
   }
   if (abi::ActivityRequest request; abi::ParseMessage(packet, request)) TellActivity(request);
-  if (abi::ThreadTraceOffer offer; abi::ParseMessage(packet, offer)) {
-    WithRuntime([&](Runtime& runtime) { runtime.thread_traces.Accept(offer, memfd); });
-  }
+  AcceptIfOffer(packet, memfd);
   return true;
+}
+
+void Agent::AcceptIfOffer(std::span<const char> packet, int memfd) {
+  abi::LeaseOffer offer;
+  if (!abi::ParseMessage(packet, offer)) return;
+  const std::lock_guard lock(runtime_mutex_);
+  Runtime* runtime = runtime_;
+  runtime != nullptr ? runtime->leased_gpus.Accept(offer, memfd) : LeasedGpus::Postpone(memfd);
 }
 
 bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
@@ -385,17 +393,17 @@ void Agent::TellBlockedQueues() {
 }
 
 // A restarted daemon keeps the last one's leases until it hears this.
-void Agent::TellIfOrphanedTracesEnded() {
+void Agent::TellIfOrphanedLeasesEnded() {
   bool ended = true;
-  WithRuntime([&](Runtime& runtime) { ended = runtime.thread_traces.OrphansHaveEnded(); });
-  if (ended && socket_.Send(abi::ThreadTracesEnded{})) owes_trace_notice_ = false;
+  WithRuntime([&](Runtime& runtime) { ended = runtime.leased_gpus.OrphansHaveEnded(); });
+  if (ended && socket_.Send(abi::LeasesEnded{})) owes_lease_notice_ = false;
 }
 
 void Agent::Disconnect() {
   if (SharedRegion* region = g_region) {
     region->header().abandoned = 1;
-    WithRuntime([](Runtime& runtime) { runtime.thread_traces.OnDaemonGone(); });
-    owes_trace_notice_ = true;
+    WithRuntime([](Runtime& runtime) { runtime.leased_gpus.OnDaemonGone(); });
+    owes_lease_notice_ = true;
   }
   SetProbes({});
   Sample({});

@@ -49,6 +49,7 @@ class Agent {
   bool Resume();
   void Serve();
   bool Handle(std::span<const char> packet, int memfd);
+  void AcceptIfOffer(std::span<const char> packet, int memfd);
   bool Welcome(const abi::Welcome& welcome, int memfd);
   bool Configure(const abi::Configure& configure, int memfd);
   void RequestCode(const abi::Probes& probes);
@@ -62,7 +63,7 @@ class Agent {
   void WatchQueues();
   void TellActivity(const abi::ActivityRequest& request);
   void TellBlockedQueues();
-  void TellIfOrphanedTracesEnded();
+  void TellIfOrphanedLeasesEnded();
 
   // Does nothing between hsa_shut_down and the next hsa_init.
   template <typename Work>
@@ -79,8 +80,8 @@ class Agent {
   CodeSender code_sender_;
   HiddenCopies hidden_copies_;
   SharedRegion* last_region_ = nullptr;
-  bool owes_trace_notice_ = false;
   uint64_t next_watch_ns_ = 0;
+  bool owes_lease_notice_ = false;
   std::optional<uint64_t> stamp_when_tracing_ended_;  // See Queues::SubmissionStamp().
 
   // Only hsa_init and hsa_shut_down touch this, and the runtime keeps those apart.

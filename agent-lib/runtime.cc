@@ -5,6 +5,8 @@
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/allocations.h"
 #include "agent-lib/hsa/dispatch_table.h"
+#include "agent-lib/sources/counters/dispatch_counter.h"
+#include "agent-lib/sources/thread_trace/tracer.h"
 
 namespace rocprofd::agent {
 
@@ -14,6 +16,15 @@ bool AnEarlierToolWrapsCopies(const std::string& library) {
   Dl_info owner;
   return dladdr(g_next[abi::id::hsa_amd_memory_async_copy], &owner) != 0 &&
          owner.dli_fname != library;
+}
+
+std::unique_ptr<Collector> MakeCollector(AqlprofileLibrary& library, const GpuAllocator& allocator,
+                                         const abi::LeaseOffer& offer,
+                                         const abi::LeaseMemory& shared) {
+  if (offer.purpose == abi::LeaseOffer::Purpose::kCounters) {
+    return std::make_unique<DispatchCounter>(library, allocator, shared.counters);
+  }
+  return std::make_unique<Tracer>(library, allocator, offer);
 }
 
 // ROCm 7.2 refuses every call by the time that it unloads its tools, so the agent counts references
@@ -45,7 +56,8 @@ Runtime::Runtime(const TableLayout& tables, std::string library_path, Catalog& c
       library(std::move(library_path)),
       code_objects(devices, catalog, code_sender),
       queues({devices, code_objects, signals, layout, other_profilers, gates}, catalog),
-      copies(devices, signals, AnEarlierToolWrapsCopies(library)) {}
+      copies(devices, signals, AnEarlierToolWrapsCopies(library)),
+      leased_gpus(library, {devices, code_objects, other_profilers, MakeCollector}, gates) {}
 
 std::unique_ptr<Runtime> Runtime::Attach(const TableLayout& layout, std::string library,
                                          Catalog& catalog, CodeSender& code_sender,
@@ -76,7 +88,7 @@ bool Runtime::Harvest(bool last_look) {
 }
 
 void Runtime::ShutDown() {
-  thread_traces.Finish();
+  leased_gpus.Finish(/*runtime_may_restart=*/true);
   sampler.Finish();
   copies.tracker().Close();
   Harvest(/*last_look=*/true);

@@ -12,8 +12,8 @@
 #include "agent-lib/hsa/other_profilers.h"
 #include "agent-lib/hsa/queues/queues.h"
 #include "agent-lib/hsa/table_layout.h"
+#include "agent-lib/sources/lease/leased_gpus.h"
 #include "agent-lib/sources/pc_sampling/kfd_sampler.h"
-#include "agent-lib/sources/thread_trace/thread_traces.h"
 
 namespace rocprofd::agent {
 
@@ -50,7 +50,7 @@ struct Runtime {
   DispatchGates gates;
   Queues queues;
   Copies copies;
-  ThreadTraces thread_traces{library, {devices, code_objects, other_profilers}, gates};
+  LeasedGpus leased_gpus;
 };
 
 }  // namespace rocprofd::agent

@@ -69,6 +69,11 @@ std::string_view ProcessCatalog::NameOf(const rocprofd_record_t& record) const {
     const abi::Function* function = abi::FindFunction(record.operation);
     return function != nullptr ? function->name : kUnknownOperation;
   }
+  if (record.kind == ROCPROFD_KIND_DISPATCH_COUNTS || record.kind == ROCPROFD_KIND_DEVICE_COUNTS) {
+    uint32_t size = 0;
+    const char* name = rocprofd_counts_name(&abi::As<rocprofd_counts_t>(record), &size);
+    return {name, size};
+  }
   if (!FieldsWithRole(record.kind, Role::kKernel).empty()) {
     const Kernel* kernel = FindKernel(record);
     return kernel != nullptr ? std::string_view(kernel->name()) : "";

@@ -46,9 +46,10 @@ absl::StatusOr<std::string> Undo() {
     case Leftover::Kind::kSelectedBank:
       return DeselectBank(*leftover);
     case Leftover::Kind::kThreadTrace:
+    case Leftover::Kind::kCounters:
       break;
   }
-  return SwitchOffThreadTrace(*leftover);
+  return SwitchOff(*leftover);
 }
 
 int Main(int argc, char** argv) {

@@ -11,7 +11,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "agent-lib/sources/thread_trace/pm4.h"
+#include "agent-lib/sources/lease/pm4.h"
 #include "cleanup/trace_off_program.h"
 #include "cleanup/undo.h"
 
@@ -134,7 +134,8 @@ void Run(hsa_agent_t gpu, const uint32_t* commands, uint32_t dwords) {
 
 }  // namespace
 
-absl::StatusOr<std::string> SwitchOffThreadTrace(const daemon::Leftover& trace) {
+absl::StatusOr<std::string> SwitchOff(const daemon::Leftover& trace) {
+  const bool only_counts = trace.kind == daemon::Leftover::Kind::kCounters;
   try {
     Check(HSA(hsa_init)(), "start");
     std::vector<hsa_agent_t> agents;
@@ -146,11 +147,12 @@ absl::StatusOr<std::string> SwitchOffThreadTrace(const daemon::Leftover& trace) 
     Run(gpu, page, commands.size());
   } catch (const std::runtime_error& error) {
     return absl::FailedPreconditionError(fmt::format(
-        "a thread trace may stay on in GPU {} until the next one: {}; give the daemon /dev/kfd, "
+        "{} may stay on in GPU {} until the next use: {}; give the daemon /dev/kfd, "
         "and a {} that knows this GPU",
-        trace.gpu_id, error.what(), kLibrary));
+        only_counts ? "counters" : "a thread trace", trace.gpu_id, error.what(), kLibrary));
   }
-  return fmt::format("switched off the thread trace of GPU {}", trace.gpu_id);
+  return fmt::format("switched off the {} of GPU {}", only_counts ? "counters" : "thread trace",
+                     trace.gpu_id);
 }
 
 }  // namespace rocprofd::cleanup

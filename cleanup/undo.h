@@ -10,8 +10,9 @@
 
 namespace rocprofd::cleanup {
 
-// Loads the node's HSA runtime, and sends the commands on a queue of its own.
-absl::StatusOr<std::string> SwitchOffThreadTrace(const daemon::Leftover& trace);
+// For a thread trace or counters. Loads the node's HSA runtime, and sends the commands on a queue
+// of its own.
+absl::StatusOr<std::string> SwitchOff(const daemon::Leftover& trace);
 
 // Erases the note first, since a second release would take away somebody else's hold.
 absl::StatusOr<std::string> ReleaseGfxoffHold(const daemon::Leftover& hold, int note);

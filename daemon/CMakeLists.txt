@@ -7,7 +7,7 @@ find_library(CIVETWEB_CPP civetweb-cpp REQUIRED)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 # rocprofd-cleanup and the benchmarks use these two without the rest.
-add_library(rocprofd_cleanups STATIC host/cleanup.cc host/leftover.cc)
+add_library(rocprofd_cleanups STATIC host/children.cc host/cleanup.cc host/leftover.cc)
 target_link_libraries(rocprofd_cleanups PUBLIC rocprofd_base)
 
 add_library(rocprofd_waves STATIC
@@ -99,7 +99,20 @@ add_library(rocprofd_core STATIC
   sessions/session_store.cc
   sessions/sessions.cc
   sessions/stored_names.cc
+  sources/agent_leases/agent_lease_source.cc
+  sources/agent_leases/lease_channel.cc
+  sources/agent_leases/lease_holders.cc
+  sources/agent_leases/process_leases.cc
+  sources/counters/counter_catalogs.cc
+  sources/counters/counter_child.cc
+  sources/counters/counter_monitor.cc
+  sources/counters/counting_provider.cc
+  sources/counters/counts_output.cc
+  sources/counters/device_counters.cc
+  sources/counters/device_counting.cc
+  sources/counters/dispatch_counting.cc
   sources/gpu_leases.cc
+  sources/lease_plan.cc
   sources/pc_sampling/outside_code.cc
   sources/pc_sampling/pasid_owners.cc
   sources/pc_sampling/pc_sampling.cc
@@ -111,11 +124,8 @@ add_library(rocprofd_core STATIC
   sources/snapshots/snapshot_provider.cc
   sources/thread_trace/counter_names.cc
   sources/thread_trace/gpu_checks.cc
-  sources/thread_trace/process_trace.cc
   sources/thread_trace/settings.cc
   sources/thread_trace/thread_trace.cc
-  sources/thread_trace/trace_channel.cc
-  sources/thread_trace/trace_holders.cc
   sources/thread_trace/trace_provider.cc
   storage/block_log.cc
   storage/fetch.cc
@@ -183,5 +193,5 @@ rocprofd_unittests(buffer_properties SOURCES sessions/buffer_properties_unittest
 rocprofd_fuzzer(host/sysfs_fuzzer.cc rocprofd_core)
 rocprofd_fuzzer(sessions/control_fuzzer.cc rocprofd_core)
 rocprofd_fuzzer(sessions/ring_fuzzer.cc rocprofd_core)
-rocprofd_fuzzer(sources/thread_trace/process_trace_fuzzer.cc rocprofd_core)
-rocprofd_fuzzer(sources/thread_trace/trace_channel_fuzzer.cc rocprofd_core)
+rocprofd_fuzzer(sources/agent_leases/process_leases_fuzzer.cc rocprofd_core)
+rocprofd_fuzzer(sources/agent_leases/lease_channel_fuzzer.cc rocprofd_core)

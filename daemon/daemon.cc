@@ -23,6 +23,7 @@
 #include "daemon/runtime/log.h"
 #include "daemon/runtime/service_manager.h"
 #include "daemon/runtime/sockets.h"
+#include "daemon/sources/counters/counting_provider.h"
 #include "daemon/sources/pc_sampling/sampling_provider.h"
 #include "daemon/sources/snapshots/auto_snapshots.h"
 #include "daemon/sources/snapshots/snapshot_provider.h"
@@ -152,20 +153,24 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   JobSampler jobs(services, processes);
   GpuLeases leases;
   SamplingProvider sampling(options, leases);
-  TraceProvider thread_trace(services, processes, leases);
+  LeaseHolders holders(services, leases, processes);
+  TraceProvider thread_trace(options.thread_trace, leases, holders);
+  CountingProvider counting(services, leases, holders);
   SnapshotProvider snapshots(options, processes, recorder);
   Sessions sessions(services, processes);
-  SessionStarter starter(services, processes, sessions, {&sampling, &thread_trace, &snapshots});
+  SessionStarter starter(services, processes, sessions,
+                         {&sampling, &thread_trace, &counting, &snapshots});
   AutoSnapshots auto_snapshots(services, processes, starter);
   ServiceManager service_manager;
   Workers reloader;  // Files and user names may lie across a network.
 
   recorder.Recover(/*is_restart=*/access(sessions.directory().c_str(), F_OK) == 0);
-  for (SourceProvider* provider : starter.providers()) RETURN_IF_ERROR(provider->Recover());
+  RETURN_IF_ERROR(holders.Recover());
   RETURN_IF_ERROR(sessions.Recover());
 
   MetricsServer metrics;
-  RETURN_IF_ERROR(metrics.Start(options.metrics, {services, processes, sessions, jobs, leases}));
+  RETURN_IF_ERROR(metrics.Start(options.metrics,
+                                {services, processes, sessions, jobs, leases, counting.monitor()}));
   Sockets sockets;
   RETURN_IF_ERROR(sockets.Open(options));
   if (sockets.tls) LogInfo("listening on " + LocalAddress(sockets.tls.get()));
@@ -173,8 +178,8 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
       std::in_place, loop, std::move(sockets.agents),
       PeerListener::Callbacks{IdentifyGpuProcess, std::bind_front(&Processes::Accept, &processes),
                               std::bind_front(&Processes::OnMissed, &processes)});
-  Clients clients({services, processes, sessions, starter, jobs}, std::move(sockets.clients),
-                  std::move(sockets.tls));
+  Clients clients({services, processes, sessions, starter, jobs, counting.catalogs()},
+                  std::move(sockets.clients), std::move(sockets.tls));
   LogInfo("ready in " + options.runtime_dir);
   ServiceManager::SayReady();
 
@@ -187,6 +192,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
     for (SourceProvider* provider : starter.providers())
       due_ns = std::min(due_ns, provider->Tick(now_ns));
     due_ns = std::min(due_ns, jobs.Tick(now_ns));
+    due_ns = std::min(due_ns, holders.ReleaseOrphans(now_ns));
     leases.Advance(now_ns);
     return std::min(due_ns, services.scheduler.DueNs());
   };
@@ -220,7 +226,8 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   clients.StopListening();
   sockets.RemoveFiles();
   sessions.ShutDown();
-  run_until([&] { return !sessions.AnyLive(); });
+  counting.ShutDown();
+  run_until([&] { return !sessions.AnyLive() && counting.is_idle(); });
   recorder.ShutDown();
   bool has_clients = true;
   clients.CloseAll([&] { has_clients = false; });

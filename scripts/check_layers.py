@@ -18,6 +18,7 @@ MAY_INCLUDE = {
     "client": {"client", "capture", "counters", "base", "rocprofd", "rocprofd/v1"},
     "cleanup": {"cleanup", "daemon", "agent-lib", "base", "rocprofd"},
     "inspect": {"inspect", "daemon", "agent-lib", "base", "rocprofd"},
+    "counting": {"counting", "agent-lib", "rocprofd"},
     "virtual-gpu": {"virtual-gpu"},
 }
 # Lowest first: a folder includes only itself and those before it. A folder that is not listed has

@@ -212,6 +212,19 @@ def test_thread_trace_works(product, runtime, sdk):
 
 @on(ROCM7)
 @beside(places="registered")
+def test_counting_works(product, runtime, sdk):
+    product.start_daemon()
+    program = product.interactive(runtime.program("hsa_interactive"), env=sdk.variables())
+    session = product.start(f"--pid={program.pid}", "--pmc", "SQ_WAVES")
+    program.tell("dispatch relu 3")
+    rows = product.stop_and_fetch(session).rows("counter_collection")
+    assert [float(row["Counter_Value"]) for row in rows] == [4] * 3
+    program.finish()
+    assert_sdk_saw(sdk, product.node.dispatches())
+
+
+@on(ROCM7)
+@beside(places="registered")
 def test_kfd_sampling_works(lab, product, runtime, sdk):
     program = sample(lab, runtime, sdk.variables())
     assert_sampled(lab)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import code_objects, paths
-from support.process import run
+from support.process import children_of, run
 from support.product import CLIENT, DAEMON
 from support.runtime import ROCM6, ROCM7, SYSTEM
 from support.sampling_lab import ALLOW_ALL, DEBUGFS, Lab
@@ -18,19 +18,6 @@ from support.waiting import wait_until
 
 SWITCHED_OFF = "rocprofd-cleanup: switched off the thread trace"
 BROADCAST = 0xE0000000
-
-
-def children_of(process):
-    """A zombie has no command line."""
-    pids = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            parent = int(stat.read_text().rpartition(")")[2].split()[1])
-            if parent == process.pid and stat.with_name("cmdline").read_text():
-                pids.append(int(stat.parent.name))
-        except (FileNotFoundError, ProcessLookupError):
-            continue
-    return pids
 
 
 def notes_of(product):

@@ -62,7 +62,7 @@ class Scene:
 
     @staticmethod
     def has_shared_memory(process: Process) -> bool:
-        return "rocprofd-thread-trace" in Path(f"/proc/{process.pid}/maps").read_text()
+        return "rocprofd-lease" in Path(f"/proc/{process.pid}/maps").read_text()
 
 
 @pytest.fixture

@@ -23,6 +23,11 @@ class Probes {
     return WantsAnyOf(abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) |
                       abi::KindBit(ROCPROFD_KIND_MEMORY_COPY) | kCode);
   }
+  // Whether dispatches may have to pass a DispatchGate.
+  bool WantsGates() const {
+    return WantsAnyOf(abi::KindBit(ROCPROFD_KIND_SHADER_DATA) |
+                      abi::KindBit(ROCPROFD_KIND_DISPATCH_COUNTS));
+  }
   bool WantsAnything() const { return kinds_.load(kRelaxed) != 0; }
 
   // False until the first hsa_init has heard from the daemon, or given up on it.

@@ -47,10 +47,11 @@ void BatchBuilder::Deliver(uint64_t dropped, uint64_t evicted) {
 
 const char* BatchBuilder::NameOf(const rocprofd_record_t& record,
                                  const capture::ProcessCatalog& catalog) {
-  // A name is either the record's data, or a whole string that ends in a NUL.
+  // A name is either the end of the record's data, or a whole string that ends in a NUL.
   const std::string_view name = catalog.NameOf(record);
-  return name.data() == rocprofd_record_data(&record) ? texts_.emplace_back(name).c_str()
-                                                      : name.data();
+  const bool is_data =
+      name.data() + name.size() == rocprofd_record_data(&record) + record.data_size;
+  return is_data ? texts_.emplace_back(name).c_str() : name.data();
 }
 
 }  // namespace rocprofd::c_api

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <span>
 
 #include "base/text.h"
@@ -116,6 +117,20 @@ absl::StatusOr<v1::BufferConfig> ToConfig(const rocprofd_buffer_options_t& optio
   config.set_policy(policy);
   config.set_free_when_delivered(true);
   return config;
+}
+
+void KeepDispatchesBeside(v1::Kind kind, v1::SessionConfig& config) {
+  const auto names = [](const v1::BufferConfig& buffer, v1::Kind wanted) {
+    return std::ranges::count(buffer.kinds(), wanted) != 0;
+  };
+  if (std::ranges::any_of(config.buffers(), [&](const v1::BufferConfig& buffer) {
+        return buffer.kinds().empty() || names(buffer, v1::KIND_KERNEL_DISPATCH);
+      })) {
+    return;
+  }
+  for (v1::BufferConfig& buffer : *config.mutable_buffers()) {
+    if (names(buffer, kind)) buffer.add_kinds(v1::KIND_KERNEL_DISPATCH);
+  }
 }
 
 }  // namespace rocprofd::c_api

@@ -12,4 +12,8 @@ absl::StatusOr<v1::StartSessionRequest> ToRequest(const rocprofd_session_options
 
 absl::StatusOr<v1::BufferConfig> ToConfig(const rocprofd_buffer_options_t& options);
 
+// Dispatches come with `kind`, and need a buffer even if nobody wants them. Call it once `config`
+// has all its buffers.
+void KeepDispatchesBeside(v1::Kind kind, v1::SessionConfig& config);
+
 }  // namespace rocprofd::c_api

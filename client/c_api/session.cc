@@ -1,6 +1,7 @@
 #include "client/c_api/session.h"
 
 #include "client/c_api/boundary.h"
+#include "client/c_api/counting.h"
 #include "client/c_api/options.h"
 
 namespace rocprofd::c_api {
@@ -23,6 +24,13 @@ absl::Status Session::AddThreadTrace(const rocprofd_thread_trace_options_t& opti
   return AddBuffer(thread_trace_.emplace(std::move(trace)).BufferOptions()).status();
 }
 
+absl::Status Session::AddCounters(const rocprofd_counter_options_t& options) {
+  if (!id_.empty() || request_.config().trace().has_counting()) {
+    return absl::FailedPreconditionError("a session takes counters once, before it starts");
+  }
+  return AddCounting(options, *request_.mutable_config());
+}
+
 absl::Status Session::Start() {
   if (!id_.empty()) {
     return absl::FailedPreconditionError("a session starts only once; create another");
@@ -34,6 +42,7 @@ absl::Status Session::Start() {
   v1::StartSessionRequest request = request_;
   for (const auto& buffer : buffers_) *request.mutable_config()->add_buffers() = buffer->config();
   if (thread_trace_) thread_trace_->AddTo(*request.mutable_config());
+  KeepDispatchesBeside(v1::KIND_DISPATCH_COUNTS, *request.mutable_config());
   ASSIGN_OR_RETURN(const v1::Session started, connection_->StartSession(request));
   id_ = started.id();
   for (size_t i = 0; i < buffers_.size(); ++i) buffers_[i]->Subscribe(id_, i);

@@ -26,6 +26,7 @@ class Session {
 
   absl::StatusOr<rocprofd_buffer*> AddBuffer(const rocprofd_buffer_options_t& options);
   absl::Status AddThreadTrace(const rocprofd_thread_trace_options_t& options);
+  absl::Status AddCounters(const rocprofd_counter_options_t& options);
   absl::Status Start();
   absl::Status Stop();
   absl::Status Wait();
@@ -39,7 +40,7 @@ class Session {
   void CancelBuffers();
 
   const std::unique_ptr<client::Connection> connection_;
-  const v1::StartSessionRequest request_;
+  v1::StartSessionRequest request_;
   std::string id_;
   std::optional<ThreadTrace> thread_trace_;
   std::vector<std::unique_ptr<rocprofd_buffer>> buffers_;  // Destroyed ones too.

@@ -56,6 +56,16 @@ rocprofd_status_t rocprofd_session_add_thread_trace(
   });
 }
 
+rocprofd_status_t rocprofd_session_add_counters(rocprofd_session_t* session,
+                                                const rocprofd_counter_options_t* options) {
+  return Enter(__func__, [&] {
+    REQUIRE_NOT_NULL(session);
+    REQUIRE_NOT_NULL(options);
+    ASSIGN_OR_RETURN(const rocprofd_counter_options_t known, ReadStruct(options));
+    return session->AddCounters(known);
+  });
+}
+
 rocprofd_status_t rocprofd_session_start(rocprofd_session_t* session) {
   return Enter(__func__, [&] {
     REQUIRE_NOT_NULL(session);

@@ -1,10 +1,10 @@
 #include "client/c_api/thread_trace.h"
 
-#include <algorithm>
 #include <span>
 
 #include "base/text.h"
 #include "client/c_api/boundary.h"
+#include "client/c_api/options.h"
 #include "rocprofd/abi/kinds.h"
 
 namespace rocprofd::c_api {
@@ -35,10 +35,6 @@ v1::ThreadTrace SettingsOf(const rocprofd_thread_trace_options_t& options) {
   return settings;
 }
 
-bool Names(const v1::BufferConfig& buffer, v1::Kind kind) {
-  return std::ranges::count(buffer.kinds(), kind) != 0;
-}
-
 }  // namespace
 
 absl::StatusOr<ThreadTrace> ThreadTrace::From(const rocprofd_thread_trace_options_t& options) {
@@ -64,15 +60,7 @@ rocprofd_buffer_options_t ThreadTrace::BufferOptions() {
 void ThreadTrace::AddTo(v1::SessionConfig& config) const {
   *config.mutable_trace()->mutable_thread_trace() = settings_;
   if (waits_for_lease_) config.set_wait_for_lease(true);
-  // Dispatches come with a thread trace, and need a buffer even if nobody wants them.
-  if (std::ranges::any_of(config.buffers(), [](const v1::BufferConfig& buffer) {
-        return buffer.kinds().empty() || Names(buffer, v1::KIND_KERNEL_DISPATCH);
-      })) {
-    return;
-  }
-  for (v1::BufferConfig& buffer : *config.mutable_buffers()) {
-    if (Names(buffer, v1::KIND_SHADER_DATA)) buffer.add_kinds(v1::KIND_KERNEL_DISPATCH);
-  }
+  KeepDispatchesBeside(v1::KIND_SHADER_DATA, config);
 }
 
 void ThreadTrace::OnBatch(const rocprofd_batch_t* batch, void* self) {

@@ -52,6 +52,13 @@ void ToMessage(const rocprofd_record_t& record, const capture::ProcessCatalog& c
   SetDetails(record, message);
   if (record.kind == ROCPROFD_KIND_SHADER_DATA) {
     message.mutable_shader_data()->set_data(std::string(abi::DataOf(record)));
+  } else if (message.has_dispatch_counts() || message.has_device_counts()) {
+    const auto& counts = abi::As<rocprofd_counts_t>(record);
+    const uint64_t* values = rocprofd_counts_values(&counts);
+    (message.has_device_counts() ? message.mutable_device_counts()
+                                 : message.mutable_dispatch_counts())
+        ->mutable_values()
+        ->Assign(values, values + rocprofd_counts_size(&counts));
   }
 }
 

@@ -14,8 +14,10 @@
 #include "daemon/api/inspection.h"
 #include "daemon/api/metrics/readings.h"
 #include "daemon/api/record_stream.h"
+#include "daemon/host/topology.h"
 #include "daemon/jobs/job_sampler.h"
 #include "daemon/runtime/timed_read.h"
+#include "daemon/sources/counters/counter_catalogs.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -61,6 +63,14 @@ std::shared_ptr<std::mutex> DecodingLockOf(const Tenant& tenant) {
 }  // namespace
 
 v1::Diagnosis Requests::Diagnose() { return daemon::Diagnose(caller_, core_); }
+
+absl::StatusOr<v1::ListCountersResponse> Requests::ListCounters(
+    const v1::ListCountersRequest& request) {
+  const v1::Node node = ReadNode();
+  return core_.services.loop.workers().Call(ComputeQueueOf(caller_.process.tenant), [&] {
+    return core_.counter_catalogs.List(request, node);
+  });
+}
 
 v1::ListProcessesResponse Requests::ListProcesses() {
   const Tenant& viewer = caller_.process.tenant;

@@ -16,6 +16,7 @@
 namespace rocprofd::daemon {
 
 class JobSampler;
+class CounterCatalogs;
 
 // The parts of the daemon that requests act on.
 struct Core {
@@ -24,6 +25,7 @@ struct Core {
   Sessions& sessions;
   SessionStarter& starter;
   JobSampler& jobs;
+  CounterCatalogs& counter_catalogs;
 };
 
 class Requests {
@@ -37,6 +39,7 @@ class Requests {
   Requests(Core core, Caller caller) : core_(core), caller_(std::move(caller)) {}
 
   v1::Diagnosis Diagnose();
+  absl::StatusOr<v1::ListCountersResponse> ListCounters(const v1::ListCountersRequest& request);
   v1::ListProcessesResponse ListProcesses();
   absl::StatusOr<v1::Activity> GetActivity(const v1::GetActivityRequest& request);
   absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request);

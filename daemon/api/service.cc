@@ -156,6 +156,12 @@ class ProfilerService final : public v1::Profiler::Service {
     Call call(context, "diagnose", Access::kObserve);
     return Answer(call, response, [](Requests& requests) { return requests.Diagnose(); });
   }
+  grpc::Status ListCounters(Context* context, const v1::ListCountersRequest* request,
+                            v1::ListCountersResponse* response) override {
+    Call call(context, "counters", Access::kObserve);
+    return Answer(call, response,
+                  [&](Requests& requests) { return requests.ListCounters(*request); });
+  }
   grpc::Status ListProcesses(Context* context, const v1::ListProcessesRequest*,
                              v1::ListProcessesResponse* response) override {
     Call call(context, "processes", Access::kObserve);

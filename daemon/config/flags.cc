@@ -132,6 +132,21 @@ void AddThreadTraceFlags(CLI::App& app, ThreadTraceOptions& options) {
                "Allow thread trace on a GPU that another tenant is using, which can stall them");
 }
 
+void AddCounterFlags(CLI::App& app, CounterOptions& options) {
+  AddDuration(app, "--counters-max-lease", options.max_lease_ns,
+              "How long a session may keep a GPU's counters (1h)")
+      ->check(CLI::Range(kMillisecond, 365 * kDay).description(""));
+  app.add_flag("--counters-on-shared-gpus", options.on_shared_gpus,
+               "Allow counting on a GPU that another tenant is using, which reveals their work");
+  AddPath(app, "--counter-definitions", options.definitions_file, "FILE",
+          "rocprofiler-sdk's counter_defs.yaml or config.yaml (the one in ROCm's folder)");
+  app.add_flag("--metrics-counters", options.for_metrics,
+               "Count FLOP/s, bandwidth and occupancy on each GPU while no session needs it");
+  AddDuration(app, "--metrics-counters-interval", options.metrics_interval_ns,
+              "How long each group of those counters has its turn (1s)")
+      ->check(CLI::Range(10 * kMillisecond, 60 * kSecond).description(""));
+}
+
 }  // namespace
 
 void AddFlags(CLI::App& app, Options& options, TlsFiles& tls_files) {
@@ -142,6 +157,7 @@ void AddFlags(CLI::App& app, Options& options, TlsFiles& tls_files) {
   AddMetricsFlags(app, options.metrics);
   AddSamplingFlags(app, options);
   AddThreadTraceFlags(app, options.thread_trace);
+  AddCounterFlags(app, options.counters);
 }
 
 void AddQuotaFlags(CLI::App& app, Quota& quota) {
@@ -152,8 +168,9 @@ void AddQuotaFlags(CLI::App& app, Quota& quota) {
   AddSize(app, "--memory-quota", quota.memory_bytes,
           "What each tenant may take of the daemon's memory (4GB)");
   AddSize(app, "--disk-quota", quota.disk_bytes, "What each tenant's sessions may store (16GB)");
-  AddDuration(app, "--lease-quota", quota.lease_ns,
-              "Each tenant's time with thread trace or PC sampling, in any 24 hours (4h)");
+  AddDuration(
+      app, "--lease-quota", quota.lease_ns,
+      "Each tenant's time with counters, thread trace or PC sampling, in any 24 hours (4h)");
 }
 
 }  // namespace rocprofd::daemon

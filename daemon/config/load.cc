@@ -135,6 +135,9 @@ absl::Status CheckCombination(const Options& options, const TlsFiles& files) {
     return absl::InvalidArgumentError(
         "--snapshot-on-death and --snapshot-after need --flight-recorder");
   }
+  if (options.counters.for_metrics && options.metrics.listen.empty()) {
+    return absl::InvalidArgumentError("--metrics-counters needs --metrics-listen");
+  }
   if (options.metrics.kernel_names && !options.metrics.dispatches) {
     return absl::InvalidArgumentError("--metrics-kernel-names needs --metrics-dispatches");
   }

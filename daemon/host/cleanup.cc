@@ -2,14 +2,10 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/wait.h>
 
 #include <csignal>
-#include <filesystem>
-#include <mutex>
-#include <set>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -17,84 +13,30 @@
 #include "base/files.h"
 #include "base/random_id.h"
 #include "base/units.h"
+#include "daemon/host/children.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {
 namespace {
 
+constexpr char kProgram[] = "rocprofd-cleanup";
 constexpr int kMaxChildrenForANote = 4;
 constexpr useconds_t kPollUs = 2000;
 
 using Progress = Cleanup::Progress;
 using SharedProgress = std::shared_ptr<const std::atomic<Progress>>;
 
-struct Children {
-  std::mutex mutex;
-  std::set<pid_t> pids;
-};
-
-// Never destroyed, since the threads that wait for children are not joined.
-Children& AllChildren() {
-  static auto* const kChildren = new Children;
-  return *kChildren;
-}
-
 std::string NotesIn(const std::string& state_dir) { return state_dir + "/cleanup"; }
 
-const std::string& CleanupProgram() {
-  std::error_code error;
-  static const std::string kPath =
-      std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path() /
-      "libexec/rocprofd-cleanup";
-  return kPath;
-}
-
-// A session of its own, and these blocked signals, keep the child through whatever ends the
-// daemon's process group, and through the SIGTERM that a service manager sends to all that is left.
-absl::StatusOr<pid_t> Spawn(std::string note_path, int note) {
-  std::string program = CleanupProgram();
-  char* const arguments[] = {program.data(), note_path.data(), nullptr};
-
-  posix_spawn_file_actions_t files;
-  posix_spawnattr_t attributes;
-  posix_spawn_file_actions_init(&files);
-  posix_spawnattr_init(&attributes);
-  const absl::Cleanup destroy = [&] {
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-  };
-  posix_spawn_file_actions_adddup2(&files, note, kNoteDescriptor);
-  posix_spawn_file_actions_addclosefrom_np(&files, kNoteDescriptor + 1);
-  sigset_t blocked;
-  sigemptyset(&blocked);
-  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGPIPE}) sigaddset(&blocked, number);
-  posix_spawnattr_setsigmask(&attributes, &blocked);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-
-  const std::lock_guard lock(AllChildren().mutex);
-  pid_t pid = 0;
-  if (const int failure =
-          posix_spawn(&pid, program.c_str(), &files, &attributes, arguments, environ)) {
-    return absl::ErrnoToStatus(failure, "cannot start " + program);
-  }
-  AllChildren().pids.insert(pid);
-  return pid;
-}
-
-// Returns its wait status.
-int Reap(pid_t pid) {
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-  const std::lock_guard lock(AllChildren().mutex);
-  AllChildren().pids.erase(pid);
-  return status;
+absl::StatusOr<pid_t> Spawn(const std::string& note_path, int note) {
+  return SpawnChild(kProgram, {note_path}, note, kNoteDescriptor);
 }
 
 // Replaces a child that somebody kills, as the kernel may when memory runs out.
 Progress AwaitChild(pid_t first, const std::string& path, int note) {
   absl::StatusOr<pid_t> pid = first;
   for (int count = 1; pid.ok(); pid = Spawn(path, note)) {
-    const int status = Reap(*pid);
+    const int status = ReapChild(*pid);
     if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL) {
       unlink(path.c_str());  // One that has crashed in the runtime has had its attempt too.
       return status == 0 ? Progress::kDone : Progress::kFailed;
@@ -117,7 +59,7 @@ absl::StatusOr<SharedProgress> StartChild(const std::string& path) {
     }).detach();
   } catch (const std::system_error&) {
     kill(first, SIGKILL);
-    Reap(first);
+    ReapChild(first);
     return absl::ResourceExhaustedError("the daemon could not start another thread");
   }
   return progress;
@@ -144,7 +86,7 @@ bool Cleanup::Cancel() {
 }
 
 absl::Status FinishCleanups(const std::string& state_dir) {
-  CleanupProgram();  // So that the event loop never has to read /proc for it.
+  PathOfChildProgram(kProgram);  // So that the event loop never has to read /proc for it.
   const absl::StatusOr<std::vector<std::string>> names = ListDirectory(NotesIn(state_dir));
   if (!names.ok()) return absl::IsNotFound(names.status()) ? absl::OkStatus() : names.status();
   absl::Status status;
@@ -167,11 +109,6 @@ absl::Status FinishCleanups(const std::string& state_dir) {
         absl::InternalError("could not undo all that an earlier daemon left in the GPUs"));
   }
   return status;
-}
-
-bool IsCleanupProcess(pid_t pid) {
-  const std::lock_guard lock(AllChildren().mutex);
-  return AllChildren().pids.contains(pid);
 }
 
 }  // namespace rocprofd::daemon

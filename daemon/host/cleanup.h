@@ -6,8 +6,6 @@
 // both are killed, the note is left for FinishCleanups().
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <memory>
 #include <string>
@@ -46,8 +44,5 @@ class Cleanup {
 // Undoes what an earlier daemon's notes say, and waits for that, until the deadline at most. The
 // caller must have the state directory to itself.
 absl::Status FinishCleanups(const std::string& state_dir);
-
-// Such a child opens the GPU for a moment, but is nobody's job. For any thread.
-bool IsCleanupProcess(pid_t pid);
 
 }  // namespace rocprofd::daemon

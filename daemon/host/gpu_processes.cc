@@ -8,14 +8,14 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "daemon/host/cleanup.h"
+#include "daemon/host/children.h"
 #include "daemon/host/kernel_files.h"
 
 namespace rocprofd::daemon {
 
 std::vector<pid_t> GpuProcesses() {
   std::vector<uint32_t> pids = NumbersIn(kKfdProcesses);
-  std::erase_if(pids, IsCleanupProcess);
+  std::erase_if(pids, IsOwnChild);
   return {pids.begin(), pids.end()};
 }
 

@@ -33,8 +33,7 @@ absl::StatusOr<std::optional<Leftover>> ReadNote(int fd) {
   unsigned kind = 0;
   words >> kind >> leftover.gpu_id >> leftover.pci_domain >> leftover.location_id >>
       leftover.gfx_target_version >> leftover.has_counters >> leftover.inode;
-  if (!words || !text.ends_with('\n') ||
-      kind > static_cast<unsigned>(Leftover::Kind::kSelectedBank)) {
+  if (!words || !text.ends_with('\n') || kind > static_cast<unsigned>(Leftover::Kind::kCounters)) {
     return absl::DataLossError("the note is damaged, or of another release");
   }
   leftover.kind = static_cast<Leftover::Kind>(kind);

@@ -15,11 +15,11 @@ inline constexpr int kNoteDescriptor = 3;
 inline constexpr unsigned kCleanupDeadlineSeconds = 20;
 
 struct Leftover {
-  enum class Kind { kThreadTrace, kGfxoffHold, kSelectedBank };
+  enum class Kind { kThreadTrace, kGfxoffHold, kSelectedBank, kCounters };
 
   Kind kind = Kind::kThreadTrace;
 
-  // Of a thread trace, as the driver's topology has them.
+  // Of a thread trace or counters, as the driver's topology has them.
   uint32_t gpu_id = 0;
   uint32_t pci_domain = 0;
   uint32_t location_id = 0;

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/unix_socket.h"
 #include "capture/schema.h"
-#include "rocprofd/abi/thread_trace.h"
+#include "rocprofd/abi/gpu_lease.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -221,8 +221,8 @@ void Producer::OnMessage(std::span<const char> packet_untrusted) {
     partial_reading_->Add(packet_untrusted);
     if (partial_reading_->is_whole) queue_reading_ = std::move(partial_reading_);
   }
-  abi::ThreadTracesEnded notice;
-  earlier_traces_ended_ |= abi::ParseMessage(packet_untrusted, notice);
+  abi::LeasesEnded notice;
+  earlier_leases_ended_ |= abi::ParseMessage(packet_untrusted, notice);
   if (abi::Configured answer; abi::ParseMessage(packet_untrusted, answer)) OnAnswer(answer);
   if (abi::Suspend suspend; abi::ParseMessage(packet_untrusted, suspend)) {
     suspended_ = true;

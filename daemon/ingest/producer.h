@@ -76,7 +76,7 @@ class Producer {
   const abi::SharedHeader& header_untrusted() const { return rings_->header_untrusted(); }
   const std::optional<Pause>& current_pause() const { return pauses_.current(); }
   // The thread traces that it had from an earlier connection are off.
-  bool earlier_traces_ended() const { return earlier_traces_ended_; }
+  bool earlier_leases_ended() const { return earlier_leases_ended_; }
   // Both are as of the last sync, and the queues' times are in nanoseconds.
   const std::optional<abi::SamplingState>& sampling_state_untrusted() const { return sampling_; }
   const std::vector<abi::BlockedQueue>& blocked_queues_untrusted() const { return blocked_; }
@@ -143,7 +143,7 @@ class Producer {
   uint64_t hang_asks_until_ns_ = 0;
   std::unique_ptr<QueueReading> partial_reading_;  // While one is awaited.
   std::shared_ptr<const QueueReading> queue_reading_;
-  bool earlier_traces_ended_ = false;
+  bool earlier_leases_ended_ = false;
   PauseReader pauses_;
   uint64_t drops_seen_[abi::kMaxEventKinds] = {};
   uint32_t unseen_noticed_[abi::kUnseenCauses] = {};

@@ -11,8 +11,8 @@
 
 #include "base/unique_fd.h"
 #include "rocprofd/abi/control.h"
+#include "rocprofd/abi/gpu_lease.h"
 #include "rocprofd/abi/shared_memory.h"
-#include "rocprofd/abi/thread_trace.h"
 
 namespace rocprofd::daemon {
 
@@ -53,8 +53,8 @@ class TestAgent {
       abi::ParseMessage({packet, packet + size}, configure_);
       if (abi::ParseMessage({packet, packet + size}, welcome_)) {
         Map(std::move(memory));
-      } else if (abi::ThreadTraceOffer offer; abi::ParseMessage({packet, packet + size}, offer)) {
-        trace_memory_ = std::move(memory);
+      } else if (abi::LeaseOffer offer; abi::ParseMessage({packet, packet + size}, offer)) {
+        lease_memory_ = std::move(memory);
       }
     }
   }
@@ -73,8 +73,8 @@ class TestAgent {
   // Null until it has been welcomed.
   abi::SharedHeader* header() { return header_; }
 
-  // The memfd of the last ThreadTraceOffer.
-  int trace_memory() const { return trace_memory_.get(); }
+  // The memfd of the last LeaseOffer.
+  int lease_memory() const { return lease_memory_.get(); }
 
   // Appends to a ring, whether or not there is room.
   void Write(uint32_t ring, std::string_view bytes) {
@@ -111,7 +111,7 @@ class TestAgent {
 
   UniqueFd socket_;
   UniqueFd memory_;
-  UniqueFd trace_memory_;
+  UniqueFd lease_memory_;
   abi::Welcome welcome_;
   abi::Configure configure_;
   uint64_t answered_ = 0;

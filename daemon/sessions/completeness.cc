@@ -164,7 +164,8 @@ bool WasCutShort(const v1::Session& session) {
     return session.config().duration_ns() != 0 || IsOfCommand(session);
   return reason == v1::STOP_REASON_QUOTA || reason == v1::STOP_REASON_STORAGE_ERROR ||
          reason == v1::STOP_REASON_DAEMON_DIED || reason == v1::STOP_REASON_DAEMON_STOPPED ||
-         reason == v1::STOP_REASON_LEASE_EXPIRED || reason == v1::STOP_REASON_GPU_GONE;
+         reason == v1::STOP_REASON_LEASE_EXPIRED || reason == v1::STOP_REASON_GPU_GONE ||
+         reason == v1::STOP_REASON_GPU_SHARED;
 }
 
 void SumUp(v1::StoredSession& state) {

@@ -65,7 +65,7 @@ std::vector<std::string> Seeds() {
   return {Joined({reconnect, short_hello, answer, BytesOf(kStart),
                   Sending(abi::SamplingState{.methods = 8, .why_no_more_methods = "no trap"}),
                   Sending(abi::Configured{.sequence = 2, .from_the_start = 1}), reconnect,
-                  short_hello, Sending(abi::ThreadTracesEnded{}), answer, BytesOf(kStop), answer}),
+                  short_hello, Sending(abi::LeasesEnded{}), answer, BytesOf(kStop), answer}),
           Joined({BytesOf(kStart), reconnect, BytesOf(kSendBytes, hello), answer}),
           Joined({BytesOf(kStart), reconnect, foreign_hello, reconnect, foreign_hello, answer})};
 }

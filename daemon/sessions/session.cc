@@ -210,6 +210,13 @@ bool Session::AgentsHaveAnswered() const {
 
 void Session::FinishSyncs(uint64_t now_ns) {
   if (syncs_.empty()) return;
+  // Unless it has joined a lease's queue, it waits only for its hardware to be made ready, which
+  // is bounded. Whoever has started it expects it to be running.
+  if (state_ == State::kWaiting && now_ns >= begin_at_ns_ &&
+      !stored_.session().config().wait_for_lease()) {
+    for (auto& sync : syncs_) sync.deadline_ns = now_ns + kAgentTimeoutNs;
+    return;
+  }
   const bool is_done = state_ == State::kFinished ||
                        (AgentsHaveAnswered() &&
                         std::ranges::none_of(roster_.recordings(), &Recording::is_filtering));

@@ -85,7 +85,7 @@ class SourceProvider {
  public:
   virtual ~SourceProvider() = default;
 
-  // All but the last two are for any thread but the loop's.
+  // All but the last are for any thread but the loop's.
 
   // Checks its part of a client's config, fills in the defaults, and adds the kinds that it needs.
   virtual absl::Status Normalize(v1::SessionConfig&) const { return absl::OkStatus(); }
@@ -99,8 +99,7 @@ class SourceProvider {
   virtual void Diagnose(const v1::Node& node, std::span<const ProcessInfo> processes,
                         v1::Diagnosis& diagnosis) = 0;
 
-  // For what outlasts a session, or a daemon. Tick() returns when it is due again.
-  virtual absl::Status Recover() { return absl::OkStatus(); }
+  // For what outlasts a session. Returns when it is due again.
   virtual uint64_t Tick(uint64_t /*now_ns*/) { return kNever; }
 };
 

@@ -14,13 +14,22 @@ namespace {
 
 using State = GpuLease::State;
 
-// Thread trace's commands and BAR accesses both move GRBM_GFX_INDEX without the driver's lock, so
+bool IsDrivenByAgent(GpuMode mode) {
+  return mode == GpuMode::kThreadTrace || mode == GpuMode::kDispatchCounting;
+}
+
+bool SendsCommands(GpuMode mode) {
+  return IsDrivenByAgent(mode) || mode == GpuMode::kDeviceCounting ||
+         mode == GpuMode::kCounterMonitoring;
+}
+
+// Commands in a queue and BAR accesses both move GRBM_GFX_INDEX without the driver's lock, so
 // either would redirect another mode's register accesses. Reads through the driver are safe.
 bool MayOverlap(const LeaseRequest& a, const LeaseRequest& b) {
-  // A cleanup is only ever adopted. The next trace may have its lease meanwhile, since TraceHolders
+  // A cleanup is only ever adopted. The next agent may have its lease meanwhile, since LeaseHolders
   // keeps it from starting.
-  if (b.mode == GpuMode::kTraceCleanup) return a.mode == GpuMode::kThreadTrace;
-  if (a.mode == GpuMode::kThreadTrace || b.mode == GpuMode::kThreadTrace) return false;
+  if (b.mode == GpuMode::kCleanup) return IsDrivenByAgent(a.mode);
+  if (SendsCommands(a.mode) || SendsCommands(b.mode)) return false;
   if (a.mode == GpuMode::kBarRegisters || b.mode == GpuMode::kBarRegisters) return a.mode == b.mode;
   if (a.mode == GpuMode::kKfdSampling && b.mode == a.mode) return a.setting == b.setting;
   return true;
@@ -38,8 +47,14 @@ std::string_view NameOf(GpuMode mode) {
       return "PC sampling through the PCI BAR";
     case GpuMode::kKfdSampling:
       return "KFD PC sampling";
-    case GpuMode::kTraceCleanup:
-      return "the cleanup after a thread trace";
+    case GpuMode::kDispatchCounting:
+      return "counting for each dispatch";
+    case GpuMode::kDeviceCounting:
+      return "counting for the whole GPU";
+    case GpuMode::kCounterMonitoring:
+      return "monitoring";
+    case GpuMode::kCleanup:
+      return "the cleanup after a thread trace or counting";
     case GpuMode::kThreadTrace:
       break;
   }
@@ -76,7 +91,9 @@ absl::StatusOr<std::shared_ptr<const GpuLease>> GpuLeases::Acquire(LeaseRequest 
   leases_.push_back(lease);
   Advance(now_ns);
   if (lease->state_ == State::kHeld || lease->request_.wait) return lease;
-  const auto obstacle = FindObstacle(*lease);
+  const bool is_monitoring = lease->request_.mode == GpuMode::kCounterMonitoring;
+  const auto obstacle = FindObstacle(*lease, /*ignore_monitoring=*/!is_monitoring);
+  if (obstacle == nullptr) return lease;
   return Refusal(lease->request_, *obstacle, now_ns);
 }
 
@@ -107,6 +124,14 @@ void GpuLeases::Advance(uint64_t now_ns) {
   }
 }
 
+bool GpuLeases::IsWantedBySession(const GpuLease& monitoring) const {
+  return std::ranges::any_of(List(), [&](const auto& other) {
+    return other->state_ == State::kWaiting &&
+           FindSharedGpu(other->request_, monitoring.request_) != other->request_.gpu_ids.end() &&
+           !FindObstacle(*other, /*ignore_monitoring=*/true);
+  });
+}
+
 std::vector<std::shared_ptr<const GpuLease>> GpuLeases::List() const {
   std::vector<std::shared_ptr<const GpuLease>> live;
   for (const auto& entry : leases_) {
@@ -115,11 +140,13 @@ std::vector<std::shared_ptr<const GpuLease>> GpuLeases::List() const {
   return live;
 }
 
-std::shared_ptr<const GpuLease> GpuLeases::FindObstacle(const GpuLease& lease) const {
+std::shared_ptr<const GpuLease> GpuLeases::FindObstacle(const GpuLease& lease,
+                                                        bool ignore_monitoring) const {
   const LeaseRequest& request = lease.request_;
   std::shared_ptr<const GpuLease> queued;
   bool is_ahead = true;
   for (const auto& other : List()) {
+    if (ignore_monitoring && other->request_.mode == GpuMode::kCounterMonitoring) continue;
     if (other.get() == &lease) {
       is_ahead = false;
     } else if (FindSharedGpu(request, other->request_) != request.gpu_ids.end() &&

@@ -11,7 +11,16 @@
 
 namespace rocprofd::daemon {
 
-enum class GpuMode { kWaveRegisters, kBarRegisters, kKfdSampling, kThreadTrace, kTraceCleanup };
+enum class GpuMode {
+  kWaveRegisters,
+  kBarRegisters,
+  kKfdSampling,
+  kThreadTrace,
+  kDispatchCounting,
+  kDeviceCounting,
+  kCounterMonitoring,  // The daemon's own, which gives way to any other.
+  kCleanup,            // After an agent.
+};
 
 struct LeaseRequest {
   // It gets all of them at once or none, so two requests cannot wait for each other.
@@ -51,8 +60,8 @@ class GpuLease {
 // state after Advance. main() owns it, on the event loop's thread; times are CLOCK_BOOTTIME.
 class GpuLeases {
  public:
-  // The lease is held, or waiting if the request allows that. Otherwise FailedPrecondition says
-  // what the GPU is doing and until when.
+  // The lease is held, or waiting if the request allows that or only monitoring is in its way.
+  // Otherwise FailedPrecondition says what the GPU is doing and until when.
   absl::StatusOr<std::shared_ptr<const GpuLease>> Acquire(LeaseRequest request, uint64_t now_ns);
 
   // Records a lease that an earlier daemon granted and an agent still uses. It cannot be refused,
@@ -62,12 +71,16 @@ class GpuLeases {
   // Expires leases, and grants those whose turn has come. Call it regularly.
   void Advance(uint64_t now_ns);
 
+  // Whether a session waits for nothing but the end of monitoring, and this is part of that.
+  bool IsWantedBySession(const GpuLease& monitoring) const;
+
   // Those held or waiting, oldest first.
   std::vector<std::shared_ptr<const GpuLease>> List() const;
 
  private:
   // A held lease, or one ahead in the queue, that `lease` cannot share a GPU with.
-  std::shared_ptr<const GpuLease> FindObstacle(const GpuLease& lease) const;
+  std::shared_ptr<const GpuLease> FindObstacle(const GpuLease& lease,
+                                               bool ignore_monitoring = false) const;
 
   std::vector<std::weak_ptr<GpuLease>> leases_;
 };

@@ -96,5 +96,24 @@ TEST_F(GpuLeasesTest, AnAdoptedLeaseBlocksOthersUntilItsOwnExpiry) {
   EXPECT_TRUE(Acquire(Request(GpuMode::kThreadTrace), 3 * kSecond).ok());
 }
 
+TEST_F(GpuLeasesTest, MonitoringGivesWayOnlyToASessionThatCouldThenStart) {
+  auto monitoring = Acquire(Request(GpuMode::kCounterMonitoring)).value();
+  auto other = Acquire(Request(GpuMode::kThreadTrace, {8})).value();
+  EXPECT_THAT(MessageOf(Acquire(Request(GpuMode::kDeviceCounting, {7, 8})).status()),
+              HasSubstr("GPU 8 is leased for thread trace"));
+  auto queued = Acquire(Waiting(Request(GpuMode::kDeviceCounting, {7, 8}))).value();
+  EXPECT_FALSE(leases.IsWantedBySession(*monitoring));
+  other = nullptr;
+  EXPECT_TRUE(leases.IsWantedBySession(*monitoring));
+  queued = nullptr;
+
+  const auto sampling = Acquire(Request(GpuMode::kWaveRegisters)).value();
+  EXPECT_EQ(sampling->state(), State::kWaiting);
+  EXPECT_TRUE(leases.IsWantedBySession(*monitoring));
+  monitoring = nullptr;
+  EXPECT_FALSE(Acquire(Request(GpuMode::kCounterMonitoring)).ok());
+  EXPECT_EQ(sampling->state(), State::kHeld);
+}
+
 }  // namespace
 }  // namespace rocprofd::daemon

@@ -13,3 +13,7 @@ set_target_properties(kernel_times PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 add_executable(thread_trace thread_trace.c)
 target_link_libraries(thread_trace PRIVATE rocprofd::rocprofd)
 set_target_properties(thread_trace PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+
+add_executable(counters counters.c)
+target_link_libraries(counters PRIVATE rocprofd::rocprofd)
+set_target_properties(counters PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

@@ -50,8 +50,8 @@ typedef struct rocprofd_record_header {
   size_t size;
   uint32_t kind;  // rocprofd_kind_t. It tells which struct of records.h `record` begins.
   uint32_t pid;   // In the daemon's PID namespace. 0 if the record describes a GPU.
-  // A kernel's demangled name, a function, a marker's text, a copy's direction or a URI. It ends in
-  // a NUL, and has the application's bytes, which need not be UTF-8.
+  // A kernel's demangled name, a function, a marker's text, a copy's direction, a counter or a URI.
+  // It ends in a NUL, and has the application's bytes, which need not be UTF-8.
   const char* name;
   const rocprofd_record_t* record;
 } rocprofd_record_header_t;
@@ -290,6 +290,35 @@ typedef struct rocprofd_thread_trace_options {
 // Adds thread trace to a session that has not started, with a lossless buffer of its own.
 rocprofd_status_t rocprofd_session_add_thread_trace(rocprofd_session_t* session,
                                                     const rocprofd_thread_trace_options_t* options);
+
+// ---- Hardware counters ----
+
+typedef enum rocprofd_counter_flag {
+  // Counts for whole GPUs over time, instead of for each dispatch that the kernel filters keep.
+  ROCPROFD_COUNTERS_DEVICE_MODE = 1 << 0,
+  ROCPROFD_COUNTERS_ROOFLINE = 1 << 1,  // Adds the counters that a roofline needs.
+  ROCPROFD_COUNTERS_WAIT_FOR_LEASE = 1 << 2,
+} rocprofd_counter_flag_t;
+
+typedef struct rocprofd_counter_options {
+  size_t size;
+  uint64_t flags;  // rocprofd_counter_flag_t
+  // As `rocprofctl counters` lists them. A metric stands for the counters that it is made of.
+  const char* const* names;
+  size_t name_count;
+  uint64_t interval_ns;           // In device mode. By default 100 ms.
+  uint64_t serialize_timeout_ns;  // By default 5 s.
+  uint64_t max_dispatches;        // The session ends after this many. By default there is no limit.
+  // If one pass cannot hold the counters, each group has so many dispatches or intervals in a row.
+  // By default 1.
+  uint32_t turn_length;
+  uint32_t reserved;
+} rocprofd_counter_options_t;
+
+// Adds counters to a session that has not started. Their records, of ROCPROFD_KIND_DISPATCH_COUNTS
+// or ROCPROFD_KIND_DEVICE_COUNTS, go to its buffers like any others.
+rocprofd_status_t rocprofd_session_add_counters(rocprofd_session_t* session,
+                                                const rocprofd_counter_options_t* options);
 
 // ---- Capture files ----
 

@@ -10,7 +10,7 @@ from pathlib import Path
 _IMPLICIT_SGPRS = 10
 
 _ELF_FLAGS_OFFSET = 48
-_ELF_MACHINE_GFX942 = 0x4C
+_ELF_MACHINES = {"gfx942": 0x4C, "gfx950": 0x4F}
 
 _KERNEL = """
 .text
@@ -59,10 +59,10 @@ def assemble(kernels: Iterable[Kernel], output: Path) -> Path:
     return output
 
 
-def _relabel_as_gfx942(output: Path) -> None:
-    """Clang 15 knows gfx942's instructions only as gfx940's."""
-    image = bytearray(output.read_bytes().replace(b"--gfx940", b"--gfx942"))
-    image[_ELF_FLAGS_OFFSET] = _ELF_MACHINE_GFX942
+def _relabel(output: Path, arch: str) -> None:
+    """Clang 15 knows gfx942 and gfx950 only as gfx940."""
+    image = bytearray(output.read_bytes().replace(b"--gfx940", f"--{arch}".encode()))
+    image[_ELF_FLAGS_OFFSET] = _ELF_MACHINES[arch]
     output.write_bytes(image)
 
 
@@ -70,13 +70,13 @@ def assemble_body(name: str, body: str, output: Path, arch: str = "gfx90a") -> d
     """Makes one kernel of `body`, and returns the offset of each label in that."""
     source = Kernel(name).assembly().replace("  s_endpgm\n", body)
     source = source.replace(f'.size "{name}", 4', "")  # Hand-written code often has no size.
-    cpu = "gfx940" if arch == "gfx942" else arch
+    cpu = "gfx940" if arch in _ELF_MACHINES else arch
     command = ["clang-15", "-target", "amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-x", "assembler", "-"]
     subprocess.run([*command, "-o", str(output)], input=source.encode(), check=True)
     symbols = subprocess.check_output(["llvm-nm-15", str(output)], text=True).splitlines()
     labels = {label: int(at, 16) for at, kind, label in map(str.split, symbols) if kind in "tT"}
-    if arch == "gfx942":
-        _relabel_as_gfx942(output)
+    if arch in _ELF_MACHINES:
+        _relabel(output, arch)
     return {label: address - labels[name] for label, address in labels.items()}
 
 
@@ -90,12 +90,12 @@ def compile_hip(source: Path, output: Path, *flags: str) -> Path:
 
 def compile_opencl(source: Path, output: Path, arch: str = "gfx90a") -> Path:
     """Compiles with line tables."""
-    cpu = "gfx940" if arch == "gfx942" else arch
+    cpu = "gfx940" if arch in _ELF_MACHINES else arch
     target = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-nogpulib"]
     language = ["-x", "cl", "-cl-std=CL2.0", "-O2", "-gline-tables-only"]
     subprocess.run(["clang-15", *target, *language, str(source), "-o", str(output)], check=True)
-    if arch == "gfx942":
-        _relabel_as_gfx942(output)
+    if arch in _ELF_MACHINES:
+        _relabel(output, arch)
     return output
 
 

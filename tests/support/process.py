@@ -152,6 +152,19 @@ class Process:
             file.close()
 
 
+def children_of(process: Process) -> list[int]:
+    """A zombie has no command line."""
+    pids = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            parent = int(stat.read_text().rpartition(")")[2].split()[1])
+            if parent == process.pid and stat.with_name("cmdline").read_text():
+                pids.append(int(stat.parent.name))
+        except (FileNotFoundError, ProcessLookupError):
+            continue
+    return pids
+
+
 class Processes:
     """All the processes of one test."""
 

@@ -54,7 +54,8 @@ Kernel KernelCatalog::Identify(uint64_t kernel_object, const GpuMemory& memory) 
                                   PcWeightsOf(name));
   kernel.time = TimeOf(kernel);
   for (const auto& [pattern, counts] : counts_) {
-    if (pattern.Matches(name)) kernel.counts.insert(kernel.counts.end(), counts.begin(), counts.end());
+    if (pattern.Matches(name))
+      kernel.counts.insert(kernel.counts.end(), counts.begin(), counts.end());
   }
   for (Rendezvous& rendezvous : rendezvous_) {
     if (!kernel.rendezvous && rendezvous.pattern().Matches(name)) kernel.rendezvous = &rendezvous;

@@ -50,7 +50,8 @@ bool Holds(Dwords wait, uint32_t polled) {
 
 }  // namespace
 
-Pm4Program::Pm4Program(Dwords jump, const GpuMemory& memory, Device& device, PerfcountEnable& perfcount_enable)
+Pm4Program::Pm4Program(Dwords jump, const GpuMemory& memory, Device& device,
+                       PerfcountEnable& perfcount_enable)
     : memory_(memory),
       device_(device),
       perfcount_enable_(perfcount_enable),

@@ -13,7 +13,8 @@ namespace rocprofd::vgpu {
 class Pm4Program {
  public:
   // `jump` is the INDIRECT_BUFFER command that points to the buffer.
-  Pm4Program(Dwords jump, const GpuMemory& memory, Device& device, PerfcountEnable& perfcount_enable);
+  Pm4Program(Dwords jump, const GpuMemory& memory, Device& device,
+             PerfcountEnable& perfcount_enable);
 
   // Runs until the end, and returns true, or until a command has to wait.
   bool Resume();

@@ -56,7 +56,7 @@ Driver::Driver(const Node& node)
               .kernels = KernelCatalog(node, RulesFrom<KernelTimeRule>(kKernelTimesVariable),
                                        RulesFrom<RendezvousRule>(kRendezvousVariable),
                                        RulesFrom<PcWeightsRule>(kPcWeightsVariable),
- RulesFrom<CountsRule>(kCountsVariable)),
+                                       RulesFrom<CountsRule>(kCountsVariable)),
               .log = DispatchLog(getenv(kLogVariable)),
               .counter_units = CounterUnits(node),
               .trace_units = TraceUnits(node),

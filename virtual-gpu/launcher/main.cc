@@ -65,7 +65,8 @@ CLI::Validator ParsedBy(Parser parse) {
 void DeclareOptions(CLI::App& app, Options& options) {
   app.add_option("--gpus", options.gpus, "Number of GPUs (default: 1, or what the node has)")
       ->check(CLI::Range(1U, kMaxGpus));
-  app.add_option("--arch", options.architecture, "gfx90a (the default), or gfx942 or gfx950 with 8 XCCs")
+  app.add_option("--arch", options.architecture,
+                 "gfx90a (the default), or gfx942 or gfx950 with 8 XCCs")
       ->check(ParsedBy(&FindArchitecture));
   app.add_flag("--small-bar", options.small_bar,
                "The host cannot map VRAM, as without resizable BAR");

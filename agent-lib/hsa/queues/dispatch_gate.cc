@@ -1,81 +1,90 @@
 #include "agent-lib/hsa/queues/dispatch_gate.h"
 
 #include <algorithm>
+#include <string_view>
 #include <utility>
 
 namespace rocprofd::agent {
 namespace {
 
-using Mode = abi::ThreadTraceOffer::Mode;
-using Phase = abi::ThreadTraceMemory::Phase;
+using Mode = abi::LeaseOffer::Mode;
+using Phase = abi::LeaseMemory::Phase;
 
 // Nobody is woken by the daemon's answers or by a signal.
 constexpr uint64_t kPollNs = 500'000;
 constexpr uint64_t kIdleNs = 2'000'000;
 constexpr int kMaxTimeouts = 3;
+constexpr size_t kMaxShapes = 1 << 16;
 
 }  // namespace
 
-DispatchGate::DispatchGate(const abi::ThreadTraceOffer& offer, abi::ThreadTraceMemory& shared,
+DispatchGate::DispatchGate(const abi::LeaseOffer& offer, abi::LeaseMemory& shared,
                            const CodeObjects& code_objects)
     : offer_(offer), shared_(shared), code_objects_(code_objects) {
   if (offer.mode == Mode::kDeviceAtOnce) shared.phase = Phase::kWanted;
 }
 
-bool DispatchGate::Admit(uint32_t kernel_id, GatedQueue& queue, Position position) {
+bool DispatchGate::Admit(const AqlPacket& dispatch, uint32_t kernel_id, GatedQueue& queue,
+                         Position position) {
   Lock lock(mutex_);
   if (closed_) return false;
   if (offer_.mode != Mode::kDispatches) {
-    AwaitTracer(lock, nullptr);
+    AwaitCollector(lock, nullptr);
     return false;
   }
-  if (IsChosen(lock, kernel_id) && AwaitTracer(lock, &queue) &&
-      AwaitStart(lock, kernel_id, position)) {
+  if (IsChosen(lock, kernel_id) && AwaitCollector(lock, &queue) &&
+      Enable(queue, position.queue_id) && AwaitStart(lock, dispatch, kernel_id, position)) {
     return true;
   }
-  AdmitUntraced(lock, queue, position);
+  AdmitOther(lock, queue, position);
   return false;
 }
 
 void DispatchGate::SetDispatchId(uint64_t id) {
   const Lock lock(mutex_);
-  if (traced_) traced_->dispatch_id = id;
+  if (chosen_) chosen_->dispatch_id = id;
+}
+
+void DispatchGate::SetQueueEnabler(QueueEnabler* enabler) {
+  const Lock lock(mutex_);
+  enabler_ = enabler;
 }
 
 void DispatchGate::Open(uint32_t generation) {
   const Lock lock(mutex_);
-  tracer_is_free_ = true;
+  collector_is_free_ = true;
   marked_generation_ = generation;
   changed_.NotifyAll();
 }
 
-bool DispatchGate::AwaitDispatch(bool reclaim) {
+std::optional<uint32_t> DispatchGate::AwaitDispatch(bool reclaim) {
   Lock lock(mutex_);
-  if (reclaim) tracer_is_free_ = false;
-  if (!reclaim && !traced_) changed_.Await(lock, kIdleNs);
-  return traced_.has_value();
+  if (reclaim) collector_is_free_ = false;
+  if (!reclaim && !chosen_) changed_.Await(lock, kIdleNs);
+  if (!chosen_) return std::nullopt;
+  return chosen_->turn.group;
 }
 
-bool DispatchGate::OnTraceStarted() {
+bool DispatchGate::OnStarted() {
   const Lock lock(mutex_);
   if (start_ == Start::kAwaited) {
     start_ = Start::kDone;
     ++admitted_;
-    ++shared_.traces_begun;
+    ++shared_.results_begun;
   }
   changed_.NotifyAll();
   return start_ == Start::kDone;
 }
 
-bool DispatchGate::TracedHasEnded() {
+bool DispatchGate::ChosenHasEnded() {
   const Lock lock(mutex_);
-  return traced_position_.HasEnded();
+  return chosen_position_.HasEnded();
 }
 
-DispatchGate::Traced DispatchGate::OnTraceStopped() {
+DispatchGate::Chosen DispatchGate::OnStopped() {
   const Lock lock(mutex_);
   changed_.NotifyAll();
-  return std::exchange(traced_, std::nullopt).value_or(Traced{});
+  return std::exchange(chosen_, std::nullopt).value_or(Chosen{});
 }
 
 void DispatchGate::Close() {
@@ -93,7 +102,8 @@ bool DispatchGate::IsChosen(Lock& lock, uint32_t kernel_id) {
     return answer != Answer::kNone;
   };
   if (!Await(lock, is_answered)) {
-    if (!closed_.exchange(true)) failure_ = "the daemon did not say in time which kernels to trace";
+    if (!closed_.exchange(true))
+      failure_ = "the daemon did not say in time which kernels are chosen";
     return false;
   }
   if (answer != Answer::kGranted) return false;
@@ -103,21 +113,23 @@ bool DispatchGate::IsChosen(Lock& lock, uint32_t kernel_id) {
   });
 }
 
-// A trace must hold one kernel, so the earlier work of `queue` has to end first. That may be much,
+// A result must hold one kernel, so the earlier work of `queue` has to end first. That may be much,
 // and the GPU is busy with it anyway, so the time runs only while none of it ends.
-bool DispatchGate::AwaitTracer(Lock& lock, GatedQueue* queue) {
+bool DispatchGate::AwaitCollector(Lock& lock, GatedQueue* queue) {
   Phase offered = Phase::kOffered;
   shared_.phase.compare_exchange_strong(offered, Phase::kWanted);
-  const auto has_enough = [&] { return offer_.max_traces != 0 && admitted_ >= offer_.max_traces; };
+  const auto has_enough = [&] {
+    return offer_.max_results != 0 && admitted_ >= offer_.max_results;
+  };
   bool is_ready = false, in_time = true;
   uint64_t unfinished = ~uint64_t{0};
   for (bool has_moved = true; has_moved && in_time && !is_ready;) {
     in_time = Await(lock, [&] {
       const uint64_t before = std::exchange(unfinished, queue ? queue->CountUnfinished() : 0);
-      std::erase_if(untraced_, [](const Position& position) { return position.HasEnded(); });
+      std::erase_if(others_, [](const Position& position) { return position.HasEnded(); });
       has_moved = unfinished < before;
-      is_ready = tracer_is_free_ && marked_generation_ == code_objects_.generation() &&
-                 unfinished == 0 && untraced_.empty();
+      is_ready = collector_is_free_ && marked_generation_ == code_objects_.generation() &&
+                 unfinished == 0 && others_.empty();
       return is_ready || has_moved || has_enough() || shared_.answer == Answer::kRefused;
     });
   }
@@ -131,10 +143,48 @@ bool DispatchGate::AwaitTracer(Lock& lock, GatedQueue* queue) {
   return is_ready;
 }
 
-bool DispatchGate::AwaitStart(Lock& lock, uint32_t kernel_id, Position position) {
-  tracer_is_free_ = false;
-  traced_ = {.kernel_id = kernel_id, .submit_ns = abi::BoottimeNs()};
-  traced_position_ = position;
+bool DispatchGate::Enable(GatedQueue& queue, uint32_t queue_id) {
+  if (enabler_ == nullptr || enabled_queues_.contains(queue_id)) return true;
+  switch (queue.Insert(*enabler_)) {
+    case GatedQueue::Insertion::kDone:
+      enabled_queues_.insert(queue_id);
+      return true;
+    case GatedQueue::Insertion::kNotNow:
+      ++shared_.given_up;
+      return false;
+    case GatedQueue::Insertion::kNever:
+      break;
+  }
+  failure_ =
+      "it stores a queue's write index, so the packet that lets that queue be counted cannot be "
+      "added safely; have it use hsa_queue_add_write_index, or use --pmc-mode device";
+  closed_ = true;
+  return false;
+}
+
+// Each of a kernel's new shapes begins one group later than the last, so that a kernel which never
+// repeats a shape still gets every group.
+abi::DispatchTurn DispatchGate::TakeTurn(const AqlPacket& dispatch, uint32_t kernel_id) {
+  abi::DispatchTurn turn{.grid = {dispatch.grid_size_x, dispatch.grid_size_y, dispatch.grid_size_z},
+                         .workgroup = {dispatch.workgroup_size_x, dispatch.workgroup_size_y,
+                                       dispatch.workgroup_size_z}};
+  const abi::CounterSettings& counters = shared_.counters;
+  if (counters.group_count <= 1) return turn;
+  if (turns_.size() >= kMaxShapes) turns_.clear();
+  const std::string_view shape(reinterpret_cast<const char*>(&turn), sizeof turn);
+  const auto [next, is_new] = turns_.try_emplace(std::hash<std::string_view>()(shape) + kernel_id);
+  if (is_new) next->second = first_turns_[kernel_id]++ * counters.turn_length;
+  turn.group = counters.GroupAt(next->second++);
+  return turn;
+}
+
+bool DispatchGate::AwaitStart(Lock& lock, const AqlPacket& dispatch, uint32_t kernel_id,
+                              Position position) {
+  collector_is_free_ = false;
+  chosen_ = {.kernel_id = kernel_id,
+             .submit_ns = abi::BoottimeNs(),
+             .turn = TakeTurn(dispatch, kernel_id)};
+  chosen_position_ = position;
   start_ = Start::kAwaited;
   changed_.NotifyAll();
   Await(lock, [&] { return start_ == Start::kDone; });
@@ -146,25 +196,25 @@ bool DispatchGate::AwaitStart(Lock& lock, uint32_t kernel_id, Position position)
   return false;
 }
 
-// What follows the traced kernel on its queue waits for the trace to stop. With serialize_all, so
-// does every other dispatch, and the next trace waits for it in turn.
-void DispatchGate::AdmitUntraced(Lock& lock, GatedQueue& queue, Position position) {
+// What follows the chosen kernel on its queue waits for the hardware to stop. With serialize_all,
+// so does every other dispatch, and the next chosen one waits for it in turn.
+void DispatchGate::AdmitOther(Lock& lock, GatedQueue& queue, Position position) {
   const auto may_pass = [&] {
-    return !traced_ || !traced_->alone || start_ == Start::kMissed ||
-           (!offer_.serialize_all && traced_position_.tracker != position.tracker);
+    return !chosen_ || !chosen_->alone || start_ == Start::kMissed ||
+           (!offer_.serialize_all && chosen_position_.tracker != position.tracker);
   };
   const bool in_time = Await(lock, [&] {
     if (may_pass()) return true;
-    queue.CountUnfinished();  // The traced kernel may not have been passed on yet.
+    queue.CountUnfinished();  // The chosen kernel may not have been passed on yet.
     return false;
   });
   if (!in_time && !closed_) {
-    traced_->alone = false;
+    chosen_->alone = false;
     CountTimeout();
   }
   if (!offer_.serialize_all || closed_) return;
-  std::erase_if(untraced_, [&](const Position& old) { return old.tracker == position.tracker; });
-  untraced_.push_back(position);
+  std::erase_if(others_, [&](const Position& old) { return old.tracker == position.tracker; });
+  others_.push_back(position);
 }
 
 // False if the time ran out or the gate closed first.

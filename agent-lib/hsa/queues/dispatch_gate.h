@@ -1,12 +1,12 @@
-// Where the application's threads meet a lease's thread, which owns this. It picks the dispatches
-// to trace, and holds each back on the host while the lease's thread starts the trace from a queue
-// of its own. So no packet of a trace lies in an application's queue.
+// Where the application's threads meet a lease's thread, which owns this. It chooses the dispatches
+// to trace or count, and holds each back on the host while the lease's thread starts the hardware
+// from a queue of its own.
 //
 //   producer:  earlier work ends -> asks ->         -> publishes -> its next dispatch waits ->
-//   lease:                              starts trace               kernel ends -> stops trace
+//   lease:                              starts hardware            kernel ends -> stops hardware
 //
-// A traced kernel may be waiting for the very dispatch that is held. So every wait has a limit,
-// after which the dispatch goes ahead untraced, and a few of those close the gate for good.
+// A chosen kernel may be waiting for the very dispatch that is held. So every wait has a limit,
+// after which the dispatch goes ahead without a result, and a few of those close the gate for good.
 #pragma once
 
 #include <cstdint>
@@ -14,20 +14,38 @@
 #include <mutex>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "agent-lib/core/wakeup.h"
+#include "agent-lib/hsa/aql_packet.h"
 #include "agent-lib/hsa/code_objects.h"
 #include "agent-lib/hsa/work_tracker.h"
-#include "rocprofd/abi/thread_trace.h"
+#include "rocprofd/abi/gpu_lease.h"
 
 namespace rocprofd::agent {
+
+// Has the packet that a queue must run once before the hardware sees its kernels.
+class QueueEnabler {
+ public:
+  // The caller must submit it. For any thread, but one at a time.
+  virtual AqlPacket NewPacket() = 0;
+
+ protected:
+  ~QueueEnabler() = default;
+};
 
 // The queue of a dispatch that waits at the gate.
 class GatedQueue {
  public:
+  enum class Insertion { kDone, kNotNow, kNever };
+
   // Passes on the packets before that dispatch, if it can, and says how many have not ended.
   virtual uint64_t CountUnfinished() = 0;
+  // Puts the enabler's packet before that dispatch. Only once nothing is unfinished.
+  virtual Insertion Insert(QueueEnabler& enabler) = 0;
+  // Of that dispatch, which an insertion may move.
+  virtual uint64_t waiting_index() const = 0;
 
  protected:
   ~GatedQueue() = default;
@@ -41,32 +59,36 @@ class DispatchGate {
 
     WorkTracker* tracker = nullptr;
     uint64_t tickets = 0;
+    uint32_t queue_id = 0;
   };
-  struct Traced {
+  struct Chosen {
     uint64_t dispatch_id = 0;
     uint32_t kernel_id = 0;
     uint64_t submit_ns = 0;
+    abi::DispatchTurn turn = {};
     bool alone = true;
   };
 
-  DispatchGate(const abi::ThreadTraceOffer& offer, abi::ThreadTraceMemory& shared,
+  DispatchGate(const abi::LeaseOffer& offer, abi::LeaseMemory& shared,
                const CodeObjects& code_objects);
 
-  // For the application's threads. True if a trace is on for this dispatch, which then needs
+  // For the application's threads. True if the hardware is on for this dispatch, which then needs
   // SetDispatchId() before it is passed on.
-  bool Admit(uint32_t kernel_id, GatedQueue& queue, Position position);
+  bool Admit(const AqlPacket& dispatch, uint32_t kernel_id, GatedQueue& queue, Position position);
   void SetDispatchId(uint64_t id);
 
-  // For the lease's thread. The tracer has marked the code objects of `generation`.
+  // For the lease's thread. The enabler may be null, and is not used once the gate has closed.
+  void SetQueueEnabler(QueueEnabler* enabler);
+  // The collector has been told of the code objects of `generation`.
   void Open(uint32_t generation);
-  // Waits a moment for a dispatch to ask for a trace. If none did and `reclaim` is set, none can
-  // until the next Open().
-  bool AwaitDispatch(bool reclaim);
+  // Waits a moment for a dispatch to ask for the hardware, and gives the group of counters whose
+  // turn it is. If none did and `reclaim` is set, none can until the next Open().
+  std::optional<uint32_t> AwaitDispatch(bool reclaim);
   // False if the dispatch has stopped waiting for that.
-  bool OnTraceStarted();
-  bool TracedHasEnded();
-  Traced OnTraceStopped();
-  // From now on dispatches pass freely. One may be traced still.
+  bool OnStarted();
+  bool ChosenHasEnded();
+  Chosen OnStopped();
+  // From now on dispatches pass freely. The hardware may still be on for one.
   void Close();
   bool closed() const { return closed_; }
   uint32_t gpu_id() const { return offer_.gpu_id; }
@@ -75,33 +97,41 @@ class DispatchGate {
 
  private:
   using Lock = std::unique_lock<std::mutex>;
-  using Answer = abi::ThreadTraceMemory::Answer;
+  using Answer = abi::LeaseMemory::Answer;
   enum class Start { kAwaited, kDone, kMissed };
 
   bool IsChosen(Lock& lock, uint32_t kernel_id);
-  bool AwaitTracer(Lock& lock, GatedQueue* queue);
-  bool AwaitStart(Lock& lock, uint32_t kernel_id, Position position);
-  void AdmitUntraced(Lock& lock, GatedQueue& queue, Position position);
+  bool AwaitCollector(Lock& lock, GatedQueue* queue);
+  bool Enable(GatedQueue& queue, uint32_t queue_id);
+  abi::DispatchTurn TakeTurn(const AqlPacket& dispatch, uint32_t kernel_id);
+  bool AwaitStart(Lock& lock, const AqlPacket& dispatch, uint32_t kernel_id, Position position);
+  void AdmitOther(Lock& lock, GatedQueue& queue, Position position);
   template <typename Condition>
   bool Await(Lock& lock, Condition condition);
   void CountTimeout();
 
-  const abi::ThreadTraceOffer offer_;
-  abi::ThreadTraceMemory& shared_;
+  const abi::LeaseOffer offer_;
+  abi::LeaseMemory& shared_;
   const CodeObjects& code_objects_;
   std::atomic<bool> closed_ = false;
   std::atomic<const char*> failure_ = nullptr;
 
   std::mutex mutex_;
   Wakeup changed_;
-  bool tracer_is_free_ = false;
+  bool collector_is_free_ = false;
   uint32_t marked_generation_ = 0;
-  std::optional<Traced> traced_;
-  Position traced_position_;
+  std::optional<Chosen> chosen_;
+  Position chosen_position_;
   Start start_ = Start::kMissed;
-  // Each queue's last untraced dispatch, if all are serialized.
-  std::vector<Position> untraced_;
+  // Each queue's last other dispatch, if all are serialized.
+  std::vector<Position> others_;
   std::unordered_map<uint32_t, uint64_t> iterations_;
+  // The next turn of each kernel and shape, by a hash of those; and of each kernel's next new
+  // shape.
+  std::unordered_map<uint64_t, uint64_t> turns_;
+  std::unordered_map<uint32_t, uint64_t> first_turns_;
+  QueueEnabler* enabler_ = nullptr;
+  std::unordered_set<uint32_t> enabled_queues_;
   uint64_t admitted_ = 0;
   int timeouts_ = 0;
 };

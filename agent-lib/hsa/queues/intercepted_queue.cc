@@ -70,8 +70,8 @@ void InterceptedQueue::OnPackets(const void* packets, uint64_t count, uint64_t i
   }
   if (!g_probes.WantsPackets()) return write(packets, count);
   const std::span all(static_cast<const AqlPacket*>(packets), count);
-  Guarded([&] { queue.output_.reserve(2 * count); });
-  if (queue.output_.capacity() < 2 * count) {
+  Guarded([&] { queue.output_.reserve(2 * count + 1); });
+  if (queue.output_.capacity() <= 2 * count) {
     ReportUnseen(abi::Unseen::kUntracedQueue);
     return write(packets, count);
   }
@@ -94,7 +94,7 @@ void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t inde
   // A second write is safe only if the first has found room, and before ROCm 6.0 never.
   may_split_ =
       recorder_.services().layout.HasModernInterceptQueues() && packets.size() < queue_->size / 4;
-  const bool is_gated = g_probes.Wants(ROCPROFD_KIND_SHADER_DATA);
+  const bool is_gated = g_probes.WantsGates();
   recorder_.BeginBatch(0);
   for (const AqlPacket& packet : packets) {
     // The runtime has looked already, but ThreadSanitizer cannot see that.
@@ -106,9 +106,9 @@ void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t inde
       output_.push_back(packet);
       continue;
     }
-    const uint64_t own_index = std::max(index + 1, next_index_) - 1;
-    const hsa_signal_t signal = is_gated ? recorder_.RecordThroughGate(packet, own_index, *this)
-                                         : recorder_.Record(packet, own_index);
+    waiting_index_ = std::max(index + 1, next_index_) - 1;
+    const hsa_signal_t signal = is_gated ? recorder_.RecordThroughGate(packet, *this)
+                                         : recorder_.Record(packet, waiting_index_);
     output_.push_back(packet);
     if (signal.handle != 0) output_.back().completion_signal = signal;
     if (Ticket* ticket = recorder_.TakeWithheld()) Verify(*ticket);
@@ -157,6 +157,11 @@ uint64_t InterceptedQueue::CountUnfinished() {
     written_tickets_ = tracker.submitted();
   }
   return tracker.submitted() - ended;
+}
+
+GatedQueue::Insertion InterceptedQueue::Insert(QueueEnabler& enabler) {
+  output_.push_back(enabler.NewPacket());
+  return Insertion::kDone;
 }
 
 }  // namespace rocprofd::agent

@@ -4,7 +4,7 @@
 //
 // Such a tool moves a packet's signal to a barrier behind the kernel. So the agent's handler should
 // be the last, next to the hardware, and it is unless that tool was loaded first. The agent makes
-// no intercept queue itself, holds no index here, and gives the hardware one packet for one.
+// no intercept queue itself, and holds no index here.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -37,6 +37,8 @@ class InterceptedQueue final : public GatedQueue {
   bool FindInRing(const AqlPacket& packet, uint64_t count);
   void Verify(Ticket& ticket);
   uint64_t CountUnfinished() override;
+  Insertion Insert(QueueEnabler& enabler) override;
+  uint64_t waiting_index() const override { return waiting_index_; }
 
   PacketRecorder& recorder_;
   const hsa_queue_t* queue_ = nullptr;
@@ -47,6 +49,7 @@ class InterceptedQueue final : public GatedQueue {
   Writer write_ = nullptr;
   std::vector<AqlPacket> output_;
   uint64_t next_index_ = 0;       // In the application's ring.
+  uint64_t waiting_index_ = 0;    // Likewise.
   uint64_t written_tickets_ = 0;  // How many the tracker had when `output_` was last empty.
   bool may_split_ = false;
 };

@@ -63,6 +63,30 @@ class PacketOrigins {
   // For one that has recorded its own packets.
   static void OnRecordedByProducer() { g_thread.unrung_queue = nullptr; }
 
+  // For the reader: the packets from `first` to `end`, all finished, have moved up by one slot.
+  void OnInserted(uint64_t first, uint64_t end) {
+    for (uint64_t index = end; index-- > first;) {
+      Entry* from = Find(index);
+      if (from == nullptr) continue;
+      Entry& to = entries_[(index + 1) & mask_];
+      for (const auto field :
+           {&Entry::hip_call, &Entry::hip_stream, &Entry::hsa_call, &Entry::rung_at})
+        (to.*field).store((from->*field).load(kRelaxed), kRelaxed);
+      for (const auto field : {&Entry::thread_id, &Entry::count, &Entry::graph_id})
+        (to.*field).store((from->*field).load(kRelaxed), kRelaxed);
+      to.index_plus_one.store(index + 2, std::memory_order_release);
+      from->index_plus_one.store(0, kRelaxed);
+    }
+    // A reservation that began earlier now reaches one slot further.
+    for (uint64_t index = first; index-- > first - std::min(first, mask_);) {
+      Entry* entry = Find(index);
+      if (entry == nullptr) continue;
+      if (index + entry->count.load(kRelaxed) > first) entry->count.fetch_add(1, kRelaxed);
+      break;
+    }
+    if (first < current_end_) ++current_end_;
+  }
+
   // Packets are asked about in order. What is not known of one, because its producer has yet to
   // ring or reserved it before the session, is taken from the thread that asks.
   void BeginBatch() { now_ = 0; }

@@ -63,18 +63,19 @@ hsa_signal_t PacketRecorder::Record(const AqlPacket& packet, uint64_t index) {
   }
 }
 
-hsa_signal_t PacketRecorder::RecordThroughGate(const AqlPacket& packet, uint64_t index,
-                                               GatedQueue& queue) {
+hsa_signal_t PacketRecorder::RecordThroughGate(const AqlPacket& packet, GatedQueue& queue) {
   const auto gate = services_.gates.Find(gpu_.gpu_id);
   if (gate == nullptr || !wants_dispatches_ || IsPaused() || !LaunchesKernel(packet))
-    return Record(packet, index);
-  bool is_traced = false;
+    return Record(packet, queue.waiting_index());
+  bool is_chosen = false;
   Guarded([&] {
     const Kernel kernel = kernels_.Find(services_.code_objects, packet.kernel_object);
-    is_traced = gate->Admit(kernel.id, queue, {&tracker_, tracker_.submitted() + 1});
+    const bool is_plain = KindOf(packet) == PacketKind::kDispatch;
+    is_chosen = gate->Admit(is_plain ? packet : WithPlainGrid(packet), kernel.id, queue,
+                            {&tracker_, tracker_.submitted() + 1, queue_id_});
   });
-  const hsa_signal_t signal = Record(packet, index);
-  if (is_traced) gate->SetDispatchId(last_id_);
+  const hsa_signal_t signal = Record(packet, queue.waiting_index());
+  if (is_chosen) gate->SetDispatchId(last_id_);
   return signal;
 }
 

@@ -1,7 +1,7 @@
 // Records the packets of one queue on their way to the device, and has a ticket follow each to its
 // end. It belongs to that queue, and runs on whichever thread passes packets on, one at a time.
 //
-// It changes nothing in a packet but a completion signal that is null, and adds no packet.
+// It changes nothing in a packet but a completion signal that is null.
 #pragma once
 
 #include <cstdint>
@@ -53,8 +53,8 @@ class PacketRecorder {
   hsa_signal_t Record(const AqlPacket& packet, uint64_t index);
   // Records a whole batch, in place in a ring of `size` packets.
   void RecordInRing(AqlPacket* ring, uint64_t size, uint64_t begin, uint64_t end);
-  // As Record(), during a thread trace, which may first hold the thread for a bounded time.
-  hsa_signal_t RecordThroughGate(const AqlPacket& packet, uint64_t index, GatedQueue& queue);
+  // As Record(), while a GPU is leased, which may first hold the thread for a bounded time.
+  hsa_signal_t RecordThroughGate(const AqlPacket& packet, GatedQueue& queue);
   // The ticket of the dispatch that was recorded last, if it waits to be confirmed.
   Ticket* TakeWithheld() { return std::exchange(withheld_, nullptr); }
 

@@ -47,7 +47,7 @@ void PlainQueue::Open(const hsa_queue_t* queue, bool traced) {
   ring_ = static_cast<AqlPacket*>(queue->base_address);
   size_ = queue->size;
   ring_is_in_vram_ = IsInVram(ring_);
-  untraceable_ = false;
+  untraceable_ = has_stored_index_ = false;
   cause_ = abi::Unseen::kUntracedQueue;
   first_index_ = inspected_write_index_ = LoadDeviceIndex();
   inspected_read_index_ = known_read_index_ = LoadReadIndex();
@@ -70,6 +70,7 @@ uint64_t PlainQueue::OnAdded(WriteIndex::State before, const hsa_queue_t* handle
 }
 
 void PlainQueue::StoreIndex(const hsa_queue_t* handle, uint64_t index, StoreFunction next) {
+  has_stored_index_.store(true, kRelaxed);
   for (WriteIndex::State before = index_.Load();; before = index_.Load()) {
     const uint64_t count = index - before.index();
     // A producer that moves its index back, or far ahead of its packets, cannot be followed.
@@ -178,7 +179,7 @@ void PlainQueue::GiveUp() {
 
 void PlainQueue::Walk() {
   const uint64_t limit = WalkLimit();
-  if (ring_is_in_vram_ || g_probes.Wants(ROCPROFD_KIND_SHADER_DATA)) [[unlikely]] {
+  if (ring_is_in_vram_ || g_probes.WantsGates()) [[unlikely]] {
     return WalkWithCare(limit);
   }
   const uint64_t begin = published_.load(kRelaxed);
@@ -191,23 +192,49 @@ void PlainQueue::Walk() {
   Publish(end);
 }
 
-// Reads each packet once. A thread trace may wait for a packet's predecessors to end, so then each
+// Reads each packet once. A gate may wait for a packet's predecessors to end, so then each
 // is published by itself.
 void PlainQueue::WalkWithCare(uint64_t end) {
-  const bool is_gated = g_probes.Wants(ROCPROFD_KIND_SHADER_DATA);
+  const bool is_gated = g_probes.WantsGates();
   recorder_.BeginBatch(0);
-  uint64_t index = published_.load(kRelaxed);
-  for (; index < end; ++index) {
-    if (is_gated) Publish(index);
-    if (!index_.Load().held() || (!ring_is_in_vram_ && !IsValid(Slot(index)))) break;
-    const AqlPacket packet = ring_is_in_vram_ ? ReadFromVram(Slot(index)) : Slot(index);
+  walk_end_ = end;
+  for (walk_index_ = published_.load(kRelaxed); walk_index_ < walk_end_; ++walk_index_) {
+    if (is_gated) Publish(walk_index_);
+    if (!index_.Load().held()) break;
+    const AqlPacket packet = Load(walk_index_);
     if (KindOf(packet) == PacketKind::kInvalid) break;
-    const hsa_signal_t signal = is_gated ? recorder_.RecordThroughGate(packet, index, *this)
-                                         : recorder_.Record(packet, index);
-    if (signal.handle != 0) Slot(index).completion_signal = signal;
+    const hsa_signal_t signal = is_gated ? recorder_.RecordThroughGate(packet, *this)
+                                         : recorder_.Record(packet, walk_index_);
+    if (signal.handle != 0) Slot(walk_index_).completion_signal = signal;
     if (ring_is_in_vram_) _mm_sfence();  // Stores to VRAM may pass each other.
   }
-  Publish(index);
+  Publish(walk_index_);
+}
+
+AqlPacket PlainQueue::Load(uint64_t index) const {
+  if (ring_is_in_vram_) return ReadFromVram(Slot(index));
+  return IsValid(Slot(index)) ? Slot(index) : AqlPacket{.header = HSA_PACKET_TYPE_INVALID};
+}
+
+// Reserves a slot as one more producer would, and moves the packets that the device has not been
+// shown up by one. That needs all of them to be finished. A producer that stores its index may also
+// keep its own copy of it, and would write over the last of them.
+GatedQueue::Insertion PlainQueue::Insert(QueueEnabler& enabler) {
+  if (has_stored_index_.load(kRelaxed)) return Insertion::kNever;
+  const WriteIndex::State seen = index_.Load();
+  const uint64_t end = seen.index();
+  if (!seen.held() || end >= LoadReadIndex() + size_) return Insertion::kNotNow;
+  for (uint64_t index = walk_index_; index < end; ++index) {
+    if (KindOf(Load(index)) == PacketKind::kInvalid) return Insertion::kNotNow;
+  }
+  if (!index_.TryMove(seen, end + 1)) return Insertion::kNotNow;
+  for (uint64_t index = end; index > walk_index_; --index) Slot(index) = Load(index - 1);
+  Slot(walk_index_) = enabler.NewPacket();
+  _mm_sfence();
+  recorder_.origins().OnInserted(walk_index_++, end);
+  // Their producers ring, or have rung, for the old places.
+  rung_end_ = walk_end_ = end + 1;
+  return Insertion::kDone;
 }
 
 // A slot that is reserved a lap ahead still holds the last lap's valid packet. The device writes

@@ -81,6 +81,9 @@ class PlainQueue final : public GatedQueue {
   uint64_t WalkLimit();
   void Publish(uint64_t end);
   uint64_t CountUnfinished() override;
+  Insertion Insert(QueueEnabler& enabler) override;
+  uint64_t waiting_index() const override { return walk_index_; }
+  AqlPacket Load(uint64_t index) const;
 
   void InspectHeld();
   void InspectUnheld(bool last);
@@ -98,6 +101,7 @@ class PlainQueue final : public GatedQueue {
   bool ring_is_in_vram_ = false;
   abi::Unseen cause_ = abi::Unseen::kUntracedQueue;
   std::atomic<bool> untraceable_ = false;
+  std::atomic<bool> has_stored_index_ = false;
 
   // Producers take turns here. The agent's thread only ever tries it, when tracing begins or ends.
   alignas(64) std::mutex mutex_;
@@ -105,6 +109,9 @@ class PlainQueue final : public GatedQueue {
   std::atomic<uint64_t> published_ = 0;
   uint64_t rung_end_ = 0;
   uint64_t known_read_index_ = 0;
+  // WalkWithCare()'s.
+  uint64_t walk_index_ = 0;
+  uint64_t walk_end_ = 0;
 
   // Inspect()'s.
   uint64_t inspected_read_index_ = 0;

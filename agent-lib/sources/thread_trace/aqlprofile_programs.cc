@@ -5,8 +5,8 @@
 
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
-#include "agent-lib/sources/thread_trace/aqlprofile_library.h"
-#include "agent-lib/sources/thread_trace/pm4.h"
+#include "agent-lib/sources/lease/aqlprofile_library.h"
+#include "agent-lib/sources/lease/pm4.h"
 #include "agent-lib/sources/thread_trace/trace_programs.h"
 #include "agent-lib/sources/thread_trace/vram_reader.h"
 
@@ -15,7 +15,6 @@ namespace {
 
 using namespace aqlprofile;
 
-constexpr uint32_t kLengthMask = 0xfffff;
 // A stream this close to its region's end is the one that filled it.
 constexpr uint64_t kFullMarginBytes = abi::kTracePageBytes;
 constexpr uint32_t kMaxEngines = 32;

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <stdexcept>
 
-#include "agent-lib/sources/thread_trace/pm4.h"
+#include "agent-lib/sources/lease/pm4.h"
 
 namespace rocprofd::agent::gfx9 {
 namespace {

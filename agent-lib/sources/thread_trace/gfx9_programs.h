@@ -5,11 +5,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "agent-lib/sources/lease/pm4.h"
 #include "rocprofd/abi/thread_trace.h"
 
 namespace rocprofd::agent {
-
-using Commands = std::vector<uint32_t>;
 
 // Tells a decoder where a code object lies, or that it is gone.
 struct CodeMarker {

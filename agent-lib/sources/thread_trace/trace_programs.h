@@ -4,24 +4,14 @@
 
 #include <cstdint>
 #include <memory>
-#include <string_view>
 
+#include "agent-lib/sources/lease/collector.h"
+#include "agent-lib/sources/lease/hsa_resources.h"
 #include "agent-lib/sources/thread_trace/gfx9_programs.h"
-#include "agent-lib/sources/thread_trace/hsa_resources.h"
 
 namespace rocprofd::agent {
 
 class AqlprofileLibrary;
-
-// Takes the streams of one trace, each in pieces. It does not throw.
-class StreamSink {
- public:
-  virtual ~StreamSink() = default;
-  virtual void Append(uint32_t engine, std::string_view bytes) = 0;
-  virtual void Finish(uint32_t engine, rocprofd_trace_status_t status) = 0;
-  // Nobody will get the rest.
-  virtual bool abandoned() const = 0;
-};
 
 // Knows one GPU's trace hardware: owns its buffer, writes the commands and reads the result.
 // Errors are std::runtime_error.

@@ -12,6 +12,7 @@
 #include "daemon/host/topology.h"
 #include "daemon/jobs/job_sampler.h"
 #include "daemon/sessions/sessions.h"
+#include "daemon/sources/counters/counter_monitor.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -123,6 +124,7 @@ DaemonReading Collector::ReadOnLoop() {
       reading.agents[process.identity().id.pid] = process.agent_state();
   }
   for (const auto& lease : sources_.leases.List()) reading.leases.push_back(*lease);
+  reading.counters = sources_.counters.Read();
   return reading;
 }
 

@@ -27,8 +27,13 @@ const char* NameOf(GpuMode mode) {
       return "pci_bar_sampling";
     case GpuMode::kKfdSampling:
       return "kfd_sampling";
+    case GpuMode::kDispatchCounting:
+      return "dispatch_counters";
+    case GpuMode::kDeviceCounting:
+      return "device_counters";
     case GpuMode::kThreadTrace:
-    case GpuMode::kTraceCleanup:
+    case GpuMode::kCounterMonitoring:
+    case GpuMode::kCleanup:
       break;
   }
   return "thread_trace";
@@ -42,6 +47,7 @@ class Page {
     for (int i = 0; i < readings_.node.gpus_size(); ++i) {
       AddGpu(readings_.node.gpus(i), readings_.usages[i]);
       AddHealth(LabelsOf(readings_.node.gpus(i)), readings_.health[i]);
+      AddCounters(readings_.node.gpus(i));
       AddLeases(readings_.node.gpus(i));
     }
     for (const WorkloadFigures& figures : readings_.daemon.workloads) AddDispatches(figures);
@@ -165,10 +171,30 @@ class Page {
     }
   }
 
+  void AddCounters(const v1::Gpu& gpu) {
+    const auto found = readings_.daemon.counters.find(gpu.gpu_id());
+    if (found == readings_.daemon.counters.end()) return;
+    const CounterFigures& figures = found->second;
+    const auto add = [&](std::string_view name, const char* help, std::optional<double> value) {
+      if (value) Add(name, help, LabelsOf(gpu), *value);
+    };
+    add("rocprofd_gpu_counters_up", "Whether monitoring has the GPU's hardware counters.",
+        figures.is_counting);
+    add("rocprofd_gpu_flops_per_second", "Floating-point operations, vector and matrix.",
+        figures.flops_per_second);
+    add("rocprofd_gpu_memory_read_bytes_per_second", "What L2 reads from HBM and the fabric.",
+        figures.read_bytes_per_second);
+    add("rocprofd_gpu_memory_written_bytes_per_second", "What L2 writes to HBM and the fabric.",
+        figures.written_bytes_per_second);
+    add("rocprofd_gpu_occupancy_ratio", "The share of wave slots in use while the GPU is busy.",
+        figures.occupancy);
+  }
+
   void AddLeases(const v1::Gpu& gpu) {
     using enum GpuMode;
     using enum GpuLease::State;
-    for (const GpuMode mode : {kWaveRegisters, kBarRegisters, kKfdSampling, kThreadTrace}) {
+    for (const GpuMode mode : {kWaveRegisters, kBarRegisters, kKfdSampling, kThreadTrace,
+                               kDispatchCounting, kDeviceCounting}) {
       for (const GpuLease::State state : {kHeld, kWaiting}) {
         auto is_such = [&](const GpuLease& lease) {
           return lease.state() == state && lease.request().mode == mode &&

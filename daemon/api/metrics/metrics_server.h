@@ -15,6 +15,7 @@ class Exposer;
 namespace rocprofd::daemon {
 
 class Collector;
+class CounterMonitor;
 class GpuLeases;
 class JobSampler;
 class Processes;
@@ -29,6 +30,7 @@ class MetricsServer {
     Sessions& sessions;
     JobSampler& jobs;
     const GpuLeases& leases;
+    const CounterMonitor& counters;
   };
 
   MetricsServer();

@@ -13,6 +13,7 @@
 #include "daemon/api/metrics/workloads.h"
 #include "daemon/host/gpu_usage.h"
 #include "daemon/jobs/gpu_time.h"
+#include "daemon/sources/counters/counter_figures.h"
 #include "daemon/sources/gpu_leases.h"
 #include "rocprofd/v1/activity.pb.h"
 #include "rocprofd/v1/node.pb.h"
@@ -23,6 +24,7 @@ namespace rocprofd::daemon {
 struct DaemonReading {
   std::map<pid_t, v1::AgentState> agents;
   std::vector<GpuLease> leases;
+  std::map<uint32_t, CounterFigures> counters;  // By gpu_id.
   uint64_t live_sessions = 0;
   uint64_t finished_sessions = 0;
   uint64_t stored_bytes = 0;

@@ -6,6 +6,7 @@
 
 #include "daemon/host/gpu_processes.h"
 #include "daemon/host/kernel_files.h"
+#include "daemon/sources/lease_plan.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -14,24 +15,18 @@ uint64_t VramUsedBy(pid_t pid, uint32_t gpu_id) {
   return ReadNumber(KfdFile(pid, fmt::format("vram_{}", gpu_id))).value_or(0);
 }
 
-bool IsAnotherTenantOn(uint32_t gpu_id, pid_t pid, const Tenant& owner) {
-  if (std::ranges::count(GpusOfProcess(pid), gpu_id) == 0) return false;
-  const absl::StatusOr<ProcessIdentity> process = Identify(pid);
-  return process.ok() && !owner.Sees(process->tenant);
-}
-
 }  // namespace
 
 absl::Status CheckRoomForTrace(const v1::Gpu& gpu, uint64_t buffer_bytes, const Tenant& owner,
                                const ThreadTraceOptions& options) {
+  if (!options.on_shared_gpus && std::ranges::count(GpusOfOtherTenants(owner), gpu.gpu_id()) != 0) {
+    return absl::PermissionDeniedError(fmt::format(
+        "another tenant is using GPU {}, and a thread trace can stall their kernels; choose "
+        "another with --gpu, or ask the operator for rocprofd --att-on-shared-gpus",
+        gpu.index()));
+  }
   uint64_t free_bytes = gpu.vram_bytes();
   for (const pid_t pid : GpuProcesses()) {
-    if (!options.on_shared_gpus && IsAnotherTenantOn(gpu.gpu_id(), pid, owner)) {
-      return absl::PermissionDeniedError(fmt::format(
-          "another tenant is using GPU {}, and a thread trace can stall their kernels; choose "
-          "another with --gpu, or ask the operator for rocprofd --att-on-shared-gpus",
-          gpu.index()));
-    }
     free_bytes -= std::min(free_bytes, VramUsedBy(pid, gpu.gpu_id()));
   }
   const uint64_t spare_bytes = free_bytes - std::min(free_bytes, options.vram_reserve_bytes);

@@ -6,14 +6,13 @@
 #include <bit>
 
 #include "base/units.h"
+#include "daemon/sources/agent_leases/agent_lease_source.h"
 #include "daemon/sources/thread_trace/counter_names.h"
 
 namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kDefaultBufferBytes = 256 * kMB;
-constexpr uint64_t kDefaultTimeoutNs = 5 * kSecond;
-constexpr uint64_t kMaxTimeoutNs = 60 * kSecond;
 constexpr uint64_t kMinBufferBytes = kMB;
 constexpr uint64_t kMinEngineBytes = 128 * kKB;
 constexpr uint32_t kAllSimds = 0xf;
@@ -40,23 +39,12 @@ uint32_t Generation(const abi::TraceSettings& settings) {
   return settings.gfx_target_version / 10000;
 }
 
-void AddKinds(v1::SessionConfig& config) {
-  v1::Trace& trace = *config.mutable_trace();
-  if (trace.kinds().empty()) {
-    for (const v1::BufferConfig& buffer : config.buffers()) {
-      trace.mutable_kinds()->MergeFrom(buffer.kinds());
-    }
-  }
-  for (const v1::Kind kind : {v1::KIND_KERNEL_DISPATCH, v1::KIND_SHADER_DATA}) {
-    if (std::ranges::count(trace.kinds(), kind) == 0) trace.add_kinds(kind);
-  }
-}
-
 void FillInDefaults(v1::ThreadTrace& settings) {
   if (!settings.has_target_cu()) settings.set_target_cu(1);
   if (!settings.has_shader_engine_mask()) settings.set_shader_engine_mask(1);
   if (!settings.has_buffer_bytes()) settings.set_buffer_bytes(kDefaultBufferBytes);
-  if (!settings.has_serialize_timeout_ns()) settings.set_serialize_timeout_ns(kDefaultTimeoutNs);
+  if (!settings.has_serialize_timeout_ns())
+    settings.set_serialize_timeout_ns(kDefaultSerializeTimeoutNs);
 }
 
 absl::Status CheckCounters(const v1::ThreadTrace& trace) {
@@ -198,18 +186,14 @@ absl::StatusOr<abi::TraceSettings> SettingsFor(const v1::ThreadTrace& trace, con
 
 absl::Status NormalizeThreadTrace(v1::SessionConfig& config_untrusted) {
   v1::Trace& trace = *config_untrusted.mutable_trace();
-  auto has_data = [](const auto& holder) {
-    return std::ranges::count(holder.kinds(), v1::KIND_SHADER_DATA) != 0;
-  };
-  if (!trace.has_thread_trace() && !has_data(trace) &&
-      std::ranges::none_of(config_untrusted.buffers(), has_data)) {
+  if (!trace.has_thread_trace() && !NamesKind(config_untrusted, v1::KIND_SHADER_DATA)) {
     return absl::OkStatus();
   }
   if (trace.has_pc_sampling()) {
     return Invalid(
         "thread trace and PC sampling cannot overlap on a GPU; use two sessions in turn");
   }
-  AddKinds(config_untrusted);
+  AddSourceKinds(config_untrusted, {{v1::KIND_KERNEL_DISPATCH, v1::KIND_SHADER_DATA}});
 
   v1::ThreadTrace& settings = *trace.mutable_thread_trace();
   if (!v1::ThreadTrace::Mode_IsValid(settings.mode())) {
@@ -226,20 +210,13 @@ absl::Status NormalizeThreadTrace(v1::SessionConfig& config_untrusted) {
     }
   }
   FillInDefaults(settings);
-  if (settings.serialize_timeout_ns() < kMillisecond ||
-      settings.serialize_timeout_ns() > kMaxTimeoutNs) {
-    return Invalid("the serialize timeout must be 1 ms to 60 s, not {}",
-                   FormatDuration(settings.serialize_timeout_ns()));
-  }
-  if (trace.kernel_iterations_size() > static_cast<int>(abi::kMaxIterationRanges)) {
-    return Invalid("a thread trace takes at most {} iteration ranges", abi::kMaxIterationRanges);
-  }
+  RETURN_IF_ERROR(CheckGate(trace, settings.serialize_timeout_ns()));
   return CheckCounters(settings);
 }
 
-absl::StatusOr<abi::ThreadTraceOffer> MakeOffer(const v1::Trace& trace, const v1::Gpu& gpu,
-                                                abi::PacketSource source) {
-  using Mode = abi::ThreadTraceOffer::Mode;
+absl::StatusOr<abi::LeaseOffer> MakeOffer(const v1::Trace& trace, const v1::Gpu& gpu,
+                                          abi::PacketSource source) {
+  using Mode = abi::LeaseOffer::Mode;
   if (source == abi::PacketSource::kAuto && !HasBuiltinPackets(gpu)) {
     source = abi::PacketSource::kAqlprofile;
   }
@@ -247,20 +224,16 @@ absl::StatusOr<abi::ThreadTraceOffer> MakeOffer(const v1::Trace& trace, const v1
   const absl::StatusOr<abi::TraceSettings> settings = SettingsFor(wanted, gpu, source);
   RETURN_IF_ERROR(
       WithContext(settings.status(), fmt::format("GPU {} ({})", gpu.index(), gpu.architecture())));
-  abi::ThreadTraceOffer offer{.max_wait_ns = wanted.serialize_timeout_ns(),
-                              .max_traces = wanted.max_traces(),
-                              .gpu_id = gpu.gpu_id(),
-                              .source = source,
-                              .mode = wanted.mode() == v1::ThreadTrace::MODE_DEVICE
-                                          ? Mode::kDeviceFromFirstDispatch
-                                          : Mode::kDispatches,
-                              .serialize_all = wanted.serialize_all(),
-                              .settings = *settings,
-                              .iterations = {{1, 1}}};
-  for (int i = 0; i < trace.kernel_iterations_size(); ++i) {
-    const v1::IterationRange& range = trace.kernel_iterations(i);
-    offer.iterations[i] = {range.first(), range.last() != 0 ? range.last() : UINT64_MAX};
-  }
+  abi::LeaseOffer offer{.max_wait_ns = wanted.serialize_timeout_ns(),
+                        .max_results = wanted.max_traces(),
+                        .gpu_id = gpu.gpu_id(),
+                        .mode = wanted.mode() == v1::ThreadTrace::MODE_DEVICE
+                                    ? Mode::kDeviceFromFirstDispatch
+                                    : Mode::kDispatches,
+                        .serialize_all = wanted.serialize_all(),
+                        .source = source,
+                        .settings = *settings};
+  SetIterations(trace, {1, 1}, offer);
   return offer;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/status.h"
-#include "rocprofd/abi/thread_trace.h"
+#include "rocprofd/abi/gpu_lease.h"
 #include "rocprofd/v1/session.pb.h"
 
 namespace rocprofd::daemon {
@@ -11,7 +11,7 @@ namespace rocprofd::daemon {
 absl::Status NormalizeThreadTrace(v1::SessionConfig& config_untrusted);
 
 // What an agent is to do on one GPU, but for the deadline. `trace` is normalized.
-absl::StatusOr<abi::ThreadTraceOffer> MakeOffer(const v1::Trace& trace, const v1::Gpu& gpu,
-                                                abi::PacketSource source);
+absl::StatusOr<abi::LeaseOffer> MakeOffer(const v1::Trace& trace, const v1::Gpu& gpu,
+                                          abi::PacketSource source);
 
 }  // namespace rocprofd::daemon

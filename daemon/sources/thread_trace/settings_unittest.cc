@@ -24,8 +24,8 @@ v1::Gpu MakeGpu(const std::string& name, uint64_t version, uint64_t engines, uin
 
 class SettingsTest : public testing::Test {
  protected:
-  absl::StatusOr<abi::ThreadTraceOffer> Offer(
-      const v1::Gpu& gpu, abi::PacketSource source = abi::PacketSource::kAqlprofile) {
+  absl::StatusOr<abi::LeaseOffer> Offer(const v1::Gpu& gpu,
+                                        abi::PacketSource source = abi::PacketSource::kAqlprofile) {
     v1::SessionConfig config;
     *config.mutable_trace()->mutable_thread_trace() = wanted;
     RETURN_IF_ERROR(NormalizeThreadTrace(config));
@@ -72,7 +72,8 @@ TEST_F(SettingsTest, ACountersIdDependsOnTheArchitecture) {
   wanted.set_counter_period(1);
   EXPECT_EQ(Offer(mi210)->settings.counters[0].id, 60);
   EXPECT_EQ(Offer(MakeGpu("gfx942", 90402, 32, 1, 10))->settings.counters[0].id, 65);
-  EXPECT_THAT(Error(mi350), HasSubstr("as its SQ event id"));
+  EXPECT_EQ(Offer(mi350)->settings.counters[0].id, 67);
+  EXPECT_THAT(Error(MakeGpu("gfx908", 90008, 8, 1, 15)), HasSubstr("as its SQ event id"));
   wanted.mutable_counters(0)->set_id(67);
   wanted.set_shader_engine_mask(0xffffffff);
   EXPECT_TRUE(Offer(mi350, abi::PacketSource::kBuiltin).ok());

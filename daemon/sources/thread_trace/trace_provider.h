@@ -1,19 +1,16 @@
-// Checks thread traces against the node, and looks after those that outlast their sessions. main()
-// owns it. Workers call it, but for Recover() and Tick().
+// Checks thread traces against the node. main() owns it, and workers call it.
 #pragma once
 
 #include "daemon/sessions/source.h"
+#include "daemon/sources/agent_leases/lease_holders.h"
 #include "daemon/sources/thread_trace/settings.h"
-#include "daemon/sources/thread_trace/trace_holders.h"
 
 namespace rocprofd::daemon {
 
 class TraceProvider final : public SourceProvider {
  public:
-  TraceProvider(Services& services, const Processes& processes, GpuLeases& leases)
-      : options_(services.options.thread_trace),
-        leases_(leases),
-        holders_(services, leases, processes) {}
+  TraceProvider(const ThreadTraceOptions& options, GpuLeases& leases, LeaseHolders& holders)
+      : options_(options), leases_(leases), holders_(holders) {}
 
   absl::Status Normalize(v1::SessionConfig& config) const override {
     return NormalizeThreadTrace(config);
@@ -27,13 +24,10 @@ class TraceProvider final : public SourceProvider {
   void Diagnose(const v1::Node& node, std::span<const ProcessInfo> processes,
                 v1::Diagnosis& diagnosis) override;
 
-  absl::Status Recover() override { return holders_.Recover(); }
-  uint64_t Tick(uint64_t now_ns) override { return holders_.ReleaseOrphans(now_ns); }
-
  private:
   const ThreadTraceOptions& options_;
   GpuLeases& leases_;
-  TraceHolders holders_;
+  LeaseHolders& holders_;
 };
 
 }  // namespace rocprofd::daemon

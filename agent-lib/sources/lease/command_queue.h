@@ -1,0 +1,34 @@
+// A queue of our own, for the commands that drive a GPU's profiling hardware. A Collector owns it,
+// on its lease's thread. Errors are std::runtime_error.
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+
+#include "agent-lib/hsa/aql_packet.h"
+#include "agent-lib/sources/lease/hsa_resources.h"
+
+namespace rocprofd::agent {
+
+class CommandQueue {
+ public:
+  explicit CommandQueue(hsa_agent_t gpu);
+
+  // Waits until the GPU has run them in order, and the host can see what they wrote. `what` they
+  // do is for the error, as in "start the trace".
+  void Run(std::initializer_list<AqlPacket> packets, const char* what);
+  // False after a Run() that failed, for as long as the GPU may yet run its packets.
+  bool idle() const { return pending_.empty(); }
+
+ private:
+  struct Destroy {
+    void operator()(hsa_queue_t* queue) const;
+  };
+
+  uint64_t Write(AqlPacket packet);
+
+  PendingPackets pending_;
+  std::unique_ptr<hsa_queue_t, Destroy> queue_;
+};
+
+}  // namespace rocprofd::agent
