@@ -150,9 +150,11 @@ add_executable(rocprofd
   config/config_file.cc
   config/flags.cc
   config/load.cc
+  config/node_check.cc
   config/tls_files.cc
   daemon.cc
   main.cc
+  reload.cc
   runtime/service_manager.cc
   runtime/sockets.cc)
 target_link_libraries(rocprofd PRIVATE rocprofd_core ${GRPC_REFLECTION} rocprofd_grpc CLI11::CLI11

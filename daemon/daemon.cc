@@ -15,11 +15,11 @@
 #include "base/text.h"
 #include "daemon/api/clients.h"
 #include "daemon/api/metrics/metrics_server.h"
-#include "daemon/config/tls_files.h"
 #include "daemon/host/cleanup.h"
 #include "daemon/host/node_limits.h"
 #include "daemon/host/topology.h"
 #include "daemon/jobs/job_sampler.h"
+#include "daemon/reload.h"
 #include "daemon/runtime/log.h"
 #include "daemon/runtime/service_manager.h"
 #include "daemon/runtime/sockets.h"
@@ -92,31 +92,6 @@ void LogGpus() {
   }
 }
 
-void WarnOfCertificateDates(const Options& options) {
-  if (const absl::Status dates = CheckCertificateDates(options.tls); !dates.ok()) {
-    LogWarning(MessageOf(dates));
-  }
-}
-
-// The other settings need a restart.
-void Reload(const absl::StatusOr<Options>& loaded, NodeLimits limits, Options& options,
-            Ledger& ledger, Clients& clients) {
-  if (!loaded.ok()) {
-    LogWarning("kept the earlier configuration: " + MessageOf(loaded.status()));
-  } else if (loaded->tls.listen != options.tls.listen ||
-             loaded->tls.key.empty() != options.tls.key.empty()) {
-    LogWarning("kept the earlier configuration: opening or closing a port needs a restart");
-  } else {
-    ledger.set_node_limits(limits);
-    options.quotas = loaded->quotas;
-    options.tls = loaded->tls;
-    clients.Reload(options.tls);
-    WarnOfCertificateDates(options);
-    LogInfo("reloaded the certificates, clients and quotas");
-  }
-  ServiceManager::SayReady();
-}
-
 }  // namespace
 
 absl::Status CleanUp(const Options& options) {
@@ -129,7 +104,9 @@ absl::Status CleanUp(const Options& options) {
   return state_lock.ok() ? FinishCleanups(options.state_dir) : state_lock.status();
 }
 
-absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Options>()>& reload) {
+absl::Status RunDaemon(Configuration configuration,
+                       const std::function<absl::StatusOr<Configuration>()>& reload) {
+  const Options& options = configuration.options;
   const UniqueFd signals = CatchSignals();
   HeapTrimmer trimmer;
   RaiseDescriptorLimit();
@@ -142,7 +119,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   BootId();  // So that the event loop never has to read /proc for it.
   SetKubeletLogDirectory(options.kubelet_log_dir);
   LogGpus();
-  WarnOfCertificateDates(options);
+  LogWarnings(configuration);
 
   const Clock clock;
   Services services(options, clock, AgentClock::Measure());
@@ -181,7 +158,7 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
   Clients clients({services, processes, sessions, starter, jobs, counting.catalogs()},
                   std::move(sockets.clients), std::move(sockets.tls));
   LogInfo("ready in " + options.runtime_dir);
-  ServiceManager::SayReady();
+  ServiceManager::SayReady("");
 
   auto tick = [&](uint64_t now_ns) {
     trimmer.Tick(now_ns);
@@ -212,9 +189,10 @@ absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Optio
     if (caught.ssi_signo != SIGHUP) return loop.Quit();
     ServiceManager::SayReloading();
     reloader.Post("reload", [&] {
-      const absl::StatusOr<Options> loaded = reload();
-      const NodeLimits limits = loaded.ok() ? ChooseNodeLimits(*loaded) : NodeLimits();
-      loop.Post([&, loaded, limits] { Reload(loaded, limits, options, services.ledger, clients); });
+      const absl::StatusOr<Configuration> loaded = reload();
+      const NodeLimits limits = loaded.ok() ? ChooseNodeLimits(loaded->options) : NodeLimits();
+      loop.Post(
+          [&, loaded, limits] { Reload(loaded, limits, configuration, services.ledger, clients); });
     });
   });
   loop.Run(tick);

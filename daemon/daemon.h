@@ -4,13 +4,14 @@
 #include <functional>
 
 #include "base/status.h"
-#include "daemon/config/options.h"
+#include "daemon/config/configuration.h"
 
 namespace rocprofd::daemon {
 
 // Serves until SIGTERM or SIGINT, and then finishes its sessions. On SIGHUP it calls `reload`, on
 // another thread.
-absl::Status RunDaemon(Options options, const std::function<absl::StatusOr<Options>()>& reload);
+absl::Status RunDaemon(Configuration configuration,
+                       const std::function<absl::StatusOr<Configuration>()>& reload);
 
 // Only undoes what a killed daemon has left in the GPUs, as RunDaemon does first.
 absl::Status CleanUp(const Options& options);

@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "capture/demangle.h"
 #include "daemon/config/load.h"
+#include "daemon/config/node_check.h"
 #include "daemon/config/tls_files.h"
 #include "daemon/daemon.h"
+#include "daemon/runtime/log.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -15,13 +17,28 @@ namespace {
 constexpr int kExitFailed = 1;
 constexpr int kExitUsage = 2;
 
-void Say(const absl::Status& status) {
-  std::fprintf(stderr, "rocprofd: %s\n", Printable(MessageOf(status)).c_str());
+// The journal gets the priority too.
+void Say(void (*log)(std::string_view), const std::string& message) {
+  if (LogsToJournal()) return log(message);
+  std::fprintf(stderr, "rocprofd: %s\n", Printable(message).c_str());
 }
 
 int Fail(const absl::Status& status, int exit_status) {
-  Say(status);
+  Say(LogError, MessageOf(status));
   return exit_status;
+}
+
+int Check(const Configuration& configuration) {
+  if (const absl::Status usable = CheckAgainstNode(configuration); !usable.ok()) {
+    return Fail(usable, kExitUsage);
+  }
+  // Only warnings: systemd checks before a reload, and one that revokes a client must go ahead.
+  for (const std::string& warning : configuration.warnings) Say(LogWarning, warning);
+  if (const absl::Status dates = CheckCertificateDates(configuration.options.tls); !dates.ok()) {
+    Say(LogWarning, MessageOf(dates));
+  }
+  if (!LogsToJournal()) std::puts("the configuration is valid");
+  return 0;
 }
 
 // What is on disk is sound at any moment, so the next daemon can carry on from it.
@@ -34,20 +51,15 @@ int Fail(const absl::Status& status, int exit_status) {
 int Main(int argc, char** argv) {
   CommandLine command_line(argc, argv);
   if (const std::optional<bool> well = command_line.Parse()) return *well ? 0 : kExitUsage;
-  absl::StatusOr<Options> options = command_line.LoadOptions();
-  if (!options.ok()) return Fail(options.status(), kExitUsage);
-  if (command_line.only_checks()) {
-    // Only a warning: systemd checks before a reload, and one that revokes a client must go ahead.
-    if (const absl::Status dates = CheckCertificateDates(options->tls); !dates.ok()) Say(dates);
-    std::puts("the configuration is valid");
-    return 0;
-  }
+  absl::StatusOr<Configuration> configuration = command_line.Load();
+  if (!configuration.ok()) return Fail(configuration.status(), kExitUsage);
+  if (command_line.only_checks()) return Check(*configuration);
   std::set_new_handler(OnOutOfMemory);
   capture::LimitDemanglingTime();
   const absl::Status status =
       command_line.only_cleans_up()
-          ? CleanUp(*options)
-          : RunDaemon(*std::move(options), [&] { return command_line.LoadOptions(); });
+          ? CleanUp(configuration->options)
+          : RunDaemon(*std::move(configuration), [&] { return command_line.Load(); });
   return status.ok() ? 0 : Fail(status, kExitFailed);
 }
 

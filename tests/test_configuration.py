@@ -1,5 +1,6 @@
 """The configuration file, reloads, and the daemon's side of systemd."""
 
+import os
 import signal
 import socket
 
@@ -43,7 +44,9 @@ def test_a_file_reads_the_same_however_it_was_saved(product, config, text):
         ("[[client]]\nname = 'a'\nrole = 'boss'", 3, "boss"),
         ("[[client]]\nname = 'a'", 1, "has a user, or else"),
         ("[[client]]\nname = 'a'\nuser = 'root'", 1, "root sees all"),
-        ("[[client]]\nname = 'a'\nuser = 'nobody-at-all'", 1, "no user 'nobody-at-all'"),
+        ("disk-quota = 8", 1, "only 8 bytes; add a unit, as in 8MB or 8GB"),
+        ("node-memory-limit = '65536'", 1, "add a unit"),
+        ("[[quota]]\nuser = 5\nmemory-quota = 1.5", 3, "add a unit"),
         ("[[quota]]\nuser = 5\nretention = '1d'", 3, "go above the first table"),
         ("[[quota]]\nuser = 5\n[[quota]]\nuser = '5'", 3, "already has"),
     ],
@@ -54,6 +57,61 @@ def test_a_mistake_names_its_line(processes, config, text, line, cause):
     daemon.finish(2)
     assert f"{config}:{line}: " in daemon.stderr
     assert cause in daemon.stderr
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("state-dir = 'rocprofd.toml/state'", "rocprofd.toml is no directory"),
+        ("state-dir = ''", "cannot be empty"),
+        ("runtime-dir = 'locked/run'", "cannot be written"),
+    ],
+)
+def test_checking_finds_a_directory_that_cannot_be_used(processes, config, text, cause):
+    config.write_text(text)
+    (config.parent / "locked").mkdir(0o555)
+    # Without its capabilities, root too is held to a directory's mode.
+    limited = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    daemon = processes.spawn([*limited, DAEMON, "--check-config", "--config", config])
+    daemon.finish(2)
+    assert cause in daemon.stderr
+
+
+def test_a_user_who_is_gone_is_left_out_with_a_warning(product, config):
+    config.write_text(
+        "session-quota = 1\n[[quota]]\nuser = 'nobody-at-all'\nsession-quota = 0\n"
+        "[[client]]\nname = 'a'\nuser = 'nobody-at-all'\n"
+    )
+    check = product.processes.spawn([DAEMON, "--check-config", "--config", config])
+    check.finish()
+    for log in (check.stderr, product.start_daemon("--config", config).stderr):
+        assert all(f"{config}:{line}: this node has no user" in log for line in (2, 5))
+    product.start()
+
+
+def test_a_reload_names_the_changes_that_need_a_restart(product, config):
+    config.write_text("retention = '1d'\nring-size = '4MB'\nflight-recorder = true")
+    product.start_daemon("--config", config, "--ring-size=1MB")
+    config.write_text("retention = '2d'\nring-size = '8MB'\nsession-quota = 0")
+    for _ in range(2):
+        assert "change of flight-recorder, retention needs a restart" in product.reload()
+    assert "your quota is 0" in product.error("session", "start")
+    config.write_text("retention = '24h'\nflight_recorder = true")
+    assert "restart" not in product.reload()
+
+
+def test_the_journal_gets_each_lines_priority(product, config):
+    # As systemd does, the shell names the stream that is the daemon's standard error.
+    script = 'JOURNAL_STREAM=$(stat -Lc %d:%i /proc/$$/fd/2) exec "$@"'
+    flags = ["--state-dir", product.state_dir, "--config", config]
+    command = ["sh", "-c", script, "sh", DAEMON, *flags]
+    config.write_text("[[quota]]\nuser = 'nobody-at-all'")
+    daemon = product.processes.spawn(command, product.env)
+    wait_until(lambda: "<6>ready in" in daemon.stderr, "the daemon")
+    assert f"<4>{config}:1: this node has no user" in daemon.stderr
+    second = product.processes.spawn(command, product.env)
+    second.finish(1)
+    assert second.stderr.startswith("<3>another rocprofd is using")
 
 
 def test_checking_starts_nothing(processes, config, tmp_path):
@@ -94,9 +152,10 @@ def test_systemd_hears_of_each_state_and_its_watchdog_is_fed(product):
         def next_state():
             return next(said for said in iter(lambda: manager.recv(99), 0) if b"WATCH" not in said)
 
-        assert [manager.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+        assert manager.recv(99) == b"READY=1\nSTATUS="
+        assert [manager.recv(99) for _ in range(2)] == [b"WATCHDOG=1", b"WATCHDOG=1"]
         daemon.send_signal(signal.SIGHUP)
-        assert [next_state(), next_state()] == [b"RELOADING=1", b"READY=1"]
+        assert [next_state(), next_state()] == [b"RELOADING=1", b"READY=1\nSTATUS="]
         daemon.send_signal(signal.SIGTERM)
         assert next_state() == b"STOPPING=1"
     daemon.finish()

@@ -206,9 +206,10 @@ def test_sighup_takes_new_certificates(port, product, tmp_path):
 
 
 def test_sighup_does_not_leave_a_port_without_certificates(port, product):
-    port.config.write_text("")
-    assert "needs a restart" in product.reload()
+    port.config.write_text("[[client]]\nname = 'operator'\nrole = 'admin'")
+    assert "listen, tls-key needs a restart" in product.reload()
     assert port.client("operator").call("GetNode").gpus
+    assert refusal(port.client("alice")) == grpc.StatusCode.PERMISSION_DENIED
 
 
 def test_silent_connections_keep_nobody_out(port):

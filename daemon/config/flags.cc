@@ -1,5 +1,8 @@
 #include "daemon/config/flags.h"
 
+#include <absl/strings/numbers.h>
+#include <fmt/core.h>
+
 #include <bit>
 
 #include "base/flags.h"
@@ -11,6 +14,7 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kMinFlightRecorderBytes = 64 * kKB;
+constexpr double kMinBytesWithoutUnit = kMB;
 
 absl::StatusOr<uint64_t> ParseRingSize(std::string_view text) {
   ASSIGN_OR_RETURN(const uint64_t bytes, ParseSize(text));
@@ -158,6 +162,27 @@ void AddFlags(CLI::App& app, Options& options, TlsFiles& tls_files) {
   AddSamplingFlags(app, options);
   AddThreadTraceFlags(app, options.thread_trace);
   AddCounterFlags(app, options.counters);
+  RequireUnits(app);
+}
+
+void RequireUnits(CLI::App& app) {
+  auto refuse_bare_number = [](const std::string& text) {
+    double bytes = 0;
+    if (!absl::SimpleAtod(text, &bytes) || bytes <= 0 || bytes >= kMinBytesWithoutUnit) return text;
+    throw CLI::ValidationError(
+        fmt::format("{0} would be only {0} bytes; add a unit, as in {0}MB or {0}GB", text));
+  };
+  for (CLI::Option* flag : app.get_options()) {
+    // The sizes of rings have their own ranges, which begin lower.
+    const bool is_ring =
+        flag->check_lname("ring-size") || flag->check_lname("flight-recorder-size");
+    if (flag->get_type_name() == "SIZE" && !is_ring) flag->transform(refuse_bare_number);
+  }
+}
+
+bool IsReloaded(const std::string& key) {
+  return key.ends_with("-quota") || key.starts_with("tls-") || key == "node-memory-limit" ||
+         key == "node-disk-limit";
 }
 
 void AddQuotaFlags(CLI::App& app, Quota& quota) {

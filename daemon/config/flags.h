@@ -22,4 +22,10 @@ void AddFlags(CLI::App& app, Options& options, TlsFiles& tls_files);
 // Those of them that a [[quota]] table may have too.
 void AddQuotaFlags(CLI::App& app, Quota& quota);
 
+// Makes each size among the flags refuse a small number without a unit, such as 8 for 8GB.
+void RequireUnits(CLI::App& app);
+
+// Whether a reload applies a change of this key.
+bool IsReloaded(const std::string& key);
+
 }  // namespace rocprofd::daemon

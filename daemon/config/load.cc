@@ -64,13 +64,21 @@ absl::Status Apply(const Table& table, CLI::App& flags,
   return absl::OkStatus();
 }
 
-absl::StatusOr<uid_t> FindUser(const std::string& name, const Table& table) {
+// Accounts come and go without a change to the file, so a missing one keeps nobody else from being
+// served.
+std::optional<uid_t> FindUser(const std::string& name, const Table& table,
+                              Configuration& configuration) {
   if (uid_t uid = 0; absl::SimpleAtoi(name, &uid)) return uid;
   if (const passwd* entry = getpwnam(name.c_str())) return entry->pw_uid;
-  return Invalid(table.place, fmt::format("this node has no user '{}'", name));
+  configuration.warnings.push_back(
+      fmt::format("{}: this node has no user '{}', so this [[{}]] is left out until a reload finds "
+                  "one",
+                  table.place, name, table.name));
+  return std::nullopt;
 }
 
-absl::Status AddGrant(const Table& table, TlsOptions& tls) {
+absl::Status AddGrant(const Table& table, Configuration& configuration) {
+  TlsOptions& tls = configuration.options.tls;
   std::string name, role = "user", user;
   CLI::App keys;
   keys.add_option("--name", name);
@@ -85,20 +93,24 @@ absl::Status AddGrant(const Table& table, TlsOptions& tls) {
   Grant grant{.role = role == "admin" ? Role::kAdmin : Role::kMonitor};
   if (role == "user") {
     grant.role = Role::kUser;
-    ASSIGN_OR_RETURN(grant.uid, FindUser(user, table));
+    const std::optional<uid_t> uid = FindUser(user, table, configuration);
+    if (!uid) return absl::OkStatus();
+    grant.uid = *uid;
     if (grant.uid == 0) return Invalid(table.place, "root sees all; say so with role = \"admin\"");
   }
   if (tls.grants.emplace(absl::AsciiStrToLower(name), grant).second) return absl::OkStatus();
   return Invalid(table.place, fmt::format("there is already a [[client]] named '{}'", name));
 }
 
-absl::Status AddQuota(const Table& table, Quotas& quotas) {
+absl::Status AddQuota(const Table& table, Configuration& configuration) {
+  Quotas& quotas = configuration.options.quotas;
   std::string user, name_space;
   Quota quota = quotas.everyone;
   CLI::App keys;
   keys.add_option("--user", user);
   keys.add_option("--namespace", name_space);
   AddQuotaFlags(keys, quota);
+  RequireUnits(keys);
   RETURN_IF_ERROR(Apply(table, keys));
   if (user.empty() == name_space.empty()) {
     return Invalid(table.place, "a [[quota]] has either a user or a Kubernetes namespace");
@@ -107,16 +119,16 @@ absl::Status AddQuota(const Table& table, Quotas& quotas) {
   if (user.empty()) {
     is_new = quotas.by_namespace.emplace(absl::AsciiStrToLower(name_space), quota).second;
   } else {
-    ASSIGN_OR_RETURN(const uid_t uid, FindUser(user, table));
-    is_new = quotas.by_user.emplace(uid, quota).second;
+    const std::optional<uid_t> uid = FindUser(user, table, configuration);
+    is_new = !uid || quotas.by_user.emplace(*uid, quota).second;
   }
   if (is_new) return absl::OkStatus();
   return Invalid(table.place, fmt::format("'{}{}' already has a [[quota]]", user, name_space));
 }
 
-absl::Status AddTable(const Table& table, Options& options) {
-  if (table.name == "client") return AddGrant(table, options.tls);
-  if (table.name == "quota") return AddQuota(table, options.quotas);
+absl::Status AddTable(const Table& table, Configuration& configuration) {
+  if (table.name == "client") return AddGrant(table, configuration);
+  if (table.name == "quota") return AddQuota(table, configuration);
   return Invalid(table.place, fmt::format("there is no table [[{}]], only [[client]] and [[quota]]",
                                           table.name));
 }
@@ -141,7 +153,20 @@ absl::Status CheckCombination(const Options& options, const TlsFiles& files) {
   if (options.metrics.kernel_names && !options.metrics.dispatches) {
     return absl::InvalidArgumentError("--metrics-kernel-names needs --metrics-dispatches");
   }
+  if (options.state_dir.empty() || options.runtime_dir.empty()) {
+    return absl::InvalidArgumentError("--state-dir and --runtime-dir cannot be empty");
+  }
   return absl::OkStatus();
+}
+
+// The values are as parsed, so that "1d" is no change from "24h".
+void NoteValues(const CLI::App& flags, Configuration& configuration) {
+  for (const CLI::Option* flag : flags.get_options()) {
+    if (flag->results().empty()) continue;
+    const std::string &key = flag->get_lnames().front(), &value = flag->results().back();
+    if (!IsReloaded(key)) configuration.fixed_values[key] = value;
+    if (flag->get_type_name() == "FILE" && !value.empty()) configuration.files[key] = value;
+  }
 }
 
 }  // namespace
@@ -151,7 +176,8 @@ std::optional<bool> CommandLine::Parse() {
   app.set_version_flag("--version", "rocprofd " ROCPROFD_VERSION);
   app.add_option("--config", config_path_, "A TOML file, in which the flags below are keys")
       ->type_name("FILE");
-  app.add_flag("--check-config", only_checks_, "Check the settings and certificates, and exit");
+  app.add_flag("--check-config", only_checks_,
+               "Check the settings, certificates and directories, and exit");
   app.add_flag("--clean-up", only_cleans_up_,
                "Undo what a killed daemon has left in the GPUs, and exit");
   // For `rocprofctl run`, and not for users, so --help omits it.
@@ -167,8 +193,9 @@ std::optional<bool> CommandLine::Parse() {
   return std::nullopt;
 }
 
-absl::StatusOr<Options> CommandLine::LoadOptions() const {
-  Options options = Defaults();
+absl::StatusOr<Configuration> CommandLine::Load() const {
+  Configuration configuration{.options = Defaults(), .path = config_path_};
+  Options& options = configuration.options;
   TlsFiles files;
   std::vector<Table> tables(1);
   if (!config_path_.empty()) {
@@ -179,12 +206,14 @@ absl::StatusOr<Options> CommandLine::LoadOptions() const {
   RETURN_IF_ERROR(Apply(tables.front(), keys, std::filesystem::path(config_path_).parent_path()));
   AddFlags(flags, options, files);
   flags.allow_extras()->parse(argc_, argv_);  // Parse() has accepted them.
+  NoteValues(keys, configuration);
+  NoteValues(flags, configuration);
 
   options.is_private = is_private_;
-  for (size_t i = 1; i < tables.size(); ++i) RETURN_IF_ERROR(AddTable(tables[i], options));
+  for (size_t i = 1; i < tables.size(); ++i) RETURN_IF_ERROR(AddTable(tables[i], configuration));
   RETURN_IF_ERROR(CheckCombination(options, files));
   if (!files.key.empty()) RETURN_IF_ERROR(ReadTlsFiles(files, options.tls));
-  return options;
+  return configuration;
 }
 
 }  // namespace rocprofd::daemon

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/status.h"
-#include "daemon/config/options.h"
+#include "daemon/config/configuration.h"
 
 namespace rocprofd::daemon {
 
@@ -21,7 +21,7 @@ class CommandLine {
   bool only_cleans_up() const { return only_cleans_up_; }
 
   // A flag comes before the environment, and that before the configuration file.
-  absl::StatusOr<Options> LoadOptions() const;
+  absl::StatusOr<Configuration> Load() const;
 
  private:
   const int argc_;

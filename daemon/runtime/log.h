@@ -8,5 +8,9 @@ namespace rocprofd::daemon {
 // One line on standard error. Messages may quote tenants' text: control characters are spelt out.
 void LogInfo(std::string_view message);
 void LogWarning(std::string_view message);
+void LogError(std::string_view message);
+
+// Whether systemd has connected standard error to the journal.
+bool LogsToJournal();
 
 }  // namespace rocprofd::daemon

@@ -2,6 +2,7 @@
 
 #include <systemd/sd-daemon.h>
 
+#include "base/text.h"
 #include "base/units.h"
 
 namespace rocprofd::daemon {
@@ -20,7 +21,10 @@ ServiceManager::ServiceManager() {
   }
 }
 
-void ServiceManager::SayReady() { Say("READY=1"); }
+void ServiceManager::SayReady(std::string_view status) {
+  Say(("READY=1\nSTATUS=" + Printable(status)).c_str());
+}
+
 void ServiceManager::SayReloading() { Say("RELOADING=1"); }
 void ServiceManager::SayStopping() { Say("STOPPING=1"); }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace rocprofd::daemon {
 
@@ -10,7 +11,8 @@ class ServiceManager {
  public:
   ServiceManager();
 
-  static void SayReady();
+  // `systemctl status` shows `status`.
+  static void SayReady(std::string_view status);
   static void SayReloading();
   static void SayStopping();
 

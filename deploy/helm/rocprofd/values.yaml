@@ -40,7 +40,7 @@ tls:
   port: 7000
 
 # Add DAC_OVERRIDE for PC sampling through debugfs on RDNA.
-capabilities: [SYS_PTRACE, DAC_READ_SEARCH]
+capabilities: [SYS_PTRACE, DAC_READ_SEARCH, SETUID, SETGID, KILL, PERFMON]
 
 # The AMD GPU Operator's label.
 nodeSelector:
