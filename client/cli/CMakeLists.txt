@@ -50,6 +50,7 @@ add_executable(rocprofctl
   launch/relay.cc
   launch/remote_command.cc
   local/agent_environment.cc
+  local/container_flags.cc
   local/private_daemon.cc
   nodes/counter_listing.cc
   nodes/doctor.cc

@@ -64,7 +64,12 @@ void AddLaunchCommands(CLI::App& app, Commands& commands) {
   AddWhatFlags(run.command, run.options.session);
   AddLaunchFlags(commands, Declare(commands, app, "exec",
                                    "Run a command with the agent, to be recorded later", Exec));
-  AddRingWait(Declare(commands, app, "env", "Print the variables that load the agent", Env));
+  const auto env = Declare(commands, app, "env", "Print the variables that load the agent", Env);
+  AddRingWait(env);
+  env.command
+      .add_option("--container", env.options.container,
+                  "Print instead the flags that give this engine's container the agent")
+      ->transform(CLI::IsMember({"apptainer", "docker", "enroot", "podman"}, CLI::ignore_case));
 }
 
 // What rocprofctl runs on the other machine. They are not for users, so --help omits them.

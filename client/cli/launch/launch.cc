@@ -1,5 +1,6 @@
 #include "client/cli/launch/launch.h"
 
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
@@ -12,6 +13,7 @@
 #include "client/cli/launch/process_runner.h"
 #include "client/cli/launch/remote_command.h"
 #include "client/cli/local/agent_environment.h"
+#include "client/cli/local/container_flags.h"
 #include "client/cli/local/private_daemon.h"
 #include "client/cli/output.h"
 #include "client/cli/sessions/recorder.h"
@@ -123,6 +125,13 @@ Outcome Record(const Globals& globals, const LaunchOptions& options,
 }  // namespace
 
 Outcome Env(const Globals& globals, const LaunchOptions& options) {
+  if (!options.container.empty()) {
+    ASSIGN_OR_RETURN(const std::string directory, client::RuntimeDirectoryOf(HostOfAgent(globals)));
+    ASSIGN_OR_RETURN(const std::vector<std::string> flags,
+                     ContainerFlags(options.container, directory, options.ring_wait_ns));
+    fmt::print("{}", globals.json ? Dump(flags) : absl::StrJoin(flags, " ") + "\n");
+    return kExitDone;
+  }
   ASSIGN_OR_RETURN(const Variables variables, VariablesFor(HostOfAgent(globals), options));
   if (globals.json) {
     fmt::print("{}", Dump(variables));

@@ -14,6 +14,8 @@ namespace rocprofd::cli {
 struct LaunchOptions {
   std::vector<std::string> command;
   std::optional<uint64_t> ring_wait_ns;
+  // For `env`.
+  std::string container;
   // For `run`.
   SessionOptions session;
   OutputOptions output;
