@@ -74,7 +74,8 @@ if(ROCPROFD_SANITIZE)
   target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_SANITIZED)
 else()
   target_sources(rocprofd-agent PRIVATE
-    core/heap.cc core/portability/copying.cc core/portability/new_in_glibc.cc)
+    core/heap.cc core/portability/copying.cc core/portability/find_object.cc
+    core/portability/new_in_glibc.cc)
   add_subdirectory(core/portability)
   target_link_libraries(rocprofd-agent PRIVATE old_libpthread old_libdl)
   # The stubs must never be found at run time.

@@ -1,5 +1,5 @@
 # `cmake --install`. Nothing installed names the prefix, so it can be moved. Each component is one of
-# the packages of packages.cmake.
+# the packages of scripts/make-packages.
 
 # The programs find each other, and the libraries they preload, in ../bin, ../libexec and ../lib.
 set(CMAKE_INSTALL_BINDIR bin)
@@ -40,8 +40,10 @@ install(TARGETS rocprofd-agent)
 install(TARGETS rocprofd-cleanup rocprofd-counters rocprofd-inspect DESTINATION libexec)
 install(FILES systemd/rocprofd.service systemd/rocprofd.socket DESTINATION lib/systemd/system)
 install(FILES deploy/rocprofd.toml systemd/register-writes.conf DESTINATION ${data_dir})
+install(TARGETS rocprofd-spank DESTINATION lib/rocprofd)
+install(FILES deploy/slurm/plugstack.conf DESTINATION ${data_dir}/slurm)
 install(PROGRAMS deploy/slurm/task-prolog DESTINATION ${data_dir}/slurm)
-install(DIRECTORY deploy/grafana deploy/prometheus DESTINATION ${data_dir})
+install(DIRECTORY deploy/enroot deploy/grafana deploy/prometheus DESTINATION ${data_dir})
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME vgpu)
 rocprofd_install_program(rocprofd-vgpu 1 vgpu)

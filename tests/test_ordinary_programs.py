@@ -135,7 +135,7 @@ class TestOldGlibc:
         assert compare(*loader, old_glibc / "usr/bin/getconf", "GNU_LIBC_VERSION") == 0
 
     def test_the_agent_runs(self, product, old_glibc, tmp_path):
-        """No ROCm here runs on that glibc. So the program offers tables that nobody knows."""
+        """Without a ROCm: the program offers tables that nobody knows."""
         source = """
             #define _GNU_SOURCE
             #include <dlfcn.h>

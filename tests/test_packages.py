@@ -1,41 +1,78 @@
-"""The Debian packages, and the manual pages and completion in them."""
+"""The packages, and the manual pages and completion in them."""
 
 import json
 import re
-import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import paths
+from support.old_root import OldRoot
 from support.process import run
+from support.product import READY
 from support.runtime import skip_outside_ci
 from support.scratch_machine import HIP_PROGRAM, ScratchMachine
+from support.waiting import wait_until
 
 PROGRAMS = {"rocprofctl": 1, "rocprofd": 8, "rocprofd-vgpu": 1}
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 CONFIGURATION = "/etc/rocprofd/rocprofd.toml"
 
 
-def check_dependencies(packages):
+def check_dependencies(packages, directory):
     depends = {name: run("dpkg-deb", "-f", file, "Depends") for name, file in packages.items()}
     assert set(depends) == {"rocprofd", "rocprofd-client", "rocprofd-dev", "rocprofd-vgpu"}
-    assert not re.search(r"hsa|hip|rocm|amd|hsakmt", " ".join(depends.values()))
-    assert "libgrpc++" in depends["rocprofd-client"] and "libpciaccess0" in depends["rocprofd"]
-    assert "rocprofd-client (= " in depends["rocprofd"]
-    assert "rocprofd-client (= " in depends["rocprofd-dev"]
+    assert depends["rocprofd-client"] == "libc6 (>= 2.28)\n"
+    names = set(re.findall(r"([a-z][\w-]+) \(", " ".join(depends.values())))
+    assert names == {"libc6", "rocprofd-client", "init-system-helpers"}
+
+    def query(*arguments):
+        return run("rpm", f"--dbpath={directory}/db", "--query", *arguments).splitlines()
+
+    needs = {line.split()[0] for line in query("--requires", *directory.glob("*.rpm"))}
+    assert {n for n in needs if "rpmlib(" not in n} == {"glibc", "rocprofd-client", "/bin/sh"}
+    (daemon,) = directory.glob("rocprofd-[0-9]*.rpm")
+    assert query("--configfiles", daemon) == [CONFIGURATION]
+    in_deb = run("dpkg-deb", "--contents", packages["rocprofd"])
+    assert all(f".{path}" in in_deb for path in query("--list", daemon))
 
 
-def check_unpacked(packages, directory, processes):
-    for file in packages.values():
-        run("dpkg-deb", "-x", file, directory)
-    programs, capture = directory / "usr" / "bin", directory / "train.rocap"
-    example = shutil.copy(paths.BIN / "rocprofd-example", directory)
-    record = [programs / "rocprofctl", "run", "-o", capture, "--", example]
-    env = {"ROCPROFD_RUNTIME_DIR": "/nonexistent/rocprofd"}
-    processes.spawn([programs / "rocprofd-vgpu", "--", *record], env, cwd=directory).finish()
-    assert "matmul" in run(programs / "rocprofctl", "report", capture)
+def check_on_old_glibc(directory, root):
+    (tarball,) = directory.glob("*.tar.gz")
+    run("tar", "-xf", tarball, "-C", root.make("/opt"), "--strip-components=1")
+    unresolved = root.unresolved("/opt")
+    assert all("undefined symbol: spank_" in line for line in unresolved.pop("spank.so"))
+    assert {name: lines for name, lines in unresolved.items() if lines} == {}
+    assert {"rocprofd", "rocprofd-cleanup", "librocprofd.so"} <= unresolved.keys()
+
+    # The user is known only to that root's own C library.
+    root.write("/etc/passwd", "old-root-user:x:0:0::/:/bin/sh\n")
+    root.write("/tmp/rocprofd.toml", "[[quota]]\nuser = 'old-root-user'\nsession-quota = 7\n")
+    on_gpu = ["/opt/bin/rocprofd-vgpu", "--node=/tmp/node", "--"]
+    settings = ["--config=/tmp/rocprofd.toml", "--flight-recorder", "--metrics-listen=127.0.0.1:0"]
+    daemon = root.spawn(*on_gpu, "/opt/bin/rocprofd", *settings)
+    wait_until(lambda: READY in daemon.stderr or daemon.status is not None, "the daemon")
+    assert "GPU 0" in daemon.stderr and "no user" not in daemon.stderr
+    address = re.search(r"metrics at (\S+)", daemon.stderr)[1]
+    assert "rocprofd_" in run("curl", "--silent", "--noproxy", "*", address)
+
+    record = ["/opt/bin/rocprofctl", "run", "-o", "/tmp/a.rocap", "--", root.hip_example()]
+    root.spawn(*on_gpu, *record).finish()
+    root.spawn(*on_gpu, "/opt/bin/rocprofctl", "doctor").finish()
+    # The client is one file, and needs nothing beside it.
+    run("cp", directory / "rocprofctl", root.make("/laptop"))
+    assert "matmul" in root.spawn("/laptop/rocprofctl", "report", "/tmp/a.rocap").finish()
+    query = ["query", "/tmp/a.rocap", "select name from kernels"]
+    assert "matmul" in root.spawn("/laptop/rocprofctl", *query).finish()
+
+    example = paths.REPOSITORY / "examples" / "c" / "kernel_times.c"
+    library = [f"-I{root.make('/opt/include')}", root.make("/opt/lib") / "librocprofd.so"]
+    user = root.spawn(root.link("times", example, *library, "-Wl,-rpath=/opt/lib"), "4000000")
+    assert user.wait() == 1 and "you have no process 4000000" in user.stderr, user.stderr
+    daemon.send_signal(signal.SIGTERM)
+    daemon.finish()
 
 
 def check_installed(packages, machine):
@@ -64,15 +101,14 @@ def check_installed(packages, machine):
 
 # One test, since making the packages takes most of its time.
 @pytest.mark.timeout(600)
-def test_the_packages_record_a_hip_program_unpacked_and_installed(tmp_path, processes):
-    if not shutil.which("dpkg-shlibdeps"):
-        skip_outside_ci("making packages needs dpkg-dev")
-    configuration = paths.BUILD / "CPackConfig.cmake"
-    run("cpack", "--config", configuration, "-B", tmp_path, "-DCPACK_DEBIAN_COMPRESSION_TYPE=zstd")
-    packages = {file.name.split("_")[0]: file for file in tmp_path.glob("*.deb")}
-    check_dependencies(packages)
-    check_unpacked(packages, tmp_path / "unpacked", processes)
-    check_installed(packages, ScratchMachine(processes))
+def test_the_packages_record_a_hip_program_on_glibc_2_28_and_installed(tmp_path, processes):
+    root, machine = OldRoot(tmp_path / "root", processes), ScratchMachine(processes)
+    command = paths.REPOSITORY / "scripts" / "make-packages"
+    made = run(command, "-o", tmp_path, env={"ROCPROFD_BUILD_DIR": paths.BUILD}).split()
+    packages = {Path(file).name.split("_")[0]: file for file in made if file.endswith(".deb")}
+    check_dependencies(packages, tmp_path)
+    check_on_old_glibc(tmp_path, root)
+    check_installed(packages, machine)
 
 
 def helps(*command):
