@@ -1,0 +1,1 @@
+"""The tests that boot nodes, which scripts/cluster-test runs."""
