@@ -35,6 +35,7 @@ def profile_and_check(site: Site, job: Job) -> None:
     metrics = parse_metrics(follow(site.head, "Check a node"))
     (seconds,) = values(metrics, "rocprofd_kernel_seconds_total", job_id=job.id, job_user="alice")
     assert seconds > 0.1
+    wait_until(lambda: "alice" in follow(site.head, "See who left GPUs idle"), "the job's summary")
 
 
 def check_that_no_task_fails(site: Site) -> None:
