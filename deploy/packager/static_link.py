@@ -55,13 +55,11 @@ class StaticLinker:
                 archives.append(archive)
         inputs = [word for word in words if word.endswith((".o", ".a"))]
         inputs += [str(archive) for archive in dict.fromkeys(archives)]
-        run(
-            *(compiler, "-o", result, "-static-libstdc++", "-static-libgcc"),
-            "-Wl,--exclude-libs=ALL,--gc-sections,--strip-all,--as-needed,-z,relro,-z,now",
-            *("-Wl,--whole-archive", self._glibc.archive, "-Wl,--no-whole-archive", self._fmt),
-            *("-Wl,--start-group", *inputs, "-Wl,--end-group", *self._glibc.stubs),
-            cwd=self._build,
-        )
+        options = ["-static-libstdc++", "-static-libgcc"]
+        options += ["-Wl,--exclude-libs=ALL,--gc-sections,--strip-all,--as-needed,-z,relro,-z,now"]
+        options += [f"-Wl,--whole-archive,{self._glibc.archive},--no-whole-archive"]
+        inputs = [str(self._fmt), "-Wl,--start-group", *inputs, "-Wl,--end-group"]
+        run(compiler, "-o", result, *options, *inputs, *self._glibc.stubs, cwd=self._build)
         self._glibc.check(result, has_library=False)
         self.libraries |= set(libraries.values())
         self.libraries |= {Path(each) for each in inputs if each.startswith("/usr/lib/")}

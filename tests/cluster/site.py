@@ -40,7 +40,7 @@ MessageTimeout=60
 NodeName=gpu1,gpu2,cpu1 CPUs=8
 PartitionName=all Nodes=ALL Default=YES
 """
-# Slurm's plugin for cgroup v2 refuses a host that also has v1. So it takes a hierarchy of the test's
+# Slurm's plugin for cgroup v2 refuses a host that also has v1. So it takes the test's hierarchy
 # for the freezer, and complains in each step that it cannot freeze.
 _CGROUPS = "CgroupPlugin=cgroup/v1\nCgroupMountpoint=/run/cgroup\n"
 

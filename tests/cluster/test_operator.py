@@ -51,7 +51,7 @@ def check_that_no_task_fails(site: Site) -> None:
     assert preloads("cpu1") == ""
 
 
-def test_a_new_site_profiles_a_job_and_removes_rocprofd_under_it(site: Site, packages: Path) -> None:
+def test_a_new_site_profiles_a_job_and_purges_under_it(site: Site, packages: Path) -> None:
     set_up(site, packages, GUIDE)
     check_that_no_task_fails(site)
     job = site.start_job()
