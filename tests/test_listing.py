@@ -71,6 +71,15 @@ def sample(lab, path, name, samples=2000):
     return capture
 
 
+def sample_stochastically(lab, path, name):
+    lab.start_daemon(*ALLOW_ALL)
+    program = lab.product.interactive(ROCM7.require().program("hsa_busy"), ["5ms"])
+    program.tell(f"run {path} {name}")
+    capture = lab.record("--pc-sampling-method=stochastic", samples=4000)
+    program.finish()
+    return capture
+
+
 def annotate(product, capture, *flags):
     client = product.client("annotate", capture.path, *flags)
     return client.finish(), client.stderr
@@ -212,11 +221,7 @@ def test_stochastic_samples_say_why_each_instruction_stalls(lab, product, node, 
     body = "".join(f"{label}:\n  {row[0]}\n" for label, row in STALLS.items()) + "  s_endpgm\n"
     at = code_objects.assemble_body("stalls", body, code, node.arch)
     plant(node, "stalls", {at[label]: 1 for label in STALLS})
-    lab.start_daemon(*ALLOW_ALL)
-    program = product.interactive(ROCM7.require().program("hsa_busy"), ["5ms"])
-    program.tell(f"run {code} stalls")
-    capture = lab.record("--pc-sampling-method=stochastic", samples=4000)
-    program.finish()
+    capture = sample_stochastically(lab, code, "stalls")
 
     # Debian's disassembler does not know this GPU.
     text, said = annotate(product, capture, "--listing")
@@ -237,3 +242,16 @@ def test_stochastic_samples_say_why_each_instruction_stalls(lab, product, node, 
     stalled = sum(each["Wave_Issued_Instruction"] == "0" for each in table)
     assert sum(kernel["stalls"].values()) == stalled
     assert f"Waves were stalled in {stalled / len(table):.1%}: " in text
+
+
+def test_gfx950_charges_a_scaled_multiplication_to_its_start(lab, product, node, tmp_path):
+    """It is a pair of instructions, and the hardware reports half its samples at the second."""
+    node.arch = "gfx950"
+    code = tmp_path / "scaled.hsaco"
+    body = "  s_nop 1\npair:\n  .long 0xd3ac0000, 0x00020b04, 0xd3ad0800, 0x04020900\n  s_endpgm\n"
+    at = code_objects.assemble_body("scaled", body, code, node.arch)
+    plant(node, "scaled", {at["pair"]: 1})
+    (kernel,) = lab.annotate(sample_stochastically(lab, code, "scaled"))["kernels"]
+    (row,) = kernel["instructions"]
+    assert int(row["offset"], 16) == at["pair"]
+    assert max(row["stalls"], key=row["stalls"].get) == "ARBITER_WIN_EX_STALL"

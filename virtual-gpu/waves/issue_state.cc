@@ -10,6 +10,10 @@ constexpr uint32_t kIssued = 1 << 1;
 constexpr uint32_t kTypeShift = 3;
 constexpr uint32_t kReasonShift = 7;
 constexpr uint32_t kError = 1 << 26;
+// gfx950's v_mfma_scale_* is a pair of instructions, and a wave can be sampled between them.
+constexpr uint32_t kLoadScale = 0xd3ac;
+constexpr uint32_t kLoadScaleBytes = 8;
+constexpr uint32_t kInMidPair = 1U << 31;
 
 enum Type : uint32_t {
   kVectorAlu,
@@ -74,6 +78,7 @@ Habit HabitOf(uint32_t instruction, bool is_taken) {
   const uint32_t opcode = instruction >> 16 & 0x7f;
   if (instruction >> 23 == 0x17f) return HabitOfControl(opcode, is_taken);
   const bool moves_accumulator = opcode == 0x58 || opcode == 0x59;
+  if (instruction >> 16 == kLoadScale) return {kMatrix, kPipeStalled};
   if (instruction >> 23 == 0x1a7 && opcode >= 0x3e && !moves_accumulator)  // v_mfma_*
     return {kMatrix, kPipeStalled};
   switch (instruction >> 26) {
@@ -107,9 +112,12 @@ uint32_t StateOf(uint32_t instruction, uint64_t outcome) {
 }  // namespace
 
 IssueState IssueState::Of(uint32_t instruction, uint64_t random) {
+  const bool is_in_mid_pair = instruction >> 16 == kLoadScale && random / kOutcomes % 2 != 0;
   return {.state = StateOf(instruction, random % kOutcomes),
-          .waves_on_cu = kSimdsPerCu * (kSlotsPerSimd - 1)};
+          .waves_on_cu = kSimdsPerCu * (kSlotsPerSimd - 1) | (is_in_mid_pair ? kInMidPair : 0)};
 }
+
+uint32_t IssueState::PcExcess() const { return waves_on_cu & kInMidPair ? kLoadScaleBytes : 0; }
 
 bool IssueState::IsValid() const { return (state & (kValid | kError)) == kValid; }
 

@@ -1,5 +1,5 @@
-// What gfx942 notes about a wave when it samples it stochastically, as the trap handler copies it
-// from SQ_PERF_SNAPSHOT_DATA and the registers after it. Plain data.
+// What gfx942 and gfx950 note about a wave when they sample it stochastically, as the trap handler
+// copies it from SQ_PERF_SNAPSHOT_DATA and the registers after it. Plain data.
 #pragma once
 
 #include <cstdint>
@@ -12,9 +12,11 @@ struct IssueState {
   static IssueState Of(uint32_t instruction, uint64_t random);
 
   bool IsValid() const;
+  // How far beyond the instruction the sample's PC is.
+  uint32_t PcExcess() const;
 
   uint32_t state;
-  uint32_t waves_on_cu;
+  uint32_t waves_on_cu;  // And a flag in the highest bit.
   uint32_t unused;
 };
 

@@ -118,7 +118,7 @@ void WaveLauncher::Waves::SampleEveryCu(uint64_t tick, uint64_t buffers, EventTa
     if (sampler_.is_stochastic) {
       sample.snapshot =
           IssueState::Of(memory_.At<uint32_t>(sample.pc, "an instruction"), Scramble(random));
-      if (!sample.snapshot.IsValid()) sample.pc = 0;
+      sample.pc = sample.snapshot.IsValid() ? sample.pc + sample.snapshot.PcExcess() : 0;
     }
     Append(sample, buffers, memory_, events);
   }
