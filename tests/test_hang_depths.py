@@ -271,6 +271,15 @@ def test_a_second_user_learns_nothing_from_outside(machine):
     assert f"you have no GPU process {program.pid}" in refusal
 
 
+def test_root_in_a_pod_is_read_from_outside(machine, cgroups):
+    machine.product.start_daemon("--kubelet-log-dir", cgroups.kubelet_log_dir)
+    command = machine.product.node.command(machine.program, kernel_times=FOREVER)
+    program = machine.spawn(ROOT, *cgroups.pod("train"), *command)
+    program.expect("ready")
+    program.tell("submit spin_wait 1")
+    assert queues_of(await_state(machine.product, "in_kernel")) == [("running", "spin_wait", 1)]
+
+
 def test_an_inspection_by_key_is_for_the_owner_alone(machine, stubs):
     machine.product.start_daemon()
     as_user(machine, ALICE, machine.program)

@@ -103,9 +103,10 @@ class Assessment {
         analysis::IsCollective(status_.KernelBefore(queue))) {
       return false;
     }
-    // A monitor is told no names.
+    // A monitor is told no names, and the runtime's own copy kernels have only an address.
     auto computes = [](const std::string& kernel) {
-      return !kernel.empty() && analysis::FamilyOf(kernel) != analysis::Family::kCopy;
+      return !kernel.empty() && !kernel.starts_with("(kernel at ") &&
+             analysis::FamilyOf(kernel) != analysis::Family::kCopy;
     };
     const v1::EndedKernel& last = known_.work.last_kernel();
     bool goes_on = computes(last.name()) && status_.AgeOf(last.end_ns()) < threshold_ns_;
@@ -131,9 +132,8 @@ class Assessment {
     const bool knows_the_past = known_.work.traced_from_start() || known_.uses_watch;
     const bool may_have_worked =
         known_.has_used_gpu || !knows_the_past || process_.process().untraced_queues() != 0;
-    const uint64_t moved_after_ns = known_.uses_watch
-                                        ? std::max(known_.moved_after_ns, process_.started_ns())
-                                        : status_.since_ns;
+    const uint64_t moved_after_ns =
+        known_.uses_watch && known_.has_used_gpu ? known_.moved_after_ns : status_.since_ns;
     const Motion motion = MotionOf(status_.since_ns, moved_after_ns);
     if (!may_have_worked && !process_.process().has_rank()) {
       status_.state = State::kBystander;

@@ -95,8 +95,9 @@ TEST(QueuePositionsTest, ABarrierIsToldFromTheKernelBehindIt) {
 
 TEST(QueuePositionsTest, AReadingFromOutsideIsDatedByTheOneBefore) {
   auto at = [](uint64_t taken_ns, uint64_t read_index, const QueueReading& earlier) {
-    QueueReading reading{.queues = {{.read_index = read_index, .write_index = taken_ns}},
-                         .taken_ns = taken_ns};
+    QueueReading reading{
+        .queues = {abi::QueueView{.read_index = read_index, .write_index = taken_ns}},
+        .taken_ns = taken_ns};
     reading.DateBy(earlier);
     return reading;
   };
