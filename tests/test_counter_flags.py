@@ -7,10 +7,11 @@ import shlex
 import pytest
 from pytest import approx
 
-from support.counting import Counting
+from support.counting import Counting, install_with_rocm7
 from support.made_capture import rocprofctl
 from support.product import CLIENT
 from support.runtime import ROCM7
+from support.waiting import wait_until
 
 EXTRA = """
 rocprofiler-sdk:
@@ -94,6 +95,38 @@ def test_names_formulas_and_a_users_definitions_reach_the_csv(product):
         "TCC_HIT3": 80,
         "PER_WAVE": 7,
     }
+
+
+def test_a_whole_gpu_is_reported_over_time(product):
+    counting = Counting(product)
+    counting.use("gfx942")
+    product.programs = install_with_rocm7(product.directory / "prefix")
+    product.node.counts.append("relu=TCC_HIT:384,TCC_MISS:128")
+    counting.start_daemon()
+    program = counting.start_program()
+    session = product.start("--pmc", "L2CacheHit", "TCC_HIT", "--pmc-interval", "10ms")
+    wait_until(lambda: int(product.show(session)["completeness"].get("delivered", 0)), "a reading")
+    program.tell("dispatch relu 5")
+    capture = product.stop_and_fetch(session)
+    (gpu,) = capture.report()["counters"]["gpus"]
+    assert gpu["values"]["L2CacheHit"]["mean"] == approx(75)
+    assert gpu["values"]["TCC_HIT"]["mean"] * gpu["counted_ns"] / 1e9 == approx(5 * 384)
+
+
+def test_the_counts_of_an_interrupted_session_can_be_read(product):
+    counting = Counting(product)
+    counting.use("gfx942")
+    counting.start_daemon()
+    program = counting.start_program()
+    session = product.start("--pid", str(program.pid), "--pmc", "SQ_WAVES")
+    program.tell("dispatch relu 1")
+    wait_until(lambda: int(product.show(session)["completeness"].get("delivered", 0)) == 2)
+    product.ctl("session", "flush", session)
+    product.fetch(session)  # It reads them from the disk, so they have been written.
+    product.kill_daemon()
+    counting.start_daemon()
+    (relu,) = product.fetch(session, status=3).report()["counters"]["kernels"]
+    assert relu["values"] == {"SQ_WAVES": 4}
 
 
 def test_a_misspelt_name_gets_a_suggestion_before_anything_runs(product):

@@ -179,6 +179,8 @@ class CounterTables {
   void AddDoubts(Section& section) const {
     if (const size_t more = counts_.kernels.size() - shown_.size(); more != 0)
       section.notes.push_back(fmt::format("... and {} more.", more));
+    section.notes.emplace_back(
+        "Counting slows launches, so the idle time is not all the program's.");
     const auto lacking =
         std::ranges::find_if(shown_, [](const auto* kernel) { return !kernel->has_every_group; });
     if (lacking == shown_.end()) return;

@@ -132,7 +132,7 @@ void AddCountingFlags(CLI::App& command, CountingOptions& options) {
            Repeatable(command.add_option(
                           "--pmc", options.names,
                           "Count these; `rocprofctl counters` lists them. Also 'NAME=FORMULA'"))
-               ->type_name("NAME..."),
+               ->type_name("NAME"),
            command.add_flag("--roofline", options.roofline,
                             "Count what tells each kernel's FLOP/s, bandwidth and bound"),
            command.add_option("-i,--input", ignore, "rocprofv3's input file: text, YAML or JSON")
