@@ -121,6 +121,20 @@ def test_a_thread_trace_has_waves(product, runtime, packets):
     assert trace["waves_started"] > 0 and trace["waves_ended"] > 0
 
 
+@acceptance(opt_in="counters")
+@pytest.mark.parametrize("mode", ["dispatch", "device"])
+def test_counters_see_every_wave(product, runtime, mode):
+    product.start_daemon()
+    program = product.interactive(runtime.program("hsa_interactive"))
+    session = product.start(f"--pid={program.pid}", "--pmc", "SQ_WAVES", f"--pmc-mode={mode}")
+    program.tell("dispatch relu 10")  # Of four waves each.
+    capture = product.stop_and_fetch(session)
+    program.finish()
+    view = "counter_values" if mode == "dispatch" else "gpu_counters"
+    total = product.ctl("query", capture.path, f"SELECT sum(value) FROM {view}", "--csv")
+    assert float(total.split()[-1]) == 40
+
+
 class TestTheCommand:
     def run(self, processes, tmp_path, *arguments):
         command = [LAUNCHER, "--", SCRIPT, *arguments, f"--basetemp={tmp_path / 'inner'}"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support import guide
 from support.counting import Counting, by_place, install_with_rocm7, is_counting
 from support.process import children_of
 from support.prometheus import get, parse_metrics, values
@@ -209,6 +210,8 @@ class TestMonitoring:
             return all(values(page, k) == pytest.approx([v], rel=0.1) for k, v in expected.items())
 
         wait_until(has_settled, "the planted rates")
+        manual = (guide.DOCS / "counting.md").read_text()
+        assert set(re.findall(r"rocprofd_\w+", manual)) == {UP, *expected}
 
     def test_it_gives_way_to_each_kind_of_session_and_comes_back(self, counting, product, node):
         node.gpus = 2

@@ -8,6 +8,7 @@ import pytest
 
 from support import paths
 from support.counting import Counting, by_place, is_counting
+from support.product import CLIENT
 from support.runtime import ROCM7, SYSTEM
 from support.waiting import wait_until
 
@@ -270,6 +271,46 @@ def test_one_lease_covers_counters_sampling_and_thread_trace(counting, product):
     for mode in ("MODE_DISPATCH", "MODE_DEVICE"):
         with pytest.raises(grpc.RpcError, match="leased for thread trace"):
             counting.start(program, "SQ_WAVES", mode=mode)
+
+
+class TestTenants:
+    """Each is a pod."""
+
+    @pytest.fixture(autouse=True)
+    def set_up(self, counting, cgroups):
+        self.product, self.cgroups = counting.product, cgroups
+        counting.node.gpus = 2
+        counting.start_daemon()
+
+    def start_program(self, pod, gpu):
+        program = ROCM7.program("hsa_interactive")
+        env = {"ROCR_VISIBLE_DEVICES": str(gpu)}
+        return self.product.interactive(program, env=env, inside=self.cgroups.pod(pod))
+
+    def start_session(self, pod):
+        command = [*self.cgroups.pod(pod), CLIENT, "session", "start", "--pmc", "SQ_WAVES"]
+        return self.product.processes.spawn(command, self.product.env).finish().strip()
+
+    def test_counting_stops_when_another_arrives_on_its_gpu(self, counting):
+        ours = self.start_program("ours", gpu=0)
+        session = self.start_session("ours")
+        self.start_program("theirs", gpu=1)
+        ours.tell("dispatch relu 2")
+        wait_until(lambda: len(counting.counts(session)) == 2, "the counts")
+        self.start_program("theirs", gpu=0)
+        ours.tell("dispatch relu 2")
+        assert "another tenant began to use GPU 0" in counting.problems(session, stop=False)
+        assert len(counting.counts(session)) == 2 and not is_counting(counting.node)
+        ours.finish()
+
+    def test_a_session_that_names_no_gpu_does_without_those_of_others(self, counting):
+        self.start_program("theirs", gpu=0)
+        session = self.start_session("ours")
+        beside, alone = (self.start_program("ours", gpu) for gpu in (0, 1))
+        alone.tell("dispatch relu 1")
+        beside.tell("dispatch relu 1")
+        assert "another tenant is using GPU 0" in counting.problems(session)
+        assert [each.pid for each in counting.counts(session)] == [alone.pid]
 
 
 class TestKilling:

@@ -403,17 +403,35 @@ class TestLauncher:
         assert "could not write to a ring in VRAM" in launcher.stderr
 
 
-@on(ROCM6, ROCM7)  # ROCm 5.2 predates gfx942.
-def test_gfx942_runs_kernels_and_copies(machine, tmp_path):
-    machine.node.arch = "gfx942"
+@pytest.mark.parametrize(
+    "runtime, arch",
+    [(ROCM6.version, "gfx942"), (ROCM7.version, "gfx942"), (ROCM7.version, "gfx950")],
+    indirect=["runtime"],
+)
+def test_gpus_with_eight_xccs_run_kernels_and_copies(machine, tmp_path, arch):
+    machine.node.arch = arch
     source = paths.REPOSITORY / "tests/programs/kernels.cl"
-    kernels = code_objects.compile_opencl(source, tmp_path / "kernels.hsaco", "gfx942")
+    kernels = code_objects.compile_opencl(source, tmp_path / "kernels.hsaco", arch)
     program = machine.start("hsa_interactive", ROCPROFD_TEST_KERNELS=str(kernels))
     program.tell("dispatch relu 3")
     program.finish()
     machine.start("hsa_copy", ROCPROFD_TEST_KERNELS=str(kernels)).finish()
     assert machine.kernels()[:3] == ["relu"] * 3
     assert "num_xcc 8" in machine.sysfs(f"{KFD}/topology/nodes/1")["properties"]
+
+
+@pytest.mark.parametrize(
+    "rule, cause",
+    [
+        ("SQ_WAVES:1", "is not REGEX=EVENT:N"),
+        ("relu=SQ_WAVS:1", "'SQ_WAVS' is not a modelled event"),
+        ("relu=TCC.512:1", "'TCC.512' is not a modelled event"),
+        ("relu=TCC.17:1,SQ_WAVES:1/lane", "'SQ_WAVES:1/lane' is not EVENT:N"),
+    ],
+)
+def test_wrong_counts_are_refused(processes, rule, cause):
+    launcher = processes.spawn([LAUNCHER, "--counts", rule, "--", "true"])
+    assert launcher.wait() == 2 and cause in launcher.stderr
 
 
 def test_a_fabric_may_have_a_relative_path(tmp_path):

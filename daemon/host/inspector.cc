@@ -11,10 +11,10 @@
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/host/children.h"
 #include "daemon/host/inspector_protocol.h"
 #include "daemon/host/kernel_files.h"
 
@@ -25,14 +25,6 @@ constexpr size_t kMaxChildrenPerTenant = 8;
 constexpr size_t kMaxErrorBytes = 512;
 constexpr useconds_t kPollUs = 2000;
 constexpr uid_t kNobody = 65534;
-
-const std::string& InspectorProgram() {
-  std::error_code error;
-  static const std::string kPath =
-      std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path() /
-      "libexec/rocprofd-inspect";
-  return kPath;
-}
 
 absl::StatusOr<pid_t> Spawn(std::vector<std::string> words, int output, int errors, int process) {
   std::vector<char*> arguments;
@@ -102,8 +94,8 @@ absl::StatusOr<std::string> RunInspector(const ProcessIdentity& process, const s
   // Root in a container is not to own the host's files.
   const uid_t owner = process.tenant.uid;
   const uid_t user = owner == 0 && !process.tenant.is_administrator() ? kNobody : owner;
-  std::vector<std::string> words = {InspectorProgram(), task, std::to_string(owner),
-                                    std::to_string(user)};
+  std::vector<std::string> words = {PathOfChildProgram("rocprofd-inspect"), task,
+                                    std::to_string(owner), std::to_string(user)};
   words.insert(words.end(), arguments.begin(), arguments.end());
   ASSIGN_OR_RETURN(const pid_t pid,
                    Spawn(std::move(words), output.get(), errors.get(), folder->get()));

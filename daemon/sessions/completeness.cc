@@ -222,6 +222,7 @@ std::string WhyEmpty(const v1::Session& session, const std::string& no_gpu_reaso
     return "the kernel filter left out " + Counted(filtered_out, "dispatch", "dispatches");
   }
   if (has_paused) return "the program had paused its profiling with roctxProfilerPause";
+  if (!session.counting().problems().empty()) return "no count could be taken or kept";
   if (session.has_pc_sampling() && !all.processes().empty()) {
     return "no kernel of its processes was running when the GPU was sampled";
   }
