@@ -11,6 +11,7 @@ add_library(vgpu_node STATIC
   device/fault.cc
   node/files.cc
   node/hardware.cc
+  node/kernel_event.cc
   node/kernel_rules.cc
   node/life_lock.cc
   node/metrics_table.cc
@@ -39,9 +40,11 @@ add_library(vgpu_driver STATIC
   device/event_table.cc
   device/kernel_catalog.cc
   device/pm4_program.cc
+  device/queue_incidents.cc
   device/rendezvous.cc
   device/runtime_kernels.cc
   device/sdma_queue.cc
+  device/smi_listeners.cc
   driver/buffer_objects.cc
   driver/driver.cc
   driver/memory_manager.cc

@@ -51,6 +51,7 @@ class VirtualNode:
         self.doorbell_ahead = "refuse"
         self.counts: list[str] = []
         self.pc_weights: list[str] = []
+        self.kernel_events: list[str] = []
         self.fabric: Path | None = None
         self.log = directory.with_name(f"{directory.name}.jsonl")
 
@@ -65,6 +66,7 @@ class VirtualNode:
         flags += [f"--fabric={self.fabric}"] if self.fabric else []
         flags += [f"--pc-weights={rule}" for rule in self.pc_weights]
         flags += [f"--counts={rule}" for rule in self.counts]
+        flags += [f"--kernel-event={rule}" for rule in self.kernel_events]
         flags += [f"--kernel-time={rule}" for rule in kernel_times]
         flags += [f"--rendezvous={rule}" for rule in rendezvous]
         return [LAUNCHER, *flags, "--", *command]

@@ -100,6 +100,7 @@ void Decrement(amd_signal_t& signal, const GpuMemory& memory, EventTable& events
 
 bool AqlQueue::Step() {
   if (ReleaseLateSlots()) return true;
+  incidents_.Tick();
   ring_.NoticeValidPackets();
   if (!running_ && (ring_.empty() || !Start())) return false;
   if (pm4_program_) {
@@ -113,7 +114,7 @@ bool AqlQueue::Step() {
     if (IsWaiting(*running_)) return false;
     running_->end_ns = EndNs(CeilToTick(NowNs()), running_->duration_ns);
   }
-  if (now_ns < *running_->end_ns) return false;
+  if (now_ns < *running_->end_ns || !incidents_.Release()) return false;
   waves_.reset();
   Retire(*running_);
   running_.reset();
@@ -136,6 +137,7 @@ bool AqlQueue::Start() {
     }
     next.packet.dispatch = next.packet.ext_dispatch.AsPlainDispatch();
   }
+  if (!incidents_.Admit(next.packet, late_releases_ns_.empty(), next.start_ns)) return false;
   running_ = std::move(next);
   Launch();
   // ROCr 5 reuses its command buffer as soon as the read index has passed the packet that names it.

@@ -15,6 +15,7 @@
 #include "virtual-gpu/device/device.h"
 #include "virtual-gpu/device/pm4_program.h"
 #include "virtual-gpu/device/queue.h"
+#include "virtual-gpu/device/queue_incidents.h"
 
 namespace rocprofd::vgpu {
 
@@ -24,7 +25,8 @@ class AqlQueue final : public Queue {
       : ring_(ring, memory, device.queue_behaviour.doorbell_ahead),
         read_pointer_(ring.read_pointer),
         memory_(memory),
-        device_(device) {}
+        device_(device),
+        incidents_(ring, memory, device) {}
 
   void OnDoorbell(uint64_t value) override { ring_.OnDoorbell(value); }
   bool IsUnrung() const override { return ring_.IsUnrung(); }
@@ -55,6 +57,7 @@ class AqlQueue final : public Queue {
   uint64_t read_pointer_;
   GpuMemory memory_;
   Device& device_;
+  QueueIncidents incidents_;
 
   std::optional<RunningPacket> running_;
   std::optional<Pm4Program> pm4_program_;     // What is left of the running packet.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <cstring>
 #include <limits>
 
 namespace rocprofd::vgpu {
@@ -30,7 +31,8 @@ int EventTable::Create(kfd_ioctl_create_event_args& args) {
   } else {
     return ENOSPC;
   }
-  events_[args.event_id] = {.is_signal = is_signal, .auto_reset = args.auto_reset != 0};
+  events_[args.event_id] = {
+      .is_signal = is_signal, .auto_reset = args.auto_reset != 0, .type = args.event_type};
   args.event_trigger_data = args.event_id;
   args.event_slot_index = is_signal ? args.event_id : 0;
   args.event_page_offset = is_signal ? kEventPageOffset : 0;
@@ -54,13 +56,26 @@ int EventTable::Set(uint32_t id) {
   const std::lock_guard lock(mutex_);
   Event* event = Find(id);
   if (!event) return EINVAL;
-  ++event->age;
-  event->is_set = !event->auto_reset || event->subscriptions.empty();
-  for (const auto& [waiter, position] : event->subscriptions) {
+  Fire(*event);
+  return 0;
+}
+
+void EventTable::Raise(uint32_t type, const kfd_event_data& data) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [id, event] : events_) {
+    if (event.type != type) continue;
+    std::memcpy(&event.data, &data, sizeof event.data);
+    Fire(event);
+  }
+}
+
+void EventTable::Fire(Event& event) {
+  ++event.age;
+  event.is_set = !event.auto_reset || event.subscriptions.empty();
+  for (const auto& [waiter, position] : event.subscriptions) {
     waiter->fired[position] = true;
     waiter->wake.notify_one();
   }
-  return 0;
 }
 
 int EventTable::Reset(uint32_t id) {
@@ -119,6 +134,8 @@ void EventTable::Unsubscribe(Waiter& waiter, std::span<kfd_event_data> entries) 
     if (!event) continue;
     std::erase_if(event->subscriptions,
                   [&](const Subscription& subscription) { return subscription.waiter == &waiter; });
+    if (waiter.fired[position] && !event->is_signal)
+      entries[position].memory_exception_data = event->data;
     uint64_t& seen_age = LastSeenAge(entries[position]);
     if (waiter.fired[position] && event->is_signal && seen_age != 0) seen_age = event->age;
   }

@@ -18,6 +18,8 @@ class EventTable {
   int Create(kfd_ioctl_create_event_args& args);
   int Destroy(uint32_t id);
   int Set(uint32_t id);
+  // Sets the events of a type that carries data: a memory fault's, or a reset's.
+  void Raise(uint32_t type, const kfd_event_data& data);
   int Reset(uint32_t id);
   int Wait(kfd_ioctl_wait_events_args& args);
 
@@ -37,10 +39,13 @@ class EventTable {
     bool auto_reset;
     bool is_set = false;
     uint64_t age = 1;
+    uint32_t type = 0;
+    kfd_hsa_memory_exception_data data = {};  // The larger member of its union.
     std::vector<Subscription> subscriptions;
   };
 
   Event* Find(uint32_t id);
+  static void Fire(Event& event);
   void Subscribe(Waiter& waiter, std::span<kfd_event_data> entries);
   void Unsubscribe(Waiter& waiter, std::span<kfd_event_data> entries);
 

@@ -13,6 +13,7 @@ struct RingAddresses {
   uint64_t bytes;
   uint64_t read_pointer;
   uint64_t write_pointer;
+  uint64_t save_area = 0;  // For waves, in a compute queue.
 };
 
 // A ring of packets, which the device consumes in order.

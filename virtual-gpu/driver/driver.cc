@@ -60,7 +60,9 @@ Driver::Driver(const Node& node)
               .log = DispatchLog(getenv(kLogVariable)),
               .counter_units = CounterUnits(node),
               .trace_units = TraceUnits(node),
-              .waves = WaveLauncher(node)},
+              .waves = WaveLauncher(node),
+              .kernel_events = RulesFrom<KernelEventRule>(kKernelEventsVariable),
+              .smi = SmiListeners(node)},
       sysfs_(node, device_.hardware),
       memory_(device_, engine_, sysfs_, shared_buffers_),
       buffer_objects_(device_, engine_, shared_buffers_),
@@ -87,6 +89,7 @@ int Driver::Ioctl(unsigned long request, void* argument) {
       return 0;
     case _IOC_NR(kRuntimeEnable):
       As<RuntimeEnableArgs>(argument).capabilities_mask = 0;
+      device_.reports_exceptions = true;
       return 0;
 
     case _IOC_NR(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW):
@@ -131,6 +134,10 @@ int Driver::Ioctl(unsigned long request, void* argument) {
     case _IOC_NR(AMDKFD_IOC_WAIT_EVENTS):
       engine_.Wake();  // Whoever waits has probably just rung a doorbell.
       return device_.events.Wait(As<kfd_ioctl_wait_events_args>(argument));
+    case _IOC_NR(AMDKFD_IOC_SMI_EVENTS): {
+      auto& args = As<kfd_ioctl_smi_events_args>(argument);
+      return hardware().FindGpu(args.gpuid) ? device_.smi.Open(args) : EINVAL;
+    }
 
     case ProfilerLock::kIoctlNumber:
       return profiler_lock_.Control(static_cast<uint32_t*>(argument));

@@ -28,6 +28,7 @@ class Driver {
   void* Map(void* address, size_t size, int protection, int flags, uint64_t offset);
 
   const Hardware& hardware() const { return device_.hardware; }
+  SmiListeners& smi() { return device_.smi; }
   BufferObjects& buffer_objects() { return buffer_objects_; }
 
  private:

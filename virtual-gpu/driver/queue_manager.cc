@@ -39,7 +39,7 @@ int QueueManager::Create(kfd_ioctl_create_queue_args& args) {
     return EINVAL;
   }
   const RingAddresses ring = {args.ring_base_address, args.ring_size, args.read_pointer_address,
-                              args.write_pointer_address};
+                              args.write_pointer_address, args.ctx_save_restore_address};
   const GpuMemory memory(device_.address_space, *gpu, &device_.dirty_pages);
 
   const auto paused = engine_.Pause();

@@ -15,6 +15,7 @@
 #include "virtual-gpu/launcher/command.h"
 #include "virtual-gpu/node/environment.h"
 #include "virtual-gpu/node/files.h"
+#include "virtual-gpu/node/kernel_event.h"
 #include "virtual-gpu/node/kernel_rules.h"
 #include "virtual-gpu/node/node.h"
 #include "virtual-gpu/node/queue_behaviour.h"
@@ -39,6 +40,7 @@ struct Options {
   std::string doorbell_ahead = "refuse";
   std::vector<std::string> counts;
   std::vector<std::string> kernel_times;
+  std::vector<std::string> kernel_events;
   std::vector<std::string> rendezvous;
   std::vector<std::string> pc_weights;
   std::string node;
@@ -94,6 +96,13 @@ void DeclareOptions(CLI::App& app, Options& options) {
       ->type_name("REGEX=EVENT:N,...")
       ->allow_extra_args(false)
       ->check(ParsedBy(&CountsRule::Parse));
+  app.add_option("--kernel-event", options.kernel_events,
+                 "What happens as a matching kernel is about to start: scratch, access, "
+                 "illegal-instruction, aperture-violation, trap, evict:TIME, page-fault:TIME, "
+                 "page-storm, unmap, throttle or reset")
+      ->type_name("REGEX=EVENT")
+      ->allow_extra_args(false)
+      ->check(ParsedBy(&KernelEventRule::Parse));
   app.add_option("--rendezvous", options.rendezvous,
                  "Matching kernels end only once PEERS of them have started on the node")
       ->type_name("REGEX=PEERS")
@@ -186,6 +195,7 @@ void JoinNode(const fs::path& directory, const Options& options) {
 [[noreturn]] void Launch(const Options& options) {
   ExportLines(kCountsVariable, options.counts);
   ExportLines(kKernelTimesVariable, options.kernel_times);
+  ExportLines(kKernelEventsVariable, options.kernel_events);
   ExportLines(kRendezvousVariable, options.rendezvous);
   ExportLines(kPcWeightsVariable, options.pc_weights);
   ExportQueueBehaviour(options);

@@ -10,6 +10,7 @@ inline constexpr char kReadIndexVariable[] = "ROCPROFD_VGPU_READ_INDEX";
 inline constexpr char kDoorbellAheadVariable[] = "ROCPROFD_VGPU_DOORBELL_AHEAD";
 // Each of the following holds the values of its flag, one per line.
 inline constexpr char kCountsVariable[] = "ROCPROFD_VGPU_COUNTS";
+inline constexpr char kKernelEventsVariable[] = "ROCPROFD_VGPU_KERNEL_EVENTS";
 inline constexpr char kKernelTimesVariable[] = "ROCPROFD_VGPU_KERNEL_TIMES";
 inline constexpr char kPcWeightsVariable[] = "ROCPROFD_VGPU_PC_WEIGHTS";
 inline constexpr char kRendezvousVariable[] = "ROCPROFD_VGPU_RENDEZVOUS";

@@ -1,4 +1,4 @@
-// Sends ioctl and mmap on the node's device files to the driver.
+// Sends ioctl and mmap on the node's device files to the driver, and the write of an event mask.
 //
 // Everything else goes straight to the kernel. Looking up libc's functions would allocate memory,
 // and allocators call mmap.
@@ -24,6 +24,7 @@
 #include "virtual-gpu/driver/driver.h"
 #include "virtual-gpu/node/files.h"
 #include "virtual-gpu/preload/hooks.h"
+#include "virtual-gpu/preload/next_functions.h"
 #include "virtual-gpu/preload/register_hooks.h"
 
 namespace rocprofd::vgpu {
@@ -39,6 +40,8 @@ class OpenDriver {
       AddFile(node.Resolve(Node::RenderDevice(gpu.render_minor)), &gpu);
     }
   }
+
+  Driver& driver() { return driver_; }
 
   DeviceFile FileBehind(int fd) {
     struct stat status;
@@ -93,6 +96,12 @@ void* Map(void* address, size_t size, int protection, int flags, int fd, off_t o
   return reinterpret_cast<void*>(syscall(SYS_mmap, address, size, protection, flags, fd, offset));
 }
 
+bool WriteEventMask(int fd, const void* bytes, size_t size) {
+  OpenDriver* open_driver = g_open_driver;
+  return size == sizeof(uint64_t) && open_driver &&
+         open_driver->driver().smi().WriteMask(fd, bytes);
+}
+
 }  // namespace
 
 DeviceFile DeviceFileBehind(int fd) {
@@ -119,6 +128,12 @@ VGPU_HOOK int ioctl(int fd, unsigned long request, ...) noexcept {
   void* argument = va_arg(arguments, void*);
   va_end(arguments);
   return rocprofd::vgpu::Ioctl(fd, request, argument);
+}
+
+// Unlike the others, it must stay a cancellation point, so it goes on to libc's.
+VGPU_HOOK ssize_t write(int fd, const void* bytes, size_t size) {
+  if (rocprofd::vgpu::WriteEventMask(fd, bytes, size)) return static_cast<ssize_t>(size);
+  return VGPU_NEXT(write)(fd, bytes, size);
 }
 
 VGPU_HOOK void* mmap(void* address, size_t size, int protection, int flags, int fd,

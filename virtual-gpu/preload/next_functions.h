@@ -9,7 +9,7 @@
 #define VGPU_NEXT_FUNCTIONS(X) \
   X(access) X(eaccess) X(euidaccess) X(faccessat) X(fopen) X(fopen64) X(fstatat) X(fstatat64) \
   X(getxattr) X(lgetxattr) X(lstat) X(lstat64) X(open) X(open64) X(openat) X(openat64) X(opendir) \
-  X(readlink) X(scandir) X(scandir64) X(stat) X(stat64) X(statx)
+  X(readlink) X(scandir) X(scandir64) X(stat) X(stat64) X(statx) X(write)
 // clang-format on
 
 namespace rocprofd::vgpu {
