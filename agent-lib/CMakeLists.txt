@@ -13,6 +13,7 @@ add_library(rocprofd-agent SHARED
   core/shared_region.cc
   core/thread_state.cc
   entry_points.cc
+  hsa/allocation_map.cc
   hsa/allocations.cc
   hsa/app_signals.cc
   hsa/code_objects.cc
@@ -22,6 +23,7 @@ add_library(rocprofd-agent SHARED
   hsa/copy_kernel_names.cc
   hsa/devices.cc
   hsa/dispatch_table.cc
+  hsa/gpu_faults.cc
   hsa/other_profilers.cc
   hsa/queues/dispatch_gate.cc
   hsa/queues/intercepted_queue.cc
@@ -31,6 +33,7 @@ add_library(rocprofd-agent SHARED
   hsa/queues/queue_watch.cc
   hsa/queues/queues.cc
   hsa/queues/ring_view.cc
+  hsa/scratch.cc
   hsa/table_layout.cc
   hsa/ticket.cc
   hsa/work_tracker.cc
@@ -47,6 +50,10 @@ add_library(rocprofd-agent SHARED
   runtime.cc
   sources/counters/counter_passes.cc
   sources/counters/dispatch_counter.cc
+  sources/driver_events/driver_events.cc
+  sources/driver_events/smi_descriptor.cc
+  sources/driver_events/smi_line.cc
+  sources/driver_events/smi_stream.cc
   sources/lease/aqlprofile_library.cc
   sources/lease/chunk_writer.cc
   sources/lease/command_buffer.cc
@@ -84,6 +91,12 @@ endif()
 
 rocprofd_unittests(gfx9_programs_unittests
   SOURCES sources/thread_trace/gfx9_programs.cc sources/thread_trace/gfx9_programs_unittest.cc)
+
+add_library(smi_stream STATIC EXCLUDE_FROM_ALL
+  sources/driver_events/smi_line.cc sources/driver_events/smi_stream.cc)
+rocprofd_unittests(smi_stream_unittests
+  SOURCES sources/driver_events/smi_stream_unittest.cc LIBRARIES smi_stream)
+rocprofd_fuzzer(sources/driver_events/smi_stream_fuzzer.cc smi_stream)
 
 function(rocprofd_table_test version headers)
   rocprofd_unittests(table_layout_unittests-${version}

@@ -61,6 +61,7 @@ void PublishLastThreadNames() {
 
 // No later harvest will write the Completions that find shared memory full, so this waits for room.
 void HarvestForLastTime(Runtime& runtime) {
+  runtime.driver_events.Read(/*last_look=*/true);
   Await(kMaxRoomWaitMs, [&] {
     WorkTracker::ForgetLackOfRoom();
     runtime.Harvest(/*last_look=*/true);
@@ -130,6 +131,16 @@ void Agent::OnExit() {
   hidden_copies_.Report(kMaxWaitAtExitMs);
   PublishLastThreadNames();
   Await(kMaxCodeWaitMs, [&] { return catalog_.Send() && code_sender_.Send(); });
+}
+
+void Agent::OnGpuFault(const abi::GpuFault& fault) {
+  // A refused free is reported from inside the runtime's allocator, and ends no kernel.
+  if (g_probes.WantsAnything() && fault.type != abi::GpuFault::Type::kMemoryError &&
+      Await(kMaxWaitAtExitMs, [&] { return runtime_mutex_.try_lock(); })) {
+    const std::lock_guard lock(runtime_mutex_, std::adopt_lock);
+    if (Runtime* runtime = runtime_) HarvestForLastTime(*runtime);
+  }
+  socket_.Send(fault);
 }
 
 void Agent::Introduce(const std::string& library, const std::string& passive_reason) {
@@ -354,6 +365,11 @@ void Agent::SetProbes(const abi::Probes& probes) {
         [&](Runtime& runtime) { stamp_when_tracing_ended_ = runtime.queues.SubmissionStamp(); });
   }
   g_probes.Set(probes);
+  WithRuntime([&](Runtime& runtime) {
+    runtime.driver_events.SetProbes(probes);
+    if (g_probes.Wants(ROCPROFD_KIND_SCRATCH_MEMORY) && runtime.layout.ScratchSlots() == nullptr)
+      ReportUnseen(abi::Unseen::kNoScratchEvents);
+  });
   WithRuntime([](Runtime& runtime) { runtime.queues.SetTracing(g_probes.WantsPackets()); });
 }
 

@@ -36,6 +36,8 @@ class Agent {
   void OnRuntimeOutlivedUs();
   // Reports work that has ended since the last harvest.
   void OnExit();
+  // Does the same, and then tells the daemon. For any thread but the agent's.
+  void OnGpuFault(const abi::GpuFault& fault);
   // Async-signal-safe.
   void CloseSocketInForkedChild() { socket_.CloseInForkedChild(); }
 

@@ -64,6 +64,10 @@ void CheckThatRuntimeEnded() {
   if (agent != nullptr && g_awaits_unload) Guarded([&] { agent->OnRuntimeOutlivedUs(); });
 }
 
+void TellOfGpuFault(const abi::GpuFault& fault) {
+  if (Agent* agent = AgentOfThisProcess()) agent->OnGpuFault(fault);
+}
+
 void Attach(TableHeader* tables) {
   Guarded([&] {
     [[maybe_unused]] static const int registered =
@@ -76,7 +80,7 @@ void Attach(TableHeader* tables) {
     }
     Dl_info runtime;  // The root table is a global of the runtime.
     g_process.agent->OnLoad(tables, dladdr(tables, &runtime) != 0 ? runtime.dli_fname : "",
-                            {Detach, CheckThatRuntimeEnded});
+                            {Detach, CheckThatRuntimeEnded, TellOfGpuFault});
   });
 }
 

@@ -5,6 +5,8 @@
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/allocations.h"
 #include "agent-lib/hsa/dispatch_table.h"
+#include "agent-lib/hsa/gpu_faults.h"
+#include "agent-lib/hsa/scratch.h"
 #include "agent-lib/sources/counters/dispatch_counter.h"
 #include "agent-lib/sources/thread_trace/tracer.h"
 
@@ -25,6 +27,11 @@ std::unique_ptr<Collector> MakeCollector(AqlprofileLibrary& library, const GpuAl
     return std::make_unique<DispatchCounter>(library, allocator, shared.counters);
   }
   return std::make_unique<Tracer>(library, allocator, offer);
+}
+
+uint32_t GpuIdOfQueue(const hsa_queue_t& queue) {
+  const TracedQueue* traced = Queues::Find(queue.doorbell_signal);
+  return traced != nullptr ? traced->recorder.gpu().gpu_id : 0;
 }
 
 // ROCm 7.2 refuses every call by the time that it unloads its tools, so the agent counts references
@@ -73,7 +80,9 @@ std::unique_ptr<Runtime> Runtime::Attach(const TableLayout& layout, std::string 
   runtime->code_objects.InstallHooks();
   runtime->queues.InstallHooks();
   runtime->copies.InstallHooks();
-  InstallAllocationHooks();
+  InstallAllocationHooks(runtime->allocations);
+  InstallScratchHooks(layout, runtime->code_objects, GpuIdOfQueue);
+  InstallFaultHandler({&runtime->allocations, GpuIdOfQueue, listener.on_gpu_fault});
   InstallWrappers(layout);
   return runtime;
 }
@@ -83,13 +92,15 @@ bool Runtime::Harvest(bool last_look) {
   if (g_probes.WantsPackets() && layout.IsNewerThanKnown()) {
     ReportUnseen(abi::Unseen::kUnknownRuntime);
   }
+  const bool is_paging = driver_events.Read(/*last_look=*/false);
   const bool copying = copies.tracker().Harvest();
-  return queues.Harvest(last_look) || copying;
+  return queues.Harvest(last_look) || copying || is_paging;
 }
 
 void Runtime::ShutDown() {
   leased_gpus.Finish(/*runtime_may_restart=*/true);
   sampler.Finish();
+  driver_events.SetProbes({});
   copies.tracker().Close();
   Harvest(/*last_look=*/true);
   queues.SetTracing(false);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "agent-lib/hsa/allocation_map.h"
 #include "agent-lib/hsa/app_signals.h"
 #include "agent-lib/hsa/code_objects.h"
 #include "agent-lib/hsa/copies/copies.h"
@@ -12,16 +13,19 @@
 #include "agent-lib/hsa/other_profilers.h"
 #include "agent-lib/hsa/queues/queues.h"
 #include "agent-lib/hsa/table_layout.h"
+#include "agent-lib/sources/driver_events/driver_events.h"
 #include "agent-lib/sources/lease/leased_gpus.h"
 #include "agent-lib/sources/pc_sampling/kfd_sampler.h"
 
 namespace rocprofd::agent {
 
 struct Runtime {
-  // Called around the hsa_shut_down that is the last by the agent's count.
   struct Listener {
+    // Called around the hsa_shut_down that is the last by the agent's count.
     void (*before_last_shut_down)();
     void (*after_last_shut_down)();
+    // The program is likely to abort as soon as this returns.
+    void (*on_gpu_fault)(const abi::GpuFault&);
   };
 
   // Reads the tables, makes a Runtime, and installs the hooks and wrappers.
@@ -45,6 +49,8 @@ struct Runtime {
   OtherProfilers other_profilers;
   Devices devices;
   KfdSampler sampler{library, devices};
+  DriverEvents driver_events{devices};
+  AllocationMap allocations;
   AppSignals signals;
   CodeObjects code_objects;
   DispatchGates gates;

@@ -10,6 +10,7 @@ add_library(rocprofd_capture STATIC
   column_decoder.cc
   column_encoder.cc
   demangle.cc
+  gpu_faults.cc
   process_catalog.cc
   record_list.cc
   schema.cc)

@@ -74,11 +74,11 @@ std::string_view ProcessCatalog::NameOf(const rocprofd_record_t& record) const {
     const char* name = rocprofd_counts_name(&abi::As<rocprofd_counts_t>(record), &size);
     return {name, size};
   }
-  if (!FieldsWithRole(record.kind, Role::kKernel).empty()) {
+  const Schema* schema = FindSchema(record.kind);
+  if (!FieldsWithRole(record.kind, Role::kKernel).empty() && schema->operations.empty()) {
     const Kernel* kernel = FindKernel(record);
     return kernel != nullptr ? std::string_view(kernel->name()) : "";
   }
-  const Schema* schema = FindSchema(record.kind);
   if (schema == nullptr || schema->operations.empty()) return abi::DataOf(record);
   const bool is_known =
       record.operation < schema->operations.size() && !schema->operations[record.operation].empty();

@@ -249,12 +249,14 @@ constexpr Schema RowOf(rocprofd_kind_t kind) {
               .operations = kAllocationOperations,
               .flag = {"memory-allocation", "Allocations and frees", Preset::kRuntime}};
     case ROCPROFD_KIND_SCRATCH_MEMORY:
-      return {.singular = "change of scratch memory",
-              .plural = "changes of scratch memory",
-              .size = sizeof(rocprofd_scratch_t),
-              .shape = Shape::kEvent,
-              .fields = kScratch,
-              .operations = kScratchOperations};
+      return {
+          .singular = "change of scratch memory",
+          .plural = "changes of scratch memory",
+          .size = sizeof(rocprofd_scratch_t),
+          .shape = Shape::kEvent,
+          .fields = kScratch,
+          .operations = kScratchOperations,
+          .flag = {"scratch-memory", "Allocations and frees of scratch memory", Preset::kRuntime}};
     case ROCPROFD_KIND_DRIVER_EVENT:
       return {.singular = "driver event",
               .plural = "driver events",
@@ -262,7 +264,8 @@ constexpr Schema RowOf(rocprofd_kind_t kind) {
               .shape = Shape::kEvent,
               .timebase = Timebase::kNanoseconds,
               .fields = kDriverEvent,
-              .operations = kDriverOperations};
+              .operations = kDriverOperations,
+              .flag = {"kfd", "The driver's evictions, paging, throttling and resets"}};
     case ROCPROFD_KIND_MARKER:
       return {.singular = "marker",
               .plural = "markers",

@@ -36,6 +36,12 @@ constexpr abi::KindSet KindsHiddenBy(int gap) {
   }
 }
 
+// Whether it says that the runtime or the driver does not report a kind at all. That is no loss to
+// a session whose kind is optional.
+constexpr bool IsLackOfSupport(int gap) {
+  return gap == v1::GAP_NO_SCRATCH_EVENTS || gap == v1::GAP_NO_DRIVER_EVENTS;
+}
+
 // Whether it hides records, but leaves all of the GPU's work known.
 constexpr bool HidesNoWork(int gap) {
   constexpr abi::KindSet kWork =

@@ -74,6 +74,7 @@ add_library(rocprofd_core STATIC
   process/open_work.cc
   process/outside_reading.cc
   process/process.cc
+  process/process_faults.cc
   process/process_life.cc
   process/process_model.cc
   process/processes.cc

@@ -69,6 +69,8 @@ def place_of(file: PurePosixPath) -> int | None:
 
 def may_include(source: PurePosixPath, header: PurePosixPath) -> bool:
     top = source.parts[0]
+    if source.stem.endswith("_fuzzer") and str(header) == "base/fuzzing.h":
+        return True
     layer = "rocprofd/v1" if header.is_relative_to("rocprofd/v1") else header.parts[0]
     if layer != top or top not in ORDER:
         return layer in MAY_INCLUDE[top]

@@ -70,6 +70,7 @@ def test_kernels_arrive_unasked_with_the_devices_times(api, app, node):
         "problems": "",
         "empty_reason": "",
         "deaths": "",
+        "gpu_faults": "",
     }
 
 

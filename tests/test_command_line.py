@@ -122,7 +122,7 @@ class TestNoSilentSuccess:
     [
         ("--pmc SQ_WAVES", "--pmc: rocprofd lacks this flag"),
         ("--rccl-trace", "--rccl-trace: rocprofd lacks this flag"),
-        ("--scratch-memory-trace", "--scratch-memory-trace: rocprofd lacks"),
+        ("--kfd-queue-trace", "--kfd-trace records all"),
         ("--duration 10", "give a number and a unit"),
         ("--duration 0", "above 0"),
         ("--pc-sampling-interval 99999999999999999999", "is not a sampling interval"),

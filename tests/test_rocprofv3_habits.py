@@ -17,7 +17,7 @@ from support.waiting import wait_until
 EXAMPLE = paths.BIN / "rocprofd-example"
 HOST = socket.gethostname()
 DEFAULT = "KERNEL_DISPATCH MEMORY_COPY MARKER"
-RUNTIME = DEFAULT + " MEMORY_ALLOCATION HIP_CALL"
+RUNTIME = DEFAULT + " MEMORY_ALLOCATION SCRATCH_MEMORY HIP_CALL"
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_switches_choose_the_same_kinds(product, folder):
         "--kernel-trace yes": "KERNEL_DISPATCH",
         "-s --hsa-trace=no --": RUNTIME,
         "-s true --hsa-trace false --": RUNTIME,
-        "-r --scratch-memory-trace=false --rccl-trace no --": RUNTIME,
+        "-r --scratch-memory-trace=false --rccl-trace no --": RUNTIME.replace("SCRATCH_MEMORY", ""),
         "--hip-trace --hip-runtime-trace n --marker-trace --": "MARKER",
         "-rS --": RUNTIME,
         "--att false --stats false --": DEFAULT,
@@ -125,7 +125,7 @@ def test_the_program_gets_its_words_as_typed(product, command, status):
         ("--pid 12345 --runtime-trace -d ./results", "--pid", "session start --pid"),
         ("--attach 12345 --attach-duration-msec 10", "--attach", "session start --pid"),
         ("--hip-compiler-trace --", "--hip-compiler-trace", "--hip-trace"),
-        ("--kfd-queue-trace true --", "--kfd-queue-trace", "--memory-copy-trace"),
+        ("--kfd-queue-trace true --", "--kfd-queue-trace", "--kfd-trace"),
         ("--ompt-trace parallel task --", "--ompt-trace", "--kernel-trace"),
         ("--kokkos-trace --", "--kokkos-trace", "--marker-trace"),
         ("-r --collection-period 500:2000:0 --", "--collection-period", "--delay"),

@@ -2,8 +2,10 @@
 // it records only the allocations that lacked memory. The hooks run on the application's threads.
 #pragma once
 
+#include "agent-lib/hsa/allocation_map.h"
+
 namespace rocprofd::agent {
 
-void InstallAllocationHooks();
+void InstallAllocationHooks(AllocationMap& map);
 
 }  // namespace rocprofd::agent

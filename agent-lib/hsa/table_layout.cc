@@ -10,7 +10,7 @@ namespace id = abi::id;
 
 constexpr uint32_t kNewestRootMajor = 3;
 constexpr uint32_t kNewestTableMajor = 2;
-constexpr size_t kCoreSlot = 0, kAmdSlot = 1, kImageSlot = 3;
+constexpr size_t kCoreSlot = 0, kAmdSlot = 1, kImageSlot = 3, kToolsSlot = 4;
 constexpr size_t kCoreFunctions = 125;
 
 // The AMD table of major version 1 twice gained entries in its middle. Its length tells which.
@@ -87,6 +87,13 @@ void** TableLayout::SlotOf(const abi::Function& function) const {
     slot += present;
   }
   return nullptr;
+}
+
+void** TableLayout::ScratchSlots() const {
+  if (root_->slot_count() <= kToolsSlot) return nullptr;
+  auto* tools = static_cast<TableHeader*>(root_->slots()[kToolsSlot]);
+  return IsKnownMajor(tools, /*newest=*/1) && tools->slot_count() >= kScratchSlots ? tools->slots()
+                                                                                   : nullptr;
 }
 
 TableHeader* TableLayout::Of(abi::Table table) const {

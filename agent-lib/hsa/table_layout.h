@@ -32,6 +32,9 @@ class TableLayout {
 
   // Null if this runtime lacks the function.
   void** SlotOf(const abi::Function& function) const;
+  // The callbacks through which it tells tools of scratch memory. Null before ROCm 6.2.
+  static constexpr size_t kScratchSlots = 6;
+  void** ScratchSlots() const;
 
   // Whether the runtime has functions, or a step of its tables, that are newer than our list.
   bool IsNewerThanKnown() const;

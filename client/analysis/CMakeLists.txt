@@ -35,6 +35,9 @@ add_library(rocprofd_analysis STATIC
   roofline.cc
   session_span.cc
   shape_totals.cc
+  stall_findings.cc
+  stall_tables.cc
+  stalls.cc
   step_rule.cc
   steps.cc
   stream_totals.cc

@@ -67,6 +67,14 @@ std::string DescribeCause(const IdleShare& share) {
       return "before the first kernel";
     case IdleCause::kAfterLastKernel:
       return "after the last kernel";
+    case IdleCause::kScratch:
+      return "the runtime allocating scratch memory";
+    case IdleCause::kEviction:
+      return "queues evicted by the driver";
+    case IdleCause::kPaging:
+      return "page faults and migrations";
+    case IdleCause::kReset:
+      return "a reset of the GPU";
   }
   return "";
 }

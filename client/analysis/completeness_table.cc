@@ -96,6 +96,7 @@ Section DescribeCompleteness(const CaptureView& view, const Report& report) {
   if (view.reader().session().state() == v1::SESSION_STATE_RUNNING) {
     notes.emplace_back("Its session was still running when it was fetched.");
   }
+  notes.insert(notes.end(), completeness.gpu_faults().begin(), completeness.gpu_faults().end());
   notes.insert(notes.end(), completeness.deaths().begin(), completeness.deaths().end());
   if (completeness.evicted() != 0) {
     notes.push_back(fmt::format("The buffer let go of its oldest {}.",

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "client/analysis/counter_tables.h"
 #include "client/analysis/rank_comparison.h"
+#include "client/analysis/stall_findings.h"
 
 namespace rocprofd::analysis {
 namespace {
@@ -49,8 +50,10 @@ class Findings {
   }
 
   std::vector<Finding> Draw() && {
+    AddFaultFindings(view_, findings_);
     AddWorkInFlight();
     AddMemory();
+    AddStallFindings(report_, findings_);
     AddStragglers();
     std::ranges::move(FindKernelBounds(report_), std::back_inserter(findings_));
     // Counted kernels run one at a time, with gaps that are not the program's.

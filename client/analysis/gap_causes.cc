@@ -66,7 +66,8 @@ absl::Status ExplainGaps(CaptureView& view, const CodeLoads& loads, std::vector<
       gaps[i].host.push_back({kind, name, std::min(best.overlap_ns, gap_ns)});
     }
     IdleCauses causes(view, loads);
-    causes.Add({times[i], gaps[i].process, 0, gaps[i].thread_id, gaps[i].submit_ns});
+    causes.Add(
+        {times[i], gaps[i].process, gaps[i].gpu->gpu_id(), gaps[i].thread_id, gaps[i].submit_ns});
     ASSIGN_OR_RETURN(gaps[i].causes, std::move(causes).Finish());
   }
   return absl::OkStatus();

@@ -28,6 +28,12 @@ IdleCause CauseOfFunction(const std::string& name) {
   return IdleCause::kOtherCalls;
 }
 
+IdleCause CauseOfStall(const rocprofd_record_t& stall) {
+  if (stall.kind == ROCPROFD_KIND_SCRATCH_MEMORY) return IdleCause::kScratch;
+  if (stall.operation == ROCPROFD_DRIVER_QUEUE_EVICTION) return IdleCause::kEviction;
+  return stall.operation == ROCPROFD_DRIVER_RESET ? IdleCause::kReset : IdleCause::kPaging;
+}
+
 // The outermost that was recorded, since each encloses those after it.
 abi::KindSet CallsOf(const Process& process) {
   for (const rocprofd_kind_t kind :
@@ -56,10 +62,22 @@ void Narrow(TimeSpan& loading, uint64_t event_end_ns) {
 }  // namespace
 
 std::string_view NameOf(IdleCause cause) {
-  constexpr std::string_view kNames[] = {
-      "host",       "between_launches", "launch_calls",        "code_loading",
-      "allocation", "synchronization",  "other_calls",         "launch_latency",
-      "queued",     "copies",           "before_first_kernel", "after_last_kernel"};
+  constexpr std::string_view kNames[] = {"host",
+                                         "between_launches",
+                                         "launch_calls",
+                                         "code_loading",
+                                         "allocation",
+                                         "synchronization",
+                                         "other_calls",
+                                         "launch_latency",
+                                         "queued",
+                                         "copies",
+                                         "before_first_kernel",
+                                         "after_last_kernel",
+                                         "scratch",
+                                         "eviction",
+                                         "paging",
+                                         "reset"};
   return kNames[static_cast<size_t>(cause)];
 }
 
@@ -83,6 +101,7 @@ absl::StatusOr<CodeLoads> ReadCodeLoads(CaptureView& view) {
 void IdleCauses::Keep(const Gap& gap) {
   if (gap.span.length_ns() == 0) return;
   Waits& waits = waits_[{gap.process->index, gap.gpu_id}];
+  waits.gpu_id = gap.gpu_id;
   const uint64_t launch_ns = std::clamp(gap.submit_ns, gap.span.first_ns, gap.span.last_ns);
   if (const TimeSpan span{gap.span.first_ns, launch_ns}; span.length_ns() != 0) {
     HostWait& wait = waits.before_launch.emplace_back(
@@ -132,6 +151,11 @@ absl::Status IdleCauses::Explain(const Process& process, const std::vector<Waits
     for (Waits* waits : all) AddCopy(copy, *waits);
     return absl::OkStatus();
   }));
+  scope.kinds = kStallKinds;
+  RETURN_IF_ERROR(view_.ForEachInOrder(scope, [&](const Process&, const rocprofd_record_t& stall) {
+    for (Waits* waits : all) AddStall(stall, *waits);
+    return absl::OkStatus();
+  }));
   scope.kinds = waited_for_host ? CallsOf(process) | abi::KindBit(ROCPROFD_KIND_MARKER) : 0;
   RETURN_IF_ERROR(view_.ForEach(scope, [&](const Process&, const rocprofd_record_t& record) {
     if (!IsTimed(record)) return absl::OkStatus();
@@ -163,6 +187,21 @@ void IdleCauses::AddCopy(const rocprofd_record_t& copy, Waits& waits) {
   ForEachOverlap(waits.before_launch, copy, [&](HostWait& wait, TimeSpan overlap) {
     add(wait, overlap);
     Narrow(wait.loading, copy.end_ns);
+  });
+}
+
+// Before the launch, the kernel waits for the host whatever else goes on.
+void IdleCauses::AddStall(const rocprofd_record_t& stall, Waits& waits) {
+  auto is_there = [&](const capture::Field& gpu) { return gpu.Read(stall) == waits.gpu_id; };
+  if (waits.gpu_id != 0 &&
+      std::ranges::none_of(capture::FieldsWithRole(stall.kind, capture::Role::kGpu), is_there)) {
+    return;
+  }
+  ForEachOverlap(waits.after_launch, stall, [&](Wait& wait, TimeSpan overlap) {
+    overlap.first_ns = std::max(overlap.first_ns, wait.stalled_until_ns);
+    Credit({CauseOfStall(stall)}, overlap.length_ns(), wait.phase == Phase::kSteady);
+    wait.stalled_ns += overlap.length_ns();
+    wait.stalled_until_ns = std::max(wait.stalled_until_ns, overlap.last_ns);
   });
 }
 
@@ -213,8 +252,9 @@ void IdleCauses::Settle(HostWait& wait) {
 }
 
 void IdleCauses::Settle(const Wait& wait) {
-  Credit({IdleCause::kCopies}, wait.copy_ns, wait.phase == Phase::kSteady);
-  const uint64_t rest_ns = wait.span.length_ns() - wait.copy_ns;
+  const uint64_t copy_ns = std::min(wait.copy_ns, wait.span.length_ns() - wait.stalled_ns);
+  Credit({IdleCause::kCopies}, copy_ns, wait.phase == Phase::kSteady);
+  const uint64_t rest_ns = wait.span.length_ns() - wait.stalled_ns - copy_ns;
   if (rest_ns <= kLongLatencyNs) {
     latency_ns_[wait.phase == Phase::kSteady] += rest_ns;
   } else {

@@ -10,6 +10,7 @@
 
 #include "base/units.h"
 #include "client/analysis/capture_view.h"
+#include "client/analysis/stalls.h"
 
 namespace rocprofd::analysis {
 
@@ -28,6 +29,11 @@ enum class IdleCause : uint8_t {
   kCopies,  // Either.
   kBeforeFirstKernel,
   kAfterLastKernel,
+  // It had been launched, and the runtime or the driver held it up.
+  kScratch,
+  kEviction,
+  kPaging,
+  kReset,
 };
 
 // These names are part of the output formats.
@@ -67,7 +73,7 @@ class IdleCauses {
   void Add(const Gap& gap) {
     // Nearly every kernel of a busy GPU ends such a gap, and no event can explain it further.
     if (gap.submit_ns <= gap.span.first_ns && gap.span.length_ns() <= kLongLatencyNs &&
-        !(gap.process->kinds & abi::KindBit(ROCPROFD_KIND_MEMORY_COPY))) {
+        !(gap.process->kinds & (abi::KindBit(ROCPROFD_KIND_MEMORY_COPY) | kStallKinds))) {
       latency_ns_[gap.phase == Phase::kSteady] += gap.span.length_ns();
     } else {
       Keep(gap);
@@ -98,6 +104,8 @@ class IdleCauses {
     Phase phase;
     uint64_t copy_ns = 0;
     uint64_t copied_until_ns = 0;
+    uint64_t stalled_ns = 0;
+    uint64_t stalled_until_ns = 0;
   };
 
   // The part before it.
@@ -116,6 +124,7 @@ class IdleCauses {
 
   // Of one process on one GPU.
   struct Waits {
+    uint32_t gpu_id = 0;  // 0 stands for any.
     std::vector<HostWait> before_launch;
     std::vector<Wait> after_launch;
   };
@@ -123,6 +132,7 @@ class IdleCauses {
   void Keep(const Gap& gap);
   absl::Status Explain(const Process& process, const std::vector<Waits*>& all);
   void AddCopy(const rocprofd_record_t& copy, Waits& waits);
+  void AddStall(const rocprofd_record_t& stall, Waits& waits);
   void AddRange(const rocprofd_record_t& range, Waits& waits);
   void AddCall(const Process& process, const rocprofd_record_t& call, Waits& waits);
   void Settle(HostWait& wait);

@@ -51,6 +51,7 @@ class ReportBuilder {
     RETURN_IF_ERROR(ExplainGaps(view_, loads_, report_.gaps));
     ASSIGN_OR_RETURN(report_.memory, ReadMemoryHistory(view_, report_.session.time));
     ASSIGN_OR_RETURN(report_.counts, ReportCounters(view_));
+    ASSIGN_OR_RETURN(report_.stalls, ReadStalls(view_));
     if (options.steps) {
       ASSIGN_OR_RETURN(report_.steps, FindSteps(view_, loads_, options.step_at));
     }

@@ -14,6 +14,7 @@
 #include "client/analysis/labels.h"
 #include "client/analysis/memory_history.h"
 #include "client/analysis/shape_totals.h"
+#include "client/analysis/stalls.h"
 #include "client/analysis/steps.h"
 #include "client/analysis/stream_totals.h"
 #include "client/analysis/totals.h"
@@ -129,6 +130,7 @@ struct Report {
   std::vector<IdleShare> idle;
   std::vector<Gap> gaps;  // The longest first.
   std::vector<MemoryHistory> memory;
+  Stalls stalls;
   // From submission to start: of the kernels that found their GPU idle, and of all.
   Distribution launch_latency, queue_wait;
   // The oldest, with untimed ones last: the oldest in a queue is what holds the rest up.

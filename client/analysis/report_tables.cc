@@ -36,6 +36,8 @@ std::string DescribeHost(const Gap& gap, const NameTable& names) {
   if (gap.submit_ns <= gap.span.first_ns) parts.emplace_back("next kernel already queued");
   if (gap.causes.front().cause == IdleCause::kCodeLoading) {
     parts.emplace_back("code loading");
+  } else if (gap.causes.front().cause >= IdleCause::kScratch) {
+    parts.push_back(DescribeCause(gap.causes.front()));
   }
   for (const HostActivity& activity : gap.host) {
     const std::string name = ShortName(names[activity.name], kNarrowNameWidth);

@@ -60,6 +60,8 @@ class ReportTables {
   Section Copies() const;
   Section Memory() const;
   Section Allocations() const;
+  Section ScratchMemory() const;
+  Section DriverEvents() const;
   Section HipCalls() const { return Calls("HIP calls", report_.hip_calls); }
   Section HsaCalls() const { return Calls("HSA calls", report_.hsa_calls); }
   Section UnfinishedWork() const;

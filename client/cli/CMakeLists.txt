@@ -14,6 +14,7 @@ add_library(rocprofd_capture_commands STATIC
   captures/query.cc
   captures/report_json.cc
   captures/report_text.cc
+  captures/stall_json.cc
   hints.cc
   interrupts.cc
   json.cc

@@ -68,6 +68,7 @@ std::string Cut(std::string text, size_t columns) {
 }
 
 int SayCompleteness(const v1::Completeness& completeness, uint64_t events) {
+  for (const std::string& fault : completeness.gpu_faults()) Say("fault: " + fault);
   for (const std::string& death : completeness.deaths()) Say("died: " + death);
   for (const std::string& problem : completeness.problems()) Say("incomplete: " + problem);
   if (events == 0) {

@@ -32,6 +32,7 @@ add_library(rocprofd_export STATIC
   rocprofv3_terms.cc
   sample_csv.cc
   slice_stack.cc
+  stall_details.cc
   timeline.cc
   traced_waves.cc
   viewer_folder.cc)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "capture/arguments.h"
+#include "client/export/stall_details.h"
 
 namespace rocprofd::exporters {
 
@@ -35,6 +36,8 @@ void AnnotateEvent(CaptureView& view, const Process& process, const rocprofd_rec
     out.Add("address", fmt::format("{:#x}", allocation.address));
     if (allocation.bytes != 0) out.Add("bytes", allocation.bytes);
     if (allocation.gpu_id != 0) out.Add("device", view.GpuOf(process, allocation.gpu_id).index());
+  } else if (IsStall(record.kind)) {
+    AnnotateStall(view, process, record, out);
   } else if (analysis::IsMarker(record, ROCPROFD_MARKER_PROCESS_RANGE)) {
     out.Add("begin_thread", record.thread_id);
     out.Add("end_thread", abi::As<rocprofd_marker_t>(record).end_thread_id);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "capture/schema.h"
+#include "client/analysis/stalls.h"
 #include "client/export/exporters.h"
 #include "client/export/rocprofv3_terms.h"
 
@@ -24,11 +25,13 @@ class Annotations {
   ~Annotations() = default;
 };
 
+inline bool IsStall(unsigned kind) { return capture::IsAmong(kind, analysis::kStallKinds); }
+
 // Whether other tools have conventions for the details of this kind, which each format then
 // follows. The records of any other kind are described by their fields.
 inline bool HasConventions(unsigned kind) {
   return IsDispatchOrCopy(kind) || analysis::IsCall(kind) || kind == ROCPROFD_KIND_MARKER ||
-         kind == ROCPROFD_KIND_MEMORY_ALLOCATION;
+         kind == ROCPROFD_KIND_MEMORY_ALLOCATION || IsStall(kind);
 }
 
 // Gives each field of the kind's row, in order.

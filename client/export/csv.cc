@@ -14,6 +14,7 @@
 #include "client/export/output_file.h"
 #include "client/export/pc_samples.h"
 #include "client/export/rocprofv3_terms.h"
+#include "client/export/stall_details.h"
 
 namespace rocprofd::exporters {
 namespace {
@@ -41,6 +42,14 @@ std::string HeadingsOf(unsigned kind) {
   if (kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
     return "Kind,Operation,Agent_Id,Allocation_Size,Address,Correlation_Id,Start_Timestamp,"
            "End_Timestamp";
+  }
+  if (kind == ROCPROFD_KIND_SCRATCH_MEMORY) {
+    return "Kind,Operation,Agent_Id,Queue_Id,Thread_Id,Alloc_Flags,Start_Timestamp,End_Timestamp,"
+           "Allocation_Size,Kernel_Id";
+  }
+  if (kind == ROCPROFD_KIND_DRIVER_EVENT) {
+    return "Kind,Operation,Agent_Id,Source_Agent_Id,Cause,Flags,Address,Size,Throttle_Mask,Count,"
+           "Start_Timestamp,End_Timestamp";
   }
   std::string headings =
       "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp";
@@ -89,6 +98,7 @@ class ProcessFiles {
       AddCopy(file, abi::As<rocprofd_copy_t>(record));
       return file.EndRow();
     }
+    if (IsStall(record.kind)) return AddStall(file, record).EndRow();
     if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
       const auto& allocation = abi::As<rocprofd_allocation_t>(record);
       file.Add(analysis::IsFree(allocation) ? "" : AgentId(allocation.gpu_id), allocation.bytes,
@@ -142,6 +152,19 @@ class ProcessFiles {
     file.Add(StreamOf(copy.work), capture::IsFill(record) ? "" : AgentId(copy.source_gpu_id),
              AgentId(copy.destination_gpu_id), process_.CauseOf(record), record.start_ns,
              record.end_ns, copy.bytes, process_.DispatchOf(copy), copy.graph_id, copy.graph_node);
+  }
+
+  CsvFile& AddStall(CsvFile& file, const rocprofd_record_t& record) {
+    if (record.kind == ROCPROFD_KIND_SCRATCH_MEMORY) {
+      const auto& scratch = abi::As<rocprofd_scratch_t>(record);
+      return file.Add(AgentId(scratch.gpu_id), scratch.queue_id, record.thread_id, scratch.flags,
+                      record.start_ns, record.end_ns, scratch.bytes, scratch.kernel_id);
+    }
+    const auto& event = abi::As<rocprofd_driver_event_t>(record);
+    const bool is_migration = record.operation == ROCPROFD_DRIVER_PAGE_MIGRATION;
+    return file.Add(AgentId(event.gpu_id), is_migration ? AgentId(event.source_gpu_id) : "",
+                    CauseOf(event), FlagsOf(event), fmt::format("{:#018x}", event.address),
+                    event.bytes, event.throttle_mask, event.count, record.start_ns, record.end_ns);
   }
 
   CsvFile& AddUnfinished(const rocprofd_record_t& record) {

@@ -181,8 +181,8 @@ absl::Status WriteHtml(CaptureView& view, const output::StagedFile& staged) {
         report.ranks.size() < 2 ? analysis::Section() : tables.Ranks(),
         report.steps.empty() ? analysis::Section() : tables.StepTimes(), tables.Outliers(),
         wide_tables.Streams(), tables.Gaps(), tables.Ranges(), tables.Marks(), tables.Copies(),
-        tables.Memory(), tables.Allocations(), tables.HipCalls(), tables.HsaCalls(),
-        tables.UnfinishedWork()}) {
+        tables.Memory(), tables.Allocations(), tables.ScratchMemory(), tables.DriverEvents(),
+        tables.HipCalls(), tables.HsaCalls(), tables.UnfinishedWork()}) {
     page.AddSection(section);
   }
   for (const analysis::Section& section : thread_trace::Describe(thread_traces, kMaxStreams)) {

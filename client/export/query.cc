@@ -29,7 +29,8 @@ abi::KindSet KindsBehind(std::string_view word) {
   // Together, so that a stream has the same id in any query.
   constexpr abi::KindSet kWork =
       abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) | abi::KindBit(ROCPROFD_KIND_MEMORY_COPY);
-  constexpr abi::KindSet kAllocations = abi::KindBit(ROCPROFD_KIND_MEMORY_ALLOCATION);
+  constexpr abi::KindSet kAllocations =
+      abi::KindBit(ROCPROFD_KIND_MEMORY_ALLOCATION) | abi::KindBit(ROCPROFD_KIND_SCRATCH_MEMORY);
   if (word == "kernels" || word == "top_kernels" || word == "memory_copies" || word == "busy" ||
       word == "kernel_symbols" || word == "code_objects") {
     return kWork;

@@ -10,6 +10,7 @@
 #include "client/export/annotations.h"
 #include "client/export/rocpd_catalog.h"
 #include "client/export/rocpd_counts.h"
+#include "client/export/stall_details.h"
 
 namespace rocprofd::exporters {
 namespace {
@@ -33,8 +34,9 @@ std::string MessageOf(const rocprofd_record_t& record) {
 
 class EventWriter final : private Annotations {
  public:
-  EventWriter(Database& database, RocpdSchema& schema, RocpdCatalog& catalog)
-      : database_(database),
+  EventWriter(CaptureView& view, Database& database, RocpdSchema& schema, RocpdCatalog& catalog)
+      : view_(view),
+        database_(database),
         catalog_(catalog),
         add_event_(schema.Inserter(
             "event", "id category_id stack_id parent_stack_id correlation_id extdata")),
@@ -50,6 +52,9 @@ class EventWriter final : private Annotations {
                                   "src_agent_id dst_agent_id size stream_id extdata")),
         add_allocation_(schema.Inserter(
             "memory_allocate", "nid pid tid start end event_id agent_id type level address size")),
+        add_scratch_(schema.Inserter(
+            "memory_allocate",
+            "nid pid tid start end event_id agent_id type level size queue_id extdata")),
         add_unfinished_(schema.Inserter("unfinished", "pid tid category name status submit")) {}
 
   void BeginProcess(const Process& process) {
@@ -77,12 +82,15 @@ class EventWriter final : private Annotations {
       AddCopy(process, abi::As<rocprofd_copy_t>(record), catalog_.String(name));
     } else if (record.kind == ROCPROFD_KIND_MEMORY_ALLOCATION) {
       AddAllocation(abi::As<rocprofd_allocation_t>(record));
+    } else if (record.kind == ROCPROFD_KIND_SCRATCH_MEMORY) {
+      AddScratch(abi::As<rocprofd_scratch_t>(record));
     } else {
       AddRow(add_region_, record, catalog_.String(name));
       position_ = 0;
       for (const capture::Argument& argument : capture::ArgumentsOf(record)) {
         AddValue(argument.type, argument.name, argument.value);
       }
+      if (IsStall(record.kind)) AnnotateStall(view_, process, record, *this);
       if (!HasConventions(record.kind)) {
         AnnotateFields(*capture::FindSchema(record.kind), record, *this);
       }
@@ -130,6 +138,16 @@ class EventWriter final : private Annotations {
            ExtraDataOf(record, process.DispatchOf(copy)));
   }
 
+  void AddScratch(const rocprofd_scratch_t& scratch) {
+    const uint16_t operation = scratch.record.operation;
+    AddRow(add_scratch_, scratch.record, catalog_.Agent(scratch.gpu_id),
+           operation == ROCPROFD_SCRATCH_ALLOCATE ? "ALLOC"
+           : operation == ROCPROFD_SCRATCH_FREE   ? "FREE"
+                                                  : "RECLAIM",
+           "SCRATCH", scratch.bytes, catalog_.Queue(scratch.queue_id),
+           fmt::format(R"({{"flags":{}}})", scratch.flags));
+  }
+
   void AddAllocation(const rocprofd_allocation_t& allocation) {
     const uint16_t operation = allocation.record.operation;
     const bool is_free = analysis::IsFree(allocation);
@@ -140,10 +158,11 @@ class EventWriter final : private Annotations {
            allocation.bytes);
   }
 
+  CaptureView& view_;
   Database& database_;
   RocpdCatalog& catalog_;
   const Database::Statement add_event_, add_argument_, add_region_, add_dispatch_, add_copy_,
-      add_allocation_, add_unfinished_;
+      add_allocation_, add_scratch_, add_unfinished_;
   uint64_t process_id_ = 0;
   uint64_t event_id_ = 0;
   uint64_t position_ = 0;  // Of the current event's next argument.
@@ -160,12 +179,15 @@ absl::Status FillRocpd(CaptureView& view, abi::KindSet kinds, Database& database
   for (const std::string& problem : session.completeness().problems()) {
     database.Run(add_metadata, {"rocprofd_problem", Printable(problem)});
   }
+  for (const std::string& fault : session.completeness().gpu_faults()) {
+    database.Run(add_metadata, {"rocprofd_gpu_fault", Printable(fault)});
+  }
   for (const std::string& death : session.completeness().deaths()) {
     database.Run(add_metadata, {"rocprofd_death", Printable(death)});
   }
   RocpdCatalog catalog(view, database, schema);
   RETURN_IF_ERROR(catalog.ReadCodeObjects());
-  EventWriter events(database, schema, catalog);
+  EventWriter events(view, database, schema, catalog);
   RocpdCounts counts(view, database, schema, catalog);
   const bool with_counts = (kinds & analysis::kCountKinds) != 0;
   if (with_counts) RETURN_IF_ERROR(counts.AddGpus());

@@ -29,6 +29,10 @@ KindTerms MakeTerms(const capture::Schema& schema) {
       return {"MEMORY_COPY", "memory_copy", "memory_copy"};
     case ROCPROFD_KIND_MEMORY_ALLOCATION:
       return {"MEMORY_ALLOCATION", "memory_allocation", "memory_allocation"};
+    case ROCPROFD_KIND_SCRATCH_MEMORY:
+      return {"SCRATCH_MEMORY", "scratch_memory", "scratch_memory"};
+    case ROCPROFD_KIND_DRIVER_EVENT:
+      return {"KFD", "kfd", "kfd"};
     case ROCPROFD_KIND_MARKER:
       return {"MARKER_API", "marker_api", "marker_api"};
     case ROCPROFD_KIND_PC_SAMPLE:

@@ -8,11 +8,14 @@
 
 #include "base/text.h"
 #include "capture/copies.h"
+#include "capture/gpu_faults.h"
 #include "capture/schema.h"
 #include "capture/streams.h"
 #include "client/analysis/memory_use.h"
+#include "client/analysis/stall_findings.h"
 #include "client/export/rocprofv3_terms.h"
 #include "client/export/slice_stack.h"
+#include "client/export/stall_details.h"
 #include "client/export/traced_waves.h"
 
 namespace rocprofd::exporters {
@@ -86,11 +89,27 @@ class ProcessLayout {
     }
     if (analysis::IsMarker(record, ROCPROFD_MARKER_PROCESS_RANGE)) {
       Draw(LanesOf({Row::kRanges}, record), slice);
+    } else if (IsStall(record.kind)) {
+      Draw(LanesOf({Row::kStalls, GpuIdOfStall(record), record.kind}, record), slice);
     } else if (!IsInThread(record)) {
       Draw(LanesOf({Row::kKind, record.kind}, record), slice);
     } else if (!ThreadOf(record.thread_id).Push(record)) {
       Draw(LanesOf({Row::kThreadOverlap, record.thread_id}, record), slice);
     }
+  }
+
+  // A fault is no record, and is drawn as a mark that tells all of it.
+  void AddFault(const v1::GpuFault& fault) {
+    const uint64_t ns = std::max(fault.time_ns(), view_.first_event_ns());
+    if (!view_.filter().range().Touches({ns, ns})) return;
+    const std::string text = "The process " + capture::DescribeGpuFault(fault);
+    capture::RecordList marks;
+    rocprofd_record_t& mark =
+        marks.AppendBlank(ROCPROFD_KIND_MARKER, sizeof(rocprofd_marker_t), text.size());
+    mark.operation = ROCPROFD_MARKER_MARK;
+    mark.start_ns = mark.end_ns = ns;
+    text.copy(reinterpret_cast<char*>(&mark) + mark.size, text.size());
+    Draw(LanesOf({Row::kFaults}, mark), {&mark, Slice::Role::kEvent, 0, ns, ns});
   }
 
   // Each slot is a lane of its SIMD's row.
@@ -114,7 +133,18 @@ class ProcessLayout {
   }
 
  private:
-  enum class Row { kStream, kQueue, kCopies, kFills, kRanges, kUnfinished, kThreadOverlap, kKind };
+  enum class Row {
+    kStream,
+    kQueue,
+    kCopies,
+    kFills,
+    kRanges,
+    kUnfinished,
+    kThreadOverlap,
+    kStalls,
+    kFaults,
+    kKind
+  };
   struct RowKey {
     Row row;
     uint32_t first = 0;
@@ -238,6 +268,11 @@ class ProcessLayout {
         return "Unfinished";
       case Row::kThreadOverlap:
         return fmt::format("Thread {}, overlapping", key.first);
+      case Row::kStalls:
+        return place(key.first) +
+               (record.kind == ROCPROFD_KIND_SCRATCH_MEMORY ? " scratch memory" : " driver events");
+      case Row::kFaults:
+        return "GPU faults";
       case Row::kKind:
         return std::string(capture::FindSchema(record.kind)->plural);
     }
@@ -301,6 +336,7 @@ class ProcessLayout {
 absl::Status LayOutTimeline(CaptureView& view, std::span<const Process* const> processes,
                             Style style, Grouping grouping, TimelineWriter& writer) {
   Counters counters;
+  const std::vector<analysis::FaultOfProcess> faults = analysis::ListGpuFaults(view);
   for (const Process* process : processes) {
     ProcessLayout layout(view, *process, style, grouping, writer, counters);
     RETURN_IF_ERROR(layout.FindCopyKernels());
@@ -310,6 +346,9 @@ absl::Status LayOutTimeline(CaptureView& view, std::span<const Process* const> p
                                           return writer.Commit();
                                         }));
     layout.Finish();
+    for (const auto& [account, fault] : faults) {
+      if (account->process().key() == process->key) layout.AddFault(*fault);
+    }
     RETURN_IF_ERROR(ForEachWave(view, *process, [&](const TimedWave& wave) {
       layout.AddWave(wave);
       return writer.Commit();

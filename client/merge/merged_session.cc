@@ -16,6 +16,16 @@ constexpr int kMaxProblems = 64;
 
 bool HasEnded(const v1::Session& session) { return session.state() >= v1::SESSION_STATE_FINISHED; }
 
+// Its GPUs' indexes stay those of its node, where the program's own messages have them too.
+void TranslateFault(const NodePart& part, v1::GpuFault& fault) {
+  fault.set_time_ns(part.Time(fault.time_ns()));
+  fault.set_gpu_id(part.GpuId(fault.gpu_id()));
+  if (fault.nearest().has_gpu_id())
+    fault.mutable_nearest()->set_gpu_id(part.GpuId(fault.nearest().gpu_id()));
+  if (fault.freed().has_gpu_id())
+    fault.mutable_freed()->set_gpu_id(part.GpuId(fault.freed().gpu_id()));
+}
+
 // Puts it in the capture's terms, and says in each of its sentences whose it is.
 v1::Session Translated(const NodePart& part) {
   v1::Session session = *part.session;
@@ -25,9 +35,13 @@ v1::Session Translated(const NodePart& part) {
   v1::Completeness& completeness = *session.mutable_completeness();
   for (v1::ProcessAccount& account : *completeness.mutable_processes()) {
     part.Translate(*account.mutable_process());
-    if (account.has_death())
-      account.mutable_death()->set_time_ns(part.Time(account.death().time_ns()));
+    for (v1::GpuFault& fault : *account.mutable_gpu_faults()) TranslateFault(part, fault);
+    if (!account.has_death()) continue;
+    v1::Death& death = *account.mutable_death();
+    death.set_time_ns(part.Time(death.time_ns()));
+    if (death.has_gpu_fault()) TranslateFault(part, *death.mutable_gpu_fault());
   }
+  for (std::string& fault : *completeness.mutable_gpu_faults()) fault.insert(0, part.title + ": ");
   for (std::string& death : *completeness.mutable_deaths()) death.insert(0, part.title + ": ");
   for (std::string& problem : *completeness.mutable_problems())
     problem.insert(0, part.title + ": ");
@@ -95,6 +109,7 @@ void Add(const v1::Completeness& more, v1::Completeness& sum) {
   }
   sum.mutable_problems()->MergeFrom(more.problems());
   sum.mutable_deaths()->MergeFrom(more.deaths());
+  sum.mutable_gpu_faults()->MergeFrom(more.gpu_faults());
   if (sum.delivered() != 0) sum.clear_empty_reason();
 }
 
@@ -229,6 +244,7 @@ v1::Session MergeSessions(std::span<const NodePart> parts) {
   }
   Shorten(*all.mutable_completeness()->mutable_problems());
   Shorten(*all.mutable_completeness()->mutable_deaths());
+  Shorten(*all.mutable_completeness()->mutable_gpu_faults());
   all.clear_nodes();
   std::set<uint32_t> listed;
   for (const NodePart& part : parts) {

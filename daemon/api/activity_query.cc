@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "capture/gpu_faults.h"
 #include "daemon/host/gpu_processes.h"
 #include "daemon/host/gpu_usage.h"
 #include "daemon/host/inspector.h"
@@ -93,6 +94,8 @@ void Describe(const Process& process, Subject& subject) {
   *activity.mutable_process() = process.Describe();
   activity.set_world_size(activity.process().world_size());
   activity.set_started_ns(StartTimeNs(process.identity().id));
+  const std::vector<v1::GpuFault>& faults = process.model().gpu_faults;
+  activity.mutable_gpu_faults()->Assign(faults.begin(), faults.end());
   activity.set_state(process.has_ended() ? Activity::STATE_ENDED
                      : has_answered      ? Activity::STATE_ANSWERED
                      : subject.sync      ? Activity::STATE_SILENT
@@ -319,6 +322,7 @@ void Anonymize(v1::Activity& activity) {
         for (v1::Packet& packet : *queue.mutable_packets()) packet.clear_kernel();
       }
     }
+    for (v1::GpuFault& fault : *process.mutable_gpu_faults()) capture::Anonymize(fault);
     if (!process.has_work()) continue;
     v1::Work& work = *process.mutable_work();
     if (work.has_last_kernel()) work.mutable_last_kernel()->clear_name();

@@ -87,6 +87,8 @@ void AddFlightRecorderFlags(CLI::App& app, FlightRecorderOptions& options) {
       ->type_name("SIZE");
   AddDuration(app, "--flight-recorder-keep", options.keep_ns,
               "How long they are kept once the process has ended (1h)");
+  app.add_flag("--snapshot-on-gpu-fault", options.save_on_fault,
+               "Save a snapshot after a GPU fault; on unless it is given as =no");
   app.add_flag("--snapshot-on-death", options.save_on_death,
                "Save a snapshot when a process dies with work in flight");
   AddDuration(app, "--snapshot-after", options.save_after_ns,

@@ -18,6 +18,7 @@
 #include "daemon/ingest/services.h"
 #include "daemon/ingest/shared_rings.h"
 #include "rocprofd/abi/activity.h"
+#include "rocprofd/abi/gpu_fault.h"
 #include "rocprofd/abi/pc_sampling.h"
 #include "rocprofd/v1/session.pb.h"
 
@@ -53,7 +54,8 @@ class Producer {
     virtual void OnGap(v1::Gap gap) = 0;
     // All that the agent had committed at `began_ns` has been passed on.
     virtual void OnRoundEnd(uint64_t began_ns) = 0;
-    // So has all that it wrote before this answer.
+    // So has all that it wrote before this fault, or this answer.
+    virtual void OnGpuFault(const abi::GpuFault& fault_untrusted) = 0;
     virtual void OnSynced(const abi::Configured& answer_untrusted) = 0;
   };
 
@@ -143,6 +145,7 @@ class Producer {
   uint64_t hang_asks_until_ns_ = 0;
   std::unique_ptr<QueueReading> partial_reading_;  // While one is awaited.
   std::shared_ptr<const QueueReading> queue_reading_;
+  std::vector<abi::GpuFault> faults_;  // Until the rings have been read up to them.
   bool earlier_leases_ended_ = false;
   PauseReader pauses_;
   uint64_t drops_seen_[abi::kMaxEventKinds] = {};

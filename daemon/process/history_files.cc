@@ -79,7 +79,10 @@ absl::Status Restore(const v1::StoredRecords& stored, uint64_t saved_ns, Process
   const capture::Schema* schema = capture::FindSchema(stored.kind());
   if (schema == nullptr) return absl::OkStatus();  // It is a later release's.
   const bool is_names = stored.use() == v1::StoredRecords::USE_NAMES;
-  if (is_names ? schema->shape != capture::Shape::kName : !schema->ends_later())
+  const bool is_kept =
+      schema->ends_later() || (capture::IsAmong(schema->kind, kHistoryEventKinds) &&
+                               stored.use() != v1::StoredRecords::USE_OPEN);
+  if (is_names ? schema->shape != capture::Shape::kName : !is_kept)
     return absl::DataLossError("it holds records of the wrong kind");
   if (stored.use() == v1::StoredRecords::USE_RING) {
     const auto block = std::make_shared<HistoryBlock>(
@@ -127,6 +130,7 @@ ProcessModel ModelOf(const v1::StoredProcess& stored) {
   model.description.clear_command();
   if (stored.has_ending()) model.ending = stored.ending();
   if (stored.has_death()) model.death = stored.death();
+  model.gpu_faults.assign(stored.gpu_faults().begin(), stored.gpu_faults().end());
   return model;
 }
 
@@ -156,6 +160,7 @@ Checkpoint Checkpoint::Of(const ProcessModel& model, const v1::ClockPair& now,
   if (model.ending) *state.mutable_ending() = *model.ending;
   state.set_ended_unobserved(model.ended_unobserved);
   if (model.death) *state.mutable_death() = *model.death;
+  state.mutable_gpu_faults()->Assign(model.gpu_faults.begin(), model.gpu_faults.end());
   *state.mutable_progress() = model.progress.Store();
 
   const HistoryRing& ring = *model.ring;
@@ -202,6 +207,7 @@ absl::StatusOr<ProcessModel> HistoryFiles::Read(const FlightRecorderOptions& opt
     model.ended_unobserved = true;
     model.ending.emplace().set_time_ns(now.boottime_ns());
     if (model.death) model.death->clear_time_ns();
+    for (v1::GpuFault& fault : model.gpu_faults) fault.clear_time_ns();
     model.losses = {};
     model.losses.OpenGap(v1::GAP_LOST_IN_RESTART, 0);
     stored.clear_next_block();

@@ -8,9 +8,18 @@ namespace rocprofd::daemon {
 
 abi::KindSet HistoryKinds() { return capture::kWorkKinds | capture::kRangeKinds; }
 
+bool IsHistoryEvent(const rocprofd_record_t& record) {
+  if (record.kind != ROCPROFD_KIND_DRIVER_EVENT)
+    return capture::IsAmong(record.kind, kHistoryEventKinds);
+  return record.operation == ROCPROFD_DRIVER_QUEUE_EVICTION ||
+         record.operation == ROCPROFD_DRIVER_THROTTLE || record.operation == ROCPROFD_DRIVER_RESET;
+}
+
 void AddKernelsOf(const capture::RecordList& records, absl::flat_hash_set<uint32_t>& kernel_ids) {
   uint32_t last = 0;
   for (const rocprofd_record_t& record : records) {
+    if (record.kind == ROCPROFD_KIND_SCRATCH_MEMORY)
+      kernel_ids.insert(abi::As<rocprofd_scratch_t>(record).kernel_id);
     if (record.kind != ROCPROFD_KIND_KERNEL_DISPATCH) continue;
     const uint32_t id = abi::As<rocprofd_dispatch_t>(record).kernel_id;
     if (std::exchange(last, id) != id) kernel_ids.insert(id);

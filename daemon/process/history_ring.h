@@ -19,7 +19,12 @@ namespace rocprofd::daemon {
 
 // The kinds that the flight recorder keeps.
 abi::KindSet HistoryKinds();
-// Adds the kernels of the dispatches among `records`.
+// It also keeps these, which are rare and explain gaps in the rest.
+inline constexpr abi::KindSet kHistoryEventKinds =
+    abi::KindBit(ROCPROFD_KIND_SCRATCH_MEMORY) | abi::KindBit(ROCPROFD_KIND_DRIVER_EVENT);
+// Whether it is one of them. Paging is not, since it can be so frequent as to push all else out.
+bool IsHistoryEvent(const rocprofd_record_t& record);
+// Adds the kernels that `records` name.
 void AddKernelsOf(const capture::RecordList& records, absl::flat_hash_set<uint32_t>& kernel_ids);
 
 // Records of one kind, encoded by columns, with the kernels that they need.

@@ -1,8 +1,10 @@
 // A process's records, its subscribers and its syncs. process_life.cc has its connection and its
-// end.
+// end, and process_faults.cc its GPU faults.
 #include "daemon/process/process.h"
 
 #include <algorithm>
+
+#include "capture/unseen_work.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -80,7 +82,8 @@ void Process::Unsubscribe(Subscriber& subscriber) {
 
 abi::KindSet Process::followed_kinds() const {
   if (is_passive() || !has_had_agent()) return 0;
-  if (model_.ring || followed_until_ns_ != 0) return HistoryKinds();
+  if (model_.ring) return HistoryKinds() | kHistoryEventKinds;
+  if (followed_until_ns_ != 0) return HistoryKinds();
   return services_.options.metrics.dispatches ? abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) : 0;
 }
 
@@ -287,6 +290,13 @@ void Process::Finish(const rocprofd_record_t& record) {
 }
 
 void Process::OnEvents(RecordRange records) {
+  if (model_.ring) {
+    for (const rocprofd_record_t& record : records) {
+      if (!IsHistoryEvent(record)) continue;
+      ++revision_;
+      model_.ring->Add(record, model_.names, now_ns_);
+    }
+  }
   for (Subscriber* subscriber : subscribers_) subscriber->OnEvents(records);
 }
 
@@ -313,7 +323,11 @@ void Process::OnDrops(unsigned kind, uint64_t count) {
 
 void Process::OnGap(v1::Gap gap) {
   if (gap == v1::GAP_OVER_QUOTA) model_.open_work.Doubt(HistoryKinds());  // Completions were lost.
-  model_.losses.AddGap(gap, {read_until_ns_, services_.loop.NowNs()});
+  if (capture::IsLackOfSupport(gap)) {
+    model_.losses.OpenGap(gap, 0);
+  } else {
+    model_.losses.AddGap(gap, {read_until_ns_, services_.loop.NowNs()});
+  }
   NoteGap(gap);
 }
 

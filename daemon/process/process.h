@@ -165,6 +165,7 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   void OnDrops(unsigned kind, uint64_t count) override;
   void OnGap(v1::Gap gap) override;
   void OnRoundEnd(uint64_t began_ns) override;
+  void OnGpuFault(const abi::GpuFault& fault_untrusted) override;
   void OnSynced(const abi::Configured& answer_untrusted) override;
 
   Services& services_;
@@ -199,6 +200,7 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   // The end of the connection, and of the program.
   std::optional<uint64_t> hung_up_ns_;
   uint64_t next_look_ns_ = 0;
+  uint64_t naming_until_ns_ = 0;  // The connection waits for the names in a GPU fault.
   bool is_draining_ = false;
   bool program_goes_on_ = false;
   // What an agent that was there to the end says was passed to exit(): 0 if that was not called,

@@ -108,6 +108,7 @@ uint64_t Process::AwaitEndOfConnection() {
   }
   if (is_draining_) {
     if (producer_->is_behind()) return 0;
+    if (now_ns_ < naming_until_ns_) return naming_until_ns_;
     CloseConnection();
     return kNever;
   }
@@ -156,6 +157,7 @@ void Process::End() {
     death.set_time_ns(ending.time_ns());
     if (status) SetCause(*status, death);
     death.set_out_of_memory(status_.out_of_memory);
+    if (!model_.gpu_faults.empty()) *death.mutable_gpu_fault() = model_.gpu_faults.front();
   }
   ++revision_;
   if (is_news) {

@@ -9,8 +9,10 @@ constexpr size_t kModelOverheadBytes = 8 * kKB;
 }  // namespace
 
 uint64_t ProcessModel::MemoryBytes() const {
-  return sizeof *this + kModelOverheadBytes + names.bytes() + open_work.bytes() + progress.bytes() +
-         (ring ? ring->MemoryBytes() : 0);
+  uint64_t fault_bytes = 0;
+  for (const v1::GpuFault& fault : gpu_faults) fault_bytes += fault.ByteSizeLong();
+  return sizeof *this + kModelOverheadBytes + fault_bytes + names.bytes() + open_work.bytes() +
+         progress.bytes() + (ring ? ring->MemoryBytes() : 0);
 }
 
 Excerpt Excerpt::Of(const ProcessModel& model, Interval time,

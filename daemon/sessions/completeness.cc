@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "capture/gpu_faults.h"
 #include "capture/schema.h"
 
 namespace rocprofd::daemon {
@@ -132,7 +133,29 @@ void ListDeaths(v1::Completeness& all) {
   for (const v1::ProcessAccount* account : dead) {
     if (std::cmp_equal(all.deaths_size(), kMaxProblems))
       return all.add_deaths(TheRest(dead.size()));
-    all.add_deaths(fmt::format("{} {}.", Who(account->process()), Explain(account->death())));
+    const v1::Death& death = account->death();
+    all.add_deaths(fmt::format(
+        "{} {}{}.", Who(account->process()), Explain(death),
+        death.has_gpu_fault() ? fmt::format(" after a {}", capture::GpuFaultName(death.gpu_fault()))
+                              : ""));
+  }
+}
+
+void ListGpuFaults(v1::Completeness& all) {
+  std::vector<std::pair<const v1::GpuFault*, const v1::Process*>> faults;
+  for (const v1::ProcessAccount& account : all.processes()) {
+    for (const v1::GpuFault& fault : account.gpu_faults())
+      faults.emplace_back(&fault, &account.process());
+  }
+  std::ranges::stable_sort(faults, {}, [](const auto& one) { return one.first->time_ns(); });
+  all.clear_gpu_faults();
+  for (const auto& [fault, process] : faults) {
+    if (std::cmp_equal(all.gpu_faults_size(), kMaxProblems))
+      return all.add_gpu_faults(TheRest(faults.size()));
+    all.add_gpu_faults(
+        fmt::format("{}{} {}.", Who(*process),
+                    process->has_rank() ? fmt::format(", rank {},", process->rank()) : "",
+                    capture::DescribeGpuFault(*fault)));
   }
 }
 
@@ -205,6 +228,7 @@ void SumUp(v1::StoredSession& state) {
   add_counts("The GPUs", all.device_counts());
   if (problems > kMaxProblems) all.add_problems(TheRest(problems));
   ListDeaths(all);
+  ListGpuFaults(all);
   for (const v1::BufferStatus& buffer : session.buffers()) evicted += buffer.evicted();
   all.set_produced(delivered + dropped);
   all.set_delivered(delivered);

@@ -160,6 +160,12 @@ void FillInKinds(v1::SessionConfig& config) {
   for (const v1::Kind kind : {v1::KIND_KERNEL_DISPATCH, v1::KIND_MEMORY_COPY, v1::KIND_MARKER}) {
     if (has_general_buffer && std::ranges::count(trace.kinds(), kind) == 0) trace.add_kinds(kind);
   }
+  if (!config.has_snapshot() || !has_general_buffer) return;
+  for (const v1::Kind kind : {v1::KIND_SCRATCH_MEMORY, v1::KIND_DRIVER_EVENT}) {
+    if (std::ranges::count(trace.kinds(), kind) != 0) continue;
+    trace.add_kinds(kind);
+    trace.add_optional_kinds(kind);
+  }
 }
 
 }  // namespace
@@ -188,6 +194,7 @@ absl::Status NormalizeConfig(
     RETURN_IF_ERROR(NormalizeBuffer(buffer));
   RETURN_IF_ERROR(normalize_sources(config));
   FillInKinds(config);
+  RETURN_IF_ERROR(KindSetOf(config.trace().optional_kinds()).status());
   RETURN_IF_ERROR(AssignKinds(config));
   RETURN_IF_ERROR(CheckCalls(*config.mutable_trace()));
   return CheckIterations(config.trace());
@@ -216,6 +223,10 @@ abi::Probes ProbesOf(const v1::Trace& trace) {
   }
   if (trace.arguments()) probes.functions_with_arguments = probes.functions;
   return probes;
+}
+
+abi::KindSet OptionalKindsOf(const v1::Trace& trace) {
+  return KindSetOf(trace.optional_kinds()).value_or(0);
 }
 
 abi::KindSet KindsOf(const v1::BufferConfig& buffer) {

@@ -21,6 +21,7 @@ uint64_t LeadNs(const v1::SessionConfig& config, const v1::ClockPair& now);
 abi::Probes ProbesOf(const v1::Trace& trace);
 
 // The kinds that one buffer of a normalized config takes.
+abi::KindSet OptionalKindsOf(const v1::Trace& trace);
 abi::KindSet KindsOf(const v1::BufferConfig& buffer);
 
 }  // namespace rocprofd::daemon

@@ -34,6 +34,14 @@ uint64_t SubmittedAt(const rocprofd_record_t& record) {
                                       : record.start_ns;
 }
 
+std::vector<v1::GpuFault> GpuFaultsDuring(const ProcessModel& model, Interval time) {
+  std::vector<v1::GpuFault> faults;
+  std::ranges::copy_if(model.gpu_faults, std::back_inserter(faults), [&](const auto& fault) {
+    return time.Overlaps({fault.time_ns(), fault.time_ns()});
+  });
+  return faults;
+}
+
 }  // namespace
 
 Recording::Recording(RecordingContext& context, v1::Process description, const Tenant& tenant)
@@ -82,7 +90,12 @@ void Recording::UseNames(const Catalog* names) {
   for (const NamePtr& name : names->OtherNames(kNever)) stored_names_.Use(name, names);
 }
 
+void Recording::KeepGpuFaults(const ProcessModel& model, Interval time) {
+  gpu_faults_ = GpuFaultsDuring(model, time);
+}
+
 void Recording::Unsubscribe() {
+  if (process_) KeepGpuFaults(process_->model(), {context_.start_ns, context_.stop_ns});
   if (process_) std::exchange(process_, nullptr)->Unsubscribe(*this);
   names_ = nullptr;
 }
@@ -164,6 +177,7 @@ void Recording::AddProbesTo(abi::Probes& probes) const {
   }
   if (context_.is_stopping) return;
   probes.kinds |= context_.probes.kinds;
+  probes.paging_events |= context_.probes.kinds & abi::KindBit(ROCPROFD_KIND_DRIVER_EVENT);
   for (const abi::SamplingOrder& order : context_.probes.sampling) {
     if (order.gpu_id != 0) probes.Add(order);
   }
@@ -353,6 +367,7 @@ void Recording::OnGap(v1::Gap gap) {
   const abi::KindSet hidden = is_of_ranges                        ? capture::kRangeKinds
                               : gap == v1::GAP_TOO_MUCH_IN_FLIGHT ? capture::kWorkKinds
                                                                   : capture::KindsHiddenBy(gap);
+  if (capture::IsLackOfSupport(gap) && (hidden & context_.optional_kinds)) return;
   if (hidden == 0 || (hidden & context_.probes.kinds)) AddGap(gap);
 }
 
@@ -455,6 +470,11 @@ v1::ProcessAccount Recording::Describe() const {
   }
   for (const v1::Gap gap : gaps_) account.add_gaps(gap);
   if (death_) *account.mutable_death() = *death_;
+  for (const v1::GpuFault& fault :
+       process_ ? GpuFaultsDuring(process_->model(), {context_.start_ns, context_.stop_ns})
+                : gpu_faults_) {
+    *account.add_gpu_faults() = fault;
+  }
   return account;
 }
 

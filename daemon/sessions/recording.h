@@ -34,6 +34,7 @@ struct RecordingContext {
   uint64_t stop_ns = kNever;
   bool is_stopping = false;
   StoredCode code;
+  abi::KindSet optional_kinds = 0;
 };
 
 class Recording final : private Process::Subscriber, private KernelFilter::Output {
@@ -77,6 +78,8 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   void AddLosses(const Losses::Summary& losses);
   void AddGap(v1::Gap gap);
   void set_death(std::optional<v1::Death> death) { death_ = std::move(death); }
+  // Takes those of a process's GPU faults that it had in that time.
+  void KeepGpuFaults(const ProcessModel& model, Interval time);
   // Nothing until the verdict has come.
   std::optional<bool> MatchesKernelName(uint32_t kernel_id);
 
@@ -171,6 +174,7 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   std::array<std::unique_ptr<Column>, abi::kMaxKinds> columns_;  // By kind.
   std::vector<v1::Gap> gaps_;
   std::optional<v1::Death> death_;
+  std::vector<v1::GpuFault> gpu_faults_;  // While it follows a process, that has them instead.
 };
 
 }  // namespace rocprofd::daemon

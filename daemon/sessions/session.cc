@@ -49,6 +49,7 @@ Session::Session(Services& services, Processes& processes, SessionPlan plan,
                    LeadNs(stored_.session().config(), stored_.session().created())),
       task_(services.scheduler, plan.owner, std::bind_front(&Session::Run, this)) {
   stored_.mutable_session()->set_state(v1::SESSION_STATE_WAITING);
+  context_.optional_kinds = OptionalKindsOf(stored_.session().config().trace());
   v1::CaptureStart start;
   *start.mutable_node() = node_;
   *start.mutable_session() = stored_.session();

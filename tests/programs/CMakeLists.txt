@@ -19,6 +19,7 @@ endforeach()
 rocprofd_hsa_program(hsa_replay hsa_replay.cc hsa_helper z)
 
 rocprofd_hsa_program(hsa_hazard hsa_hazard.cc hsa_helper)
+rocprofd_hsa_program(hsa_incident hsa_incident.cc hsa_helper)
 
 rocprofd_hsa_program(hsa_contend hsa_contend.cc hsa_helper)
 rocprofd_hsa_program(hsa_hold hsa_hold.cc hsa_helper)
@@ -29,6 +30,7 @@ rocprofd_hip_program(hip_copies hip_copies.hip idle_roctx)
 rocprofd_hip_program(hip_exhaust hip_exhaust.hip)
 rocprofd_hip_program(hip_graph hip_graph.hip)
 rocprofd_hip_program(hip_identities hip_identities.hip roctx)
+rocprofd_hip_program(hip_incident hip_incident.hip)
 rocprofd_hip_program(hip_streams hip_streams.hip)
 
 add_executable(list_sysfs list_sysfs.cc)

@@ -44,7 +44,8 @@ Json Describe(const rocprofd_completeness_t& account) {
           {"evicted", account.evicted},
           {"problems", account.problems ? Json(account.problems) : Json()},
           {"empty_reason", account.empty_reason ? Json(account.empty_reason) : Json()},
-          {"deaths", account.deaths ? Json(account.deaths) : Json()}};
+          {"deaths", account.deaths ? Json(account.deaths) : Json()},
+          {"gpu_faults", account.gpu_faults ? Json(account.gpu_faults) : Json()}};
 }
 
 class Driver {

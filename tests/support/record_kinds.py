@@ -12,6 +12,8 @@ class Kind(enum.IntEnum):
     MARKER = 6
     PC_SAMPLE = 7
     SHADER_DATA = 9
+    SCRATCH_MEMORY = 12
+    DRIVER_EVENT = 13
     DISPATCH_COUNTS = 15
     DEVICE_COUNTS = 16
     QUEUE = 32

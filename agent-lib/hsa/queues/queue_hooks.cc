@@ -3,6 +3,7 @@
 #include <span>
 
 #include "agent-lib/hsa/dispatch_table.h"
+#include "agent-lib/hsa/gpu_faults.h"
 #include "agent-lib/hsa/queues/queues.h"
 
 namespace rocprofd::agent {
@@ -11,7 +12,6 @@ namespace {
 // The instance whose hooks are installed.
 constinit Queues* g_queues = nullptr;
 
-using ErrorCallback = void (*)(hsa_status_t, hsa_queue_t*, void*);
 using Kind = Queues::Kind;
 
 // hsa_amd_queue_create_desc_t, which is newer than the headers that we build with.
@@ -24,7 +24,9 @@ struct Descriptor {
   uint16_t version;
   uint16_t flags;
   Engine engine;
-  uint8_t unread0[27];
+  uint8_t unread0[11];
+  QueueErrorCallback callback;
+  void* data;
   hsa_queue_t* queue;
   uint8_t unread1[56];
 };
@@ -32,10 +34,10 @@ static_assert(sizeof(Descriptor) == 96);
 
 template <uint16_t kId, Kind kKind>
 hsa_status_t CreateQueue(hsa_agent_t gpu, uint32_t size, hsa_queue_type32_t type,
-                         ErrorCallback callback, void* data, uint32_t scratch, uint32_t lds,
+                         QueueErrorCallback callback, void* data, uint32_t scratch, uint32_t lds,
                          hsa_queue_t** queue) {
   const hsa_status_t status = reinterpret_cast<decltype(&hsa_queue_create)>(g_next[kId])(
-      gpu, size, type, callback, data, scratch, lds, queue);
+      gpu, size, type, Observed(callback), data, scratch, lds, queue);
   if (status == HSA_STATUS_SUCCESS) g_queues->Add(*queue, gpu, kKind);
   return status;
 }
@@ -44,10 +46,14 @@ hsa_status_t CreateQueues(hsa_agent_t gpu, Descriptor* descriptors, uint32_t cou
   const std::span all(descriptors, descriptors != nullptr ? count : 0);
   const std::span known(all.begin(), std::ranges::find_if_not(all, &Descriptor::is_known));
   // A call that fails may have made some queues, and may not have reached the other descriptors.
-  for (Descriptor& descriptor : known) descriptor.queue = nullptr;
+  for (Descriptor& descriptor : known) {
+    descriptor.queue = nullptr;
+    descriptor.callback = Observed(descriptor.callback);
+  }
   const hsa_status_t status =
       NEXT_AS(decltype(&CreateQueues), hsa_amd_queue_create)(gpu, descriptors, count);
-  for (const Descriptor& descriptor : known) {
+  for (Descriptor& descriptor : known) {
+    descriptor.callback = Unobserved(descriptor.callback);
     if (descriptor.queue == nullptr || descriptor.engine == Descriptor::kAie) continue;
     if (descriptor.engine > Descriptor::kAie) {
       g_queues->OnUnknownQueue();
@@ -61,11 +67,11 @@ hsa_status_t CreateQueues(hsa_agent_t gpu, Descriptor* descriptors, uint32_t cou
 }
 
 hsa_status_t AcquireCountedQueue(hsa_agent_t gpu, uint32_t type, uint32_t priority,
-                                 ErrorCallback callback, void* data, uint64_t flags,
+                                 QueueErrorCallback callback, void* data, uint64_t flags,
                                  hsa_queue_t** handle) {
   const hsa_status_t status =
       NEXT_AS(decltype(&AcquireCountedQueue), hsa_amd_counted_queue_acquire)(
-          gpu, type, priority, callback, data, flags, handle);
+          gpu, type, priority, Observed(callback), data, flags, handle);
   if (status == HSA_STATUS_SUCCESS) g_queues->Add(*handle, gpu, Kind::kCounted);
   return status;
 }

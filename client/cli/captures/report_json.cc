@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/cli/captures/att_inspect.h"
 #include "client/cli/captures/counters_json.h"
+#include "client/cli/captures/stall_json.h"
 #include "client/cli/json.h"
 
 namespace rocprofd::cli {
@@ -334,6 +335,7 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report,
     return MemoryJson(history, !report.session.saw_start);
   });
   json["allocations"] = TotalList(report.allocations, AddBytes);
+  AddStallsJson(view, report.stalls, json);
   json["hip_calls"] = TotalList(report.hip_calls);
   json["hsa_calls"] = TotalList(report.hsa_calls);
   json["ranges"] = TotalList(report.ranges, AddKernelsWithin);

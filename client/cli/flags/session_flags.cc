@@ -229,8 +229,9 @@ void AddSnapshotFlags(CLI::App& command, SessionOptions& options) {
   AddWhoFlags(command, options);
   AddTraceFlags(command, options);
   // The daemon says why it has nothing for the others.
-  const std::set<std::string> shown = {"--kernel-trace", "--memory-copy-trace", "--marker-trace",
-                                       "--kernel-include-regex", "--kernel-exclude-regex"};
+  const std::set<std::string> shown = {
+      "--kernel-trace", "--memory-copy-trace",    "--marker-trace",        "--scratch-memory-trace",
+      "--kfd-trace",    "--kernel-include-regex", "--kernel-exclude-regex"};
   for (CLI::Option* option : command.get_options()) {
     if (option->get_group() == kWho) {
       option->group("Whose records (by default, all your processes, also those that have ended)");

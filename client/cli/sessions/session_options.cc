@@ -78,6 +78,11 @@ void ChooseKinds(const std::map<std::string, bool>& switches, bool uses_hardware
         trace.add_hsa_tables(static_cast<v1::HsaTable>(library.table));
     }
     if (wanted) AddKind(static_cast<v1::Kind>(kind.kind), trace);
+    // A preset works on every runtime, also on one that does not report scratch memory.
+    if (wanted && kind.kind == ROCPROFD_KIND_SCRATCH_MEMORY &&
+        !switches.contains(std::string(kind.flag.name))) {
+      trace.add_optional_kinds(v1::KIND_SCRATCH_MEMORY);
+    }
   }
 }
 

@@ -122,6 +122,8 @@ void PrintSession(const v1::Session& session) {
     PrintAccounts(completeness);
   }
   fmt::print("\n");
+  for (const std::string& fault : completeness.gpu_faults())
+    fmt::print("Fault: {}\n", Printable(fault));
   for (const std::string& death : completeness.deaths()) fmt::print("Died: {}\n", Printable(death));
   for (const std::string& problem : completeness.problems())
     fmt::print("Incomplete: {}\n", Printable(problem));

@@ -45,6 +45,8 @@ Outcome RecordInto(const Globals& globals, const v1::SessionConfig& config, Capt
 
 Outcome TakeSnapshot(const Globals& globals, const SnapshotOptions& options) {
   ASSIGN_OR_RETURN(v1::SessionConfig config, ToConfig(options.session));
+  // The daemon then gives all that its flight recorder keeps.
+  if (options.session.switches.empty()) config.mutable_trace()->clear_kinds();
   ASSIGN_OR_RETURN(const uint64_t last_ns, ParseLast(options.last));
   config.mutable_snapshot()->set_last_ns(last_ns);
   if (options.at) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "capture/copies.h"
+#include "capture/gpu_faults.h"
 #include "daemon/host/audit.h"
 #include "daemon/process/work_summary.h"
 #include "daemon/runtime/log.h"
@@ -19,6 +20,8 @@ constexpr size_t kMaxSavesPerHour = 32;
 constexpr uint64_t kHourNs = 3600 * kSecond;
 // How far a snapshot reaches before the trouble began.
 constexpr uint64_t kLeadNs = 60 * kSecond;
+// Most programs abort after a GPU fault, and the snapshot should say so. Some hang, or dump core.
+constexpr uint64_t kWaitForDeathNs = 2 * kSecond;
 
 }  // namespace
 
@@ -26,11 +29,30 @@ AutoSnapshots::AutoSnapshots(Services& services, Processes& processes, SessionSt
     : services_(services),
       processes_(processes),
       starter_(starter),
-      options_(services.options.flight_recorder) {
+      options_(services.options.flight_recorder),
+      began_ns_(services.loop.NowNs()) {
   if (options_.enabled) processes.AddObserver(*this);
 }
 
+void AutoSnapshots::OnForgotten(const Process& process, bool) {
+  stalls_.erase(process.key());
+  saved_faults_.erase(process.key());
+}
+
+bool AutoSnapshots::SaveGpuFault(Process& process, uint64_t min_age_ns) {
+  if (!options_.save_on_fault || process.model().gpu_faults.empty()) return false;
+  const v1::GpuFault& fault = process.model().gpu_faults.front();
+  const uint64_t age_ns = Before(services_.loop.NowNs(), fault.time_ns());
+  if (fault.time_ns() < began_ns_ || age_ns < min_age_ns ||
+      !saved_faults_.insert(process.key()).second) {
+    return false;
+  }
+  Save(process, age_ns + kLeadNs, fmt::format("had a {}", capture::GpuFaultName(fault)));
+  return true;
+}
+
 void AutoSnapshots::OnEnded(Process& process) {
+  if (SaveGpuFault(process, /*min_age_ns=*/0)) return;
   if (!options_.save_on_death || process.model().ended_unobserved) return;
   uint64_t left = 0;
   process.model().open_work.ForEachInFlight(
@@ -43,9 +65,11 @@ void AutoSnapshots::OnEnded(Process& process) {
 }
 
 void AutoSnapshots::Tick(uint64_t now_ns) {
-  if (!options_.enabled || options_.save_after_ns == 0 || now_ns < next_tick_ns_) return;
+  if (!options_.enabled || now_ns < next_tick_ns_) return;
   next_tick_ns_ = NextMultiple(now_ns, kStallPeriodNs);
   for (Process& process : processes_.all()) {
+    if (!process.has_ended()) SaveGpuFault(process, kWaitForDeathNs);
+    if (options_.save_after_ns == 0) continue;
     if (process.producer() == nullptr || !process.producer()->is_in_sync()) continue;
     uint64_t& next_look_ns = stalls_[process.key()].next_look_ns;
     // The end of a dispatch may be waiting in the rings, so it goes by how far those have been

@@ -1,9 +1,10 @@
-// Takes a snapshot in the owner's name when a process ends with work in flight, or a dispatch
-// stalls. main() owns it, on the event loop's thread.
+// Takes a snapshot in the owner's name when a process has a GPU fault, ends with work in flight, or
+// has a dispatch that stalls. main() owns it, on the event loop's thread.
 #pragma once
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 
 #include "daemon/sessions/session_starter.h"
@@ -27,8 +28,10 @@ class AutoSnapshots final : private Processes::Observer {
   };
 
   void OnEnded(Process& process) override;
-  void OnForgotten(const Process& process, bool) override { stalls_.erase(process.key()); }
+  void OnForgotten(const Process& process, bool) override;
 
+  // False unless it has a fault that no snapshot has been taken for, and that is at least so old.
+  bool SaveGpuFault(Process& process, uint64_t min_age_ns);
   void LookForStall(Process& process);
   void Save(Process& process, uint64_t last_ns, const std::string& what);
   absl::Status CheckRate(const Tenant& owner);
@@ -38,6 +41,8 @@ class AutoSnapshots final : private Processes::Observer {
   SessionStarter& starter_;
   const FlightRecorderOptions& options_;
   std::map<uint64_t, Stalls> stalls_;  // By process key.
+  std::set<uint64_t> saved_faults_;    // The keys of their processes.
+  const uint64_t began_ns_;            // An earlier daemon has dealt with earlier faults.
   std::deque<std::pair<uint64_t, Tenant>> recent_saves_;
   uint64_t next_tick_ns_ = 0;
   size_t starting_ = 0;

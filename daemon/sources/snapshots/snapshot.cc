@@ -142,6 +142,8 @@ void Snapshot::Cut(const Chosen& chosen, SourceContext& session) {
   Recording* recording = session.roster.Add(process.Describe(), process.tenant());
   if (recording == nullptr) return;
   recording->set_death(model.death);
+  // Like the work that it left in flight, a fault matters however old it is.
+  recording->KeepGpuFaults(model, {0, plan_.at_ns.value_or(kNever)});
 
   const uint64_t horizon_ns = model.ring->horizon_ns();
   const Interval time{horizon_ns != 0 ? std::max(wanted_ns, horizon_ns + 1) : wanted_ns,

@@ -29,7 +29,7 @@ absl::StatusOr<uint64_t> Place(uint64_t unix_ns, const v1::ClockPair& now) {
 absl::Status SnapshotProvider::AddNeeds(const v1::SessionConfig& config,
                                         SessionNeeds& needs) const {
   for (const int kind : config.trace().kinds()) {
-    if (HistoryKinds() & abi::KindBit(kind)) continue;
+    if ((HistoryKinds() | kHistoryEventKinds) & abi::KindBit(kind)) continue;
     return absl::InvalidArgumentError(fmt::format(
         "the flight recorder keeps dispatches, copies and markers; for {}, start a session",
         capture::FindSchema(kind)->plural));

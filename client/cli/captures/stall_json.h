@@ -1,0 +1,11 @@
+// The report's JSON of GPU faults, scratch memory and the driver's events.
+#pragma once
+
+#include "client/analysis/report.h"
+#include "client/cli/json.h"
+
+namespace rocprofd::cli {
+
+void AddStallsJson(const analysis::CaptureView& view, const analysis::Stalls& stalls, Json& report);
+
+}  // namespace rocprofd::cli
