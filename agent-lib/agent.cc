@@ -134,12 +134,17 @@ void Agent::OnExit() {
 }
 
 void Agent::OnGpuFault(const abi::GpuFault& fault) {
+  std::optional<QueueReport> untraced_queues;
   // A refused free is reported from inside the runtime's allocator, and ends no kernel.
-  if (g_probes.WantsAnything() && fault.type != abi::GpuFault::Type::kMemoryError &&
+  if (fault.type != abi::GpuFault::Type::kMemoryError &&
       Await(kMaxWaitAtExitMs, [&] { return runtime_mutex_.try_lock(); })) {
     const std::lock_guard lock(runtime_mutex_, std::adopt_lock);
-    if (Runtime* runtime = runtime_) HarvestForLastTime(*runtime);
+    Runtime* runtime = runtime_;
+    if (runtime != nullptr && g_probes.WantsAnything()) HarvestForLastTime(*runtime);
+    if (runtime != nullptr && !g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH))
+      untraced_queues.emplace().Read(*runtime, {.is_for_hang = 1});
   }
+  if (untraced_queues) untraced_queues->SendTo(socket_);
   socket_.Send(fault);
 }
 

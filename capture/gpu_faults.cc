@@ -100,14 +100,19 @@ std::string PlaceOfAddress(const Fault& fault) {
 
 std::string KernelsInFlight(const Fault& fault) {
   if (fault.type() == Fault::TYPE_MEMORY_ERROR) return "";
-  if (!fault.was_traced()) return ". Its kernels were not being traced, so none can be named";
-  if (fault.kernels().empty()) return ". No kernel was in flight there";
+  if (fault.kernels().empty()) {
+    return fault.was_traced() ? ". No kernel was in flight there"
+                              : ". Its kernels were not being traced, and its queues showed none";
+  }
   std::vector<std::string> kernels;
   for (const Fault::Kernel& kernel : fault.kernels()) {
-    kernels.push_back(fmt::format("{} (dispatch {}, queue {})",
-                                  kernel.name().empty() ? "unnamed" : kernel.name(),
-                                  kernel.dispatch_id(), kernel.queue_id()));
+    kernels.push_back(
+        fmt::format("{} ({}queue {})", kernel.name().empty() ? "unnamed" : kernel.name(),
+                    fault.was_traced() ? fmt::format("dispatch {}, ", kernel.dispatch_id()) : "",
+                    kernel.queue_id()));
   }
+  if (!fault.was_traced())
+    return fmt::format(". Going by its queues, the kernel was {}", fmt::join(kernels, " or "));
   return fmt::format(". The kernel{} {}",
                      kernels.size() == 1 ? " in flight was" : "s in flight were",
                      fmt::join(kernels, " and "));

@@ -145,6 +145,20 @@ def test_a_program_that_handles_its_fault_lives_and_the_fault_outlasts_the_daemo
     assert len(product.json("session", "list")["sessions"]) == 1
 
 
+def test_hang_names_the_fault_of_an_untraced_process(product, node):
+    node.kernel_events = ["relu=access"]
+    product.start_daemon()
+    program = product.spawn(DEFAULT.program("hsa_incident"), "handler")
+    program.expect("handled")
+
+    def told():
+        client = product.client("hang", "--pid", str(program.pid))
+        client.wait()
+        return re.search(r"had a GPU memory fault on GPU 0 .* relu \(queue", client.stdout)
+
+    wait_until(told, "the fault")
+
+
 def test_the_operator_can_turn_the_snapshot_off(product, node):
     node.kernel_events = ["suspect=access"]
     product.start_daemon(RECORDER, "--snapshot-on-gpu-fault=no")
@@ -165,7 +179,8 @@ def test_a_session_has_the_fault_in_every_account_and_export(product, node, tmp_
     wait_until(lambda: api.completeness()["deaths"], "its death")
     assert api.completeness()["deaths"].endswith(" after a GPU memory fault.\n")
     assert "had been freed" in api.completeness()["gpu_faults"]
-    assert "kernels were not being traced" in product.ctl("session", "show", untraced)
+    assert "Going by its queues, the kernel was " in product.ctl("session", "show", untraced)
+    assert f"{SUSPECT} (queue " in api.completeness()["gpu_faults"]
 
     session = product.start("--kernel-trace")
     program = crash(product, DEFAULT, "freed")

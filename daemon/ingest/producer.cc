@@ -24,7 +24,7 @@ constexpr uint64_t kPeakBytesPerMillisecond = 3 * kMB / 2;
 constexpr size_t kCompletionsPerStep = 1024;
 // More than a process may have open.
 constexpr size_t kMaxWaitingCompletions = 1 << 20;
-constexpr size_t kMaxWaitingFaults = 16;
+constexpr size_t kMaxWaitingFaults = 4;
 
 // By abi::Unseen.
 constexpr v1::Gap kUnseenGaps[] = {
@@ -176,7 +176,8 @@ uint64_t Producer::Poll(const CpuBudget& budget) {
       if (!ReadRound(budget)) return 0;
     } while (is_behind());
   }
-  for (const abi::GpuFault& fault : std::exchange(faults_, {})) consumer_->OnGpuFault(fault);
+  for (auto& [fault, queues] : std::exchange(faults_, {}))
+    consumer_->OnGpuFault(fault, std::move(queues));
   if (answer_) FinishSync();
   if (is_readable_) return 0;
   return rings_in_use_ ? NextMultiple(services_.loop.NowNs(), PollPeriodNs()) : kNever;
@@ -222,10 +223,12 @@ void Producer::OnMessage(std::span<const char> packet_untrusted) {
     if (partial_reading_->taken_ns == 0) partial_reading_->taken_ns = services_.loop.NowNs();
     partial_reading_->Add(packet_untrusted);
     if (partial_reading_->is_whole) queue_reading_ = std::move(partial_reading_);
+  } else {
+    unasked_reading_.Add(packet_untrusted);
   }
   if (abi::GpuFault fault;
       abi::ParseMessage(packet_untrusted, fault) && faults_.size() < kMaxWaitingFaults) {
-    faults_.push_back(fault);
+    faults_.emplace_back(fault, std::exchange(unasked_reading_, {}));
     CatchUp();
   }
   abi::LeasesEnded notice;

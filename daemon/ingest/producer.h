@@ -54,8 +54,9 @@ class Producer {
     virtual void OnGap(v1::Gap gap) = 0;
     // All that the agent had committed at `began_ns` has been passed on.
     virtual void OnRoundEnd(uint64_t began_ns) = 0;
-    // So has all that it wrote before this fault, or this answer.
-    virtual void OnGpuFault(const abi::GpuFault& fault_untrusted) = 0;
+    // So has all that it wrote before this fault. `queues` may be empty.
+    virtual void OnGpuFault(const abi::GpuFault& fault_untrusted, QueueReading queues) = 0;
+    // The same for this answer.
     virtual void OnSynced(const abi::Configured& answer_untrusted) = 0;
   };
 
@@ -145,7 +146,9 @@ class Producer {
   uint64_t hang_asks_until_ns_ = 0;
   std::unique_ptr<QueueReading> partial_reading_;  // While one is awaited.
   std::shared_ptr<const QueueReading> queue_reading_;
-  std::vector<abi::GpuFault> faults_;  // Until the rings have been read up to them.
+  QueueReading unasked_reading_;  // For the fault that follows.
+  // Until the rings have been read up to them.
+  std::vector<std::pair<abi::GpuFault, QueueReading>> faults_;
   bool earlier_leases_ended_ = false;
   PauseReader pauses_;
   uint64_t drops_seen_[abi::kMaxEventKinds] = {};

@@ -165,7 +165,7 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   void OnDrops(unsigned kind, uint64_t count) override;
   void OnGap(v1::Gap gap) override;
   void OnRoundEnd(uint64_t began_ns) override;
-  void OnGpuFault(const abi::GpuFault& fault_untrusted) override;
+  void OnGpuFault(const abi::GpuFault& fault_untrusted, QueueReading queues) override;
   void OnSynced(const abi::Configured& answer_untrusted) override;
 
   Services& services_;

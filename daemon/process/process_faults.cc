@@ -5,6 +5,7 @@
 #include "capture/gpu_faults.h"
 #include "daemon/host/topology.h"
 #include "daemon/process/process.h"
+#include "daemon/process/queue_positions.h"
 #include "daemon/process/work_summary.h"
 
 namespace rocprofd::daemon {
@@ -50,15 +51,18 @@ v1::GpuFault Converted(const abi::GpuFault& untrusted) {
   return fault;
 }
 
+bool MayHaveCaused(const v1::GpuFault& fault, uint32_t gpu_id, uint32_t queue_id) {
+  return fault.kernels_size() < kMaxFaultKernels &&
+         (fault.has_queue_id() ? queue_id == fault.queue_id() : gpu_id == fault.gpu_id());
+}
+
 // Returns their names. One that seems to wait at a barrier is among them, since a read index may
 // lag behind its queue, and the culprit must not be left out.
 std::vector<NamePtr> AddKernels(const std::vector<Backlog>& backlogs, v1::GpuFault& fault) {
   std::vector<NamePtr> names;
   for (const Backlog& backlog : backlogs) {
-    const bool is_there = fault.has_queue_id() ? backlog.queue_id == fault.queue_id()
-                                               : backlog.gpu_id == fault.gpu_id();
-    if (!is_there || backlog.submit_ns > fault.time_ns() + kClockErrorNs ||
-        fault.kernels_size() == kMaxFaultKernels) {
+    if (!MayHaveCaused(fault, backlog.gpu_id, backlog.queue_id) ||
+        backlog.submit_ns > fault.time_ns() + kClockErrorNs) {
       continue;
     }
     v1::GpuFault::Kernel& kernel = *fault.add_kernels();
@@ -79,11 +83,29 @@ void NameKernels(const std::vector<NamePtr>& names, NameOf name_of, v1::GpuFault
   }
 }
 
+// Without a trace, the queues' rings tell. Where they leave two kernels, both are listed.
+void AddWatchedKernels(const QueueReading& queues, KernelNamer& namer, v1::GpuFault& fault) {
+  auto waves_are_unknown = [](uint32_t) { return std::optional<bool>(); };
+  const v1::Watch watch = LocateWork(queues, waves_are_unknown, namer);
+  for (const v1::WatchedQueue& queue : watch.queues()) {
+    for (const std::string& name : {queue.kernel_before(), queue.kernel()}) {
+      if (name.empty() || !MayHaveCaused(fault, queue.gpu_id(), queue.queue_id())) continue;
+      v1::GpuFault::Kernel& kernel = *fault.add_kernels();
+      kernel.set_name(name);
+      kernel.set_queue_id(queue.queue_id());
+    }
+  }
+  for (v1::GpuFault::Kernel& kernel : *fault.mutable_kernels())
+    kernel.set_name(ValidUtf8(kernel.name().substr(0, kMaxFaultNameBytes / fault.kernels_size())));
+}
+
 // It demangles and reads sysfs, so it is for a worker.
-v1::GpuFault ForPeople(v1::GpuFault fault, const std::vector<NamePtr>& names) {
+v1::GpuFault ForPeople(v1::GpuFault fault, const std::vector<NamePtr>& names,
+                       const QueueReading& queues) {
   KernelNamer namer;
   NameKernels(
       names, [&](const NamePtr& name) { return namer.NameOf(name); }, fault);
+  if (!fault.was_traced()) AddWatchedKernels(queues, namer, fault);
   const v1::Node node = ReadNode();
   auto add_index = [&](auto& message) {
     const auto gpu = std::ranges::find(node.gpus(), message.gpu_id(), &v1::Gpu::gpu_id);
@@ -97,7 +119,7 @@ v1::GpuFault ForPeople(v1::GpuFault fault, const std::vector<NamePtr>& names) {
 
 }  // namespace
 
-void Process::OnGpuFault(const abi::GpuFault& fault_untrusted) {
+void Process::OnGpuFault(const abi::GpuFault& fault_untrusted, QueueReading queues) {
   if (model_.gpu_faults.size() >= kMaxFaults || fault_untrusted.type < FaultType::kMemoryFault ||
       fault_untrusted.type > FaultType::kMemoryError) {
     return;
@@ -115,7 +137,8 @@ void Process::OnGpuFault(const abi::GpuFault& fault_untrusted) {
 
   naming_until_ns_ = now_ns + kMaxNamingNs;
   services_.loop.Offload(
-      "faults/" + tenant().account(), lifetime_, [fault, names] { return ForPeople(fault, names); },
+      "faults/" + tenant().account(), lifetime_,
+      [fault, names, queues = std::move(queues)] { return ForPeople(fault, names, queues); },
       [this, index = model_.gpu_faults.size() - 1](const v1::GpuFault& named) {
         model_.gpu_faults[index] = named;
         if (index + 1 == model_.gpu_faults.size()) naming_until_ns_ = 0;

@@ -62,12 +62,21 @@ std::vector<std::string> Seeds() {
   const std::string foreign_hello = Sending(abi::Hello{.protocol_version = 1, .instance = 1});
   abi::SetText(hello.passive_reason, "its runtime is unknown");
   const std::string answer = BytesOf(kAnswer), reconnect = BytesOf(kReconnect);
-  return {Joined({reconnect, short_hello, answer, BytesOf(kStart),
-                  Sending(abi::SamplingState{.methods = 8, .why_no_more_methods = "no trap"}),
-                  Sending(abi::Configured{.sequence = 2, .from_the_start = 1}), reconnect,
-                  short_hello, Sending(abi::LeasesEnded{}), answer, BytesOf(kStop), answer}),
-          Joined({BytesOf(kStart), reconnect, BytesOf(kSendBytes, hello), answer}),
-          Joined({BytesOf(kStart), reconnect, foreign_hello, reconnect, foreign_hello, answer})};
+  return {
+      Joined({reconnect, short_hello, answer, BytesOf(kStart),
+              Sending(abi::SamplingState{.methods = 8, .why_no_more_methods = "no trap"}),
+              Sending(abi::Configured{.sequence = 2, .from_the_start = 1}), reconnect, short_hello,
+              Sending(abi::LeasesEnded{}), answer, BytesOf(kStop), answer}),
+      Joined({BytesOf(kStart), reconnect, BytesOf(kSendBytes, hello), answer}),
+      Joined({BytesOf(kStart), reconnect, short_hello, answer,
+              Sending(abi::GpuFault{.gpu_id = 4100,
+                                    .code = 1,
+                                    .time_ns = ~uint64_t{0},
+                                    .address = 1 << 30,
+                                    .nearest = {.address = 1 << 29, .bytes = 4096},
+                                    .freed = {.address = 1 << 30, .bytes = 4096, .freed_ns = 1}}),
+              answer}),
+      Joined({BytesOf(kStart), reconnect, foreign_hello, reconnect, foreign_hello, answer})};
 }
 
 void Run(std::string_view input) {

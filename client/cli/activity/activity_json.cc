@@ -95,6 +95,7 @@ Json MemberOf(const ProcessStatus& status) {
   process["depth"] = NameOf(status.depth());
   process["unwatched_reason"] = status.activity->unwatched_reason();
   process["undecided"] = status.is_undecided;
+  process["gpu_faults"] = ListOf(status.activity->gpu_faults(), JsonOf);
   process["odd"] = status.is_odd;
   process["on_host"] = status.activity->has_host() ? ThreadsOf(status.activity->host()) : Json();
   return process;

@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/gpu_faults.h"
 #include "client/analysis/labels.h"
 #include "client/cli/activity/host_text.h"
 
@@ -261,6 +262,11 @@ std::string DescribeOne(const Labels& labels, const Group& group, const ProcessS
   if (status.activity->has_ending()) {
     text += fmt::format(": {} {} ago", HowItEnded(status.activity->ending()),
                         Age(status, status.since_ns));
+  }
+  for (v1::GpuFault fault : status.activity->gpu_faults()) {
+    for (v1::GpuFault::Kernel& kernel : *fault.mutable_kernels())
+      kernel.set_name(Kernel(labels, kernel.name()));
+    text += "\n    " + Printable(capture::DescribeGpuFault(fault));
   }
   for (const std::string& line : Details(labels, status)) text += "\n    " + line;
   return text + "\n";

@@ -23,7 +23,8 @@ struct FaultAllocation {
   uint32_t reserved = 0;
 };
 
-// It follows the Completions of all work that had ended. The fields are those of v1::GpuFault.
+// It follows the Completions of all work that had ended or, if dispatches are not traced, the
+// messages of watch.h, which then come unasked. The fields are those of v1::GpuFault.
 struct GpuFault {
   enum class Type : uint32_t {
     kMemoryFault = 1,
