@@ -45,6 +45,9 @@ add_library(rocprofd-agent SHARED
   libraries/markers.cc
   libraries/next_symbol.cc
   libraries/object_file.cc
+  libraries/rccl/communicator.cc
+  libraries/rccl/communicators.cc
+  libraries/rccl/rccl_calls.cc
   libraries/redirections.cc
   queue_report.cc
   runtime.cc

@@ -8,6 +8,7 @@
 
 #include "agent-lib/core/daemon_socket.h"
 #include "agent-lib/runtime.h"
+#include "rocprofd/abi/collectives.h"
 #include "rocprofd/abi/watch.h"
 
 namespace rocprofd::agent {
@@ -20,6 +21,7 @@ class QueueReport {
  private:
   std::vector<abi::QueueView> queues_;
   std::map<uint64_t, std::string> names_;  // By kernel object.
+  std::vector<abi::CommunicatorState> communicators_;
   abi::QueuesEnd end_;
 };
 

@@ -35,6 +35,18 @@ std::string Counted(uint64_t count, std::string_view singular, std::string_view 
                         : fmt::format("{} {}", count, plural);
 }
 
+std::string FormatRuns(std::span<const uint32_t> numbers) {
+  constexpr size_t kMaxRuns = 32;
+  std::string text;
+  for (size_t first = 0, last = 0, runs = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] - numbers[last] <= 1) ++last;
+    if (runs++ == kMaxRuns) return text + ", ...";
+    text += (text.empty() ? "" : ", ") + std::to_string(numbers[first]);
+    if (numbers[first] != numbers[last]) text += "-" + std::to_string(numbers[last]);
+  }
+  return text;
+}
+
 std::string HostAndPort(std::string_view host, uint16_t port) {
   const bool is_ipv6 = host.find(':') != std::string_view::npos;
   return is_ipv6 ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);

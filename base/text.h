@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ std::string Printable(std::string_view bytes);
 
 // "1 record", "2 records".
 std::string Counted(uint64_t count, std::string_view singular, std::string_view plural = {});
+
+// "0-36, 38-63", from numbers in order. It ends in "..." after 32 runs.
+std::string FormatRuns(std::span<const uint32_t> numbers);
 
 // "n01:7000", "[::1]:7000".
 std::string HostAndPort(std::string_view host, uint16_t port);

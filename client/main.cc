@@ -17,6 +17,7 @@
 #include "base/files.h"
 #include "base/flags.h"
 #include "capture/demangle.h"
+#include "client/analysis/kernel_family.h"
 #include "client/cli/command.h"
 #include "client/cli/flags/words.h"
 #include "client/cli/hints.h"
@@ -97,6 +98,11 @@ int Main(int argc, char** argv) {
   Globals globals;
   AddHostFlags(app, globals);
   app.add_flag("--json", globals.json, "Print JSON");
+  app.add_option("--collective-kernels", "Kernels whose name has this are collectives too")
+      ->type_name("RE2")
+      ->envname("ROCPROFD_COLLECTIVE_KERNELS")
+      ->check(
+          [](const std::string& regex) { return MessageOf(analysis::AddCollectiveNames(regex)); });
 
   Commands commands;
   AddDaemonCommands(app, commands);

@@ -51,6 +51,7 @@ add_library(rocprofd_core STATIC
   host/process_watch.cc
   host/topology.cc
   ingest/agent_clock.cc
+  ingest/communicator_states.cc
   ingest/pause_reader.cc
   ingest/pending_connections.cc
   ingest/producer.cc

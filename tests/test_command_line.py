@@ -121,7 +121,6 @@ class TestNoSilentSuccess:
     "flags, complaint",
     [
         ("--pmc SQ_WAVES", "--pmc: rocprofd lacks this flag"),
-        ("--rccl-trace", "--rccl-trace: rocprofd lacks this flag"),
         ("--kfd-queue-trace", "--kfd-trace records all"),
         ("--duration 10", "give a number and a unit"),
         ("--duration 0", "above 0"),
@@ -135,7 +134,7 @@ class TestNoSilentSuccess:
         ("--kernel-include-regex (", "not valid RE2"),
         ("--kernel-iteration-range 5-2", "backwards"),
         ("--kernel-iteration-range one", "not an iteration range"),
-        ("--hsa-trace --operations hsa_nonsense", "matches no HSA or HIP function"),
+        ("--hsa-trace --operations hsa_nonsense", "matches no HSA, HIP or RCCL function"),
         ("--operations hsa_init", "add --hsa-trace"),
         ("--arguments", "only with calls"),
         ("--kernel-trace=no --marker-trace=off --memory-copy-trace=False", "switched off"),

@@ -197,7 +197,7 @@ class TestOwnsUp:
 
     def test_to_what_it_does_not_keep(self, product):
         product.start_daemon(ON)
-        assert "keeps dispatches, copies and markers" in refusal(product, "--hip-trace", status=2)
+        assert "keeps dispatches, copies, markers and" in refusal(product, "--hip-trace", status=2)
         assert "--last" in refusal(product, "--last", "soon", status=2)
         assert "no matching process" in refusal(product, status=3)
 

@@ -15,9 +15,11 @@
 namespace rocprofd::agent {
 
 class Agent;
+class Communicators;
 class GivenNames;
 class HipIdTable;
 class SharedRegion;
+struct Redirection;
 
 inline constexpr size_t kPageBytes = 4096;
 
@@ -63,6 +65,15 @@ struct HipIdState {
   std::atomic<HipIdTable*> table = nullptr;
 };
 
+// See libraries/rccl/communicators.h.
+struct RcclState {
+  // Any function of the copy of RCCL that was called last. Every launch reads it.
+  alignas(abi::kCacheLine) std::atomic<const Redirection*> library = nullptr;
+  std::atomic<int32_t> open_captures = 0;  // Of streams into graphs.
+  alignas(abi::kCacheLine) std::mutex mutex;
+  Communicators* communicators = nullptr;
+};
+
 // See pauses.cc. It is abi::PauseLog in both clocks.
 struct PauseState {
   std::atomic<uint64_t> changes = 0;
@@ -83,6 +94,7 @@ struct alignas(kPageBytes) ProcessState {
   EarlyMarkerState early_markers;
   NameState names;
   HipIdState hip_ids;
+  RcclState rccl;
   std::mutex runtime_lifetime_mutex;  // See libraries/hsa_lifetime.cc.
   PauseState pauses;
 };

@@ -10,7 +10,14 @@
 
 namespace rocprofd::agent {
 
-struct Redirection;
+// A kernel that RCCL launches through HIP, and where its packet went.
+struct RcclLaunch {
+  uint64_t id = 0;  // Of the HIP call.
+  uint64_t packet_index = 0;
+  uint64_t read_index = 0;
+  uint32_t gpu_id = 0;  // 0 until a doorbell has been rung for it.
+  uint32_t queue_id = 0;
+};
 
 // Has no constructor or destructor to run, so it is usable at any point in a thread's life.
 struct ThreadState {
@@ -31,6 +38,12 @@ struct ThreadState {
   const Redirection* outer_hip_call = nullptr;
   const Redirection* outer_roctx_call = nullptr;
   bool starts_or_ends_runtime = false;
+
+  bool launches_for_rccl = false;
+  bool creates_communicator = false;  // In the RCCL call or group that it is inside.
+  uint32_t rccl_group_depth = 0;
+  const Redirection* outer_rccl_call = nullptr;
+  RcclLaunch rccl_launch;
 
   // The first slot that it has reserved since it last rang that queue's doorbell.
   const void* unrung_queue = nullptr;

@@ -7,6 +7,7 @@
 
 #include "agent-lib/core/call_probe.h"
 #include "agent-lib/core/hip_ids.h"
+#include "agent-lib/libraries/rccl/communicators.h"
 #include "agent-lib/libraries/traced_library.h"
 
 namespace rocprofd::agent {
@@ -20,6 +21,12 @@ constexpr uint16_t kMakers[] = {abi::id::hipStreamCreate,
                                 abi::id::hipGraphInstantiate,
                                 abi::id::hipGraphInstantiateWithFlags,
                                 abi::id::hipGraphInstantiateWithParams};
+
+// RCCL launches its kernels through these.
+constexpr uint16_t kLaunchers[] = {
+    abi::id::hipLaunchKernel,       abi::id::hipExtLaunchKernel,
+    abi::id::hipModuleLaunchKernel, abi::id::hipExtModuleLaunchKernel,
+    abi::id::hipDrvLaunchKernelEx,  abi::id::hipLaunchKernelExC};
 
 // One serves all the functions with as many words of arguments.
 template <typename Indices>
@@ -46,6 +53,39 @@ struct Probe<std::index_sequence<kIndex...>> {
     return result;
   }
 
+  template <int kChange>
+  static Word EnterCapture(RedirectionArgument called, WordAt<kIndex>... arguments) {
+    const Word result = TraceIfWanted(called, __builtin_return_address(0), arguments...);
+    if (static_cast<uint32_t>(result) == 0) g_process.rccl.open_captures += kChange;
+    return result;
+  }
+
+  static Word EnterLauncher(RedirectionArgument called, WordAt<kIndex>... arguments) {
+    const void* caller = __builtin_return_address(0);
+    if (IsInRccl(caller)) [[unlikely]] {
+      return LaunchForRccl(called, arguments...);
+    }
+    return TraceIfWanted(called, caller, arguments...);
+  }
+
+  // The hook on the doorbell notes where the packet goes.
+  [[gnu::noinline]] static Word LaunchForRccl(RedirectionArgument called,
+                                              WordAt<kIndex>... arguments) {
+    g_thread.rccl_launch = {};
+    g_thread.launches_for_rccl = true;
+    const Word result = Trace(called, arguments...);
+    g_thread.launches_for_rccl = false;
+    if (static_cast<uint32_t>(result) != 0) return result;
+    const TracedFunction& function = *called.get().function;
+    auto word = [&](int place) { return place >= 0 ? std::array{arguments...}[place] : 0; };
+    WithCommunicators([&](Communicators& all) {
+      all.OnLaunch(word(function.stream_word),
+                   reinterpret_cast<const uint64_t*>(word(function.arguments_word)),
+                   g_thread.rccl_launch);
+    });
+    return result;
+  }
+
   [[gnu::always_inline]] static Word TraceIfWanted(RedirectionArgument called, const void* caller,
                                                    WordAt<kIndex>... arguments) {
     if ((g_probes.decided() && !g_probes.WantsAnything()) ||
@@ -63,7 +103,9 @@ struct Probe<std::index_sequence<kIndex...>> {
     if (!g_probes.decided()) early.emplace();
     const bool timed = early || g_probes.ModeOf(function.id) != CallMode::kOff;
     const bool launches_graph = function.id == abi::id::hipGraphLaunch;
-    const uint64_t id = g_thread.hip_call = timed || launches_graph ? NextCorrelationId() : 0;
+    const bool needs_id = timed || launches_graph || g_thread.launches_for_rccl;
+    const uint64_t id = g_thread.hip_call = needs_id ? NextCorrelationId() : 0;
+    if (g_thread.launches_for_rccl) g_thread.rccl_launch.id = id;
     const Word words[] = {arguments..., 0};
     const Word stream = function.stream_word >= 0 ? words[function.stream_word] : 0;
     const Word null_stream =
@@ -96,9 +138,17 @@ constexpr TracedFunction Traced(const char* symbol, bool has_stream_per_thread =
     traced.probe = AddressOf<&ItsProbe::EnterDestroyer>;
   } else if constexpr (std::ranges::count(kMakers, kId) != 0) {
     traced.probe = AddressOf<&ItsProbe::EnterMaker>;
+  } else if constexpr (std::ranges::count(kLaunchers, kId) != 0) {
+    traced.probe = AddressOf<&ItsProbe::EnterLauncher>;
+  } else if constexpr (kId == abi::id::hipStreamBeginCapture ||
+                       kId == abi::id::hipStreamBeginCaptureToGraph) {
+    traced.probe = AddressOf<&ItsProbe::template EnterCapture<1>>;
+  } else if constexpr (kId == abi::id::hipStreamEndCapture) {
+    traced.probe = AddressOf<&ItsProbe::template EnterCapture<-1>>;
   }
   kFunction.ForEachParameter([&](const abi::Parameter& parameter) {
     if (parameter.type == "hipStream_t") traced.stream_word = parameter.first_word;
+    if (parameter.name == "args") traced.arguments_word = parameter.first_word;
   });
   return traced;
 }

@@ -13,7 +13,7 @@
 namespace rocprofd::agent {
 namespace {
 
-constexpr const TracedLibrary* kLibraries[] = {&kHip, &kHsa, &kRoctx};
+constexpr const TracedLibrary* kLibraries[] = {&kHip, &kHsa, &kRccl, &kRoctx};
 
 // Enough for eight copies of HIP, as wheels bring their own.
 constexpr size_t kMaxRedirections = 2048;
@@ -212,6 +212,14 @@ void ForEachLoadedObject(const std::function<bool(const dl_phdr_info&)>& visit) 
 
 void PauseReportsForFork() { g_report_mutex.lock(); }
 void ResumeReportsAfterFork() { g_report_mutex.unlock(); }
+
+uintptr_t OriginalBeside(const Redirection& known, uint16_t function_id) {
+  for (const Redirection& other : Redirections()) {
+    if (other.library_begin == known.library_begin && other.function->id == function_id)
+      return other.original;
+  }
+  return 0;
+}
 
 const Redirection* RedirectionAt(const void* address) {
   const size_t offset =

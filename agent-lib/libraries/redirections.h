@@ -1,5 +1,5 @@
-// Gets the agent in front of HIP and ROCTx without exporting any of their names, which would shadow
-// a program's own and make it believe in a library that is not there.
+// Gets the agent in front of HIP, RCCL and ROCTx without exporting any of their names, which would
+// shadow a program's own and make it believe in a library that is not there.
 //
 // When such a library has been loaded, and before any of its users has run, the agent changes the
 // values in the library's own table of symbols. Whoever then asks the loader for a function gets a
@@ -29,6 +29,9 @@ void ForEachLoadedObject(const std::function<bool(const dl_phdr_info&)>& visit);
 // The child of a fork would find that lock held for ever.
 void PauseReportsForFork();
 void ResumeReportsAfterFork();
+
+// The address of another function of the same copy of a library; 0 if it has no such function.
+uintptr_t OriginalBeside(const Redirection& known, uint16_t function_id);
 
 // Null unless `address` is one that the agent has put in a function's place.
 const Redirection* RedirectionAt(const void* address);

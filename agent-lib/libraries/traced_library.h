@@ -15,11 +15,16 @@ struct TracedFunction {
   void* (*probe)();
   uint16_t id = 0;
   int8_t stream_word = -1;
+  int8_t arguments_word = -1;          // Of the kernel that it launches.
   bool has_stream_per_thread = false;  // Whether that is what its null stream means.
 };
 
 // One function of one loaded copy of a library. The thunks in redirections.cc know its layout.
 struct Redirection {
+  bool IsInItsLibrary(const void* address) const {
+    return reinterpret_cast<uintptr_t>(address) - library_begin < library_end - library_begin;
+  }
+
   void* probe;
   uintptr_t original;
   const TracedFunction* function;
@@ -42,10 +47,14 @@ extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];  // 
 // `outer` is the call that the thread is inside. It may be stale, after an exception or a
 // longjmp().
 inline bool IsNested(const Redirection* outer, const void* caller) {
-  const auto address = reinterpret_cast<uintptr_t>(caller);
   // A tail call returns to our probe.
-  return outer != nullptr && ((address >= outer->library_begin && address < outer->library_end) ||
-                              (caller >= __ehdr_start && caller < _end));
+  return outer != nullptr &&
+         (outer->IsInItsLibrary(caller) || (caller >= __ehdr_start && caller < _end));
+}
+
+inline bool IsInRccl(const void* address) {
+  const Redirection* rccl = g_process.rccl.library.load(std::memory_order_acquire);
+  return rccl != nullptr && rccl->IsInItsLibrary(address);
 }
 
 struct TracedLibrary {
@@ -64,6 +73,7 @@ void* AddressOf() {
 
 extern const TracedLibrary kHip;
 extern const TracedLibrary kHsa;
+extern const TracedLibrary kRccl;
 extern const TracedLibrary kRoctx;
 
 }  // namespace rocprofd::agent

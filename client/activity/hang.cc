@@ -110,19 +110,28 @@ bool WritesOnHost(const ProcessStatus& status) {
 }
 
 // While one rank writes a checkpoint, the others wait for it on the host or in a collective.
+bool MayWait(const ProcessStatus& member) {
+  if (member.state == State::kInKernel) {
+    return analysis::IsCollective(member.queue->kernel()) ||
+           analysis::IsCollective(member.KernelBefore(*member.queue));
+  }
+  return member.state == State::kIdle || member.state == State::kBlocked ||
+         !(member.IsStalled() || IsDeadRank(member));
+}
+
 bool IsSaving(const Members& members) {
-  auto may_wait = [](const ProcessStatus& member) {
-    if (member.state == State::kInKernel) {
-      return analysis::IsCollective(member.queue->kernel()) ||
-             analysis::IsCollective(member.KernelBefore(*member.queue));
-    }
-    return member.state == State::kIdle || member.state == State::kBlocked ||
-           !(member.IsStalled() || IsDeadRank(member));
-  };
-  return std::ranges::any_of(members, WritesOnHost) && std::ranges::all_of(members, may_wait) &&
+  return std::ranges::any_of(members, WritesOnHost) && std::ranges::all_of(members, MayWait) &&
          std::ranges::any_of(members, [](const ProcessStatus& member) {
            return member.IsStalled() || member.MayBeStuck();
          });
+}
+
+// RCCL's calls tell whom the others wait for, and so whether a checkpoint explains that.
+bool AreForCheckpoint(std::span<const CollectiveStall> stalls) {
+  return std::ranges::all_of(stalls, [](const CollectiveStall& stall) {
+    return stall.is_consequence || (stall.cause == CollectiveStall::Cause::kNeverCalled &&
+                                    std::ranges::any_of(stall.odd, WritesOnHost, &Party::status));
+  });
 }
 
 Verdict VerdictOn(const Members& members, bool is_saving) {
@@ -183,8 +192,15 @@ auto Oddness(const Group& group, Verdict verdict) {
 }
 
 Job DiagnoseJob(std::string id, Members members, const HangQuestion& question) {
-  Job job{.id = std::move(id), .is_saving = IsSaving(members)};
+  Job job{.id = std::move(id), .stalls = FindCollectiveStalls(members, question.threshold_ns)};
+  job.is_saving = job.stalls.empty()
+                      ? IsSaving(members)
+                      : AreForCheckpoint(job.stalls) && std::ranges::all_of(members, MayWait);
   job.verdict = VerdictOn(members, job.is_saving);
+  for (const CollectiveStall& stall : job.stalls) {
+    if (job.is_saving) break;
+    job.verdict = std::max(job.verdict, stall.may_end ? Verdict::kUnknown : Verdict::kHung);
+  }
   std::vector<uint32_t> missing;
   if (!question.is_narrowed) missing = MissingRanks(members);
   job.groups = GroupByState(std::move(members));
@@ -196,6 +212,12 @@ Job DiagnoseJob(std::string id, Members members, const HangQuestion& question) {
                            [&](const Group& group) { return Oddness(group, job.verdict); });
   if (job.is_saving) {
     MarkOdd(job, WritesOnHost);
+  } else if (!job.stalls.empty() && !job.stalls.front().odd.empty()) {
+    MarkOdd(job, [&](const ProcessStatus& member) {
+      return std::ranges::any_of(job.stalls.front().odd, [&](const Party& party) {
+        return party.status.activity == member.activity;
+      });
+    });
   } else if (!job.groups.empty()) {
     for (ProcessStatus& member : job.groups.front().members) member.is_odd = true;
   }

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "client/activity/collective_stalls.h"
 #include "client/activity/process_status.h"
 
 namespace rocprofd::activity {
@@ -40,6 +41,7 @@ struct Job {
   std::string id;  // Slurm's, or empty for all the processes that have none.
   Verdict verdict = Verdict::kUnknown;
   std::vector<Group> groups;  // The odd one first.
+  std::vector<CollectiveStall> stalls;
   // It would be hung, but all that stands still may be waiting for a process that writes fast.
   bool is_saving = false;
 };

@@ -6,6 +6,9 @@ add_library(rocprofd_analysis STATIC
   breakdown_tables.cc
   busy_time.cc
   capture_view.cc
+  collective_table.cc
+  collective_terms.cc
+  collectives.cc
   completeness_table.cc
   counted_passes.cc
   counter_diff.cc

@@ -12,8 +12,9 @@ constexpr size_t kLeastRecordsHeld = 32;
 // Orders events that began together, from the outermost to what it caused.
 constexpr uint32_t DepthOf(rocprofd_kind_t kind) {
   if (kind == ROCPROFD_KIND_MARKER) return 0;
-  if (kind == ROCPROFD_KIND_HIP_CALL) return 1;
-  return kind == ROCPROFD_KIND_HSA_CALL ? 2 : 3;
+  if (kind == ROCPROFD_KIND_RCCL_CALL) return 1;
+  if (kind == ROCPROFD_KIND_HIP_CALL) return 2;
+  return kind == ROCPROFD_KIND_HSA_CALL ? 3 : 4;
 }
 
 // The records of one block that are still to come.

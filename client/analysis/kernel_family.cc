@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "client/analysis/filter.h"
 #include "client/analysis/name_parts.h"
 
 namespace rocprofd::analysis {
@@ -53,9 +54,19 @@ Family Match(const std::string& text) {
   return Family::kOther;
 }
 
+constinit std::unique_ptr<RE2> g_added_collectives;
+
 }  // namespace
 
+absl::Status AddCollectiveNames(const std::string& regex) {
+  ASSIGN_OR_RETURN(g_added_collectives, CompileRegex(regex));
+  return absl::OkStatus();
+}
+
 Family FamilyOf(std::string_view kernel) {
+  if (g_added_collectives && RE2::PartialMatch(std::string(kernel), *g_added_collectives)) {
+    return Family::kCollective;
+  }
   const std::string stem = absl::AsciiStrToLower(StemOf(kernel));
   const std::string whole = absl::AsciiStrToLower(WithoutSignature(kernel));
   // Composable Kernel launches everything through one template, and PyTorch its copies and fills.

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+
+#include "base/status.h"
 
 namespace rocprofd::analysis {
 
@@ -26,6 +29,9 @@ Family FamilyOf(std::string_view kernel);
 inline bool IsCollective(std::string_view kernel) {
   return FamilyOf(kernel) == Family::kCollective;
 }
+
+// Kernels whose names have this count as collectives too. Call it before any other thread runs.
+absl::Status AddCollectiveNames(const std::string& regex);
 
 // These names are part of the output formats.
 std::string_view NameOf(Family family);

@@ -64,9 +64,14 @@ class ReportBuilder {
     report_.allocations = finish(totals_[ROCPROFD_KIND_MEMORY_ALLOCATION]);
     report_.hip_calls = finish(totals_[ROCPROFD_KIND_HIP_CALL]);
     report_.hsa_calls = finish(totals_[ROCPROFD_KIND_HSA_CALL]);
+    report_.rccl_calls = finish(totals_[ROCPROFD_KIND_RCCL_CALL]);
     report_.ranges = finish(totals_[ROCPROFD_KIND_MARKER]);
     report_.marks = finish(marks_);
     report_.families = SumByFamily(report_.kernels);
+    const bool has_collective_kernels =
+        std::ranges::count(report_.kernels, Family::kCollective, &Total::family) != 0;
+    ASSIGN_OR_RETURN(const auto collectives, Collectives::Read(view_, has_collective_kernels));
+    report_.collectives = collectives.totals();
     LabelKernels();
     report_.findings = DrawFindings(view_, report_);
     return std::move(report_);

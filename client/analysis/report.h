@@ -9,6 +9,7 @@
 
 #include "client/analysis/busy_time.h"
 #include "client/analysis/capture_view.h"
+#include "client/analysis/collectives.h"
 #include "client/analysis/counter_report.h"
 #include "client/analysis/idle_causes.h"
 #include "client/analysis/labels.h"
@@ -125,6 +126,8 @@ struct Report {
   std::vector<FamilyTotal> families;
   std::vector<Total> kernels, copies, allocations, hip_calls, hsa_calls, ranges, marks;
   CounterReport counts;
+  std::vector<Total> rccl_calls;
+  std::vector<CollectiveTotal> collectives;
   std::vector<GpuUse> gpus;
   // It is empty if kernels were left out, since their time would pass for idle.
   std::vector<IdleShare> idle;

@@ -53,6 +53,7 @@ class ReportTables {
   Section Kernels() const;
   Section Shapes() const;
   Section Streams() const;
+  Section CollectiveTimes() const;
   Section Idle() const;
   Section Gaps() const;
   Section Ranges() const;
@@ -64,6 +65,7 @@ class ReportTables {
   Section DriverEvents() const;
   Section HipCalls() const { return Calls("HIP calls", report_.hip_calls); }
   Section HsaCalls() const { return Calls("HSA calls", report_.hsa_calls); }
+  Section RcclCalls() const { return Calls("RCCL calls", report_.rccl_calls); }
   Section UnfinishedWork() const;
 
  private:

@@ -25,6 +25,7 @@ rocprofd_fuzzer(captures/capture_fuzzer.cc rocprofd_capture_commands PkgConfig::
 add_executable(rocprofctl
   activity/activity_json.cc
   activity/activity_source.cc
+  activity/collective_text.cc
   activity/hang.cc
   activity/hang_inquiry.cc
   activity/hang_text.cc

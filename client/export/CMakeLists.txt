@@ -8,6 +8,7 @@ add_library(rocprofd_export STATIC
   annotations.cc
   att.cc
   chrome.cc
+  collective_annotations.cc
   counter_csv.cc
   counter_tracks.cc
   csv.cc

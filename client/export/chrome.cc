@@ -11,6 +11,7 @@
 #include "capture/copies.h"
 #include "capture/streams.h"
 #include "client/export/annotations.h"
+#include "client/export/collective_annotations.h"
 #include "client/export/escaped_names.h"
 #include "client/export/output_file.h"
 #include "client/export/timeline.h"
@@ -213,6 +214,7 @@ class Writer final : public TimelineWriter, private Annotations {
   // join on it, across processes and whatever the category.
   void Annotate(const Process& process, const Slice& slice) {
     const rocprofd_record_t& record = *slice.record;
+    if (slice.role == Slice::Role::kCollective) return AnnotateCollective(*slice.collective, *this);
     if (slice.role == Slice::Role::kWave) {
       return Add("dispatch_id", abi::As<rocprofd_shader_data_t>(record).dispatch_id);
     }
@@ -243,6 +245,7 @@ class Writer final : public TimelineWriter, private Annotations {
       const auto& dispatch = abi::As<rocprofd_dispatch_t>(record);
       spare_stream += uint64_t{dispatch.queue_id} + 1;
       AnnotateDispatch(process, dispatch);
+      if (slice.collective != nullptr) AnnotateCollectiveAsPyTorch(*slice.collective, *this);
     } else {
       AnnotateCopy(process, abi::As<rocprofd_copy_t>(record));
     }

@@ -6,6 +6,7 @@
 #include "capture/copies.h"
 #include "capture/streams.h"
 #include "client/export/annotations.h"
+#include "client/export/collective_annotations.h"
 #include "client/export/counts.h"
 #include "client/export/csv_file.h"
 #include "client/export/csv_summaries.h"
@@ -57,6 +58,8 @@ std::string HeadingsOf(unsigned kind) {
   for (const capture::Field& field : capture::FindSchema(kind)->fields) {
     headings.append(",").append(field.name);
   }
+  if (kind != ROCPROFD_KIND_COLLECTIVE) return headings;
+  for (const std::string_view name : kCollectiveTimes) headings.append(",").append(name);
   return headings;
 }
 
@@ -65,22 +68,33 @@ class Cells final : public Annotations {
  public:
   explicit Cells(CsvFile& file) : file_(file) {}
 
-  void Add(std::string_view, uint64_t number) override { file_.Add(number); }
-  void Add(std::string_view, std::string_view text) override { file_.Add(text); }
+  void Add(std::string_view, uint64_t number) override { Cell().Add(number); }
+  void Add(std::string_view, std::string_view text) override { Cell().Add(text); }
   void AddReal(std::string_view, double number) override {
-    file_.Add(Verbatim{fmt::to_string(number)});
+    Cell().Add(Verbatim{fmt::to_string(number)});
+  }
+  void FillUpTo(size_t count) {
+    while (count_ < count) Cell().Add("");
   }
 
  private:
+  CsvFile& Cell() {
+    ++count_;
+    return file_;
+  }
+
   CsvFile& file_;
+  size_t count_ = 0;
 };
 
 // The files of one process. Each is made when its first row comes.
 class ProcessFiles {
  public:
-  ProcessFiles(CaptureView& view, const Process& process, const std::string& directory)
+  ProcessFiles(CaptureView& view, const Process& process, const std::string& directory,
+               analysis::CollectiveKernels collectives)
       : view_(view),
         process_(process),
+        collectives_(std::move(collectives)),
         prefix_(std::filesystem::path(directory) / process.label),
         names_(view.names(), CsvFile::Quote) {}
 
@@ -110,6 +124,8 @@ class ProcessFiles {
     if (Cells cells(file); !HasConventions(record.kind)) {
       AnnotateFields(*capture::FindSchema(record.kind), record, cells);
     }
+    if (record.kind == ROCPROFD_KIND_COLLECTIVE)
+      AddKernel(file, abi::As<rocprofd_collective_t>(record));
     return file.EndRow();
   }
 
@@ -145,6 +161,13 @@ class ProcessFiles {
              symbol.vgprs, symbol.accum_vgprs, symbol.sgprs, dispatch.workgroup_x,
              dispatch.workgroup_y, dispatch.workgroup_z, dispatch.grid_x, dispatch.grid_y,
              dispatch.grid_z, dispatch.graph_id, dispatch.graph_node);
+  }
+
+  void AddKernel(CsvFile& file, const rocprofd_collective_t& collective) {
+    Cells cells(file);
+    if (const auto* kernel = FindTimed(collectives_, collective.launch_id))
+      AnnotateCollectiveTimes(*kernel, cells);
+    cells.FillUpTo(std::size(kCollectiveTimes));
   }
 
   void AddCopy(CsvFile& file, const rocprofd_copy_t& copy) {
@@ -209,6 +232,7 @@ class ProcessFiles {
 
   CaptureView& view_;
   const Process& process_;
+  const analysis::CollectiveKernels collectives_;
   const std::string prefix_;
   EscapedNames names_;
   capture::StreamTable streams_;
@@ -220,8 +244,10 @@ class ProcessFiles {
 }  // namespace
 
 absl::Status WriteCsv(CaptureView& view, const std::string& directory) {
+  ASSIGN_OR_RETURN(const auto collectives, analysis::Collectives::Read(view));
   for (const Process& process : view.processes()) {
-    ProcessFiles files(view, process, directory);
+    ASSIGN_OR_RETURN(auto collective_kernels, collectives.KernelsOf(process));
+    ProcessFiles files(view, process, directory, std::move(collective_kernels));
     RETURN_IF_ERROR(view.ForEachInOrder(
         {.kinds = ExportedKinds(), .process = &process},
         [&](const Process&, const rocprofd_record_t& record) { return files.Add(record); }));

@@ -177,12 +177,27 @@ absl::Status WriteHtml(CaptureView& view, const output::StagedFile& staged) {
   ASSIGN_OR_RETURN(const auto thread_traces, thread_trace::InspectCapture(view));
   AddOccupancy(thread_traces, page);
   for (const analysis::Section& section :
-       {tables.Families(), wide_tables.Shapes(), tables.Nodes(), tables.Gpus(),
+       {tables.Families(),
+        tables.CollectiveTimes(),
+        wide_tables.Shapes(),
+        tables.Nodes(),
+        tables.Gpus(),
         report.ranks.size() < 2 ? analysis::Section() : tables.Ranks(),
-        report.steps.empty() ? analysis::Section() : tables.StepTimes(), tables.Outliers(),
-        wide_tables.Streams(), tables.Gaps(), tables.Ranges(), tables.Marks(), tables.Copies(),
-        tables.Memory(), tables.Allocations(), tables.ScratchMemory(), tables.DriverEvents(),
-        tables.HipCalls(), tables.HsaCalls(), tables.UnfinishedWork()}) {
+        report.steps.empty() ? analysis::Section() : tables.StepTimes(),
+        tables.Outliers(),
+        wide_tables.Streams(),
+        tables.Gaps(),
+        tables.Ranges(),
+        tables.Marks(),
+        tables.Copies(),
+        tables.Memory(),
+        tables.Allocations(),
+        tables.ScratchMemory(),
+        tables.DriverEvents(),
+        tables.HipCalls(),
+        tables.HsaCalls(),
+        tables.RcclCalls(),
+        tables.UnfinishedWork()}) {
     page.AddSection(section);
   }
   for (const analysis::Section& section : thread_trace::Describe(thread_traces, kMaxStreams)) {

@@ -10,6 +10,7 @@
 #include "capture/copies.h"
 #include "capture/streams.h"
 #include "client/export/annotations.h"
+#include "client/export/collective_annotations.h"
 #include "client/export/counts.h"
 #include "client/export/output_file.h"
 #include "client/export/perfetto_fields.h"
@@ -183,6 +184,7 @@ class Writer final : public TimelineWriter, private Annotations {
 
   void Annotate(const Process& process, const Slice& slice) {
     const rocprofd_record_t& record = *slice.record;
+    if (slice.role == Slice::Role::kCollective) return AnnotateCollective(*slice.collective, *this);
     if (slice.role == Slice::Role::kWave) {
       return Add("dispatch_id", abi::As<rocprofd_shader_data_t>(record).dispatch_id);
     }

@@ -41,6 +41,7 @@ abi::KindSet KindsBehind(std::string_view word) {
     return kWork | analysis::kCountKinds;
   }
   if (word == "memory_allocations") return kAllocations;
+  if (word == "collectives") return abi::KindBit(ROCPROFD_KIND_COLLECTIVE);
   if (word.starts_with("region")) return ExportedKinds() & ~kWork & ~kAllocations;
   return word.starts_with("rocp") || word == "threads" || word == "top" ? ExportedKinds() : 0;
 }

@@ -8,6 +8,7 @@
 #include "capture/arguments.h"
 #include "capture/copies.h"
 #include "client/export/annotations.h"
+#include "client/export/collective_annotations.h"
 #include "client/export/rocpd_catalog.h"
 #include "client/export/rocpd_counts.h"
 #include "client/export/stall_details.h"
@@ -57,7 +58,8 @@ class EventWriter final : private Annotations {
             "nid pid tid start end event_id agent_id type level size queue_id extdata")),
         add_unfinished_(schema.Inserter("unfinished", "pid tid category name status submit")) {}
 
-  void BeginProcess(const Process& process) {
+  void BeginProcess(const Process& process, analysis::CollectiveKernels collectives) {
+    collectives_ = std::move(collectives);
     process_id_ = catalog_.BeginProcess(process);
     is_counted_ = (process.kinds & analysis::kCountKinds) != 0;
     dispatch_events_.clear();
@@ -94,6 +96,10 @@ class EventWriter final : private Annotations {
       if (!HasConventions(record.kind)) {
         AnnotateFields(*capture::FindSchema(record.kind), record, *this);
       }
+      if (record.kind != ROCPROFD_KIND_COLLECTIVE) return;
+      const uint64_t launch_id = abi::As<rocprofd_collective_t>(record).launch_id;
+      if (const auto* kernel = FindTimed(collectives_, launch_id))
+        AnnotateCollectiveTimes(*kernel, *this);
     }
   }
 
@@ -163,6 +169,7 @@ class EventWriter final : private Annotations {
   RocpdCatalog& catalog_;
   const Database::Statement add_event_, add_argument_, add_region_, add_dispatch_, add_copy_,
       add_allocation_, add_scratch_, add_unfinished_;
+  analysis::CollectiveKernels collectives_;
   uint64_t process_id_ = 0;
   uint64_t event_id_ = 0;
   uint64_t position_ = 0;  // Of the current event's next argument.
@@ -191,8 +198,14 @@ absl::Status FillRocpd(CaptureView& view, abi::KindSet kinds, Database& database
   RocpdCounts counts(view, database, schema, catalog);
   const bool with_counts = (kinds & analysis::kCountKinds) != 0;
   if (with_counts) RETURN_IF_ERROR(counts.AddGpus());
+  std::optional<analysis::Collectives> collectives;
+  if (kinds & abi::KindBit(ROCPROFD_KIND_COLLECTIVE)) {
+    ASSIGN_OR_RETURN(collectives, analysis::Collectives::Read(view));
+  }
   for (const Process& process : view.processes()) {
-    events.BeginProcess(process);
+    ASSIGN_OR_RETURN(auto collective_kernels,
+                     collectives ? collectives->KernelsOf(process) : analysis::CollectiveKernels());
+    events.BeginProcess(process, std::move(collective_kernels));
     RETURN_IF_ERROR(view.ForEachInOrder({.kinds = kinds & ExportedKinds(), .process = &process},
                                         [&](const Process&, const rocprofd_record_t& record) {
                                           events.Add(process, record);

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "client/export/collective_annotations.h"
 #include "client/export/rocpd_schema.h"
 
 namespace rocprofd::exporters {
@@ -80,6 +81,27 @@ constexpr char kBusyView[] = R"(
            wall.ns AS WallTime, total(ended - began) / wall.ns AS Busy
     FROM work JOIN rocpd_info_agent it ON it.id = work.agent AND it.guid = work.guid, wall
     GROUP BY it.absolute_index)";
+
+// Ours. Each collective is a region, whose arguments become columns here.
+std::string CollectivesView() {
+  std::string columns;
+  auto add = [&](std::string_view name, std::string_view type, std::string_view column = {}) {
+    columns += fmt::format(", CAST(max(CASE arg.name WHEN '{}' THEN arg.value END) AS {}) AS {}",
+                           name, type, column.empty() ? name : column);
+  };
+  add("communicator", "TEXT");
+  add("rank", "INTEGER", "communicator_rank");
+  for (const char* name : {"ranks", "sequence", "bytes", "peer", "data_type", "reduction"}) {
+    add(name, "INTEGER");
+  }
+  for (const std::string_view name : kCollectiveTimes) add(name, "NUMERIC");
+  return fmt::format(R"(
+    CREATE VIEW collectives AS
+    SELECT it.id, it.guid, it.nid, it.pid, it.tid, it.rank, it.name, it.start{}
+    FROM regions it JOIN rocpd_arg arg USING (event_id, guid)
+    WHERE it.category = 'COLLECTIVE' GROUP BY it.id, it.guid)",
+                     columns);
+}
 
 void CreateCatalogViews(Database& database) {
   const std::string process = Join("info_process", "process", "it.pid");
@@ -186,6 +208,7 @@ void CreateRocpdViews(Database& database) {
   CreateEventViews(database);
   CreateCounterViews(database);
   database.Execute(kDerivedViews);
+  database.Execute(CollectivesView());
   database.Execute(kBusyView);
   database.Execute(TopView("top_kernels", "SELECT name, duration FROM kernels"));
   database.Execute(TopView("top", R"(

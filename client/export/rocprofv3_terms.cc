@@ -25,6 +25,8 @@ KindTerms MakeTerms(const capture::Schema& schema) {
       return {"HSA_API", "hsa_api", "hsa_api"};
     case ROCPROFD_KIND_HIP_CALL:
       return {"HIP_API", "hip_api", "hip_api"};
+    case ROCPROFD_KIND_RCCL_CALL:
+      return {"RCCL_API", "rccl_api", "rccl_api"};
     case ROCPROFD_KIND_MEMORY_COPY:
       return {"MEMORY_COPY", "memory_copy", "memory_copy"};
     case ROCPROFD_KIND_MEMORY_ALLOCATION:
@@ -35,6 +37,9 @@ KindTerms MakeTerms(const capture::Schema& schema) {
       return {"KFD", "kfd", "kfd"};
     case ROCPROFD_KIND_MARKER:
       return {"MARKER_API", "marker_api", "marker_api"};
+    case ROCPROFD_KIND_COLLECTIVE:
+    case ROCPROFD_KIND_DISPATCH_COUNTS:
+    case ROCPROFD_KIND_DEVICE_COUNTS:
     case ROCPROFD_KIND_PC_SAMPLE:
     case ROCPROFD_KIND_SHADER_DATA:
     case ROCPROFD_KIND_QUEUE:

@@ -7,12 +7,14 @@
 #include <map>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "capture/copies.h"
 #include "capture/gpu_faults.h"
 #include "capture/schema.h"
 #include "capture/streams.h"
 #include "client/analysis/memory_use.h"
 #include "client/analysis/stall_findings.h"
+#include "client/export/collective_annotations.h"
 #include "client/export/rocprofv3_terms.h"
 #include "client/export/slice_stack.h"
 #include "client/export/stall_details.h"
@@ -79,7 +81,14 @@ class ProcessLayout {
     return absl::OkStatus();
   }
 
+  void SetCollectives(analysis::CollectiveKernels kernels) { collectives_ = std::move(kernels); }
+
   void Add(const rocprofd_record_t& record) {
+    // One that has a kernel is drawn where that ran.
+    if (record.kind == ROCPROFD_KIND_COLLECTIVE &&
+        FindTimed(collectives_, abi::As<rocprofd_collective_t>(record).launch_id) != nullptr) {
+      return;
+    }
     const Slice slice{&record, Slice::Role::kEvent, 0, record.start_ns,
                       std::max(record.start_ns, record.end_ns)};
     if (IsDispatchOrCopy(record.kind)) return AddWork(slice);
@@ -143,6 +152,7 @@ class ProcessLayout {
     kThreadOverlap,
     kStalls,
     kFaults,
+    kCollectives,
     kKind
   };
   struct RowKey {
@@ -186,8 +196,17 @@ class ProcessLayout {
     // A stream shows the copy that the program asked for, and the queue shows how HIP made it.
     const bool is_by_stream = grouping_ == Grouping::kByStream && !is_copy_kernel;
     const RowKey row = RowOfWork(record, is_by_stream ? slice.stream_id : 0);
+    const analysis::CollectiveKernel* collective = FindTimed(collectives_, work.hip_correlation_id);
+    if (collective != nullptr && record.kind == ROCPROFD_KIND_KERNEL_DISPATCH &&
+        collective->dispatch_id == work.id) {
+      slice.collective = collective;
+    }
     const TrackId track = Draw(LanesOf(row, record), slice);
     if (style_ == Style::kPyTorch) thread.AddToRange(record, track);
+    if (slice.collective == nullptr) return;
+    slice.role = Slice::Role::kCollective;
+    slice.flow_in = 0;
+    Draw(LanesOf({Row::kCollectives, GpuIdOf(record)}, record), slice);
   }
 
   RowKey RowOfWork(const rocprofd_record_t& record, uint32_t stream_id) {
@@ -262,6 +281,8 @@ class ProcessLayout {
         return fmt::format("Copies {} to {}", place(key.first), place(key.second));
       case Row::kFills:
         return "Fills of " + place(key.first);
+      case Row::kCollectives:
+        return place(key.first) + " collectives";
       case Row::kRanges:
         return "Cross-thread ranges";
       case Row::kUnfinished:
@@ -327,6 +348,7 @@ class ProcessLayout {
   capture::StreamTable streams_;
   absl::flat_hash_map<uint32_t, uint32_t> gpus_of_streams_;
   std::vector<uint64_t> copy_kernels_;  // Dispatch ids, in order.
+  analysis::CollectiveKernels collectives_;
   analysis::MemoryUse memory_;
   std::map<uint32_t, TrackId> memory_tracks_;  // By gpu_id.
 };
@@ -337,9 +359,12 @@ absl::Status LayOutTimeline(CaptureView& view, std::span<const Process* const> p
                             Style style, Grouping grouping, TimelineWriter& writer) {
   Counters counters;
   const std::vector<analysis::FaultOfProcess> faults = analysis::ListGpuFaults(view);
+  ASSIGN_OR_RETURN(const auto collectives, analysis::Collectives::Read(view));
   for (const Process* process : processes) {
     ProcessLayout layout(view, *process, style, grouping, writer, counters);
     RETURN_IF_ERROR(layout.FindCopyKernels());
+    ASSIGN_OR_RETURN(auto collective_kernels, collectives.KernelsOf(*process));
+    layout.SetCollectives(std::move(collective_kernels));
     RETURN_IF_ERROR(view.ForEachInOrder({.kinds = ExportedKinds(), .process = process},
                                         [&](const Process&, const rocprofd_record_t& record) {
                                           layout.Add(record);
@@ -388,6 +413,8 @@ std::string_view CategoryOf(const Slice& slice) {
       return "wave";
     case Slice::Role::kRangeOnGpu:
       return "gpu_user_annotation";
+    case Slice::Role::kCollective:
+      return "collective";
   }
   return {};
 }
@@ -401,6 +428,8 @@ std::string NameForRole(const Process& process, const Slice& slice) {
     case Slice::Role::kUnfinished:
       return fmt::format("{}: {}", WhyUnfinished(record),
                          Printable(process.catalog->NameOf(record)));
+    case Slice::Role::kCollective:
+      return fmt::format("{} {}", slice.collective->name, FormatSize(slice.collective->bytes));
     case Slice::Role::kEvent:
     case Slice::Role::kRangeOnGpu:
       break;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "client/analysis/collectives.h"
 #include "client/export/exporters.h"
 
 namespace rocprofd::exporters {
@@ -35,6 +36,7 @@ struct Slice {
     kUnfinished,  // An instant at the submission of an event that is not timed.
     kWave,        // One wave of the thread trace that `record` begins.
     kRangeOnGpu,  // The time that the work took which was launched in the range `record`.
+    kCollective,  // The operation that the dispatch `record` carries.
   };
 
   const rocprofd_record_t* record;
@@ -45,7 +47,8 @@ struct Slice {
   uint64_t end_ns;
   std::span<const FlowId> flows_out;
   FlowId flow_in = 0;
-  uint32_t stream_id = 0;  // Of a dispatch or a copy.
+  uint32_t stream_id = 0;                                  // Of a dispatch or a copy.
+  const analysis::CollectiveKernel* collective = nullptr;  // If a dispatch carries one.
 
   bool was_moved() const { return start_ns != record->start_ns || end_ns != record->end_ns; }
 };
@@ -55,12 +58,9 @@ enum class Style {
   // Each dispatch and copy has a flow of its own, from a HIP or an HSA call.
   kRocprofv3,
   // Its readers add up the slices as they are drawn, and follow one flow from each HIP call. So
-  // work
-  // keeps its times, and a copy stands in for the kernel that made it. A graph's launch has one
-  // flow
-  // for all its nodes, and any other call's further work gets a kLaunch. Ranges are drawn on the
-  // GPU
-  // too.
+  // work keeps its times, and a copy stands in for the kernel that made it. A graph's launch has
+  // one flow for all its nodes, and any other call's further work gets a kLaunch. Ranges are drawn
+  // on the GPU too.
   kPyTorch,
 };
 

@@ -104,7 +104,10 @@ void Describe(const Process& process, Subject& subject) {
   subject.last_outside_reading = process.outside_reading();
   if (has_answered) {
     const auto& reading = process.producer()->queue_reading();
-    if (reading && reading->taken_ns >= subject.asked_ns) subject.queues = reading;
+    if (reading && reading->taken_ns >= subject.asked_ns) {
+      subject.queues = reading;
+      *activity.mutable_communicators() = reading->communicators;
+    }
   }
   if (process.followed_kinds() == 0) return;
   std::span<const abi::BlockedQueue> blocked;
@@ -315,6 +318,7 @@ absl::StatusOr<v1::Activity> QueryActivity(const v1::GetActivityRequest& request
 void Anonymize(v1::Activity& activity) {
   for (v1::ProcessActivity& process : *activity.mutable_processes()) {
     process.mutable_process()->clear_command();
+    process.clear_communicators();
     if (process.has_watch()) {
       for (v1::WatchedQueue& queue : *process.mutable_watch()->mutable_queues()) {
         queue.clear_kernel();

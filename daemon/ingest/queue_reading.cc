@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "daemon/ingest/communicator_states.h"
 #include "daemon/runtime/clock.h"
 
 namespace rocprofd::daemon {
@@ -26,6 +27,9 @@ void QueueReading::Add(std::span<const char> packet_untrusted) {
   if (abi::KernelName name; abi::ParseMessage(packet_untrusted, name)) {
     name_bytes += abi::GetText(name.name).size() + kBytesPerName;
     if (name_bytes <= kMaxNameBytes) kernel_names[name.kernel_object] = abi::GetText(name.name);
+  }
+  if (abi::CommunicatorState state; abi::ParseMessage(packet_untrusted, state)) {
+    AddCommunicator(state, communicators);
   }
   if (abi::QueuesEnd end; abi::ParseMessage(packet_untrusted, end)) {
     missed_queues = std::max(missed_queues, end.missed_queues);

@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "rocprofd/abi/watch.h"
+#include "rocprofd/v1/collectives.pb.h"
 
 namespace rocprofd::daemon {
 
 struct QueueReading {
-  // Takes the messages of abi/watch.h, and passes over others.
+  // Takes the messages of abi/watch.h and abi/collectives.h, and passes over others.
   void Add(std::span<const char> packet_untrusted);
   // For a reading from outside, which has no times of its own: a read index never comes back, so a
   // queue that is where it was has not moved in between.
@@ -21,6 +22,7 @@ struct QueueReading {
   std::vector<abi::QueueView> queues;
   std::map<uint64_t, std::string> kernel_names;  // By kernel object.
   size_t name_bytes = 0;
+  v1::Communicators communicators;  // Only an agent knows them.
   uint32_t missed_queues = 0;
   bool is_whole = false;
   bool is_from_outside = false;

@@ -19,9 +19,10 @@ namespace rocprofd::daemon {
 
 // The kinds that the flight recorder keeps.
 abi::KindSet HistoryKinds();
-// It also keeps these, which are rare and explain gaps in the rest.
-inline constexpr abi::KindSet kHistoryEventKinds =
-    abi::KindBit(ROCPROFD_KIND_SCRATCH_MEMORY) | abi::KindBit(ROCPROFD_KIND_DRIVER_EVENT);
+// It also keeps these, which explain the rest.
+inline constexpr abi::KindSet kHistoryEventKinds = abi::KindBit(ROCPROFD_KIND_COLLECTIVE) |
+                                                   abi::KindBit(ROCPROFD_KIND_SCRATCH_MEMORY) |
+                                                   abi::KindBit(ROCPROFD_KIND_DRIVER_EVENT);
 // Whether it is one of them. Paging is not, since it can be so frequent as to push all else out.
 bool IsHistoryEvent(const rocprofd_record_t& record);
 // Adds the kernels that `records` name.

@@ -64,11 +64,11 @@ absl::Status CheckPatterns(const v1::Trace& trace, Patterns& patterns) {
       is_traced |= IsCandidate(trace, function);
     }
     if (!exists)
-      return Invalid("'{}' matches no HSA or HIP function that can be recorded", pattern);
+      return Invalid("'{}' matches no HSA, HIP or RCCL function that can be recorded", pattern);
     if (!is_traced) {
       return Invalid(
-          "'{}' matches only functions that this session does not trace; add --hsa-trace or "
-          "--hip-trace",
+          "'{}' matches only functions that this session does not trace; add --hsa-trace, "
+          "--hip-trace or --rccl-trace",
           pattern);
     }
   }
@@ -148,7 +148,7 @@ absl::Status AssignKinds(v1::SessionConfig& config) {
   return absl::OkStatus();
 }
 
-// By default: what the buffers name, or else dispatches, copies and markers.
+// By default: what the buffers name, or else the default kinds.
 void FillInKinds(v1::SessionConfig& config) {
   v1::Trace& trace = *config.mutable_trace();
   if (!trace.kinds().empty()) return;
@@ -157,7 +157,9 @@ void FillInKinds(v1::SessionConfig& config) {
     trace.mutable_kinds()->MergeFrom(buffer.kinds());
     has_general_buffer |= buffer.kinds().empty();
   }
-  for (const v1::Kind kind : {v1::KIND_KERNEL_DISPATCH, v1::KIND_MEMORY_COPY, v1::KIND_MARKER}) {
+  for (const capture::Schema& schema : capture::AllSchemas()) {
+    const auto kind = static_cast<v1::Kind>(schema.kind);
+    if (schema.flag.preset != capture::Preset::kDefault) continue;
     if (has_general_buffer && std::ranges::count(trace.kinds(), kind) == 0) trace.add_kinds(kind);
   }
   if (!config.has_snapshot() || !has_general_buffer) return;

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from real_software import llama
+from real_software import llama, rccl
 from real_software.recording import Recording
 
 
@@ -70,7 +70,10 @@ def _rccl(recording: Recording) -> str:
         rendezvous=[f"ncclDevKernel={ranks}"],
     )
     recording.assert_ran("ncclDevKernel")
-    return f"{ranks} ranks"
+    directory = recording.directory / "communicators"
+    directory.mkdir()
+    rccl.check_communicators(directory, root)
+    return f"{ranks} ranks; splits, graphs and non-blocking communicators are followed"
 
 
 APPLICATIONS = {

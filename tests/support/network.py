@@ -110,6 +110,11 @@ class Sshd(_Listener):
         wait_until(lambda: "listening" in server.stderr, "the jump host")
         return server
 
+    def lead_to(self, host: str, other: "Sshd") -> None:
+        """Makes one name that of another server."""
+        key, known = other.home / "user_key", other.home / "known_hosts"
+        self.configure(host, f"Port {other.port}", f"IdentityFile {key}", f"UserKnownHostsFile {known}")
+
     def close(self) -> None:
         super().close()
         for server in self._servers:

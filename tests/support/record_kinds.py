@@ -12,6 +12,8 @@ class Kind(enum.IntEnum):
     MARKER = 6
     PC_SAMPLE = 7
     SHADER_DATA = 9
+    RCCL_CALL = 10
+    COLLECTIVE = 11
     SCRATCH_MEMORY = 12
     DRIVER_EVENT = 13
     DISPATCH_COUNTS = 15

@@ -1,8 +1,10 @@
-"""A Slurm cluster on a scratch machine, which plays all its nodes."""
+"""Real Slurm clusters: one on a scratch machine, and one whose nodes only hold a job."""
 
+import socket
 from collections.abc import Sequence
 from pathlib import Path
 
+from support.process import Processes
 from support.scratch_machine import ADDRESS, HOSTNAME, ScratchMachine
 from support.waiting import wait_until
 
@@ -45,3 +47,45 @@ def start_slurm(
     for node in nodes:
         machine.start("slurmd", "-D", "-N", node, until="slurmd started")
     wait_until(lambda: machine.run("sinfo", "--noheader", "--format=%T") == "idle\n", "the node")
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
+
+
+def allocate_nodes(
+    directory: Path, processes: Processes, nodes: Sequence[str]
+) -> tuple[str, dict[str, str | Path]]:
+    """Starts a cluster on loopback whose jobs run nothing, and gives one all of its nodes.
+
+    Returns the job's id, and the environment of Slurm's commands.
+    """
+    directory.mkdir()
+    settings = {
+        "ClusterName": "test",
+        "SlurmctldHost": f"{socket.gethostname()}(127.0.0.1)",
+        "SlurmctldPort": _free_port(),
+        "SlurmctldPidFile": directory / "pid",
+        "SlurmdPidFile": directory / "%n.pid",
+        "SlurmUser": "root",
+        "AuthType": "auth/none",
+        "CredType": "cred/none",
+        "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
+        "StateSaveLocation": directory,
+        "SlurmdSpoolDir": directory / "%n",
+        "ProctrackType": "proctrack/pgid",
+        "MailProg": "/usr/bin/true",
+    }
+    lines = [f"{name}={value}" for name, value in settings.items()]
+    lines += [f"NodeName={node} NodeAddr=127.0.0.1 Port={_free_port()}" for node in nodes]
+    (directory / "slurm.conf").write_text("\n".join([*lines, "PartitionName=gpu Nodes=ALL Default=YES\n"]))
+    env: dict[str, str | Path] = {"SLURM_CONF": directory / "slurm.conf"}
+    controller = processes.spawn(["/usr/sbin/slurmctld", "-D"], env)
+    wait_until(lambda: "Running as primary" in controller.stderr + controller.stdout, "slurmctld")
+    for node in nodes:
+        processes.spawn(["/usr/sbin/slurmd", "-D", "-N", node], env)
+    states = ["sinfo", "--noheader", "--format=%T"]
+    wait_until(lambda: processes.run(states, env) == "idle\n", "the nodes")
+    processes.run(["salloc", "--no-shell", f"--nodes={len(nodes)}"], env)
+    return processes.run(["squeue", "--noheader", "--format=%A"], env).strip(), env

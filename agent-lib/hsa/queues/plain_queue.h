@@ -50,6 +50,13 @@ class PlainQueue final : public GatedQueue {
   // Only needed unless state().idle().
   void RingDoorbell(hsa_signal_value_t value, DoorbellFunction next);
 
+  // For a producer that is about to ring. The device may have consumed the packet already, which
+  // takes its header; a barrier has zeros where a dispatch has its workgroup's size.
+  bool HasOrHadKernelAt(uint64_t index) const {
+    return ring_ != nullptr && Slot(index).workgroup_size_x != 0;
+  }
+  uint64_t LoadReadIndex() const;
+
   // The rest is for the agent's thread, or for the one that destroys the queue. Each of the first
   // two returns false if a producer is in the way, and should then be tried again.
   bool TryBeginTracing();
@@ -89,7 +96,6 @@ class PlainQueue final : public GatedQueue {
   void InspectUnheld(bool last);
   bool HasLainUnrung(uint64_t index, uint64_t ns);
   AqlPacket& Slot(uint64_t index) const { return ring_[index & (size_ - 1)]; }
-  uint64_t LoadReadIndex() const;
   uint64_t LoadDeviceIndex() const;
 
   alignas(64) WriteIndex index_;

@@ -180,10 +180,23 @@ uint64_t SwapIndex(const hsa_queue_t* handle, uint64_t expected, uint64_t index)
   next(signal, value);
 }
 
+[[gnu::noinline]] void NoteRcclLaunch(const TracedQueue* queue, hsa_signal_value_t packet_index) {
+  // HIP rings for barriers too. The ring of an intercept queue is not ours to read.
+  if (queue == nullptr || (IsPlain(queue) && !queue->plain.HasOrHadKernelAt(packet_index))) return;
+  RcclLaunch& launch = g_thread.rccl_launch;
+  launch.gpu_id = queue->recorder.gpu().gpu_id;
+  launch.queue_id = queue->recorder.queue_id();
+  launch.packet_index = packet_index;
+  launch.read_index = IsPlain(queue) ? queue->plain.LoadReadIndex() : packet_index;
+}
+
 template <uint16_t kId>
 void StoreSignal(hsa_signal_t signal, hsa_signal_value_t value) {
   const auto next = reinterpret_cast<PlainQueue::DoorbellFunction>(g_next[kId]);
   TracedQueue* queue = Queues::Find(signal);
+  if (g_thread.launches_for_rccl) [[unlikely]] {
+    NoteRcclLaunch(queue, value);
+  }
   if (!IsPlain(queue)) return StoreToOtherSignal(signal, value, next, queue);
   if (queue->plain.state().idle()) [[likely]] {
     return next(signal, value);

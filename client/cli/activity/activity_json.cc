@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "client/cli/activity/collective_text.h"
 #include "client/cli/json.h"
 #include "rocprofd/abi/clock.h"
 
@@ -138,6 +139,7 @@ std::string HangJson(const activity::HangReport& report, std::span<const NodeAns
     return {{"id", job.id},
             {"verdict", NameOf(job.verdict)},
             {"saving", job.is_saving},
+            {"collectives", ListOf(job.stalls, StallJson)},
             {"groups", ListOf(job.groups, GroupOf)}};
   };
   return Dump({{"verdict", NameOf(report.verdict)},

@@ -15,6 +15,7 @@
 #include "base/units.h"
 #include "capture/gpu_faults.h"
 #include "client/analysis/labels.h"
+#include "client/cli/activity/collective_text.h"
 #include "client/cli/activity/host_text.h"
 
 namespace rocprofd::cli {
@@ -29,7 +30,6 @@ using analysis::Labels;
 
 // A group of up to so many is described process by process.
 constexpr size_t kMaxDescribed = 3;
-constexpr size_t kMaxRuns = 32;
 constexpr int kMaxMarkers = 4;
 constexpr size_t kMarkerWidth = 48;
 constexpr uint64_t kNotablePauseNs = 2 * kSecond;
@@ -50,19 +50,6 @@ std::string ForHowLong(const ProcessStatus& status, uint64_t since_ns) {
 
 std::string Quoted(std::string_view text) {
   return '"' + analysis::ShortName(text, kMarkerWidth) + '"';
-}
-
-// "0-36, 38-63", from numbers in order.
-std::string Runs(const std::vector<uint32_t>& numbers) {
-  std::vector<std::string> runs;
-  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] - numbers[last] <= 1) ++last;
-    if (runs.size() == kMaxRuns) return absl::StrJoin(runs, ", ") + ", ...";
-    runs.push_back(numbers[first] == numbers[last]
-                       ? std::to_string(numbers[first])
-                       : fmt::format("{}-{}", numbers[first], numbers[last]));
-  }
-  return absl::StrJoin(runs, ", ");
 }
 
 std::string Title(const ProcessStatus& status) {
@@ -288,12 +275,12 @@ std::string DescribeMany(const Labels& labels, const Group& group) {
         group.members, {}, [](const ProcessStatus& each) { return each.AgeOf(each.since_ns); });
     text += ", " + ForHowLong(latest, latest.since_ns);
   }
-  if (!group.ranks.empty()) text += ": " + Runs(group.ranks);
+  if (!group.ranks.empty()) text += ": " + FormatRuns(group.ranks);
   const char* separator = group.ranks.empty() ? ": " : "; ";
   for (auto& [host, pids] : pids_by_host) {
     std::ranges::sort(pids);
-    text +=
-        fmt::format("{}pid {} on {}", std::exchange(separator, "; "), Runs(pids), Printable(host));
+    text += fmt::format("{}pid {} on {}", std::exchange(separator, "; "), FormatRuns(pids),
+                        Printable(host));
   }
   if (group.state == State::kIdle && !group.members[0].Marker().empty()) {
     text += "\n    open marker: " + Quoted(group.members[0].Marker());
@@ -378,6 +365,7 @@ std::string Headline(const activity::Job& job, uint64_t threshold_ns) {
             "{} may be hung: it has not moved since it was first looked at. Ask again in {} s.",
             name, (*time_ns + kSecond - 1) / kSecond);
       }
+      if (!job.stalls.empty()) return name + " may be hung, or only slow to connect.";
       return name + " cannot be judged: not all of its GPU work can be seen.";
     case Verdict::kFailed:
       return name + " has failed.";
@@ -418,6 +406,8 @@ std::string DescribeDepths(const activity::Job& job) {
 std::string DescribeJob(const Labels& labels, const activity::Job& job, uint64_t threshold_ns,
                         bool stacks) {
   std::string text = Headline(job, threshold_ns) + "\n\n";
+  for (const std::string& line : DescribeStalls(job.stalls)) text += line + "\n";
+  if (!job.stalls.empty()) text += "\n";
   size_t hosts_described = 0;
   auto add_host = [&](const ProcessStatus& member, bool with_title) {
     if (!member.is_odd || !member.activity->has_host() ||

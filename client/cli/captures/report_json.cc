@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "client/analysis/collective_terms.h"
 #include "client/cli/captures/att_inspect.h"
 #include "client/cli/captures/counters_json.h"
 #include "client/cli/captures/stall_json.h"
@@ -47,6 +48,24 @@ Json Durations(const analysis::Distribution& durations) {
           {"p90_ns", durations.Percentile(90)},
           {"p99_ns", durations.Percentile(99)},
           {"max_ns", moments.max()}};
+}
+
+Json CollectiveJson(const analysis::CollectiveTotal& total) {
+  const bool is_matched = total.matched != 0;
+  return {
+      {"name", ValidUtf8(total.name)},
+      {"bytes", IfKnown(total.has_calls, total.bytes)},
+      {"data_type", IfKnown(total.has_calls, analysis::DataTypeName(total.data_type))},
+      {"ranks", IfKnown(total.has_calls, total.ranks)},
+      {"kernels", total.kernels},
+      {"total_ns", total.total_ns},
+      {"mean_transfer_ns", IfKnown(is_matched, Share(total.transfer_ns, total.matched))},
+      {"mean_waiting_ns", IfKnown(is_matched, Share(total.waiting_ns, total.matched))},
+      {"lacks_ranks", total.lacks_ranks},
+      {"bus_gb_per_s", IfKnown(total.has_calls, total.BusBandwidth())},
+      {"overlap_ns", total.overlap_ns},
+      {"late", total.late != nullptr ? Joined(Identity(*total.late), {{"share", total.late_share}})
+                                     : Json()}};
 }
 
 Json TotalList(const std::vector<Total>& totals,
@@ -338,6 +357,8 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report,
   AddStallsJson(view, report.stalls, json);
   json["hip_calls"] = TotalList(report.hip_calls);
   json["hsa_calls"] = TotalList(report.hsa_calls);
+  json["rccl_calls"] = TotalList(report.rccl_calls);
+  json["collectives"] = ListOf(report.collectives, CollectiveJson);
   json["ranges"] = TotalList(report.ranges, AddKernelsWithin);
   json["marks"] = ListOf(report.marks, MarkJson);
   if (report.options.ranks) json["ranks"] = ListOf(report.ranks, RankJson);

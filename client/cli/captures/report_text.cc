@@ -111,19 +111,32 @@ void PrintReportText(analysis::CaptureView& view, const analysis::Report& report
        analysis::DescribeCounters(report, {.rows = top, .columns = TerminalColumns()})) {
     Print(section);
   }
-  for (const analysis::Section& section :
-       {tables.Nodes(),        tables.Gpus(),
-        tables.Ranks(),        tables.StepTimes(),
-        tables.TypicalStep(),  tables.TypicalKernels(),
-        tables.Outliers(),     top == 0 ? tables.EachStep() : analysis::Section(),
-        tables.Streams(),      tables.Shapes(),
-        tables.Families(),     tables.Kernels(),
-        tables.Idle(),         tables.Gaps(),
-        tables.Ranges(),       tables.Marks(),
-        tables.Copies(),       tables.Memory(),
-        tables.Allocations(),  tables.ScratchMemory(),
-        tables.DriverEvents(), tables.HipCalls(),
-        tables.HsaCalls(),     tables.UnfinishedWork()}) {
+  for (const analysis::Section& section : {tables.Nodes(),
+                                           tables.Gpus(),
+                                           tables.Ranks(),
+                                           tables.StepTimes(),
+                                           tables.TypicalStep(),
+                                           tables.TypicalKernels(),
+                                           tables.Outliers(),
+                                           top == 0 ? tables.EachStep() : analysis::Section(),
+                                           tables.Streams(),
+                                           tables.Shapes(),
+                                           tables.Families(),
+                                           tables.Kernels(),
+                                           tables.CollectiveTimes(),
+                                           tables.Idle(),
+                                           tables.Gaps(),
+                                           tables.Ranges(),
+                                           tables.Marks(),
+                                           tables.Copies(),
+                                           tables.Memory(),
+                                           tables.Allocations(),
+                                           tables.ScratchMemory(),
+                                           tables.DriverEvents(),
+                                           tables.HipCalls(),
+                                           tables.HsaCalls(),
+                                           tables.RcclCalls(),
+                                           tables.UnfinishedWork()}) {
     Print(section);
   }
   PrintInspectionText(thread_traces, top);

@@ -15,7 +15,7 @@ namespace {
 constexpr char kWho[] =
     "Whose records (by default, all your processes, also those that start later)";
 constexpr char kWhat[] =
-    "What to record (by default, kernels, copies and markers; =no turns one off)";
+    "What to record (by default, kernels, copies, markers and collectives; =no turns one off)";
 constexpr char kWhen[] = "When";
 constexpr char kBuffers[] = "Buffers";
 

@@ -67,6 +67,8 @@ void ChooseKinds(const std::map<std::string, bool>& switches, bool uses_hardware
       if (const auto given = switches.find(std::string(name)); given != switches.end())
         return given->second;
     }
+    // Collectives say little without their kernels.
+    if (kind.kind == ROCPROFD_KIND_COLLECTIVE && switches.contains("kernel")) return false;
     return kind.flag.preset == Preset::kDefault && !any_on;
   };
   for (const Schema& kind : KindsWithFlags()) {
@@ -84,6 +86,20 @@ void ChooseKinds(const std::map<std::string, bool>& switches, bool uses_hardware
       trace.add_optional_kinds(v1::KIND_SCRATCH_MEMORY);
     }
   }
+  // A call says little without its operation, and an operation without its kernel.
+  auto bring = [&](v1::Kind cause, v1::Kind brought) {
+    const auto given = switches.find(std::string(capture::FindSchema(brought)->flag.name));
+    if (std::ranges::count(trace.kinds(), cause) != 0 && given == switches.end())
+      AddKind(brought, trace);
+  };
+  bring(v1::KIND_RCCL_CALL, v1::KIND_COLLECTIVE);
+  bring(v1::KIND_COLLECTIVE, v1::KIND_KERNEL_DISPATCH);
+}
+
+bool HasDefaultKinds(const v1::Trace& trace) {
+  return std::ranges::all_of(trace.kinds(), [](int kind) {
+    return capture::FindSchema(kind)->flag.preset == Preset::kDefault;
+  });
 }
 
 // "3", "5-8", "10-", and lists of them; also in rocprofv3's brackets: "[1, 2, [5-8]]".
@@ -221,6 +237,9 @@ absl::StatusOr<v1::SessionConfig> ToConfig(const SessionOptions& options) {
   RETURN_IF_ERROR(AddBuffers(options, config));
   if (config.trace().kinds().empty())
     return absl::InvalidArgumentError("every kind of record is switched off");
+  // An older daemon would refuse a default kind that it does not know.
+  if (options.switches.empty() && options.buffers.empty() && HasDefaultKinds(config.trace()))
+    config.mutable_trace()->clear_kinds();
 
   config.set_wait_for_lease(options.wait_for_lease);
   if (options.delay_ns) config.set_delay_ns(*options.delay_ns);

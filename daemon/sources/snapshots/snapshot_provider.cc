@@ -30,9 +30,10 @@ absl::Status SnapshotProvider::AddNeeds(const v1::SessionConfig& config,
                                         SessionNeeds& needs) const {
   for (const int kind : config.trace().kinds()) {
     if ((HistoryKinds() | kHistoryEventKinds) & abi::KindBit(kind)) continue;
-    return absl::InvalidArgumentError(fmt::format(
-        "the flight recorder keeps dispatches, copies and markers; for {}, start a session",
-        capture::FindSchema(kind)->plural));
+    return absl::InvalidArgumentError(
+        fmt::format("the flight recorder keeps dispatches, copies, markers and collectives; for "
+                    "{}, start a session",
+                    capture::FindSchema(kind)->plural));
   }
   if (!config.trace().kernel_iterations().empty()) {
     return absl::InvalidArgumentError(
