@@ -27,8 +27,8 @@ class Site:
     def __init__(self, job, job_id, env, processes):
         self.job, self._id, self._env, self._processes = job, job_id, env, processes
 
-    def hang(self, *flags):
-        command = [CLIENT, "hang", "--job", self._id, "--threshold=1s", "--connect-timeout=60s"]
+    def hang(self, *flags, threshold="1s"):
+        command = [CLIENT, "hang", "--job", self._id, f"--threshold={threshold}", "--timeout=1m"]
         client = self._processes.spawn([*command, *flags], self._env)
         client.wait()
         return client
@@ -49,9 +49,12 @@ class Site:
             self.last = self.answer()
             return list(map(outline, self.last["collectives"])) == list(expected)
 
-        wait_until(is_found, f"the stalls {expected}")
+        try:
+            wait_until(is_found, f"the stalls {expected}")
+        finally:
+            print(text := self.hang().stdout)
         assert self.last["verdict"] == "hung"
-        return self.hang().stdout
+        return text
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +88,7 @@ def an_idle_job_and_a_working_one_raise_no_alarm(site):
     wait_until(lambda: site.answer()["verdict"] == "idle", "the job to be idle")
     job.tell("AllReduce world 1")
     job.finish_collectives()
-    client = site.hang("--threshold=1h")
+    client = site.hang(threshold="1h")
     assert (client.status, "is healthy" in client.stdout) == (0, True), client.stdout
 
 
@@ -156,16 +159,14 @@ def a_receive_has_no_send(site):
     job.tell("Recv world 8 1", to=[4])
     job.await_answers(of=[1])
     site.await_stalls(("all_inside", [], 2))
+    # Any kernels will do to fill the rendezvous.
     job.tell("AllReduce other 1", to=job.all_but(1, 4))
-    job.release()
-    job.tell("sync")
+    job.finish_collectives()
     job.tell("Recv world 8 1", to=[4])
     text = site.await_stalls(("never_called", [1], 1))
     assert re.search(rf"Rank 4 is in Recv #2 \(32 B\) {AGE} Rank 1 never called its Send", text)
-    job.tell("AllReduce other 1", to=[1])
-    job.tell("AllReduce other 1", to=[4])
-    job.tell("Broadcast world 1", to=job.all_but(1, 4))
-    job.release()
+    job.tell("Broadcast world 1", to=job.all_but(4))
+    job.finish_collectives()
 
 
 def a_rank_never_joins_and_then_dies(site):
@@ -193,3 +194,25 @@ def test_each_cause_is_named(site):
     two_communicators_are_used_in_different_orders(site)
     a_receive_has_no_send(site)
     a_rank_never_joins_and_then_dies(site)
+
+
+@pytest.mark.parametrize("read_index", ["early", "late"])
+def test_the_operation_is_found_wherever_the_read_index_stands(tmp_path, processes, read_index):
+    with closing(RcclJob(tmp_path, processes, installed_rccl(), nodes=1, gpus=2)) as job:
+        (product,) = job.nodes
+        product.node.read_index = read_index
+        product.start_daemon()
+        job.start()
+        job.tell("create world", "AllReduce world 1", "kernel relu", "AllReduce world 2")
+        job.tell("AllReduce world 3", "AllReduce world 4", "kernel relu", to=[0])
+        job.release(2)
+
+        def outline():
+            client = product.client("--json", "hang", "--threshold=1s", "--timeout=1m")
+            client.wait()
+            stalls = json.loads(client.stdout)["jobs"][0]["collectives"]
+            return [(s["cause"], s["call"]["sequence"], [o["rank"] for o in s["odd"]]) for s in stalls]
+
+        wait_until(lambda: outline() == [("never_called", 3, [1])], "the wait for rank 1")
+        job.tell("AllReduce world 3", "AllReduce world 4", to=[1])
+        wait_until(lambda: [each[0] for each in outline()] == ["all_inside"], "both ranks")

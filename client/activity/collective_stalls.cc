@@ -77,6 +77,9 @@ class Ranks {
   }
 
  private:
+  // Those that take part in an operation, and where each counts it.
+  using Members = std::span<const std::pair<const Party*, Series>>;
+
   bool HasWaited(const Party& party, const Call& call) const {
     const CallProgress progress = ProgressOf(party.status, call);
     return progress.waits() && progress.age_ns >= threshold_ns_;
@@ -164,19 +167,27 @@ class Ranks {
     for (const uint64_t sequence : waited_in) {
       KeepMoreTelling(Judge(everybody, sequence), best);
     }
-    if (!best) return std::nullopt;
-    // After a rank has skipped a call, the next few may still have ended.
-    constexpr uint64_t kLookBack = 8;
-    const uint64_t stuck = best->call->sequence();
-    for (uint64_t earlier = stuck - std::min(stuck, kLookBack); earlier < stuck; ++earlier) {
-      CollectiveStall mismatch = *best;
-      if (FindMinority(everybody, earlier, mismatch)) {
-        best->cause = Cause::kMismatch;
-        best->odd = std::move(mismatch.odd);
-        break;
-      }
+    if (best && (best->cause == Cause::kNeverCalled || best->cause == Cause::kAllInside)) {
+      BlameEarlierMismatch(everybody, *best);
     }
     return best;
+  }
+
+  // After a rank has skipped a call, the next few may still have ended.
+  static void BlameEarlierMismatch(Members members, CollectiveStall& stall) {
+    constexpr uint64_t kLookBack = 8;
+    const uint64_t stuck = stall.call->sequence();
+    for (uint64_t earlier = stuck - std::min(stuck, kLookBack); earlier < stuck; ++earlier) {
+      CollectiveStall mismatch;
+      if (!FindMinority(members, earlier, mismatch)) continue;
+      auto differed = [&](const Party& party) {
+        return std::ranges::count(mismatch.odd, party.rank, &Party::rank) != 0;
+      };
+      if (!std::ranges::all_of(stall.odd, differed)) return;
+      stall.cause = Cause::kMismatch;
+      stall.odd = std::move(mismatch.odd);
+      return;
+    }
   }
 
   std::optional<CollectiveStall> InExchange(const Party& party) const {
@@ -197,8 +208,6 @@ class Ranks {
     }
     return best;
   }
-
-  using Members = std::span<const std::pair<const Party*, Series>>;
 
   bool HasCounterpartThatWaited(const Members::value_type& other, uint64_t sequence) const {
     const Call* call = FindCall(*other.first->view, other.second, sequence);

@@ -80,10 +80,11 @@ std::string WhyAbsent(const CollectiveStall& stall, const Party& party, bool is_
                      party.call->sequence());
 }
 
-std::string WhyBehind(const Party& party) {
-  if (party.queue == nullptr) return "called it, but RCCL has not launched its kernel";
+std::string WhyBehind(const Party& party, bool is_plural) {
+  if (party.queue == nullptr) return "called it, but RCCL has launched no kernel for it";
   const bool is_blocked = party.queue->state() == v1::WatchedQueue::STATE_BLOCKED;
-  return "called it, but its kernel waits behind " +
+  return (is_plural ? "called it, but their kernels wait behind "
+                    : "called it, but its kernel waits behind ") +
          (is_blocked ? "a barrier, for work on another stream"
           : party.queue->kernel().empty()
               ? "other work"
@@ -110,7 +111,7 @@ std::string Reason(const CollectiveStall& stall, const Party& party, bool is_plu
   const bool has_called = party.call != nullptr && stall.call != nullptr &&
                           party.call->sequence() == stall.call->sequence() &&
                           party.call->stage() != Call::STAGE_IN_GROUP;
-  return has_called ? WhyBehind(party) : WhyAbsent(stall, party, is_plural);
+  return has_called ? WhyBehind(party, is_plural) : WhyAbsent(stall, party, is_plural);
 }
 
 std::string Reasons(const CollectiveStall& stall) {
