@@ -7,7 +7,7 @@ find_path(HSA_INCLUDE_DIR hsa/hsa.h PATHS /opt/rocm/include REQUIRED)
 find_library(HSA_LIBRARY hsa-runtime64 PATHS /opt/rocm/lib REQUIRED)
 find_library(HIP_LIBRARY amdhip64 PATHS /opt/rocm/lib REQUIRED)
 find_program(HIPCC hipcc PATHS /opt/rocm/bin REQUIRED)
-find_program(AMDGPU_CLANG NAMES amdclang clang-15 clang PATHS /opt/rocm/bin REQUIRED)
+find_program(AMDGPU_CLANG NAMES amdclang clang-15 clang-17 clang PATHS /opt/rocm/bin REQUIRED)
 
 # Defines rocm-VERSION::hsa and rocm-VERSION::hip, whose users get an rpath from CMake, and
 # rocm-VERSION::loader for a program that opens those itself. The rest are options for the linker.
