@@ -30,7 +30,7 @@ def start_job(node: Node) -> Process:
 
 
 def check_recording(node: Node, job: Process) -> None:
-    wait_until(lambda: [p["agent_state"] for p in listed(node)] == ["AGENT_STATE_RECORDING"])
+    wait_until(lambda: "AGENT_STATE_RECORDING" in [each["agent_state"] for each in listed(node)])
     session = node.run("rocprofctl session start").strip()
     job.tell("dispatch relu 3")
     node.run(f"rocprofctl session stop {session}; rocprofctl session fetch {session} -o - >a.rocap")
@@ -45,6 +45,18 @@ def journal(node: Node, priority: str) -> str:
 
 def configure(node: Node, text: str) -> None:
     node.write(CONFIGURATION, f"flight-recorder = true\n{text}\n")
+
+
+def check_reading_from_outside(node: Node) -> None:
+    """The daemon's child must be allowed to become the job's user."""
+    stuck = PROGRAM.replace(" -- ", " --kernel-time=spin_wait=forever -- ")
+    job = node.spawn(f"useradd carol; runuser --user=carol -- {stuck}")
+    job.expect("ready")
+    job.tell("submit spin_wait 1")
+    ask = "rocprofctl hang --threshold=200ms --timeout=1m || [ $? = 3 ]"
+    wait_until(lambda: "spin_wait" in node.run(ask), "the stuck kernel's name")
+    job.send("exit 0")
+    job.finish()
 
 
 def check_a_deleted_user_and_a_reload(node: Node) -> None:
@@ -102,6 +114,7 @@ def test_the_service_outlasts_an_operators_mistakes(
 ) -> None:
     node = boot(cluster, packages, suite)
     follow(node, "Install")
+    check_reading_from_outside(node)
     job = start_job(node)
     check_recording(node, job)
     check_a_deleted_user_and_a_reload(node)
