@@ -210,7 +210,7 @@ def test_a_tenant_hears_of_the_gpu_but_not_of_its_neighbour(machine):
     machine.start_program(ALICE).tell("dispatch vector_add 1")
     his = machine.start_program(BOB, inside=("prlimit", "--core=0"))
     his.tell("dispatch relu 1")
-    his.send("submit spin_wait 1")
+    his.send("dispatch spin_wait 1")
     assert his.wait() == -signal.SIGABRT
 
     def listed(user):

@@ -159,6 +159,31 @@ def test_hang_names_the_fault_of_an_untraced_process(product, node):
     wait_until(told, "the fault")
 
 
+@pytest.mark.parametrize("read_index", ["early", "late"])
+@pytest.mark.parametrize("is_traced", [True, False])
+def test_the_kernel_is_named_however_the_read_index_moves(product, node, read_index, is_traced):
+    node.kernel_events, node.read_index = ["suspect=access"], read_index
+    product.start_daemon()
+    session = product.start("--kernel-trace" if is_traced else "--marker-trace")
+    crash(product, DEFAULT, "null")
+    completeness = wait_until(
+        lambda: (shown := product.show(session)["completeness"])["deaths"] and shown, "its death"
+    )
+    (fault,) = completeness["processes"][0]["gpu_faults"]
+    assert SUSPECT in [kernel["name"] for kernel in fault["kernels"]]
+
+
+def test_a_frozen_daemon_does_not_keep_the_program_from_its_end(product, node):
+    node.kernel_events = ["relu=access"]
+    product.start_daemon(RECORDER)
+    program = product.interactive(DEFAULT.program("hsa_interactive"), inside=NO_CORE)
+    product.daemon.freeze()
+    program.send("dispatch relu 1")
+    assert program.wait() == -signal.SIGABRT
+    product.daemon.send_signal(signal.SIGCONT)
+    assert saved_report(product)["gpu_faults"][0]["kernels"][0]["name"] == "relu"
+
+
 def test_the_operator_can_turn_the_snapshot_off(product, node):
     node.kernel_events = ["suspect=access"]
     product.start_daemon(RECORDER, "--snapshot-on-gpu-fault=no")
