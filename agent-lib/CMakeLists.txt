@@ -47,7 +47,7 @@ add_library(rocprofd-agent SHARED
   libraries/object_file.cc
   libraries/rccl/communicator.cc
   libraries/rccl/communicators.cc
-  libraries/rccl/rccl_calls.cc
+  libraries/rccl_calls.cc
   libraries/redirections.cc
   queue_report.cc
   runtime.cc

@@ -85,7 +85,7 @@ cmake_language(DEFER CALL rocprofd_for_each_target rocprofd_instrument ${PROJECT
 # The agent calls the runtime's functions through signatures of its own; see abi/functions.h.
 function(rocprofd_allow_untyped_calls)
   set_property(SOURCE agent-lib/hsa/dispatch_table.cc agent-lib/libraries/hip_calls.cc
-    agent-lib/libraries/hsa_lifetime.cc agent-lib/libraries/markers.cc
+    agent-lib/libraries/hsa_lifetime.cc agent-lib/libraries/markers.cc agent-lib/libraries/rccl_calls.cc
     DIRECTORY agent-lib APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=function)
 endfunction()
 cmake_language(DEFER CALL rocprofd_allow_untyped_calls)

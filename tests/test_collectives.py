@@ -62,15 +62,17 @@ def test_operations_are_numbered_tied_to_their_kernels_and_exported(job, tmp_pat
         assert {place[1:] for place in places} == {(rank, 2, 7)}
 
         # A group has one kernel for each communicator. The device's log has their times.
-        logged = [d for d in product.node.dispatches() if d.pid == process.pid and "nccl" in d.kernel]
+        logged = [each for each in product.node.dispatches() if each.pid == process.pid]
+        logged = [each for each in logged if "nccl" in each.kernel]
         times = calls_of(capture, process, "kernel_start_ns", "kernel_end_ns")
         for (_, start, end), place in zip(times, [0, 1, 2, 3, 4, 5, 6, 5, 7, 7], strict=True):
             assert end - start == pytest.approx(logged[place - 8].duration_ns, abs=2000)
     first, second = (calls_of(capture, process, "communicator") for process in job.ranks)
     assert first == second and len({communicator for _, communicator in first}) == 2
 
-    query = "SELECT name, bytes, transfer_ns + waiting_ns = kernel_end_ns - kernel_start_ns AS whole"
-    rows = product.json("query", capture.path, f"{query} FROM collectives WHERE sequence = 4")["rows"]
+    is_whole = "transfer_ns + waiting_ns = kernel_end_ns - kernel_start_ns"
+    query = f"SELECT name, bytes, {is_whole} AS whole FROM collectives WHERE sequence = 4"
+    rows = product.json("query", capture.path, query)["rows"]
     assert rows == 2 * [{"name": "AllGather", "bytes": 512, "whole": 1}]
     product.ctl("export", capture.path, "-f", "rocpd", "-o", tmp_path / "a.db")
     with closing(sqlite3.connect(tmp_path / "a.db")) as database:
@@ -109,7 +111,7 @@ def test_rccl_trace_has_only_the_programs_calls_and_never_the_unique_id(job, tmp
 
 
 def planted(tmp_path, late_rank=2, **fields):
-    """Four ranks, whose transfers take 2 ms. All but one wait 6 ms, and compute for 3 ms of that."""
+    """Four ranks, whose transfers take 2 ms. Three wait 6 ms, and compute for 3 ms of that."""
     capture = MadeCapture(tmp_path / "made.rocap", gpus=4)
     defaults = {"operation": 1, "bytes": 256 * MB, "data_type": 9, "communicator": 77, "ranks": 4}
     for rank in range(4):

@@ -21,6 +21,10 @@ NODES = ("n01", "n02")
 AGE = r"for [\d.]+ s\."
 
 
+def odd_ranks(stall):
+    return [party["rank"] for party in stall["odd"]]
+
+
 class Site:
     """What a user on a login node has."""
 
@@ -43,7 +47,7 @@ class Site:
         """Each is a cause, the odd ranks and the number of those that wait. Returns the text."""
 
         def outline(stall):
-            return stall["cause"], [odd["rank"] for odd in stall["odd"]], len(stall["waiting"])
+            return stall["cause"], odd_ranks(stall), len(stall["waiting"])
 
         def is_found():
             self.last = self.answer()
@@ -175,7 +179,7 @@ def a_rank_never_joins_and_then_dies(site):
 
     def cause():
         stalls = [each for each in site.answer()["collectives"] if each["call"] is None]
-        return [(each["cause"], [odd["rank"] for odd in each["odd"]]) for each in stalls]
+        return [(each["cause"], odd_ranks(each)) for each in stalls]
 
     wait_until(lambda: cause() == [("never_called", [7])], "the wait for rank 7")
     assert "Rank 7 never joined it." in site.hang().stdout
@@ -211,7 +215,7 @@ def test_the_operation_is_found_wherever_the_read_index_stands(tmp_path, process
             client = product.client("--json", "hang", "--threshold=1s", "--timeout=1m")
             client.wait()
             stalls = json.loads(client.stdout)["jobs"][0]["collectives"]
-            return [(s["cause"], s["call"]["sequence"], [o["rank"] for o in s["odd"]]) for s in stalls]
+            return [(s["cause"], s["call"]["sequence"], odd_ranks(s)) for s in stalls]
 
         wait_until(lambda: outline() == [("never_called", 3, [1])], "the wait for rank 1")
         job.tell("AllReduce world 3", "AllReduce world 4", to=[1])

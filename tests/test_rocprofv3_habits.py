@@ -16,8 +16,8 @@ from support.waiting import wait_until
 
 EXAMPLE = paths.BIN / "rocprofd-example"
 HOST = socket.gethostname()
-DEFAULT = "KERNEL_DISPATCH MEMORY_COPY MARKER"
-RUNTIME = DEFAULT + " MEMORY_ALLOCATION SCRATCH_MEMORY HIP_CALL"
+DEFAULT = "KERNEL_DISPATCH MEMORY_COPY MARKER COLLECTIVE"
+RUNTIME = DEFAULT + " MEMORY_ALLOCATION SCRATCH_MEMORY HIP_CALL RCCL_CALL"
 
 
 @pytest.fixture
@@ -59,7 +59,10 @@ def test_switches_choose_the_same_kinds(product, folder):
         "--kernel-trace yes": "KERNEL_DISPATCH",
         "-s --hsa-trace=no --": RUNTIME,
         "-s true --hsa-trace false --": RUNTIME,
-        "-r --scratch-memory-trace=false --rccl-trace no --": RUNTIME.replace("SCRATCH_MEMORY", ""),
+        "-r --scratch-memory-trace=false --rccl-trace no --": (
+            RUNTIME.replace("SCRATCH_MEMORY", "").replace("RCCL_CALL", "")
+        ),
+        "--rccl-trace --": "RCCL_CALL COLLECTIVE KERNEL_DISPATCH",
         "--hip-trace --hip-runtime-trace n --marker-trace --": "MARKER",
         "-rS --": RUNTIME,
         "--att false --stats false --": DEFAULT,

@@ -35,13 +35,15 @@ def check_communicators(directory: Path, root: DebianRoot) -> None:
         product = job.nodes[0]
         job.tell("create world", "create_nonblocking late", "split late_child late 0 0")
         for rank in job.all_but():
-            job.send(f"split alone world {rank - 1} 0", f"split reversed world 0 {-rank}", to=[rank])
+            splits = f"split alone world {rank - 1} 0", f"split reversed world 0 {-rank}"
+            job.send(*splits, to=[rank])
         job.await_answers(2)
 
         session = product.start()
         for command, *_ in _CALLS:
             job.tell(command, "sync")
-        job.tell("capture", "AllReduce world 6", "end_capture", "replay", "AllReduce world 7", "sync")
+        job.tell("capture", "AllReduce world 6", "end_capture")
+        job.tell("replay", "AllReduce world 7", "sync")
         capture = product.stop_and_fetch(session)
 
         rows = capture.rows("collective_trace")

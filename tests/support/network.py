@@ -112,8 +112,9 @@ class Sshd(_Listener):
 
     def lead_to(self, host: str, other: "Sshd") -> None:
         """Makes one name that of another server."""
-        key, known = other.home / "user_key", other.home / "known_hosts"
-        self.configure(host, f"Port {other.port}", f"IdentityFile {key}", f"UserKnownHostsFile {known}")
+        key = f"IdentityFile {other.home}/user_key"
+        known = f"UserKnownHostsFile {other.home}/known_hosts"
+        self.configure(host, f"Port {other.port}", key, known)
 
     def close(self) -> None:
         super().close()

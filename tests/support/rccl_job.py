@@ -1,7 +1,7 @@
 """Ranks on the real RCCL, which a test steers call by call, on nodes with a daemon each.
 
-The virtual GPU runs no kernel's code, so a collective ends when its rendezvous is full. Each has one
-place more than there are ranks, which `release` takes: until then it stays stuck, whatever they
+The virtual GPU runs no kernel's code, so a collective ends when its rendezvous is full. Each has
+one place more than there are ranks, which `release` takes: until then it stays stuck, whatever they
 have called.
 """
 
@@ -51,7 +51,7 @@ class RcclJob:
     def start(
         self, kernel_times: Sequence[str] = (), is_held: bool = True, inside: Command = ()
     ) -> None:
-        """Without `is_held`, a collective ends once all ranks are in one. spin_wait always waits."""
+        """Without `is_held`, a collective needs no release. spin_wait always does."""
         program = self._root.compile("rccl_rank.cc", "rccl", self.directory)
         command = self._root.command(program, paths.TEST_PROGRAMS / "kernels.hsaco", self.directory)
         rendezvous = [f"[nr]ccl|^all_reduce={self.size + is_held}", "spin_wait=2"]

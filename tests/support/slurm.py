@@ -79,7 +79,8 @@ def allocate_nodes(
     }
     lines = [f"{name}={value}" for name, value in settings.items()]
     lines += [f"NodeName={node} NodeAddr=127.0.0.1 Port={_free_port()}" for node in nodes]
-    (directory / "slurm.conf").write_text("\n".join([*lines, "PartitionName=gpu Nodes=ALL Default=YES\n"]))
+    lines += ["PartitionName=gpu Nodes=ALL Default=YES\n"]
+    (directory / "slurm.conf").write_text("\n".join(lines))
     env: dict[str, str | Path] = {"SLURM_CONF": directory / "slurm.conf"}
     controller = processes.spawn(["/usr/sbin/slurmctld", "-D"], env)
     wait_until(lambda: "Running as primary" in controller.stderr + controller.stdout, "slurmctld")
