@@ -1,4 +1,37 @@
-"""Measures rocprofd beside its baselines, and judges it by the targets of docs/performance.md."""
+"""Measures rocprofd beside its baselines, and judges it by its targets.
+
+docs/performance.md has the main figures. Each benchmark has a daemon of its own. Compared programs
+take turns, in short batches, on one CPU, and a figure is the median of the batches without the
+first of each turn. A row with a dropped record counts as missed. A missed target does not change
+the exit status, but a record that is neither stored nor counted as dropped does.
+
+call        Thread CPU time of hsa_queue_load_read_index_relaxed, less that without the agent. The
+            floor is two rdtsc and a 32-byte store in a ring that another process drains. The peer
+            is one LTTng-UST event with the same fields.
+dispatch    Thread CPU time to reserve a slot, write a packet without a signal and ring, in batches
+            of 256 behind a barrier. A figure is that of the fastest of seven processes, since on a
+            shared host one may be twice as slow as its twin.
+graph       The same for each node of a batch that has one ring of the doorbell.
+wake        Wall time from submitting a 10 us kernel until the wait for its signal returns.
+throughput  CPU time of all the daemon's threads, kernel included, for 3 s of calls at just above
+            10 M/s, and for 2 M dispatches as fast as the queue takes them.
+packaged    CPU time of a daemon with the shipped rocprofd.toml, all dispatch metrics, one scrape
+            and two sessions, while 8 processes dispatch in bursts for 5 s on the other CPU. It
+            takes turns with release 0.1.0, three times.
+names       The growth of that daemon by a process with 100 code objects of 1,000 kernels each.
+size        The capture of 500,000 dispatches under --hsa-trace, for each call.
+replay      The capture of one PyTorch rank's 43,915 dispatches from an MI350X, replayed at their
+            recorded times. It is skipped without that recording.
+fetch       FetchBlocks of a 16 MB session from the page cache, beside a server that sends as many
+            messages of the same size from memory.
+idle        The daemon over 5 s, after a session has recorded all 64 agents. An agent's memory is
+            its process's resident size less that of one without it.
+memory      The same with 100,000 kernels loaded, and while 200 threads make 50,000 calls each.
+start       From launching rocprofctl to the first record's timestamp, with a call every 100 us.
+reading     CPU time and peak memory of rocprofctl on synthetic captures of 100 M and 10 M records.
+cluster     Wall time of rocprofctl for 64 daemons on loopback, by mutual TLS. They share one
+            clock, so any offset that it finds is an error.
+"""
 
 import argparse
 import contextlib
@@ -68,7 +101,11 @@ def describe_machine() -> str:
 
 def main() -> None:
     built = [runtime.version for runtime in ALL_RUNTIMES if runtime.directory.is_dir()]
-    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="scripts/benchmark",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
     parser.add_argument("--runtime", choices=built, action="append", help="by default, all")
     parser.add_argument("--quick", action="store_true", help="too little work to judge by")

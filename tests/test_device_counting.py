@@ -210,7 +210,7 @@ class TestMonitoring:
             return all(values(page, k) == pytest.approx([v], rel=0.1) for k, v in expected.items())
 
         wait_until(has_settled, "the planted rates")
-        manual = (guide.DOCS / "counting.md").read_text()
+        manual = (guide.DOCS / "counters.md").read_text()
         assert set(re.findall(r"rocprofd_\w+", manual)) == {UP, *expected}
 
     def test_it_gives_way_to_each_kind_of_session_and_comes_back(self, counting, product, node):

@@ -1,4 +1,12 @@
-"""Rounds of random faults around programs that must not notice, with the invariants after each."""
+"""Rounds of random faults around programs that must not notice, with the invariants after each.
+
+A seed fixes the programs and the faults, but not their timing. After a round:
+
+- every program that was not killed has the output and status that it has without the agent;
+- every session holds as many records as its account says, and none twice;
+- what each process counted for itself is delivered or dropped, unless the session names a gap;
+- the GPU can be leased, and the daemon has no more descriptors, shared memory or files than before.
+"""
 
 import random
 import re
