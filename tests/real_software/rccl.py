@@ -65,6 +65,7 @@ def check_communicators(directory: Path, root: DebianRoot) -> None:
             return client.wait() and json.loads(client.stdout)["jobs"][0]["collectives"]
 
         job.tell("AllReduce late_child 1", to=[0])
-        (stall,) = wait_until(stalls, "the stall")
+        found: Json = wait_until(stalls, "the stall")
+        (stall,) = found
         assert (stall["cause"], stall["call"]["sequence"]) == ("never_called", 2), stall
         assert [party["rank"] for party in stall["odd"]] == [1], stall
