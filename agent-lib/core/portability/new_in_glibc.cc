@@ -9,6 +9,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cstdarg>
+#include <cstdio>
+
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
@@ -26,6 +29,22 @@ int fstat(int fd, struct stat* about) noexcept {
 
 int stat(const char* path, struct stat* about) noexcept {
   return syscall(SYS_newfstatat, AT_FDCWD, path, about, 0);
+}
+
+// The headers of glibc 2.38 and later send calls of strtoul() and fscanf() to these.
+unsigned long OldStrtoul(const char* text, char** end, int base) noexcept asm("strtoul");
+int OldVfscanf(FILE* file, const char* format, va_list values) asm("__isoc99_vfscanf");
+
+unsigned long __isoc23_strtoul(const char* text, char** end, int base) noexcept {
+  return OldStrtoul(text, end, base);
+}
+
+int __isoc23_fscanf(FILE* file, const char* format, ...) {
+  va_list values;
+  va_start(values, format);
+  const int count = OldVfscanf(file, format, values);
+  va_end(values);
+  return count;
 }
 
 }  // extern "C"
