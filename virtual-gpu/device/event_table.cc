@@ -12,6 +12,11 @@ namespace {
 constexpr uint32_t kWaitForever = std::numeric_limits<uint32_t>::max();
 constexpr uint64_t kEventPageOffset = uint64_t{2} << 62;
 
+// ROCr 5.2 has all its queues share one event, and has no ages. So its own thread can take the
+// wake-up that hsa_queue_destroy() is about to wait for, which then sleeps for ever. That needs a
+// busy host, and would fail a test now and then. After a timeout, ROCr looks at its signal again.
+constexpr uint32_t kLongestWaitWithoutAgeMs = 500;
+
 // Since KFD 1.14 an entry starts with the age at which the caller last saw the event, or 0.
 uint64_t& LastSeenAge(kfd_event_data& entry) { return *reinterpret_cast<uint64_t*>(&entry); }
 
@@ -100,10 +105,14 @@ int EventTable::Wait(kfd_ioctl_wait_events_args& args) {
     const size_t fired = std::count(waiter.fired.begin(), waiter.fired.end(), true);
     return waiter.event_destroyed || (args.wait_for_all ? fired == entries.size() : fired > 0);
   };
+  const bool may_miss_event =
+      entries.size() == 1 && Find(entries[0].event_id)->is_signal && LastSeenAge(entries[0]) == 0;
   if (args.timeout == kWaitForever) {
     waiter.wake.wait(lock, is_over);
   } else if (args.timeout > 0) {
-    waiter.wake.wait_for(lock, std::chrono::milliseconds(args.timeout), is_over);
+    const uint32_t ms =
+        std::min(args.timeout, may_miss_event ? kLongestWaitWithoutAgeMs : args.timeout);
+    waiter.wake.wait_for(lock, std::chrono::milliseconds(ms), is_over);
   }
   Unsubscribe(waiter, entries);
 

@@ -12,12 +12,12 @@ class EventTableTest : public testing::Test {
  protected:
   EventTableTest() { EXPECT_EQ(events.Create(created), 0); }
 
-  // Waits for no time. An `age` of 0 is what runtimes before ROCm 6 pass.
-  bool Poll(uint64_t age = 0) {
+  // An `age` of 0 is what runtimes before ROCm 6 pass.
+  bool Poll(uint64_t age = 0, uint32_t timeout_ms = 0) {
     kfd_event_data entry = {.event_id = created.event_id};
     memcpy(&entry, &age, sizeof age);
-    kfd_ioctl_wait_events_args args = {.events_ptr = reinterpret_cast<uint64_t>(&entry),
-                                       .num_events = 1};
+    kfd_ioctl_wait_events_args args = {
+        .events_ptr = reinterpret_cast<uint64_t>(&entry), .num_events = 1, .timeout = timeout_ms};
     EXPECT_EQ(events.Wait(args), 0);
     return args.wait_result == KFD_IOC_WAIT_RESULT_COMPLETE;
   }
@@ -38,6 +38,12 @@ TEST_F(EventTableTest, AgeRevealsAnEventThatAnotherWaiterTook) {
   EXPECT_TRUE(Poll());
   EXPECT_TRUE(Poll(/*age=*/1));
   EXPECT_FALSE(Poll(/*age=*/2));
+}
+
+TEST_F(EventTableTest, AWaiterWithoutAnAgeLooksAgainAfterAnotherTookItsEvent) {
+  events.Set(created.event_id);
+  EXPECT_TRUE(Poll());
+  EXPECT_FALSE(Poll(/*age=*/0, /*timeout_ms=*/UINT32_MAX - 1));
 }
 
 TEST_F(EventTableTest, RunsOutOfSlotsAndReusesThem) {
