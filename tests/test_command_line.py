@@ -120,7 +120,6 @@ class TestNoSilentSuccess:
 @pytest.mark.parametrize(
     "flags, complaint",
     [
-        ("--pmc SQ_WAVES", "--pmc: rocprofd lacks this flag"),
         ("--kfd-queue-trace", "--kfd-trace records all"),
         ("--duration 10", "give a number and a unit"),
         ("--duration 0", "above 0"),

@@ -63,7 +63,7 @@ def test_excluded_operations_are_left_out_of_that_session_alone(product):
 
     for flags, problem in (
         (["--hsa-trace", "--exclude-operations=hsa_nothing"], "'hsa_nothing' matches no"),
-        (["--hsa-trace", "--exclude-operations=hipMalloc"], "add --hsa-trace or --hip-trace"),
+        (["--hsa-trace", "--exclude-operations=hipMalloc"], "add --hsa-trace, --hip-trace or"),
         (["--hip-trace", "--exclude-operations=*"], "leave no function"),
     ):
         assert problem in product.error("session", "start", *flags, status=2)

@@ -313,7 +313,7 @@ def test_rocpd_has_schema_3s_tables_and_views(everything):
     assert metadata["schema_version"] == "3"
     assert metadata["uuid"] == "_" + metadata["guid"].replace("-", "_")
     tables = query(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
-    assert sum(name.endswith(metadata["uuid"]) for name, in tables) == len(tables) == 21
+    assert sum(name.endswith(metadata["uuid"]) for name, in tables) == len(tables) == 22
     for view, in query(path, "SELECT name FROM sqlite_master WHERE type = 'view'"):
         is_about_samples = view.endswith(("pmc", "pmc_event", "track", "sample"))
         assert bool(query(path, f"SELECT * FROM {view}")) != is_about_samples, view

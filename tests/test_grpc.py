@@ -207,7 +207,7 @@ def test_bad_requests_get_clear_errors(client):
     invalid_configs = {
         "not valid RE2": {"selector": {"name_regex": "("}},
         "record kind 31": {"trace": {"kinds": [31]}},
-        "matches no HSA or HIP function": {"trace": CALLS | {"operations": ["absent"]}},
+        "matches no HSA, HIP or RCCL function": {"trace": CALLS | {"operations": ["absent"]}},
         "above the buffer's size": {"buffers": [{"size_bytes": 4096, "watermark_bytes": 4097}]},
         "only one can take the rest": {"buffers": [{}, {}]},
     }

@@ -89,7 +89,8 @@ absl::Status CheckCalls(v1::Trace& trace) {
     return Invalid("the excluded operations leave no function to record");
   }
   if (trace.arguments()) {
-    return Invalid("arguments are recorded only with calls; add --hsa-trace or --hip-trace");
+    return Invalid(
+        "arguments are recorded only with calls; add --hsa-trace, --hip-trace or --rccl-trace");
   }
   return absl::OkStatus();
 }

@@ -10,7 +10,8 @@
 int main(int argc, char** argv) try {
   if (argc != 2 || !std::filesystem::exists(argv[1])) return EXIT_FAILURE;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(argv[1])) {
-    if (!entry.is_regular_file()) continue;
+    // That one is binary, and has no lines.
+    if (!entry.is_regular_file() || entry.path().filename() == "gpu_metrics") continue;
     std::ifstream file(entry.path());
     for (std::string line; std::getline(file, line);) {
       std::cout << entry.path().lexically_relative(argv[1]).string() << '\t' << line << '\n';

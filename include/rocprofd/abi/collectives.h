@@ -27,7 +27,7 @@ struct CollectiveCall {
   uint8_t operation = 0;  // rocprofd_collective_operation_t
   uint8_t data_type = 0;
   uint8_t reduction = 0;
-  CollectiveStage stage = {};
+  CollectiveStage stage = CollectiveStage::kInCall;
 };
 
 // One for each communicator, as part of the answer to a question about activity. The message ends
