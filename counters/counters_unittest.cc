@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <map>
@@ -106,8 +107,7 @@ TEST(Formula, SaysWhatIsWrongWithIt) {
 TEST(Formula, ThatDoublesItsWorkAtEachLevelIsComputedOnce) {
   std::vector<std::string> names = {"M0=SQ_WAVES_max"};
   for (int i = 1; i < 30; ++i) {
-    const std::string last = "M" + std::to_string(i - 1);
-    names.push_back("M" + std::to_string(i) + "=" + last + "+" + last);
+    names.push_back(fmt::format("M{0}=M{1}+M{1}", i, i - 1));
   }
   const Evaluator evaluator = Evaluator::Create(PlanOf(RequestOf(names)).value()).value();
   const std::vector<double> ones(32, 1);

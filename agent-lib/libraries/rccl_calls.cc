@@ -101,7 +101,8 @@ class RcclCall {
     if (id_ == id::ncclGroupStart) {
       ++g_thread.rccl_group_depth;
     } else if (id_ == id::ncclGroupEnd || id_ == kGroupSimulateEnd) {
-      if (g_thread.rccl_group_depth == 0 || --g_thread.rccl_group_depth != 0) return;
+      if (g_thread.rccl_group_depth == 0) return;
+      if (--g_thread.rccl_group_depth != 0) return;
       WithCommunicators([](Communicators& all) { all.BeginGroupEnd(); });
       is_tracked_ = true;
     } else if (id_ == id::ncclCommInitAll) {

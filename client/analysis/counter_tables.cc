@@ -171,7 +171,8 @@ class CounterTables {
           return value == kernel.values.end() ? Measure() : Measure(*value);
         });
         width += std::max(name->size(), section.rows.front().back().size()) + 2;
-      } while (++name != names.end() && width + name->size() <= kMaxFiguresWidth);
+        ++name;
+      } while (name != names.end() && width + name->size() <= kMaxFiguresWidth);
       End(section);
     }
   }

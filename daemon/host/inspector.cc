@@ -80,7 +80,7 @@ std::string ContentsOf(const UniqueFd& file, size_t max_bytes) {
 absl::StatusOr<std::string> RunInspector(const ProcessIdentity& process, const std::string& task,
                                          const std::vector<std::string>& arguments,
                                          uint64_t deadline_ns, size_t max_bytes) {
-  const absl::Status too_late = absl::DeadlineExceededError("reading it took too long");
+  absl::Status too_late = absl::DeadlineExceededError("reading it took too long");
   if (abi::BoottimeNs() >= deadline_ns) return too_late;
   // The descriptor stays that process's, even if its pid is used again.
   const absl::StatusOr<UniqueFd> folder =

@@ -47,11 +47,11 @@ struct FoundCode {
 
 // Empty at the end of the output, and where that is malformed.
 inline std::span<const char> TakeMessage(std::string_view& output_untrusted) {
-  abi::MessageHeader header{};
-  output_untrusted.copy(reinterpret_cast<char*>(&header), sizeof header);
-  if (header.size < sizeof header || header.size > output_untrusted.size()) return {};
-  const std::span message(output_untrusted.data(), header.size);
-  output_untrusted.remove_prefix(header.size);
+  decltype(abi::MessageHeader::size) size = 0;
+  output_untrusted.copy(reinterpret_cast<char*>(&size), sizeof size);
+  if (size < sizeof(abi::MessageHeader) || size > output_untrusted.size()) return {};
+  const std::span<const char> message = output_untrusted.substr(0, size);
+  output_untrusted.remove_prefix(size);
   return message;
 }
 

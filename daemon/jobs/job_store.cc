@@ -51,10 +51,10 @@ JobRecord* JobStore::Change(const std::string& key, bool is_urgent) {
   return &found->second;
 }
 
-JobRecord& JobStore::Add(JobRecord record) {
+JobRecord& JobStore::Add(const JobRecord& record) {
   const std::string key = record.key();
   removed_.erase(key);
-  records_.try_emplace(key, std::move(record));
+  records_.try_emplace(key, record);
   return *Change(key, /*is_urgent=*/true);
 }
 

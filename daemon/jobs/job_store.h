@@ -38,7 +38,7 @@ class JobStore {
   const std::map<std::string, JobRecord>& all() const { return records_; }
   // Null if there is none. What `is_urgent` is stored by the next Save(), and not only in time.
   JobRecord* Change(const std::string& key, bool is_urgent);
-  JobRecord& Add(JobRecord record);
+  JobRecord& Add(const JobRecord& record);
 
   void ForgetBefore(uint64_t unix_ns);
   void KeepWithinLimits();

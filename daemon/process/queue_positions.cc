@@ -56,8 +56,8 @@ class Locator {
 
   // The last dispatch before `place`, unless a signal shows that it has ended.
   std::optional<size_t> UnfinishedBefore(size_t place) const {
-    while (place-- > 0 && packets_[place].signal != PacketView::kDone) {
-      if (packets_[place].type == PacketView::kDispatch) return place;
+    for (; place > 0 && packets_[place - 1].signal != PacketView::kDone; --place) {
+      if (packets_[place - 1].type == PacketView::kDispatch) return place - 1;
     }
     return std::nullopt;
   }

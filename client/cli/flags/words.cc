@@ -229,7 +229,7 @@ class WordReader {
 
   absl::Status ReadInput(const std::string& path) {
     ASSIGN_OR_RETURN(const InputFile file, ReadInputFile(path));
-    for (const std::string& notice : file.notices) Say(path + ": " + notice);
+    for (const std::string& notice : file.notices) Say(fmt::format("{}: {}", path, notice));
     for (const std::string& group : file.groups)
       assigned_.insert(assigned_.end(), {"--pmc-group", group});
     for (const InputFile::Setting& setting : file.settings)

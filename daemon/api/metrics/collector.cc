@@ -56,7 +56,7 @@ Collector::Collector(MetricsServer::Sources sources)
 }
 
 template <typename Result, typename Start>
-std::optional<Result> Collector::AwaitFromLoop(Start start) {
+std::optional<Result> Collector::AwaitFromLoop(const Start& start) {
   const auto promise = std::make_shared<std::promise<Result>>();
   std::future<Result> result = promise->get_future();
   sources_.services.loop.Post([promise, start] {
@@ -72,7 +72,7 @@ std::optional<Result> Collector::AwaitFromLoop(Start start) {
 void Collector::AskAgents() {
   sources_.services.loop.Post([this] { meter_.AskAgents(); });
   const uint64_t deadline_ns = abi::BoottimeNs() + kAgentWaitNs;
-  auto look = [this](auto done) { done(meter_.AwaitsAgents(kAgentWaitNs)); };
+  auto look = [this](const auto& done) { done(meter_.AwaitsAgents(kAgentWaitNs)); };
   while (AwaitFromLoop<bool>(look).value_or(false) && abi::BoottimeNs() < deadline_ns)
     std::this_thread::sleep_for(kAgentPoll);
 }
@@ -99,7 +99,7 @@ std::optional<Readings> Collector::Read() {
 
   AskAgents();
   std::optional<DaemonReading> daemon =
-      AwaitFromLoop<DaemonReading>([this, gpu_ids = GpuIdsOf(readings.node)](auto done) {
+      AwaitFromLoop<DaemonReading>([this, gpu_ids = GpuIdsOf(readings.node)](const auto& done) {
         meter_.Read(gpu_ids, ReadOnLoop(), done);
       });
   if (!daemon) return std::nullopt;

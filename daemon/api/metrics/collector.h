@@ -35,7 +35,7 @@ class Collector {
   // Has the loop call `start`, and waits for what that passes to its argument. Nothing after
   // Stop().
   template <typename Result, typename Start>
-  std::optional<Result> AwaitFromLoop(Start start);
+  std::optional<Result> AwaitFromLoop(const Start& start);
   void AskAgents();
   DaemonReading ReadOnLoop();
 

@@ -37,7 +37,7 @@ absl::StatusOr<Settings> SettingsOf(const v1::CounterPlan& plan, const v1::Gpu& 
                     .compute_units = gpu.compute_units(),
                     .arrays_per_engine = property("simd_arrays_per_engine"),
                     .turn_length = turn_length};
-  const absl::Status too_large = absl::InvalidArgumentError("that is too many counters");
+  absl::Status too_large = absl::InvalidArgumentError("that is too many counters");
   if (std::cmp_greater(plan.groups_size(), Settings::kMaxGroups)) return too_large;
   for (const v1::CounterGroup& planned : plan.groups()) {
     if (std::cmp_greater(planned.counters_size(), Settings::kMaxEvents)) return too_large;

@@ -92,6 +92,7 @@ void OutsideCode::StartReading(uint64_t key, Sampled& sampled, SourceContext& se
   key_ = key;
   asked_ = std::exchange(sampled.wanted, {});
   std::vector<std::string> addresses;
+  addresses.reserve(asked_.size());
   for (const auto& [address, gpu_id] : asked_) addresses.push_back(std::to_string(address));
   EventLoop& loop = session.recording.loop;
   sampled.next_read_ns = loop.NowNs() + kReadPeriodNs;

@@ -10,6 +10,7 @@ namespace rocprofd::abi {
 
 // The numbers are those of v1::CollectiveCall::Stage.
 enum class CollectiveStage : uint8_t {
+  kNone = 0,
   kInGroup = 1,
   kInCall = 2,
   kLaunched = 3,
@@ -27,11 +28,11 @@ struct CollectiveCall {
   uint8_t operation = 0;  // rocprofd_collective_operation_t
   uint8_t data_type = 0;
   uint8_t reduction = 0;
-  CollectiveStage stage = CollectiveStage::kInCall;
+  CollectiveStage stage = CollectiveStage::kNone;
 };
 
 // One for each communicator, as part of the answer to a question about activity. The message ends
-// after the calls that are used.
+// after the calls that are used. A process that has none sends one whose `id` is 0.
 struct CommunicatorState {
   static constexpr auto kType = static_cast<MessageType>(50);
   static constexpr size_t kMaxCalls = 80;

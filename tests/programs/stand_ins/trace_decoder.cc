@@ -211,13 +211,13 @@ class Parser {
 extern "C" [[gnu::visibility("default")]] int rocprof_trace_decoder_parse_data(
     GetData* get_data, TakeRecords* take, GetInstruction* get_instruction, void* user) {
   const char* variable = std::getenv("STAND_IN_DECODER_FAULT");
-  const std::string_view fault = variable != nullptr ? variable : "";
+  const std::string fault = variable != nullptr ? variable : "";
   uint8_t* bytes = nullptr;
   for (uint64_t size = 0; get_data(&bytes, &size, user) != 0;) {
     if (size < 8 || bytes[0] != 0x11 || fault == "status") return kInvalidData;
     Parser(take, get_instruction, user).Parse(bytes, size);
   }
   if (fault == "throw") throw std::out_of_range("a slot that does not exist");
-  if (uint32_t warning = std::atoi(fault.data()); warning != 0) take(kWarning, &warning, 1, user);
+  if (uint32_t warning = std::atoi(fault.c_str()); warning != 0) take(kWarning, &warning, 1, user);
   return 0;
 }
