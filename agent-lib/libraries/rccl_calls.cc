@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <optional>
 
@@ -29,16 +30,16 @@ constexpr uint16_t kGroupSimulateEnd = abi::kMaxFunctionIds - 1;
 // Where a function has the parameters that matter, as places among its words; -1 if it has none.
 struct Places {
   int8_t comm = -1, stream = -1, count = -1, counts = -1, type = -1, reduction = -1, peer = -1;
-  int8_t new_comm = -1, rank = -1, ranks = -1, unique_id = -1, unique_ids = -1;
+  int8_t new_comm = -1, rank = -1, ranks = -1, unique_id = -1, unique_ids = -1, config = -1;
 };
 
 constexpr Places PlacesOf(const abi::Function& function) {
   constexpr std::pair<std::string_view, int8_t Places::*> kNames[] = {
-      {"comm", &Places::comm},         {"stream", &Places::stream}, {"count", &Places::count},
-      {"sendcounts", &Places::counts}, {"datatype", &Places::type}, {"op", &Places::reduction},
-      {"root", &Places::peer},         {"peer", &Places::peer},     {"newcomm", &Places::new_comm},
-      {"rank", &Places::rank},         {"nranks", &Places::ranks},  {"commId", &Places::unique_id},
-      {"commIds", &Places::unique_ids}};
+      {"comm", &Places::comm},          {"stream", &Places::stream}, {"count", &Places::count},
+      {"sendcounts", &Places::counts},  {"datatype", &Places::type}, {"op", &Places::reduction},
+      {"root", &Places::peer},          {"peer", &Places::peer},     {"newcomm", &Places::new_comm},
+      {"rank", &Places::rank},          {"nranks", &Places::ranks},  {"commId", &Places::unique_id},
+      {"commIds", &Places::unique_ids}, {"config", &Places::config}};
   Places places;
   function.ForEachParameter([&](const abi::Parameter& parameter) {
     for (const auto& [name, place] : kNames) {
@@ -145,12 +146,34 @@ class RcclCall {
     if (place == nullptr || (places_.unique_ids >= 0 && words_[places_.unique_ids] == 0)) return;
     g_thread.creates_communicator = is_tracked_ = true;
     WithCommunicators([&](Communicators& all) {
-      if (id_ == id::ncclCommSplit) return all.BeginSplit(comm(), Int(1), place);
-      if (id_ == id::ncclCommShrink) return all.BeginShrink(comm(), HashOfExcluded(), place);
-      const void* unique_id =
-          places_.unique_id >= 0 ? &words_[places_.unique_id] : Pointer<void>(places_.unique_ids);
-      all.BeginCreation(HashOfUniqueId(unique_id), Int(places_.rank), Int(places_.ranks), place);
+      if (Communicator* added = AddTo(all, place)) added->blocks = WillBlock(added->blocks);
     });
+  }
+
+  Communicator* AddTo(Communicators& all, const uint64_t* place) const {
+    if (id_ == id::ncclCommSplit) return all.BeginSplit(comm(), Int(1), place);
+    if (id_ == id::ncclCommShrink) return all.BeginShrink(comm(), HashOfExcluded(), place);
+    const void* unique_id =
+        places_.unique_id >= 0 ? &words_[places_.unique_id] : Pointer<void>(places_.unique_ids);
+    return all.BeginCreation(HashOfUniqueId(unique_id), Int(places_.rank), Int(places_.ranks),
+                             place);
+  }
+
+  // What its calls return does not tell, since those of one that does not block may succeed too.
+  bool WillBlock(bool without_config) const {
+    // The start of an ncclConfig_t.
+    struct Config {
+      size_t size;
+      uint32_t magic;
+      uint32_t version;
+      int32_t blocking;
+    };
+    const char* forced = getenv("NCCL_COMM_BLOCKING");
+    if (forced != nullptr && (*forced == '0' || *forced == '1')) return *forced == '1';
+    // ncclCommInitRankMulti() has a number there.
+    const bool has_config = places_.config >= 0 && words_[places_.config] != 0 &&
+                            std::strcmp(called_.function->symbol, "ncclCommInitRankMulti") != 0;
+    return has_config ? Pointer<Config>(places_.config)->blocking != 0 : without_config;
   }
 
   // Ranks may list them in any order.

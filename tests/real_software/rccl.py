@@ -64,7 +64,7 @@ def check_communicators(directory: Path, root: DebianRoot) -> None:
             client = product.client("--json", "hang", "--threshold=1s")
             return client.wait() and json.loads(client.stdout)["jobs"][0]["collectives"]
 
-        job.tell("AllReduce late_child 1", to=[0])
+        job.tell("AllToAll late_child 4", to=[0])
         found: Json = wait_until(stalls, "the stall")
         (stall,) = found
         assert (stall["cause"], stall["call"]["sequence"]) == ("never_called", 2), stall

@@ -101,6 +101,7 @@ class Rank {
     const auto name = Read<std::string>();
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
+    always_polls_ = true;
     const ncclResult_t result = ncclCommInitRankConfig(
         &communicators_[name], Variable("WORLD_SIZE"), ShareId(name), Variable("RANK"), &config);
     last_ = communicators_[name];
@@ -124,6 +125,8 @@ class Rank {
 
   void Await(ncclResult_t result) const {
     constexpr int kInProgress = 7;
+    // An all-to-all returns success even while it is in progress.
+    if (result == ncclSuccess && always_polls_) Check(ncclCommGetAsyncError(last_, &result));
     for (; result == kInProgress; Check(ncclCommGetAsyncError(last_, &result))) {
       std::this_thread::sleep_for(milliseconds(1));
     }
@@ -190,6 +193,7 @@ class Rank {
   void* buffer_ = nullptr;
   std::map<std::string, ncclComm_t> communicators_;
   ncclComm_t last_ = nullptr;
+  bool always_polls_ = false;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ from support.runtime import SYSTEM, skip_outside_ci
 from support.virtual_node import VirtualNode
 
 ON_LOOPBACK = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NCCL_RAS_ENABLE": "0"}
-# RCCL 7 reads its 400 MB of kernels for most of a minute.
+# On a busy machine, RCCL 7 takes minutes to read its 400 MB of kernels.
 _START_SECONDS = 900
 
 

@@ -75,26 +75,34 @@ Communicator& Communicators::Add(uint64_t id, const uint64_t* place) {
   return added;
 }
 
-void Communicators::BeginCreation(uint64_t id_hash, uint32_t rank, uint32_t ranks,
-                                  const uint64_t* place) {
+Communicator* Communicators::BeginCreation(uint64_t id_hash, uint32_t rank, uint32_t ranks,
+                                           const uint64_t* place) {
   Communicator& added = Add(MixIntoId(id_hash, ++uses_of_ids_[{id_hash, rank}]), place);
   added.rank = rank;
   added.ranks = ranks;
+  return &added;
 }
 
-void Communicators::BeginSplit(uint64_t parent_handle, int32_t color, const uint64_t* place) {
+Communicator* Communicators::AddChild(const Communicator& parent, uint64_t id,
+                                      const uint64_t* place) {
+  Communicator& added = Add(parent.id != 0 ? id : 0, place);
+  added.blocks = parent.blocks;
+  return &added;
+}
+
+Communicator* Communicators::BeginSplit(uint64_t parent_handle, int32_t color,
+                                        const uint64_t* place) {
   Communicator& parent = Find(parent_handle);
   const uint64_t id = MixIntoId(MixIntoId(parent.id, ++parent.splits), color);
-  if (color != kNoColor) Add(parent.id != 0 ? id : 0, place).blocks = parent.blocks;
+  return color != kNoColor ? AddChild(parent, id, place) : nullptr;
 }
 
-void Communicators::BeginShrink(uint64_t parent_handle, uint64_t excluded_hash,
-                                const uint64_t* place) {
+Communicator* Communicators::BeginShrink(uint64_t parent_handle, uint64_t excluded_hash,
+                                         const uint64_t* place) {
   const Communicator& parent = Find(parent_handle);
   // The excluded ranks make no call, so it cannot count among the parent's splits.
   const uint64_t hash = MixIntoId(parent.id, excluded_hash);
-  Add(parent.id != 0 ? MixIntoId(hash, ++uses_of_ids_[{hash, parent.rank}]) : 0, place).blocks =
-      parent.blocks;
+  return AddChild(parent, MixIntoId(hash, ++uses_of_ids_[{hash, parent.rank}]), place);
 }
 
 void Communicators::SetHandle(Communicator& communicator, uint64_t handle) {
@@ -203,7 +211,6 @@ void Communicators::EndOutermostCall(RcclOutcome outcome) {
   for (Communicator& created : all_) {
     if (created.creating_thread != ThreadId()) continue;
     created.creating_thread = 0;
-    created.blocks &= outcome != RcclOutcome::kInProgress;
     if (outcome == RcclOutcome::kFailed) {
       created.handle_place = nullptr;
       created.is_closed = true;

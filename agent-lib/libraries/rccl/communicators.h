@@ -34,9 +34,11 @@ struct UnlaunchedCall {
 class Communicators {
  public:
   // These three come before the call that creates one, which will put its handle in `place`.
-  void BeginCreation(uint64_t id_hash, uint32_t rank, uint32_t ranks, const uint64_t* place);
-  void BeginSplit(uint64_t parent, int32_t color, const uint64_t* place);
-  void BeginShrink(uint64_t parent, uint64_t excluded_hash, const uint64_t* place);
+  // They give null to a rank that is to get none.
+  Communicator* BeginCreation(uint64_t id_hash, uint32_t rank, uint32_t ranks,
+                              const uint64_t* place);
+  Communicator* BeginSplit(uint64_t parent, int32_t color, const uint64_t* place);
+  Communicator* BeginShrink(uint64_t parent, uint64_t excluded_hash, const uint64_t* place);
   // The program has learnt that nothing is in progress on it any more.
   void OnReady(uint64_t handle);
   void Close(uint64_t handle);
@@ -61,6 +63,7 @@ class Communicators {
 
  private:
   Communicator& Add(uint64_t id, const uint64_t* place);
+  Communicator* AddChild(const Communicator& parent, uint64_t id, const uint64_t* place);
   void SetHandle(Communicator& communicator, uint64_t handle);
   void LookForHandles();
   void ForgetOldClosed();
