@@ -15,6 +15,9 @@ namespace {
 constexpr char kQueue[] = "jobs";
 constexpr uint64_t kMinPeriodNs = 200 * kMillisecond;
 constexpr uint64_t kMaxPeriodNs = 5 * kSecond;
+// Each process costs a sample some 150 us of the driver's files, so a crowded node gets fewer.
+constexpr uint64_t kMinPeriodPerProcessNs = 100 * kMillisecond;
+constexpr uint64_t kMaxPeriodPerProcessNs = 250 * kMillisecond;
 constexpr uint64_t kSensorTimeoutNs = 300 * kMillisecond;
 constexpr uint64_t kSampleTimeoutNs = 2 * kSecond;
 constexpr uint64_t kQueueTimeoutNs = 5 * kSecond;
@@ -113,7 +116,9 @@ uint64_t JobSampler::Tick(uint64_t now_ns) {
   if (is_sampling_ || (services_.options.is_private && !wanted_)) return kNever;
   const uint64_t period_ns =
       wanted_ ? kMinPeriodNs
-              : std::clamp(Before(sampled_ns_, changed_ns_) / 4, kMinPeriodNs, kMaxPeriodNs);
+              : std::clamp(Before(sampled_ns_, changed_ns_) / 4,
+                           std::max(kMinPeriodNs, live_processes_ * kMinPeriodPerProcessNs),
+                           std::max(kMaxPeriodNs, live_processes_ * kMaxPeriodPerProcessNs));
   // On a multiple, it shares the loop's other wake-ups.
   const uint64_t due_ns = NextMultiple(sampled_ns_ + period_ns - kMinPeriodNs, kMinPeriodNs);
   if (now_ns < due_ns) return due_ns;
@@ -137,8 +142,10 @@ void JobSampler::StartSample(uint64_t now_ns) {
           if (wanted) wanted->set_value();
         });
       });
+  live_processes_ = 0;
   for (const Process& process : processes_.all()) {
     if (process.has_ended()) continue;
+    ++live_processes_;
     services_.scheduler.Post(process.tenant(), [this, key = process.key(), all_read] {
       const Process* still = processes_.Find(key);
       if (still != nullptr && !still->has_ended())

@@ -3,7 +3,7 @@
 // queue of the workers.
 //
 // Samples are 5 s apart, and closer for a while after a process has begun or ended, so that a short
-// program gets several.
+// program gets several. With many processes they are further apart.
 #pragma once
 
 #include <functional>
@@ -57,6 +57,7 @@ class JobSampler final : private Processes::Observer {
   bool is_sampling_ = false;
   uint64_t sampled_ns_;
   uint64_t changed_ns_ = 0;
+  uint64_t live_processes_ = 0;  // At the last sample.
   uint64_t refreshed_ns_ = 0;
   // Set while a query waits for the next sample.
   std::shared_ptr<std::promise<void>> wanted_;
