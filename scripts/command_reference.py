@@ -2,8 +2,8 @@
 
     /usr/bin/python3 scripts/command_reference.py build/bin >docs/commands.md
 
-tests/test_manual.py fails when the page is out of date. A flag that several commands share is
-described once, under the first of them.
+tests/project/test_manual.py fails when the page is out of date. A flag that several commands share
+is described once, under the first of them.
 """
 
 import re

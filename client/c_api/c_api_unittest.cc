@@ -1,4 +1,4 @@
-// What needs no daemon. tests/test_c_api.py has the rest.
+// What needs no daemon. tests/clients/test_c_api.py has the rest.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -142,13 +142,13 @@ class TestTheCommand:
 
     def test_runs_tests_on_the_gpu_that_it_finds(self, processes, tmp_path):
         tests = "(has_waves or program_reads) and system"
-        arguments = ["tests/test_acceptance.py", "--builtin-thread-trace", "-k", tests]
+        arguments = ["tests/hardware/test_acceptance.py", "--builtin-thread-trace", "-k", tests]
         assert "= 2 passed" in self.run(processes, tmp_path, *arguments)
 
     def test_leaves_out_the_risky_tests_and_those_for_a_virtual_gpu(self, processes, tmp_path):
         listed = self.run(processes, tmp_path, "--collect-only", "-q")
         assert "debugfs" in listed and "test_harmlessness.py" in listed
-        assert not re.search("host_trap|pci_bar|has_waves|test_virtual_gpu|TheCommand", listed)
+        assert not re.search("host_trap|pci_bar|has_waves|tests/virtual_gpu|TheCommand", listed)
 
     def test_measures_what_tracing_costs_back_to_back_kernels(self, processes, tmp_path):
         table = self.run(processes, tmp_path, "--cost")

@@ -269,7 +269,7 @@ def test_it_serves_only_metrics_and_says_why_it_cannot_listen(product, tmp_path)
 
 def test_the_alerts_fire_when_they_should():
     require_prometheus()
-    cases = paths.REPOSITORY / "tests" / "alerts.yml"
+    cases = paths.REPOSITORY / "tests" / "daemon" / "alerts.yml"
     subprocess.run(["promtool", "check", "rules", "--lint-fatal", RULES], check=True)
     subprocess.run(["promtool", "test", "rules", cases], check=True)
     tested = set(re.findall(r"alertname: (\w+)", cases.read_text()))

@@ -1,4 +1,4 @@
-"""What a tenant may spend. The disk's quota is in test_sessions.py."""
+"""What a tenant may spend. The disk's quota is in tests/sessions/test_sessions.py."""
 
 import json
 import re

@@ -7,6 +7,7 @@ import struct
 
 import pytest
 
+from support import paths
 from support import scripted_agent as peer
 from support.runtime import DEFAULT
 from support.scripted_agent import PROTOCOL, Socket, packet_socket, say_hello
@@ -57,7 +58,7 @@ def test_many_short_programs_make_one_line_of_the_log(product):
     )
     for _ in range(3):
         command = ["/usr/bin/python3", "-c", script, product.runtime_dir]
-        product.processes.spawn(command, {"PYTHONPATH": os.path.dirname(__file__)}).finish()
+        product.processes.spawn(command, {"PYTHONPATH": paths.REPOSITORY / "tests"}).finish()
     wait_until(lambda: product.json("ps")["processes"] == [], "ps to forget them")
     accounts = product.json("session", "stop", session, status=3)["completeness"]["processes"]
     assert [each["gaps"] for each in accounts] == [["GAP_PASSIVE_AGENT"]] * 3

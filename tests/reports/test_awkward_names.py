@@ -1,6 +1,6 @@
 """A real kernel with an awkward name, through the outputs that need a running process.
 
-test_reports.py and test_exports.py take the same name through all the others.
+test_report.py and test_exports.py take the same name through all the others.
 """
 
 import gzip

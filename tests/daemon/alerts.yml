@@ -1,5 +1,5 @@
 # For `promtool test rules`. Each alert has a series that fires it, and one that must not.
-rule_files: [../deploy/prometheus/alerts.yml]
+rule_files: [../../deploy/prometheus/alerts.yml]
 evaluation_interval: 1m
 tests:
   - name: a daemon that stays down, but not one that restarts or another job's target

@@ -1,0 +1,1 @@
+"""Tests that the agent never harms the program that it is loaded into."""

@@ -1,0 +1,1 @@
+"""Tests of the command line, its output files, and the C and gRPC APIs."""

@@ -1,0 +1,1 @@
+"""Tests of reaching nodes by ssh, by TLS and through Slurm."""

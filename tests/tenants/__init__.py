@@ -1,0 +1,1 @@
+"""Tests that each tenant sees and spends only their own."""

@@ -1,0 +1,1 @@
+"""Tests of what the agent records: dispatches, calls, copies, markers and collectives."""
