@@ -1,8 +1,10 @@
 add_library(rocprofd-agent SHARED
   agent.cc
+  core/background_thread.cc
   core/catalog.cc
   core/chunk_pool.cc
   core/code/code_file.cc
+  core/code/code_object_uri.cc
   core/code/code_origin.cc
   core/code/code_sender.cc
   core/daemon_socket.cc
@@ -38,7 +40,7 @@ add_library(rocprofd-agent SHARED
   hsa/ticket.cc
   hsa/work_tracker.cc
   libraries/early_markers.cc
-  libraries/hidden_copies.cc
+  libraries/hidden_libraries.cc
   libraries/hip_calls.cc
   libraries/hsa_lifetime.cc
   libraries/loaded_object.cc
@@ -49,6 +51,7 @@ add_library(rocprofd-agent SHARED
   libraries/rccl/communicators.cc
   libraries/rccl_calls.cc
   libraries/redirections.cc
+  probe_controller.cc
   queue_report.cc
   runtime.cc
   sources/counters/counter_passes.cc
@@ -91,6 +94,9 @@ else()
   # The stubs must never be found at run time.
   set_target_properties(rocprofd-agent PROPERTIES SKIP_BUILD_RPATH ON)
 endif()
+
+rocprofd_unittests(code_object_uri_unittests
+  SOURCES core/code/code_object_uri.cc core/code/code_object_uri_unittest.cc)
 
 rocprofd_unittests(gfx9_programs_unittests
   SOURCES sources/thread_trace/gfx9_programs.cc sources/thread_trace/gfx9_programs_unittest.cc)

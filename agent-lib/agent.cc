@@ -1,15 +1,16 @@
 #include "agent-lib/agent.h"
 
 #include <algorithm>
-#include <csignal>
 #include <utility>
 
+#include "agent-lib/core/background_thread.h"
+#include "agent-lib/core/environment.h"
 #include "agent-lib/core/given_names.h"
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/core/log.h"
 #include "agent-lib/core/pauses.h"
+#include "agent-lib/core/poll_until.h"
 #include "agent-lib/libraries/early_markers.h"
-#include "agent-lib/libraries/redirections.h"
 #include "agent-lib/queue_report.h"
 
 namespace rocprofd::agent {
@@ -23,22 +24,7 @@ constexpr int kRecordingTickMs = 10;  // Submitting wakes nobody, so we look.
 constexpr int kIdleTickMs = 1000;
 // Under the idle tick, so that each of those is a look.
 constexpr uint64_t kWatchPeriodNs = abi::kNsPerSecond / 2;
-constexpr int kMaxCatalogWaitMs = 500;
-constexpr int kMaxCodeWaitMs = 1000;
 constexpr int kMaxRoomWaitMs = 200;
-constexpr int kMaxSearchMs = 500;
-// Fortran's users raise `ulimit -s` to gigabytes, and that would be our stack's size too.
-constexpr size_t kMaxStackBytes = 4 << 20;
-
-// Tries until `done` is true, for a limited time.
-template <typename Condition>
-bool Await(int max_ms, Condition done) {
-  const uint64_t deadline_ns = abi::BoottimeNs() + max_ms * uint64_t{1'000'000};
-  for (; !done(); usleep(1000)) {
-    if (abi::BoottimeNs() >= deadline_ns) return false;
-  }
-  return true;
-}
 
 std::vector<NameableGpu> NameableGpus(const Devices& devices) {
   const std::vector<int> visible = Environment::Read().hip_devices;
@@ -53,16 +39,10 @@ std::vector<NameableGpu> NameableGpus(const Devices& devices) {
   return gpus;
 }
 
-// For the thread that ends the process or the runtime, whose own end will come too late.
-void PublishLastThreadNames() {
-  if (g_thread.thread_id != 0) NoteThreadName();
-  PublishThreadNames();
-}
-
 // No later harvest will write the Completions that find shared memory full, so this waits for room.
 void HarvestForLastTime(Runtime& runtime) {
   runtime.driver_events.Read(/*last_look=*/true);
-  Await(kMaxRoomWaitMs, [&] {
+  PollUntil(kMaxRoomWaitMs, [&] {
     WorkTracker::ForgetLackOfRoom();
     runtime.Harvest(/*last_look=*/true);
     return !WorkTracker::HasLackedRoom();
@@ -78,18 +58,18 @@ void CountLostCompletions() {
 
 void Agent::OnLoad(TableHeader* tables, const std::string& library, Runtime::Listener listener) {
   // It came through rocprofiler-register, or was named twice.
-  if (runtime_ != nullptr || thread_) return;
+  if (runtime_.get() != nullptr || thread_) return;
   const TableLayout layout(tables);
   const std::string passive_reason = layout.WhyUnknown();
   if (passive_reason.empty()) {
-    last_runtime_ = Runtime::Attach(layout, library, catalog_, code_sender_, listener);
-    runtime_ = last_runtime_.get();
-    Guarded([&] { SendNamesTo(catalog_, NameableGpus(last_runtime_->devices)); });
+    Catalog& catalog = controller_.catalog();
+    runtime_.Set(Runtime::Attach(layout, library, catalog, controller_.code_sender(), listener));
+    Guarded([&] { SendNamesTo(catalog, NameableGpus(runtime_.get()->devices)); });
   } else {
     Log("passive: ", passive_reason.c_str());
   }
   const bool is_first = !g_probes.decided();
-  if (is_first) Introduce(library, passive_reason);
+  if (is_first) FillHello(library, passive_reason);
   program_released_.Clear();
   program_is_held_ = true;
   StartThread();
@@ -100,18 +80,15 @@ void Agent::OnLoad(TableHeader* tables, const std::string& library, Runtime::Lis
 }
 
 void Agent::OnUnload() {
-  {
-    const std::lock_guard lock(runtime_mutex_);
-    if (Runtime* runtime = runtime_.exchange(nullptr)) {
-      HarvestForLastTime(*runtime);
-      runtime->ShutDown();
-      CountLostCompletions();
-    }
-  }
+  runtime_.End([](Runtime& runtime) {
+    HarvestForLastTime(runtime);
+    runtime.ShutDown();
+    CountLostCompletions();
+  });
   if (thread_) EndThread();
 }
 
-void Agent::OnRuntimeOutlivedUs() {
+void Agent::OnRuntimeStillRunning() {
   if (thread_) return;
   Disconnect();
   abi::SetText(hello_.passive_reason,
@@ -122,24 +99,19 @@ void Agent::OnRuntimeOutlivedUs() {
 
 void Agent::OnExit() {
   if (!g_probes.WantsAnything()) return;
-  if (Await(kMaxWaitAtExitMs, [&] { return runtime_mutex_.try_lock(); })) {
-    const std::lock_guard lock(runtime_mutex_, std::adopt_lock);
-    if (Runtime* runtime = runtime_) HarvestForLastTime(*runtime);
+  if (const auto lock = runtime_.TryLock(kMaxWaitAtExitMs)) {
+    if (Runtime* runtime = runtime_.get()) HarvestForLastTime(*runtime);
     CountLostCompletions();
   }
-  ReportMissedLibraries();
-  hidden_copies_.Report(kMaxWaitAtExitMs);
-  PublishLastThreadNames();
-  Await(kMaxCodeWaitMs, [&] { return catalog_.Send() && code_sender_.Send(); });
+  controller_.FlushAtEnd();
 }
 
 void Agent::OnGpuFault(const abi::GpuFault& fault) {
   std::optional<QueueReport> untraced_queues;
   // A refused free is reported from inside the runtime's allocator, and ends no kernel.
-  if (fault.type != abi::GpuFault::Type::kMemoryError &&
-      Await(kMaxWaitAtExitMs, [&] { return runtime_mutex_.try_lock(); })) {
-    const std::lock_guard lock(runtime_mutex_, std::adopt_lock);
-    Runtime* runtime = runtime_;
+  if (fault.type != abi::GpuFault::Type::kMemoryError) {
+    const auto lock = runtime_.TryLock(kMaxWaitAtExitMs);
+    Runtime* runtime = lock ? runtime_.get() : nullptr;
     if (runtime != nullptr && g_probes.WantsAnything()) HarvestForLastTime(*runtime);
     if (runtime != nullptr && !g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH))
       untraced_queues.emplace().Read(*runtime, {.is_for_hang = 1});
@@ -148,7 +120,7 @@ void Agent::OnGpuFault(const abi::GpuFault& fault) {
   socket_.Send(fault);
 }
 
-void Agent::Introduce(const std::string& library, const std::string& passive_reason) {
+void Agent::FillHello(const std::string& library, const std::string& passive_reason) {
   const Environment environment = Environment::Read();
   socket_path_ = environment.socket_path;
   SetRingWait(environment.ring_wait_ns);
@@ -160,7 +132,7 @@ void Agent::Introduce(const std::string& library, const std::string& passive_rea
   abi::SetText(hello_.tag, environment.tag);
   abi::SetText(hello_.runtime_library, library);
   abi::SetText(hello_.passive_reason, passive_reason);
-  if (const Runtime* runtime = runtime_) {
+  if (const Runtime* runtime = runtime_.get()) {
     for (const Device& device : runtime->devices.all()) {
       if (device.gpu_id == 0 || hello_.gpu_count == abi::kMaxGpusPerProcess) continue;
       hello_.gpu_ids[hello_.gpu_count++] = device.gpu_id;
@@ -173,40 +145,19 @@ void Agent::StartThread() {
     static_cast<Agent*>(agent)->Run();
     return nullptr;
   };
-  pthread_attr_t attributes;
-  size_t stack_bytes = 0;
-  pthread_attr_init(&attributes);
-  pthread_attr_getstacksize(&attributes, &stack_bytes);
-  pthread_attr_setstacksize(&attributes, std::min(stack_bytes, kMaxStackBytes));
-  // The application's signals are for its own threads.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
   thread_must_end_.Clear();
-  pthread_t thread;
-  // The stack also holds the application's thread-local data, which may not fit in ours.
-  if (pthread_create(&thread, &attributes, run, this) == 0 ||
-      pthread_create(&thread, nullptr, run, this) == 0) {
-    thread_ = thread;
-  }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  pthread_attr_destroy(&attributes);
+  thread_ = StartBackgroundThread(run, this);
 }
 
 // Under a frozen daemon, the thread wakes by itself within a tick.
 void Agent::EndThread() {
-  if (g_probes.WantsAnything()) {
-    ReportMissedLibraries();
-    hidden_copies_.Report(kMaxWaitAtExitMs);
-    PublishLastThreadNames();
-    Await(kMaxCodeWaitMs, [&] { return catalog_.Send() && code_sender_.Send(); });
-  }
+  if (g_probes.WantsAnything()) controller_.FlushAtEnd();
   thread_must_end_.Set();
   if (g_region == nullptr) socket_.ShutDown();
   const bool has_told = socket_.Send(abi::Suspend{});
   pthread_join(*std::exchange(thread_, std::nullopt), nullptr);
   // A connection that was made or lost just then would look to the daemon like a frozen agent's.
-  if (has_told && g_region != nullptr) return StopSending();
+  if (has_told && g_region != nullptr) return controller_.StopSending();
   Disconnect();
 }
 
@@ -260,11 +211,7 @@ void Agent::Serve() {
     WatchQueues();
     if (owes_lease_notice_) TellIfOrphanedLeasesEnded();
     tick_ms = owes_lease_notice_ ? kRecordingTickMs : kIdleTickMs;
-    if (g_probes.WantsAnything()) {
-      const bool code_waits = !code_sender_.Send();
-      const bool catalog_waits = !catalog_.Send() || code_waits;
-      tick_ms = Harvest(/*last_look=*/false) || catalog_waits ? kBusyTickMs : kRecordingTickMs;
-    }
+    if (g_probes.WantsAnything()) tick_ms = controller_.Tick() ? kBusyTickMs : kRecordingTickMs;
   }
 }
 
@@ -282,8 +229,8 @@ bool Agent::Handle(std::span<const char> packet, int memfd) {
 void Agent::AcceptIfOffer(std::span<const char> packet, int memfd) {
   abi::LeaseOffer offer;
   if (!abi::ParseMessage(packet, offer)) return;
-  const std::lock_guard lock(runtime_mutex_);
-  Runtime* runtime = runtime_;
+  const auto lock = runtime_.Lock();
+  Runtime* runtime = runtime_.get();
   runtime != nullptr ? runtime->leased_gpus.Accept(offer, memfd) : LeasedGpus::Postpone(memfd);
 }
 
@@ -299,7 +246,7 @@ bool Agent::Welcome(const abi::Welcome& welcome, int memfd) {
   if (last_region_ != nullptr) last_region_->Retire();
   g_probes.set_clock(welcome.clock);
   g_region = last_region_ = region;
-  catalog_.PublishQueueCounts();
+  controller_.catalog().PublishQueueCounts();
   PublishPauses(*region, /*from_the_start=*/!g_probes.decided());
   return true;
 }
@@ -312,34 +259,10 @@ bool Agent::Configure(const abi::Configure& configure, int memfd) {
     ReportUnseen(abi::Unseen::kNoAddressSpace);
     probes = {};
   }
-  if (probes.kinds != 0) {
-    // Names go before the records that need them.
-    catalog_.StartSending(*region);
-    Await(kMaxCatalogWaitMs, [&] { return catalog_.Send(); });
-  }
-  if (probes.code_request != 0 && probes.NeedsMemory()) {
-    code_sender_.StartSending(*region);
-    RequestCode(probes);
-  }
-  // A request that ends is withdrawn only after the code that it asked for has been sent.
-  Await(kMaxCodeWaitMs, [&] { return code_sender_.Send(); });
-  // Work that ended while nothing was traced keeps its Completion for when tracing resumes.
-  const bool wanted_packets = g_probes.WantsPackets();
-  if (wanted_packets) Harvest(/*last_look=*/true);
-  ReportMissedLibraries();
-  hidden_copies_.Report(kMaxSearchMs);
-  SetProbes(probes);
-  const uint32_t resumes_at_dispatch =
-      g_probes.WantsPackets() && !wanted_packets ? ResumeTracing() : 0;
-  ReportMissedLibraries();
-  if (const auto state = Sample(probes)) socket_.Send(*state);
+  const uint32_t resumes_at_dispatch = controller_.Apply(probes, *region);
+  if (const auto state = controller_.Sample(probes)) socket_.Send(*state);
   if (g_probes.Wants(ROCPROFD_KIND_KERNEL_DISPATCH)) TellBlockedQueues();
-  if (probes.kinds == 0) {
-    StopSending();
-  } else if (probes.code_request == 0) {
-    RequestCode({});
-    code_sender_.StopSending();
-  }
+  controller_.StopUnwantedSending(probes);
   // The answer goes first, since the program may end as soon as it is let go.
   const bool has_answered =
       socket_.Send(abi::Configured{.sequence = configure.sequence,
@@ -347,47 +270,8 @@ bool Agent::Configure(const abi::Configure& configure, int memfd) {
                                    .resumes_at_dispatch = resumes_at_dispatch});
   program_released_.Set();
   // Not only at the end, which a killed process does not reach.
-  hidden_copies_.Report(kMaxSearchMs);
+  controller_.ReportHiddenLibraries();
   return has_answered;
-}
-
-void Agent::RequestCode(const abi::Probes& probes) {
-  const std::span wanted(probes.wanted_code, std::ranges::find(probes.wanted_code, 0u));
-  WithRuntime(
-      [&](Runtime& runtime) { runtime.code_objects.SetCodeRequest(probes.code_request, wanted); });
-}
-
-void Agent::StopSending() {
-  RequestCode({});
-  code_sender_.StopSending();
-  catalog_.StopSending();
-}
-
-void Agent::SetProbes(const abi::Probes& probes) {
-  if (g_probes.WantsPackets()) {
-    g_process.has_untraced_activity = false;
-    WithRuntime(
-        [&](Runtime& runtime) { stamp_when_tracing_ended_ = runtime.queues.SubmissionStamp(); });
-  }
-  g_probes.Set(probes);
-  WithRuntime([&](Runtime& runtime) {
-    runtime.driver_events.SetProbes(probes);
-    if (g_probes.Wants(ROCPROFD_KIND_SCRATCH_MEMORY) && runtime.layout.ScratchSlots() == nullptr)
-      ReportUnseen(abi::Unseen::kNoScratchEvents);
-  });
-  WithRuntime([](Runtime& runtime) { runtime.queues.SetTracing(g_probes.WantsPackets()); });
-}
-
-uint32_t Agent::ResumeTracing() {
-  bool stood_still = false;
-  WithRuntime([&](Runtime& runtime) {
-    // What goes unseen already is a gap of the session that begins, too.
-    runtime.Harvest(/*last_look=*/true);
-    runtime.queues.ReportInFlight();
-    runtime.copies.tracker().ReportInFlight();
-    stood_still = stamp_when_tracing_ended_ == runtime.queues.SubmissionStamp();
-  });
-  return stood_still && !g_process.has_untraced_activity ? PacketRecorder::LastDispatchId() + 1 : 0;
 }
 
 // With or without a daemon, so that one which starts later is told how long a queue has stood
@@ -396,56 +280,39 @@ void Agent::WatchQueues() {
   const uint64_t now_ns = abi::BoottimeNs();
   if (now_ns < next_watch_ns_) return;
   next_watch_ns_ = now_ns + kWatchPeriodNs;
-  WithRuntime([](Runtime& runtime) { runtime.queues.Watch(); });
+  runtime_.With([](Runtime& runtime) { runtime.queues.Watch(); });
 }
 
 void Agent::TellActivity(const abi::ActivityRequest& request) {
   Guarded([&] {
     QueueReport report;
-    WithRuntime([&](Runtime& runtime) { report.Read(runtime, request); });
+    runtime_.With([&](Runtime& runtime) { report.Read(runtime, request); });
     report.SendTo(socket_);
   });
 }
 
 void Agent::TellBlockedQueues() {
   abi::BlockedQueues blocked;
-  WithRuntime([&](Runtime& runtime) { runtime.queues.ListBlocked(blocked); });
+  runtime_.With([&](Runtime& runtime) { runtime.queues.ListBlocked(blocked); });
   socket_.Send(blocked);
 }
 
 // A restarted daemon keeps the last one's leases until it hears this.
 void Agent::TellIfOrphanedLeasesEnded() {
   bool ended = true;
-  WithRuntime([&](Runtime& runtime) { ended = runtime.leased_gpus.OrphansHaveEnded(); });
+  runtime_.With([&](Runtime& runtime) { ended = runtime.leased_gpus.OrphansHaveEnded(); });
   if (ended && socket_.Send(abi::LeasesEnded{})) owes_lease_notice_ = false;
 }
 
 void Agent::Disconnect() {
   if (SharedRegion* region = g_region) {
     region->header().abandoned = 1;
-    WithRuntime([](Runtime& runtime) { runtime.leased_gpus.OnDaemonGone(); });
+    runtime_.With([](Runtime& runtime) { runtime.leased_gpus.OnDaemonGone(); });
     owes_lease_notice_ = true;
   }
-  SetProbes({});
-  Sample({});
-  StopSending();
+  controller_.StopAll();
   g_region = nullptr;
   socket_.Close();
-}
-
-std::optional<abi::SamplingState> Agent::Sample(const abi::Probes& probes) {
-  std::optional<abi::SamplingState> state;
-  WithRuntime([&](Runtime& runtime) {
-    runtime.sampler.SetOrders(probes);
-    state = runtime.sampler.state();
-  });
-  return state;
-}
-
-bool Agent::Harvest(bool last_look) {
-  bool busy = false;
-  WithRuntime([&](Runtime& runtime) { busy = runtime.Harvest(last_look); });
-  return busy;
 }
 
 }  // namespace rocprofd::agent

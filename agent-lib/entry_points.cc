@@ -61,7 +61,7 @@ constinit std::atomic<bool> g_awaits_unload = false;
 
 void CheckThatRuntimeEnded() {
   Agent* agent = AgentOfThisProcess();
-  if (agent != nullptr && g_awaits_unload) Guarded([&] { agent->OnRuntimeOutlivedUs(); });
+  if (agent != nullptr && g_awaits_unload) Guarded([&] { agent->OnRuntimeStillRunning(); });
 }
 
 void TellOfGpuFault(const abi::GpuFault& fault) {

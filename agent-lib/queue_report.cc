@@ -24,17 +24,17 @@ void QueueReport::Read(Runtime& runtime, const abi::ActivityRequest& request) {
 
 void QueueReport::SendTo(DaemonSocket& socket) const {
   for (const abi::QueueView& queue : queues_) {
-    if (!socket.SendPatiently(queue)) return;
+    if (!socket.SendWhenRoom(queue)) return;
   }
   for (const auto& [kernel_object, name] : names_) {
     abi::KernelName message{.kernel_object = kernel_object};
     message.Set(name);
-    if (!name.empty() && !socket.SendPatiently(message)) return;
+    if (!name.empty() && !socket.SendWhenRoom(message)) return;
   }
   for (const abi::CommunicatorState& communicator : communicators_) {
-    if (!socket.SendPatiently(communicator)) return;
+    if (!socket.SendWhenRoom(communicator)) return;
   }
-  socket.SendPatiently(end_);
+  socket.SendWhenRoom(end_);
 }
 
 }  // namespace rocprofd::agent

@@ -1,8 +1,8 @@
 add_executable(rocprofd-cleanup
   main.cc
   registers.cc
-  thread_trace.cc
-  trace_off_program.cc
+  switch_off.cc
+  switch_off_program.cc
   ../agent-lib/sources/thread_trace/gfx9_programs.cc)
 target_include_directories(rocprofd-cleanup SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
 target_link_libraries(rocprofd-cleanup PRIVATE rocprofd_cleanups ${CMAKE_DL_LIBS})

@@ -5,14 +5,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent-lib/sources/lease/gpu_registers.h"
 #include "base/files.h"
 #include "cleanup/undo.h"
 
 namespace rocprofd::cleanup {
 namespace {
 
-constexpr uint32_t kGrbmGfxIndex = 0xc200;
-constexpr uint32_t kBroadcast = 0xe0000000;
+using agent::registers::kBroadcast;
+using agent::registers::kGrbmGfxIndex;
+
 constexpr uint32_t kOffTheBus = 0xffffffff;
 // The driver keeps a bank for microseconds.
 constexpr int kLooksAtTheBank = 200;

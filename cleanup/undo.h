@@ -12,7 +12,7 @@ namespace rocprofd::cleanup {
 
 // For a thread trace or counters. Loads the node's HSA runtime, and sends the commands on a queue
 // of its own.
-absl::StatusOr<std::string> SwitchOff(const daemon::Leftover& trace);
+absl::StatusOr<std::string> SwitchOff(const daemon::Leftover& leftover);
 
 // Erases the note first, since a second release would take away somebody else's hold.
 absl::StatusOr<std::string> ReleaseGfxoffHold(const daemon::Leftover& hold, int note);

@@ -65,9 +65,8 @@ int Counter::Run() {
 
 void Counter::Prepare() {
   library_.emplace(StartNodeRuntime(), abi::LeaseOffer::Purpose::kCounters);
-  const std::vector<agent::Device>& all = devices_.emplace().all();
-  const auto gpu = std::ranges::find(all, order_.gpu_id, &agent::Device::gpu_id);
-  if (gpu == all.end()) {
+  const agent::Device* gpu = devices_.emplace().FindGpu(order_.gpu_id);
+  if (gpu == nullptr) {
     throw std::runtime_error(
         "the daemon's libhsa-runtime64.so.1 does not list the GPU; upgrade ROCm");
   }

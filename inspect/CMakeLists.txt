@@ -4,6 +4,7 @@ add_library(rocprofd_inspect STATIC
   loaded_code.cc
   queue_finder.cc
   target.cc
+  ../agent-lib/core/code/code_object_uri.cc
   ../agent-lib/hsa/queues/ring_view.cc)
 target_include_directories(rocprofd_inspect SYSTEM PUBLIC ${HSA_INCLUDE_DIR})
 

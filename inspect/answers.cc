@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 #include <set>
 
 #include "daemon/host/inspector_protocol.h"
+#include "inspect/elf_image.h"
 #include "inspect/loaded_code.h"
 #include "inspect/queue_finder.h"
 #include "rocprofd/abi/launchers.h"

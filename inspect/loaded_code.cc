@@ -2,7 +2,8 @@
 
 #include <link.h>
 
-#include <charconv>
+#include "agent-lib/core/code/code_object_uri.h"
+#include "inspect/elf_image.h"
 
 namespace rocprofd::inspect {
 namespace {
@@ -11,31 +12,6 @@ constexpr size_t kMaxCodeObjects = 1 << 16;
 // Wheels bring their own copy, so a process may have several.
 constexpr int kMaxRuntimes = 4;
 constexpr size_t kMaxUriBytes = 16 << 10;
-constexpr std::string_view kFileScheme = "file://";
-
-// The value that follows `key` in "#offset=0x1000&size=512".
-std::optional<uint64_t> NumberAfter(std::string_view fragment, std::string_view key) {
-  const size_t found = fragment.find(key);
-  if (found == std::string_view::npos) return std::nullopt;
-  std::string_view text = fragment.substr(found + key.size());
-  const bool is_hexadecimal = text.starts_with("0x");
-  text.remove_prefix(is_hexadecimal ? 2 : 0);
-  uint64_t number = 0;
-  std::from_chars(text.begin(), text.end(), number, is_hexadecimal ? 16 : 10);
-  return number;
-}
-
-std::string PercentDecoded(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    uint8_t byte = text.front();
-    const size_t length = byte == '%' && text.size() >= 3 ? 3 : 1;
-    std::from_chars(text.begin() + 1, text.begin() + length, byte, 16);
-    plain += static_cast<char>(byte);
-    text.remove_prefix(length);
-  }
-  return plain;
-}
 
 }  // namespace
 
@@ -73,13 +49,11 @@ std::optional<CodeObject> LoadedCode::At(uint64_t address) {
 }
 
 std::optional<Bytes> LoadedCode::Open(std::string_view uri) {
-  const std::string_view place = uri.substr(0, uri.find('#')), fragment = uri.substr(place.size());
-  const uint64_t offset = NumberAfter(fragment, "offset=").value_or(0);
-  const std::optional<uint64_t> size = NumberAfter(fragment, "size=");
-  if (place.starts_with("memory://") && size) return target_.Memory().Part(offset, *size);
-  if (!place.starts_with(kFileScheme)) return std::nullopt;
-  return OpenFile(PercentDecoded(place.substr(kFileScheme.size())), offset,
-                  size.value_or(UINT64_MAX));
+  using Scheme = agent::CodeObjectUri::Scheme;
+  const auto [scheme, path, offset, size] = agent::CodeObjectUri::Parse(uri);
+  if (scheme == Scheme::kMemory && size) return target_.Memory().Part(offset, *size);
+  if (scheme != Scheme::kFile) return std::nullopt;
+  return OpenFile(path, offset, size.value_or(UINT64_MAX));
 }
 
 // A library that holds code objects is mapped, and stays as it was when its file is upgraded.

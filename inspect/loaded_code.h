@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 
-#include "inspect/elf_image.h"
 #include "inspect/target.h"
 
 namespace rocprofd::inspect {

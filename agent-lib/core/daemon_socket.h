@@ -1,4 +1,4 @@
-// The agent's end of the control socket. Only Connect(), SendPatiently() and Receive() can wait.
+// The agent's end of the control socket. Only Connect(), SendWhenRoom() and Receive() can wait.
 // The Agent owns it and uses it on its thread, except to end that thread and in a forked child.
 //
 // Applications close descriptors that they did not open, and the number may then be reused for a
@@ -35,7 +35,7 @@ class DaemonSocket {
   // For one of a long answer's messages, on the agent's thread. It sends as many bytes as the
   // header says, and waits briefly for the daemon to make room, also for the message after it.
   template <typename Message>
-  bool SendPatiently(const Message& message) {
+  bool SendWhenRoom(const Message& message) {
     return AwaitRoom() && SendBytes(&message, message.header.size);
   }
 

@@ -101,16 +101,10 @@ namespace {
 
 using Source = GivenNames::Source;
 
-template <typename Work>
-void WithNames(Work work) {
-  NameState& state = g_process.names;
-  const std::lock_guard lock(state.mutex);
-  if (state.names == nullptr) state.names = new GivenNames;
-  work(*state.names);
-}
+constexpr auto& g_names = g_process.names.table;
 
 // Every thread begins with its program's name, which tells nothing.
-bool IsWorthTelling(const char* name) {
+bool IsInformative(const char* name) {
   const char* program = program_invocation_short_name;
   return std::strcmp(name, kAgentThreadName) != 0 &&
          (program == nullptr || std::strncmp(name, program, kThreadNameBytes - 1) != 0);
@@ -119,35 +113,35 @@ bool IsWorthTelling(const char* name) {
 }  // namespace
 
 void SendNamesTo(Catalog& catalog, std::vector<NameableGpu> gpus) {
-  WithNames([&](GivenNames& names) { names.Attach(catalog, std::move(gpus)); });
+  g_names.With([&](GivenNames& names) { names.Attach(catalog, std::move(gpus)); });
 }
 
 // The thread's id is not remembered, since a child that is made before hsa_init would inherit it.
 void NameThisThread(std::string_view name) {
   CleanUpWhenThreadEnds();
-  WithNames([&](GivenNames& names) {
+  g_names.With([&](GivenNames& names) {
     names.Set(ROCPROFD_NAME_OF_THREAD, gettid(), name, Source::kRoctx);
   });
 }
 
 void NameStream(uint32_t stream_id, std::string_view name) {
-  WithNames([&](GivenNames& names) {
+  g_names.With([&](GivenNames& names) {
     names.Set(ROCPROFD_NAME_OF_STREAM, stream_id, name, Source::kRoctx);
   });
 }
 
 void NameHipDevice(int device, std::string_view name) {
   if (device < 0) return;
-  WithNames([&](GivenNames& names) { names.SetOfGpu(/*is_hip_device=*/true, device, name); });
+  g_names.With([&](GivenNames& names) { names.SetOfGpu(/*is_hip_device=*/true, device, name); });
 }
 
 void NameHsaAgent(uint64_t agent, std::string_view name) {
-  WithNames([&](GivenNames& names) { names.SetOfGpu(/*is_hip_device=*/false, agent, name); });
+  g_names.With([&](GivenNames& names) { names.SetOfGpu(/*is_hip_device=*/false, agent, name); });
 }
 
 void ForgetName(rocprofd_name_subject_t subject, uint32_t id) {
-  if (g_process.names.names == nullptr) return;
-  WithNames([&](GivenNames& names) { names.Forget(subject, id); });
+  if (!g_names.exists()) return;
+  g_names.With([&](GivenNames& names) { names.Forget(subject, id); });
 }
 
 // If no slot is free, a later call tries again.
@@ -157,7 +151,7 @@ void NoteThreadName() {
   const bool has_changed =
       prctl(PR_GET_NAME, name) == 0 && std::memcmp(name, g_thread.noted_name, sizeof name) != 0;
   errno = application_errno;
-  if (!has_changed || !IsWorthTelling(name)) return;
+  if (!has_changed || !IsInformative(name)) return;
   NameState& state = g_process.names;
   for (NameState::Slot& slot : state.slots) {
     uint32_t free = 0;
@@ -173,7 +167,7 @@ void NoteThreadName() {
 void PublishThreadNames() {
   NameState& state = g_process.names;
   if (state.full_slots == 0) return;
-  WithNames([&](GivenNames& names) {
+  g_names.With([&](GivenNames& names) {
     for (NameState::Slot& slot : state.slots) {
       const uint32_t thread_id = slot.thread_id;
       if (thread_id == 0 || thread_id == NameState::kBeingWritten) continue;

@@ -72,18 +72,12 @@ namespace {
 // is launched by one thread at a time, though another that shares a queue may record its packets.
 constinit std::atomic<uint64_t> g_launches[1024] = {};
 
-template <typename Work>
-void WithTable(Work work) {
-  HipIdState& state = g_process.hip_ids;
-  const std::lock_guard lock(state.mutex);
-  if (state.table == nullptr) state.table = new HipIdTable;
-  work(*state.table);
-}
+constexpr auto& g_table = g_process.hip_ids.table;
 
 // A process that has never recorded or named a stream has no table.
 void Forget(HipIdTable::Handle handle) {
-  if (g_process.hip_ids.table == nullptr) return;
-  Guarded([&] { WithTable([&](HipIdTable& table) { table.Forget(handle); }); });
+  if (!g_table.exists()) return;
+  Guarded([&] { g_table.With([&](HipIdTable& table) { table.Forget(handle); }); });
 }
 
 }  // namespace
@@ -92,14 +86,14 @@ uint32_t StreamIdOf(uint64_t hip_stream, uint32_t thread_id, uint32_t gpu_id) {
   if (hip_stream == 0) return 0;
   const HipIdTable::Handle handle = HipIdTable::HandleOf(hip_stream, thread_id);
   uint32_t id = 0;
-  Guarded([&] { WithTable([&](HipIdTable& table) { id = table.StreamIdOf(handle, gpu_id); }); });
+  Guarded([&] { g_table.With([&](HipIdTable& table) { id = table.StreamIdOf(handle, gpu_id); }); });
   return id;
 }
 
 uint32_t GraphIdOf(uint64_t graph_exec) {
   if (graph_exec == 0) return 0;
   uint32_t id = 0;
-  Guarded([&] { WithTable([&](HipIdTable& table) { id = table.GraphIdOf(graph_exec); }); });
+  Guarded([&] { g_table.With([&](HipIdTable& table) { id = table.GraphIdOf(graph_exec); }); });
   return id;
 }
 
@@ -123,7 +117,7 @@ void NameHipStream(uint64_t hip_stream, std::string_view name) {
   if (hip_stream == abi::kHipStreamPerThread) CleanUpWhenThreadEnds();
   const HipIdTable::Handle handle =
       HipIdTable::HandleOf(hip_stream != 0 ? hip_stream : kHipDefaultStream, gettid());
-  WithTable([&](HipIdTable& table) { table.Name(handle, name); });
+  g_table.With([&](HipIdTable& table) { table.Name(handle, name); });
 }
 
 }  // namespace rocprofd::agent

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <mutex>
 
+#include "agent-lib/core/lazy_locked.h"
 #include "agent-lib/core/probes.h"
 #include "rocprofd/abi/shared_memory.h"
 
@@ -51,8 +52,7 @@ struct NameState {
     char name[kThreadNameBytes] = {};
   };
 
-  std::mutex mutex;
-  std::atomic<GivenNames*> names = nullptr;
+  LazyLocked<GivenNames> table;
   std::atomic<uint32_t> full_slots = 0;
   Slot slots[64];
 };
@@ -61,8 +61,7 @@ struct NameState {
 struct HipIdState {
   // Grows whenever a stream's handle loses its id. Every dispatch reads it.
   alignas(abi::kCacheLine) std::atomic<uint32_t> generation = 0;
-  alignas(abi::kCacheLine) std::mutex mutex;
-  std::atomic<HipIdTable*> table = nullptr;
+  alignas(abi::kCacheLine) LazyLocked<HipIdTable> table;
 };
 
 // See libraries/rccl/communicators.h.
@@ -70,8 +69,7 @@ struct RcclState {
   // Any function of the copy of RCCL that was called last. Every launch reads it.
   alignas(abi::kCacheLine) std::atomic<const Redirection*> library = nullptr;
   std::atomic<int32_t> open_captures = 0;  // Of streams into graphs.
-  alignas(abi::kCacheLine) std::mutex mutex;
-  Communicators* communicators = nullptr;
+  alignas(abi::kCacheLine) LazyLocked<Communicators> communicators;
 };
 
 // See pauses.cc. It is abi::PauseLog in both clocks.

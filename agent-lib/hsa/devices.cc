@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
-#include <cstring>
 #include <map>
 #include <memory>
 
@@ -82,6 +81,11 @@ const Device& Devices::Of(hsa_agent_t agent) const {
     if (device.agent.handle == agent.handle) return device;
   }
   return blank_;
+}
+
+const Device* Devices::FindGpu(uint32_t gpu_id) const {
+  const auto gpu = std::ranges::find(devices_, gpu_id, &Device::gpu_id);
+  return gpu != devices_.end() ? &*gpu : nullptr;
 }
 
 uint32_t Devices::GpuIdOfPool(uint64_t pool) const {

@@ -25,6 +25,8 @@ class Devices {
 
   // A blank device stands in for an invalid handle.
   const Device& Of(hsa_agent_t agent) const;
+  // Returns null if the process does not see that GPU.
+  const Device* FindGpu(uint32_t gpu_id) const;
   uint32_t GpuIdOfPool(uint64_t pool) const;
 
   // From the HSA system clock, which is CLOCK_BOOTTIME at a rate of the runtime's choosing.

@@ -69,9 +69,7 @@ Elf64_Sym* LoadedObject::FindFunction(std::string_view name) const {
 
 Elf64_Sym* LoadedObject::IfFunction(uint32_t index, std::string_view name) const {
   Elf64_Sym& symbol = symbols_[index];
-  const bool is_function =
-      symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
-  return is_function && names_ + symbol.st_name == name ? &symbol : nullptr;
+  return IsDefinedFunction(symbol) && names_ + symbol.st_name == name ? &symbol : nullptr;
 }
 
 bool LoadedObject::Imports(std::string_view name) const {

@@ -10,6 +10,19 @@
 
 namespace rocprofd::agent {
 
+// Calls `visit` with each object's dl_phdr_info until it returns false. It holds the loader's lock
+// meanwhile, so `visit` must not throw.
+template <typename Visitor>
+void ForEachObject(Visitor visit) {
+  dl_iterate_phdr([](dl_phdr_info* info, size_t,
+                     void* visitor) { return (*static_cast<Visitor*>(visitor))(*info) ? 0 : 1; },
+                  &visit);
+}
+
+inline bool IsDefinedFunction(const Elf64_Sym& symbol) {
+  return symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
+}
+
 class LoadedObject {
  public:
   explicit LoadedObject(const dl_phdr_info& info);

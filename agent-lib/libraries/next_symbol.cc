@@ -27,23 +27,17 @@ void* SearchFrom(void* caller, const char* name) {
 }  // namespace
 
 void* FindAfterAgent(const char* name) {
-  struct Search {
-    const char* name;
-    bool has_passed_agent = false;
-    void* found = nullptr;
-  } search{name};
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void* data) {
-        auto& [wanted, has_passed_agent, found] = *static_cast<Search*>(data);
-        const LoadedObject object(*info);
-        if (const Elf64_Sym* symbol = has_passed_agent ? object.FindFunction(wanted) : nullptr) {
-          found = reinterpret_cast<void*>(object.base() + symbol->st_value);
-        }
-        has_passed_agent |= object.Contains(reinterpret_cast<uintptr_t>(&IsOurs));
-        return found != nullptr ? 1 : 0;
-      },
-      &search);
-  return search.found;
+  bool has_passed_agent = false;
+  void* found = nullptr;
+  ForEachObject([&](const dl_phdr_info& info) {
+    const LoadedObject object(info);
+    if (const Elf64_Sym* symbol = has_passed_agent ? object.FindFunction(name) : nullptr) {
+      found = reinterpret_cast<void*>(object.base() + symbol->st_value);
+    }
+    has_passed_agent |= object.Contains(reinterpret_cast<uintptr_t>(&IsOurs));
+    return found == nullptr;
+  });
+  return found;
 }
 
 void* NextSymbol(const char* name, void* caller) {

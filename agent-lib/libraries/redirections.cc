@@ -63,13 +63,6 @@ uintptr_t ThunkOf(const Redirection& redirection) {
 
 std::span<const Redirection> Redirections() { return {g_redirections, g_redirection_count}; }
 
-template <typename Visitor>
-void ForEachObject(Visitor visit) {
-  dl_iterate_phdr([](dl_phdr_info* info, size_t,
-                     void* visitor) { return (*static_cast<Visitor*>(visitor))(*info) ? 0 : 1; },
-                  &visit);
-}
-
 // Whether `object` is such a library, and its symbols are still its own.
 bool IsUnredirected(const LoadedObject& object, const TracedLibrary& library) {
   if (object.FindFunction(library.identifying_symbol) == nullptr) return false;

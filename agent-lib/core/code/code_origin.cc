@@ -5,35 +5,20 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <cstring>
 #include <string_view>
 
+#include "agent-lib/core/code/code_object_uri.h"
 #include "rocprofd/abi/pc_sampling.h"
 
 namespace rocprofd::agent {
 namespace {
 
-constexpr std::string_view kFileScheme = "file://";
-constexpr std::string_view kOffsetKey = "#offset=";
 // Every process pays for these copies, whether or not a session ever comes.
 constexpr uint64_t kMaxCopiedBytes = 1 << 20;
 constexpr size_t kMaxSectionNameBytes = 4096;
 
 constinit std::atomic<uint64_t> g_copied_bytes = 0;
-
-std::string Unescape(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = text[i];
-    if (byte == '%' && i + 2 < text.size()) {
-      std::from_chars(&text[i + 1], &text[i + 2] + 1, byte, 16);
-      i += 2;
-    }
-    plain += static_cast<char>(byte);
-  }
-  return plain;
-}
 
 // Empty if they do not lie within the image.
 template <typename Entry>
@@ -47,16 +32,11 @@ std::vector<Entry> ReadTable(std::string_view image, uint64_t offset, size_t cou
 }  // namespace
 
 std::optional<FileRange> FileRange::Of(const std::string& uri) {
-  if (!uri.starts_with(kFileScheme)) return std::nullopt;
+  const CodeObjectUri parsed = CodeObjectUri::Parse(uri);
+  if (parsed.scheme != CodeObjectUri::Scheme::kFile) return std::nullopt;
   FileRange range;
-  const size_t fragment = uri.find(kOffsetKey);
-  range.path_ = Unescape(std::string_view(uri).substr(0, fragment).substr(kFileScheme.size()));
-  if (fragment != std::string::npos) {
-    std::string_view number = std::string_view(uri).substr(fragment + kOffsetKey.size());
-    const bool is_hexadecimal = number.starts_with("0x");
-    number.remove_prefix(is_hexadecimal ? 2 : 0);
-    std::from_chars(number.begin(), number.end(), range.start_, is_hexadecimal ? 16 : 10);
-  }
+  range.path_ = parsed.path;
+  range.start_ = parsed.offset;
   if (stat(range.path_.c_str(), &range.about_) != 0 || !S_ISREG(range.about_.st_mode)) {
     return std::nullopt;
   }

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstring>
-#include <utility>
 
 #include "agent-lib/hsa/dispatch_table.h"
 

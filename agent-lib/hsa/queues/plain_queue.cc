@@ -180,7 +180,7 @@ void PlainQueue::GiveUp() {
 void PlainQueue::Walk() {
   const uint64_t limit = WalkLimit();
   if (ring_is_in_vram_ || g_probes.WantsGates()) [[unlikely]] {
-    return WalkWithCare(limit);
+    return WalkOneByOne(limit);
   }
   const uint64_t begin = published_.load(kRelaxed);
   uint64_t end = begin, dispatches = 0;
@@ -194,7 +194,7 @@ void PlainQueue::Walk() {
 
 // Reads each packet once. A gate may wait for a packet's predecessors to end, so then each
 // is published by itself.
-void PlainQueue::WalkWithCare(uint64_t end) {
+void PlainQueue::WalkOneByOne(uint64_t end) {
   const bool is_gated = g_probes.WantsGates();
   recorder_.BeginBatch(0);
   walk_end_ = end;
@@ -275,7 +275,7 @@ bool PlainQueue::TryBeginTracing() {
   return true;
 }
 
-void PlainQueue::BeginTracingBlind() { index_.Set(WriteIndex::kTraced); }
+void PlainQueue::BeginTracingUnheld() { index_.Set(WriteIndex::kTraced); }
 
 bool PlainQueue::TryEndTracing() {
   index_.Clear(WriteIndex::kTraced);

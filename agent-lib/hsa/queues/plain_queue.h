@@ -62,7 +62,7 @@ class PlainQueue final : public GatedQueue {
   bool TryBeginTracing();
   bool TryEndTracing();
   // After TryBeginTracing() has failed for too long: the packets are unseen until it succeeds.
-  void BeginTracingBlind();
+  void BeginTracingUnheld();
   // Looks for work that has gone round the agent. A `last` look gives no benefit of the doubt.
   void Inspect(bool last);
   bool is_untraceable() const { return untraceable_; }
@@ -84,7 +84,7 @@ class PlainQueue final : public GatedQueue {
   void Release();
   void GiveUp();
   void Walk();
-  void WalkWithCare(uint64_t end);
+  void WalkOneByOne(uint64_t end);
   uint64_t WalkLimit();
   void Publish(uint64_t end);
   uint64_t CountUnfinished() override;
@@ -115,7 +115,7 @@ class PlainQueue final : public GatedQueue {
   std::atomic<uint64_t> published_ = 0;
   uint64_t rung_end_ = 0;
   uint64_t known_read_index_ = 0;
-  // WalkWithCare()'s.
+  // WalkOneByOne()'s.
   uint64_t walk_index_ = 0;
   uint64_t walk_end_ = 0;
 

@@ -152,7 +152,7 @@ bool Queues::TrySwitchAll(bool tracing, bool last_try) {
     if (tracing ? state.traced() : !state.traced() && !state.held()) continue;
     if (tracing ? plain.TryBeginTracing() : plain.TryEndTracing()) continue;
     all_switched = false;
-    if (tracing && last_try) plain.BeginTracingBlind();
+    if (tracing && last_try) plain.BeginTracingUnheld();
   }
   return all_switched;
 }

@@ -90,14 +90,10 @@ constexpr uint64_t MixIntoId(uint64_t id, uint64_t word) {
   return id ^ id >> 29;
 }
 
+// Calls `work` under the lock. If memory runs out, the rest of `work` is skipped.
 template <typename Work>
 void WithCommunicators(Work work) {
-  Guarded([&] {
-    RcclState& state = g_process.rccl;
-    const std::lock_guard lock(state.mutex);
-    if (state.communicators == nullptr) state.communicators = new Communicators;
-    work(*state.communicators);
-  });
+  Guarded([&] { g_process.rccl.communicators.With(work); });
 }
 
 }  // namespace rocprofd::agent

@@ -54,19 +54,11 @@ CounterPasses::~CounterPasses() {
 }
 
 void CounterPasses::AddPass(aqlprofile::Handle agent, const Settings::Group& group) {
-  // The library ignores some of its callbacks' errors, so they are also kept here.
   const aqlprofile::Allocate allocate = [](void** memory, uint64_t size, uint32_t, void* context) {
     auto& self = *static_cast<CounterPasses*>(context);
-    try {
-      *memory = self.allocations_.emplace_back(self.allocator_.Host(size)).get();
-      return HSA_STATUS_SUCCESS;
-    } catch (const std::exception& error) {
-      Guarded([&] { self.failure_ = error.what(); });
-      return HSA_STATUS_ERROR;
-    }
+    return self.failure_.Catch(
+        [&] { *memory = self.allocations_.emplace_back(self.allocator_.Host(size)).get(); });
   };
-  // Ours are freed with us. After a failure the library may call this late, or never.
-  const aqlprofile::Free keep = [](void*, void*) {};
   const aqlprofile::Copy copy = [](void* to, const void* from, size_t size, void*) {
     if (to != nullptr) std::memcpy(to, from, size);
     return HSA_STATUS_SUCCESS;
@@ -77,10 +69,10 @@ void CounterPasses::AddPass(aqlprofile::Handle agent, const Settings::Group& gro
                                            static_cast<uint32_t>(events.size())};
   Pass pass;
   const hsa_status_t status = library_.Call([&](const Api& api) {
-    return api.create_counter_packets(&pass.handle, &pass.packets, profile, allocate, keep, copy,
-                                      this);
+    return api.create_counter_packets(&pass.handle, &pass.packets, profile, allocate, IgnoreFree,
+                                      copy, this);
   });
-  if (!failure_.empty()) throw std::runtime_error(failure_);
+  failure_.ThrowIfAny();
   CheckHsa(status, "get aqlprofile's packets for these counters");
   passes_.push_back(pass);
 }

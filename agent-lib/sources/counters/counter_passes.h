@@ -5,9 +5,9 @@
 
 #include <cstdint>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "agent-lib/sources/lease/aqlprofile_callbacks.h"
 #include "agent-lib/sources/lease/aqlprofile_library.h"
 #include "agent-lib/sources/lease/command_queue.h"
 #include "rocprofd/abi/counting.h"
@@ -48,7 +48,7 @@ class CounterPasses {
   const GpuAllocator allocator_;
   const abi::CounterSettings settings_;
   std::vector<HsaMemory> allocations_;
-  std::string failure_;
+  CallbackFailure failure_;
   std::vector<Pass> passes_;
   CommandQueue queue_;
   uint32_t group_ = 0;

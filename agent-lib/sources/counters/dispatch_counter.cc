@@ -1,9 +1,10 @@
 #include "agent-lib/sources/counters/dispatch_counter.h"
 
+#include "agent-lib/sources/lease/gpu_registers.h"
+
 namespace rocprofd::agent {
 namespace {
 
-constexpr uint32_t kComputePerfcountEnable = 0x2e0b;
 constexpr uint32_t kEnableDwords = 3;
 
 }  // namespace
@@ -13,7 +14,7 @@ DispatchCounter::DispatchCounter(AqlprofileLibrary& library, const GpuAllocator&
     : passes_(library, allocator, settings),
       enable_(allocator, kEnableDwords, passes_.jump_flags()) {
   pm4::Builder out;
-  out.SetForQueue(kComputePerfcountEnable, 1);
+  out.SetForQueue(registers::kComputePerfcountEnable, 1);
   enable_.Assign({out.Take()});
 }
 

@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "agent-lib/core/process_state.h"
 #include "agent-lib/hsa/dispatch_table.h"
 
 namespace rocprofd::agent {
@@ -18,36 +19,35 @@ namespace {
 
 constexpr char kUnversionedName[] = "libhsa-amd-aqlprofile64.so";
 constexpr char kOstreamConstructor[] = "_ZNSoC1EPSt15basic_streambufIcSt11char_traitsIcEE";
-constexpr uintptr_t kPageBytes = 4096;
 constexpr size_t kLargeFillBytes = 1 << 20;
 
 // A thread's stay in the library.
-struct Visit {
-  std::jmp_buf way_out;
+struct LibraryCall {
+  std::jmp_buf return_point;
   void* library;
-  char last_words[160];
+  char last_message[160];
 };
-constinit thread_local Visit* t_visit = nullptr;
+constinit thread_local LibraryCall* t_call = nullptr;
 
 // The copy's locks stay held, so it is never entered again. An exception would not do: no caller
 // expects one from abort().
-[[noreturn]] void Leave() { std::longjmp(t_visit->way_out, 1); }  // NOLINT(cert-err52-cpp)
+[[noreturn]] void AbortCall() { std::longjmp(t_call->return_point, 1); }  // NOLINT(cert-err52-cpp)
 
 // False if the library wanted to end the process.
-bool Attempt(Visit& visit, const std::function<void()>& work) {
-  t_visit = &visit;
-  if (setjmp(visit.way_out) != 0) return false;  // NOLINT(cert-err52-cpp)
+bool TryCall(LibraryCall& call, const std::function<void()>& work) {
+  t_call = &call;
+  if (setjmp(call.return_point) != 0) return false;  // NOLINT(cert-err52-cpp)
   work();
   return true;
 }
 
 // It takes the place of printf and its kin, which differ in the arguments before the format.
 template <typename... Leading>
-int KeepWords(Leading..., const char* format, ...) {  // NOLINT(cert-dcl50-cpp)
+int CaptureMessage(Leading..., const char* format, ...) {  // NOLINT(cert-dcl50-cpp)
   va_list arguments;
   va_start(arguments, format);
   const int length =
-      std::vsnprintf(t_visit->last_words, sizeof t_visit->last_words, format, arguments);
+      std::vsnprintf(t_call->last_message, sizeof t_call->last_message, format, arguments);
   va_end(arguments);
   return length;
 }
@@ -57,7 +57,7 @@ int DoNothing() { return 0; }
 // It opens itself by the name that only development packages have.
 void* Open(const char* name, int flags) {
   const bool is_itself = name != nullptr && std::strstr(name, kUnversionedName) != nullptr;
-  return is_itself ? t_visit->library : dlopen(name, flags);
+  return is_itself ? t_call->library : dlopen(name, flags);
 }
 
 // Other builds have the runtime open that name, for a table that we do not use.
@@ -67,7 +67,7 @@ hsa_status_t GetExtensionTable(uint16_t extension, uint16_t version, size_t byte
 }
 
 // It aborts on any other kind of agent, such as the NPU of a Ryzen AI. The list is made first, so
-// that Leave() passes no frame of the runtime's.
+// that AbortCall() passes no frame of the runtime's.
 hsa_status_t IterateCpusAndGpus(hsa_status_t (*visit)(hsa_agent_t, void*), void* context) {
   struct List {
     hsa_agent_t agents[256];
@@ -120,13 +120,13 @@ std::vector<PrivateLibrary::Import> Replacements() {
       {"hsa_system_get_major_extension_table", Address(GetExtensionTable)},
       {"dlopen", Address(Open)},
       {"memset", Address(Fill)},
-      {"printf", Address(KeepWords<>)},
-      {"__printf_chk", Address(KeepWords<int>)},
-      {"fprintf", Address(KeepWords<FILE*>)},
-      {"__fprintf_chk", Address(KeepWords<FILE*, int>)}};
+      {"printf", Address(CaptureMessage<>)},
+      {"__printf_chk", Address(CaptureMessage<int>)},
+      {"fprintf", Address(CaptureMessage<FILE*>)},
+      {"__fprintf_chk", Address(CaptureMessage<FILE*, int>)}};
   for (const char* name : {"abort", "exit", "_exit", "__assert_fail", "_ZSt9terminatev",
                            "_ZSt21__glibcxx_assert_failPKciS0_S0_"}) {
-    imports.push_back({name, Address(Leave)});
+    imports.push_back({name, Address(AbortCall)});
   }
   // A count of references to the runtime that it changed would move the program's shutdown.
   for (const char* name : {"__cxa_atexit", "hsa_init", "hsa_shut_down", "puts", "putchar", "fputs",
@@ -219,13 +219,13 @@ void AqlprofileLibrary::Load() {
 }
 
 void AqlprofileLibrary::Contain(const std::function<void()>& work) {
-  Visit visit{.library = library_->handle()};
-  const bool returned = Attempt(visit, work);
-  t_visit = nullptr;
+  LibraryCall call{.library = library_->handle()};
+  const bool returned = TryCall(call, work);
+  t_call = nullptr;
   if (returned) return;
   why_broken_ = "aqlprofile tried to end the process";
-  const std::string_view words(visit.last_words, std::strcspn(visit.last_words, "\n"));
-  if (!words.empty()) why_broken_.append(" (").append(words).append(")");
+  const std::string_view message(call.last_message, std::strcspn(call.last_message, "\n"));
+  if (!message.empty()) why_broken_.append(" (").append(message).append(")");
   why_broken_ += "; install the release that belongs to the process's runtime";
   throw std::runtime_error(why_broken_);
 }

@@ -91,8 +91,8 @@ void LeasedGpu::SetUp() {
   if (const char* other_profiler = services_.other_profilers.WhoDrives()) {
     throw std::runtime_error(std::string(other_profiler) + "; run it without that profiler");
   }
-  const auto gpu = std::ranges::find(services_.devices.all(), offer_.gpu_id, &Device::gpu_id);
-  if (gpu == services_.devices.all().end()) throw std::runtime_error("the process lacks this GPU");
+  const Device* gpu = services_.devices.FindGpu(offer_.gpu_id);
+  if (gpu == nullptr) throw std::runtime_error("the process lacks this GPU");
   const GpuAllocator allocator(services_.devices, *gpu);
   collector_ = services_.make_collector(*aqlprofile_, allocator, offer_, *shared_);
   gate_.SetQueueEnabler(collector_->queue_enabler());

@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
 
 #include "agent-lib/hsa/other_profilers.h"
 #include "agent-lib/hsa/queues/dispatch_gate.h"
@@ -53,7 +52,6 @@ class LeasedGpu {
   // The runtime is going: its thread returns without freeing what the GPU may still use.
   void Abandon() { abandoned_ = daemon_is_gone_ = true; }
 
-  uint32_t gpu_id() const { return offer_.gpu_id; }
   DispatchGate& gate() { return gate_; }
   // It will not touch the hardware again.
   bool ended() const { return ended_; }

@@ -51,9 +51,8 @@ void LeasedGpus::Accept(const abi::LeaseOffer& offer, int memfd) {
     if (shared == nullptr) return Log("cannot use the memory of the daemon's offer");
     if (finished_) return shared->phase.store(abi::LeaseMemory::Phase::kEnded);
     if (g_leasing_pid.exchange(getpid()) != getpid()) std::atexit(FinishAtExit);
-    const std::vector<Device>& devices = services_.devices.all();
-    const auto gpu = std::ranges::find(devices, offer.gpu_id, &Device::gpu_id);
-    auto& aqlprofile = aqlprofiles_[{gpu != devices.end() ? gpu->architecture : "", offer.purpose}];
+    const Device* gpu = services_.devices.FindGpu(offer.gpu_id);
+    auto& aqlprofile = aqlprofiles_[{gpu != nullptr ? gpu->architecture : "", offer.purpose}];
     if (!aqlprofile) aqlprofile = std::make_shared<AqlprofileLibrary>(library_, offer.purpose);
     const auto lease = std::make_shared<LeasedGpu>(offer, std::move(shared), services_, aqlprofile);
     gates_.Add(std::shared_ptr<DispatchGate>(lease, &lease->gate()));

@@ -13,7 +13,6 @@ using Commands = std::vector<uint32_t>;
 namespace pm4 {
 
 enum Opcode : uint32_t {
-  kNop = 0x10,
   kPredicatedExecution = 0x23,
   kWaitRegister = 0x3c,
   kIndirectBuffer = 0x3f,

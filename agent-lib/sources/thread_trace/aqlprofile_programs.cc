@@ -5,6 +5,7 @@
 
 #include "agent-lib/core/guarded.h"
 #include "agent-lib/hsa/dispatch_table.h"
+#include "agent-lib/sources/lease/aqlprofile_callbacks.h"
 #include "agent-lib/sources/lease/aqlprofile_library.h"
 #include "agent-lib/sources/lease/pm4.h"
 #include "agent-lib/sources/thread_trace/trace_programs.h"
@@ -57,10 +58,10 @@ class AqlprofilePrograms final : public TracePrograms {
     const Profile profile{allocator.gpu(), parameters.data(),
                           static_cast<uint32_t>(parameters.size())};
     const hsa_status_t status = library_.Call([&](const Api& api) {
-      return api.create_packets(&handle_, &packets_, profile, AllocateShared, FreeShared,
+      return api.create_packets(&handle_, &packets_, profile, AllocateShared, IgnoreFree,
                                 CopyMemory, this);
     });
-    if (!failure_.empty()) throw std::runtime_error(failure_);
+    failure_.ThrowIfAny();
     CheckHsa(status, pm4::High(settings.buffer_bytes) != 0
                          ? "get aqlprofile's packets (older releases stop at 4 GB)"
                          : "get aqlprofile's packets");
@@ -99,7 +100,7 @@ class AqlprofilePrograms final : public TracePrograms {
     is_reading_ = true;
     const hsa_status_t status =
         library_.Call([&](const Api& api) { return api.iterate_data(handle_, OnStream, this); });
-    if (!failure_.empty()) throw std::runtime_error(failure_);
+    failure_.ThrowIfAny();
     const bool faulted = status == HSA_STATUS_ERROR_EXCEPTION;
     const bool filled = status == HSA_STATUS_ERROR_OUT_OF_RESOURCES;
     if (!faulted && !filled) CheckHsa(status, "read the trace through aqlprofile");
@@ -137,17 +138,10 @@ class AqlprofilePrograms final : public TracePrograms {
     });
   }
 
-  // The library ignores some of its callbacks' errors, so they are also kept here.
   template <typename Work>
   static hsa_status_t Callback(void* context, Work work) {
     auto& self = *static_cast<AqlprofilePrograms*>(context);
-    try {
-      work(self);
-      return HSA_STATUS_SUCCESS;
-    } catch (const std::exception& error) {
-      Guarded([&] { self.failure_ = error.what(); });
-      return HSA_STATUS_ERROR;
-    }
+    return self.failure_.Catch([&] { work(self); });
   }
 
   static hsa_status_t AllocateShared(void** memory, uint64_t size, uint32_t flags, void* context) {
@@ -158,9 +152,6 @@ class AqlprofilePrograms final : public TracePrograms {
       self.allocations_.push_back(std::move(made));
     });
   }
-
-  // Ours are freed with us. After a failure the library may call this late, or never.
-  static void FreeShared(void*, void*) {}
 
   static hsa_status_t CopyMemory(void* to, const void* from, size_t size, void* context) {
     return Callback(context, [&](AqlprofilePrograms& self) {
@@ -190,7 +181,7 @@ class AqlprofilePrograms final : public TracePrograms {
   const VramReader reader_;
   const uint64_t bytes_per_engine_;
   std::vector<HsaMemory> allocations_;
-  std::string failure_;
+  CallbackFailure failure_;
   Handle handle_{};
   ControlPackets packets_{};
   bool is_reading_ = false;

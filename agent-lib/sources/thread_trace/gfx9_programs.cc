@@ -3,16 +3,17 @@
 #include <cstddef>
 #include <stdexcept>
 
+#include "agent-lib/sources/lease/gpu_registers.h"
 #include "agent-lib/sources/lease/pm4.h"
 
 namespace rocprofd::agent::gfx9 {
 namespace {
 
+using namespace registers;
+
 enum Register : uint32_t {
   // What aqlprofile polls for STATUS. Its test always passes, and we keep to what is known to work.
   kPolledStatus = 0x338,
-  kComputePerfcountEnable = 0x2e0b,
-  kGrbmGfxIndex = 0xc200,
   kBase = 0xc330,
   kSize = 0xc331,
   kMask = 0xc332,
@@ -27,14 +28,10 @@ enum Register : uint32_t {
   kHighWater = 0xc33b,
   kCounter = 0xc33c,
   kUserData2 = 0xc342,
-  kPerfmonControl = 0xd808,
   kFirstCounterSelect = 0xd9c0,
   kCounterControl = 0xd9e0,
   kCounterMask = 0xd9e1,
-  kPerfmonClockControl = 0xdcbf,
 };
-
-enum PerfmonState : uint32_t { kPerfmonReset = 0, kPerfmonStart = 1, kPerfmonStop = 2 };
 
 enum MarkerField : uint32_t {
   kMarkerEnd = 0,
@@ -46,7 +43,6 @@ enum MarkerField : uint32_t {
   kIdHigh = 6,
 };
 
-constexpr uint32_t kBroadcast = 0xe0000000;
 constexpr uint32_t kAllInstances = 0x40000000;
 constexpr uint32_t kStallWhenBehind = 0xc080;
 constexpr uint32_t kAllTokensButCounters = 0xfbc6f;

@@ -7,12 +7,12 @@
 #include <hsa/hsa_ext_amd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <stdexcept>
 #include <vector>
 
+#include "agent-lib/hsa/open_node_runtime.h"
 #include "agent-lib/sources/lease/pm4.h"
-#include "cleanup/trace_off_program.h"
+#include "cleanup/switch_off_program.h"
 #include "cleanup/undo.h"
 
 namespace rocprofd::cleanup {
@@ -20,7 +20,6 @@ namespace {
 
 namespace pm4 = agent::pm4;
 
-constexpr char kLibrary[] = "libhsa-runtime64.so.1";
 constexpr size_t kPageBytes = 4096;
 constexpr uint32_t kQueuePackets = 128;
 constexpr uint32_t kExecutableFlag = 1 << 2;  // Older runtimes refuse it, and do not need it.
@@ -40,21 +39,8 @@ struct Pm4Packet {
 };
 static_assert(sizeof(Pm4Packet) == 64);
 
-// ROCm's own installation is likely to be newer than the distribution's.
-void* LoadRuntime() {
-  // The GPU must be visible, and no tool is to take this process for a job.
-  for (const char* name : {"ROCR_VISIBLE_DEVICES", "HSA_TOOLS_LIB", "ROCP_TOOL_LIBRARIES",
-                           "HSA_ALLOCATE_QUEUE_DEV_MEM"}) {
-    unsetenv(name);
-  }
-  void* runtime = dlopen(fmt::format("/opt/rocm/lib/{}", kLibrary).c_str(), RTLD_NOW);
-  if (runtime == nullptr) runtime = dlopen(kLibrary, RTLD_NOW);
-  if (runtime == nullptr) throw std::runtime_error(dlerror());
-  return runtime;
-}
-
 void* Find(const char* name) {
-  static void* const kRuntime = LoadRuntime();
+  static void* const kRuntime = agent::OpenNodeRuntime();
   void* function = dlsym(kRuntime, name);
   if (function == nullptr) throw std::runtime_error(dlerror());
   return function;
@@ -80,11 +66,11 @@ uint32_t AttributeOf(hsa_agent_t agent, int attribute) {
   return value;
 }
 
-hsa_agent_t FindGpu(const std::vector<hsa_agent_t>& agents, const daemon::Leftover& trace) {
+hsa_agent_t FindGpu(const std::vector<hsa_agent_t>& agents, const daemon::Leftover& leftover) {
   for (const hsa_agent_t agent : agents) {
     if (AttributeOf(agent, HSA_AGENT_INFO_DEVICE) == HSA_DEVICE_TYPE_GPU &&
-        AttributeOf(agent, HSA_AMD_AGENT_INFO_DOMAIN) == trace.pci_domain &&
-        AttributeOf(agent, HSA_AMD_AGENT_INFO_BDFID) == trace.location_id) {
+        AttributeOf(agent, HSA_AMD_AGENT_INFO_DOMAIN) == leftover.pci_domain &&
+        AttributeOf(agent, HSA_AMD_AGENT_INFO_BDFID) == leftover.location_id) {
       return agent;
     }
   }
@@ -134,25 +120,27 @@ void Run(hsa_agent_t gpu, const uint32_t* commands, uint32_t dwords) {
 
 }  // namespace
 
-absl::StatusOr<std::string> SwitchOff(const daemon::Leftover& trace) {
-  const bool only_counts = trace.kind == daemon::Leftover::Kind::kCounters;
+absl::StatusOr<std::string> SwitchOff(const daemon::Leftover& leftover) {
+  const bool only_counts = leftover.kind == daemon::Leftover::Kind::kCounters;
   try {
     Check(HSA(hsa_init)(), "start");
     std::vector<hsa_agent_t> agents;
     Check(HSA(hsa_iterate_agents)(Collect<hsa_agent_t>, &agents), "list its agents");
-    const hsa_agent_t gpu = FindGpu(agents, trace);
+    const hsa_agent_t gpu = FindGpu(agents, leftover);
     uint32_t* page = AllocateCommandPage(agents, gpu);
-    const std::vector<uint32_t> commands = TraceOffProgram(trace, reinterpret_cast<uint64_t>(page));
+    const std::vector<uint32_t> commands =
+        SwitchOffProgram(leftover, reinterpret_cast<uint64_t>(page));
     std::ranges::copy(commands, page);
     Run(gpu, page, commands.size());
   } catch (const std::runtime_error& error) {
-    return absl::FailedPreconditionError(fmt::format(
-        "{} may stay on in GPU {} until the next use: {}; give the daemon /dev/kfd, "
-        "and a {} that knows this GPU",
-        only_counts ? "counters" : "a thread trace", trace.gpu_id, error.what(), kLibrary));
+    return absl::FailedPreconditionError(
+        fmt::format("{} may stay on in GPU {} until the next use: {}; give the daemon /dev/kfd, "
+                    "and a {} that knows this GPU",
+                    only_counts ? "counters" : "a thread trace", leftover.gpu_id, error.what(),
+                    agent::kHsaRuntimeLibrary));
   }
   return fmt::format("switched off the {} of GPU {}", only_counts ? "counters" : "thread trace",
-                     trace.gpu_id);
+                     leftover.gpu_id);
 }
 
 }  // namespace rocprofd::cleanup

@@ -10,6 +10,6 @@ namespace rocprofd::cleanup {
 
 // The PM4 commands that end a thread trace on every engine, whoever began it, and read nothing
 // back. `page` is any page that the GPU can reach.
-std::vector<uint32_t> TraceOffProgram(const daemon::Leftover& trace, uint64_t page);
+std::vector<uint32_t> SwitchOffProgram(const daemon::Leftover& leftover, uint64_t page);
 
 }  // namespace rocprofd::cleanup

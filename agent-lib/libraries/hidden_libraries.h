@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
-#include "agent-lib/libraries/traced_library.h"
+#include "rocprofd/abi/kinds.h"
 
 namespace rocprofd::agent {
 
-class HiddenCopies {
+class HiddenLibraries {
  public:
   // Reports a gap for each library whose calls are wanted and that has such a copy. It reads each
   // loaded file once, and leaves for the next call those that it has not begun after `max_ms`.

@@ -1,4 +1,4 @@
-#include "agent-lib/libraries/hidden_copies.h"
+#include "agent-lib/libraries/hidden_libraries.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -24,10 +24,6 @@ constexpr uint64_t kMaxNameBytesOfLibrary = 4 << 20;
 
 // hipcc gives it to whatever has kernels, along with a call that registers them with HIP.
 constexpr std::string_view kKernelsSection = ".hipFatBinSegment";
-
-bool IsDefinedFunction(const Elf64_Sym& symbol) {
-  return symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
-}
 
 // Not with stdio, whose malloc() would cost the agent's thread an arena.
 std::string ReadOwnMaps() {
@@ -63,7 +59,7 @@ abi::KindSet CalledDirectlyBy(const LoadedObject& program) {
 
 }  // namespace
 
-void HiddenCopies::Report(int max_ms) {
+void HiddenLibraries::Report(int max_ms) {
   auto is_wanted = [](const TracedLibrary* library) { return g_probes.WantsAnyOf(library->kinds); };
   if (std::ranges::none_of(TracedLibraries(), is_wanted)) return;
   const int error = errno;
@@ -81,7 +77,7 @@ void HiddenCopies::Report(int max_ms) {
   errno = error;
 }
 
-void HiddenCopies::Search(uint64_t deadline_ns) {
+void HiddenLibraries::Search(uint64_t deadline_ns) {
   std::vector<Object> objects;
   std::optional<LoadedObject> program;
   unsigned long long loads = 0, in_all_namespaces = 0;
@@ -113,7 +109,7 @@ void HiddenCopies::Search(uint64_t deadline_ns) {
 }
 
 // The loader lists only its caller's namespace, so the others are the rest of the mapped code.
-void HiddenCopies::AddOtherNamespaces(std::vector<Object>& objects) {
+void HiddenLibraries::AddOtherNamespaces(std::vector<Object>& objects) {
   const std::string maps = ReadOwnMaps();
   for (size_t at = 0, end = 0; (end = maps.find('\n', at)) != std::string::npos; at = end + 1) {
     const std::string_view text = std::string_view(maps).substr(at, end - at);
@@ -128,7 +124,7 @@ void HiddenCopies::AddOtherNamespaces(std::vector<Object>& objects) {
   }
 }
 
-abi::KindSet HiddenCopies::HiddenIn(const Object& object) {
+abi::KindSet HiddenLibraries::HiddenIn(const Object& object) {
   if (object.path.find('/') == std::string::npos) return 0;  // The kernel's own has no file.
   const ObjectFile file(object.path.c_str(),
                         object.is_program ? kMaxNameBytesOfProgram : kMaxNameBytesOfLibrary);
