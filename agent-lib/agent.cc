@@ -20,9 +20,9 @@ constexpr int kMaxHoldMs = 2000;
 constexpr int kMaxWaitAtExitMs = 100;
 constexpr int kFirstRetryMs = 50;
 constexpr int kBusyTickMs = 2;        // Work is in flight.
-constexpr int kRecordingTickMs = 10;  // Submitting wakes nobody, so we look.
+constexpr int kRecordingTickMs = 10;  // A submission wakes nobody, so the thread polls.
 constexpr int kIdleTickMs = 1000;
-// Under the idle tick, so that each of those is a look.
+// This is shorter than the idle tick, so that every idle tick looks at the queues.
 constexpr uint64_t kWatchPeriodNs = abi::kNsPerSecond / 2;
 constexpr int kMaxRoomWaitMs = 200;
 
@@ -57,7 +57,7 @@ void CountLostCompletions() {
 }  // namespace
 
 void Agent::OnLoad(TableHeader* tables, const std::string& library, Runtime::Listener listener) {
-  // It came through rocprofiler-register, or was named twice.
+  // The agent is attached already if it came through rocprofiler-register, or was named twice.
   if (runtime_.get() != nullptr || thread_) return;
   const TableLayout layout(tables);
   const std::string passive_reason = layout.WhyUnknown();
@@ -181,8 +181,8 @@ void Agent::Run() {
   }
 }
 
-// True if the connection of an earlier hsa_init still stands. What came meanwhile is out of date,
-// but for the offers of leases.
+// Returns true if the connection of an earlier hsa_init still stands. The messages that came
+// meanwhile are out of date, except for the offers of leases.
 bool Agent::Resume() {
   if (g_region == nullptr) return false;
   DaemonSocket::Event event;
@@ -215,7 +215,7 @@ void Agent::Serve() {
   }
 }
 
-// False if the connection must end.
+// Returns false if the connection must end.
 bool Agent::Handle(std::span<const char> packet, int memfd) {
   if (abi::Welcome welcome; abi::ParseMessage(packet, welcome)) return Welcome(welcome, memfd);
   if (abi::Configure configure; abi::ParseMessage(packet, configure)) {
@@ -269,13 +269,13 @@ bool Agent::Configure(const abi::Configure& configure, int memfd) {
                                    .from_the_start = program_is_held_.exchange(false),
                                    .resumes_at_dispatch = resumes_at_dispatch});
   program_released_.Set();
-  // Not only at the end, which a killed process does not reach.
+  // The search cannot be left to the process's end, which a killed process does not reach.
   controller_.ReportHiddenLibraries();
   return has_answered;
 }
 
-// With or without a daemon, so that one which starts later is told how long a queue has stood
-// still.
+// The queues are watched even without a daemon, so that one which starts later learns how long a
+// queue has stood still.
 void Agent::WatchQueues() {
   const uint64_t now_ns = abi::BoottimeNs();
   if (now_ns < next_watch_ns_) return;
@@ -297,7 +297,7 @@ void Agent::TellBlockedQueues() {
   socket_.Send(blocked);
 }
 
-// A restarted daemon keeps the last one's leases until it hears this.
+// A restarted daemon keeps its predecessor's leases until it gets LeasesEnded.
 void Agent::TellIfOrphanedLeasesEnded() {
   bool ended = true;
   runtime_.With([&](Runtime& runtime) { ended = runtime.leased_gpus.OrphansHaveEnded(); });

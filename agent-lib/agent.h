@@ -1,5 +1,6 @@
 // The agent of one process, from its first hsa_init on. It is never destroyed. While HSA is up it
-// has one thread, which keeps in touch with the daemon, sets the probes and harvests finished work.
+// has one thread, which keeps the connection to the daemon and passes its orders to the
+// ProbeController.
 //
 // The connection and the probes outlast hsa_shut_down, so that a range which ends after it is
 // whole.
@@ -29,11 +30,13 @@ class Agent {
   void OnLoad(TableHeader* tables, const std::string& library, Runtime::Listener listener);
   // Called before the last hsa_shut_down, and again inside it.
   void OnUnload();
-  // The runtime has gone on after that, and the agent has let go of all that it knew of it.
+  // Called if the runtime has survived what the agent took for the last hsa_shut_down. The agent
+  // has forgotten that runtime by then, so it turns passive.
   void OnRuntimeStillRunning();
   // Reports work that has ended since the last harvest.
   void OnExit();
-  // Does the same, and then tells the daemon. For any thread but the agent's.
+  // Reports ended work too, and then tells the daemon of the fault. Any thread but the agent's may
+  // call it.
   void OnGpuFault(const abi::GpuFault& fault);
   // Async-signal-safe.
   void CloseSocketInForkedChild() { socket_.CloseInForkedChild(); }
@@ -43,7 +46,8 @@ class Agent {
   void StartThread();
   void EndThread();
 
-  // On the agent's thread.
+  // The following methods run on the agent's thread. Disconnect() is also called once that has
+  // ended.
   void Run();
   bool Resume();
   void Serve();
@@ -67,7 +71,7 @@ class Agent {
   uint64_t next_watch_ns_ = 0;
   bool owes_lease_notice_ = false;
 
-  // Only hsa_init and hsa_shut_down touch this, and the runtime keeps those apart.
+  // Only hsa_init and hsa_shut_down touch `thread_`, and the runtime keeps those apart.
   std::optional<pthread_t> thread_;
   Flag thread_must_end_;
   // hsa_init waits, for a limited time, to hear what to record.

@@ -21,7 +21,7 @@
 namespace rocprofd::agent {
 namespace {
 
-// Unlike g_process.agent, a child inherits this.
+// A forked child inherits this pointer, unlike g_process.agent, and so can close the socket.
 constinit Agent* g_last_agent = nullptr;
 
 // The child's copy of the agent may have been caught holding any lock, so it is leaked.
@@ -33,7 +33,7 @@ void InForkedChild() {
   if (g_last_agent != nullptr) g_last_agent->CloseSocketInForkedChild();
 }
 
-// Null in the child of a vfork(), which shares our memory.
+// Returns null in the child of a vfork(), which shares our memory.
 Agent* AgentOfThisProcess() {
   return g_process.agent != nullptr && g_process.agent->pid() == getpid() ? g_process.agent
                                                                           : nullptr;
@@ -93,14 +93,15 @@ extern "C" {
 // has overwritten HSA_TOOLS_LIB. Lower numbers load first, and so sit nearer the hardware.
 extern const uint32_t HSA_AMD_TOOL_PRIORITY = 10;
 
-// Always true: ROCm 5.2 goes on to use the handle of a tool that declined.
+// It always returns true, since ROCm 5.2 goes on to use the handle of a tool that declined.
 bool OnLoad(TableHeader* tables, uint64_t, uint64_t, const char* const*) {
   g_awaits_unload = true;
   Attach(tables);
   return true;
 }
 
-// For a last hsa_shut_down that the agent did not know to be the last.
+// The runtime calls this as it really ends, which covers a last hsa_shut_down that the agent did
+// not know to be the last.
 void OnUnload() {
   g_awaits_unload = false;
   Detach();
@@ -132,8 +133,8 @@ void __gmon_start__() {
 }
 
 #ifndef ROCPROFD_SANITIZED
-// AddressSanitizer refuses to start behind a preloaded library, lest that hide its malloc(). This
-// one hides nothing that it intercepts.
+// AddressSanitizer refuses to start behind a preloaded library, lest that hide its malloc(). The
+// agent exports nothing that the sanitizer intercepts.
 const char* __asan_default_options() { return "verify_asan_link_order=0"; }
 #endif
 

@@ -1,5 +1,5 @@
-// The agent's answer to an abi::ActivityRequest. Its thread makes one under the runtime's lock, and
-// sends it without.
+// The agent's answer to an abi::ActivityRequest. The agent's thread, or one that reports a GPU
+// fault, reads it under the runtime's lock and sends it without.
 #pragma once
 
 #include <map>

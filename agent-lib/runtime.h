@@ -21,7 +21,7 @@ namespace rocprofd::agent {
 
 struct Runtime {
   struct Listener {
-    // Called around the hsa_shut_down that is the last by the agent's count.
+    // The first two are called around the hsa_shut_down that is the last by the agent's count.
     void (*before_last_shut_down)();
     void (*after_last_shut_down)();
     // The program is likely to abort as soon as this returns.
@@ -36,9 +36,9 @@ struct Runtime {
   Runtime(const TableLayout& tables, std::string library_path, Catalog& catalog,
           CodeSender& code_sender);
 
-  // Writes the Completions of work that has ended, and reports work that cannot be seen. True if
-  // any work was being watched. A `last_look` precedes an answer to the daemon, or the process's
-  // end.
+  // Writes the Completions of work that has ended, and reports work that cannot be seen. Returns
+  // true if any work was being watched. A `last_look` precedes an answer to the daemon, or the
+  // process's end.
   bool Harvest(bool last_look);
 
   // Gives back all that we hold of the runtime's. Should that go on, its queues are unknown ones.

@@ -1,5 +1,5 @@
 // rocprofd-cleanup undoes what a killed program or daemon has left in a GPU. Only rocprofd starts
-// it; daemon/hardware/cleanup.h says how.
+// it; daemon/host/cleanup.h says how.
 
 #include <sys/file.h>
 #include <unistd.h>

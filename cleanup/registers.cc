@@ -1,4 +1,4 @@
-// What sampling by registers leaves behind.
+// Undoes what PC sampling by registers leaves behind: a hold on GFXOFF, or a selected bank.
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,5 +1,6 @@
-// Only a queue's commands reach the trace registers without root and debugfs, and only the runtime
-// knows how to make a queue on every driver and GPU.
+// Switches off a dead process's thread trace or counters. Only a queue's commands reach the trace
+// registers without root and debugfs, and only the runtime knows how to make a queue on every
+// driver and GPU.
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -77,7 +78,7 @@ hsa_agent_t FindGpu(const std::vector<hsa_agent_t>& agents, const daemon::Leftov
   throw std::runtime_error("the HSA runtime does not list it");
 }
 
-// From the pool for kernels' arguments, which is uncached.
+// The page comes from the pool for kernels' arguments, which is uncached.
 uint32_t* AllocateCommandPage(const std::vector<hsa_agent_t>& agents, hsa_agent_t gpu) {
   std::vector<hsa_amd_memory_pool_t> pools;
   for (const hsa_agent_t agent : agents) {

@@ -1,6 +1,6 @@
-// How rocprofd-cleanup undoes each kind of leftover, on its one thread. These may block for as long
-// as the GPU does, and free nothing, since the process ends next. Each says what it has done, or
-// gives an empty text if there was nothing to do.
+// How rocprofd-cleanup undoes each kind of leftover, on its one thread. The functions may block for
+// as long as the GPU does, and free nothing, since the process ends next. Each says what it has
+// done, or gives an empty text if there was nothing to do.
 #pragma once
 
 #include <string>
@@ -10,8 +10,8 @@
 
 namespace rocprofd::cleanup {
 
-// For a thread trace or counters. Loads the node's HSA runtime, and sends the commands on a queue
-// of its own.
+// Switches off a thread trace or counters. It loads the node's HSA runtime, and sends the commands
+// on a queue of its own.
 absl::StatusOr<std::string> SwitchOff(const daemon::Leftover& leftover);
 
 // Erases the note first, since a second release would take away somebody else's hold.

@@ -25,7 +25,8 @@ using Type = abi::CountingReport::Type;
 constexpr int kExitUsage = 2;
 constexpr int kSocket = STDIN_FILENO;
 
-// The runtime is not shut down and nothing is freed, either of which could wait for a hung GPU.
+// Carries out one CountingOrder. main() owns it, on the program's one thread. The runtime is not
+// shut down and nothing is freed, either of which could wait for a hung GPU.
 class Counter {
  public:
   explicit Counter(const abi::CountingOrder& order) : order_(order) {}
@@ -38,7 +39,7 @@ class Counter {
   void Count();
   void StartTurn();
   void Report(uint64_t end_ns);
-  // False once the daemon has closed its end, or the lease's time is up.
+  // Returns false once the daemon has closed its end, or the lease's time is up.
   bool SleepUntil(uint64_t ns) const;
   bool Send(Type type, std::string_view rest = {});
 
@@ -128,7 +129,7 @@ bool Counter::SleepUntil(uint64_t ns) const {
   return false;
 }
 
-// It never waits, so that a frozen daemon cannot keep the counters on.
+// A send never waits, so that a frozen daemon cannot keep the counters on.
 bool Counter::Send(Type type, std::string_view rest) {
   report_.type = type;
   iovec parts[] = {{&report_, sizeof report_}, {const_cast<char*>(rest.data()), rest.size()}};

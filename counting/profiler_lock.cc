@@ -13,7 +13,8 @@
 namespace rocprofd::counting {
 namespace {
 
-// An operation, and then its fields: at once in mainline Linux, and after padding in AMD's driver.
+// The ioctl takes an operation and then its fields, which follow at once in mainline Linux, and
+// after padding in AMD's driver.
 using Arguments = std::array<uint32_t, 10>;
 using Version = std::array<uint32_t, 2>;
 enum Operation : uint32_t { kCounters = 0, kVersion = 2 };
@@ -56,7 +57,7 @@ ProfilerLock::~ProfilerLock() {
   close(kfd_);
 }
 
-// Asking for its version needs no privilege, and the answer's place tells the layout.
+// Asking for the ioctl's version needs no privilege, and the answer's place tells the layout.
 bool ProfilerLock::FindIoctl() {
   Version kfd_version{};
   ioctl(kfd_, kGetKfdVersion, &kfd_version);

@@ -15,7 +15,7 @@ class ProfilerLock {
   ProfilerLock(const ProfilerLock&) = delete;
   ~ProfilerLock();
 
-  // Empty if it is held.
+  // Returns an empty text if the lock is held.
   const std::string& why_not_held() const { return why_not_held_; }
 
  private:

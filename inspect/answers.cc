@@ -44,7 +44,8 @@ void ForEachCodeObject(Target& target, const std::set<uint64_t>& addresses,
   }
 }
 
-// Nothing unless all of it can be read. It grows by steps, since its size is only a claim.
+// Returns nothing unless the whole file can be read. The buffer grows by steps, since the file's
+// size is only the process's claim.
 std::optional<std::string> ReadWhole(const Bytes& file) {
   constexpr uint64_t kStep = 1 << 20;
   std::string bytes;

@@ -13,7 +13,7 @@ using Output = std::function<void(std::string_view bytes)>;
 
 // `environment` is as in /proc/PID/environ.
 void WriteRank(std::string_view environment, const Output& output);
-// As FindQueues() for `count` and `hints`.
+// `count` and `hints` are passed to FindQueues().
 void WriteQueues(Target& target, size_t count, std::span<const uint64_t> hints,
                  const Output& output);
 void WriteCode(Target& target, std::span<const uint64_t> addresses, const Output& output);

@@ -19,8 +19,8 @@ struct Extent {
   uint64_t end = 0;
 };
 
-// The ELF addresses that a code object occupies once it is loaded. Nothing if it is no code object
-// for an AMD GPU.
+// The ELF addresses that a code object occupies once it is loaded. Returns nothing if it is no code
+// object for an AMD GPU.
 std::optional<Extent> ExtentOfCodeObject(const Bytes& file);
 
 // Fills in each kernel's name that is still empty and that the file has. The keys are the addresses

@@ -66,7 +66,7 @@ std::optional<Bytes> LiveTarget::OpenFile(const std::string& path) {
   }
   const std::string name = relative.filename();
   struct stat about;
-  // First, since merely opening a device can have an effect.
+  // The type is checked first, since merely opening a device can have an effect.
   if (fstatat(folder.get(), name.c_str(), &about, AT_SYMLINK_NOFOLLOW) != 0 ||
       !S_ISREG(about.st_mode)) {
     return std::nullopt;

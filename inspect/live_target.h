@@ -10,7 +10,7 @@ namespace rocprofd::inspect {
 
 // The kernel checks rights as these are opened, and not as they are read.
 struct ProcessFiles {
-  // From the process's folder in /proc. Throws std::system_error.
+  // `folder` is the process's folder in /proc. Throws std::system_error.
   static ProcessFiles Open(int folder);
 
   UniqueFd memory;
@@ -20,7 +20,7 @@ struct ProcessFiles {
   UniqueFd root;
 };
 
-// The first megabytes of a file in /proc.
+// Returns the first megabytes of a file in /proc.
 std::string ReadProcFile(const UniqueFd& file);
 
 class LiveTarget final : public Target {

@@ -26,7 +26,8 @@ LoadedCode::LoadedCode(Target& target) : target_(target) {
   }
 }
 
-// It has the layout of the dynamic loader's own list. An entry that is met twice closes a circle.
+// The list has the layout of the dynamic loader's own list. An entry that is met twice closes a
+// circle.
 void LoadedCode::ReadList(uint64_t address) {
   uint64_t next = 0;
   if (!target_.Read(address + offsetof(r_debug, r_map), next)) return;

@@ -24,7 +24,7 @@ class LoadedCode {
  public:
   explicit LoadedCode(Target& target);
 
-  // Nothing for the runtime's own kernels, which are in no list, or if the file is gone.
+  // Returns nothing for the runtime's own kernels, which are in no list, or if the file is gone.
   std::optional<CodeObject> At(uint64_t address);
 
  private:

@@ -19,7 +19,7 @@
 namespace rocprofd::inspect {
 namespace {
 
-// It ends even if the daemon, which has a nearer deadline, has been killed.
+// The program ends by itself even if the daemon, which has a nearer deadline, has been killed.
 constexpr unsigned kMaxSeconds = 15;
 constexpr rlim_t kMaxStackOutputBytes = 1 << 20;
 
@@ -28,7 +28,7 @@ void Limit(int resource, rlim_t most) {
   setrlimit(resource, &limit);
 }
 
-// It can start no other process, so nothing of the user's stays behind in the daemon's cgroup.
+// py-spy can start no other process, so nothing of the user's stays behind in the daemon's cgroup.
 [[noreturn]] void BecomePySpy(const UniqueFd& program, std::string pid) {
   Limit(RLIMIT_NPROC, 0);
   Limit(RLIMIT_FSIZE, kMaxStackOutputBytes);
@@ -43,11 +43,12 @@ void Limit(int resource, rlim_t most) {
 void Run(const std::vector<std::string>& words) {
   const std::string& task = words.at(0);
   const ProcessFiles files = ProcessFiles::Open(daemon::kProcessDescriptor);
-  // Afterwards, since the process may start another program at any time.
+  // The rights are checked after the files are open, since the process may start another program at
+  // any time.
   Rights rights = RightsOf(daemon::kProcessDescriptor, std::stoul(words.at(1)));
   if (const uid_t user = std::stoul(words.at(2)); user != rights.uid) rights = {user, user};
   close(daemon::kProcessDescriptor);
-  // The user need not be able to reach its folder.
+  // py-spy is opened now, since the user need not be able to reach its folder.
   const UniqueFd py_spy(task == "stacks" ? open(words.at(4).c_str(), O_PATH) : -1);
   // py-spy cannot read a process that has capabilities which it lacks, as the administrator's have.
   if (task != "stacks" || rights.uid != 0) Assume(rights);

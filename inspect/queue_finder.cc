@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kMaxSearchNs = abi::kNsPerSecond;
 constexpr uint64_t kPagesPerStep = 256;
-// A larger one may be VRAM, which is slow to read and may not answer.
+// A larger mapping of a render node may be VRAM, which is slow to read and may not answer.
 constexpr uint64_t kMaxRenderNodeBytes = 2 * kPageBytes;
 // Every descriptor holds the offset of its own read index, for the GPU's firmware.
 constexpr size_t kMarkOffset = offsetof(amd_queue_t, read_dispatch_id_field_base_byte_offset);

@@ -50,7 +50,7 @@ void Assume(const Rights& rights) {
   }
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
-  // The last keeps the user's other processes from attaching to this one.
+  // Not being dumpable keeps the user's other processes from attaching to this one.
   if (syscall(SYS_capset, &header, none) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
       prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot give up the daemon's rights");

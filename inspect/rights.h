@@ -14,11 +14,11 @@ struct Rights {
   std::vector<gid_t> groups;
 };
 
-// Those of the process whose folder in /proc this is. Fails unless `owner` could read it too, which
-// they cannot once it has run a set-uid program or asked not to be dumped.
+// Returns the rights of the process whose folder in /proc is `folder`. It fails unless `owner`
+// could read it too, which they cannot once it has run a set-uid program or asked not to be dumped.
 Rights RightsOf(int folder, uid_t owner);
 
-// For good, and with no capability left.
+// Takes on `rights` for good, and drops every capability.
 void Assume(const Rights& rights);
 
 }  // namespace rocprofd::inspect

@@ -35,7 +35,7 @@ std::vector<Mapping> ParseMappings(std::string_view text) {
   return mappings;
 }
 
-// In small steps, since the page after its end need not be mapped.
+// It reads in small steps, since the page after the text's end need not be mapped.
 std::string Bytes::ReadText(uint64_t offset, size_t max_bytes) const {
   constexpr uint64_t kStep = 256;
   std::string text;

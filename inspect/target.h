@@ -30,7 +30,7 @@ struct Mapping {
   std::string path;
 };
 
-// In the order of their addresses.
+// Returns the mappings in the order of their addresses.
 std::vector<Mapping> ParseMappings(std::string_view text);
 
 // A range of a file or of memory, from which no read strays.
@@ -49,9 +49,9 @@ class Bytes {
   bool Read(uint64_t offset, Value& value) const {
     return Read(offset, &value, sizeof value);
   }
-  // Up to its NUL, and of `max_bytes` at most.
+  // Reads a text up to its NUL, and `max_bytes` at most.
   std::string ReadText(uint64_t offset, size_t max_bytes) const;
-  // As much of that part as there is.
+  // Returns as much of that part as lies within the range.
   Bytes Part(uint64_t offset, uint64_t size) const;
 
  private:
@@ -69,12 +69,13 @@ class Target : public agent::ReadableMemory {
   Bytes Memory();
 
   const std::vector<Mapping>& mappings() const { return mappings_; }
-  // Null if there is none.
+  // Returns null if there is none.
   const Mapping* MappingAt(uint64_t address) const;
 
-  // For so many pages from `address` on. Reading any other would make the kernel bring it in.
+  // Tells which of `count` pages from `address` on are resident. Reading any other would make the
+  // kernel bring it in.
   virtual std::vector<bool> ResidentPages(uint64_t address, size_t count) = 0;
-  // A regular file, by its path in the process's own tree.
+  // Opens a regular file, by its path in the process's own tree.
   virtual std::optional<Bytes> OpenFile(const std::string& path) = 0;
 
  protected:

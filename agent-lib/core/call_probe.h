@@ -43,7 +43,7 @@ constexpr Call CallOf(const abi::Function& function) {
   record.correlation_id = correlation_id;
 }
 
-// Apart, so that the common path keeps everything in registers.
+// This is a function of its own, so that the common path keeps everything in registers.
 template <typename... Words>
 [[gnu::noinline]] void RecordCallSlowly(Call call, CallMode mode, uint64_t correlation_id,
                                         uint64_t start, uint64_t end, Word result,

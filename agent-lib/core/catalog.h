@@ -49,14 +49,14 @@ class Catalog {
     Post(handle, /*removes=*/true, std::move(bytes));
   }
 
-  // For `ps`, which works without a session.
+  // Counts queues for `rocprofctl ps`, which works without a session.
   void CountQueue(bool traced, int change);
 
-  // The rest is for the agent's thread.
+  // The following methods are for the agent's thread.
   void PublishQueueCounts();
   void StartSending(SharedRegion& region);
   void StopSending();
-  // False while records wait for room in the ring.
+  // Returns false while records wait for room in the ring.
   bool Send();
 
  private:

@@ -12,7 +12,8 @@ void ChunkPool::Open(char* chunks, uint32_t count, uint32_t chunk_bytes) {
   count_ = count;
 }
 
-// They stay marked as open, since a thread that read g_region long ago may still come to take one.
+// The chunks stay marked as open, since a thread that read g_region long ago may still come to take
+// one.
 void ChunkPool::Retire() {
   for (uint32_t chunk = 0; chunk < count_; ++chunk) {
     if (sequences_[chunk].exchange(kOpen) != kOpen) munmap(DataOf(chunk), chunk_bytes_);
@@ -30,7 +31,8 @@ std::optional<uint32_t> ChunkPool::KeepWriter(RecordWriter& writer) {
   return std::nullopt;
 }
 
-// Its chunk stays open for the next thread, so that short-lived ones do not each use up a chunk.
+// The writer's chunk stays open for the next thread, so that short-lived ones do not each use up a
+// chunk.
 void ChunkPool::ReturnWriter(uint32_t number, const RecordWriter& writer) {
   kept_[number].writer = writer;
   kept_[number].taken = false;
@@ -69,7 +71,8 @@ void ChunkPool::Close(RecordWriter& writer) {
   writer = {};
 }
 
-// The first that is free, so that only as many are ever resident as the daemon falls behind by.
+// Takes the first free chunk, so that only as many pages are ever resident as the daemon falls
+// behind by.
 bool ChunkPool::TakeFreeChunk(RecordWriter& writer) {
   const uint32_t count = count_;
   const uint64_t releases_before = releases();

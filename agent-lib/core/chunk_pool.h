@@ -34,24 +34,25 @@ class RecordWriter {
   uintptr_t position_ = 0;
   uintptr_t end_ = 0;
   abi::ChunkHeader* header_ = nullptr;
-  uint64_t state_less_position_ = 0;  // So that a commit changes one field.
+  uint64_t state_less_position_ = 0;  // A commit then has to change only `position_`.
 };
 
 class ChunkPool {
  public:
   explicit ChunkPool(abi::SharedHeader& header) : header_(header) {}
 
-  // Once. Until then nothing can be written.
+  // Must be called once. Nothing can be written before that.
   void Open(char* chunks, uint32_t count, uint32_t chunk_bytes);
-  // Once, when no daemon reads any more: unmaps the chunks that no writer is in.
+  // Unmaps the chunks that no writer is in. Must be called once, when no daemon reads any more.
   void Retire();
 
-  // Fills `writer` and returns its number, unless as many are kept as may be.
+  // Fills `writer` and returns its number, or returns nothing if threads keep the most writers
+  // allowed.
   std::optional<uint32_t> KeepWriter(RecordWriter& writer);
   void ReturnWriter(uint32_t number, const RecordWriter& writer);
 
-  // A write copies a record and its data. False if every chunk is full. `hint` is the calling
-  // thread's, and leads it to the writer that it last had.
+  // A write copies a record and its data. Returns false if every chunk is full. `hint` is the
+  // calling thread's, and leads it to the writer that it last had.
   bool Write(RecordWriter& writer, const rocprofd_record_t& record, const void* data);
   bool WriteBorrowing(uint32_t& hint, const rocprofd_record_t& record, const void* data);
 
@@ -78,9 +79,10 @@ class ChunkPool {
   uint32_t chunk_bytes_ = 0;
   std::atomic<uint32_t> count_ = 0;
   std::atomic<uint32_t> kept_count_ = 0;
-  // Spares each dropped record a search.
+  // The value of releases() when no chunk was free. It spares each dropped record a search.
   std::atomic<uint64_t> releases_when_full_ = kOpen;
-  // By chunk: kOpen, or its number when it was closed. The daemon cannot change these.
+  // For each chunk, kOpen or the sequence number that it was closed with. This is private memory,
+  // which the daemon cannot change.
   std::atomic<uint64_t> sequences_[abi::kMaxChunks] = {};
   Slot kept_[abi::kMaxChunks / kChunksPerKept];
   Slot borrowed_[abi::kMaxChunks / kChunksPerBorrowed];

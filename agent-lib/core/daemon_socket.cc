@@ -20,7 +20,7 @@ bool DaemonSocket::Connect(const std::string& path) {
   path.copy(address.sun_path, path.size());
 
   int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-  if (fd >= 0 && fd <= STDERR_FILENO) {  // The application closed these, but may still print.
+  if (fd >= 0 && fd <= STDERR_FILENO) {  // The application may print to these even if closed.
     const int low = fd;
     fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     close(low);
@@ -33,7 +33,8 @@ bool DaemonSocket::Connect(const std::string& path) {
     inode_ = about.st_ino;
     fd_ = fd;
   }
-  // Waiting in line gets us into a queue that somebody else keeps full. Nothing else here blocks.
+  // A blocking connect() gets in even if somebody keeps the daemon's backlog full. The timeout
+  // bounds it, and every send is non-blocking.
   const timeval timeout{.tv_sec = 1};
   setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   if (connect(fd, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) return true;

@@ -1,5 +1,6 @@
-// The agent's end of the control socket. Only Connect(), SendWhenRoom() and Receive() can wait.
-// The Agent owns it and uses it on its thread, except to end that thread and in a forked child.
+// The agent's end of the control socket. Only Connect(), SendWhenRoom() and Receive() can wait. The
+// Agent owns it and uses it on its thread, except to end that thread, to report a GPU fault and in
+// a forked child.
 //
 // Applications close descriptors that they did not open, and the number may then be reused for a
 // file of theirs. So every use first checks that the descriptor is still our socket.
@@ -24,22 +25,22 @@ class DaemonSocket {
   void Close();
   // Async-signal-safe.
   void CloseInForkedChild();
-  // Ends the connection, and with it a Receive(). Only this and Send() may be called beside the
-  // thread that does the rest.
+  // Ends the connection, and with it a Receive(). Other threads may call only this, Send() and
+  // SendWhenRoom().
   void ShutDown();
 
   template <typename Message>
   bool Send(const Message& message) {
     return SendBytes(&message, sizeof message);
   }
-  // For one of a long answer's messages, on the agent's thread. It sends as many bytes as the
-  // header says, and waits briefly for the daemon to make room, also for the message after it.
+  // Sends one message of a long answer, as many bytes as its header says. It first waits briefly
+  // for the daemon to make room, which leaves room for the message after it too.
   template <typename Message>
   bool SendWhenRoom(const Message& message) {
     return AwaitRoom() && SendBytes(&message, message.header.size);
   }
 
-  // After kMessage, packet() holds it, and `passed_fd` is a descriptor to close, or -1.
+  // After kMessage, packet() holds the message, and `passed_fd` is a descriptor to close, or -1.
   Event Receive(int timeout_ms, int& passed_fd);
   std::span<const char> packet() const { return {packet_, packet_size_}; }
 

@@ -1,4 +1,4 @@
-// What the process's environment tells the agent. It is read once, inside hsa_init, since getenv()
+// What the process's environment tells the agent. It is read only inside hsa_init, since getenv()
 // is not safe on our thread.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Something that one thread waits for, for a limited time, and another sets.
+// A boolean that one thread sets, and that another waits for with a time limit.
 #pragma once
 
 #include <atomic>

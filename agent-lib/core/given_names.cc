@@ -13,7 +13,7 @@
 
 namespace rocprofd::agent {
 
-// Everything here runs under the mutex of NameState.
+// The table of names. It is used only under the lock of its LazyLocked.
 class GivenNames {
  public:
   // A name that the program gave through ROCTx hides the one that the kernel has.

@@ -1,6 +1,6 @@
 // What the program calls its threads, streams and GPUs. A name is kept from the moment that it is
 // given, even before hsa_init, and is in the catalog for as long as its subject lives. There is one
-// set for the process, and any thread may call these.
+// set for the process, and any thread may call the functions here.
 #pragma once
 
 #include <cstdint>
@@ -22,10 +22,10 @@ struct NameableGpu {
   uint32_t gpu_id;
 };
 
-// For each hsa_init. Names that were given before now reach the catalog.
+// Called at each hsa_init. Names that were given earlier reach the catalog now.
 void SendNamesTo(Catalog& catalog, std::vector<NameableGpu> gpus);
 
-// These may throw std::bad_alloc.
+// The following functions may throw std::bad_alloc.
 void NameThisThread(std::string_view name);
 void NameStream(uint32_t stream_id, std::string_view name);
 void NameHipDevice(int device, std::string_view name);

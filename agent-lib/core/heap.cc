@@ -72,7 +72,7 @@ void Free(void* memory) {
 }  // namespace
 }  // namespace rocprofd::agent
 
-// The other forms lead to these. None is exported.
+// The other forms of new and delete call the ones below. None is exported.
 void* operator new(size_t bytes) { return rocprofd::agent::Allocate(bytes, 1); }
 void* operator new(size_t bytes, std::align_val_t alignment) {
   return rocprofd::agent::Allocate(bytes, static_cast<size_t>(alignment));

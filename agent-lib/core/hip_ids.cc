@@ -11,7 +11,7 @@
 
 namespace rocprofd::agent {
 
-// Everything here runs under the mutex of HipIdState.
+// The ids of live streams and graphs. It is used only under the lock of its LazyLocked.
 class HipIdTable {
  public:
   // A handle, and for hipStreamPerThread the thread.
@@ -52,7 +52,7 @@ class HipIdTable {
   }
 
  private:
-  // Those that one handle stands for.
+  // The streams that one handle stands for.
   struct Streams {
     std::string name;
     std::map<uint32_t, uint32_t> ids;  // By gpu_id, if there is one on each.
@@ -68,8 +68,9 @@ class HipIdTable {
 
 namespace {
 
-// By graph id: the id of its latest launch, above the number of that launch's last node. One graph
-// is launched by one thread at a time, though another that shares a queue may record its packets.
+// Each entry, indexed by graph id, holds the id of the graph's latest launch in its high bits and
+// the number of that launch's last node in its low 16. One graph is launched by one thread at a
+// time, though another that shares a queue may record its packets.
 constinit std::atomic<uint64_t> g_launches[1024] = {};
 
 constexpr auto& g_table = g_process.hip_ids.table;

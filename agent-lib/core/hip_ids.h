@@ -1,7 +1,7 @@
 // Numbers HIP's streams and graphs. HIP gives an old handle to a new object, and the handles of its
 // default streams mean another stream on each GPU and thread, so a handle identifies nothing. An id
 // is given when one is first needed, and never again. There is one set for the process, and the
-// application's threads call these.
+// application's threads call the functions here.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ namespace rocprofd::agent {
 // that a thread is in no HIP call.
 inline constexpr uint64_t kHipDefaultStream = 1;
 
-// As rocprofd_work_t::hip_stream has it.
+// Returns the handle as rocprofd_work_t::hip_stream records it.
 constexpr uint64_t RecordedHandle(uint64_t hip_stream) {
   return hip_stream == kHipDefaultStream ? 0 : hip_stream;
 }
@@ -28,14 +28,17 @@ struct HipIds {
   uint16_t graph_node = 0;
 };
 
-// These two take a lock. They give 0 for a null handle, and if memory runs out.
+// StreamIdOf() and GraphIdOf() take a lock. They return 0 for a null handle, and if memory runs
+// out.
 uint32_t StreamIdOf(uint64_t hip_stream, uint32_t thread_id, uint32_t gpu_id);
 uint32_t GraphIdOf(uint64_t graph_exec);
 
-// Counts the work of the launch that has the id `hip_call`. 0 if there is no graph.
+// Numbers the next kernel or copy of the graph launch whose id is `hip_call`. Returns 0 if there is
+// no graph.
 uint16_t NextGraphNode(uint32_t graph_id, uint64_t hip_call);
 
-// For a handle whose object is about to end, or has just been made.
+// Called when a handle's stream or graph is about to end, or has just been made, so that the
+// handle's next use gets a new id.
 void ForgetHipHandle(uint64_t handle);
 void ForgetStreamsOfThread(uint32_t thread_id);
 

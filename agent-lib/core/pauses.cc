@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint64_t kKept = abi::PauseLog::kKept;
 
-// Several threads may copy a change at once, since each writes the same.
+// Several threads may copy a change at once, since each writes the same values.
 void CopyChanges(uint64_t first, abi::PauseLog& log) {
   const PauseState& state = g_process.pauses;
   const uint64_t end = state.changes;

@@ -30,7 +30,7 @@ class Probes {
   }
   bool WantsAnything() const { return kinds_.load(kRelaxed) != 0; }
 
-  // False until the first hsa_init has heard from the daemon, or given up on it.
+  // Returns false until the first hsa_init has heard from the daemon, or given up on it.
   bool decided() const { return decided_.load(); }
   void set_decided(bool decided) { decided_.store(decided); }
 

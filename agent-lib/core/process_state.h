@@ -80,7 +80,7 @@ struct PauseState {
 };
 
 struct alignas(kPageBytes) ProcessState {
-  // Null while no daemon is connected.
+  // The region is null while no daemon is connected.
   std::atomic<SharedRegion*> region = nullptr;
   Probes probes;
   // A copy or a range has gone unrecorded since packets were last traced.
@@ -106,7 +106,8 @@ inline void NoteUntracedActivity() {
   if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
 }
 
-// Called before anything is put there. A process that never uses a GPU makes no such call.
+// Must be called before anything is put in g_process. A process that never uses a GPU makes no such
+// call.
 inline void WipeProcessStateInChildren() { madvise(&g_process, sizeof g_process, MADV_WIPEONFORK); }
 
 }  // namespace rocprofd::agent

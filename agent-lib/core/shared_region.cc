@@ -18,7 +18,7 @@ namespace rocprofd::agent {
 namespace {
 
 constexpr size_t kAllRingsBytes = abi::kChunksOffset - abi::kRingsOffset;
-// Fewer would leave the threads that borrow writers too few of those.
+// With fewer chunks, the threads that borrow writers would have too few writers.
 constexpr uint32_t kFewestChunks = 32;
 
 char* MapShared(int memfd, size_t offset, size_t size) {
@@ -29,7 +29,7 @@ char* MapShared(int memfd, size_t offset, size_t size) {
   return static_cast<char*>(base);
 }
 
-// An eighth of what `ulimit -v` leaves, since the rest is the application's.
+// Returns an eighth of what `ulimit -v` leaves, since the rest is the application's.
 size_t SpareAddressSpace() {
   rlimit limit;
   if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return SIZE_MAX;

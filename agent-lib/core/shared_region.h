@@ -15,7 +15,7 @@ namespace rocprofd::agent {
 // us with SIGBUS.
 bool IsSafeToMap(int memfd, size_t size);
 
-// The writing end of one ring. Its owner keeps its users apart.
+// The writing end of one ring. It has no lock, so its owner must serialize the calls.
 class RingWriter {
  public:
   RingWriter() = default;
@@ -26,7 +26,7 @@ class RingWriter {
 
   // The most that can be written now.
   uint64_t room() const;
-  // Copies a record and its data. False if the ring is full.
+  // Copies a record and its data. Returns false if the ring is full.
   bool TryWrite(const rocprofd_record_t& record, const void* data);
 
  private:
@@ -39,8 +39,8 @@ class RingWriter {
 
 class SharedRegion {
  public:
-  // Maps only the header. Null if the daemon's memory is not as it must be for us to write it
-  // safely.
+  // Maps only the header. Returns null if the daemon's memory is not as it must be for us to write
+  // it safely.
   static SharedRegion* Map(int memfd, const abi::Welcome& welcome);
 
   // Maps the rings and chunks, if that has not been done. Under a limit on address space it takes
@@ -49,11 +49,11 @@ class SharedRegion {
 
   abi::SharedHeader& header() { return header_; }
   ChunkPool& chunks() { return chunks_; }
-  // After MapData().
+  // Must be called after MapData().
   RingWriter OpenRing(uint32_t index);
 
-  // Once, when no daemon reads it any more and its rings are closed: gives back its pages, and the
-  // addresses of nearly all.
+  // Gives back the region's pages, and nearly all of its addresses. Must be called once, when no
+  // daemon reads it any more and its rings are closed.
   void Retire();
 
  private:

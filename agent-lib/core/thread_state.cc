@@ -73,7 +73,7 @@ uint32_t RegisterThread() {
 }
 
 uint64_t TakeIdBlock() {
-  // Nothing tells of a thread's new name, and this is rare enough to look.
+  // Nothing announces that a thread has been renamed, and this call is rare enough to check.
   if (g_thread.thread_id != 0) NoteThreadName();
   return g_ids_taken.fetch_add(kIdsPerBlock, std::memory_order_relaxed);
 }

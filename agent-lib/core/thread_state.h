@@ -21,7 +21,7 @@ struct RcclLaunch {
 
 // Has no constructor or destructor to run, so it is usable at any point in a thread's life.
 struct ThreadState {
-  // The one that the thread keeps a writer of, if any.
+  // The region in which the thread keeps a writer, if any.
   SharedRegion* region = nullptr;
   RecordWriter writer;
   bool is_writing = false;  // A signal handler that finds this set leaves `writer` alone.
@@ -45,7 +45,8 @@ struct ThreadState {
   const Redirection* outer_rccl_call = nullptr;
   RcclLaunch rccl_launch;
 
-  // The first slot that it has reserved since it last rang that queue's doorbell.
+  // The queue in which the thread has reserved slots without ringing the doorbell yet, and the
+  // first of those slots.
   const void* unrung_queue = nullptr;
   uint64_t unrung_index = 0;
   const void* queue_being_destroyed = nullptr;
@@ -63,7 +64,7 @@ constinit inline thread_local ThreadState g_thread __attribute__((tls_model("ini
 
 // Arranges for the thread's writer and memory to be released.
 void CleanUpWhenThreadEnds();
-// Arranges that release too, and returns the thread's id.
+// Calls CleanUpWhenThreadEnds(), and remembers and returns the thread's id.
 uint32_t RegisterThread();
 
 inline uint32_t ThreadId() {
@@ -91,11 +92,11 @@ rocprofd_record_t NewHeader(uint16_t kind, uint16_t operation) {
   return {.size = sizeof(Record), .kind = kind, .thread_id = ThreadId(), .operation = operation};
 }
 
-// Writes a record and its data to shared memory. False if there is none, or no room.
+// Writes a record and its data to shared memory. Returns false if there is none, or no room.
 bool TryWrite(const rocprofd_record_t& record, const void* data = nullptr);
 
-// As TryWrite(), but waits for room if the process's owner has asked for that, and then counts the
-// record as dropped.
+// Works like TryWrite(), but waits for room if the process's owner has asked for that, and then
+// counts the record as dropped.
 bool WriteOrDrop(const rocprofd_record_t& record, const void* data = nullptr);
 void CountDrops(uint16_t kind, uint64_t count);
 // Tells the daemon of work that can be neither recorded nor counted.
@@ -109,8 +110,8 @@ void ReportUnseen(abi::Unseen cause);
 
 // The quick way to write a record without data: straight into the thread's own chunk. Building it
 // on the stack and copying it would stall on every field that is narrower than the copy's loads.
-// Null if it must go through WriteOrDrop() instead. Otherwise the caller fills it, and calls
-// EndRecord().
+// Returns null if it must go through WriteOrDrop() instead. Otherwise the caller fills it, and
+// calls EndRecord().
 template <typename Record>
 [[gnu::always_inline]] inline Record* BeginRecord() {
   constexpr size_t kPrefetchBytes = 1024;
@@ -137,7 +138,8 @@ template <typename Record>
   SetWriting(false);
 }
 
-// Either way, as `fill` makes it.
+// Has `fill` build a record in the thread's chunk if there is room, and otherwise on the stack for
+// WriteOrDrop().
 template <typename Record, typename Fill>
 [[gnu::always_inline]] inline void WriteInPlace(Fill fill) {
   if (Record* place = BeginRecord<Record>()) [[likely]] {

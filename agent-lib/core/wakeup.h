@@ -1,5 +1,5 @@
 // Lets a thread sleep until another has news, or for a time that no step of the wall clock changes.
-// The library's timed waits do that only from glibc 2.30. For any thread.
+// The C++ library's timed waits do that only from glibc 2.30. Any thread may call it.
 #pragma once
 
 #include <linux/futex.h>
@@ -18,7 +18,8 @@ namespace rocprofd::agent {
 
 class Wakeup {
  public:
-  // Releases `lock` meanwhile, which must guard the news. It may return early.
+  // Releases `lock` while it sleeps. The lock must guard the condition, and the caller must check
+  // that again, since this may return early.
   void Await(std::unique_lock<std::mutex>& lock, uint64_t timeout_ns) {
     const timespec timeout{static_cast<time_t>(timeout_ns / abi::kNsPerSecond),
                            static_cast<long>(timeout_ns % abi::kNsPerSecond)};

@@ -7,7 +7,8 @@
 namespace rocprofd::agent {
 namespace {
 
-// 0 if the allocation has part of the page, and otherwise 1 more than the bytes between them.
+// Returns 0 if the allocation has part of the page, and otherwise 1 more than the bytes between
+// them.
 uint64_t Distance(const abi::FaultAllocation& allocation, uint64_t page) {
   const uint64_t last = allocation.address + allocation.bytes - 1;
   const uint64_t last_of_page = page + (abi::kFaultPageBytes - 1);

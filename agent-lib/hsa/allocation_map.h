@@ -15,12 +15,13 @@ namespace rocprofd::agent {
 
 class AllocationMap {
  public:
-  // `key` is the pointer by which it will be freed. For pinned memory that is not the GPU's.
+  // `key` is the pointer by which it will be freed. It differs from `address` only for pinned host
+  // memory.
   void Add(const void* key, const void* address, uint64_t bytes, uint32_t gpu_id);
-  // Comes before the runtime's own free, during which a running kernel may fault already.
+  // Must be called before the runtime's own free, during which a running kernel may fault already.
   std::optional<abi::FaultAllocation> Free(const void* key);
   void FreeAllIn(const char* address, uint64_t bytes);
-  // For one that the runtime then refused to free.
+  // Undoes Free(), for an allocation that the runtime then refused to free.
   void Restore(const void* key, const abi::FaultAllocation& allocation);
 
   // Fills in the allocations that lie at or near the fault's address.
@@ -29,7 +30,8 @@ class AllocationMap {
  private:
   static constexpr size_t kKeptFrees = 4096;
 
-  using Live = std::multimap<const void*, abi::FaultAllocation>;  // It can be pinned several times.
+  // One address can be pinned several times, so a key may repeat.
+  using Live = std::multimap<const void*, abi::FaultAllocation>;
 
   void MoveToFreed(Live::iterator allocation);
 

@@ -34,7 +34,7 @@ hsa_status_t Record(rocprofd_allocation_operation_t operation, uint64_t pool, ui
     WriteOrDrop(allocation.record);
   } else if (status == HSA_STATUS_ERROR_OUT_OF_RESOURCES ||
              status == HSA_STATUS_ERROR_INVALID_ALLOCATION) {
-    // The second is the answer to a request for more than the whole pool.
+    // INVALID_ALLOCATION is the answer to a request for more than the whole pool.
     allocation.record.status = status;
     if (bytes != 0) WriteOrDrop(allocation.record);
   }
@@ -49,7 +49,7 @@ hsa_status_t Allocate(uint64_t pool, size_t bytes, void** address, Call call) {
   return status;
 }
 
-// For what frees, unpins or detaches the memory that `key` names.
+// Wraps a call that frees, unpins or detaches the memory that `key` names.
 template <typename Call>
 hsa_status_t Release(void* key, Call call) {
   const std::optional<abi::FaultAllocation> allocation = g_allocation_map->Free(key);
@@ -86,7 +86,7 @@ hsa_status_t UnmapVirtual(char* address, size_t bytes) {
   return status;
 }
 
-// These make no records, and matter only to where a fault's address lies.
+// The mapping hooks make no records. They only help to tell where a fault's address lies.
 void InstallMappingHooks() {
   HOOK(hsa_amd_memory_lock,
        [](void* host, size_t bytes, hsa_agent_t* gpus, int count, void** for_gpu) {

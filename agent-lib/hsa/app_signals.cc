@@ -33,7 +33,7 @@ void AppSignals::WatchPacket(hsa_signal_t signal, Ticket& ticket, bool may_start
     return;
   }
   const std::lock_guard lock(use->mutex);
-  // The value first: if it is 1, every earlier sharer has left its times, and no other can.
+  // The value is read first: if it is 1, every earlier sharer has left its times, and no other can.
   const hsa_signal_value_t value = ValueOf(signal);
   const bool earlier_use_ended = use->latest.Detach();
   const bool is_alone = earlier_use_ended && (value == 1 || (value == 0 && may_start_at_zero));

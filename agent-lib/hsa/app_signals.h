@@ -25,13 +25,14 @@ class AppSignals {
   // Makes `ticket` follow the packet that is about to be submitted with `signal`. rocprofiler-sdk
   // lets the signals of its intercept queues count down from 0, which `may_start_at_zero` allows.
   void WatchPacket(hsa_signal_t signal, Ticket& ticket, bool may_start_at_zero);
-  // As WatchPacket(), for a copy. False if the copy shares its signal, and so cannot be followed.
+  // Works like WatchPacket(), for a copy. Returns false if the copy shares its signal, and so
+  // cannot be followed.
   bool WatchCopy(hsa_signal_t signal, Ticket& ticket);
 
   void BeforeStore(hsa_signal_t signal) {
     if (Use* use = Find(signal)) SettleIfEnded(*use);
   }
-  // Before work that we do not follow is submitted with it.
+  // Called before work that we do not follow is submitted with it.
   void BeforeOtherUse(hsa_signal_t signal) {
     if (Use* use = Find(signal)) Detach(*use);
   }

@@ -34,7 +34,8 @@ inline constexpr uint16_t kBarrierBit = 1 << HSA_PACKET_HEADER_BARRIER;
 
 inline uint8_t TypeOf(const AqlPacket& packet) { return packet.header & 0xff; }
 
-// It pairs with the store by which the packet's producer, perhaps another thread, made it valid.
+// The load pairs with the store by which the packet's producer, perhaps another thread, made it
+// valid.
 inline bool IsValid(const AqlPacket& slot) {
   return (__atomic_load_n(&slot.header, __ATOMIC_ACQUIRE) & 0xff) != HSA_PACKET_TYPE_INVALID;
 }

@@ -13,7 +13,7 @@ namespace {
 // The instance whose hooks are installed.
 constinit CodeObjects* g_code_objects = nullptr;
 
-// They outlive hsa_shut_down, so that no id is used twice in a process.
+// The counters outlive hsa_shut_down, so that no id is used twice in a process.
 constinit std::atomic<uint32_t> g_last_code_object_id = 0;
 constinit std::atomic<uint32_t> g_last_kernel_id = 0;
 
@@ -57,7 +57,8 @@ void CodeObjects::InstallHooks() {
     if (status == HSA_STATUS_SUCCESS) Guarded([&] { g_code_objects->OnFrozen(executable); });
     return status;
   });
-  // First, since another thread may load new code at the same address at once.
+  // The code is forgotten first, since another thread may load new code at the same address at
+  // once.
   HOOK(hsa_executable_destroy, [](hsa_executable_t executable) {
     Guarded([&] { g_code_objects->OnDestroy(executable); });
     return NEXT(hsa_executable_destroy)(executable);

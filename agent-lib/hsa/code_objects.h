@@ -39,12 +39,12 @@ class CodeObjects {
 
   std::vector<rocprofd_code_object_t> LoadedOn(uint32_t gpu_id);
 
-  // As the fields of abi::Probes.
+  // The parameters are `code_request` and `wanted_code` of abi::Probes.
   void SetCodeRequest(uint64_t request, std::span<const uint32_t> wanted);
 
   // The answer holds until generation() changes.
   Kernel KernelAt(uint64_t kernel_object);
-  // Its symbol's, or empty. Unlike KernelAt(), it adds nothing to the catalog.
+  // Returns the kernel's name, or an empty one. Unlike KernelAt(), it adds nothing to the catalog.
   std::string NameAt(uint64_t kernel_object);
   uint32_t generation() const { return generation_.load(std::memory_order_acquire); }
 

@@ -16,7 +16,7 @@ struct Wrapper;
 
 template <uint16_t kId, size_t... kIndex>
 struct Wrapper<kId, std::index_sequence<kIndex...>> {
-  // Without a session: a load, a branch and a jump.
+  // Without a session, this costs a load, a branch and a jump.
   static Word Enter(WordAt<kIndex>... arguments) {
     if (g_probes.ModeOf(kId) == CallMode::kOff) [[likely]] {
       return Forward(arguments...);
@@ -53,7 +53,8 @@ void* WrapperOf(uint16_t id) {
   }
 }
 
-// What these were before a later tool wrapped them, once the agent has got above that tool.
+// The functions that were below the two stores of kStores before a later tool wrapped them. They
+// are set once the agent has got above that tool.
 constinit void* g_below_later_tools[2] = {};
 
 // Stands in for a store to a signal until the first queue is made. A later tool keeps its address.
@@ -64,7 +65,7 @@ Word EarlyStore(Word signal, Word value) {
                            : &Wrapper<kId>::Enter)(signal, value);
 }
 
-// Either may ring a doorbell.
+// The two stores to a signal that may ring a doorbell.
 constexpr uint16_t kStores[] = {abi::id::hsa_signal_store_relaxed,
                                 abi::id::hsa_signal_store_screlease};
 

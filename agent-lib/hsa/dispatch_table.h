@@ -17,7 +17,8 @@
 
 namespace rocprofd::agent {
 
-// By function id. They change only inside hsa_init, and when the first queue is made.
+// The functions below the agent, by id. They change only inside hsa_init, and when the first queue
+// is made.
 constinit inline void* g_next[abi::kMaxFunctionIds] = {};
 
 // A later tool adopts any queue that it is asked about, even one that it has yet to finish making.
@@ -27,20 +28,22 @@ constinit inline decltype(&hsa_queue_load_write_index_scacquire) g_load_device_w
 
 // The function below the agent, so that our own calls are not recorded.
 #define NEXT(name) NEXT_AS(decltype(&::name), name)
-// For one that the oldest headers do not declare.
+// NEXT_AS is for a function that the oldest headers do not declare.
 #define NEXT_AS(type, name) reinterpret_cast<type>(g_next[abi::id::name])
 
 #define HOOK(name, hook) HOOK_AS(decltype(&::name), name, hook)
 #define HOOK_AS(type, name, hook) \
   (g_process.hooks[abi::id::name] = reinterpret_cast<void*>(static_cast<type>(hook)))
 
-// In this order, with the hooks set between the two.
+// Inside hsa_init, the tables are read, then the hooks are set, and then the wrappers are
+// installed.
 void ReadDispatchTables(const TableLayout& layout);
 void InstallWrappers(const TableLayout& layout);
-// Once, before the application gets its first queue. By then every tool has been loaded.
+// Called once, before the application gets its first queue. By then every tool has been loaded.
 void InstallProducerWrappers(const TableLayout& layout);
-// At the same moment. If a later tool has wrapped function `id`, this puts `hook` above the tool,
-// and sets `below` to the tool's function. The agent's own wrapper stays where it is.
+// Called along with InstallProducerWrappers(). If a later tool has wrapped function `id`, this puts
+// `hook` above the tool, and sets `below` to the tool's function. The agent's own wrapper stays
+// where it is.
 void HookAboveLaterTools(const TableLayout& layout, uint16_t id, void* hook, void*& below);
 
 }  // namespace rocprofd::agent

@@ -19,13 +19,13 @@ struct FaultServices {
   void (*report)(const abi::GpuFault&) = nullptr;
 };
 
-// Inside hsa_init, so that the program's own handlers come later.
+// Called inside hsa_init, so that the program's own handlers come later.
 void InstallFaultHandler(FaultServices services);
 
-// What to give the runtime in place of a queue's error callback. It takes the same data. A null one
-// stays null, since the runtime then uses a callback of its own that nobody else can call.
+// Returns what to give the runtime in place of a queue's error callback. It takes the same data. A
+// null one stays null, since the runtime then uses a callback of its own that nobody else can call.
 QueueErrorCallback Observed(QueueErrorCallback callback);
-// The reverse.
+// Returns the callback that Observed() was given.
 QueueErrorCallback Unobserved(QueueErrorCallback callback);
 
 }  // namespace rocprofd::agent

@@ -1,4 +1,4 @@
-// From a queue's or a signal's handle to our state for it. Finding takes no lock and reads one
+// Maps a queue's or a signal's handle to our state for it. Finding takes no lock and reads one
 // cache line. Callers keep insertions apart, and do not erase a handle that is in use.
 //
 // It has no constructor to run, and its pages cost nothing until touched: make it a global.
@@ -21,7 +21,7 @@ class HandleMap {
     return nullptr;
   }
 
-  // False if its bucket is full, which takes thousands of handles.
+  // Returns false if its bucket is full, which takes thousands of handles.
   bool Insert(uint64_t handle, Value* value) {
     Erase(handle);  // A forked child may have inherited it.
     Bucket& bucket = buckets_[IndexOf(handle)];

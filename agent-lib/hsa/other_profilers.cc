@@ -10,7 +10,7 @@
 namespace rocprofd::agent {
 namespace {
 
-// Not by dlopen, whose lock may be held by a constructor that waits for us.
+// This avoids dlopen(), whose lock may be held by a constructor that waits for us.
 bool IsRocprofv3Loaded() {
   const auto is_its_tool = [](dl_phdr_info* library, size_t, void*) -> int {
     return std::strstr(library->dlpi_name, "librocprofiler-sdk-tool.so") != nullptr;

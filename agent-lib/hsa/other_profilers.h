@@ -10,8 +10,8 @@ namespace rocprofd::agent {
 
 class OtherProfilers {
  public:
-  // The name of the profiler that does, or null. The first function goes by how the process was
-  // started, and the second also by what has been seen since.
+  // Both functions return a phrase that names such a profiler, or null. The first goes by how the
+  // process was started, and the second also by what has been seen since.
   static const char* WhoIsKnownToDrive();
   const char* WhoDrives() const;
 

@@ -27,12 +27,13 @@ class TableLayout {
  public:
   explicit TableLayout(TableHeader* root) : root_(root) {}
 
-  // Empty if we know these tables. Nothing else here may be used otherwise.
+  // Returns an empty text if we know these tables. No other method may be called if we do not.
   std::string WhyUnknown() const;
 
-  // Null if this runtime lacks the function.
+  // Returns null if this runtime lacks the function.
   void** SlotOf(const abi::Function& function) const;
-  // The callbacks through which it tells tools of scratch memory. Null before ROCm 6.2.
+  // The callbacks through which the runtime tells tools of scratch memory. ScratchSlots() returns
+  // null before ROCm 6.2.
   static constexpr size_t kScratchSlots = 6;
   void** ScratchSlots() const;
 

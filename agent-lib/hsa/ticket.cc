@@ -97,8 +97,8 @@ bool Ticket::Look(uint64_t use, bool consumed, Afterwards afterwards) {
   return ended;
 }
 
-// Keeps the application from destroying a borrowed signal while the harvester reads it. False if
-// that use of the ticket is settled.
+// Keeps the application from destroying a borrowed signal while the harvester reads it. Returns
+// false if that use of the ticket is settled.
 bool Ticket::BeginReading(uint64_t use) {
   for (uint64_t state = state_.load(std::memory_order_acquire);;) {
     if ((state & ~kFlags) != use || (state & kSettled)) return false;

@@ -28,9 +28,11 @@ class alignas(64) Ticket {
   class Ref {
    public:
     Ref() = default;
-    // True once the work is known to have ended. The signal is not looked at again after that.
+    // Returns true once the work is known to have ended. The signal is not looked at again after
+    // that.
     bool Settle() const;
-    // As Settle(), but the signal is about to be reused or destroyed, so this is the last look.
+    // Works like Settle(), but the signal is about to be reused or destroyed, so this is the last
+    // look.
     bool Detach() const;
 
    private:
@@ -60,7 +62,8 @@ class alignas(64) Ticket {
   // The signal has room for only one pair of times, so work that shares it gets none. Its end is
   // told by the queue's read index. `signal` may be null.
   Ref Share(hsa_signal_t signal);
-  // It follows a barrier packet, which has no record. Its id is when that was submitted.
+  // Says that the ticket follows a barrier packet, which has no record. The ticket's id then holds
+  // the time of submission.
   void MarkAsBarrier() { role_ |= kBarrier; }
   // Keeps the end from being reported until Confirm(), which any thread may call.
   void Withhold() { state_.fetch_or(kWithheld, std::memory_order_relaxed); }
@@ -73,28 +76,31 @@ class alignas(64) Ticket {
   // Whoever harvests calls the following methods. `consumed` says that the read index has passed
   // the packet.
   bool Settle(bool consumed) { return Look(use(), consumed, Afterwards::kKeepWatching); }
-  // Settles it whatever the signal shows, with `status` if that is not the end.
+  // Settles the ticket whatever the signal shows. It gets `status` unless the signal shows the end.
   void Close(rocprofd_work_status_t status);
   bool is_reportable() const {
     return (state_.load(std::memory_order_acquire) & (kSettled | kWithheld)) == kSettled;
   }
-  // Readies its own signal for the next use. False while somebody may yet lower that signal.
+  // Readies its own signal for the next use. Returns false while somebody may yet lower that
+  // signal.
   bool TryReset();
 
-  // Null in a ticket for copies, and after TryReset() has had to give the signal up.
+  // The signal is null in a ticket for copies, and after TryReset() has had to give the signal up.
   hsa_signal_t own_signal() const { return own_signal_; }
   void set_own_signal(hsa_signal_t signal) { own_signal_ = signal; }
   uint64_t id() const { return id_; }
   uint64_t first_copy_id() const { return first_copy_id_; }
   uint8_t copies() const { return copies_; }
   bool is_barrier() const { return role_ & kBarrier; }
-  // It has the barrier bit, so it cannot start before all earlier work on its queue has ended.
+  // The packet has the barrier bit, so it cannot start before all earlier work on its queue has
+  // ended.
   bool waits_for_earlier() const { return role_ & kWaitsForEarlier; }
   bool IsBefore(uint64_t read_index) const {
     return static_cast<int32_t>(static_cast<uint32_t>(read_index) - index_) > 0;
   }
 
-  // Once settled. A dispatch's times are GPU ticks, and a copy's are system ticks.
+  // The results are valid once the ticket is settled. A dispatch's times are GPU ticks, and a
+  // copy's are system ticks.
   rocprofd_work_status_t status() const;
   uint64_t start() const { return start_; }
   uint64_t end() const { return end_; }
@@ -121,11 +127,12 @@ class alignas(64) Ticket {
   hsa_signal_t own_signal_{};
   hsa_signal_t watched_{};
   uint64_t start_ = 0;
-  // Until settled: a time that the real end cannot have, left by the signal's previous use.
+  // Until the ticket is settled, this is a time that the real end cannot have, left by the signal's
+  // previous use.
   uint64_t end_ = 0;
   uint64_t id_ = 0;
   uint64_t first_copy_id_ = 0;
-  uint32_t index_ = 0;  // Its low bits.
+  uint32_t index_ = 0;  // The low bits of the packet's index.
   uint8_t copies_ = 0;
   uint8_t role_ = 0;
   Method method_ = Method::kReadIndex;

@@ -12,8 +12,8 @@
 namespace rocprofd::agent {
 namespace {
 
-// Beyond a full queue: when the submitter stops counting on the agent's thread, and when it gives
-// up.
+// Both limits count tickets beyond a full queue. At the first, the submitter harvests for itself
+// instead of waiting for the agent's thread. At the second, the pool stops growing.
 constexpr size_t kSpareTickets = 4096;
 constexpr size_t kMaxSpareTickets = 1 << 17;
 
@@ -30,7 +30,7 @@ class TickConverter {
       NEXT(hsa_amd_profiling_convert_tick_to_system_domain)(gpu, tick, &system_ticks);
       return devices.SystemTicksToNs(system_ticks);
     };
-    // The later one first: it may make the runtime measure its clocks again.
+    // The later tick goes first, since it may make the runtime measure its clocks again.
     const uint64_t last_ns = convert(last);
     first_ns_ = convert(first);
     if (last_ns > first_ns_)
@@ -52,7 +52,7 @@ bool HasTimes(const Ticket& ticket) {
          ticket.start() <= ticket.end();
 }
 
-// False if the ring is full. A Completion that is written twice does no harm.
+// Returns false if the ring is full. A Completion that is written twice does no harm.
 bool WriteCompletions(const Ticket& ticket, rocprofd_work_status_t status, uint64_t start_ns,
                       uint64_t end_ns) {
   const auto write = [&](rocprofd_kind_t kind, uint64_t id) {
@@ -98,7 +98,7 @@ bool WorkTracker::TakeBlock() {
   if (free_ == nullptr || (free_->lacks_signals && !CreateSignals(*free_))) return false;
 
   Block* block = std::exchange(free_, free_->next);
-  // The harvester's core had these last, so their misses had better overlap.
+  // The harvester's core wrote the tickets last, so prefetching lets their cache misses overlap.
   for (const Ticket& ticket : block->tickets) PrefetchToWrite(&ticket);
   block->first = blocks_taken_++ * kTicketsPerBlock;
   taken_.Push(block);
@@ -110,7 +110,7 @@ bool WorkTracker::TakeBlock() {
 bool WorkTracker::CreateSignals(Block& block) {
   for (Ticket& ticket : block.tickets) {
     if (gpu_.handle == 0 || ticket.own_signal().handle != 0) continue;
-    // GPU-only: it raises no interrupt, and takes none of the process's 4,096 events.
+    // A GPU-only signal raises no interrupt, and takes none of the process's 4,096 events.
     hsa_signal_t signal{};
     if (NEXT(hsa_amd_signal_create)(1, 0, nullptr, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) !=
         HSA_STATUS_SUCCESS) {
@@ -231,8 +231,8 @@ uint64_t WorkTracker::SettleEnded() {
   if (looked_at != 0) ended_ = first_open.value_or(looked_at);
   if (overtaken == 0) return looked_at;
 
-  // Work that had to wait for these has ended. Either they ended a moment after we looked, or the
-  // device had fetched their packets before those got our signals.
+  // Work that had to wait for the open tickets has ended. Either they ended a moment after we
+  // looked, or the device had fetched their packets before those got our signals.
   ForEachUnreported([&](Block& block, uint32_t i) {
     if (block.first + i < overtaken) block.tickets[i].Close(ROCPROFD_WORK_UNTIMED);
     return block.first + i < overtaken;

@@ -40,16 +40,18 @@ class WorkTracker {
     return &current_->tickets[used_];
   }
   void Submit() { current_->submitted.store(++used_, std::memory_order_release); }
-  // For the submitting thread. It counts over all the queues that the tracker has served.
+  // Only the submitting thread may ask. The count runs over all the queues that the tracker has
+  // served.
   uint64_t submitted() const { return (blocks_taken_ - 1) * kTicketsPerBlock + used_; }
 
-  // True if there was anything to watch.
+  // Returns true if there was anything to watch.
   bool Harvest();
   // Tells the daemon which work has yet to end; see abi::Completion.
   void ReportInFlight();
   // How many tickets precede the first whose work has not ended. Any thread may ask.
   uint64_t CountEnded();
-  // If the last harvest found the queue waiting at a barrier packet: when that was submitted.
+  // Returns when the barrier packet was submitted at which the last harvest found the queue
+  // waiting, if there is one.
   std::optional<uint64_t> BlockedSince();
   // The queue is about to be destroyed.
   void ForgetQueue();
@@ -85,7 +87,7 @@ class WorkTracker {
   const Devices& devices_;
   const hsa_agent_t gpu_;
 
-  // The submitter's.
+  // Only the submitting thread uses the following members.
   Block* current_ = nullptr;
   uint32_t used_ = kTicketsPerBlock;
   uint64_t blocks_taken_ = 0;
@@ -97,7 +99,7 @@ class WorkTracker {
   alignas(64) AtomicStack<Block> taken_;
   alignas(64) AtomicStack<Block> returned_;
 
-  // The harvester's.
+  // Whoever harvests uses the following members, under the mutex.
   std::mutex mutex_;
   const hsa_queue_t* queue_ = nullptr;
   Block* in_flight_ = nullptr;  // Oldest first.

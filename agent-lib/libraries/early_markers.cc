@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kBufferBytes = 256 << 10;
 
-// Followed by its text.
+// In the buffer, each marker is followed by its text.
 struct EarlyMarker {
   size_t size() const { return sizeof *this + abi::PaddedSize(marker.record.data_size); }
 
@@ -21,7 +21,8 @@ struct EarlyMarker {
   rocprofd_marker_t marker;
 };
 
-// Not from the heap, since the caller may be a child in which the heap's lock is held for ever.
+// The buffer is not from the heap, since the caller may be a child in which the heap's lock is held
+// for ever.
 alignas(kPageBytes) constinit char g_buffer[kBufferBytes] = {};
 
 void Record(const rocprofd_record_t& record, const char* text) {

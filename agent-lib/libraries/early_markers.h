@@ -9,7 +9,8 @@ namespace rocprofd::agent {
 // `marker` may be a Completion, which is shorter. This sets its time and its thread.
 void WriteMarker(rocprofd_marker_t marker, const char* text);
 
-// Once the probes are decided: records those that waited if a session wants them.
+// Called once the probes are decided. It records the markers that have waited, if a session wants
+// them.
 void FlushEarlyMarkers();
 
 }  // namespace rocprofd::agent

@@ -22,10 +22,10 @@ namespace {
 constexpr uint64_t kMaxNameBytesOfProgram = 64 << 20;
 constexpr uint64_t kMaxNameBytesOfLibrary = 4 << 20;
 
-// hipcc gives it to whatever has kernels, along with a call that registers them with HIP.
+// hipcc gives this section to whatever has kernels, along with a call that registers them with HIP.
 constexpr std::string_view kKernelsSection = ".hipFatBinSegment";
 
-// Not with stdio, whose malloc() would cost the agent's thread an arena.
+// This avoids stdio, whose malloc() would cost the agent's thread an arena.
 std::string ReadOwnMaps() {
   const int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
   if (fd < 0) return "";
@@ -125,7 +125,7 @@ void HiddenLibraries::AddOtherNamespaces(std::vector<Object>& objects) {
 }
 
 abi::KindSet HiddenLibraries::HiddenIn(const Object& object) {
-  if (object.path.find('/') == std::string::npos) return 0;  // The kernel's own has no file.
+  if (object.path.find('/') == std::string::npos) return 0;  // The vDSO has no file.
   const ObjectFile file(object.path.c_str(),
                         object.is_program ? kMaxNameBytesOfProgram : kMaxNameBytesOfLibrary);
   std::vector<std::string_view> names;
@@ -137,7 +137,8 @@ abi::KindSet HiddenLibraries::HiddenIn(const Object& object) {
     for (const auto& [index, symbol] : file.FindSymbols(table, names))
       defined |= IsDefinedFunction(symbol) ? TracedLibraries()[index]->kinds : 0;
   }
-  // Stripping leaves this sign: it has kernels, and asks the loader for no HIP to give them to.
+  // A stripped file has HIP linked in if it has kernels, and yet does not import the function that
+  // registers them.
   if (file.HasSection(kKernelsSection) && file.LacksDynamicSymbol(kHip.identifying_symbol))
     defined |= kHip.kinds;
   return defined & ~object.exported;

@@ -1,6 +1,6 @@
 // Finds the copies of traced libraries that the loader's look-ups never lead to, and that the agent
 // therefore cannot get in front of: one that is linked statically into its caller, and one in
-// another namespace of dlmopen(). The Agent owns it. Any thread may call it.
+// another namespace of dlmopen(). The ProbeController owns it. Any thread may call it.
 #pragma once
 
 #include <atomic>
@@ -34,7 +34,7 @@ class HiddenLibraries {
   static abi::KindSet HiddenIn(const Object& object);
 
   std::atomic<abi::KindSet> hidden_ = 0;
-  // Whoever sets this may use the rest.
+  // The thread that sets `is_searching_` may use the members after it.
   std::atomic<bool> is_searching_ = false;
   unsigned long long loads_searched_ = 0;
   std::set<size_t> paths_searched_;  // Their hashes.

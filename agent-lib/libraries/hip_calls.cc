@@ -13,7 +13,7 @@
 namespace rocprofd::agent {
 namespace {
 
-// Each of these gives out a stream or an executable graph through its first argument.
+// Each of these functions gives out a stream or an executable graph through its first argument.
 constexpr uint16_t kMakers[] = {abi::id::hipStreamCreate,
                                 abi::id::hipStreamCreateWithFlags,
                                 abi::id::hipStreamCreateWithPriority,
@@ -22,13 +22,13 @@ constexpr uint16_t kMakers[] = {abi::id::hipStreamCreate,
                                 abi::id::hipGraphInstantiateWithFlags,
                                 abi::id::hipGraphInstantiateWithParams};
 
-// RCCL launches its kernels through these.
+// RCCL launches its kernels through these functions.
 constexpr uint16_t kLaunchers[] = {
     abi::id::hipLaunchKernel,       abi::id::hipExtLaunchKernel,
     abi::id::hipModuleLaunchKernel, abi::id::hipExtModuleLaunchKernel,
     abi::id::hipDrvLaunchKernelEx,  abi::id::hipLaunchKernelExC};
 
-// One serves all the functions with as many words of arguments.
+// One Probe serves all the functions with as many words of arguments.
 template <typename Indices>
 struct Probe;
 
@@ -40,12 +40,13 @@ struct Probe<std::index_sequence<kIndex...>> {
     return TraceIfWanted(called, __builtin_return_address(0), arguments...);
   }
 
-  // These two run whether or not anything records, since an id or a name may be from earlier.
+  // EnterDestroyer() and EnterMaker() run whether or not anything records, since an id or a name
+  // may be from earlier.
   static Word EnterDestroyer(RedirectionArgument called, WordAt<kIndex>... arguments) {
     ForgetHipHandle(std::array{arguments...}[0]);
     return TraceIfWanted(called, __builtin_return_address(0), arguments...);
   }
-  // hipDeviceReset destroys streams without naming them.
+  // A new handle is forgotten too, since hipDeviceReset destroys streams without naming them.
   static Word EnterMaker(RedirectionArgument called, WordAt<kIndex>... arguments) {
     const Word result = TraceIfWanted(called, __builtin_return_address(0), arguments...);
     const auto* handle = reinterpret_cast<const Word*>(std::array{arguments...}[0]);

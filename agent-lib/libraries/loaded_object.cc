@@ -23,7 +23,7 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
   for (const auto* entry = reinterpret_cast<const Elf64_Dyn*>(base_ + dynamic->p_vaddr);
        entry->d_tag != DT_NULL; ++entry) {
     const uint64_t value = entry->d_un.d_val;
-    // The loader relocates these in place, unless the section is read-only.
+    // The loader relocates the entries in place, unless the section is read-only.
     void* address = reinterpret_cast<void*>(value < base_ ? base_ + value : value);
     if (entry->d_tag == DT_SYMTAB) symbols_ = static_cast<Elf64_Sym*>(address);
     if (entry->d_tag == DT_STRTAB) names_ = static_cast<const char*>(address);
@@ -78,7 +78,8 @@ bool LoadedObject::Imports(std::string_view name) const {
   return found;
 }
 
-// It does not know where instructions begin, but other bytes will hardly make the exact distance.
+// The search does not know where instructions begin, but other bytes will hardly make the exact
+// distance.
 bool LoadedObject::BranchesToAnyOf(std::span<const uintptr_t> addresses) const {
   constexpr uint8_t kCall = 0xe8, kJump = 0xe9;
   constexpr size_t kBranchBytes = 5;
@@ -96,7 +97,7 @@ bool LoadedObject::BranchesToAnyOf(std::span<const uintptr_t> addresses) const {
   return false;
 }
 
-// They are listed in the order of their addresses.
+// Segments are listed in the order of their addresses.
 uintptr_t LoadedObject::begin() const {
   const auto first = std::ranges::find(segments_, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
   return first != segments_.end() ? base_ + first->p_vaddr : 0;

@@ -27,12 +27,12 @@ class LoadedObject {
  public:
   explicit LoadedObject(const dl_phdr_info& info);
 
-  // Null unless it defines a function of that name.
+  // Returns null unless it defines a function of that name.
   Elf64_Sym* FindFunction(std::string_view name) const;
   bool Imports(std::string_view name) const;
-  // Whether its code has a direct call or jump to one of these, which are sorted.
+  // Whether its code has a direct call or jump to one of `addresses`, which are sorted.
   bool BranchesToAnyOf(std::span<const uintptr_t> addresses) const;
-  // Of its segments.
+  // The range of addresses that its loaded segments span.
   uintptr_t begin() const;
   uintptr_t end() const;
   bool Contains(uintptr_t address) const { return address >= begin() && address < end(); }
@@ -52,7 +52,8 @@ class LoadedObject {
     }
   }
 
-  // Changes a word of the object, also on a read-only page. False if the system forbids that.
+  // Changes a word of the object, also on a read-only page. Returns false if the system forbids
+  // that.
   bool Store(uint64_t* word, uint64_t value) const;
 
  private:

@@ -45,7 +45,7 @@ void EndRange(uint64_t id) {
               "");
 }
 
-// A child finds it empty, and so does not end its parent's ranges.
+// A forked child finds the mapping empty, and so does not end its parent's ranges.
 uint64_t* MapRangeIds() {
   void* ids =
       mmap(nullptr, kRangeIdsBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

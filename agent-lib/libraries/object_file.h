@@ -13,7 +13,7 @@ namespace rocprofd::agent {
 
 class ObjectFile {
  public:
-  // One that cannot be read has no sections. A table with more than `max_name_bytes` of names is
+  // A file that cannot be read has no sections. A table with more than `max_name_bytes` of names is
   // not searched.
   ObjectFile(const char* path, uint64_t max_name_bytes);
   ObjectFile(const ObjectFile&) = delete;
@@ -24,7 +24,7 @@ class ObjectFile {
   // the index of its name.
   std::vector<std::pair<size_t, Elf64_Sym>> FindSymbols(
       uint32_t table_type, std::span<const std::string_view> names) const;
-  // False also if that table cannot be searched.
+  // Returns true only if the dynamic symbols can be searched, and `name` is not among them.
   bool LacksDynamicSymbol(std::string_view name) const;
 
  private:

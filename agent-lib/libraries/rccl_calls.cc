@@ -24,7 +24,8 @@ constexpr size_t kUniqueIdWords = 16;
 // By ncclDataType_t.
 constexpr uint8_t kTypeBytes[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
 
-// It ends a group without running it. Its calls are not recorded, so it has the id of no function.
+// ncclGroupSimulateEnd ends a group without running it. Its calls are not recorded, so it has the
+// id of no function.
 constexpr uint16_t kGroupSimulateEnd = abi::kMaxFunctionIds - 1;
 
 // Where a function has the parameters that matter, as places among its words; -1 if it has none.
@@ -49,7 +50,7 @@ constexpr Places PlacesOf(const abi::Function& function) {
   return places;
 }
 
-// 0 for a function that is no operation.
+// Returns 0 for a function that is no operation.
 constexpr uint8_t OperationOf(uint16_t function) {
   constexpr std::pair<uint16_t, rocprofd_collective_operation_t> kOperations[] = {
       {id::ncclAllReduce, ROCPROFD_ALL_REDUCE},
@@ -71,7 +72,7 @@ constexpr uint8_t OperationOf(uint16_t function) {
   return 0;
 }
 
-// Whether its count is that of each rank's part.
+// Whether the operation's count is that of each rank's part.
 bool CountsParts(uint8_t operation) {
   return operation == ROCPROFD_ALL_GATHER || operation == ROCPROFD_REDUCE_SCATTER ||
          operation == ROCPROFD_GATHER || operation == ROCPROFD_SCATTER ||
@@ -83,7 +84,7 @@ RcclOutcome OutcomeOf(uint32_t result) {
   return result == kInProgress ? RcclOutcome::kInProgress : RcclOutcome::kFailed;
 }
 
-// The id holds the key to the job's sockets, so only this is kept of it.
+// The unique id holds the key to the job's sockets, so only a hash of it is kept.
 uint64_t HashOfUniqueId(const void* unique_id) {
   uint64_t words[kUniqueIdWords];
   std::memcpy(words, unique_id, sizeof words);
@@ -159,7 +160,8 @@ class RcclCall {
                              place);
   }
 
-  // What its calls return does not tell, since those of one that does not block may succeed too.
+  // Tells whether the new communicator blocks. The results of its calls cannot tell, since those of
+  // a non-blocking one may be successes too.
   bool WillBlock(bool without_config) const {
     // The start of an ncclConfig_t.
     struct Config {
@@ -176,7 +178,7 @@ class RcclCall {
     return has_config ? Pointer<Config>(places_.config)->blocking != 0 : without_config;
   }
 
-  // Ranks may list them in any order.
+  // The hash is a sum, since ranks may list the excluded ones in any order.
   uint64_t HashOfExcluded() const {
     const auto* ranks = Pointer<int32_t>(1);
     uint64_t sum = 0;
@@ -186,7 +188,7 @@ class RcclCall {
     return sum;
   }
 
-  // All its ranks are in this process, and it has no id.
+  // ncclCommInitAll creates all ranks in this process, and takes no unique id.
   void BeginCreationOfAll() {
     const auto* places = Pointer<uint64_t>(0);
     const uint32_t ranks = Int(1);
@@ -297,7 +299,7 @@ struct Probe<kId, std::index_sequence<kIndex...>> {
 
 constexpr auto kFunctions = std::to_array<TracedFunction>({
     ROCPROFD_RCCL_FUNCTIONS(PLAIN)
-    // These two are NCCL's later spellings, and the third is RCCL 5's with one more parameter.
+    // The first two are NCCL's later spellings, and the third is RCCL 5's with one more parameter.
     {"ncclAlltoAll", AddressOf<&Probe<id::ncclAllToAll>::Enter>, id::ncclAllToAll},
     {"ncclAlltoAllv", AddressOf<&Probe<id::ncclAllToAllv>::Enter>, id::ncclAllToAllv},
     {"ncclCommInitRankMulti", AddressOf<&Probe<id::ncclCommInitRankConfig>::Enter>,

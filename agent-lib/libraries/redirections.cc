@@ -100,7 +100,7 @@ bool RedirectSymbols(const LoadedObject& object, const TracedLibrary& library) {
   return all;
 }
 
-// By name too, since a linker may have given several functions one address.
+// A binding is matched by name too, since a linker may have given several functions one address.
 bool RedirectBindings(const LoadedObject& object) {
   const auto [lowest, highest] = std::ranges::minmax(Redirections(), {}, &Redirection::original);
   bool all = true;
@@ -118,8 +118,9 @@ bool RedirectBindings(const LoadedObject& object) {
   return all;
 }
 
-// Otherwise the runtime has loaded us into a running program, which may have addresses that we can
-// no longer find. Only the libraries that we need ourselves would call us then.
+// If the agent was not preloaded, the runtime has loaded it into a running program, which may have
+// addresses that we can no longer find. Only the libraries that we need ourselves would call us
+// then.
 bool WasPreloaded() {
   bool is_before_libc = false;
   ForEachObject([&](const dl_phdr_info& info) {
@@ -147,7 +148,7 @@ void RedirectAmongLast(size_t loads, bool is_at_start) {
       if (!IsUnredirected(object, *library)) continue;
       WipeProcessStateInChildren();
       found = found.value_or(0) | library->kinds;
-      // One that does not call us itself may have been in use since an earlier dlopen().
+      // A library that does not call us itself may have been in use since an earlier dlopen().
       const bool is_in_time = is_at_start || object.Imports("__gmon_start__");
       if (!RedirectSymbols(object, *library) || !is_in_time) g_failed_kinds |= library->kinds;
     }
@@ -179,7 +180,7 @@ void ReportMissedLibraries() {
     const std::lock_guard lock(g_report_mutex);
     ForEachObject([&](const dl_phdr_info& info) {
       const LoadedObject object(info);
-      // One that is going to call us is still being loaded.
+      // A library that is going to call us is still being loaded.
       missed |=
           IsUnredirected(object, *library) && !(g_sees_loads && object.Imports("__gmon_start__"));
       return true;

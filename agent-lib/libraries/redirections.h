@@ -24,16 +24,18 @@ void RedirectNewLibraries();
 // Reports a gap for each library whose calls are wanted and may be going past the agent. It takes
 // the loader's lock, so it is for when a session begins or ends.
 void ReportMissedLibraries();
-// Until `visit` returns false. It takes the same lock.
+// Works like ForEachObject(), but `visit` may throw, and no fork() happens meanwhile.
 void ForEachLoadedObject(const std::function<bool(const dl_phdr_info&)>& visit);
-// The child of a fork would find that lock held for ever.
+// The fork handlers call the next two functions, or the child might find the loader's lock held for
+// ever.
 void PauseReportsForFork();
 void ResumeReportsAfterFork();
 
-// The address of another function of the same copy of a library; 0 if it has no such function.
+// Returns the address of another function of the same copy of a library, or 0 if it has no such
+// function.
 uintptr_t OriginalBeside(const Redirection& known, uint16_t function_id);
 
-// Null unless `address` is one that the agent has put in a function's place.
+// Returns null unless `address` is one that the agent has put in a function's place.
 const Redirection* RedirectionAt(const void* address);
 
 }  // namespace rocprofd::agent

@@ -16,7 +16,7 @@ struct TracedFunction {
   uint16_t id = 0;
   int8_t stream_word = -1;
   int8_t arguments_word = -1;          // Of the kernel that it launches.
-  bool has_stream_per_thread = false;  // Whether that is what its null stream means.
+  bool has_stream_per_thread = false;  // Whether its null stream means hipStreamPerThread.
 };
 
 // One function of one loaded copy of a library. The thunks in redirections.cc know its layout.
@@ -40,7 +40,7 @@ struct RedirectionArgument {
   double bits;
 };
 
-// The linker defines these around the agent.
+// The linker defines these two symbols at the agent's start and end.
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];  // NOLINT
 
 // Whether a call that returns to `caller` is the library's own doing, and not the application's.

@@ -86,7 +86,8 @@ typedef struct rocprofd_dispatch {
   uint16_t workgroup_x;
   uint16_t workgroup_y;
   uint16_t workgroup_z;
-  // Its place among the kernels and copies of one launch of its graph, from 1. It stops at 65535.
+  // The dispatch's place among the kernels and copies of one launch of its graph, from 1. It stops
+  // at 65535.
   uint16_t graph_node;
   uint32_t lds_bytes;
   uint32_t scratch_bytes;
@@ -150,10 +151,10 @@ typedef enum rocprofd_scratch_flag {
 // The queue waits while it allocates.
 typedef struct rocprofd_scratch {
   rocprofd_record_t record;
-  uint64_t bytes;  // 0 unless it allocates, as are the kernel and the slots.
+  uint64_t bytes;  // Only an allocation has `bytes`, `kernel_id` and `wave_slots`.
   uint32_t gpu_id;
   uint32_t queue_id;
-  uint32_t kernel_id;  // The one that needed it. 0 if that is unknown.
+  uint32_t kernel_id;  // The kernel that needed the memory, or 0 if that is unknown.
   uint32_t wave_slots;
   uint32_t flags;  // rocprofd_scratch_flag_t
   uint32_t reserved;
@@ -161,10 +162,10 @@ typedef struct rocprofd_scratch {
 
 typedef enum rocprofd_driver_operation {
   ROCPROFD_DRIVER_QUEUE_EVICTION = 1,  // None of the process's queues on the GPU could run.
-  ROCPROFD_DRIVER_PAGE_FAULT = 2,      // One that the driver could resolve.
+  ROCPROFD_DRIVER_PAGE_FAULT = 2,      // A fault that the driver could resolve.
   ROCPROFD_DRIVER_PAGE_MIGRATION = 3,
   ROCPROFD_DRIVER_UNMAP = 4,  // Pages were taken away from the GPU. It has no duration.
-  // These two concern the whole GPU, and their times are when the agent heard of them.
+  // A throttle and a reset concern the whole GPU, and their times are when the agent heard of them.
   ROCPROFD_DRIVER_THROTTLE = 5,  // It has no duration.
   ROCPROFD_DRIVER_RESET = 6,     // Its data is the driver's word for the cause, if that gives one.
 } rocprofd_driver_operation_t;
@@ -188,12 +189,12 @@ typedef enum rocprofd_driver_cause {
 typedef enum rocprofd_driver_flag {
   ROCPROFD_DRIVER_WRITE = 1 << 0,     // The page fault was a write's.
   ROCPROFD_DRIVER_MIGRATED = 1 << 1,  // The page fault was resolved by moving the page.
-  ROCPROFD_DRIVER_FAILED = 1 << 2,    // The migration did.
-  // It was still going on at end_ns, when a session started, flushed or stopped. The rest comes in
-  // a record that is CONTINUED.
+  ROCPROFD_DRIVER_FAILED = 1 << 2,    // The migration failed.
+  // The event was still going on at end_ns, when a session started, flushed or stopped. The rest
+  // comes in a record that is CONTINUED.
   ROCPROFD_DRIVER_UNFINISHED = 1 << 3,
   ROCPROFD_DRIVER_CONTINUED = 1 << 4,
-  // With either of these, start_ns and end_ns both hold the one time that is known.
+  // With START_NOT_SEEN or END_NOT_SEEN, start_ns and end_ns both hold the one time that is known.
   ROCPROFD_DRIVER_START_NOT_SEEN = 1 << 5,
   ROCPROFD_DRIVER_END_NOT_SEEN = 1 << 6,
 } rocprofd_driver_flag_t;
@@ -217,7 +218,7 @@ typedef enum rocprofd_marker_operation {
   ROCPROFD_MARKER_PROCESS_RANGE = 3,  // roctxRangeStart to roctxRangeStop, on any thread.
 } rocprofd_marker_operation_t;
 
-// Its data is the text.
+// A mark or a range of ROCTx. Its data is the text.
 typedef struct rocprofd_marker {
   rocprofd_record_t record;
   uint64_t id;     // Pairs the two ends of a range.
@@ -243,7 +244,7 @@ typedef enum rocprofd_collective_operation {
 // and `correlation_id` is that of the RCCL call.
 typedef struct rocprofd_collective {
   rocprofd_record_t record;
-  uint64_t communicator;  // The same on all of its ranks. 0 if its creation was not seen.
+  uint64_t communicator;  // All ranks have the same id. It is 0 if creation was not seen.
   // Counts a communicator's collectives from 1, since its creation. Sends and receives are counted
   // apart, for each peer and direction. 0 if it was captured into a graph instead of being run.
   uint64_t sequence;
@@ -293,7 +294,7 @@ typedef enum rocprofd_count_status {
 // whole GPU. Its data is xccs x instances x engines values, and then the counter's name.
 typedef struct rocprofd_counts {
   rocprofd_record_t record;
-  uint64_t dispatch_id;  // 0 for a whole GPU, as are the kernel, grid and workgroup.
+  uint64_t dispatch_id;  // For a whole GPU this is 0, as are the kernel, grid and workgroup.
   uint64_t sum;          // Of the values.
   uint32_t gpu_id;
   uint32_t kernel_id;
@@ -332,7 +333,7 @@ typedef struct rocprofd_queue {
   uint32_t reserved;
 } rocprofd_queue_t;
 
-// Its data is the loader's URI.
+// A loaded code object. Its data is the loader's URI.
 typedef struct rocprofd_code_object {
   rocprofd_record_t record;
   uint32_t code_object_id;
@@ -342,7 +343,8 @@ typedef struct rocprofd_code_object {
   uint64_t load_delta;  // Added to an ELF address, modulo 2^64, gives the GPU's address.
 } rocprofd_code_object_t;
 
-// Its data is the mangled name, without ".kd". It ends with its code object.
+// A kernel of a code object. Its data is the mangled name, without ".kd". It ends with its code
+// object.
 typedef struct rocprofd_kernel_symbol {
   rocprofd_record_t record;
   uint32_t kernel_id;
@@ -415,20 +417,20 @@ typedef struct rocprofd_pc_sample {
   uint64_t exec_mask;
   uint32_t gpu_id;
   uint32_t hardware_id;  // The register HW_ID, or HW_ID1 on RDNA.
-  uint32_t workgroup_x;  // From here on, not from the methods that read registers.
+  uint32_t workgroup_x;  // The methods that read registers leave this and all later fields 0.
   uint32_t workgroup_y;
   uint32_t workgroup_z;
   uint8_t xcc;
   uint8_t wave_in_group;
-  uint8_t issued;            // From here on, only from stochastic sampling.
+  uint8_t issued;            // Only stochastic sampling sets this and all later fields.
   uint8_t instruction_type;  // rocprofd_instruction_type_t, if it issued one.
   uint8_t stall_reason;      // rocprofd_stall_reason_t, if it did not.
   uint8_t wave_count;        // On its CU.
   uint8_t reserved[6];
 } rocprofd_pc_sample_t;
 
-// CREATED at roctxProfilerPause, and DESTROYED at roctxProfilerResume. A session leaves out what
-// the process began in between.
+// A pause is CREATED at roctxProfilerPause, and DESTROYED at roctxProfilerResume. A session leaves
+// out what the process began in between.
 typedef struct rocprofd_pause {
   rocprofd_record_t record;
   uint32_t pause_id;  // Counts up from 1 in each process.
@@ -440,7 +442,7 @@ static inline const char* rocprofd_record_data(const rocprofd_record_t* record) 
   return (const char*)record + record->size;
 }
 
-// How many values counts have; 0 if their data is too short for their dimensions.
+// Returns the number of values, or 0 if the record's data is too short for its dimensions.
 static inline uint32_t rocprofd_counts_size(const rocprofd_counts_t* counts) {
   const uint64_t size = (uint64_t)counts->xccs * counts->instances * counts->engines;
   return size <= counts->record.data_size / sizeof(uint64_t) ? (uint32_t)size : 0;
@@ -452,7 +454,7 @@ static inline const uint64_t* rocprofd_counts_values(const rocprofd_counts_t* co
   return (const uint64_t*)(const void*)rocprofd_record_data(&counts->record);
 }
 
-// The counter's name, of `*size` bytes. It does not end in a NUL.
+// Returns the counter's name, of `*size` bytes. It does not end in a NUL.
 static inline const char* rocprofd_counts_name(const rocprofd_counts_t* counts, uint32_t* size) {
   const uint32_t skipped = rocprofd_counts_size(counts) * (uint32_t)sizeof(uint64_t);
   *size = counts->record.data_size - skipped;

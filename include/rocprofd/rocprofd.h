@@ -40,8 +40,8 @@ typedef enum rocprofd_status {
   ROCPROFD_ERROR_INTERNAL = 11,
 } rocprofd_status_t;
 
-// What went wrong in this thread's latest failed call, and why. Never null, and valid until the
-// thread's next failure.
+// Returns what went wrong in this thread's latest failed call, and why. The text is never null, and
+// is valid until the thread's next failure.
 const char* rocprofd_last_error(void);
 
 // ---- Records ----
@@ -86,8 +86,9 @@ rocprofd_status_t rocprofd_record_for_each_argument(const rocprofd_record_t* rec
                                                     rocprofd_argument_callback_t callback,
                                                     void* user_data);
 
-// Between an HSA or HIP function's name and its id, which is a call's `operation` and the same in
-// every release. They return null and 0 for a function that the library does not know.
+// The next two functions convert between an HSA, HIP or RCCL function's name and its id, which is a
+// call's `operation` and the same in every release. They return null and 0 for a function that the
+// library does not know.
 const char* rocprofd_function_name(uint32_t id);
 uint32_t rocprofd_function_id(const char* name);
 
@@ -115,7 +116,7 @@ typedef struct rocprofd_connection rocprofd_connection_t;
 // this node's daemon. Any thread may use the connection.
 rocprofd_status_t rocprofd_connect(const char* host, rocprofd_connection_t** connection);
 
-// Sessions that were created through it carry on. Null is allowed.
+// Sessions that were created through the connection carry on. `connection` may be null.
 void rocprofd_disconnect(rocprofd_connection_t* connection);
 
 // ---- Sessions ----
@@ -125,16 +126,16 @@ typedef struct rocprofd_session rocprofd_session_t;
 typedef struct rocprofd_session_options {
   size_t size;
 
-  // Who. All that are set must match. By default: all of your processes, also those that start
-  // later.
+  // Which processes to record. A process must match every field that is set. The default is all of
+  // your processes, including those that start later.
   const uint32_t* pids;  // In your PID namespace. The session ends when all of them have.
   size_t pid_count;
   const char* const* gpus;  // Each an index, a gpu_id, a PCI address or a UUID.
   size_t gpu_count;
   const char* name_regex;  // RE2, searched for in the command line.
 
-  // What. By default: the kinds that the buffers name and, if one names none, dispatches, copies
-  // and markers.
+  // What to record. By default: the kinds that the buffers name and, if one names none, dispatches,
+  // copies and markers.
   uint64_t kinds;                 // ROCPROFD_KIND_BIT()s of events.
   const char* const* operations;  // Names of functions, in which * matches anything.
   size_t operation_count;
@@ -146,7 +147,7 @@ typedef struct rocprofd_session_options {
   const uint64_t* kernel_ranges;
   size_t kernel_range_count;
 
-  // When.
+  // When to record.
   uint64_t delay_ns;
   uint64_t duration_ns;  // By default: until it is stopped.
 
@@ -154,7 +155,7 @@ typedef struct rocprofd_session_options {
   // joins it instead of making another. So a start that got no answer is safe to repeat.
   const char* request_id;
 
-  const char* const* excluded_operations;  // As `operations`, for functions to leave out.
+  const char* const* excluded_operations;  // Functions to leave out, named as in `operations`.
   size_t excluded_operation_count;
 } rocprofd_session_options_t;
 
@@ -174,10 +175,12 @@ rocprofd_status_t rocprofd_session_start(rocprofd_session_t* session);
 // Ends the session, and returns once the callbacks have had everything. It may be repeated.
 rocprofd_status_t rocprofd_session_stop(rocprofd_session_t* session);
 
-// As stop, but waits for the session to end: by its duration, with its pids, or by another's stop.
+// Works like rocprofd_session_stop(), but waits for the session to end by itself: after its
+// duration, with its pids, or because another client stops it.
 rocprofd_status_t rocprofd_session_wait(rocprofd_session_t* session);
 
-// The id that rocprofctl knows it by; "" until it has started. Valid as long as the session.
+// Returns the id by which rocprofctl knows the session, or "" until it has started. The text is
+// valid as long as the session.
 const char* rocprofd_session_id(const rocprofd_session_t* session);
 
 // May be called at any time after the start, also from a callback.
@@ -309,8 +312,8 @@ typedef struct rocprofd_counter_options {
   uint64_t interval_ns;           // In device mode. By default 100 ms.
   uint64_t serialize_timeout_ns;  // By default 5 s.
   uint64_t max_dispatches;        // The session ends after this many. By default there is no limit.
-  // If one pass cannot hold the counters, each group has so many dispatches or intervals in a row.
-  // By default 1.
+  // If one pass cannot hold the counters, each group has this many dispatches or intervals in a
+  // row. By default 1.
   uint32_t turn_length;
   uint32_t reserved;
 } rocprofd_counter_options_t;

@@ -17,15 +17,16 @@ namespace rocprofd::agent {
 class CodeFile {
  public:
   // `loaded` is the loader's copy of the segments, and `first_address` is where in the ELF file's
-  // address space that begins. Null if neither it nor the file on disk is of use.
+  // address space that begins. Returns null if neither it nor the file on disk is of use.
   static std::unique_ptr<CodeFile> Open(const CodeOrigin& origin, std::string_view loaded,
                                         uint64_t first_address);
 
   uint64_t size() const { return size_; }
   uint64_t held_bytes() const { return held_.size(); }
-  // False if it is read from disk, and has changed there.
+  // Returns false if it is read from disk, and has changed there.
   bool Read(uint64_t offset, std::span<char> into) const;
-  // For when the code is about to be unloaded. False if there is no memory for that.
+  // Copies the bytes, for code that is about to be unloaded. Returns false if there is no memory
+  // for that.
   bool CopyFromLoader() noexcept;
 
  private:
@@ -38,7 +39,7 @@ class CodeFile {
 
   uint64_t size_ = 0;
   std::optional<FileRange> on_disk_;
-  std::vector<Piece> pieces_;  // A later one covers an earlier one. Between them are zeros.
+  std::vector<Piece> pieces_;  // A later piece covers an earlier one, and gaps are zeros.
   Elf64_Ehdr header_ = {};
   std::string held_;  // The tail, or after CopyFromLoader() everything.
 };

@@ -20,7 +20,7 @@ constexpr size_t kMaxSectionNameBytes = 4096;
 
 constinit std::atomic<uint64_t> g_copied_bytes = 0;
 
-// Empty if they do not lie within the image.
+// Returns no entries unless all of them lie within the image.
 template <typename Entry>
 std::vector<Entry> ReadTable(std::string_view image, uint64_t offset, size_t count) {
   if (offset > image.size() || count * sizeof(Entry) > image.size() - offset) return {};
@@ -90,7 +90,7 @@ bool CodeOrigin::NoteLayout(std::string_view image) {
   return true;
 }
 
-// Through the kernel, since the application may have unmapped it.
+// The tail is read through the kernel, since the application may have unmapped it.
 std::optional<std::string> CodeOrigin::Tail() const {
   if (!tail_copy_.empty()) return tail_copy_;
   if (tail_address_ == 0) return std::nullopt;

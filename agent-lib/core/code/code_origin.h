@@ -3,9 +3,9 @@
 // lock.
 //
 // The loader keeps the file's segments for as long as the code is loaded. It does not keep the tail
-// that follows them, with the local symbols, the source lines and the table of sections. So the
-// tail is what this is about. It is found again in the file or the application's memory, if that is
-// unchanged, and only a few small ones with source lines are copied.
+// that follows them, with the local symbols, the source lines and the table of sections. So this
+// class is mostly about that tail, which is found again in the file or the application's memory, if
+// that is unchanged, and only a few small ones with source lines are copied.
 #pragma once
 
 #include <elf.h>
@@ -23,10 +23,10 @@ namespace rocprofd::agent {
 // Part of a file on disk, as it was at one time.
 class FileRange {
  public:
-  // `uri` is the loader's. Nothing if it names no regular file.
+  // `uri` is the loader's. Returns nothing if it names no regular file.
   static std::optional<FileRange> Of(const std::string& uri);
 
-  // False if the file has changed or gone.
+  // Returns false if the file has changed or gone.
   bool Read(uint64_t offset, std::span<char> into) const;
 
  private:
@@ -37,7 +37,8 @@ class FileRange {
 
 class CodeOrigin {
  public:
-  // `image` is the file in memory, which need only last for this call. Null if it is not ELF.
+  // `image` is the file in memory, which need only last for this call. Returns null if it is not
+  // ELF.
   static std::unique_ptr<CodeOrigin> Note(const std::string& uri, std::string_view image);
   ~CodeOrigin();
 
@@ -45,9 +46,9 @@ class CodeOrigin {
   uint64_t tail_offset() const { return tail_offset_; }
   const std::optional<FileRange>& file() const { return file_; }
 
-  // The tail, if it is in memory still.
+  // Returns the tail, if it is in memory still.
   std::optional<std::string> Tail() const;
-  // A tail that has only the table of sections, in which those of the lost tail are empty. It
+  // Makes a tail that has only the table of sections, in which those of the lost tail are empty. It
   // changes `header` to match.
   std::string MakeTail(Elf64_Ehdr& header) const;
 

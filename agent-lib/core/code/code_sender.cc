@@ -53,7 +53,8 @@ bool CodeSender::Send() {
 
 bool CodeSender::SendLocked() {
   std::string bytes;
-  // No more than a ring's worth, however fast the daemon reads, since others may want the lock.
+  // One call sends no more than a ring's worth, however fast the daemon reads, since others may
+  // want the lock.
   for (uint64_t room = ring_ ? ring_.room() : 0; !outbox_.empty();) {
     auto& [id, file, sent] = outbox_.front();
     const uint32_t size = std::min<uint64_t>(file->size() - sent, abi::kMaxCodePieceBytes);

@@ -18,10 +18,10 @@ class CodeSender {
   void Add(uint32_t code_object_id, std::unique_ptr<CodeFile> file);
   void BeforeUnload(uint32_t code_object_id);
 
-  // The rest is for the agent's thread.
+  // The following methods are for the agent's thread.
   void StartSending(SharedRegion& region);
   void StopSending();
-  // False while some has to wait.
+  // Returns false while some code waits for room in the ring.
   bool Send();
 
  private:

@@ -19,7 +19,7 @@ void* memmove(void* to, const void* from, size_t size) noexcept {
     asm volatile("rep movsb" : "+D"(next), "+S"(from), "+c"(size) : : "memory");
     return to;
   }
-  // Through volatile, or the compiler would turn the loop into a call of this function.
+  // The stores are volatile, or the compiler would turn the loop into a call of this function.
   auto* bytes = static_cast<volatile char*>(to);
   while (size-- != 0) bytes[size] = static_cast<const char*>(from)[size];
   return to;

@@ -46,7 +46,8 @@ hsa_status_t Copies::Copy(Transfers::End source, Transfers::End destination, uin
     signals_.BeforeOtherUse(signal);
     return submit();
   }
-  // First, since another thread may free the memory as soon as the copy has ended.
+  // The owners are looked up first, since another thread may free the memory as soon as the copy
+  // has ended.
   Transfers transfers(devices_);
   transfers.AddCopy(source, destination, bytes);
   const rocprofd_work_t call = DescribeCall();
@@ -174,8 +175,8 @@ hsa_status_t Copies::SetTiming(bool for_application, bool wanted) {
   return status;
 }
 
-// Null if the copy cannot be timed. The ticket must watch before the call, since the copy may end
-// and its signal go at once. It is withheld until the copy has a record.
+// Returns null if the copy cannot be timed. The ticket must watch before the call, since the copy
+// may end and its signal go at once. It is withheld until the copy has a record.
 Ticket* Copies::Watch(hsa_signal_t signal) {
   const std::lock_guard lock(mutex_);
   Ticket* ticket = tracker_.Next();

@@ -17,7 +17,8 @@ class Copies {
  public:
   void InstallHooks();
 
-  // `has_earlier_tool` if one lies below the agent, and may have switched the timing of copies on.
+  // `has_earlier_tool` says that a tool lies below the agent, which may have switched the timing of
+  // copies on.
   Copies(const Devices& devices, AppSignals& signals, bool has_earlier_tool)
       : devices_(devices),
         signals_(signals),
@@ -27,7 +28,7 @@ class Copies {
   WorkTracker& tracker() { return tracker_; }
 
  private:
-  // In both, `submit` makes the call.
+  // In Copy() and CopyBatch(), `submit` makes the runtime's call.
   template <typename Submit>
   hsa_status_t Copy(Transfers::End source, Transfers::End destination, uint64_t bytes,
                     hsa_signal_t signal, Submit submit);

@@ -8,7 +8,7 @@
 
 namespace rocprofd::agent {
 
-// False if the arguments fit no version of the kernel that we know.
+// Returns false if the arguments fit no version of the kernel that we know.
 bool ReadCopyKernel(CopyKernel kernel, const AqlPacket& dispatch, Transfers& transfers);
 
 }  // namespace rocprofd::agent

@@ -28,10 +28,11 @@ struct CopyOperation {
     const Value* list;
   };
 
-  // Another version may have another size, so nothing can be read from the first such on.
+  // Another version may have another size, so a list cannot be read beyond its first unknown
+  // operation.
   bool is_known() const { return version == 1 && type <= kIndirectBoth; }
 
-  // Only after the runtime has accepted it, since its lists are followed.
+  // Must be called only after the runtime has accepted the operation, since this follows its lists.
   void AddTo(Transfers& transfers) const {
     const bool has_list = entries != 0, has_sources = has_list && type != kBroadcast;
     for (uint16_t i = 0, count = has_list ? entries : 1; i < count; ++i) {

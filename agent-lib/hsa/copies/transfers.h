@@ -40,11 +40,11 @@ class Transfers {
 
   // Takes consecutive ids for the records, and returns the first.
   uint64_t TakeIds() const;
-  // Writes a record for each. `first` has what they share, and the first id.
+  // Writes a record for each transfer. `first` has what they share, and the first id.
   void Record(const rocprofd_work_t& first, HipIds ids, uint64_t dispatch_id) const;
 
  private:
-  // Every pair among the host and eight GPUs.
+  // There is room for every pair among the host and eight GPUs.
   static constexpr size_t kMaxTransfers = 81;
 
   uint32_t GpuIdOf(End end) const;

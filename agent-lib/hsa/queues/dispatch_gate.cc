@@ -10,7 +10,7 @@ namespace {
 using Mode = abi::LeaseOffer::Mode;
 using Phase = abi::LeaseMemory::Phase;
 
-// Nobody is woken by the daemon's answers or by a signal.
+// A waiting dispatch polls, since neither the daemon's answers nor a signal wake it.
 constexpr uint64_t kPollNs = 500'000;
 constexpr uint64_t kIdleNs = 2'000'000;
 constexpr int kMaxTimeouts = 3;
@@ -97,7 +97,7 @@ bool DispatchGate::IsChosen(Lock& lock, uint32_t kernel_id) {
   if (kernel_id >= std::size(shared_.kernels)) return false;
   const std::atomic<Answer>& answer = shared_.kernels[kernel_id];
   const auto is_answered = [&] {
-    // Again each time, since another thread may have asked in between.
+    // The question is put again each time, since another thread may have asked in between.
     if (answer == Answer::kNone) shared_.asked_kernel_plus_one = kernel_id + 1;
     return answer != Answer::kNone;
   };
@@ -217,7 +217,7 @@ void DispatchGate::AdmitOther(Lock& lock, GatedQueue& queue, Position position) 
   others_.push_back(position);
 }
 
-// False if the time ran out or the gate closed first.
+// Returns false if the time ran out or the gate closed first.
 template <typename Condition>
 bool DispatchGate::Await(Lock& lock, Condition condition) {
   for (const uint64_t start_ns = abi::BoottimeNs(); !closed_; changed_.Await(lock, kPollNs)) {

@@ -28,7 +28,7 @@ namespace rocprofd::agent {
 // Has the packet that a queue must run once before the hardware sees its kernels.
 class QueueEnabler {
  public:
-  // The caller must submit it. For any thread, but one at a time.
+  // The caller must submit the packet. Any thread may call this, but only one at a time.
   virtual AqlPacket NewPacket() = 0;
 
  protected:
@@ -42,9 +42,10 @@ class GatedQueue {
 
   // Passes on the packets before that dispatch, if it can, and says how many have not ended.
   virtual uint64_t CountUnfinished() = 0;
-  // Puts the enabler's packet before that dispatch. Only once nothing is unfinished.
+  // Puts the enabler's packet before that dispatch. It may be called only once nothing is
+  // unfinished.
   virtual Insertion Insert(QueueEnabler& enabler) = 0;
-  // Of that dispatch, which an insertion may move.
+  // Returns the index of the waiting dispatch, which an insertion may move.
   virtual uint64_t waiting_index() const = 0;
 
  protected:
@@ -72,19 +73,20 @@ class DispatchGate {
   DispatchGate(const abi::LeaseOffer& offer, abi::LeaseMemory& shared,
                const CodeObjects& code_objects);
 
-  // For the application's threads. True if the hardware is on for this dispatch, which then needs
-  // SetDispatchId() before it is passed on.
+  // The application's threads call the next two methods. Admit() returns true if the hardware is on
+  // for this dispatch, which then needs SetDispatchId() before it is passed on.
   bool Admit(const AqlPacket& dispatch, uint32_t kernel_id, GatedQueue& queue, Position position);
   void SetDispatchId(uint64_t id);
 
-  // For the lease's thread. The enabler may be null, and is not used once the gate has closed.
+  // The lease's thread calls the following methods. The enabler may be null, and is not used once
+  // the gate has closed.
   void SetQueueEnabler(QueueEnabler* enabler);
   // The collector has been told of the code objects of `generation`.
   void Open(uint32_t generation);
   // Waits a moment for a dispatch to ask for the hardware, and gives the group of counters whose
   // turn it is. If none did and `reclaim` is set, none can until the next Open().
   std::optional<uint32_t> AwaitDispatch(bool reclaim);
-  // False if the dispatch has stopped waiting for that.
+  // Returns false if the dispatch has stopped waiting for that.
   bool OnStarted();
   bool ChosenHasEnded();
   Chosen OnStopped();
@@ -126,8 +128,8 @@ class DispatchGate {
   // Each queue's last other dispatch, if all are serialized.
   std::vector<Position> others_;
   std::unordered_map<uint32_t, uint64_t> iterations_;
-  // The next turn of each kernel and shape, by a hash of those; and of each kernel's next new
-  // shape.
+  // `turns_` has the next turn of each kernel and shape, by a hash of both. `first_turns_` counts
+  // each kernel's shapes, which tells where its next new shape begins.
   std::unordered_map<uint64_t, uint64_t> turns_;
   std::unordered_map<uint32_t, uint64_t> first_turns_;
   QueueEnabler* enabler_ = nullptr;
@@ -141,7 +143,7 @@ class DispatchGates {
  public:
   // A gate counts until it closes or is destroyed.
   void Add(std::weak_ptr<DispatchGate> gate);
-  // Null if this GPU's dispatches pass freely.
+  // Returns null if this GPU's dispatches pass freely.
   std::shared_ptr<DispatchGate> Find(uint32_t gpu_id);
 
  private:

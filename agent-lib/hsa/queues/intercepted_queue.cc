@@ -36,7 +36,7 @@ struct Marker {
   uint64_t unused[3] = {};
 };
 
-// A marker too.
+// Another amd_aql_intercept_marker_t, whose callback only notes the hardware's queue.
 struct HardwareQueueFinder {
   static void Tell(const HardwareQueueFinder* finder, const hsa_queue_t* hardware, uint64_t) {
     *finder->result = hardware;

@@ -20,10 +20,11 @@ class InterceptedQueue final : public GatedQueue {
  public:
   explicit InterceptedQueue(PacketRecorder& recorder) : recorder_(recorder) {}
 
-  // False if the runtime refuses the handler.
+  // Returns false if the runtime refuses the handler.
   bool Open(hsa_queue_t* queue, PacketRecorder::Place place);
 
-  // For any thread. The queue behind it is known from its first use on, but not before ROCm 6.0.
+  // Any thread may call the next two methods. The hardware's queue is known from its first use on,
+  // but not before ROCm 6.0.
   bool was_used() const { return was_used_; }
   const hsa_queue_t* hardware_queue() const { return hardware_queue_; }
 
@@ -49,7 +50,7 @@ class InterceptedQueue final : public GatedQueue {
   Writer write_ = nullptr;
   std::vector<AqlPacket> output_;
   uint64_t next_index_ = 0;       // In the application's ring.
-  uint64_t waiting_index_ = 0;    // Likewise.
+  uint64_t waiting_index_ = 0;    // Also in the application's ring.
   uint64_t written_tickets_ = 0;  // How many the tracker had when `output_` was last empty.
   bool may_split_ = false;
 };

@@ -48,7 +48,7 @@ class PacketOrigins {
     if (std::exchange(g_thread.unrung_queue, this) != this) g_thread.unrung_index = first;
   }
 
-  // For a thread that rings for packets before `end`, which somebody else may come to record.
+  // Called by a thread that rings for packets before `end`, which somebody else may come to record.
   void OnDoorbell(uint64_t end) {
     if (std::exchange(g_thread.unrung_queue, nullptr) != this) return;
     const uint64_t now = g_probes.Now();
@@ -60,10 +60,11 @@ class PacketOrigins {
       entry->rung_at.store(now, std::memory_order_release);
     }
   }
-  // For one that has recorded its own packets.
+  // Called instead by a thread that has recorded its own packets.
   static void OnRecordedByProducer() { g_thread.unrung_queue = nullptr; }
 
-  // For the reader: the packets from `first` to `end`, all finished, have moved up by one slot.
+  // The reader calls this when the packets from `first` to `end`, all finished, have moved up by
+  // one slot.
   void OnInserted(uint64_t first, uint64_t end) {
     for (uint64_t index = end; index-- > first;) {
       Entry* from = Find(index);
@@ -148,7 +149,7 @@ class PacketOrigins {
   std::unique_ptr<Entry[], Free> entries_;
   uint64_t mask_ = 0;
 
-  // The reader's.
+  // Only the reader uses the following members.
   alignas(64) uint64_t next_index_ = 0;
   uint64_t current_first_ = 0;
   uint64_t current_end_ = 0;

@@ -34,7 +34,7 @@ uint64_t PacketRecorder::LastDispatchId() { return g_last_dispatch_id.load(); }
 void PacketRecorder::Open(const hsa_queue_t* queue, Place place) {
   queue_id_ = queue->id;
   place_ = place;
-  // Two laps, since a producer reserves its slot before that is free.
+  // There is room for two laps of the ring, since a producer reserves its slot before that is free.
   const size_t origins = 2 * size_t{queue->size};
   origins_.Open(place == Place::kRing ? std::min(origins, kMaxOriginsOfRing) : origins);
   tracker_.Open(place == Place::kRing ? queue : nullptr, queue->size);
@@ -96,7 +96,8 @@ inline hsa_signal_t PacketRecorder::RecordDispatch(const AqlPacket& packet, uint
   const HipIds ids{
       streams_.Find(origin.hip_stream, origin.thread_id, gpu_.gpu_id), origin.graph_id,
       origin.graph_id != 0 ? NextGraphNode(origin.graph_id, origin.hip_call) : uint16_t{0}};
-  // The records come first: the daemon expects each no later than its Completion.
+  // The records come first: the daemon expects each no later than its Completion. The fields are
+  // stored one by one, straight into the chunk; BeginRecord() says why.
   if (wants_dispatches_) [[likely]] {
     WriteInPlace<rocprofd_dispatch_t>([&](rocprofd_dispatch_t& dispatch) {
       Describe(origin, cause, id, dispatch.work);

@@ -38,13 +38,13 @@ class PacketRecorder {
                   // confirm.
   };
 
-  // Of all the process's queues.
+  // The ids are shared by all the process's queues.
   static uint64_t LastDispatchId();
 
   PacketRecorder(Services services, const Device& gpu)
       : services_(services), gpu_(gpu), tracker_(services.devices, gpu.agent) {}
 
-  // It serves one queue of its GPU after another, and keeps its tickets.
+  // A recorder serves one queue of its GPU after another, and keeps its tickets.
   void Open(const hsa_queue_t* queue, Place place);
 
   // Begins what one doorbell or one call of a handler brings. At least `dispatches` will follow.
@@ -53,7 +53,8 @@ class PacketRecorder {
   hsa_signal_t Record(const AqlPacket& packet, uint64_t index);
   // Records a whole batch, in place in a ring of `size` packets.
   void RecordInRing(AqlPacket* ring, uint64_t size, uint64_t begin, uint64_t end);
-  // As Record(), while a GPU is leased, which may first hold the thread for a bounded time.
+  // Takes the place of Record() while a GPU is leased. It may first hold the thread for a bounded
+  // time.
   hsa_signal_t RecordThroughGate(const AqlPacket& packet, GatedQueue& queue);
   // The ticket of the dispatch that was recorded last, if it waits to be confirmed.
   Ticket* TakeWithheld() { return std::exchange(withheld_, nullptr); }

@@ -149,7 +149,7 @@ void PlainQueue::OnFirstDoorbell() {
 bool PlainQueue::TryHold() {
   const WriteIndex::State seen = index_.Load();
   const uint64_t real = NEXT(hsa_queue_load_write_index_scacquire)(queue_);
-  // Ours is raised first, so the real one can be ahead only if somebody moves it directly.
+  // Our index is raised first, so the real one can be ahead only if somebody moves it directly.
   if (real > seen.index() && index_.Load() == seen) untraceable_ = true;
   if (real != seen.index() || real > LoadReadIndex() + 2 * size_) return false;
   published_ = rung_end_ = real;
@@ -168,7 +168,8 @@ void PlainQueue::Release() {
   if (owes_doorbell) NEXT(hsa_signal_store_screlease)(queue_->doorbell_signal, rung_end_ - 1);
 }
 
-// Somebody goes round HSA's functions. They may have rung for packets that the index did not cover.
+// Gives up tracing, because somebody goes round HSA's functions. They may have rung for packets
+// that the index did not cover.
 void PlainQueue::GiveUp() {
   if (!index_.Load().held()) return;
   untraceable_ = true;
@@ -316,7 +317,8 @@ void PlainQueue::InspectUnheld(bool last) {
   } else if (read < written) {
     has_work |= last ? IsValid(Slot(read)) : HasLainUnrung(read, kMaxUnrungNs);
   }
-  // Only now, since the first doorbell may have come meanwhile. From then on, RingDoorbell() tells.
+  // This is checked only now, since the first doorbell may have come meanwhile. From then on,
+  // RingDoorbell() tells.
   if (!untraceable_ && index_.Load().rung()) return;
   if (read > first_index_) untraceable_ = true;
   if (has_work || (untraceable_ && read < written)) ReportUnseen(cause_);

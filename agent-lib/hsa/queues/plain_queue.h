@@ -29,9 +29,9 @@ class PlainQueue final : public GatedQueue {
 
   explicit PlainQueue(PacketRecorder& recorder) : recorder_(recorder) {}
 
-  // Before the application has the queue.
+  // Must be called before the application has the queue.
   void Open(const hsa_queue_t* queue, bool traced);
-  // For a queue that can only be watched for work, which is then reported with `cause`.
+  // Opens a queue that can only be watched for work, which is then reported with `cause`.
   void OpenUntraceable(const hsa_queue_t* queue, bool traced, abi::Unseen cause);
 
   // The following methods stand in for HSA's functions. `handle` is the application's name for the
@@ -47,21 +47,22 @@ class PlainQueue final : public GatedQueue {
   void StoreIndex(const hsa_queue_t* handle, uint64_t index, StoreFunction next);
   uint64_t SwapIndex(const hsa_queue_t* handle, uint64_t expected, uint64_t index,
                      SwapFunction next);
-  // Only needed unless state().idle().
+  // The caller may skip this, and ring by itself, if state().idle().
   void RingDoorbell(hsa_signal_value_t value, DoorbellFunction next);
 
-  // For a producer that is about to ring. The device may have consumed the packet already, which
-  // takes its header; a barrier has zeros where a dispatch has its workgroup's size.
+  // A producer asks this when it is about to ring. The device may have consumed the packet already,
+  // which takes its header; a barrier has zeros where a dispatch has its workgroup's size.
   bool HasOrHadKernelAt(uint64_t index) const {
     return ring_ != nullptr && Slot(index).workgroup_size_x != 0;
   }
   uint64_t LoadReadIndex() const;
 
-  // The rest is for the agent's thread, or for the one that destroys the queue. Each of the first
-  // two returns false if a producer is in the way, and should then be tried again.
+  // The following methods are for the agent's thread, or for the one that destroys the queue. Each
+  // of the first two returns false if a producer is in the way, and should then be tried again.
   bool TryBeginTracing();
   bool TryEndTracing();
-  // After TryBeginTracing() has failed for too long: the packets are unseen until it succeeds.
+  // Called after TryBeginTracing() has failed for too long. The packets are reported as unseen
+  // until the index can be held.
   void BeginTracingUnheld();
   // Looks for work that has gone round the agent. A `last` look gives no benefit of the doubt.
   void Inspect(bool last);
@@ -115,11 +116,11 @@ class PlainQueue final : public GatedQueue {
   std::atomic<uint64_t> published_ = 0;
   uint64_t rung_end_ = 0;
   uint64_t known_read_index_ = 0;
-  // WalkOneByOne()'s.
+  // Only WalkOneByOne() and the gate's calls from inside it use the next two members.
   uint64_t walk_index_ = 0;
   uint64_t walk_end_ = 0;
 
-  // Inspect()'s.
+  // The following members hold what Inspect() saw last.
   uint64_t inspected_read_index_ = 0;
   uint64_t inspected_write_index_ = 0;
   Unrung unrung_;

@@ -18,7 +18,8 @@ using Kind = Queues::Kind;
 struct Descriptor {
   enum Engine : uint8_t { kCompute, kSdma, kAie };
 
-  // Another version may have another size, so nothing can be read from the first such on.
+  // Another version may have another size, so a list cannot be read beyond its first unknown
+  // descriptor.
   bool is_known() const { return version == 1; }
 
   uint16_t version;
@@ -83,7 +84,8 @@ constinit void* g_destroy_of_later_tool = nullptr;
 
 hsa_status_t DestroyAboveTools(hsa_queue_t* queue) {
   const auto next = reinterpret_cast<decltype(&hsa_queue_destroy)>(g_destroy_of_later_tool);
-  if (g_process.hooks[abi::id::hsa_queue_destroy] == nullptr) return next(queue);  // A child.
+  // A forked child has no hooks.
+  if (g_process.hooks[abi::id::hsa_queue_destroy] == nullptr) return next(queue);
   g_thread.queue_being_destroyed = queue;
   const hsa_status_t status = g_queues->Destroy(queue, next);
   g_thread.queue_being_destroyed = nullptr;

@@ -32,7 +32,7 @@ class MemoryOfQueue final : public ReadableMemory {
     };
     if (lies_in(&queue_, sizeof(amd_queue_t)) ||
         lies_in(queue_.base_address, queue_.size * sizeof(AqlPacket))) {
-      // By whole words, since the GPU and the producers change them meanwhile.
+      // The loads are of whole words, since the GPU and the producers change them meanwhile.
       const auto* words = reinterpret_cast<const uint64_t*>(address);
       for (size_t i = 0; i < size / sizeof *words; ++i) {
         const uint64_t word = __atomic_load_n(words + i, __ATOMIC_ACQUIRE);

@@ -60,13 +60,14 @@ bool Queues::AddLocked(hsa_queue_t* queue, const Device& gpu, Kind kind) {
     traced.is_intercepted = false;
     traced.plain.OpenUntraceable(queue, tracing_, abi::Unseen::kUntracedQueue);
   }
-  // Now, since firmware may not notice a later change.
+  // Profiling is enabled now, since firmware may not notice a later change.
   if (status == ROCPROFD_QUEUE_TRACED) NEXT(hsa_amd_profiling_set_profiler_enabled)(queue, 1);
   List(known, *queue, status);
   return by_doorbell_.Insert(queue->doorbell_signal.handle, &traced);
 }
 
-// Its last queue's Completions may still wait for room, and they need the clock of the same GPU.
+// A spare is reused only on its own GPU, since its last queue's Completions may still wait for room
+// and need that GPU's clock.
 TracedQueue& Queues::TakeSpare(const Device& gpu) {
   const auto spare =
       std::ranges::find(spare_, &gpu, [](TracedQueue* queue) { return &queue->recorder.gpu(); });
@@ -96,7 +97,8 @@ void Queues::List(Known& known, const hsa_queue_t& queue, rocprofd_queue_status_
 
 hsa_status_t Queues::Destroy(hsa_queue_t* queue, decltype(&hsa_queue_destroy) next) {
   TracedQueue* traced = nullptr;
-  // First, since another thread's new queue may get the same address at once.
+  // The queue is forgotten first, since another thread's new queue may get the same address at
+  // once.
   Guarded([&] {
     const std::lock_guard lock(mutex_);
     const auto found = known_.find(queue);
@@ -140,7 +142,7 @@ void Queues::SetTracing(bool tracing) {
   }
 }
 
-// A queue that cannot be let go of now is by its next doorbell.
+// If a queue's index cannot be released now, its next doorbell releases it.
 bool Queues::TrySwitchAll(bool tracing, bool last_try) {
   const std::lock_guard lock(mutex_);
   tracing_ = tracing;
@@ -185,8 +187,8 @@ void Queues::ListBlocked(abi::BlockedQueues& blocked) {
   }
 }
 
-// Null if the GPU's own AQL queue is unknown. An intercept queue always looks empty, which is true
-// only until it is first used.
+// Returns null if the GPU's own AQL queue is unknown. An intercept queue always looks empty, which
+// is true only until it is first used.
 const hsa_queue_t* Queues::QueueToWatch(const hsa_queue_t* queue, const Known& known) {
   if (known.record.record.status != ROCPROFD_QUEUE_TRACED) return nullptr;
   const InterceptedQueue& intercepted = known.traced->intercepted;
@@ -205,7 +207,7 @@ uint32_t Queues::View(bool thoroughly, std::vector<abi::QueueView>& views) {
   const std::lock_guard lock(mutex_);
   uint32_t missed = has_unknown_queue_;
   for (auto& [queue, known] : known_) {
-    // Like the runtime's own, it has only copies, which watching never sees.
+    // Like the runtime's own SDMA queues, this one has only copies, which watching never sees.
     if (known.record.record.status == ROCPROFD_QUEUE_UNTRACED_SDMA) continue;
     const hsa_queue_t* watched = QueueToWatch(queue, known);
     abi::QueueView view{.gpu_id = known.record.gpu_id,

@@ -28,7 +28,7 @@ struct TracedQueue {
   TracedQueue(PacketRecorder::Services services, const Device& gpu) : recorder(services, gpu) {}
 
   PlainQueue plain{recorder};
-  bool is_intercepted = false;  // It says which of the two is in use.
+  bool is_intercepted = false;  // It says whether `plain` or `intercepted` is in use.
   InterceptedQueue intercepted{recorder};
   PacketRecorder recorder;
   TracedQueue* next = nullptr;
@@ -44,30 +44,33 @@ class Queues {
   };
 
   void InstallHooks();
-  // Those that belong above every other tool, when the first queue is made.
+  // Installs the hooks that belong above every other tool, when the first queue is made.
   static void InstallLateHooks(const TableLayout& layout);
 
   Queues(PacketRecorder::Services services, Catalog& catalog)
       : services_(services), catalog_(catalog) {}
 
-  // Null for a signal that is no doorbell of ours. The handles of a counted queue share theirs.
+  // Returns null for a signal that is no doorbell of ours. The handles of a counted queue share
+  // theirs.
   static TracedQueue* Find(hsa_signal_t doorbell) { return by_doorbell_.Find(doorbell.handle); }
 
   void Add(hsa_queue_t* queue, hsa_agent_t gpu, Kind kind);
   hsa_status_t Destroy(hsa_queue_t* queue, decltype(&hsa_queue_destroy) next);
-  // We would not hear of its end either, so there may be unseen work from now on.
+  // Called for a queue whose creation we missed. We would not hear of its end either, so there may
+  // be unseen work from now on.
   void OnUnknownQueue();
 
-  // For the agent's thread. Once this has returned, every later launch is recorded or reported.
+  // The following methods are for the agent's thread. Once SetTracing() has returned, every later
+  // launch is recorded or reported.
   void SetTracing(bool tracing);
-  // True if any packet was being watched. See PlainQueue::Inspect() for `last_look`.
+  // Returns true if any packet was being watched. See PlainQueue::Inspect() for `last_look`.
   bool Harvest(bool last_look);
-  // As of the last harvest.
+  // Lists the queues that waited at a barrier at the last harvest.
   void ListBlocked(abi::BlockedQueues& blocked);
   void ReportInFlight();
   // Notes which queues have moved, traced or not.
   void Watch();
-  // As QueueWatch::View(), for each queue. Returns how many could not be viewed.
+  // Calls QueueWatch::View() for each queue. Returns how many could not be viewed.
   uint32_t View(bool thoroughly, std::vector<abi::QueueView>& views);
   // A number that changes whenever a packet is submitted, traced or not.
   uint64_t SubmissionStamp();
@@ -96,7 +99,7 @@ class Queues {
   Catalog& catalog_;
   std::atomic<bool> has_unknown_queue_ = false;
 
-  // It keeps the queues in `known_` alive. No launch takes it.
+  // The mutex keeps the queues in `known_` alive. No launch takes it.
   std::mutex mutex_;
   bool tracing_ = g_probes.WantsPackets();
   bool has_had_queue_ = false;
@@ -105,7 +108,7 @@ class Queues {
   std::unordered_map<const hsa_queue_t*, Known> known_;
   std::deque<TracedQueue> pool_;
   std::vector<TracedQueue*> spare_;
-  std::atomic<TracedQueue*> first_in_pool_ = nullptr;  // The harvester's way through it.
+  std::atomic<TracedQueue*> first_in_pool_ = nullptr;  // The harvester walks the pool from here.
 };
 
 }  // namespace rocprofd::agent

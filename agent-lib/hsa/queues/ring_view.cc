@@ -27,7 +27,7 @@ struct BarrierValuePacket {
   uint32_t unused[7];
 };
 
-// Nothing if there is no ordinary signal there, as after it has been destroyed.
+// Returns nothing if there is no ordinary signal there, as after it has been destroyed.
 std::optional<int64_t> ValueOfSignal(ReadableMemory& memory, hsa_signal_t signal) {
   int64_t kind_and_value[2];
   if (signal.handle == 0 || signal.handle % AMD_SIGNAL_ALIGN_BYTES != 0 ||

@@ -13,7 +13,7 @@ class ReadableMemory {
  public:
   virtual ~ReadableMemory() = default;
 
-  // False unless all of it can be read.
+  // Returns false unless all of it can be read.
   virtual bool Read(uint64_t address, void* into, size_t size) = 0;
 
   template <typename Value>
@@ -23,7 +23,7 @@ class ReadableMemory {
 };
 
 // Fills in the indices and the packets of the queue whose amd_queue_t is at `view.descriptor`.
-// False if that is none.
+// Returns false if there is no such queue.
 bool ViewRing(ReadableMemory& memory, abi::QueueView& view);
 
 }  // namespace rocprofd::agent

@@ -24,7 +24,7 @@ bool HasEnded(const abi::CollectiveCall& call, const ReadIndices& read_indices) 
          call.packet_index + kReadIndexLead < queue->second;
 }
 
-// False if there is no room.
+// Returns false if there is no room.
 bool AddOnce(const abi::CollectiveCall& call, abi::CommunicatorState& state) {
   for (const abi::CollectiveCall& listed : std::span(state.calls, state.call_count)) {
     if (listed.sequence == call.sequence && SequenceKey(listed) == SequenceKey(call)) return true;
@@ -54,7 +54,8 @@ void Communicator::Remember(const abi::CollectiveCall& call, const ReadIndices& 
          HasEnded(recent_.front(), read_indices)) {
     recent_.pop_front();
   }
-  // A host that is this far ahead of its GPU is held up by one of the oldest.
+  // A host that is this far ahead of its GPU is held up by one of the oldest calls, so those are
+  // kept.
   if (recent_.size() > kMaxKept) recent_.erase(recent_.begin() + kEndedKept + kUnendedShown);
 }
 

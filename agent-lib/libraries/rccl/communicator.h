@@ -19,9 +19,10 @@ class Communicator {
  public:
   // Gives the call the next sequence number of its sort.
   void Number(abi::CollectiveCall& call);
-  // Takes that back, for a call that failed or was captured into a graph. The latest goes first.
+  // Takes the number back from a call that failed or was captured into a graph. Several calls must
+  // be given latest first.
   void Unnumber(abi::CollectiveCall& call);
-  // For a call that has been launched, or needs no kernel.
+  // Remembers a call that has been launched, or needs no kernel.
   void Remember(const abi::CollectiveCall& call, const ReadIndices& read_indices);
 
   // `unlaunched` are its calls that have been numbered and not yet remembered.

@@ -18,8 +18,8 @@ constexpr int32_t kNoColor = -1;
 // `hang` tells of a rank that has aborted its communicator while the others wait.
 constexpr size_t kClosedKept = 16;
 
-// 0 unless the place is aligned and mapped. A futex call that wakes nobody tells that,
-// and no sandbox forbids it.
+// Returns 0 unless the place is aligned and mapped. A futex call that wakes nobody tells that, and
+// no sandbox forbids it.
 uint64_t LoadIfMapped(const uint64_t* place) {
   const int saved_errno = errno;
   const bool is_mapped =
@@ -199,7 +199,7 @@ void Communicators::BeginGroupEnd() {
 
 void Communicators::EndOutermostCall(RcclOutcome outcome) {
   if (outcome == RcclOutcome::kFailed) Cancel(IsOfThisThreadsCall);
-  // Its all-to-all claims to be done on a communicator that does not block, and is not.
+  // RCCL's all-to-all claims to be done on a communicator that does not block, and is not.
   auto is_done = [&](const UnlaunchedCall& call) {
     return IsOfThisThreadsCall(call) && outcome == RcclOutcome::kDone &&
            (call.communicator->blocks || call.communicator->ranks == 1);

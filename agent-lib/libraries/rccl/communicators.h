@@ -33,22 +33,22 @@ struct UnlaunchedCall {
 
 class Communicators {
  public:
-  // These three come before the call that creates one, which will put its handle in `place`.
-  // They give null to a rank that is to get none.
+  // The next three methods come before the call that creates a communicator, which will put its
+  // handle in `place`. They return null for a rank that is to get none.
   Communicator* BeginCreation(uint64_t id_hash, uint32_t rank, uint32_t ranks,
                               const uint64_t* place);
   Communicator* BeginSplit(uint64_t parent, int32_t color, const uint64_t* place);
   Communicator* BeginShrink(uint64_t parent, uint64_t excluded_hash, const uint64_t* place);
-  // The program has learnt that nothing is in progress on it any more.
+  // The program has learnt that nothing is in progress on the communicator any more.
   void OnReady(uint64_t handle);
   void Close(uint64_t handle);
 
-  // One that is new to the agent is added, and its `ranks` is 0.
+  // A communicator that is new to the agent is added, and its `ranks` is 0.
   Communicator& Find(uint64_t handle);
 
   // Comes before the call of an operation.
   void BeginCall(Communicator& communicator, UnlaunchedCall call);
-  // For a call inside a group that RCCL has refused.
+  // Cancels a call inside a group that RCCL has refused.
   void CancelLastCall();
   void BeginGroupEnd();
   // Comes after any call that is outside a group, or ends one.
@@ -68,7 +68,7 @@ class Communicators {
   void LookForHandles();
   void ForgetOldClosed();
   Communicator* FindLauncher(uint64_t stream, const uint64_t* arguments);
-  // For the calls that RCCL is done with, and has launched no kernel for.
+  // Finishes the calls that RCCL is done with, and has launched no kernel for.
   void FinishReturned(const Communicator& communicator);
   // Takes the calls that `is_chosen` out of `unlaunched_`, and records them.
   template <typename Predicate>
@@ -78,13 +78,15 @@ class Communicators {
 
   std::list<Communicator> all_;
   std::map<uint64_t, Communicator*> by_handle_;
-  // By the hash of an id and a rank. With NCCL_COMM_ID set, every id is the same.
+  // Counts the creations by the hash of a unique id and a rank. With NCCL_COMM_ID set, every id is
+  // the same.
   std::map<std::pair<uint64_t, uint32_t>, uint64_t> uses_of_ids_;
   std::vector<UnlaunchedCall> unlaunched_;  // Oldest first.
   ReadIndices read_indices_;
 };
 
-// The same on every rank and in every release, since ranks compare what it gives.
+// This hash must be the same on every rank and in every release, since ranks compare the ids that
+// it gives.
 constexpr uint64_t MixIntoId(uint64_t id, uint64_t word) {
   id = (id ^ word) * 0x9e3779b97f4a7c15 + 1;
   return id ^ id >> 29;

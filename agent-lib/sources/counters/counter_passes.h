@@ -16,13 +16,14 @@ namespace rocprofd::agent {
 
 class CounterPasses {
  public:
-  // It does not touch the hardware yet.
+  // The constructor does not touch the hardware yet.
   CounterPasses(AqlprofileLibrary& library, const GpuAllocator& allocator,
                 const abi::CounterSettings& settings);
   CounterPasses(const CounterPasses&) = delete;
   ~CounterPasses();
 
-  // These wait for the GPU. A start sets the counters to 0, and needs no stop before it.
+  // Start(), Sample() and Stop() wait for the GPU. A start sets the counters to 0, and needs no
+  // stop before it.
   void Start(uint32_t group);
   void Sample();
   // Takes a last sample if a group has been started.

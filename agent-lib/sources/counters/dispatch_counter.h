@@ -1,4 +1,5 @@
-// The Collector that counts around dispatches.
+// The Collector that counts around dispatches. A LeasedGpu owns it, and calls it on its own thread.
+// The application's threads call only NewPacket(), through the gate.
 #pragma once
 
 #include "agent-lib/sources/counters/counter_passes.h"

@@ -27,7 +27,7 @@ constexpr uint64_t kPagingEvents =
     MaskOf({SmiId::kMigrationBegins, SmiId::kMigrationEnds, SmiId::kPageFaultBegins,
             SmiId::kPageFaultEnds, SmiId::kUnmap});
 
-// An older one accepts any mask, and tells only of throttling and resets.
+// An older driver accepts any mask, and tells only of throttling and resets.
 bool TellsOfProcesses(int kfd) {
   constexpr unsigned long kGetVersionIoctl = 0x80084B01;
   constexpr uint32_t kFirstMinor = 10;
@@ -89,7 +89,7 @@ bool DriverEvents::Read(bool last_look) {
   if (listeners_.empty()) return false;
   bool had_events = false;
   Guarded([&] {
-    // It comes first, so that whatever ended before it is among the lines that are read.
+    // The clock is read first, so that whatever ended before it is among the lines that are read.
     const uint64_t now_ns = abi::BoottimeNs();
     polled_.clear();
     for (const Listener& listener : listeners_) {

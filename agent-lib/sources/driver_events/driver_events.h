@@ -25,7 +25,7 @@ class DriverEvents {
 
   // Records all that has happened so far, and then listens to what `probes` want.
   void SetProbes(const abi::Probes& probes);
-  // True if there were events. With `last_look`, what is still going on is recorded too.
+  // Returns true if there were events. With `last_look`, what is still going on is recorded too.
   bool Read(bool last_look);
 
  private:

@@ -18,7 +18,8 @@ void SmiDescriptor::Open(int kfd, uint32_t gpu_id) {
     uint32_t fd;
   } request = {gpu_id, 0};
   if (TEMP_FAILURE_RETRY(ioctl(kfd, kSmiEventsIoctl, &request)) != 0) return;
-  // The driver's would survive exec, and may have a number that the application prints to.
+  // The driver's descriptor would survive exec, and may have a number that the application prints
+  // to.
   const int given = static_cast<int>(request.fd);
   fd_ = fcntl(given, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   close(given);

@@ -25,10 +25,10 @@ class SmiDescriptor {
   void Close();
   int fd() const { return fd_; }
 
-  // It is closed from then on if this is false, as it is after any failure.
+  // Once IsOpen() has returned false, or any call has failed, the descriptor stays closed.
   bool IsOpen();
   bool Subscribe(uint64_t mask);
-  // Empty if there is nothing more.
+  // Returns no bytes if there is nothing more.
   std::string_view Read(std::span<char> buffer);
 
  private:

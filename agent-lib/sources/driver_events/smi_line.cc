@@ -10,7 +10,7 @@ using Edge = SmiLine::Edge;
 
 constexpr uint64_t kDriverPageBytes = 4096;
 
-// By the driver's triggers.
+// The following tables are indexed by the driver's trigger numbers.
 constexpr rocprofd_driver_cause_t kMigrationCauses[] = {
     ROCPROFD_CAUSE_PREFETCH, ROCPROFD_CAUSE_GPU_PAGE_FAULT, ROCPROFD_CAUSE_CPU_PAGE_FAULT,
     ROCPROFD_CAUSE_TTM};
@@ -33,7 +33,7 @@ class Scanner {
     rest_.remove_prefix(literal.size());
     return true;
   }
-  // Each of these takes a number that follows `prefix`.
+  // Each of the following methods takes a number that follows `prefix`.
   template <typename Number = uint32_t>
   Number Hex(std::string_view prefix) {
     return Take<Number>(prefix, 16);
@@ -65,7 +65,7 @@ class Scanner {
   bool ok_ = true;
 };
 
-// The driver sends a process only its own, so the pid, which is the host's, is not compared.
+// The driver sends a process only its own events, so the pid, which is the host's, is not compared.
 void ScanTimeAndPid(Scanner& scanner, rocprofd_record_t& record) {
   record.start_ns = record.end_ns = scanner.Decimal<uint64_t>(" ");
   scanner.Decimal(" -");

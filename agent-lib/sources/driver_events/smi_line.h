@@ -1,4 +1,4 @@
-// Parses one line of the driver's events, such as "9 1234567 -4100 d3a0 1". For any thread.
+// Parses one line of the driver's events, such as "9 1234567 -4100 d3a0 1". Any thread may call it.
 #pragma once
 
 #include <cstdint>
@@ -28,14 +28,14 @@ struct SmiLine {
   enum class Edge { kBegins, kEnds, kWhole, kNoNews };
 
   Edge edge = Edge::kWhole;
-  // With what the line says of it. Both times are the line's, which is 0 if it has none, and the
-  // GPU is 0 unless the line names it.
+  // The event has what the line says of it. Both times are the line's, which is 0 if it has none,
+  // and the GPU is 0 unless the line names it.
   rocprofd_driver_event_t event = {};
   std::string_view reset_cause;
 };
 
-// `text` is without its newline. Nothing if it is malformed, or has another id. Newer drivers
-// append fields, so whatever follows the known ones is ignored.
+// `text` is without its newline. Returns nothing if it is malformed, or has another id. Newer
+// drivers append fields, so whatever follows the known ones is ignored.
 std::optional<SmiLine> ParseSmiLine(std::string_view text);
 
 }  // namespace rocprofd::agent

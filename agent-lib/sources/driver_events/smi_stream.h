@@ -16,18 +16,18 @@ class SmiStream {
  public:
   static constexpr size_t kMaxLineBytes = 96;
 
-  // It gets a record, and that record's data.
+  // The callback gets a record, and that record's data.
   using Emit = std::function<void(const rocprofd_driver_event_t&, std::string_view)>;
 
   SmiStream(uint32_t gpu_id, Emit emit) : gpu_id_(gpu_id), emit_(std::move(emit)) {}
 
-  // False if a line could not be understood. `now_ns` is the time of those that have none.
+  // Returns false if a line could not be understood. `now_ns` is the time of those that have none.
   bool Feed(std::string_view bytes, uint64_t now_ns);
   // Emits what is still going on, as far as `now_ns`. The rest of it will be another record.
   void Cut(uint64_t now_ns);
-  // Lines may have been lost, so it waits for no end any more.
+  // Emits every open event as END_NOT_SEEN, for when lines may have been lost.
   void GiveUp();
-  // Their ends are no longer listened for.
+  // Forgets the open page faults and migrations, once their ends are no longer listened for.
   void ForgetPaging();
 
  private:

@@ -21,7 +21,7 @@ constexpr char kUnversionedName[] = "libhsa-amd-aqlprofile64.so";
 constexpr char kOstreamConstructor[] = "_ZNSoC1EPSt15basic_streambufIcSt11char_traitsIcEE";
 constexpr size_t kLargeFillBytes = 1 << 20;
 
-// A thread's stay in the library.
+// One call into the library, on one thread.
 struct LibraryCall {
   std::jmp_buf return_point;
   void* library;
@@ -29,11 +29,11 @@ struct LibraryCall {
 };
 constinit thread_local LibraryCall* t_call = nullptr;
 
-// The copy's locks stay held, so it is never entered again. An exception would not do: no caller
-// expects one from abort().
+// Takes the place of abort() and exit(). The copy's locks stay held, so it is never entered again.
+// An exception would not do: no caller expects one from abort().
 [[noreturn]] void AbortCall() { std::longjmp(t_call->return_point, 1); }  // NOLINT(cert-err52-cpp)
 
-// False if the library wanted to end the process.
+// Returns false if the library wanted to end the process.
 bool TryCall(LibraryCall& call, const std::function<void()>& work) {
   t_call = &call;
   if (setjmp(call.return_point) != 0) return false;  // NOLINT(cert-err52-cpp)
@@ -41,7 +41,7 @@ bool TryCall(LibraryCall& call, const std::function<void()>& work) {
   return true;
 }
 
-// It takes the place of printf and its kin, which differ in the arguments before the format.
+// Takes the place of printf and its kin, which differ in the arguments before the format.
 template <typename... Leading>
 int CaptureMessage(Leading..., const char* format, ...) {  // NOLINT(cert-dcl50-cpp)
   va_list arguments;
@@ -54,7 +54,7 @@ int CaptureMessage(Leading..., const char* format, ...) {  // NOLINT(cert-dcl50-
 
 int DoNothing() { return 0; }
 
-// It opens itself by the name that only development packages have.
+// The library opens itself by the name that only development packages have.
 void* Open(const char* name, int flags) {
   const bool is_itself = name != nullptr && std::strstr(name, kUnversionedName) != nullptr;
   return is_itself ? t_call->library : dlopen(name, flags);
@@ -66,8 +66,8 @@ hsa_status_t GetExtensionTable(uint16_t extension, uint16_t version, size_t byte
   return NEXT(hsa_system_get_major_extension_table)(extension, version, bytes, table);
 }
 
-// It aborts on any other kind of agent, such as the NPU of a Ryzen AI. The list is made first, so
-// that AbortCall() passes no frame of the runtime's.
+// The library aborts on any other kind of agent, such as the NPU of a Ryzen AI. The list is made
+// first, so that AbortCall() passes no frame of the runtime's.
 hsa_status_t IterateCpusAndGpus(hsa_status_t (*visit)(hsa_agent_t, void*), void* context) {
   struct List {
     hsa_agent_t agents[256];
@@ -89,8 +89,9 @@ hsa_status_t IterateCpusAndGpus(hsa_status_t (*visit)(hsa_agent_t, void*), void*
   return status;
 }
 
-// It clears room on the heap for a whole stream, which could take the program over its memory
-// limit. We copy nothing there, so pages that the kernel clears on demand are never made.
+// Takes the place of memset(). The library clears room on the heap for a whole stream, which could
+// take the program over its memory limit. We copy nothing there, so pages that the kernel clears on
+// demand are never made.
 void* Fill(void* memory, int value, size_t bytes) {
   char* const start = static_cast<char*>(memory);
   const size_t head = -reinterpret_cast<uintptr_t>(start) % kPageBytes;
@@ -153,7 +154,7 @@ std::vector<std::string> SearchPathOf(const std::string& library) {
   return folders;
 }
 
-// The one beside the runtime comes from the same release.
+// The file beside the runtime is preferred, since it comes from the same release.
 std::string FindFile(const std::string& runtime_library) {
   std::vector<std::string> folders = SearchPathOf(runtime_library);
   folders.insert(folders.begin(), runtime_library.substr(0, runtime_library.rfind('/')));

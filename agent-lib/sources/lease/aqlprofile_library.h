@@ -19,8 +19,8 @@ class AqlprofileLibrary {
  public:
   using Purpose = abi::LeaseOffer::Purpose;
 
-  // It is looked for at the first call, first beside this library of the runtime's. Only the
-  // functions for that purpose may be called.
+  // aqlprofile is looked for at the first call, and first beside `runtime_library`. Only the
+  // functions for `purpose` may be called.
   AqlprofileLibrary(std::string runtime_library, Purpose purpose)
       : runtime_library_(std::move(runtime_library)), purpose_(purpose) {}
 

@@ -18,7 +18,7 @@ class StreamSink {
   virtual ~StreamSink() = default;
   virtual void Append(uint32_t engine, std::string_view bytes) = 0;
   virtual void Finish(uint32_t engine, rocprofd_trace_status_t status) = 0;
-  // Nobody will get the rest.
+  // Returns true once nobody will get the rest.
   virtual bool abandoned() const = 0;
 };
 
@@ -28,16 +28,16 @@ class Collector {
 
   virtual ~Collector() = default;
 
-  // Tells it of the loaded code: while the hardware is off, and while it is on.
+  // Prepare() gives it the loaded code while the hardware is off, and MarkChanges() while it is on.
   virtual void Prepare(CodeObjectList) {}
   virtual void MarkChanges(CodeObjectList) {}
-  // Null if the hardware sees every queue as it is.
+  // Returns null if the hardware sees every queue as it is.
   virtual QueueEnabler* queue_enabler() { return nullptr; }
 
   // Starting and stopping wait for the GPU. A stop also ends what anybody else has left on.
   virtual void StartNow(uint32_t group) = 0;
   virtual void StopNow() = 0;
-  // What was collected between the two.
+  // Hands over what was collected between the start and the stop.
   virtual void Read(StreamSink& sink) = 0;
 
   // The hardware is off, and no packet that refers to our memory is still in a queue.

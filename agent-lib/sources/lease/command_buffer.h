@@ -18,7 +18,8 @@ class CommandBuffer {
  public:
   CommandBuffer(const GpuAllocator& allocator, uint32_t capacity_dwords, uint32_t jump_flags);
 
-  // Not while a queue has its packet. Throws std::runtime_error if they do not fit.
+  // Must not be called while a queue has the buffer's packet. Throws std::runtime_error if the
+  // programs do not fit.
   void Assign(const std::vector<Commands>& programs);
 
   AqlPacket packet() const {

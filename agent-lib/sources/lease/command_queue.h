@@ -14,10 +14,10 @@ class CommandQueue {
  public:
   explicit CommandQueue(hsa_agent_t gpu);
 
-  // Waits until the GPU has run them in order, and the host can see what they wrote. `what` they
-  // do is for the error, as in "start the trace".
+  // Waits until the GPU has run the packets in order, and the host can see what they wrote. `what`
+  // says what they do for an error's text, as in "start the trace".
   void Run(std::initializer_list<AqlPacket> packets, const char* what);
-  // False after a Run() that failed, for as long as the GPU may yet run its packets.
+  // Returns false after a Run() that failed, for as long as the GPU may yet run its packets.
   bool idle() const { return pending_.empty(); }
 
  private:

@@ -26,7 +26,7 @@ class GpuAllocator {
  public:
   GpuAllocator(const Devices& devices, const Device& gpu);
 
-  // Zeroed, uncached, and fit to hold commands.
+  // Host memory is zeroed, uncached, and fit to hold commands.
   HsaMemory Host(uint64_t bytes) const;
   HsaMemory Vram(uint64_t bytes) const;
 
@@ -40,7 +40,7 @@ class GpuAllocator {
   hsa_amd_memory_pool_t vram_pool_{};
 };
 
-// Counts the packets that have been given it and have not completed.
+// A signal that counts the packets which carry it and have not completed.
 class PendingPackets {
  public:
   PendingPackets();

@@ -31,7 +31,7 @@ class LeasedGpu {
   };
   using SharedMemory = std::unique_ptr<abi::LeaseMemory, Unmap>;
 
-  // Null unless `memfd` is large enough, and sealed against shrinking.
+  // Returns null unless `memfd` is large enough, and sealed against shrinking.
   static SharedMemory Map(int memfd);
 
   LeasedGpu(const abi::LeaseOffer& offer, SharedMemory shared, Services services,
@@ -39,7 +39,8 @@ class LeasedGpu {
 
   // The body of its thread.
   void Run();
-  // Instead of that: tells the daemon why there will be no results.
+  // Takes the place of Run() if there is no thread, and tells the daemon why there will be no
+  // results.
   void Decline(const char* why);
 
   // Switches the hardware off, and hands over what there is.
@@ -53,9 +54,9 @@ class LeasedGpu {
   void Abandon() { abandoned_ = daemon_is_gone_ = true; }
 
   DispatchGate& gate() { return gate_; }
-  // It will not touch the hardware again.
+  // Whether the lease will not touch the hardware again.
   bool ended() const { return ended_; }
-  // Its thread no longer uses the runtime.
+  // Whether its thread no longer uses the runtime.
   bool returned() const { return returned_; }
 
  private:

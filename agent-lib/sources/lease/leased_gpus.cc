@@ -21,8 +21,8 @@ constexpr useconds_t kPollUs = 500;
 constinit LeasedGpus* g_leased_gpus = nullptr;  // Of the latest hsa_init.
 constinit std::atomic<pid_t> g_leasing_pid = 0;
 
-// Registered late, so that it runs before the runtime's own destructors. A forked child has no
-// leases.
+// This is registered late, so that it runs before the runtime's own destructors. A forked child has
+// no leases.
 void FinishAtExit() {
   if (g_leasing_pid == getpid()) g_leased_gpus->Finish(/*runtime_may_restart=*/false);
 }

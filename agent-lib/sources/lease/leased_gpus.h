@@ -20,16 +20,16 @@ class LeasedGpus {
   LeasedGpus(const LeasedGpus&) = delete;
   ~LeasedGpus() { EndThreads(/*all=*/true); }
 
-  // For the agent's thread.
+  // The next four methods are for the agent's thread.
   void Accept(const abi::LeaseOffer& offer, int memfd);
-  // For one that comes while there is no runtime.
+  // Asks the daemon to repeat an offer that has come while there is no runtime.
   static void Postpone(int memfd);
   void OnDaemonGone();
   // Whether all hardware that was on at OnDaemonGone is off.
   bool OrphansHaveEnded();
 
-  // At exit and in hsa_shut_down: switches the hardware off and delivers the data, in bounded time.
-  // Its threads have ended afterwards, but for one that is stuck in the runtime.
+  // Called at exit and in hsa_shut_down. It switches the hardware off and delivers the data, in
+  // bounded time. Its threads have ended afterwards, but for one that is stuck in the runtime.
   void Finish(bool runtime_may_restart);
 
  private:
@@ -42,7 +42,7 @@ class LeasedGpus {
   };
 
   Leases Live();
-  // Joins those that are done. With `all`, it lets go of the others.
+  // Joins the threads that are done. With `all`, it detaches the others.
   void EndThreads(bool all);
 
   const std::string& library_;
@@ -50,7 +50,8 @@ class LeasedGpus {
   DispatchGates& gates_;
 
   std::mutex mutex_;
-  // One copy would give a second architecture the first one's tables.
+  // Each architecture has its own copy of aqlprofile, since one copy would give a second
+  // architecture the first one's tables.
   std::map<std::pair<std::string, abi::LeaseOffer::Purpose>, std::shared_ptr<AqlprofileLibrary>>
       aqlprofiles_;
   std::vector<Running> running_;

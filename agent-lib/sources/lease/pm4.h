@@ -35,7 +35,7 @@ class Builder {
   void SetForQueue(uint32_t address, uint32_t value) {
     Add(kSetShaderRegister, {address - 0x2c00, value});
   }
-  // For a register that Set may not write.
+  // The next two methods write a register that Set() may not.
   void CopyToRegister(uint32_t address, uint32_t value) {
     Add(kCopyData, {kFromImmediate, value, 0, address, 0});
   }

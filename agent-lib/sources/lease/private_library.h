@@ -24,10 +24,10 @@ class PrivateLibrary {
 
   // Symbols that the library does not import are ignored.
   void Redirect(std::span<const Import> imports) const;
-  // Once, before any other of its functions.
+  // Must be called once, before any function of the library.
   void RunConstructors() const;
 
-  // Also looks in the libraries that it needs. Null if none has it.
+  // Also looks in the libraries that it needs. Returns null if none has it.
   void* Find(const char* symbol) const;
   void* handle() const { return handle_.get(); }
 

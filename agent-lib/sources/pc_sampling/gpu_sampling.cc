@@ -38,7 +38,7 @@ std::string GpuSampling::Start() {
   const bool is_stochastic = order_.method == ROCPROFD_SAMPLING_STOCHASTIC;
   const auto method = is_stochastic ? SamplingApi::kStochasticMethod : SamplingApi::kHostTrapMethod;
   const auto unit = is_stochastic ? SamplingApi::kCycles : SamplingApi::kMicroseconds;
-  // The driver first: if it refuses the runtime's own request, that stays half set up.
+  // The driver is asked first, since a runtime whose own request is refused stays half set up.
   DriverSetting setting{
       .interval = order_.interval,
       .method = is_stochastic ? DriverSetting::kStochastic : DriverSetting::kHostTrap,

@@ -13,7 +13,7 @@ namespace rocprofd::agent {
 
 class GpuSampling {
  public:
-  // Stops it, writes the last samples and deletes it.
+  // The deleter stops the run and writes its last samples.
   struct End {
     void operator()(GpuSampling* run) const;
   };
@@ -24,7 +24,7 @@ class GpuSampling {
       : api_(api), devices_(devices), gpu_(gpu), order_(order) {}
   GpuSampling(const GpuSampling&) = delete;
 
-  // Returns why it could not, or nothing.
+  // Returns why sampling could not start, or an empty text.
   std::string Start();
   // Writes the samples so far to a ring.
   void Flush();

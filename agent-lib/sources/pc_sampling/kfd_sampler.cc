@@ -14,7 +14,7 @@ namespace {
 
 constexpr uint64_t kFlushPeriodNs = 10'000'000;
 constexpr uint64_t kDeadlineNs = 1'500'000'000;  // The daemon waits 2 s for our answer.
-// The thread would not survive the runtime, so the end of that waits longer.
+// The thread would not survive the runtime's end, so Finish() waits longer.
 constexpr uint64_t kFinishDeadlineNs = 10 * abi::kNsPerSecond;
 constexpr useconds_t kPollUs = 200;
 
@@ -22,7 +22,7 @@ constinit KfdSampler* g_sampler = nullptr;  // Of the latest hsa_init.
 constinit std::atomic<pid_t> g_sampling_pid = 0;
 constinit std::atomic<bool> g_exiting = false;
 
-// Registered late, so that it runs before the runtime's own destructors.
+// This is registered late, so that it runs before the runtime's own destructors.
 void StopAtExit() {
   if (g_sampling_pid != getpid()) return;  // A forked child.
   g_exiting = true;
@@ -74,7 +74,7 @@ abi::SamplingState KfdSampler::state() {
   return state_;
 }
 
-// It inherits the blocked signals of the agent's thread, which alone gives orders.
+// The thread inherits the blocked signals of the agent's thread, which alone gives orders.
 bool KfdSampler::StartThread() {
   if (thread_.joinable()) thread_.join();
   if (g_sampling_pid.exchange(getpid()) != getpid()) std::atexit(StopAtExit);

@@ -22,7 +22,8 @@ class KfdSampler {
 
   // Returns when these orders are in force and earlier samples are in a ring, or at the deadline.
   void SetOrders(const abi::Probes& probes);
-  // At exit and in hsa_shut_down: stops, and joins the thread unless that is stuck in the runtime.
+  // Called at exit and in hsa_shut_down. It stops sampling, and joins the thread unless that is
+  // stuck in the runtime.
   void Finish();
 
   abi::SamplingState state();
@@ -37,7 +38,8 @@ class KfdSampler {
 
   const SamplingApi api_;
   const Devices& devices_;
-  // By gpu_id; null after a failure, until the order is withdrawn. For the thread alone.
+  // The runs by gpu_id, which only the sampling thread uses. An entry is null from a failure until
+  // the order is withdrawn.
   std::map<uint32_t, GpuSampling::Pointer> runs_;
   std::atomic<uint64_t> applied_ = 0;
 
@@ -46,7 +48,7 @@ class KfdSampler {
   uint64_t ordered_ = 0;
   Wakeup wakeup_;
   std::thread thread_;
-  bool has_thread_ = false;  // One that will still look at the orders.
+  bool has_thread_ = false;  // Whether a thread will still look at the orders.
   abi::SamplingState state_;
 };
 

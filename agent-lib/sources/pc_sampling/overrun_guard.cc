@@ -8,7 +8,8 @@
 namespace rocprofd::agent {
 namespace {
 
-// One before the hole, so that it cannot merge with another; the hole; and three for the overrun.
+// One piece goes before the hole, so that the hole cannot merge with another. One is the hole, and
+// three take the overrun.
 constexpr size_t kPiecesInARow = 5;
 constexpr size_t kMaxPieces = 1024;
 

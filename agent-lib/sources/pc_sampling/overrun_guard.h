@@ -13,7 +13,7 @@ namespace rocprofd::agent {
 
 class OverrunGuard {
  public:
-  // Five of these must fit in one of the allocator's 2 MB blocks.
+  // Five pieces of this size must fit in one of the allocator's 2 MB blocks.
   static constexpr size_t kHoleBytes = 384 << 10;
 
   explicit OverrunGuard(const Device& gpu);

@@ -10,7 +10,7 @@
 
 namespace rocprofd::agent {
 
-// It has stochastic sampling, and keeps within its buffer of samples.
+// ROCm 7 has stochastic sampling, and keeps within its buffer of samples.
 bool IsRocm7OrLater();
 
 struct SamplingApi {

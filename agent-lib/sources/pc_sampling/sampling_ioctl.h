@@ -1,4 +1,5 @@
-// The driver's request for PC sampling, which only AMD's own amdgpu module has. For any thread.
+// The driver's request for PC sampling, which only AMD's own amdgpu module has. Any thread may make
+// it.
 #pragma once
 
 #include <fcntl.h>

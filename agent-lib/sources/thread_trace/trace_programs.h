@@ -26,7 +26,7 @@ class TracePrograms {
   // The bits beside the length in an INDIRECT_BUFFER command, which differ by generation.
   virtual uint32_t JumpFlags() const = 0;
 
-  // Once Stop has completed.
+  // Must be called only once the GPU has run Stop()'s commands.
   virtual void Read(StreamSink& sink) = 0;
 };
 

@@ -1,4 +1,4 @@
-// The Collector that takes thread traces.
+// The Collector that takes thread traces. A LeasedGpu owns it, and calls it on its own thread.
 #pragma once
 
 #include <map>

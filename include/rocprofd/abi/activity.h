@@ -14,7 +14,7 @@ struct BlockedQueue {
   uint64_t submitted = 0;  // The barrier's time, in the Welcome's clock.
 };
 
-// From the agent, before each Configured while it traces dispatches.
+// The agent sends this before each Configured while it traces dispatches.
 struct BlockedQueues {
   static constexpr auto kType = static_cast<MessageType>(48);
   MessageHeader header{sizeof(BlockedQueues), kType};

@@ -10,7 +10,7 @@ inline constexpr uint64_t kNsPerSecond = 1'000'000'000;
 
 enum class Clock : uint32_t {
   kBoottime = 0,
-  kTsc = 1,  // Half the price, but sound only where the kernel itself keeps time with it.
+  kTsc = 1,  // It costs half as much, but is sound only if the kernel keeps time with it.
 };
 
 inline uint64_t ReadNs(clockid_t clock) {

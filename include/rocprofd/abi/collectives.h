@@ -31,8 +31,9 @@ struct CollectiveCall {
   CollectiveStage stage = CollectiveStage::kNone;
 };
 
-// One for each communicator, as part of the answer to a question about activity. The message ends
-// after the calls that are used. A process that has none sends one whose `id` is 0.
+// The agent sends one of these for each communicator, in its answer to an ActivityRequest. The
+// message ends after the calls that are used. A process without communicators sends one whose `id`
+// is 0.
 struct CommunicatorState {
   static constexpr auto kType = static_cast<MessageType>(50);
   static constexpr size_t kMaxCalls = 80;
@@ -50,7 +51,7 @@ struct CommunicatorState {
   CollectiveCall calls[kMaxCalls] = {};
 };
 
-// Of one process, those that were used last.
+// A process reports at most this many communicators, and prefers those that it used last.
 inline constexpr size_t kMaxCommunicatorStates = 64;
 
 static_assert(sizeof(CommunicatorState) == 3888);

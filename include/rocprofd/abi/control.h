@@ -56,7 +56,7 @@ struct MessageHeader {
   MessageType type;
 };
 
-// Who the sender is comes from the kernel, never from here.
+// The daemon takes the sender's identity from the kernel, and never from this message.
 struct Hello {
   static constexpr MessageType kType = MessageType::kHello;
   MessageHeader header{sizeof(Hello), kType};
@@ -107,7 +107,8 @@ struct Probes {
   // If not 0, the agent sends the bytes of each code object whose kernel is dispatched. When it
   // rises, the agent forgets which it has sent.
   uint64_t code_request = 0;
-  // The ids of other code objects to send, such as one that was running already. Then zeros.
+  // The ids of other code objects to send, such as one that was running already. Unused entries are
+  // 0.
   uint32_t wanted_code[64] = {};
   SamplingOrder sampling[64] = {};
   // If not 0, the driver's events include page faults, migrations and unmaps, which can be many.
@@ -124,8 +125,8 @@ struct Probes {
   }
 };
 
-// If its probes need memory, it comes with the memfd again: an idle agent maps only the header, and
-// an application may close any descriptor that the agent keeps.
+// If the probes need memory, the message comes with the memfd again: an idle agent maps only the
+// header, and an application may close any descriptor that the agent keeps.
 struct Configure {
   static constexpr MessageType kType = MessageType::kConfigure;
   MessageHeader header{sizeof(Configure), kType};
@@ -133,7 +134,8 @@ struct Configure {
   Probes probes;
 };
 
-// The probes are set, and all work that had ended by then has its Completion in a ring.
+// The agent's answer to Configure. It means that the probes are set, and that all work that had
+// ended by then has its Completion in a ring.
 struct Configured {
   static constexpr MessageType kType = MessageType::kConfigured;
   MessageHeader header{sizeof(Configured), kType};
@@ -152,7 +154,7 @@ struct Suspend {
   MessageHeader header{sizeof(Suspend), kType};
 };
 
-// The program waits for a Configure.
+// The agent has a thread again, and holds the program in hsa_init until a Configure comes.
 struct Resume {
   static constexpr MessageType kType = MessageType::kResume;
   MessageHeader header{sizeof(Resume), kType};

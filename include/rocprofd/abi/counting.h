@@ -17,20 +17,22 @@
 
 namespace rocprofd::abi {
 
-// The daemon has checked it against the GPU.
+// Which counters to count on one GPU, in groups that the hardware can count together. The daemon
+// has checked them against the GPU, so there is at least one group and no dimension or length is 0.
 struct CounterSettings {
   static constexpr uint32_t kMaxGroups = 64;
   static constexpr uint32_t kMaxEvents = 36;        // The counters of all blocks together.
   static constexpr uint32_t kMaxValues = 16 << 10;  // Of one group.
 
   struct Event {
-    uint16_t block;  // The first three are aqlprofile's numbers.
+    uint16_t block;  // `block`, `id` and `flags` are aqlprofile's numbers.
     uint16_t id;
     uint16_t flags;
     uint16_t instances;
     uint16_t engines;
   };
-  // One pass. Its values are those of each event in turn, in the order of a rocprofd_counts_t.
+  // The counters of one pass. Its values are those of each event in order, each laid out as in a
+  // rocprofd_counts_t.
   struct Group {
     std::span<const Event> used() const { return {events, event_count}; }
 
@@ -44,7 +46,8 @@ struct CounterSettings {
     for (const Event& event : group.used()) values += ValuesOf(event);
     return values;
   }
-  // Whose turn it is, from 0.
+  // Returns the group that counts the dispatch or interval number `turn`, from 0. The groups
+  // rotate, and each counts `turn_length` in a row.
   uint32_t GroupAt(uint64_t turn) const { return turn / turn_length % group_count; }
 
   uint32_t xccs = 0;
@@ -63,7 +66,8 @@ struct CountingOrder {
   CounterSettings settings;
 };
 
-// A reading's values follow it, as 64-bit integers, and a text follows the others.
+// The child's message to the daemon. A kReading is followed by its values, as 64-bit integers, and
+// any other type by a text.
 struct CountingReport {
   // The text of kCounting, if there is one, says why the SQ block cannot see any waves.
   enum class Type : uint32_t { kReady, kCounting, kReading, kFailed };
@@ -72,7 +76,8 @@ struct CountingReport {
   uint32_t group = 0;
   uint64_t start_ns = 0;
   uint64_t end_ns = 0;
-  // So far: readings for which the socket had no room, and those in which a count went backwards.
+  // Running totals: the readings for which the socket had no room, and the readings in which a
+  // count went backwards.
   uint32_t unsent = 0;
   uint32_t disturbed = 0;
 };

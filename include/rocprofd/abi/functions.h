@@ -139,14 +139,14 @@ inline constexpr auto kFunctions =
     std::to_array<Function>({ROCPROFD_ALL_FUNCTIONS(ROCPROFD_ENTRY)});
 #undef ROCPROFD_ENTRY
 
-// One more than each id's index in kFunctions.
+// Maps a function's id to its index in kFunctions plus one, or to 0 if it has none.
 inline constexpr auto kPlaceOfId = [] {
   std::array<uint16_t, kMaxFunctionIds> places{};
   for (size_t i = 0; i < kFunctions.size(); ++i) places[kFunctions[i].id] = i + 1;
   return places;
 }();
 
-// Null for a function that this build does not know, by id or by name.
+// FindFunction() returns null for an id or a name that this build does not know.
 constexpr const Function* FindFunction(uint16_t id) {
   return id < kMaxFunctionIds && kPlaceOfId[id] != 0 ? &kFunctions[kPlaceOfId[id] - 1] : nullptr;
 }

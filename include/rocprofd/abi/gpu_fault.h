@@ -11,7 +11,7 @@ namespace rocprofd::abi {
 // The hardware gives only the page of a fault.
 inline constexpr uint64_t kFaultPageBytes = 4096;
 
-// Times are CLOCK_BOOTTIME.
+// An allocation at or near a fault's address. Times are CLOCK_BOOTTIME.
 struct FaultAllocation {
   static constexpr uint32_t kUnknownOwner = ~uint32_t{0};
 
@@ -23,8 +23,8 @@ struct FaultAllocation {
   uint32_t reserved = 0;
 };
 
-// It follows the Completions of all work that had ended or, if dispatches are not traced, the
-// messages of watch.h, which then come unasked. The fields are those of v1::GpuFault.
+// The agent sends this after the Completions of all work that had ended or, if dispatches are not
+// traced, the messages of watch.h, which then come unasked. The fields are those of v1::GpuFault.
 struct GpuFault {
   enum class Type : uint32_t {
     kMemoryFault = 1,

@@ -28,7 +28,7 @@ namespace rocprofd::abi {
 inline constexpr uint32_t kMaxIterationRanges = 32;
 
 struct LeaseOffer {
-  // Inclusive, from 1.
+  // A range of a kernel's dispatches, counted from 1. It includes both ends.
   struct Iterations {
     uint64_t first;
     uint64_t last;
@@ -46,12 +46,13 @@ struct LeaseOffer {
   Mode mode = Mode::kDispatches;
   uint32_t serialize_all = 0;
   Iterations iterations[kMaxIterationRanges] = {};  // Unused ones are zero.
-  // Of a thread trace. The settings of counters are too large, and lie in the memfd.
+  // Only a thread trace uses the rest. Counters' settings are too large for a message, and lie in
+  // the memfd.
   PacketSource source = PacketSource::kAqlprofile;
   TraceSettings settings;
 };
 
-// No hardware that an earlier daemon lent is still on.
+// The agent tells a new daemon that no hardware that an earlier daemon lent is still on.
 struct LeasesEnded {
   static constexpr auto kType = static_cast<MessageType>(33);
   MessageHeader header{sizeof(LeasesEnded), kType};
@@ -79,26 +80,29 @@ struct LeaseMemory {
     DispatchTurn turn;
   };
 
-  // The daemon writes these.
+  // The daemon writes the following members.
   std::atomic<uint64_t> chunks_taken;
   std::atomic<uint32_t> must_end;
   std::atomic<Answer> answer;
-  CounterSettings counters;  // Before the offer.
-  // By kernel id, since only the daemon has RE2. It answers each kernel when asked.
+  CounterSettings counters;  // It is written before the offer is sent.
+  // Whether each kernel is chosen, by kernel id. Only the daemon has RE2 for the filters, so the
+  // agent asks it through `asked_kernel_plus_one`.
   std::atomic<Answer> kernels[kKernels];
 
-  // The agent writes these.
+  // The agent writes the following members.
   alignas(64) std::atomic<uint64_t> chunks_written;
   std::atomic<Phase> phase;
   std::atomic<uint32_t> asked_kernel_plus_one;
   std::atomic<uint32_t> results_begun;
   std::atomic<uint32_t> results;   // Counted once their last chunk is written.
-  std::atomic<uint32_t> given_up;  // Chosen dispatches that went without one after their wait.
-  std::atomic<uint32_t> refused;   // And those that did because the answer was kRefused.
-  char error[512];  // Why it ended early. Written before kEnded, as are the last two.
+  std::atomic<uint32_t> given_up;  // Chosen dispatches that got no result, though they waited.
+  std::atomic<uint32_t> refused;   // Chosen dispatches that got none because of kRefused.
+  // Why the lease ended early. The agent writes this, `may_be_on` and `wants_another_offer` before
+  // kEnded.
+  char error[512];
   Chunk chunks[kChunks];
-  std::atomic<uint32_t> may_be_on;  // The GPU has not run the stop.
-  // It ended with the runtime, which the program may start again.
+  std::atomic<uint32_t> may_be_on;  // The GPU has not run the commands that stop the hardware.
+  // The lease ended with the runtime, which the program may start again.
   std::atomic<uint32_t> wants_another_offer;
 };
 

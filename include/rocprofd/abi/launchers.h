@@ -9,7 +9,7 @@ struct Launcher {
   const char* world_size;
 };
 
-// The innermost first: torchrun under Slurm sets both.
+// The innermost launcher comes first, since torchrun under Slurm sets the variables of both.
 inline constexpr Launcher kLaunchers[] = {{"RANK", "WORLD_SIZE"},
                                           {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                                           {"PMIX_RANK", ""},

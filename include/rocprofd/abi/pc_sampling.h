@@ -7,7 +7,8 @@
 
 namespace rocprofd::abi {
 
-// Exists only in rings; see Probes::code_request.
+// This kind exists only in the code ring; see Probes::code_request. ROCPROFD_KIND_NAME has the same
+// number, but travels only in the catalog ring.
 inline constexpr uint16_t kKindCodePiece = 35;
 inline constexpr uint32_t kMaxCodePieceBytes = 128 << 10;
 inline constexpr uint64_t kMaxCodeObjectBytes = 512 << 20;
@@ -22,7 +23,7 @@ struct CodePiece {
   uint64_t total_bytes;
 };
 
-// From the agent, before each Configured.
+// The agent sends this before each Configured.
 struct SamplingState {
   static constexpr auto kType = static_cast<MessageType>(16);
   MessageHeader header{sizeof(SamplingState), kType};

@@ -34,18 +34,19 @@ namespace rocprofd::abi {
 
 inline constexpr size_t kCacheLine = 64;
 inline constexpr uint32_t kCatalogRing = 0, kCodeRing = 1, kRings = 2;
-inline constexpr uint32_t kRingBytes = 1 << 20;  // Holds the longest name.
+inline constexpr uint32_t kRingBytes = 1 << 20;  // A ring holds the longest name.
 inline constexpr size_t kRingsOffset = 64 << 10;
 inline constexpr size_t kChunksOffset = kRingsOffset + size_t{kRings} * kRingBytes;
 
 inline constexpr uint32_t kMinChunks = 64, kMaxChunks = 512;
-inline constexpr uint32_t kMinChunkBytes = 8 << 10;  // Holds the longest marker.
+inline constexpr uint32_t kMinChunkBytes = 8 << 10;  // A chunk holds the longest marker.
 inline constexpr uint32_t kMaxChunkBytes = 2 << 20;
-// Of all the chunks of one process.
+// The budget is the size of all the chunks of one process.
 inline constexpr uint32_t kMinBudgetBytes = kMinChunks * kMinChunkBytes;
 inline constexpr uint32_t kMaxBudgetBytes = kMaxChunks * kMaxChunkBytes;
 
-// One word, so that a single store commits a record.
+// A chunk's sequence number, closed flag and length share one word, so that a single store commits
+// a record.
 struct ChunkState {
   static constexpr int kSequenceShift = 24;
   static constexpr uint64_t kClosed = uint64_t{1} << (kSequenceShift - 1);
@@ -60,8 +61,9 @@ static_assert(kMaxChunkBytes < ChunkState::kClosed);
 
 // Records that an agent had to give up, by kind. They only grow.
 using DropCounts = std::atomic<uint64_t>[kMaxEventKinds];
-// In the place of a kind: Completions of ranges. Those of other work wait in the agent instead,
-// and are given up only when the runtime or the process ends.
+// Two indices of DropCounts that are not kinds count lost Completions. A range's is dropped when
+// there is no room. Those of other work wait in the agent instead, and are given up only when the
+// runtime or the process ends.
 inline constexpr uint16_t kDroppedRangeEnds = 0;
 inline constexpr uint16_t kDroppedWorkEnds = kMaxEventKinds - 1;
 
@@ -119,8 +121,8 @@ struct SharedHeader {
 
   ChunkHeader chunks[kMaxChunks];
   PauseLog pauses;
-  // By Unseen. One changes whenever the agent notices such work while it records, and before each
-  // Configured for as long as there may be some in flight.
+  // A counter for each Unseen cause. It changes whenever the agent notices such work while it
+  // records, and before each Configured for as long as there may be some in flight.
   std::atomic<uint32_t> unseen[kUnseenCauses];
 };
 

@@ -33,7 +33,7 @@ struct PacketView {
   enum Type : uint8_t { kOther, kDispatch, kBarrier };
   enum Signal : uint8_t { kUnknown, kPending, kDone };
 
-  uint64_t kernel_object = 0;  // A dispatch's.
+  uint64_t kernel_object = 0;  // Only a dispatch has one.
   Type type = kOther;
   Signal signal = kUnknown;
   uint8_t waits = 0;  // A barrier whose condition does not hold.
@@ -45,23 +45,25 @@ struct QueueView {
   MessageHeader header{sizeof(QueueView), kType};
   uint32_t gpu_id = 0;
   uint32_t queue_id = 0;
-  uint64_t descriptor = 0;  // Its address.
+  uint64_t descriptor = 0;  // The address of its amd_queue_t.
   uint64_t read_index = 0;
   uint64_t write_index = 0;
-  // How long ago it was first seen where it is, and last seen elsewhere. The second is 0 if it has
-  // never been. Both are 0 from outside, where the daemon keeps the time.
+  // How long ago the queue was first seen at this position, and last seen at another. The second is
+  // 0 if it has never been seen at another. rocprofd-inspect leaves both 0, and the daemon then
+  // keeps the time.
   uint64_t still_for_ns = 0;
   uint64_t elsewhere_ago_ns = 0;
   uint32_t live_dispatches = 0;
   uint8_t is_intercepted = 0;
-  // `packets` has so many from before the read index, and then so many from it on.
+  // `packets` holds `passed_count` packets from before the read index, and then `live_count`
+  // packets from the read index on.
   uint8_t passed_count = 0;
   uint8_t live_count = 0;
   uint8_t unused = 0;
   PacketView packets[kPassedPacketsShown + kLivePacketsShown] = {};
 };
 
-// It is sent without the rest of `name`.
+// The name of a kernel in a QueueView. The message ends where the name does.
 struct KernelName {
   static constexpr auto kType = static_cast<MessageType>(57);
   MessageHeader header{sizeof(KernelName), kType};
