@@ -6,7 +6,7 @@
 //   sessions/   session and snapshot
 //   nodes/      doctor, gpus, ps and counters
 //   activity/   hang, top and jobs
-//   captures/   report, diff, annotate, export, merge and att, which need no daemon
+//   captures/   report, diff, annotate, query, export, merge and att, which need no daemon
 
 #include <fcntl.h>
 
@@ -15,10 +15,10 @@
 #include <cstdlib>
 
 #include "base/files.h"
-#include "base/flags.h"
 #include "capture/demangle.h"
 #include "client/analysis/kernel_family.h"
 #include "client/cli/command.h"
+#include "client/cli/flags/declarations.h"
 #include "client/cli/flags/words.h"
 #include "client/cli/hints.h"
 #include "client/cli/launch/process_runner.h"
@@ -28,6 +28,7 @@
 
 namespace rocprofd::cli {
 
+// The methods of Commands are here to spare the build one more file that includes CLI11.
 CLI::App& Commands::Add(CLI::App& parent, const std::string& name, const std::string& help,
                         Action action) {
   CLI::App* command = parent.add_subcommand(name, help);
@@ -37,8 +38,7 @@ CLI::App& Commands::Add(CLI::App& parent, const std::string& name, const std::st
 
 void Commands::AddProgram(CLI::App& command, std::vector<std::string>& words) {
   programs_[&command] = &words;
-  const CLI::callback_t ignore = [](const CLI::results_t&) { return true; };
-  command.add_option("command", ignore, "The program and its arguments, after --")
+  AddForHelp(command, "command", "The program and its arguments, after --")
       ->expected(1, -1)
       ->required();
 }

@@ -51,7 +51,7 @@ CallProgress ProgressOf(const ProcessStatus& status, const v1::CollectiveCall& c
                                    : StageInQueue(call, queue),
             std::min(age_ns, status.AgeOf(queue.since_ns())), &queue};
   }
-  // Its queue has been destroyed, unless the process could not show them all.
+  // The call's queue has been destroyed, unless the process could not list all its queues.
   const bool shows_all =
       status.activity->has_watch() && status.activity->watch().missed_queues() == 0;
   return {shows_all ? Stage::kEnded : Stage::kUnknown};

@@ -1,4 +1,4 @@
-// How far one rank's call of a collective has come, from where its kernel's queue stands.
+// Tells how far one rank's call of a collective has come, from the position of its kernel's queue.
 #pragma once
 
 #include "client/activity/process_status.h"
@@ -7,11 +7,12 @@ namespace rocprofd::activity {
 
 struct CallProgress {
   enum Stage {
-    kInGroup,  // RCCL has yet to get it.
+    kInGroup,  // The call is in a group that is still open, so RCCL has not acted on it.
     kInCall,
     kQueued,  // Earlier packets of its queue have not ended.
     kRunning,
-    kRunningOrEnded,  // The read index has passed it, and may have done so as it started.
+    // The read index has passed its packet, which a GPU may do as a kernel starts.
+    kRunningOrEnded,
     kEnded,
     kUnknown,
   };
@@ -20,7 +21,7 @@ struct CallProgress {
   bool waits() const { return stage == kInCall || stage == kRunning || stage == kRunningOrEnded; }
 
   Stage stage = kUnknown;
-  uint64_t age_ns = 0;  // For how long it has been so, at least.
+  uint64_t age_ns = 0;  // The call has been in this stage for at least this long.
   const v1::WatchedQueue* queue = nullptr;
 };
 

@@ -1,5 +1,7 @@
 #include "client/activity/hang.h"
 
+#include <absl/functional/function_ref.h>
+
 #include <functional>
 #include <map>
 #include <set>
@@ -12,7 +14,7 @@ namespace {
 
 using Members = std::vector<ProcessStatus>;
 
-// A process says how large its job is, and may be wrong.
+// A larger size is ignored, since a process reports the size itself and may be wrong.
 constexpr uint64_t kMaxRanks = 1 << 20;
 
 bool HasEnded(const ProcessStatus& status) {
@@ -25,9 +27,11 @@ bool TakesPart(const ProcessStatus& status) {
 
 bool HasUsedGpu(const ProcessStatus& status) { return status.known->has_used_gpu; }
 
-// A launcher or a helper inherits the rank of the process that does the work. After a daemon's
-// restart, one without a rank cannot be told from a process that was stuck before it.
-void ExcuseHelpers(Members& members) {
+// Keeps launchers and helpers, which never use a GPU, from being taken for stuck ranks. One that
+// has inherited the rank of a process that does use a GPU is a bystander. After a daemon's restart,
+// one without a rank cannot be told from a process that was stuck before, so it counts as not
+// recorded.
+void ReclassifyHelpers(Members& members) {
   std::set<uint32_t> served_ranks;
   bool any_works = false;
   for (const ProcessStatus& member : members) {
@@ -46,15 +50,13 @@ void ExcuseHelpers(Members& members) {
   }
 }
 
-// Nodes' clocks differ, so processes are compared by these.
+// Nodes' clocks differ, so processes are compared by their ages and not by their times.
 uint64_t RunAge(const ProcessStatus& status) { return status.AgeOf(status.activity->started_ns()); }
-uint64_t EndAge(const ProcessStatus& status) {
-  return HasEnded(status) ? status.AgeOf(status.since_ns) : 0;
-}
+uint64_t EndAge(const ProcessStatus& status) { return HasEnded(status) ? status.TimeInState() : 0; }
 
-// Daemons remember the dead for a long time. This run is that of the living, or else of the last to
-// end. It does not include those that ended before it began, those whose rank has been started
-// again, and helpers that have done their part.
+// Daemons remember ended processes for a long time, so this keeps only the job's latest run: that
+// of the living processes, or else of the last to end. It removes processes that ended before the
+// run began, those whose rank has been started again, and helpers that have finished.
 void KeepLatestRun(Members& members) {
   const bool any_live = std::ranges::any_of(members, TakesPart);
   uint64_t run_age = 0;
@@ -110,7 +112,7 @@ bool WritesOnHost(const ProcessStatus& status) {
 }
 
 // While one rank writes a checkpoint, the others wait for it on the host or in a collective.
-bool MayWait(const ProcessStatus& member) {
+bool MayWaitForCheckpoint(const ProcessStatus& member) {
   if (member.state == State::kInKernel) {
     return analysis::IsCollective(member.queue->kernel()) ||
            analysis::IsCollective(member.KernelBefore(*member.queue));
@@ -120,17 +122,19 @@ bool MayWait(const ProcessStatus& member) {
 }
 
 bool IsSaving(const Members& members) {
-  return std::ranges::any_of(members, WritesOnHost) && std::ranges::all_of(members, MayWait) &&
+  return std::ranges::any_of(members, WritesOnHost) &&
+         std::ranges::all_of(members, MayWaitForCheckpoint) &&
          std::ranges::any_of(members, [](const ProcessStatus& member) {
            return member.IsStalled() || member.MayBeStuck();
          });
 }
 
 // RCCL's calls tell whom the others wait for, and so whether a checkpoint explains that.
-bool AreForCheckpoint(std::span<const CollectiveStall> stalls) {
+bool AllWaitForCheckpoint(std::span<const CollectiveStall> stalls) {
   return std::ranges::all_of(stalls, [](const CollectiveStall& stall) {
-    return stall.is_consequence || (stall.cause == CollectiveStall::Cause::kNeverCalled &&
-                                    std::ranges::any_of(stall.odd, WritesOnHost, &Party::status));
+    return stall.is_consequence ||
+           (stall.cause == CollectiveStall::Cause::kNeverCalled &&
+            std::ranges::any_of(stall.odd, WritesOnHost, &Participant::status));
   });
 }
 
@@ -172,7 +176,7 @@ std::vector<Group> GroupByState(Members members) {
   return groups;
 }
 
-// From the likeliest cause to the least.
+// The tiers go from the likeliest cause of a hang to the least likely.
 enum class Tier { kCannotRun, kOrdinary, kUnseen, kBystander };
 
 Tier TierOf(State state, Verdict verdict) {
@@ -191,15 +195,21 @@ auto Oddness(const Group& group, Verdict verdict) {
                     analysis::IsCollective(group.kernel), group.state);
 }
 
+void MarkOdd(Job& job, absl::FunctionRef<bool(const ProcessStatus&)> is_odd) {
+  for (Group& group : job.groups) {
+    for (ProcessStatus& member : group.members) member.is_odd = is_odd(member);
+  }
+}
+
 Job DiagnoseJob(std::string id, Members members, const HangQuestion& question) {
   Job job{.id = std::move(id), .stalls = FindCollectiveStalls(members, question.threshold_ns)};
-  job.is_saving = job.stalls.empty()
-                      ? IsSaving(members)
-                      : AreForCheckpoint(job.stalls) && std::ranges::all_of(members, MayWait);
+  job.is_saving = job.stalls.empty() ? IsSaving(members)
+                                     : AllWaitForCheckpoint(job.stalls) &&
+                                           std::ranges::all_of(members, MayWaitForCheckpoint);
   job.verdict = VerdictOn(members, job.is_saving);
-  for (const CollectiveStall& stall : job.stalls) {
-    if (job.is_saving) break;
-    job.verdict = std::max(job.verdict, stall.may_end ? Verdict::kUnknown : Verdict::kHung);
+  if (!job.is_saving) {
+    for (const CollectiveStall& stall : job.stalls)
+      job.verdict = std::max(job.verdict, stall.may_end ? Verdict::kUnknown : Verdict::kHung);
   }
   std::vector<uint32_t> missing;
   if (!question.is_narrowed) missing = MissingRanks(members);
@@ -214,8 +224,8 @@ Job DiagnoseJob(std::string id, Members members, const HangQuestion& question) {
     MarkOdd(job, WritesOnHost);
   } else if (!job.stalls.empty() && !job.stalls.front().odd.empty()) {
     MarkOdd(job, [&](const ProcessStatus& member) {
-      return std::ranges::any_of(job.stalls.front().odd, [&](const Party& party) {
-        return party.status.activity == member.activity;
+      return std::ranges::any_of(job.stalls.front().odd, [&](const Participant& participant) {
+        return participant.status.activity == member.activity;
       });
     });
   } else if (!job.groups.empty()) {
@@ -232,10 +242,12 @@ std::string_view NameOf(Verdict verdict) {
   return kNames[static_cast<size_t>(verdict)];
 }
 
-void MarkOdd(Job& job, absl::FunctionRef<bool(const ProcessStatus&)> is_odd) {
-  for (Group& group : job.groups) {
-    for (ProcessStatus& member : group.members) member.is_odd = is_odd(member);
+std::vector<const ProcessStatus*> Job::Members() const {
+  std::vector<const ProcessStatus*> members;
+  for (const Group& group : groups) {
+    for (const ProcessStatus& member : group.members) members.push_back(&member);
   }
+  return members;
 }
 
 HangReport DiagnoseHang(std::span<const NodeAnswer> nodes, const HangQuestion& question) {
@@ -251,7 +263,7 @@ HangReport DiagnoseHang(std::span<const NodeAnswer> nodes, const HangQuestion& q
   }
   HangReport report;
   for (auto& [id, members] : by_job) {
-    ExcuseHelpers(members);
+    ReclassifyHelpers(members);
     if (!question.names_processes) {
       if (any_live && std::ranges::none_of(members, TakesPart)) continue;
       KeepLatestRun(members);

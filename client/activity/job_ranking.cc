@@ -9,7 +9,7 @@ namespace {
 
 using Summary = v1::JobSummary;
 
-constexpr int kKernels = 5;
+constexpr int kMaxKernels = 5;
 
 void AddKernels(const Summary& more, Summary& sum) {
   auto& kernels = *sum.mutable_kernels();
@@ -80,7 +80,8 @@ std::vector<RankedJob> RankJobs(std::span<const NodeJobs> nodes) {
     auto& kernels = *job.sum.mutable_kernels();
     std::stable_sort(kernels.pointer_begin(), kernels.pointer_end(),
                      [](const auto* a, const auto* b) { return a->total_ns() > b->total_ns(); });
-    if (kernels.size() > kKernels) kernels.DeleteSubrange(kKernels, kernels.size() - kKernels);
+    if (kernels.size() > kMaxKernels)
+      kernels.DeleteSubrange(kMaxKernels, kernels.size() - kMaxKernels);
   }
   std::ranges::stable_sort(jobs, std::greater(),
                            [](const RankedJob& job) { return job.sum.idle_ns(); });

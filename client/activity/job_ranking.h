@@ -1,4 +1,4 @@
-// What `jobs` shows: each job's summaries from all its nodes as one, the most idle time first.
+// Merges each job's summaries from all its nodes for `rocprofctl jobs`, and ranks the jobs.
 #pragma once
 
 #include <cstdint>
@@ -23,13 +23,14 @@ struct RankedJob {
 
   uint32_t CountGpus() const;
 
-  // Its figures are the sums over the nodes, and it has no GPUs' indexes.
+  // The figures summed over the nodes. It lists no GPUs, since an index means something only on one
+  // node.
   v1::JobSummary sum;
   std::vector<Node> nodes;
   std::string host_of_first_failure;
 };
 
-// It points into `nodes`.
+// Returns the jobs with the most idle time first. The result points into `nodes`.
 std::vector<RankedJob> RankJobs(std::span<const NodeJobs> nodes);
 
 }  // namespace rocprofd::activity

@@ -24,7 +24,8 @@ KnownWork::KnownWork(const v1::ProcessActivity& process)
   for (const v1::QueueActivity& queue : work.queues())
     still_since_ns = std::max(still_since_ns, queue.since_ns());
   moved_after_ns = still_since_ns;
-  // All that is left of one that was not traced is how many queues it had, and how it ended.
+  // Of an ended process that was not traced, the daemon knows only how many queues it had and how
+  // it ended. One that ended badly is taken to have used a GPU.
   if (process.has_ending() && !process.has_work()) {
     has_used_gpu = process.process().queues() != 0 ||
                    !(process.ending().exec() || process.ending().has_exit_status()) ||
@@ -49,7 +50,8 @@ void KnownWork::AddWatched(const v1::WatchedQueue& watched, bool is_traced) {
   const auto traced =
       std::ranges::find(*work.mutable_queues(), watched.queue_id(), &v1::QueueActivity::queue_id);
   const bool is_known = is_traced && traced != work.mutable_queues()->end();
-  // Otherwise what was traced waits behind older work.
+  // Tracing describes the queue, unless the queue stopped before tracing began. Then the traced
+  // dispatches wait behind older work, which only watching sees.
   if (is_known && watched.since_ns() >= work.traced_since_ns()) return;
   v1::QueueActivity& queue = is_known ? *traced : *work.add_queues();
   queue.set_gpu_id(watched.gpu_id());

@@ -10,7 +10,7 @@ namespace {
 
 using Process = v1::ProcessActivity;
 
-// Two looks at a queue may be so far apart, however short the threshold is.
+// Two looks at a queue may be this far apart, however short the threshold is.
 constexpr uint64_t kMaxLookPeriodNs = 2 * kSecond;
 constexpr uint64_t kMinCheckpointBytesPerSecond = kMB;
 
@@ -21,7 +21,7 @@ const v1::QueueActivity* QueueToBlame(const v1::Work& work) {
   return work.queues().empty() ? nullptr : &work.queues(0);
 }
 
-std::optional<State> HeldState(Process::State state) {
+std::optional<State> SuspendedState(Process::State state) {
   if (state == Process::STATE_STOPPED) return State::kStopped;
   if (state == Process::STATE_TRACED) return State::kTraced;
   if (state == Process::STATE_FROZEN) return State::kFrozen;
@@ -32,16 +32,16 @@ bool EndedWell(const v1::Ending& ending) {
   return ending.exec() || (ending.has_exit_status() && ending.exit_status() == 0);
 }
 
-// Judges one process by one threshold.
-class Assessment {
+// Sets the state of one process, with its time and its queue.
+class StateClassifier {
  public:
-  Assessment(ProcessStatus& status, uint64_t threshold_ns)
+  StateClassifier(ProcessStatus& status, uint64_t threshold_ns)
       : status_(status),
         process_(*status.activity),
         known_(*status.known),
         threshold_ns_(threshold_ns) {}
 
-  void Make() {
+  void Classify() {
     status_.queue = QueueToBlame(known_.work);
     status_.since_ns =
         std::max(known_.still_since_ns,
@@ -49,13 +49,13 @@ class Assessment {
     if (process_.state() == Process::STATE_ENDED) {
       status_.state = EndedWell(process_.ending()) ? State::kFinished : State::kDead;
       status_.since_ns = process_.ending().time_ns();
-    } else if (const std::optional<State> held = HeldState(process_.state())) {
-      status_.state = *held;
+    } else if (const std::optional<State> suspended = SuspendedState(process_.state())) {
+      status_.state = *suspended;
     } else if (status_.depth() == Depth::kNone) {
       const bool is_silent = process_.state() == Process::STATE_SILENT;
       status_.state = is_silent ? State::kSilent : State::kNotRecorded;
     } else if (!FindStuckKernel()) {
-      HasUnseenWork() ? JudgeWhatIsSeen() : JudgeAllWork();
+      HasUnseenWork() ? ClassifyPartlySeenWork() : ClassifyFullySeenWork();
     }
   }
 
@@ -73,7 +73,8 @@ class Assessment {
     return MotionOf(queue.since_ns(), source ? source->moved_after_ns() : queue.since_ns());
   }
 
-  // A GPU carries on while its process does not answer.
+  // Whether the work that is in flight is up to date. A GPU carries on while its process does not
+  // answer, so traced dispatches may have ended unreported.
   bool IsCurrent() const {
     return process_.state() == Process::STATE_ANSWERED || !process_.has_work();
   }
@@ -82,7 +83,7 @@ class Assessment {
            (known_.uses_watch && process_.watch().missed_queues() != 0);
   }
 
-  // Progress on other queues, such as a logger's copies, does not excuse it.
+  // A kernel counts as stuck even if other queues move, as they do for a logger's copies.
   bool FindStuckKernel() {
     if (!IsCurrent()) return false;
     for (const v1::QueueActivity& queue : known_.work.queues()) {
@@ -122,13 +123,13 @@ class Assessment {
 
   // Only a kernel or a copy that stands still proves anything. Even a barrier may be waiting for
   // work that goes on unseen.
-  void JudgeWhatIsSeen() {
-    if (status_.AgeOf(status_.since_ns) >= threshold_ns_ && IsCurrent()) FindStall();
+  void ClassifyPartlySeenWork() {
+    if (status_.TimeInState() >= threshold_ns_ && IsCurrent()) ClassifyStall();
     if (status_.state != State::kInKernel && status_.state != State::kInCopy)
       status_.state = State::kUnseen;
   }
 
-  void JudgeAllWork() {
+  void ClassifyFullySeenWork() {
     const bool knows_the_past = known_.work.traced_from_start() || known_.uses_watch;
     const bool may_have_worked =
         known_.has_used_gpu || !knows_the_past || process_.process().untraced_queues() != 0;
@@ -143,14 +144,14 @@ class Assessment {
       status_.state = State::kSilent;
     } else {
       status_.is_undecided = motion == Motion::kUndecided;
-      FindStall();
+      ClassifyStall();
       if (status_.state == State::kIdle && !knows_the_past && !known_.has_used_gpu)
         status_.state = State::kQuiet;
     }
   }
 
-  // For a process whose work has all stood still.
-  void FindStall() {
+  // Chooses the state of a process whose work has all stood still.
+  void ClassifyStall() {
     const v1::QueueActivity* queue = status_.queue;
     if (queue != nullptr && !queue->blocked()) {
       status_.state = State::kInKernel;
@@ -198,13 +199,13 @@ bool ProcessStatus::IsWriting() const {
   return activity->host().written_bytes_per_second() >= kMinCheckpointBytesPerSecond;
 }
 
-v1::Certainty ProcessStatus::CertaintyOf(const v1::QueueActivity& of) const {
-  const v1::WatchedQueue* source = known->SourceOf(of);
+v1::Certainty ProcessStatus::CertaintyOf(const v1::QueueActivity& work_queue) const {
+  const v1::WatchedQueue* source = known->SourceOf(work_queue);
   return source != nullptr ? source->certainty() : v1::CERTAINTY_CERTAIN;
 }
 
-std::string_view ProcessStatus::KernelBefore(const v1::QueueActivity& of) const {
-  const v1::WatchedQueue* source = known->SourceOf(of);
+std::string_view ProcessStatus::KernelBefore(const v1::QueueActivity& work_queue) const {
+  const v1::WatchedQueue* source = known->SourceOf(work_queue);
   return source != nullptr ? std::string_view(source->kernel_before()) : "";
 }
 
@@ -234,7 +235,7 @@ std::string_view ProcessStatus::Marker() const {
 
 ProcessStatus Assess(const NodeAnswer& node, const Process& process, uint64_t threshold_ns) {
   ProcessStatus status{&node, &process, std::make_shared<KnownWork>(process)};
-  Assessment(status, threshold_ns).Make();
+  StateClassifier(status, threshold_ns).Classify();
   return status;
 }
 

@@ -1,4 +1,4 @@
-// What one process is doing, as far as its daemon can tell.
+// Tells what one process is doing from its daemon's answer. `hang` and `top` both build on it.
 #pragma once
 
 #include <cstdint>
@@ -15,66 +15,69 @@ namespace rocprofd::activity {
 
 // One daemon's answer.
 struct NodeAnswer {
-  std::string host;  // As the user or Slurm named it, or empty.
+  std::string host;  // The name that the user or Slurm gave the host, or empty.
   absl::StatusOr<v1::Activity> activity;
 
   std::string Name() const;
 };
 
-// Roughly from causes to victims. The order matters: states are compared and sorted by it.
+// States are compared and sorted by their order, which is roughly from causes to victims.
 enum class State {
   kDead,
   kStopped,
-  kTraced,   // By a debugger.
-  kFrozen,   // By a cgroup.
+  kTraced,   // A debugger has stopped it.
+  kFrozen,   // Its cgroup is frozen.
   kSilent,   // Its agent does not answer, and the kernel does not say why.
-  kBlocked,  // At a barrier.
+  kBlocked,  // Its queues wait at barrier packets.
   kIdle,     // Nothing is in flight.
   kQuiet,    // It has started nothing since tracing began, and what it began before is unknown.
   kInCopy,
   kInKernel,
   kFinished,
-  kMissing,  // For a rank that has no process.
+  kMissing,  // The rank has no process.
   kNotRecorded,
   kUnseen,  // It may have work that its agent cannot follow, and what is seen is not stuck.
   kWorking,
   kBystander,  // It has no rank, and has never given a GPU anything to do.
 };
 
-// For JSON and `top`: "in_kernel".
+// Returns the state's name in JSON and in `top`, such as "in_kernel".
 std::string_view NameOf(State state);
 // Whether `since_ns` is when a process came into this state.
 bool IsTimed(State state);
 
-// It points into the answer that it was made from.
+// A status points into the answer that it was made from, which must outlive it.
 struct ProcessStatus {
   const NodeAnswer* node;
   const v1::ProcessActivity* activity;
   std::shared_ptr<const KnownWork> known;
   State state = State::kWorking;
-  // It has been in that state for as long as it has been watched, but that is under the threshold.
+  // The process has been in `state` ever since it was first watched, but not yet for the threshold.
   bool is_undecided = false;
-  // The job's trouble is thought to lie with it, so its threads are shown.
+  // The process is suspected of causing its job's trouble, so `hang` shows its threads.
   bool is_odd = false;
   uint64_t since_ns = 0;  // 0 if unknown.
-  // The queue that it waits for, or has waited longest for.
+  // The queue that the process waits for, or has waited longest for.
   const v1::QueueActivity* queue = nullptr;
 
   const v1::Process& process() const { return activity->process(); }
   const v1::Work& work() const { return known->work; }
   Depth depth() const { return DepthOf(*activity); }
-  // Whether it is stuck by itself. One that is idle outside any range may just have nothing to do.
+  // Whether the process is stuck whatever the others do. One that is idle outside any range may
+  // just have nothing to do.
   bool IsStalled() const;
   bool MayBeStuck() const { return is_undecided && state != State::kIdle; }
-  // As fast as a program writes a checkpoint, and no log.
+  // Whether the process writes as fast as it would a checkpoint, which is faster than a log.
   bool IsWriting() const;
-  v1::Certainty CertaintyOf(const v1::QueueActivity& of) const;
-  // The kernel that may run instead of the one that is named, or empty.
-  std::string_view KernelBefore(const v1::QueueActivity& of) const;
+  v1::Certainty CertaintyOf(const v1::QueueActivity& work_queue) const;
+  // Returns the previous kernel if that may be the one that really runs, or else an empty name.
+  std::string_view KernelBefore(const v1::QueueActivity& work_queue) const;
+  // Returns how long ago `time_ns` was, by the clock of the process's node.
   uint64_t AgeOf(uint64_t time_ns) const;
-  // The node's index of the GPU that it used last.
+  uint64_t TimeInState() const { return AgeOf(since_ns); }
+  // Returns the node's index of the GPU that the process used last.
   std::optional<uint32_t> Gpu() const;
-  // Its innermost open range, or empty.
+  // Returns the text of the innermost open range, or an empty one.
   std::string_view Marker() const;
 };
 

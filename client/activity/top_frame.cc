@@ -12,7 +12,7 @@ namespace {
 
 using KernelTimes = google::protobuf::RepeatedPtrField<v1::KernelTime>;
 
-// Until then, a process whose work stands still is shown as working.
+// A process is shown as working until its work has stood still for this long.
 constexpr uint64_t kStallNs = 2 * kSecond;
 
 v1::KernelTime Sum(const KernelTimes& times) {
@@ -32,7 +32,7 @@ Load Between(const v1::KernelTime& before, const v1::KernelTime& now, uint64_t i
           static_cast<double>(total_ns) / interval_ns};
 }
 
-// What the counts stood at in the earlier answer, or null if that is unknown.
+// Returns the process's counts in the earlier answer, or null if they are unknown.
 const v1::Work* Baseline(const v1::Activity& before, const v1::ProcessActivity& process) {
   if (!process.has_work()) return nullptr;
   if (process.work().traced_since_ns() >= before.node().clock().boottime_ns()) {
@@ -71,7 +71,7 @@ void AddKernels(const v1::Work& before, const v1::Work& now, uint64_t interval_n
 bool Uses(const v1::ProcessActivity& process, uint32_t gpu_id) {
   if (process.has_ending()) return false;
   if (std::ranges::count(process.holdings(), gpu_id, &v1::GpuHolding::gpu_id) != 0) return true;
-  // Without an agent, these are the GPUs on which it has queues.
+  // For a process without an agent, `gpu_ids` lists the GPUs on which it has queues.
   if (process.process().agent_state() == v1::AGENT_STATE_ABSENT) {
     return std::ranges::count(process.process().gpu_ids(), gpu_id) != 0;
   }

@@ -1,4 +1,4 @@
-// What `top` shows: the difference between two answers from each daemon.
+// Works out one frame of `rocprofctl top` from the difference between two answers of each daemon.
 #pragma once
 
 #include <cstdint>
@@ -11,12 +11,12 @@
 
 namespace rocprofd::activity {
 
-// Of the kernels that ended between the two answers.
+// The load of the kernels that ended between the two answers.
 struct Load {
   uint64_t calls = 0;
   uint64_t total_ns = 0;
   double calls_per_second = 0;
-  double share = 0;  // Of one GPU's time. Kernels that overlap take it past 1.
+  double share = 0;  // The share of one GPU's time. Kernels that overlap take it past 1.
 
   void Add(const Load& other);
 };
@@ -25,30 +25,31 @@ struct GpuRow {
   const NodeAnswer* node;
   const v1::Gpu* gpu;
   const v1::GpuUsage* usage;
-  uint32_t processes = 0;  // That have a queue or VRAM there.
+  uint32_t processes = 0;  // How many processes have a queue or VRAM on the GPU.
 };
 
 struct ProcessRow {
-  // On all its GPUs.
+  // Returns the sum over all the process's GPUs.
   uint64_t VramBytes() const;
 
   ProcessStatus status;
-  std::optional<Load> load;  // Absent until it has been traced for a whole interval.
+  std::optional<Load> load;  // A process has a load once it has been traced for a whole interval.
 };
 
-// Over all the processes.
+// One kernel's load, summed over all the processes.
 struct KernelRow {
   std::string_view name;
   Load load;
   uint32_t processes = 0;
 };
 
-// It points into the later answers.
+// A frame points into the later answers, which must outlive it.
 struct TopFrame {
   std::span<const NodeAnswer> nodes;
   std::vector<GpuRow> gpus;
-  std::vector<ProcessRow> processes;  // By job and rank, so that rows keep their places.
-  std::vector<KernelRow> kernels;     // The busiest first.
+  // Processes are sorted by job and rank, so that rows keep their places.
+  std::vector<ProcessRow> processes;
+  std::vector<KernelRow> kernels;  // The busiest kernel comes first.
 };
 
 // `before` is empty, or has the same hosts in the same order as `now`.

@@ -9,6 +9,8 @@ add_library(rocprofd_capture_commands STATIC
   captures/capture_actions.cc
   captures/cost_columns.cc
   captures/counters_json.cc
+  captures/diff_json.cc
+  captures/diff_text.cc
   captures/export_output.cc
   captures/listing_text.cc
   captures/query.cc
@@ -32,6 +34,7 @@ add_executable(rocprofctl
   activity/host_text.cc
   activity/jobs.cc
   activity/jobs_view.cc
+  activity/process_text.cc
   activity/terminal.cc
   activity/top.cc
   activity/top_text.cc

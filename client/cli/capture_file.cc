@@ -13,7 +13,7 @@ bool IsCapture(int fd) {
   return capture::CheckFileHeader(output::BeginningOf(fd, capture::kFileHeaderBytes)).ok();
 }
 
-// A damaged one may have.
+// A damaged capture is taken to have events, so that an empty one never replaces it.
 bool HasEvents(int fd) {
   for (uint64_t position = capture::kFileHeaderBytes;;) {
     char bytes[sizeof(capture::BlockHeader)];

@@ -29,13 +29,14 @@ using Outcome = absl::StatusOr<int>;
 struct Globals {
   std::string host;
   bool json = false;
-  // For a daemon's first answer. `hang` has --timeout instead.
+  // How long a daemon may take over its first answer. `hang` has --timeout instead.
   uint64_t connect_timeout_ns = 10 * kSecond;
 };
 
 using Action = std::function<Outcome(const Globals&)>;
 
-// Declares commands. The flags stay in a few files; what a command does is a plain function.
+// Commands holds what each subcommand does, and which one the user chose. Main() owns it. Only the
+// files in flags/ know CLI11, and what a command does is a plain function.
 class Commands {
  public:
   // Adds a subcommand to `parent`. If the user chooses it, `action` runs after parsing.
@@ -43,7 +44,7 @@ class Commands {
 
   // Says that `command` ends with a program and its arguments, which go to `words` as typed.
   void AddProgram(CLI::App& command, std::vector<std::string>& words);
-  // Null if `command` takes no program.
+  // Returns the words that AddProgram() was given, or null if `command` takes no program.
   std::vector<std::string>* ProgramOf(const CLI::App& command) const;
 
   const Action& chosen() const { return chosen_; }
@@ -53,10 +54,10 @@ class Commands {
   std::map<const CLI::App*, std::vector<std::string>*> programs_;
 };
 
-// run, session and the like: they start programs, or talk to the daemon.
+// Adds the commands that start programs or talk to the daemon, such as `run` and `session`.
 void AddDaemonCommands(CLI::App& app, Commands& commands);
 
-// report, export and the like: they read captures, and need no daemon.
+// Adds the commands that read captures and need no daemon, such as `report` and `export`.
 void AddCaptureCommands(CLI::App& app, Commands& commands);
 
 }  // namespace rocprofd::cli

@@ -13,7 +13,7 @@ namespace rocprofd::cli {
 namespace {
 
 constexpr std::string_view kHint = "`rocprofctl ";
-// Whoever suggests `session fetch` knows better which hosts it needs.
+// `session fetch` is not listed, since the code that suggests it names the hosts itself.
 constexpr std::string_view kAskingDaemons[] = {
     "counters", "doctor",       "gpus",          "hang",         "jobs",     "ps",
     "top",      "session list", "session start", "session show", "snapshot", "session stop"};
@@ -35,7 +35,8 @@ std::string WithHostsInHints(std::string_view text) {
     if (end == text.npos) break;
     const std::string_view words = text.substr(begin + kHint.size(), end - begin - kHint.size());
     if (std::ranges::any_of(kAskingDaemons, [&](auto name) { return words.starts_with(name); })) {
-      // Otherwise the job only narrows the answer, which a hint is meant to widen.
+      // --job is added only where it chooses the hosts. Elsewhere it would narrow the answer, which
+      // a hint is meant to widen.
       const bool job_names_hosts = !g_job.empty() && words.find("--job") == words.npos &&
                                    (g_host.empty() || g_host.find("{}") != g_host.npos);
       result += fmt::format("{}`{} {}{}`", text.substr(0, begin), ClientCommand(g_host), words,
@@ -61,11 +62,15 @@ std::string ClientCommand(const std::string& host) {
   return command;
 }
 
+std::string SingleQuoted(const std::string& word) {
+  return "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+}
+
 std::string ForShell(const std::string& word) {
   const bool is_plain = std::ranges::all_of(word, [](char c) {
     return absl::ascii_isalnum(c) || std::string_view("/.,:@_-+=").find(c) != std::string::npos;
   });
-  return is_plain ? word : "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+  return is_plain ? word : SingleQuoted(word);
 }
 
 }  // namespace rocprofd::cli

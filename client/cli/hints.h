@@ -7,16 +7,18 @@
 
 namespace rocprofd::cli {
 
-// What the user gave as --host and --job. Set it once, before any other thread runs.
+// Remembers what the user gave as --host and --job. Call it once, before any other thread runs.
 void SetHintedHosts(std::string host, std::string job);
 
-// Puts those into each command of `text` that asks a daemon.
+// Adds that --host and --job to each command in `text` that asks a daemon.
 std::string WithHostsInHints(std::string_view text);
 
-// "rocprofctl", with the flags that reach `host`.
+// Returns "rocprofctl" with the flags that reach `host`.
 std::string ClientCommand(const std::string& host);
 
-// Quoted, if it needs that.
+// Returns `word` in quotes that make a POSIX shell take it literally.
+std::string SingleQuoted(const std::string& word);
+// Works like SingleQuoted(), but leaves a word that needs no quotes as it is.
 std::string ForShell(const std::string& word);
 
 }  // namespace rocprofd::cli

@@ -5,10 +5,15 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "client/cli/command.h"
 #include "client/cli/json.h"
 #include "client/cli/output.h"
 
 namespace rocprofd::cli {
+
+void SayNodeIsMissing(const std::string& host, const std::string& reason) {
+  Say(fmt::format("node {} is missing: {}", host, reason));
+}
 
 absl::Status HostResults::Check() const {
   if (statuses_.size() == 1) return statuses_[0];
@@ -38,7 +43,7 @@ int HostResults::Conclude() const {
   int status = kExitDone;
   for (size_t i = 0; i < statuses_.size(); ++i) {
     if (statuses_[i].ok()) continue;
-    Say(fmt::format("node {} is missing: {}", cluster_.host(i).name(), MessageOf(statuses_[i])));
+    SayNodeIsMissing(cluster_.host(i).name(), MessageOf(statuses_[i]));
     status = kExitIncomplete;
   }
   return status;

@@ -1,4 +1,4 @@
-// Printing what several hosts have answered. With one host, all is as if there were no others.
+// Prints what several hosts have answered. With one host, the output makes no mention of hosts.
 #pragma once
 
 #include <google/protobuf/message.h>
@@ -7,12 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/command.h"
 #include "client/connection/cluster.h"
 
 namespace rocprofd::cli {
 
-// Which hosts of a cluster have answered a request, and why the others have not.
+void SayNodeIsMissing(const std::string& host, const std::string& reason);
+
+// HostResults knows which hosts of a cluster have answered a request, and why the others have not.
+// A command keeps it on its stack.
 class HostResults {
  public:
   template <typename Answer>
@@ -24,11 +26,11 @@ class HostResults {
   // Fails if no host has answered.
   absl::Status Check() const;
 
-  // With several hosts it gains "nodes", which has each one's "host" and "error".
+  // With several hosts the JSON gains "nodes", which has each one's "host" and "error".
   void PrintJson(const google::protobuf::Message& message) const;
   void PrintJson(nlohmann::ordered_json json) const;
 
-  // A host's name in a table or in JSON. Empty if it is the only one.
+  // Returns a host's name for a table or for JSON, or an empty one if it is the only host.
   std::string Label(size_t index) const;
 
   // Names the hosts that have not answered, and returns the exit status.

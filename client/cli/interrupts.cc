@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 
 #include "base/unique_fd.h"
+#include "client/connection/unix_process.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -24,7 +25,7 @@ Interrupts::Interrupts() {
   for (const int number : kJobSignals) {
     struct sigaction action = {};
     sigaction(number, nullptr, &action);
-    // One that is ignored, as under nohup, or that has a handler stays as it is.
+    // A signal that is ignored, as under nohup, or that has a handler stays as it is.
     if (action.sa_handler == SIG_DFL) sigaddset(&caught_, number);
   }
   pthread_sigmask(SIG_BLOCK, &caught_, &original_mask_);
@@ -57,7 +58,8 @@ void Interrupts::Handle(Handler handler) {
 void Interrupts::DieOf(const siginfo_t& signal) const {
   pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
   raise(signal.si_signo);
-  _exit(128 + signal.si_signo);  // A container's first process is not ended by its own signals.
+  // A container's first process is not ended by its own signals.
+  _exit(client::kExitSignalBase + signal.si_signo);
 }
 
 }  // namespace rocprofd::cli

@@ -1,7 +1,7 @@
-// Turns the signals that stop or prod a job into calls on a thread. Make it before any other
-// thread, since they must all block these signals. Until a handler is set, they wait. Meanwhile a
-// closed pipe or a limit on files' sizes is an error, and does not end the process. A command owns
-// it.
+// Interrupts turns the signals that are sent to a job into calls of a handler, on a thread of its
+// own. A command owns it, and must make it before any other thread, since all threads must block
+// those signals. While it lives, a closed pipe or a limit on files' sizes makes a write fail, and
+// does not end the process.
 #pragma once
 
 #include <csignal>
@@ -10,7 +10,7 @@
 
 namespace rocprofd::cli {
 
-// Those by which a terminal, a scheduler or a service manager stops or prods a job.
+// A terminal, a scheduler or a service manager stops or notifies a job with one of these signals.
 inline constexpr int kJobSignals[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
                                       SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 
@@ -22,12 +22,15 @@ class Interrupts {
   ~Interrupts();
 
   void Handle(Handler handler);
-  // Makes them wait again.
+  void Ignore() {
+    Handle([](const siginfo_t&) {});
+  }
+  // Leaves signals pending until the next Handle(), as they are before the first.
   void Hold() { thread_ = {}; }
-  // For a handler: ends the process, as the signal would have without us.
+  // Ends the process as the signal would have without a handler. A handler may call it.
   [[noreturn]] void DieOf(const siginfo_t& signal) const;
 
-  // For children.
+  // Returns the signal mask that a child should get.
   const sigset_t& original_mask() const { return original_mask_; }
 
  private:

@@ -1,4 +1,4 @@
-// For the commands whose JSON is more than one message.
+// Helpers for the commands whose JSON is more than one protobuf message.
 #pragma once
 
 #include <google/protobuf/message.h>
@@ -10,11 +10,11 @@ namespace rocprofd::cli {
 
 using Json = nlohmann::ordered_json;
 
-// As ToJson() has it.
+// Returns the JSON that ToJson() gives, as a value that can be added to.
 Json JsonOf(const google::protobuf::Message& message);
 
-// In ASCII, so that no name can speak to a terminal, and with a final newline.
-inline constexpr int kOneLine = -1;
+inline constexpr int kOneLine = -1;  // An `indent` for Dump().
+// The text ends in a newline. It is ASCII, so that no name can send escape codes to a terminal.
 std::string Dump(const Json& json, int indent = 2);
 
 template <typename Items, typename Convert>
@@ -24,7 +24,7 @@ Json ListOf(const Items& items, Convert convert) {
   return list;
 }
 
-// Otherwise null.
+// Returns `value` if it is known, and otherwise null.
 template <typename T>
 Json IfKnown(bool known, const T& value) {
   return known ? Json(value) : Json();

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.h"
 #include "client/cli/command.h"
@@ -52,6 +53,15 @@ std::string DescribeSampling(const v1::PcSampling& setting) {
                      setting.unit() == v1::PcSampling::UNIT_TIME ? "us" : "cycles");
 }
 
+std::string SignalName(uint32_t number) {
+  const char* name = sigabbrev_np(static_cast<int>(number));
+  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", number);
+}
+
+std::string PodName(const v1::Pod& pod) {
+  return pod.name().empty() ? pod.uid() : pod.namespace_() + "/" + pod.name();
+}
+
 size_t TerminalColumns() {
   const char* const chosen = std::getenv("COLUMNS");
   if (uint32_t columns = 0; chosen != nullptr && absl::SimpleAtoi(chosen, &columns)) return columns;
@@ -65,6 +75,10 @@ std::string Cut(std::string text, size_t columns) {
   while (columns > 0 && continues_character(text[columns])) --columns;
   text.resize(columns);
   return text;
+}
+
+std::string CutWithEllipsis(const std::string& text, size_t columns) {
+  return text.size() <= columns ? text : Cut(text, columns - 3) + "...";
 }
 
 int SayCompleteness(const v1::Completeness& completeness, uint64_t events) {

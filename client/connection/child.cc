@@ -1,6 +1,5 @@
 #include "client/connection/child.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
@@ -30,7 +29,7 @@ std::string ContentsOf(const UniqueFd& file) {
 }
 
 // Runs between fork and exec. A failure's errno goes to `report`.
-[[noreturn]] void Become(char* const* words, Child::Streams streams, int report) {
+[[noreturn]] void ExecInChild(char* const* words, Child::Streams streams, int report) {
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   for (const int number : {SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU})
     std::signal(number, SIG_IGN);
@@ -67,14 +66,14 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const std::vector<std::strin
 
   std::promise<pid_t> started;
   std::future<pid_t> pid_or_error = started.get_future();
-  std::packaged_task<int()> life([&, started = std::move(started)]() mutable {
+  std::packaged_task<int()> start_and_wait([&, started = std::move(started)]() mutable {
     const pid_t pid = _Fork();  // Unlike fork(), it runs none of gRPC's handlers.
-    if (pid == 0) Become(words.data(), streams, report.get());
+    if (pid == 0) ExecInChild(words.data(), streams, report.get());
     started.set_value(pid < 0 ? -errno : pid);
     return pid < 0 ? kExitCannotExecute : AwaitExit(pid);
   });
-  child->status_ = life.get_future().share();
-  child->parent_ = std::thread(std::move(life));
+  child->status_ = start_and_wait.get_future().share();
+  child->parent_ = std::thread(std::move(start_and_wait));
   child->pid_ = pid_or_error.get();
   report.Reset();
   int error = -child->pid_;

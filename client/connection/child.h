@@ -1,5 +1,6 @@
-// A program that works for us, such as ssh. It ends with this object or this process, and not by
-// Ctrl-C, after which we may still need it. An ssh tunnel or a query of Slurm owns it.
+// Child is a helper program such as ssh, squeue or py-spy. It ends with this object or with this
+// process, but ignores Ctrl-C, after which we may still need it. Whoever starts it owns it, and may
+// use it from any thread.
 #pragma once
 
 #include <sys/types.h>
@@ -20,7 +21,8 @@ namespace rocprofd::client {
 
 class Child {
  public:
-  // Its standard streams. Where one is kKept, it reads nothing, and what it writes is kept.
+  // The child's standard streams. An input of kKept is empty, and an output of kKept is collected
+  // in memory.
   static constexpr int kKept = -1;
   struct Streams {
     int input = kKept;
@@ -28,17 +30,17 @@ class Child {
     int errors = kKept;
   };
 
-  // NOT_FOUND if PATH has no such program.
+  // Fails with NOT_FOUND if PATH has no such program.
   static absl::StatusOr<std::unique_ptr<Child>> Start(const std::vector<std::string>& command,
                                                       Streams streams);
   ~Child();
 
-  // Its exit status as a shell gives it, unless it outlasts `timeout_ns`.
+  // Returns the exit status as a shell gives it, or nothing if the child outlasts `timeout_ns`.
   std::optional<int> Wait(uint64_t timeout_ns) const;
   void Signal(int number) const;
 
   std::string KeptOutput() const;
-  // The last few lines that do not have `noise` in them, as one.
+  // Returns the last few lines of standard error that do not contain `noise`, joined into one.
   std::string KeptErrors(std::string_view noise = {}) const;
 
  private:
@@ -48,7 +50,7 @@ class Child {
   UniqueFd errors_;
   pid_t pid_ = 0;
   std::shared_future<int> status_;
-  // The kernel ties a child's life to the thread that started it.
+  // The kernel ties a child's life to the thread that started it, so each child has such a thread.
   std::thread parent_;
 };
 

@@ -24,7 +24,7 @@ namespace {
 
 constexpr char kPlaceholder[] = "{}";
 
-struct Named {
+struct NamedTarget {
   std::string name;
   std::string target;
 };
@@ -38,17 +38,17 @@ absl::StatusOr<std::vector<std::string>> ReadHostFile(const std::string& path) {
   return hosts;
 }
 
-absl::StatusOr<std::vector<Named>> ListedHosts(const std::string& list) {
-  if (list.empty()) return std::vector<Named>(1);
+absl::StatusOr<std::vector<NamedTarget>> ListedHosts(const std::string& list) {
+  if (list.empty()) return std::vector<NamedTarget>(1);
   ASSIGN_OR_RETURN(const std::vector<std::string> entries, ParseHostList(list));
-  std::vector<Named> hosts;
+  std::vector<NamedTarget> hosts;
   for (const std::string& entry : entries) {
     std::vector<std::string> names = {entry};
     if (entry.starts_with('@')) {
       ASSIGN_OR_RETURN(names, ReadHostFile(entry.substr(1)));
     }
     for (const std::string& name : names) {
-      if (std::ranges::count(hosts, name, &Named::name) == 0) hosts.push_back({name, name});
+      if (std::ranges::count(hosts, name, &NamedTarget::name) == 0) hosts.push_back({name, name});
     }
     if (hosts.size() > kMaxHosts)
       return absl::InvalidArgumentError(fmt::format("--host may name at most {} hosts", kMaxHosts));
@@ -57,9 +57,10 @@ absl::StatusOr<std::vector<Named>> ListedHosts(const std::string& list) {
   return hosts;
 }
 
-std::vector<Named> HostsOfJob(const SlurmJob& job, const std::string& pattern, bool only_in_use) {
+std::vector<NamedTarget> HostsOfJob(const SlurmJob& job, const std::string& pattern,
+                                    bool only_in_use) {
   only_in_use &= std::ranges::any_of(job.parts, &SlurmPart::is_running);
-  std::vector<Named> hosts;
+  std::vector<NamedTarget> hosts;
   std::set<std::string> known;
   for (const SlurmPart& part : job.parts) {
     for (const std::string& node : part.nodes) {
@@ -74,7 +75,8 @@ std::vector<Named> HostsOfJob(const SlurmJob& job, const std::string& pattern, b
   return hosts;
 }
 
-// People name the hosts when Slurm is down, too. Only a part's name means nothing without it.
+// Users also name hosts because Slurm is down, so a plain job id works without its answer. The name
+// of a task or a component, such as 120_4, means nothing without Slurm.
 absl::StatusOr<std::optional<SlurmJob>> FindPartsIfPossible(const std::string& job,
                                                             uint64_t timeout_ns) {
   if (job.find_first_of("_+") != std::string::npos) return FindSlurmJob(job, timeout_ns);
@@ -136,7 +138,7 @@ absl::StatusOr<Cluster> Cluster::Resolve(const std::string& hosts, const std::st
     cluster.job_ = absl::StrJoin(
         found->parts, ",", [](std::string* list, const SlurmPart& part) { *list += part.raw_id; });
   }
-  std::vector<Named> named;
+  std::vector<NamedTarget> named;
   if (found && needs_nodes) {
     named = HostsOfJob(*found, hosts, options.only_nodes_in_use);
   } else if (is_pattern) {
@@ -146,7 +148,7 @@ absl::StatusOr<Cluster> Cluster::Resolve(const std::string& hosts, const std::st
   } else {
     ASSIGN_OR_RETURN(named, ListedHosts(hosts));
   }
-  for (Named& host : named) {
+  for (NamedTarget& host : named) {
     RETURN_IF_ERROR(ParseTarget(host.target).status());
     cluster.hosts_.push_back(
         std::make_unique<Host>(std::move(host.name), std::move(host.target),
@@ -177,12 +179,12 @@ Cluster Cluster::Of(const std::string& host, const ConnectOptions& options) {
 
 void Cluster::ForEach(absl::FunctionRef<void(size_t)> work, size_t at_once) const {
   std::atomic<size_t> next = 0;
-  auto take_turns = [&] {
+  auto work_through = [&] {
     for (size_t index = next++; index < size(); index = next++) work(index);
   };
   std::vector<std::jthread> others(std::min(size(), at_once) - 1);
-  for (std::jthread& thread : others) thread = std::jthread(take_turns);
-  take_turns();
+  for (std::jthread& thread : others) thread = std::jthread(work_through);
+  work_through();
 }
 
 }  // namespace rocprofd::client

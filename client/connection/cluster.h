@@ -1,4 +1,5 @@
-// Several daemons at once.
+// A Cluster is the daemons that one command is meant for, and a Host is one of them. The command
+// owns its Cluster, and any thread may call through it.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -20,16 +21,15 @@ inline constexpr uint64_t kDefaultTimeout = 0;  // For Host::Call().
 inline constexpr uint64_t kSlurmTimeoutNs = 10 * kSecond;
 inline constexpr size_t kAllAtOnce = SIZE_MAX;
 
-// One daemon of a cluster, usable from several threads. It connects when it is first called, and
-// again after a call that gave UNAVAILABLE.
+// A Host connects when it is first called, and again after a call that gave UNAVAILABLE.
 class Host {
  public:
   Host(std::string name, std::string target, ConnectOptions options)
       : name_(std::move(name)), target_(std::move(target)), options_(std::move(options)) {}
 
-  // As the user or Slurm named it. Empty for this node's daemon, if nobody named it.
+  // Returns the name that the user or Slurm gave. It is empty for this node's daemon by default.
   const std::string& name() const { return name_; }
-  // As Connection::Open() takes it.
+  // Returns the address in the form that Connection::Open() takes.
   const std::string& target() const { return target_; }
 
   // Returns what `call(Connection&)` does: a Status or a StatusOr. Connecting and all requests must
@@ -42,7 +42,7 @@ class Host {
     return result;
   }
 
-  // Nothing, if it has none now.
+  // Returns the current connection, if there is one.
   std::optional<Connection> connection();
 
  private:
@@ -70,7 +70,6 @@ struct ClusterOptions {
   bool is_urgent = false;
 };
 
-// The daemons that a command is meant for.
 class Cluster {
  public:
   // `hosts` is a list as ParseHostList() takes it, of targets and of @FILEs with more. Contacts
@@ -81,17 +80,17 @@ class Cluster {
   // - Otherwise Slurm is asked only for the job's parts, and need not answer.
   static absl::StatusOr<Cluster> Resolve(const std::string& hosts, const std::string& job = "",
                                          const ClusterOptions& options = {});
-  // Of one host, which is not taken for a list.
+  // Makes a cluster of one host, without parsing `host` as a list.
   static Cluster Of(const std::string& host, const ConnectOptions& options = {});
 
-  // At least 1.
+  // A cluster has at least one host.
   size_t size() const { return hosts_.size(); }
   Host& host(size_t index) const { return *hosts_[index]; }
-  // What Selector.job must be.
+  // Returns the job as Selector.job takes it: the raw ids of its parts, if Slurm knows them.
   const std::string& job() const { return job_; }
-  // As the user gave it.
+  // Returns the job as the user gave it.
   const std::string& job_name() const { return job_name_; }
-  // Empty unless Slurm has told of the job.
+  // The job has no parts unless Slurm has told of it.
   const SlurmJob& slurm_job() const { return slurm_job_; }
   // Whether a process is of the job, if there is one.
   bool HasProcess(const v1::Process& process) const;
@@ -106,7 +105,7 @@ class Cluster {
     return results;
   }
 
-  // Runs `work(index)` for all hosts, so many at a time.
+  // Runs `work(index)` for all hosts, `at_once` of them at a time.
   void ForEach(absl::FunctionRef<void(size_t)> work, size_t at_once = kAllAtOnce) const;
 
  private:

@@ -33,7 +33,8 @@ void SetDeadline(grpc::ClientContext& context, std::optional<uint64_t> deadline_
 grpc::ChannelArguments ChannelArguments() {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(4 * capture::kMaxPayloadBytes);
-  // A connection of its own, since sessions may end with it; and straight to the node.
+  // Each channel has a TCP connection of its own, since a session may end with its connection. It
+  // goes straight to the node, whatever proxy the environment names.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   return arguments;
@@ -106,7 +107,7 @@ struct Connection::Impl {
     for (int attempt = 1;; ++attempt) {
       absl::StatusOr<v1::Node> answer = Greet(TlsChannel(target, credentials), deadline_ns);
       if (!absl::IsUnavailable(answer.status()) || abi::BoottimeNs() >= deadline_ns) return answer;
-      stub.reset();  // Or it would go on connecting by itself.
+      stub.reset();  // The channel would otherwise go on connecting by itself.
       RETURN_IF_ERROR(FindTlsFault(target, credentials, deadline_ns));
       if (attempt == kMaxTlsAttempts) return answer;
     }
@@ -128,7 +129,8 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& 
   ASSIGN_OR_RETURN(impl->target, ParseTarget(host));
   Target& target = impl->target;
   impl->where = target.transport == Target::Transport::kUnix ? target.socket : host;
-  // Slurm or a file may have chosen the host. Whoever has several says which one each error is of.
+  // Errors name the host, since Slurm or a file may have chosen it. With several hosts the caller
+  // names it.
   if (target.transport != Target::Transport::kUnix && options.hosts == 1)
     impl->refusal_prefix = fmt::format("on {}, ", target.machine);
   if (target.transport == Target::Transport::kUnix) {

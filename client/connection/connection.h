@@ -27,15 +27,15 @@ class Connection {
                                                           uint64_t timeout_ns = kOpenTimeoutNs,
                                                           const ConnectOptions& options = {});
 
-  // A copy whose requests all fail at this time of CLOCK_BOOTTIME.
+  // Returns a copy whose requests all fail at this time of CLOCK_BOOTTIME.
   Connection Until(uint64_t deadline_ns) const;
   bool SharesChannelWith(const Connection& other) const { return impl_ == other.impl_; }
 
-  // As it was when the connection was opened.
+  // Returns the node as it was when the connection was opened.
   const v1::Node& node() const;
-  // With the socket that a relay has found.
+  // For ssh, the target has the socket that the relay found.
   const Target& target() const;
-  // As SshTunnel has it.
+  // See SshTunnel::login_ns.
   uint64_t login_ns() const;
 
   absl::StatusOr<v1::ClockPair> ReadClock();
@@ -63,7 +63,7 @@ class Connection {
   struct Impl;
   explicit Connection(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
-  // Ours, or else the usual one for a request that does not wait.
+  // Returns the deadline of Until(), or else the usual one for a request that does not wait.
   uint64_t Deadline() const;
 
   std::shared_ptr<Impl> impl_;
@@ -73,7 +73,7 @@ class Connection {
 // gRPC would print each failed handshake, which our own errors explain better.
 void SilenceGrpcLog();
 
-// A non-blocking stream to the daemon's socket on this machine.
+// Returns a non-blocking stream to the daemon's socket on this machine.
 absl::StatusOr<UniqueFd> ConnectToSocket(const std::string& path);
 
 }  // namespace rocprofd::client

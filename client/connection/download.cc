@@ -16,12 +16,12 @@ constexpr uint64_t kRetryForNs = 30 * kSecond;
 constexpr uint64_t kRetryAfterStopNs = 4 * kSecond;
 constexpr uint64_t kFirstPauseNs = 50 * kMillisecond;
 constexpr uint64_t kLongestPauseNs = 2 * kSecond;
-constexpr std::chrono::nanoseconds kSilence(60 * kSecond);
+constexpr std::chrono::nanoseconds kIdleTimeout(60 * kSecond);
 
 // Calls `attempt(connection, got_through)` until it ends otherwise than by a broken connection.
-absl::Status Persist(Host& host, uint64_t timeout_ns,
-                     absl::FunctionRef<absl::Status(Connection&, bool&)> attempt, OnBreak on_break,
-                     const std::stop_token& stop = {}) {
+absl::Status RetryWhileBroken(Host& host, uint64_t timeout_ns,
+                              absl::FunctionRef<absl::Status(Connection&, bool&)> attempt,
+                              OnBreak on_break, const std::stop_token& stop = {}) {
   uint64_t give_up_ns = 0, pause_ns = 0;
   for (;;) {
     bool got_through = false;
@@ -44,10 +44,11 @@ absl::Status Persist(Host& host, uint64_t timeout_ns,
   }
 }
 
-// A link that drops its packets breaks nothing that TCP would report.
-class SilenceAlarm {
+// Cancels a fetch that has received nothing for kIdleTimeout. TCP would not report a link that
+// merely drops its packets.
+class IdleTimeout {
  public:
-  std::stop_token token() const { return alarm_.get_token(); }
+  std::stop_token token() const { return expired_.get_token(); }
 
   // Time in which we are the slow side does not count.
   void SetListening(bool listening) {
@@ -63,12 +64,12 @@ class SilenceAlarm {
     while (!stop.stop_requested()) {
       const uint64_t before = changes_;
       const bool heard =
-          changed_.wait_for(lock, stop, kSilence, [&] { return changes_ != before; });
-      if (!heard && listening_ && !stop.stop_requested()) alarm_.request_stop();
+          changed_.wait_for(lock, stop, kIdleTimeout, [&] { return changes_ != before; });
+      if (!heard && listening_ && !stop.stop_requested()) expired_.request_stop();
     }
   }
 
-  std::stop_source alarm_;
+  std::stop_source expired_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   bool listening_ = true;
@@ -80,7 +81,7 @@ class SilenceAlarm {
 
 absl::Status Retry(Host& host, uint64_t timeout_ns,
                    absl::FunctionRef<absl::Status(Connection&)> call, OnBreak on_break) {
-  return Persist(
+  return RetryWhileBroken(
       host, timeout_ns, [&](Connection& daemon, bool&) { return call(daemon); }, on_break);
 }
 
@@ -88,16 +89,16 @@ absl::Status Download(Host& host, v1::FetchRequest request,
                       absl::FunctionRef<absl::Status(const v1::FetchBlocksResponse&)> take,
                       OnBreak on_break) {
   auto attempt = [&](Connection& daemon, bool& got_through) {
-    if (request.follow()) {  // It may rightly get nothing.
+    if (request.follow()) {  // A follower may get no data, so another request proves the link.
       RETURN_IF_ERROR(daemon.ReadClock().status());
       got_through = true;
     }
-    SilenceAlarm silence;
+    IdleTimeout idle_timeout;
     bool has_all = false;
     auto take_one = [&](const v1::FetchBlocksResponse& response) -> absl::Status {
-      silence.SetListening(false);
+      idle_timeout.SetListening(false);
       RETURN_IF_ERROR(take(response));
-      silence.SetListening(true);
+      idle_timeout.SetListening(true);
       got_through = true;
       has_all = response.has_session();
       request.set_offset(response.next_offset());
@@ -106,10 +107,10 @@ absl::Status Download(Host& host, v1::FetchRequest request,
     // A subscriber may rightly hear nothing for hours.
     const absl::Status status =
         daemon.FetchBlocks(v1::FetchRequest(request), take_one,
-                           request.follow() ? std::stop_token() : silence.token());
+                           request.follow() ? std::stop_token() : idle_timeout.token());
     return has_all ? absl::OkStatus() : status;
   };
-  return Persist(host, kDefaultTimeout, attempt, on_break);
+  return RetryWhileBroken(host, kDefaultTimeout, attempt, on_break);
 }
 
 absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, const std::stop_token& stop,
@@ -120,12 +121,12 @@ absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, const st
       RETURN_IF_ERROR(daemon.ReadClock().status());
       got_through = true;
       if (stop.stop_requested()) daemon.StopSession(id).IgnoreError();
-      const uint64_t deadline_ns = abi::BoottimeNs() + kSilence.count();
+      const uint64_t deadline_ns = abi::BoottimeNs() + kIdleTimeout.count();
       session = daemon.Until(deadline_ns).AwaitSession(id);
       if (session.ok() || abi::BoottimeNs() + kSecond < deadline_ns) return session.status();
     }
   };
-  RETURN_IF_ERROR(Persist(host, kDefaultTimeout, attempt, on_break, stop));
+  RETURN_IF_ERROR(RetryWhileBroken(host, kDefaultTimeout, attempt, on_break, stop));
   return session;
 }
 

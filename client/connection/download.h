@@ -10,23 +10,23 @@
 
 namespace rocprofd::client {
 
-// Hears why a connection broke, before another is tried.
+// The function is told why a connection broke, before another is tried.
 using OnBreak = absl::FunctionRef<void(const absl::Status&)>;
 
-// As Host::Call(), but for half a minute it tries again where the link is broken or the daemon is
-// being restarted.
+// Works like Host::Call(), but tries again for half a minute where the link is broken or the daemon
+// is being restarted.
 absl::Status Retry(Host& host, uint64_t timeout_ns,
                    absl::FunctionRef<absl::Status(Connection&)> call, OnBreak on_break);
 
-// As Connection::FetchBlocks(), but goes on where the connection broke or fell silent, until half
-// a minute of trying has brought nothing.
+// Works like Connection::FetchBlocks(), but resumes where the connection broke or fell silent,
+// until half a minute of trying has brought nothing.
 absl::Status Download(Host& host, v1::FetchRequest request,
                       absl::FunctionRef<absl::Status(const v1::FetchBlocksResponse&)> take,
                       OnBreak on_break);
 
-// As Connection::AwaitSession(), in the same way. It also notices a daemon that has frozen. Once
-// `stop` is requested, it stops the session whenever it reconnects, and tries for only a few
-// seconds more.
+// Works like Connection::AwaitSession(), but reconnects as Download() does, and notices a daemon
+// that has frozen. Once `stop` is requested, it stops the session whenever it reconnects, and tries
+// for only a few seconds more.
 absl::StatusOr<v1::Session> AwaitEnd(Host& host, const std::string& id, const std::stop_token& stop,
                                      OnBreak on_break);
 

@@ -10,10 +10,9 @@
 namespace rocprofd::client {
 namespace {
 
-// That leaves room for other people's logins.
-constexpr size_t kAtOnce = 8;
-// A login that takes longer is past the jump host, and waits for a node that may be down.
-constexpr uint64_t kTurnNs = 2 * kSecond;
+// A login stops counting after this time, by which it is past the jump host and is waiting for a
+// node that may be down.
+constexpr uint64_t kMaxSlotNs = 2 * kSecond;
 
 }  // namespace
 
@@ -24,34 +23,34 @@ LoginQueue& LoginQueue::Of(const std::string& server) {
   return queues[server];
 }
 
-LoginQueue::Turn::Turn(LoginQueue& queue, uint64_t deadline_ns, uint64_t patience_ns)
+LoginQueue::Slot::Slot(LoginQueue& queue, uint64_t deadline_ns, uint64_t stall_timeout_ns)
     : queue_(queue) {
   const uint64_t asked_ns = abi::BoottimeNs();
   std::unique_lock lock(queue.mutex_);
   for (std::list<uint64_t>& began_ns = queue.began_ns_;;) {
     const uint64_t now_ns = abi::BoottimeNs();
     const uint64_t free_ns =
-        began_ns.size() < kAtOnce ? 0 : *std::prev(began_ns.end(), kAtOnce) + kTurnNs;
+        began_ns.size() < kMaxAtOnce ? 0 : *std::prev(began_ns.end(), kMaxAtOnce) + kMaxSlotNs;
     if (now_ns >= free_ns) {
       place_ = began_ns.insert(began_ns.end(), now_ns);
-      has_come_ = true;
+      is_granted_ = true;
       return;
     }
     const uint64_t last_ns =
-        std::min(deadline_ns, std::max(asked_ns, queue.succeeded_ns_) + patience_ns);
+        std::min(deadline_ns, std::max(asked_ns, queue.succeeded_ns_) + stall_timeout_ns);
     if (now_ns >= last_ns) return;
     queue.changed_.wait_for(lock, std::chrono::nanoseconds(std::min(free_ns, last_ns) - now_ns));
   }
 }
 
-LoginQueue::Turn::~Turn() {
-  if (!has_come_) return;
+LoginQueue::Slot::~Slot() {
+  if (!is_granted_) return;
   const std::scoped_lock lock(queue_.mutex_);
   queue_.began_ns_.erase(place_);
   queue_.changed_.notify_one();
 }
 
-void LoginQueue::Turn::NoteSuccess() {
+void LoginQueue::Slot::NoteSuccess() {
   const std::scoped_lock lock(queue_.mutex_);
   queue_.succeeded_ns_ = abi::BoottimeNs();
 }

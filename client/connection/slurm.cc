@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "client/connection/child.h"
+#include "client/connection/deadline.h"
 #include "client/connection/host_list.h"
 #include "rocprofd/abi/clock.h"
 
@@ -22,7 +23,7 @@ namespace {
 
 constexpr char kRemedy[] = "name its nodes with --host";
 
-// "120", an array's "120_4", a heterogeneous job's "120+1", or a SLUID.
+// Accepts "120", an array's "120_4", a heterogeneous job's "120+1", or a SLUID.
 bool IsJobId(const std::string& id) {
   constexpr size_t kSluidBytes = 14;
   if (id.size() == kSluidBytes && absl::ascii_tolower(id[0]) == 's')
@@ -33,8 +34,8 @@ bool IsJobId(const std::string& id) {
          });
 }
 
-// One task has the number of its whole array. A script that gives its own $SLURM_JOB_ID means
-// itself, in that task as in the others.
+// One task of an array has the same job id as the whole array. A script that gives its own
+// $SLURM_JOB_ID means only itself, in that task as in the others.
 std::string OwnTaskIfMeant(const std::string& id) {
   auto is_id = [&](const char* name) { return std::getenv(name) && std::getenv(name) == id; };
   const char* task = std::getenv("SLURM_ARRAY_TASK_ID");
@@ -58,7 +59,7 @@ absl::Status AddParts(const std::string& id, const std::string& answer, SlurmJob
     fields.resize(4);
     SlurmPart part{.raw_id = fields[0], .name = fields[2], .is_running = fields[3] == "RUNNING"};
     if (absl::StrContains(id, '+') && part.name != id) continue;
-    // Both have words for a job without nodes, such as "None assigned" and "(null)".
+    // squeue and sacct have words for a job without nodes, such as "None assigned" and "(null)".
     if (fields[1].find_first_of(" (") == std::string::npos) {
       ASSIGN_OR_RETURN(part.nodes, ParseHostList(fields[1]));
     }
@@ -69,7 +70,7 @@ absl::Status AddParts(const std::string& id, const std::string& answer, SlurmJob
   return absl::OkStatus();
 }
 
-// Returns why it could not, or else nothing.
+// Adds the parts that sacct knows. It returns the reason for a failure, or else an empty text.
 std::string AddEndedParts(const std::string& id, uint64_t timeout_ns, SlurmJob& job) {
   const auto sacct = Child::Start({"sacct", "--noheader", "--parsable2", "--allocations",
                                    "--format=JobIDRaw,NodeList,JobID,State", "--jobs=" + id},
@@ -116,8 +117,7 @@ absl::StatusOr<std::optional<SlurmJob>> FindSlurmJob(const std::string& typed_id
   const bool is_array = std::ranges::any_of(
       job.parts, [&](const SlurmPart& part) { return part.name.starts_with(id + "_"); });
   std::string trouble;
-  if (job.parts.empty() || is_array)
-    trouble = AddEndedParts(id, deadline_ns - std::min(deadline_ns, abi::BoottimeNs()), job);
+  if (job.parts.empty() || is_array) trouble = AddEndedParts(id, TimeLeftNs(deadline_ns), job);
   if (!job.parts.empty()) return job;
   if (job.has_pending_parts)
     return absl::FailedPreconditionError(fmt::format("job {} has no nodes; is it pending?", id));

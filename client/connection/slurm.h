@@ -11,22 +11,23 @@ namespace rocprofd::client {
 
 // A plain job, a task of an array, or a component of a heterogeneous job.
 struct SlurmPart {
-  // Each has a number of its own, which its cgroups have.
+  // Each part has a job id of its own, which is the one in its cgroups' names.
   std::string raw_id;
-  // As squeue shows it: "120", "120_4" or "120+1".
+  // The name is as squeue shows it: "120", "120_4" or "120+1".
   std::string name;
   std::vector<std::string> nodes;
   bool is_running = false;
 };
 
 struct SlurmJob {
-  // Those that have started. There is at least one.
+  // The parts that have started, of which there is at least one.
   std::vector<SlurmPart> parts;
   bool has_pending_parts = false;
 };
 
-// An array's or a heterogeneous job's own number gives all its parts. It asks squeue, and sacct for
-// what has ended. Nothing if this machine has no Slurm, or one that was never set up.
+// Asks squeue for a job's parts, and sacct for those that have ended. The number of a whole array
+// or heterogeneous job gives all its parts. It returns nothing if this machine has no Slurm, or one
+// that was never set up.
 absl::StatusOr<std::optional<SlurmJob>> FindSlurmJob(const std::string& typed_id,
                                                      uint64_t timeout_ns);
 

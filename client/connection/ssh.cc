@@ -19,6 +19,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "client/connection/deadline.h"
 #include "client/connection/login_queue.h"
 #include "client/connection/unix_process.h"
 #include "rocprofd/abi/clock.h"
@@ -30,8 +31,6 @@ constexpr char kRemoteProgramVariable[] = "ROCPROFD_REMOTE_PROGRAM";
 constexpr size_t kMaxGreetingBytes = 64 * kKB;
 constexpr uint64_t kLoginTimeoutNs = 600 * kSecond;
 constexpr uint64_t kExitTimeoutNs = 10 * kSecond;
-// So few need no turns, which saves asking ssh for their routes.
-constexpr size_t kMaxHostsAtOnce = 8;
 constexpr int kMaxLogins = 5;
 constexpr uint64_t kFirstPauseNs = 100 * kMillisecond;
 
@@ -41,7 +40,8 @@ std::string Quoted(const std::string& word) {
          "'";
 }
 
-// A byte at a time, since what follows the line is gRPC's. Empty if none came.
+// Returns the relay's greeting, or an empty text if none came. It reads a byte at a time, since
+// what follows the line is gRPC's.
 std::string ReadGreeting(int stream, uint64_t deadline_ns) {
   std::string line;
   for (size_t count = 0; count < kMaxGreetingBytes; ++count) {
@@ -73,7 +73,7 @@ std::vector<std::string> FlagsOf(const Target& target) {
 // How the user's set-up has ssh reach a machine.
 struct Route {
   std::string jump_hosts;
-  // The same for all the machines whose logins begin at one server.
+  // Machines whose logins begin at one server have the same value here.
   std::string first_server;
 };
 
@@ -98,24 +98,25 @@ bool HasAnyOf(const std::string& text, std::initializer_list<const char*> phrase
   return std::ranges::any_of(phrases, [&](auto phrase) { return absl::StrContains(text, phrase); });
 }
 
-// When a jump host fails, ssh also says that the connection was closed, so the causes come first.
+// Whether a busy server dropped the login. ssh also says that the connection was closed when a jump
+// host fails, so the other causes are ruled out first.
 bool WasDropped(const std::string& errors) {
   return !HasAnyOf(errors, {"denied", "open failed", "Connection refused", "Could not resolve",
                             "Host key", "No route", "unreachable", "timed out", "Too many"}) &&
          HasAnyOf(errors, {"exchange_identification", "Connection reset", "Connection closed by"});
 }
 
-// ABORTED if it is worth another try.
+// Explains why ssh ended without a greeting. The code is ABORTED if it is worth another try.
 absl::Status ExplainEnd(const Child& ssh, const Target& target, uint64_t deadline_ns) {
   const std::string& machine = target.machine;
-  const uint64_t left_ns = deadline_ns - std::min(deadline_ns, abi::BoottimeNs());
+  const uint64_t left_ns = TimeLeftNs(deadline_ns);
   const std::optional<int> status = ssh.Wait(std::min(left_ns, kExitTimeoutNs));
   if (status == kExitNotFound) {
     return absl::FailedPreconditionError(
         fmt::format("{} has no rocprofctl on its PATH; install it there, or set {} to its path",
                     machine, kRemoteProgramVariable));
   }
-  // These are ssh's words for whatever lies beyond a proxy.
+  // ssh calls whatever lies beyond a proxy by this name.
   constexpr char kProxy[] = "UNKNOWN port 65535";
   const std::string all_errors = ssh.KeptErrors(), errors = ssh.KeptErrors(kProxy);
   if (absl::StrContains(errors, "no active jobs")) {
@@ -181,7 +182,7 @@ std::vector<std::string> SshCommand(const Target& target, const std::vector<std:
   // A shell that stayed would die of Ctrl-C, and take the status with it.
   std::string line = variable.empty() ? "exec " : "exec env " + Quoted(variable) + " ";
   line += Quoted(program != nullptr && *program ? program : "rocprofctl");
-  // Even if empty, so that a ROCPROFD_HOST over there does not send us on.
+  // --host is given even if it is empty, so that a ROCPROFD_HOST over there does not send us on.
   line += " --host " + Quoted(target.socket.empty() ? "" : "unix:" + target.socket);
   for (const std::string& argument : arguments) line += " " + Quoted(argument);
   command.insert(command.end(), {"--", target.machine, line});
@@ -192,15 +193,17 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Target& target, uint64_t timeout_n
                                         const ConnectOptions& options) {
   const uint64_t began_ns = abi::BoottimeNs();
   const bool interactive = options.may_prompt && OpenFile("/dev/tty", O_RDWR).ok();
-  const Route route = options.hosts > kMaxHostsAtOnce ? RouteTo(target, timeout_ns)
-                                                      : Route{.first_server = target.machine};
+  // Logins to a few hosts never have to queue, which saves asking ssh for their routes.
+  const Route route = options.hosts > LoginQueue::kMaxAtOnce
+                          ? RouteTo(target, timeout_ns)
+                          : Route{.first_server = target.machine};
   uint64_t queued_ns = 0;
   for (int attempt = 1;; ++attempt) {
     const uint64_t asked_ns = abi::BoottimeNs();
-    std::optional<LoginQueue::Turn> turn(std::in_place, LoginQueue::Of(route.first_server),
+    std::optional<LoginQueue::Slot> slot(std::in_place, LoginQueue::Of(route.first_server),
                                          options.is_urgent ? began_ns + timeout_ns : UINT64_MAX,
                                          timeout_ns);
-    if (!turn->has_come()) {
+    if (!slot->is_granted()) {
       return absl::UnavailableError(fmt::format(
           "the logins through {} are so slow that {} has not had its turn; allow more time, or "
           "keep a connection to that host open with ssh's ControlMaster",
@@ -211,12 +214,12 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Target& target, uint64_t timeout_n
         began_ns + queued_ns + (interactive ? kLoginTimeoutNs : timeout_ns);
     absl::StatusOr<SshTunnel> tunnel = LogIn(target, timeout_ns, deadline_ns, interactive, options);
     if (tunnel.ok()) {
-      turn->NoteSuccess();
+      slot->NoteSuccess();
       tunnel->login_ns = interactive ? abi::BoottimeNs() - began_ns : queued_ns;
     }
     if (!absl::IsAborted(tunnel.status())) return tunnel;
-    turn.reset();
-    // By chance, so that those who were dropped together do not come back together.
+    slot.reset();
+    // The pause is random, so that logins that were dropped together do not come back together.
     const uint64_t longest_ns = kFirstPauseNs << attempt;
     const uint64_t pause_ns = longest_ns - std::random_device()() % (longest_ns / 2);
     if (attempt == kMaxLogins || abi::BoottimeNs() + pause_ns >= deadline_ns)

@@ -13,12 +13,13 @@
 
 namespace rocprofd::client {
 
-// The relay's first line begins with one of these. Whatever a login script printed precedes it.
+// The relay's greeting is a line with one of these prefixes. Whatever a login script printed
+// precedes it.
 inline constexpr std::string_view kRelayReady = "rocprofd-ready ";   // Then the socket's path.
 inline constexpr std::string_view kRelayFailed = "rocprofd-error ";  // Then the reason.
 
-// The command that runs rocprofctl with `arguments` on the target's machine. `variable` is empty,
-// or NAME=VALUE for its environment.
+// Returns the command that runs rocprofctl with `arguments` on the target's machine. `variable` is
+// empty, or NAME=VALUE for its environment.
 std::vector<std::string> SshCommand(const Target& target, const std::vector<std::string>& ssh_flags,
                                     const std::vector<std::string>& arguments,
                                     const std::string& variable = "");
@@ -28,7 +29,7 @@ struct ConnectOptions {
   bool may_prompt = true;
   // Has the relay start a private daemon if none answers.
   bool may_start_daemon = false;
-  // For ssh, takes the place of the target's.
+  // For ssh, this socket takes the place of the target's.
   std::string socket;
   // How many hosts the command is for. Logins to many take turns where they share a server.
   size_t hosts = 1;
@@ -39,7 +40,7 @@ struct ConnectOptions {
 struct SshTunnel {
   std::unique_ptr<Child> ssh;
   UniqueFd stream;
-  // On the other machine.
+  // The path of the daemon's socket on the other machine.
   std::string socket;
   // The time that does not count against a deadline: the user may have been typing, or other logins
   // came first.

@@ -13,7 +13,7 @@ struct Target {
   enum class Transport { kUnix, kSsh, kTls };
 
   Transport transport = Transport::kUnix;
-  // For ssh, empty means wherever the other machine has its own.
+  // The daemon's socket. For ssh, an empty path means the other machine's default.
   std::string socket;
   // The user and the machine hold nothing that a program could take for an option, or a shell for
   // syntax.
@@ -27,10 +27,10 @@ struct Target {
 // "ssh://[USER@]MACHINE[:PORT][/SOCKET]" or just "[USER@]MACHINE". Errors are INVALID_ARGUMENT.
 absl::StatusOr<Target> ParseTarget(const std::string& host);
 
-// The reverse, for a target of ssh.
+// Does the reverse of ParseTarget(), for a target that is reached by ssh.
 std::string SshHostOf(const Target& target);
 
-// The directory of a local daemon's sockets, which is where agents must be told to look.
+// Returns the directory of a local daemon's sockets, which is where agents must be told to look.
 absl::StatusOr<std::string> RuntimeDirectoryOf(const std::string& host);
 
 }  // namespace rocprofd::client

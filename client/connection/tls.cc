@@ -21,7 +21,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "rocprofd/abi/clock.h"
+#include "client/connection/deadline.h"
 
 namespace rocprofd::client {
 namespace {
@@ -85,7 +85,7 @@ absl::StatusOr<UniqueFd> ConnectTcp(const Target& target, uint64_t deadline_ns) 
   const Owned<addrinfo> addresses(first, freeaddrinfo);
   int error = ETIMEDOUT;
   for (const addrinfo* at = first; at != nullptr; at = at->ai_next) {
-    const uint64_t left_ns = deadline_ns - std::min(deadline_ns, abi::BoottimeNs());
+    const uint64_t left_ns = TimeLeftNs(deadline_ns);
     if (left_ns < kMillisecond) break;
     const timeval left{static_cast<time_t>(left_ns / kSecond),
                        static_cast<suseconds_t>(left_ns % kSecond / kMicrosecond)};
@@ -99,7 +99,7 @@ absl::StatusOr<UniqueFd> ConnectTcp(const Target& target, uint64_t deadline_ns) 
 }
 
 struct Handshake {
-  // X509_V_OK or the fault of the daemon's certificate. Nothing if the other side showed none.
+  // X509_V_OK or the fault of the daemon's certificate, if the other side showed a certificate.
   std::optional<int64_t> verdict;
   bool is_refused = false;
 };

@@ -7,12 +7,12 @@
 
 namespace rocprofd::client {
 
-// Each names a PEM file.
+// Each variable names a PEM file.
 inline constexpr char kTlsCertVariable[] = "ROCPROFD_TLS_CERT";
 inline constexpr char kTlsKeyVariable[] = "ROCPROFD_TLS_KEY";
 inline constexpr char kTlsCaVariable[] = "ROCPROFD_TLS_CA";
 
-// As PEM text.
+// Each field is PEM text.
 struct TlsCredentials {
   std::string certificate;
   std::string key;
@@ -22,7 +22,7 @@ struct TlsCredentials {
 // Refuses what no daemon would accept, such as an expired certificate or another one's key.
 absl::StatusOr<TlsCredentials> LoadTlsCredentials();
 
-// Shakes hands once more, to learn why a connection failed. OK if that shows no fault.
+// Shakes hands once more, to learn why a connection failed. It returns OK if that shows no fault.
 absl::Status FindTlsFault(const Target& target, const TlsCredentials& credentials,
                           uint64_t deadline_ns);
 

@@ -1,8 +1,12 @@
 #include "client/cli/activity/activity_json.h"
 
+#include <fmt/core.h>
+
 #include <optional>
 
-#include "client/cli/activity/collective_text.h"
+#include "base/text.h"
+#include "client/analysis/collective_terms.h"
+#include "client/cli/activity/host_text.h"
 #include "client/cli/json.h"
 #include "rocprofd/abi/clock.h"
 
@@ -65,8 +69,8 @@ Json ThreadsOf(const v1::Host& host) {
             {"state", thread.state()},      {"system_call", thread.system_call()},
             {"file", thread.file()},        {"wait_channel", thread.wait_channel()}};
   };
-  const std::string& no_stacks =
-      host.lacks_py_spy() ? "its daemon finds no py-spy in its PATH" : host.python_stacks_error();
+  const std::string no_stacks =
+      host.lacks_py_spy() ? kDaemonLacksPySpy : host.python_stacks_error();
   return {{"threads", ListOf(host.threads(), thread_of)},
           {"error", IfKnown(!host.error().empty(), host.error())},
           {"written_bytes_per_second", host.written_bytes_per_second()},
@@ -84,7 +88,7 @@ Json ProcessOf(const ProcessStatus& status) {
           {"job", process.job()},
           {"gpu", OrNull(status.Gpu())},
           {"state", NameOf(status.state)},
-          {"age_ns", IfKnown(status.since_ns != 0, status.AgeOf(status.since_ns))},
+          {"age_ns", IfKnown(status.since_ns != 0, status.TimeInState())},
           {"exit_status", IfKnown(ending.has_exit_status(), ending.exit_status())},
           {"signal", IfKnown(ending.has_signal(), ending.signal())},
           {"reason", process.reason()},
@@ -107,6 +111,37 @@ Json GroupOf(const activity::Group& group) {
           {"kernel", IfKnown(group.state == activity::State::kInKernel, group.kernel)},
           {"ranks", group.ranks},
           {"processes", ListOf(group.members, MemberOf)}};
+}
+
+Json CallOf(const v1::CollectiveCall* call) {
+  if (call == nullptr) return {};
+  const uint32_t operation = call->operation();
+  return {{"operation", analysis::OperationName(operation)},
+          {"sequence", call->sequence()},
+          {"bytes", call->bytes()},
+          {"data_type", analysis::DataTypeName(call->data_type())},
+          {"peer", IfKnown(!analysis::WaitsForAll(operation), call->peer())}};
+}
+
+Json ParticipantOf(const activity::Participant& participant) {
+  Json json = {{"rank", IfKnown(participant.goes_by_job_rank, participant.JobRank())},
+               {"communicator_rank", participant.rank},
+               {"call", CallOf(participant.call)}};
+  if (participant.status.activity == nullptr) return json;
+  json["host"] = ValidUtf8(participant.status.node->Name());
+  json["pid"] = participant.status.process().pid();
+  return json;
+}
+
+Json StallOf(const activity::CollectiveStall& stall) {
+  return {{"cause", NameOf(stall.cause)},
+          {"is_consequence", stall.is_consequence},
+          {"communicator", fmt::format("{:016x}", stall.communicator)},
+          {"ranks", stall.ranks},
+          {"call", CallOf(stall.call)},
+          {"age_ns", stall.age_ns},
+          {"waiting", ListOf(stall.waiting, ParticipantOf)},
+          {"odd", ListOf(stall.odd, ParticipantOf)}};
 }
 
 Json LoadOf(const activity::Load& load) {
@@ -139,7 +174,7 @@ std::string HangJson(const activity::HangReport& report, std::span<const NodeAns
     return {{"id", job.id},
             {"verdict", NameOf(job.verdict)},
             {"saving", job.is_saving},
-            {"collectives", ListOf(job.stalls, StallJson)},
+            {"collectives", ListOf(job.stalls, StallOf)},
             {"groups", ListOf(job.groups, GroupOf)}};
   };
   return Dump({{"verdict", NameOf(report.verdict)},

@@ -13,7 +13,7 @@ namespace rocprofd::cli {
 std::string HangJson(const activity::HangReport& report,
                      std::span<const activity::NodeAnswer> nodes, uint64_t threshold_ns);
 
-// One line.
+// Returns the frame as one line.
 std::string TopJson(const activity::TopFrame& frame);
 
 }  // namespace rocprofd::cli

@@ -15,13 +15,13 @@ namespace rocprofd::cli {
 
 class ActivitySource {
  public:
-  // Of `who`, only the flags of AddWhoFlags() count.
+  // Only the fields of `who` that AddWhoFlags() fills in are read.
   static absl::StatusOr<ActivitySource> Open(const Globals& globals, const SessionOptions& who,
                                              const client::ClusterOptions& options);
 
-  // One answer for each host, within `timeout_ns`. `request` needs no selector.
+  // Returns one answer for each host within `timeout_ns`. It sets the selector of `request`.
   std::vector<activity::NodeAnswer> Ask(v1::GetActivityRequest request, uint64_t timeout_ns) const;
-  // Puts one question to each host, but for those whose question has no keys.
+  // Sends each host its own inspection, and skips a host whose inspection has no keys.
   std::vector<absl::StatusOr<v1::Activity>> Inspect(const std::vector<v1::Inspection>& inspections,
                                                     uint64_t timeout_ns) const;
   // Whether that host's daemon is reached by a socket of this machine.
@@ -35,8 +35,7 @@ class ActivitySource {
   v1::Selector selector_;
 };
 
-// The error to give up with if there is nothing to show: the request is wrong, or the only daemon
-// did not answer.
+// Fails if there is nothing to show: the request is wrong, or the only daemon did not answer.
 absl::Status CheckAnswers(const std::vector<activity::NodeAnswer>& answers);
 
 }  // namespace rocprofd::cli

@@ -14,7 +14,7 @@ namespace rocprofd::cli {
 namespace {
 
 using activity::CollectiveStall;
-using activity::Party;
+using activity::Participant;
 using activity::State;
 using Call = v1::CollectiveCall;
 using Cause = CollectiveStall::Cause;
@@ -23,15 +23,13 @@ constexpr size_t kMaxStalls = 6;
 constexpr size_t kMaxReasons = 4;
 constexpr size_t kKernelWidth = 56;
 
-uint32_t JobRankOf(const Party& party) {
-  return party.status.activity != nullptr ? party.status.process().rank() : party.rank;
-}
-
-// "rank 3", "ranks 0-2, 5", or "rank 1 of the communicator" where the job's ranks will not do.
-std::string NamesOf(std::span<const Party> parties) {
-  const bool by_job = std::ranges::all_of(parties, &Party::goes_by_job_rank);
+// Returns "rank 3" or "ranks 0-2, 5". Where ranks in the job would be ambiguous, it returns "rank 1
+// of the communicator".
+std::string NamesOf(std::span<const Participant> participants) {
+  const bool by_job = std::ranges::all_of(participants, &Participant::goes_by_job_rank);
   std::vector<uint32_t> ranks;
-  for (const Party& party : parties) ranks.push_back(by_job ? JobRankOf(party) : party.rank);
+  for (const Participant& participant : participants)
+    ranks.push_back(by_job ? participant.JobRank() : participant.rank);
   std::ranges::sort(ranks);
   return fmt::format("rank{} {}{}", ranks.size() == 1 ? "" : "s", FormatRuns(ranks),
                      by_job ? "" : " of the communicator");
@@ -42,7 +40,7 @@ std::string Capitalized(std::string text) {
   return text;
 }
 
-// "AllReduce #90112 (256 MB)". What differs from `other` is spelt out.
+// Returns a title such as "AllReduce #90112 (256 MB)", with whatever differs from `other`.
 std::string Title(const Call& call, const Call* other = nullptr) {
   const uint32_t operation = call.operation();
   std::string details = FormatSize(call.bytes());
@@ -63,70 +61,72 @@ std::string Title(const Call& call, const Call* other = nullptr) {
   return fmt::format("{} #{} ({})", analysis::OperationName(operation), call.sequence(), details);
 }
 
-std::string WhyAbsent(const CollectiveStall& stall, const Party& party, bool is_plural) {
-  if (party.view == nullptr) {
+std::string WhyAbsent(const CollectiveStall& stall, const Participant& participant,
+                      bool is_plural) {
+  if (participant.view == nullptr) {
     return stall.call == nullptr ? "never joined it" : "never created the communicator";
   }
-  if (party.view->is_closed()) return "destroyed or aborted the communicator instead";
-  if (party.call != nullptr && party.call->sequence() == stall.call->sequence()) {
+  if (participant.view->is_closed()) return "destroyed or aborted the communicator instead";
+  if (participant.call != nullptr && participant.call->sequence() == stall.call->sequence()) {
     return "called it, but never ended the group";
   }
   const uint32_t operation = stall.call->operation();
   const std::string what = operation == ROCPROFD_SEND   ? "its Recv"
                            : operation == ROCPROFD_RECV ? "its Send"
                                                         : "it";
-  if (party.call == nullptr) return fmt::format("never called {}, nor any before it", what);
+  if (participant.call == nullptr) return fmt::format("never called {}, nor any before it", what);
   return fmt::format("never called {}; {} last was #{}", what, is_plural ? "their" : "its",
-                     party.call->sequence());
+                     participant.call->sequence());
 }
 
-std::string WhyBehind(const Party& party, bool is_plural) {
-  if (party.queue == nullptr) return "called it, but RCCL has launched no kernel for it";
-  const bool is_blocked = party.queue->state() == v1::WatchedQueue::STATE_BLOCKED;
+std::string WhyBehind(const Participant& participant, bool is_plural) {
+  if (participant.queue == nullptr) return "called it, but RCCL has launched no kernel for it";
+  const bool is_blocked = participant.queue->state() == v1::WatchedQueue::STATE_BLOCKED;
   return (is_plural ? "called it, but their kernels wait behind "
                     : "called it, but its kernel waits behind ") +
          (is_blocked ? "a barrier, for work on another stream"
-          : party.queue->kernel().empty()
+          : participant.queue->kernel().empty()
               ? "other work"
-              : analysis::ShortName(party.queue->kernel(), kKernelWidth));
+              : analysis::ShortName(participant.queue->kernel(), kKernelWidth));
 }
 
-std::string WhyUnknown(const Party& party) {
-  if (party.status.activity == nullptr) return "could not be found or asked";
-  const State state = party.status.state;
+std::string WhyUnknown(const Participant& participant) {
+  if (participant.status.activity == nullptr) return "could not be found or asked";
+  const State state = participant.status.state;
   if (state == State::kDead) return "died";
   if (state == State::kFinished) return "exited";
   return state <= State::kSilent ? "cannot run, and did not answer" : "gave no word of RCCL";
 }
 
-// What follows the names of some odd ranks.
-std::string Reason(const CollectiveStall& stall, const Party& party, bool is_plural) {
-  if (stall.cause == Cause::kUnknownRanks) return WhyUnknown(party);
+// Returns the part of a sentence that follows the names of some odd ranks.
+std::string Reason(const CollectiveStall& stall, const Participant& participant, bool is_plural) {
+  if (stall.cause == Cause::kUnknownRanks) return WhyUnknown(participant);
   if (stall.cause == Cause::kMismatch) {
     // It may be an earlier call that differed, and ended all the same.
-    const Call* usual = party.call->sequence() == stall.call->sequence() ? stall.call : nullptr;
-    return "called " + Title(*party.call, usual) +
+    const Call* usual =
+        participant.call->sequence() == stall.call->sequence() ? stall.call : nullptr;
+    return "called " + Title(*participant.call, usual) +
            (usual != nullptr ? " instead" : ", unlike the others");
   }
-  const bool has_called = party.call != nullptr && stall.call != nullptr &&
-                          party.call->sequence() == stall.call->sequence() &&
-                          party.call->stage() != Call::STAGE_IN_GROUP;
-  return has_called ? WhyBehind(party, is_plural) : WhyAbsent(stall, party, is_plural);
+  const bool has_called = participant.call != nullptr && stall.call != nullptr &&
+                          participant.call->sequence() == stall.call->sequence() &&
+                          participant.call->stage() != Call::STAGE_IN_GROUP;
+  return has_called ? WhyBehind(participant, is_plural) : WhyAbsent(stall, participant, is_plural);
 }
 
 std::string Reasons(const CollectiveStall& stall) {
-  std::vector<std::pair<std::string, std::vector<Party>>> alike;
-  for (const Party& party : stall.odd) {
-    const std::string reason = Reason(stall, party, /*is_plural=*/false);
+  std::vector<std::pair<std::string, std::vector<Participant>>> alike;
+  for (const Participant& participant : stall.odd) {
+    const std::string reason = Reason(stall, participant, /*is_plural=*/false);
     auto known = std::ranges::find(alike, reason, [](const auto& each) { return each.first; });
     if (known == alike.end()) known = alike.insert(known, {reason, {}});
-    known->second.push_back(party);
+    known->second.push_back(participant);
   }
   std::string text;
-  for (const auto& [reason, parties] :
+  for (const auto& [reason, participants] :
        std::span(alike).first(std::min(alike.size(), kMaxReasons))) {
-    text += fmt::format(" {} {}.", Capitalized(NamesOf(parties)),
-                        Reason(stall, parties[0], parties.size() > 1));
+    text += fmt::format(" {} {}.", Capitalized(NamesOf(participants)),
+                        Reason(stall, participants[0], participants.size() > 1));
   }
   return alike.size() > kMaxReasons ? text + " --json has the rest." : text;
 }
@@ -160,26 +160,6 @@ std::string Sentences(const CollectiveStall& stall, bool names_communicator) {
   return fmt::format("{} {} for {}.{}", who, what, FormatDuration(stall.age_ns), why);
 }
 
-Json CallJson(const Call* call) {
-  if (call == nullptr) return {};
-  const uint32_t operation = call->operation();
-  return {{"operation", analysis::OperationName(operation)},
-          {"sequence", call->sequence()},
-          {"bytes", call->bytes()},
-          {"data_type", analysis::DataTypeName(call->data_type())},
-          {"peer", IfKnown(!analysis::WaitsForAll(operation), call->peer())}};
-}
-
-Json PartyJson(const Party& party) {
-  Json json = {{"rank", IfKnown(party.goes_by_job_rank, JobRankOf(party))},
-               {"communicator_rank", party.rank},
-               {"call", CallJson(party.call)}};
-  if (party.status.activity == nullptr) return json;
-  json["host"] = ValidUtf8(party.status.node->Name());
-  json["pid"] = party.status.process().pid();
-  return json;
-}
-
 }  // namespace
 
 std::vector<std::string> DescribeStalls(std::span<const CollectiveStall> stalls) {
@@ -199,17 +179,6 @@ std::vector<std::string> DescribeStalls(std::span<const CollectiveStall> stalls)
         fmt::format("--json lists {} too.", Counted(stalls.size() - kMaxStalls, "more operation")));
   }
   return lines;
-}
-
-Json StallJson(const CollectiveStall& stall) {
-  return {{"cause", NameOf(stall.cause)},
-          {"is_consequence", stall.is_consequence},
-          {"communicator", fmt::format("{:016x}", stall.communicator)},
-          {"ranks", stall.ranks},
-          {"call", CallJson(stall.call)},
-          {"age_ns", stall.age_ns},
-          {"waiting", ListOf(stall.waiting, PartyJson)},
-          {"odd", ListOf(stall.odd, PartyJson)}};
 }
 
 }  // namespace rocprofd::cli

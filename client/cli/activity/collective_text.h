@@ -6,13 +6,10 @@
 #include <vector>
 
 #include "client/activity/collective_stalls.h"
-#include "client/cli/json.h"
 
 namespace rocprofd::cli {
 
-// Printable lines, the cause first. It leaves out all but the first few.
+// Returns printable lines about the first few stalls, beginning with the cause.
 std::vector<std::string> DescribeStalls(std::span<const activity::CollectiveStall> stalls);
-
-Json StallJson(const activity::CollectiveStall& stall);
 
 }  // namespace rocprofd::cli

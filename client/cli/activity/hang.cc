@@ -16,7 +16,7 @@ namespace {
 // A daemon waits 2 s for an agent that does not answer.
 constexpr uint64_t kMinTimeoutNs = 3 * kSecond;
 constexpr uint64_t kMaxTimeoutNs = 3600 * kSecond;
-// For starting, closing the connections and printing.
+// This much of --timeout is kept for starting, closing the connections and printing.
 constexpr uint64_t kOwnTimeNs = 300 * kMillisecond;
 
 }  // namespace

@@ -22,20 +22,14 @@ constexpr uint64_t kMinFirstLookNs = 2400 * kMillisecond;
 constexpr uint64_t kInspectionNs = 800 * kMillisecond;
 constexpr uint64_t kRoundTripNs = 300 * kMillisecond;
 constexpr uint64_t kLookPeriodNs = 250 * kMillisecond;
-// Long enough for most working queues to move.
+// Most queues that are working move within this time.
 constexpr uint64_t kShortWatchNs = 1500 * kMillisecond;
 constexpr int kMaxInspectedOnHost = 64;
 constexpr int kMaxStacksOnHost = 8;
 
-template <typename Visit>
-void ForEachMember(const activity::Job& job, Visit visit) {
-  for (const activity::Group& group : job.groups) std::ranges::for_each(group.members, visit);
-}
-
 bool MayBeHung(const activity::Job& job) {
-  bool may_be = job.verdict == activity::Verdict::kHung;
-  ForEachMember(job, [&](const ProcessStatus& member) { may_be |= member.MayBeStuck(); });
-  return may_be;
+  return job.verdict == activity::Verdict::kHung ||
+         std::ranges::any_of(job.Members(), &ProcessStatus::MayBeStuck);
 }
 
 v1::ProcessActivity* FindProcess(activity::NodeAnswer& node, uint64_t key) {
@@ -54,7 +48,7 @@ uint64_t HangInquiry::LeftNs() const {
 absl::Status HangInquiry::Watch() {
   v1::GetActivityRequest request;
   request.set_watch_queues(true);
-  // A host that is down takes all the time that it is given.
+  // A host that is down uses up its whole timeout, so time is kept back for the inspection.
   auto ask = [&](uint64_t min_ns) {
     const uint64_t left_ns = LeftNs();
     return source_.Ask(request, std::clamp(left_ns - std::min(left_ns, kInspectionNs),
@@ -76,40 +70,44 @@ absl::Status HangInquiry::Watch() {
 
 // A queue that may be stuck is watched up to the threshold, if there is time for that.
 bool HangInquiry::IsWorthAnotherLook(uint64_t spare_ns) const {
-  bool is_worth = false;
   for (const activity::Job& job : Diagnose().jobs) {
-    ForEachMember(job, [&](const ProcessStatus& member) {
-      if (!member.is_undecided) return;
-      const uint64_t age_ns = member.AgeOf(member.since_ns);
-      is_worth |= age_ns < kShortWatchNs ||
-                  (member.MayBeStuck() && question_.threshold_ns - age_ns <= spare_ns);
-    });
+    for (const ProcessStatus* member : job.Members()) {
+      if (!member->is_undecided) continue;
+      const uint64_t age_ns = member->TimeInState();
+      if (age_ns < kShortWatchNs) return true;
+      if (member->MayBeStuck() && question_.threshold_ns - age_ns <= spare_ns) return true;
+    }
   }
-  return is_worth;
+  return false;
 }
 
-void HangInquiry::Inspect(bool stacks) {
+std::vector<v1::Inspection> HangInquiry::PlanInspections(bool stacks) const {
   std::vector<v1::Inspection> inspections(nodes_.size());
   for (const activity::Job& job : Diagnose().jobs) {
     if (!stacks && !MayBeHung(job)) continue;
     size_t described = 0;
-    ForEachMember(job, [&](const ProcessStatus& member) {
+    for (const ProcessStatus* member : job.Members()) {
       // Any process that is on the host may be writing the checkpoint that the others wait for.
-      const bool is_on_host = member.state == State::kIdle || member.state == State::kWorking;
-      v1::Inspection& inspection = inspections[member.node - nodes_.data()];
-      if (member.activity->has_ending() || !(member.is_odd || is_on_host) ||
+      const bool is_on_host = member->state == State::kIdle || member->state == State::kWorking;
+      v1::Inspection& inspection = inspections[member->node - nodes_.data()];
+      if (member->activity->has_ending() || !(member->is_odd || is_on_host) ||
           inspection.keys_size() == kMaxInspectedOnHost) {
-        return;
+        continue;
       }
-      inspection.add_keys(member.process().key());
-      if (stacks && member.is_odd && ++described <= activity::kMaxOddDescribed &&
+      inspection.add_keys(member->process().key());
+      if (stacks && member->is_odd && ++described <= activity::kMaxOddDescribed &&
           inspection.stack_keys_size() < kMaxStacksOnHost) {
-        inspection.add_stack_keys(member.process().key());
+        inspection.add_stack_keys(member->process().key());
         inspection.set_stack_timeout_ns(LeftNs() - std::min(LeftNs() / 2, kRoundTripNs));
       }
-    });
+    }
   }
-  std::vector<absl::StatusOr<v1::Activity>> answers = source_.Inspect(inspections, LeftNs());
+  return inspections;
+}
+
+void HangInquiry::Inspect(bool stacks) {
+  const std::vector<v1::Inspection> inspections = PlanInspections(stacks);
+  const std::vector<absl::StatusOr<v1::Activity>> answers = source_.Inspect(inspections, LeftNs());
   for (size_t i = 0; i < nodes_.size(); ++i) {
     if (inspections[i].keys().empty()) continue;
     if (!answers[i].ok()) {
@@ -132,7 +130,7 @@ void HangInquiry::AddLocalStacks(size_t node, const v1::Inspection& inspection) 
   for (const uint64_t key : inspection.stack_keys()) {
     v1::ProcessActivity& activity = *FindProcess(nodes_[node], key);
     const v1::Process& process = activity.process();
-    // In a container, its pid would be another.
+    // Inside a container, a process has another pid than the one that the daemon reports.
     if (!activity.host().lacks_py_spy() || process.uid() != getuid() ||
         !process.container_id().empty() || process.has_pod()) {
       continue;
@@ -143,9 +141,11 @@ void HangInquiry::AddLocalStacks(size_t node, const v1::Inspection& inspection) 
     v1::Host& host = *activity.mutable_host();
     host.set_lacks_py_spy(false);
     const std::optional<int> status = (*py_spy)->Wait(LeftNs());
-    status == 0
-        ? host.set_python_stacks(ValidUtf8((*py_spy)->KeptOutput()))
-        : host.set_python_stacks_error(status ? (*py_spy)->KeptErrors() : "py-spy took too long");
+    if (status == 0) {
+      host.set_python_stacks(ValidUtf8((*py_spy)->KeptOutput()));
+    } else {
+      host.set_python_stacks_error(status ? (*py_spy)->KeptErrors() : "py-spy took too long");
+    }
   }
 }
 

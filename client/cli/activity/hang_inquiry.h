@@ -1,5 +1,6 @@
-// The questions that one `hang` puts to the daemons: where the queues stand, again until it is
-// clear whether they move, and then what the suspects' threads do. The command owns it.
+// HangInquiry asks the daemons what one `rocprofctl hang` needs to know. It looks at the queues
+// until it is clear whether they move, and then at the suspects' threads. The command owns it, on
+// the main thread.
 #pragma once
 
 #include <vector>
@@ -16,16 +17,19 @@ class HangInquiry {
       : source_(source), question_(question), deadline_ns_(deadline_ns) {}
 
   absl::Status Watch();
-  // Of the jobs that are hung or may be; with `stacks`, of all.
+  // Fetches the threads of suspects in the jobs that may be hung. With `stacks` it does so for
+  // every job, and fetches Python stacks too.
   void Inspect(bool stacks);
 
   const std::vector<activity::NodeAnswer>& nodes() const { return nodes_; }
-  // It points into nodes(), until the next question.
+  // The report points into nodes(), and is valid until the next Watch() or Inspect().
   activity::HangReport Diagnose() const { return activity::DiagnoseHang(nodes_, question_); }
 
  private:
   uint64_t LeftNs() const;
   bool IsWorthAnotherLook(uint64_t spare_ns) const;
+  // Returns one request for each host. A request without keys need not be sent.
+  std::vector<v1::Inspection> PlanInspections(bool stacks) const;
   void AddLocalStacks(size_t node, const v1::Inspection& inspection);
 
   const ActivitySource& source_;

@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
+#include <tuple>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -15,7 +15,7 @@
 namespace rocprofd::cli {
 namespace {
 
-constexpr size_t kMaxKindsOfThread = 6;
+constexpr size_t kMaxThreadGroups = 6;
 constexpr size_t kMaxNames = 3;
 constexpr size_t kFileWidth = 80;
 constexpr size_t kMaxStackLines = 200;
@@ -39,48 +39,52 @@ std::string WhatItDoes(const v1::HostThread& thread) {
   return text;
 }
 
-// The threads that do the same.
-struct Kind {
+// Threads that are doing the same thing are described in one line.
+struct ThreadGroup {
   std::string what;
   std::vector<const v1::HostThread*> threads;
 
-  // Pools of threads wait for work all the time, so the rest say more.
-  auto Dullness() const {
+  // Large groups of sleeping threads sort last, since thread pools wait for work all the time.
+  auto SortKey() const {
     const v1::HostThread& first = *threads.front();
     return std::tuple(first.state() != "D", first.state() != "R", first.file().empty(),
                       threads.size());
   }
 };
 
-std::string Describe(const Kind& kind) {
+std::string Describe(const ThreadGroup& group) {
   std::set<std::string> names;
-  for (const v1::HostThread* thread : kind.threads) names.insert(Printable(thread->name()));
-  if (kind.threads.size() == 1) {
-    return fmt::format("thread {} ({}): {}", kind.threads[0]->thread_id(), *names.begin(),
-                       kind.what);
+  for (const v1::HostThread* thread : group.threads) names.insert(Printable(thread->name()));
+  if (group.threads.size() == 1) {
+    return fmt::format("thread {} ({}): {}", group.threads[0]->thread_id(), *names.begin(),
+                       group.what);
   }
   const bool has_more = names.size() > kMaxNames;
   while (names.size() > kMaxNames) names.erase(std::prev(names.end()));
-  return fmt::format("{} threads ({}{}): {}", kind.threads.size(), absl::StrJoin(names, ", "),
-                     has_more ? ", ..." : "", kind.what);
+  return fmt::format("{} threads ({}{}): {}", group.threads.size(), absl::StrJoin(names, ", "),
+                     has_more ? ", ..." : "", group.what);
 }
 
 void AddThreads(const v1::Host& host, uint32_t pid, std::vector<std::string>& lines) {
-  std::vector<Kind> kinds;
+  std::vector<ThreadGroup> groups;
   for (const v1::HostThread& thread : host.threads()) {
     const std::string what = WhatItDoes(thread);
     if (thread.thread_id() == pid) {
       lines.push_back("main thread: " + what);
     } else if (thread.name() != kAgentThread) {
-      const auto kind = std::ranges::find(kinds, what, &Kind::what);
-      (kind != kinds.end() ? *kind : kinds.emplace_back(Kind{what})).threads.push_back(&thread);
+      const auto group = std::ranges::find(groups, what, &ThreadGroup::what);
+      (group != groups.end() ? *group : groups.emplace_back(ThreadGroup{what}))
+          .threads.push_back(&thread);
     }
   }
-  std::ranges::stable_sort(kinds, {}, &Kind::Dullness);
+  std::ranges::stable_sort(groups, {}, &ThreadGroup::SortKey);
   size_t others = 0;
-  for (size_t i = 0; i < kinds.size(); ++i) {
-    i < kMaxKindsOfThread ? lines.push_back(Describe(kinds[i]))
-                          : static_cast<void>(others += kinds[i].threads.size());
+  for (size_t i = 0; i < groups.size(); ++i) {
+    if (i < kMaxThreadGroups) {
+      lines.push_back(Describe(groups[i]));
+    } else {
+      others += groups[i].threads.size();
+    }
   }
   if (others != 0) lines.push_back(fmt::format("and {}", Counted(others, "more thread")));
 }
@@ -90,7 +94,7 @@ void AddStacks(const activity::ProcessStatus& status, std::vector<std::string>& 
   const std::string command = fmt::format("`py-spy dump --nonblocking --pid {}` on {}",
                                           status.process().pid(), Printable(status.node->Name()));
   if (!host.python_stacks().empty()) {
-    // Its first paragraph repeats the command line.
+    // The first paragraph of py-spy's output only repeats the command line.
     const size_t start = host.python_stacks().find("\nThread ");
     const std::vector<std::string> stacks =
         absl::StrSplit(host.python_stacks().substr(start != std::string::npos ? start : 0), '\n',
@@ -102,7 +106,7 @@ void AddStacks(const activity::ProcessStatus& status, std::vector<std::string>& 
   } else if (!host.runs_python() && host.error().empty()) {
     lines.emplace_back("no Python stacks: its program is not Python");
   } else if (host.lacks_py_spy()) {
-    lines.emplace_back("no Python stacks: its daemon finds no py-spy in its PATH");
+    lines.push_back(fmt::format("no Python stacks: {}", kDaemonLacksPySpy));
     lines.push_back("for those, `pip install py-spy` and run " + command);
   } else if (!host.python_stacks_error().empty()) {
     lines.push_back("no Python stacks: " + Printable(host.python_stacks_error()));

@@ -8,7 +8,9 @@
 
 namespace rocprofd::cli {
 
-// Lines without their indentation. There are none for a process that was not inspected.
+inline constexpr char kDaemonLacksPySpy[] = "its daemon finds no py-spy in its PATH";
+
+// Returns lines without indentation, or none for a process that was not inspected.
 std::vector<std::string> HostLines(const activity::ProcessStatus& status, bool stacks);
 
 }  // namespace rocprofd::cli

@@ -1,6 +1,5 @@
 #include "client/cli/activity/jobs.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,18 +8,19 @@
 #include "client/cli/activity/jobs_view.h"
 #include "client/cli/host_results.h"
 #include "client/cli/output.h"
+#include "client/cli/sessions/option_parsing.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::cli {
 namespace {
 
 constexpr uint32_t kTableRows = 30;
-// A daemon takes a fresh sample first.
+// A daemon takes a fresh sample before it answers, which may need this long.
 constexpr uint64_t kWorkTimeoutNs = 10 * kSecond;
 
-// How far back that is, so that the nodes' clocks do not matter. 0 is all that there is.
+// Turns --since into a duration, so that the nodes' clocks do not matter. It returns 0 for "all".
 absl::StatusOr<uint64_t> ParseSince(const std::string& text, uint64_t now_unix_ns) {
-  if (absl::AsciiStrToLower(absl::StripAsciiWhitespace(text)) == "all") return 0;
+  if (TrimmedLower(text) == "all") return 0;
   if (const absl::StatusOr<uint64_t> ns = ParseDuration(text); ns.ok() && *ns != 0) return ns;
   const absl::StatusOr<uint64_t> time = ParsePastTime(text, now_unix_ns);
   if (time.ok() && *time < now_unix_ns) return now_unix_ns - *time;
@@ -30,7 +30,7 @@ absl::StatusOr<uint64_t> ParseSince(const std::string& text, uint64_t now_unix_n
                   text));
 }
 
-// Of the nodes that know less than was asked for, it names the one that knows least.
+// Warns if some nodes' summaries do not reach back as far as was asked, and names the shortest.
 void SayIfKeptTooBriefly(const std::vector<activity::NodeJobs>& nodes, uint64_t since_unix_ns) {
   auto kept_since = [](const activity::NodeJobs& node) { return node.listed.kept_since_unix_ns(); };
   // The nodes' clocks need not agree with ours to the second.

@@ -4,9 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "client/analysis/labels.h"
 #include "client/cli/output.h"
@@ -34,7 +32,7 @@ std::string FormatEnergy(double joules) {
   return fmt::format("{:.{}f} Wh", watt_hours, watt_hours < 10 ? 2 : 0);
 }
 
-// Of the time that could be judged.
+// Returns the busy share of the time that is known to have been either busy or idle.
 std::optional<double> BusyShare(const Summary& job) {
   if (job.busy_ns() + job.idle_ns() == 0) return std::nullopt;
   return static_cast<double>(job.busy_ns()) / static_cast<double>(job.busy_ns() + job.idle_ns());
@@ -46,7 +44,7 @@ std::string NameOf(const Summary& job) {
     case Summary::KIND_JOB:
       return "job " + job.job();
     case Summary::KIND_POD:
-      return "pod " + (pod.name().empty() ? pod.uid() : pod.namespace_() + "/" + pod.name());
+      return "pod " + PodName(pod);
     case Summary::KIND_CONTAINER:
       return "container " + job.container_id().substr(0, kShortIdDigits);
     case Summary::KIND_OTHERS:
@@ -76,9 +74,7 @@ std::string CauseOf(const v1::Death& death) {
   if (death.has_gpu_fault()) return FaultOf(death);
   if (death.out_of_memory()) return "out of memory";
   if (death.has_exit_status()) return fmt::format("exit {}", death.exit_status());
-  if (!death.has_signal()) return "killed";
-  const char* name = sigabbrev_np(static_cast<int>(death.signal()));
-  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", death.signal());
+  return death.has_signal() ? SignalName(death.signal()) : "killed";
 }
 
 const char* StateOf(const Summary& job) {
@@ -87,7 +83,7 @@ const char* StateOf(const Summary& job) {
   return job.succeeded() == job.processes() ? "done" : "ended";
 }
 
-std::string Outcome(const Summary& job) {
+std::string StateWithCause(const Summary& job) {
   if (job.failed() == 0) return StateOf(job);
   if (!job.has_first_failure()) return fmt::format("{} failed", job.failed());
   const std::string cause = CauseOf(job.first_failure().death());
@@ -106,7 +102,7 @@ std::vector<std::string> RowOf(const RankedJob& ranked) {
           busy ? fmt::format("{}{:.0f}%", job.busy_is_sampled() ? "~" : "", 100 * *busy) : "-",
           FormatSize(job.peak_vram_bytes()),
           job.has_energy_joules() ? FormatEnergy(job.energy_joules()) : "-",
-          Outcome(job),
+          StateWithCause(job),
           job.name().empty() ? "-" : job.name(),
           job.kernels().empty() ? "-" : analysis::ShortName(job.kernels(0).name(), kKernelWidth)};
 }

@@ -10,7 +10,8 @@
 
 namespace rocprofd::cli {
 
-// Both list the first `limit`, and add up all. `since_unix_ns` is 0 for all that the daemons keep.
+// Both functions list the first `limit` jobs, and give totals over all jobs. `since_unix_ns` is 0
+// if the user asked for all that the daemons keep.
 std::string JobsText(std::span<const activity::RankedJob> jobs, size_t limit,
                      uint64_t since_unix_ns);
 Json JobsJson(std::span<const activity::RankedJob> jobs, size_t limit,

@@ -19,7 +19,7 @@ namespace {
 constexpr int kSignals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
 constexpr Screen kUsualScreen = {80, 24};
 
-// The alternate screen, without a cursor and without wrapping; and back.
+// kEnter switches to the alternate screen, without a cursor or wrapping, and kLeave undoes that.
 constexpr std::string_view kEnter = "\x1b[?1049h\x1b[?25l\x1b[?7l";
 constexpr std::string_view kLeave = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 constexpr std::string_view kHome = "\x1b[H";
@@ -28,7 +28,7 @@ constexpr std::string_view kClearBelow = "\x1b[J";
 
 constinit std::atomic<int> g_events_writer = -1;
 
-// A handler, since threads that would not block the signals are already running.
+// Signals need a handler and not a signalfd, since threads that do not block them already run.
 void PostEvent(int number) {
   const int saved_errno = errno;
   const char byte = static_cast<char>(number);
@@ -38,7 +38,8 @@ void PostEvent(int number) {
 
 void SetHandlers(sighandler_t handler) {
   for (const int number : kSignals) {
-    if (std::signal(number, handler) == SIG_IGN) std::signal(number, SIG_IGN);  // As under nohup.
+    // nohup, for one, has us ignore a signal, and it stays ignored.
+    if (std::signal(number, handler) == SIG_IGN) std::signal(number, SIG_IGN);
   }
 }
 
@@ -114,7 +115,7 @@ bool Terminal::OnSignal(int number) {
     std::raise(SIGTSTP);
     std::signal(SIGTSTP, PostEvent);
   }
-  // Also after a SIGSTOP, since the shell has then reset the terminal.
+  // SIGCONT may follow a SIGSTOP that we never saw, after which the shell has reset the terminal.
   if (number == SIGTSTP || number == SIGCONT) Enter();
   return number == SIGTSTP || number == SIGCONT || number == SIGWINCH;
 }

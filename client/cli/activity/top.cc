@@ -72,7 +72,7 @@ Outcome PrintFrames(const ActivitySource& source, const TopOptions& options, boo
 Outcome ShowLive(const ActivitySource& source, const TopOptions& options, Rounds rounds) {
   std::mutex mutex;  // For `rounds`.
   std::jthread asker;
-  Terminal terminal;  // Given back before the asker is waited for.
+  Terminal terminal;  // The terminal is restored before the asker is joined.
   asker = std::jthread([&](const std::stop_token& stop) {
     std::condition_variable_any never;
     std::unique_lock lock(mutex);
@@ -106,7 +106,7 @@ Outcome Top(const Globals& globals, const TopOptions& options) {
   }
   ASSIGN_OR_RETURN(const ActivitySource source,
                    ActivitySource::Open(globals, options.who, {.only_nodes_in_use = true}));
-  // While ssh can still ask for a password.
+  // The first request is made before the terminal is taken over, since ssh may ask for a password.
   Answers first = source.Ask(RequestFor(options), globals.connect_timeout_ns);
   RETURN_IF_ERROR(CheckAnswers(first));
   Rounds rounds{.now = std::make_shared<Answers>(std::move(first))};

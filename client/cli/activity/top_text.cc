@@ -24,7 +24,7 @@ constexpr size_t kPlainKernels = 20;
 constexpr size_t kMaxErrors = 3;
 constexpr size_t kMarkerWidth = 32;
 constexpr size_t kMinNameWidth = 24;
-// Of the columns before a kernel's name.
+// The columns before a kernel's name are this wide together.
 constexpr size_t kFiguresWidth = 36;
 
 // A table with a first column of hosts if there are several.
@@ -48,7 +48,7 @@ class HostTable {
   Table table_;
 };
 
-std::string IfKnown(bool known, const std::string& text) { return known ? text : "-"; }
+std::string OrDash(bool known, const std::string& text) { return known ? text : "-"; }
 std::string Percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 std::string Rate(double rate) { return fmt::format("{:.{}f}", rate, rate < 10 ? 1 : 0); }
 
@@ -61,12 +61,12 @@ Lines Gpus(const TopFrame& frame) {
                  {std::to_string(row.gpu->index()), row.gpu->name(),
                   usage.unresponsive()
                       ? "no answer"
-                      : IfKnown(usage.has_busy_percent(), fmt::format("{}%", usage.busy_percent())),
-                  IfKnown(usage.has_vram_used_bytes(), FormatSize(usage.vram_used_bytes())),
-                  IfKnown(usage.has_vram_total_bytes(), FormatSize(usage.vram_total_bytes())),
-                  IfKnown(usage.has_power_watts(), fmt::format("{:.0f} W", usage.power_watts())),
-                  IfKnown(usage.has_temperature_celsius(),
-                          fmt::format("{:.0f} C", usage.temperature_celsius())),
+                      : OrDash(usage.has_busy_percent(), fmt::format("{}%", usage.busy_percent())),
+                  OrDash(usage.has_vram_used_bytes(), FormatSize(usage.vram_used_bytes())),
+                  OrDash(usage.has_vram_total_bytes(), FormatSize(usage.vram_total_bytes())),
+                  OrDash(usage.has_power_watts(), fmt::format("{:.0f} W", usage.power_watts())),
+                  OrDash(usage.has_temperature_celsius(),
+                         fmt::format("{:.0f} C", usage.temperature_celsius())),
                   std::to_string(row.processes)});
   }
   return table.ToLines();
@@ -81,7 +81,7 @@ analysis::Labels LabelKernels(const TopFrame& frame) {
   return analysis::Labels(names);
 }
 
-std::string Doing(const ProcessStatus& status, const analysis::Labels& labels) {
+std::string DescribeState(const ProcessStatus& status, const analysis::Labels& labels) {
   std::string text(NameOf(status.state));
   std::ranges::replace(text, '_', ' ');
   if (status.state == State::kBystander) return "no GPU work";
@@ -94,7 +94,7 @@ std::string Doing(const ProcessStatus& status, const analysis::Labels& labels) {
     text = "in " + labels.Of(status.queue->kernel(), kMarkerWidth);
   }
   if (IsTimed(status.state)) {
-    text += " for " + FormatDuration(status.AgeOf(status.since_ns));
+    text += " for " + FormatDuration(status.TimeInState());
   }
   if (status.Marker().empty()) return text;
   return fmt::format("{}, \"{}\"", text, analysis::ShortName(status.Marker(), kMarkerWidth));
@@ -108,12 +108,12 @@ Lines Processes(const TopFrame& frame, const analysis::Labels& labels) {
     const v1::Process& process = status.process();
     const std::optional<uint32_t> gpu = status.Gpu();
     table.AddRow(*status.node,
-                 {std::to_string(process.pid()), IfKnown(!process.job().empty(), process.job()),
-                  IfKnown(process.has_rank(), std::to_string(process.rank())),
+                 {std::to_string(process.pid()), OrDash(!process.job().empty(), process.job()),
+                  OrDash(process.has_rank(), std::to_string(process.rank())),
                   gpu ? std::to_string(*gpu) : "-",
-                  IfKnown(row.VramBytes() != 0, FormatSize(row.VramBytes())),
+                  OrDash(row.VramBytes() != 0, FormatSize(row.VramBytes())),
                   load ? Percent(load->share) : "-", load ? Rate(load->calls_per_second) : "-",
-                  process.name(), Doing(status, labels)});
+                  process.name(), DescribeState(status, labels)});
   }
   return table.ToLines();
 }

@@ -1,25 +1,20 @@
+// Declares the commands that read captures.
+
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 
 #include <cmath>
 #include <memory>
 
-#include "base/flags.h"
 #include "client/cli/captures/annotate.h"
 #include "client/cli/captures/att_inspect.h"
 #include "client/cli/captures/capture_actions.h"
 #include "client/cli/captures/merge.h"
 #include "client/cli/captures/query.h"
+#include "client/cli/flags/declarations.h"
 
 namespace rocprofd::cli {
 namespace {
-
-// Each use of the flag takes one word, so that it cannot swallow the FILE that follows.
-template <typename Value>
-CLI::Option* AddList(CLI::App& app, const std::string& name, std::vector<Value>& values,
-                     const std::string& help) {
-  return app.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
-}
 
 void AddFilterFlags(CLI::App& app, analysis::FilterOptions& filter) {
   for (CLI::Option* option : {
@@ -108,10 +103,8 @@ void AddAnnotate(CLI::App& app, Commands& commands) {
       .add_flag("--listing", request->listing,
                 "Show each kernel in program order, with its source text and loops")
       ->excludes(by);
-  command
-      .add_option("--source-dir", request->source_folders,
-                  "Where the sources are, if not where they were compiled; may be repeated")
-      ->allow_extra_args(false)
+  AddRepeatable(command, "--source-dir", request->source_folders,
+                "Where the sources are, if not where they were compiled; may be repeated")
       ->check(CLI::ExistingDirectory.description(""))
       ->type_name("FOLDER");
   command.add_option("--top", request->top, "Kernels, and rows for each; 0 for all. JSON has all")

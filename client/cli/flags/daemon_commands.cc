@@ -1,11 +1,9 @@
 // Declares the commands that start programs or talk to the daemon.
 
-#include <memory>
-
-#include "base/flags.h"
 #include "client/cli/activity/hang.h"
 #include "client/cli/activity/jobs.h"
 #include "client/cli/activity/top.h"
+#include "client/cli/flags/declarations.h"
 #include "client/cli/flags/session_flags.h"
 #include "client/cli/launch/launch.h"
 #include "client/cli/launch/relay.h"
@@ -18,23 +16,6 @@
 
 namespace rocprofd::cli {
 namespace {
-
-// A subcommand, and the options that its flags fill in for its function.
-template <typename Options>
-struct Declared {
-  CLI::App& command;
-  Options& options;
-};
-
-template <typename Options>
-Declared<Options> Declare(Commands& commands, CLI::App& parent, const std::string& name,
-                          const std::string& help,
-                          Outcome (*function)(const Globals&, const Options&)) {
-  const auto options = std::make_shared<Options>();
-  return {commands.Add(parent, name, help,
-                       [=](const Globals& globals) { return function(globals, *options); }),
-          *options};
-}
 
 void AddJob(CLI::App& command, std::string& job) {
   command.add_option("--job", job, "On the nodes of this Slurm job")->type_name("ID");
@@ -72,7 +53,8 @@ void AddLaunchCommands(CLI::App& app, Commands& commands) {
       ->transform(CLI::IsMember({"apptainer", "docker", "enroot", "podman"}, CLI::ignore_case));
 }
 
-// What rocprofctl runs on the other machine. They are not for users, so --help omits them.
+// Adds the commands that rocprofctl runs on another machine through ssh. They are not for users, so
+// --help omits them.
 void AddSshEnds(CLI::App& app, Commands& commands) {
   const auto relay = Declare(commands, app, "relay", "", Relay);
   relay.command.group("")->add_flag("--start-daemon", relay.options.start_daemon);
@@ -105,11 +87,8 @@ void AddCountersCommand(CLI::App& app, Commands& commands) {
       Declare(commands, app, "counters", "List the hardware counters and metrics", ListCounters);
   counters.command.add_option("words", counters.options.words,
                               "Only those with one of these words, and with their formulas");
-  counters.command
-      .add_option("--gpu", counters.options.gpus,
-                  "Of these GPUs, or of an architecture such as gfx942, which needs no node")
-      ->delimiter(',')
-      ->allow_extra_args(false)
+  AddList(counters.command, "--gpu", counters.options.gpus,
+          "Of these GPUs, or of an architecture such as gfx942, which needs no node")
       ->type_name("GPU,...");
 }
 
@@ -166,7 +145,7 @@ void AddActivityCommands(CLI::App& app, Commands& commands) {
   AddDuration(top.command, "-d,--interval", top.options.interval_ns,
               "Between frames (default: 1s)");
   top.command.add_option("-n,--frames", top.options.frames, "Print so many plain frames, and end")
-      ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+      ->check(Positive())
       ->type_name("COUNT");
   top.command.add_flag("--no-trace", top.options.no_trace,
                        "Show only the kernels that the daemon traces anyway");
@@ -195,7 +174,7 @@ void AddJobsCommand(CLI::App& app, Commands& commands) {
   jobs.command.add_option("--job", jobs.options.job, "Only this Slurm job")->type_name("ID");
   jobs.command.add_option("--pod", jobs.options.pod, "Only this Kubernetes pod")->type_name("NAME");
   jobs.command.add_option("--limit", jobs.options.limit, "List so many (30; in JSON, all)")
-      ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+      ->check(Positive())
       ->type_name("COUNT");
 }
 

@@ -13,6 +13,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "client/cli/sessions/option_parsing.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -20,7 +21,7 @@ namespace {
 using Values = std::vector<std::string>;
 
 constexpr size_t kMaxBytes = kMB;
-// Through aliases, a small file could stand for any number.
+// With YAML's aliases, a small file could stand for any number of values.
 constexpr size_t kMaxValues = 100'000;
 
 absl::StatusOr<InputFile> ParseLines(absl::string_view text) {
@@ -30,9 +31,9 @@ absl::StatusOr<InputFile> ParseLines(absl::string_view text) {
     ++number;
     const std::pair<std::string, std::string> sides =
         absl::StrSplit(line.substr(0, line.find('#')), absl::MaxSplits(':', 1));
-    const std::string key = absl::AsciiStrToLower(absl::StripAsciiWhitespace(sides.first));
+    const std::string key = TrimmedLower(sides.first);
     const std::string value(absl::StripAsciiWhitespace(sides.second));
-    // These are of the first rocprof, and many files still have them.
+    // The three keys below come from the first rocprof, and many files still have them.
     const bool is_old_filter = key == "range" || key == "gpu" || key == "kernel";
     if (key != "pmc" && !is_old_filter && !(key + value).empty()) {
       return absl::InvalidArgumentError(
@@ -51,7 +52,8 @@ absl::StatusOr<InputFile> ParseLines(absl::string_view text) {
   return file;
 }
 
-// It throws what yaml-cpp does, which has the line.
+// Reads the jobs of a YAML or JSON file. It reports errors with yaml-cpp's exception, which carries
+// the line's number.
 class JobReader {
  public:
   InputFile Read(const YAML::Node& root) && {
@@ -97,7 +99,8 @@ class JobReader {
     return values;
   }
 
-  // A filter must let through all that any job's does.
+  // Makes one setting from the values that the jobs give a key. A kernel filter must let through
+  // all that any job's filter does.
   void Merge(const std::string& key, const std::vector<Values>& by_job) {
     const bool is_filter = key == "kernel_include_regex" || key == "kernel_exclude_regex" ||
                            key == "kernel_iteration_range";
@@ -133,7 +136,7 @@ absl::StatusOr<InputFile> ParseJobs(const std::string& text) {
   }
 }
 
-// A pipe has no telling name.
+// Whether the file is YAML or JSON. The text is looked at too, since a pipe's name says nothing.
 bool HasJobs(const std::string& path, absl::string_view text) {
   for (const char* suffix : {".yaml", ".yml", ".json"}) {
     if (absl::EndsWithIgnoreCase(path, suffix)) return true;

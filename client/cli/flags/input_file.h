@@ -11,18 +11,18 @@ namespace rocprofd::cli {
 
 struct InputFile {
   struct Setting {
-    std::string key;  // As the file has it: "kernel_include_regex".
+    std::string key;  // The key is spelt as in the file, such as "kernel_include_regex".
     std::vector<std::string> values;
   };
 
-  std::vector<std::string> groups;  // Each a list of names.
+  std::vector<std::string> groups;  // Each group is a list of counters' names.
   std::vector<Setting> settings;
-  // Where one run differs from what the file asks for.
+  // The notices tell the user where the single run differs from what the file asks for.
   std::vector<std::string> notices;
 };
 
-// YAML or JSON if its name or its text says so, and otherwise lines like "pmc: A B". Errors are
-// INVALID_ARGUMENT.
+// Reads the file as YAML or JSON if its name or its text says so, and otherwise as lines like "pmc:
+// A B". Errors are INVALID_ARGUMENT.
 absl::StatusOr<InputFile> ReadInputFile(const std::string& path);
 
 }  // namespace rocprofd::cli

@@ -1,5 +1,6 @@
 #include "client/cli/flags/rocprofv3_flags.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 #include <fnmatch.h>
 
@@ -10,7 +11,7 @@ namespace rocprofd::cli {
 namespace {
 
 struct Advice {
-  const char* names;  // Apart by spaces. A * matches anything.
+  const char* names;  // Spaces separate the names, and a * matches anything.
   const char* text;
 };
 
@@ -85,7 +86,7 @@ std::string_view Find(std::span<const Advice> table, const std::string& name) {
 std::string_view AdviceForFlag(std::string_view flag) { return Find(kFlags, std::string(flag)); }
 
 std::string_view AdviceForFormat(std::string_view format) {
-  return Find(kFormats, std::string(format));
+  return Find(kFormats, absl::AsciiStrToLower(std::string(format)));
 }
 
 }  // namespace rocprofd::cli

@@ -5,8 +5,9 @@
 
 namespace rocprofd::cli {
 
-// `flag` has its dashes. Empty if rocprofv3 has no such flag. A command's own flag of that name
-// comes first, so a flag that is added needs no change here to work.
+// Returns what to type instead of `flag`, which has its dashes, or an empty text if rocprofv3 has
+// no such flag. A command's own flags are looked up first, so a new flag works without a change
+// here.
 std::string_view AdviceForFlag(std::string_view flag);
 std::string_view AdviceForFormat(std::string_view format);
 

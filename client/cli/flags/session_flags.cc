@@ -1,13 +1,10 @@
 #include "client/cli/flags/session_flags.h"
 
-#include <absl/strings/ascii.h>
-
 #include <set>
 
-#include "base/flags.h"
 #include "client/cli/captures/capture_actions.h"
+#include "client/cli/flags/declarations.h"
 #include "client/cli/flags/rocprofv3_flags.h"
-#include "client/cli/sessions/option_parsing.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -19,23 +16,17 @@ constexpr char kWhat[] =
 constexpr char kWhen[] = "When";
 constexpr char kBuffers[] = "Buffers";
 
-// So that a following word is not swallowed as a second value.
-CLI::Option* Repeatable(CLI::Option* option) { return option->allow_extra_args(false); }
-
 void AddTraceFlags(CLI::App& command, SessionOptions& options) {
   for (const TraceSwitch& trace : TraceSwitches()) {
     auto set = [&options, name = trace.name](int64_t on) { options.switches[name] = on > 0; };
     command.add_flag_function(trace.short_flag + "--" + trace.name + "-trace", set, trace.help)
         ->group(kWhat);
   }
-  Repeatable(command.add_option("--operations", options.operations,
-                                "Only these calls; * matches anything"))
-      ->delimiter(',')
+  AddList(command, "--operations", options.operations, "Only these calls; * matches anything")
       ->type_name("NAME,...")
       ->group(kWhat);
-  Repeatable(command.add_option("--exclude-operations", options.excluded_operations,
-                                "All calls but these; * matches anything"))
-      ->delimiter(',')
+  AddList(command, "--exclude-operations", options.excluded_operations,
+          "All calls but these; * matches anything")
       ->type_name("NAME,...")
       ->group(kWhat);
   command.add_flag("--arguments", options.arguments, "The arguments of calls")->group(kWhat);
@@ -49,8 +40,8 @@ void AddTraceFlags(CLI::App& command, SessionOptions& options) {
                   "No kernels whose name has this")
       ->type_name("RE2")
       ->group(kWhat);
-  Repeatable(command.add_option("--kernel-iteration-range", options.kernel_iterations,
-                                "Only these dispatches of each kernel, such as 1,5-8,100-"))
+  AddRepeatable(command, "--kernel-iteration-range", options.kernel_iterations,
+                "Only these dispatches of each kernel, such as 1,5-8,100-")
       ->type_name("RANGES")
       ->group(kWhat);
 }
@@ -82,40 +73,36 @@ void AddThreadTraceFlags(CLI::App& command, ThreadTraceOptions& options) {
       .add_flag("--att,--advanced-thread-trace", options.wanted,
                 "Trace the waves and instructions of each chosen kernel's first dispatch")
       ->group(kGroup);
-  auto number = [&](const char* name, auto& value, const char* help) {
-    return command.add_option(name, value, help)->transform(Parsed(ParseNumber))->type_name("N");
-  };
   CLI::Option* counters =
-      Repeatable(
-          command.add_option("--att-perfcounters", options.counters,
-                             "Up to 8 SQ counters, each NAME or ID with an optional :SIMD_MASK"))
+      AddRepeatable(command, "--att-perfcounters", options.counters,
+                    "Up to 8 SQ counters, each NAME or ID with an optional :SIMD_MASK")
           ->type_name("LIST");
   CLI::Option* period =
-      number("--att-perfcounter-ctrl", options.counter_period, "Their period, 1 to 32");
+      AddNumber(command, "--att-perfcounter-ctrl", options.counter_period, "Their period, 1 to 32");
   for (CLI::Option* option : {
            command
                .add_option("--att-mode", options.mode,
                            "Chosen dispatches, or all that runs during the session (dispatch)")
                ->transform(CLI::IsMember({"dispatch", "device"}, CLI::ignore_case)),
-           number("--att-target-cu", options.target_cu,
-                  "The CU, or RDNA's WGP, to trace in detail (1)"),
-           number("--att-shader-engine-mask", options.shader_engine_mask,
-                  "The engines to trace (0x1)"),
-           number("--att-simd-select", options.simd_select,
-                  "A mask on gfx9 (0xF), an index on RDNA (0)"),
+           AddNumber(command, "--att-target-cu", options.target_cu,
+                     "The CU, or RDNA's WGP, to trace in detail (1)"),
+           AddNumber(command, "--att-shader-engine-mask", options.shader_engine_mask,
+                     "The engines to trace (0x1)"),
+           AddNumber(command, "--att-simd-select", options.simd_select,
+                     "A mask on gfx9 (0xF), an index on RDNA (0)"),
            AddSize(command, "--att-buffer-size", options.buffer_bytes,
                    "VRAM for all engines together (256MB)"),
            counters,
            period,
-           number("--att-activity", options.activity_period,
-                  "The viewer's summary counters, with this period")
+           AddNumber(command, "--att-activity", options.activity_period,
+                     "The viewer's summary counters, with this period")
                ->excludes(counters, period),
            command.add_flag("--att-serialize-all", options.serialize_all,
                             "Let no other kernel run beside a traced one"),
            AddDuration(command, "--att-serialize-timeout", options.serialize_timeout_ns,
                        "How long a dispatch may be held back for its turn (5s)"),
-           number(
-               "--att-max-traces", options.max_traces,
+           AddNumber(
+               command, "--att-max-traces", options.max_traces,
                "Stop after this many; without --duration, as many as there are chosen iterations"),
        }) {
     option->group(kGroup)->each([&options](const std::string&) { options.wanted = true; });
@@ -123,19 +110,13 @@ void AddThreadTraceFlags(CLI::App& command, ThreadTraceOptions& options) {
 }
 
 void AddCountingFlags(CLI::App& command, CountingOptions& options) {
-  // The words that -i stands for are put in its place before CLI11 sees them.
-  const CLI::callback_t ignore = [](const CLI::results_t&) { return true; };
-  auto number = [&](const char* name, auto& value, const char* help) {
-    return command.add_option(name, value, help)->transform(Parsed(ParseNumber))->type_name("N");
-  };
   for (CLI::Option* option : {
-           Repeatable(command.add_option(
-                          "--pmc", options.names,
-                          "Count these; `rocprofctl counters` lists them. Also 'NAME=FORMULA'"))
+           AddRepeatable(command, "--pmc", options.names,
+                         "Count these; `rocprofctl counters` lists them. Also 'NAME=FORMULA'")
                ->type_name("NAME"),
            command.add_flag("--roofline", options.roofline,
                             "Count what tells each kernel's FLOP/s, bandwidth and bound"),
-           command.add_option("-i,--input", ignore, "rocprofv3's input file: text, YAML or JSON")
+           AddForHelp(command, "-i,--input", "rocprofv3's input file: text, YAML or JSON")
                ->type_name("FILE"),
            command
                .add_option("-E,--extra-counters", options.definitions_file,
@@ -147,16 +128,17 @@ void AddCountingFlags(CLI::App& command, CountingOptions& options) {
                ->transform(CLI::IsMember({"dispatch", "device"}, CLI::ignore_case)),
            AddDuration(command, "--pmc-interval", options.interval_ns,
                        "Between the readings of a whole GPU (100ms)"),
-           number("--pmc-group-interval", options.turn_length,
-                  "Dispatches or readings in each group's turn, if there are several (1)"),
+           AddNumber(command, "--pmc-group-interval", options.turn_length,
+                     "Dispatches or readings in each group's turn, if there are several (1)"),
            AddDuration(command, "--pmc-serialize-timeout", options.serialize_timeout_ns,
                        "How long a dispatch may be held back for its turn (5s)"),
-           number("--pmc-max-dispatches", options.max_dispatches, "Stop after counting this many"),
+           AddNumber(command, "--pmc-max-dispatches", options.max_dispatches,
+                     "Stop after counting this many"),
        }) {
     option->group("Hardware counters");
   }
-  // One pass of an input file.
-  Repeatable(command.add_option("--pmc-group", options.groups))->group("");
+  // Each line or job of an input file becomes one use of this hidden flag.
+  AddRepeatable(command, "--pmc-group", options.groups)->group("");
 }
 
 void AddBufferFlags(CLI::App& command, SessionOptions& options) {
@@ -171,9 +153,8 @@ void AddBufferFlags(CLI::App& command, SessionOptions& options) {
                   "discard keeps the oldest (lossless)")
       ->type_name("POLICY")
       ->group(kBuffers);
-  Repeatable(command.add_option(
-                 "--buffer", options.buffers,
-                 "Gives some kinds a buffer of their own, such as hsa,hip,size=64MB,policy=ring"))
+  AddRepeatable(command, "--buffer", options.buffers,
+                "Gives some kinds a buffer of their own, such as hsa,hip,size=64MB,policy=ring")
       ->type_name("SETTINGS")
       ->group(kBuffers);
 }
@@ -182,7 +163,7 @@ void AddBufferFlags(CLI::App& command, SessionOptions& options) {
 
 std::vector<CLI::Option*> AddOutputFlags(CLI::App& command, OutputOptions& options) {
   auto refuse_theirs = [](const std::string& format) {
-    const std::string_view advice = AdviceForFormat(absl::AsciiStrToLower(format));
+    const std::string_view advice = AdviceForFormat(format);
     return advice.empty() ? ""
                           : "rocprofd lacks rocprofv3's " + format + "; " + std::string(advice);
   };
@@ -194,9 +175,8 @@ std::vector<CLI::Option*> AddOutputFlags(CLI::App& command, OutputOptions& optio
           ->type_name("FILE"),
       command.add_option("-d,--output-directory", options.directory, "The folder for all output")
           ->type_name("DIR"),
-      Repeatable(command.add_option("-f,--output-format", options.formats,
-                                    "Also export the capture in these formats"))
-          ->delimiter(',')
+      AddList(command, "-f,--output-format", options.formats,
+              "Also export the capture in these formats")
           ->transform(CLI::IsMember(ExportFormats(), CLI::ignore_case))
           ->transform(CLI::Validator(refuse_theirs, ""))
           ->type_name("FORMAT"),
@@ -207,7 +187,7 @@ std::vector<CLI::Option*> AddOutputFlags(CLI::App& command, OutputOptions& optio
 void AddWhoFlags(CLI::App& command, SessionOptions& options) {
   command.add_option("-p,--pid", options.pids, "These processes")
       ->delimiter(',')
-      ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+      ->check(Positive())
       ->type_name("PID,...")
       ->group(kWho);
   command.add_option("--job", options.job, "The processes of this Slurm job")
@@ -228,7 +208,7 @@ void AddWhoFlags(CLI::App& command, SessionOptions& options) {
 void AddSnapshotFlags(CLI::App& command, SessionOptions& options) {
   AddWhoFlags(command, options);
   AddTraceFlags(command, options);
-  // The daemon says why it has nothing for the others.
+  // The other flags are hidden but accepted, so that the daemon can say why it has no such records.
   const std::set<std::string> shown = {
       "--kernel-trace", "--memory-copy-trace",    "--marker-trace",        "--scratch-memory-trace",
       "--kfd-trace",    "--kernel-include-regex", "--kernel-exclude-regex"};

@@ -11,16 +11,16 @@ class Option;
 
 namespace rocprofd::cli {
 
-// The flags that say where a recording goes.
+// Adds the flags that say where a recording goes, and returns them.
 std::vector<CLI::Option*> AddOutputFlags(CLI::App& command, OutputOptions& options);
 
-// The flags that say whose records a session gets.
+// Adds the flags that say whose records a session gets.
 void AddWhoFlags(CLI::App& command, SessionOptions& options);
 
-// The flags that say what it records, when, and into which buffers. They are rocprofv3's where it
-// has them.
+// Adds the flags that say what a session records, when, and into which buffers. They have
+// rocprofv3's names where it has such flags.
 void AddWhatFlags(CLI::App& command, SessionOptions& options);
-// Who and what, as far as they apply to the past.
+// Adds the flags of both sorts that can apply to the past.
 void AddSnapshotFlags(CLI::App& command, SessionOptions& options);
 
 }  // namespace rocprofd::cli

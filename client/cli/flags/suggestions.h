@@ -6,8 +6,8 @@
 
 namespace rocprofd::cli {
 
-// What to type in the place of a first word that is no command, or nothing. `commands` has each
-// with its parents, as in "session start".
+// Returns what to type instead of a first word that is no command, or an empty text. `commands` has
+// each command with its parents, as in "session start".
 std::string CommandMeantBy(const std::string& word, const std::vector<std::string>& commands);
 
 }  // namespace rocprofd::cli

@@ -16,6 +16,7 @@
 #include "client/cli/flags/rocprofv3_flags.h"
 #include "client/cli/flags/suggestions.h"
 #include "client/cli/output.h"
+#include "client/cli/sessions/option_parsing.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -24,8 +25,17 @@ using Words = std::vector<std::string>;
 
 bool IsFlag(const std::string& word) { return word.size() > 1 && word[0] == '-'; }
 
-std::optional<bool> TruthOf(const std::string& word) {
-  const std::string lower = absl::AsciiStrToLower(absl::StripAsciiWhitespace(word));
+// Returns "--name" for "--name=VALUE", and "-n" for "-nVALUE".
+std::string FlagNameOf(const std::string& word) {
+  return word.substr(0, word.starts_with("--") ? word.find('=') : 2);
+}
+
+std::string LacksFlag(const std::string& name, std::string_view advice) {
+  return fmt::format("{}: rocprofd lacks this flag of rocprofv3; {}", name, advice);
+}
+
+std::optional<bool> ParseBool(const std::string& word) {
+  const std::string lower = TrimmedLower(word);
   for (const char* truth : {"true", "yes", "on", "t", "y", "1"}) {
     if (lower == truth) return true;
   }
@@ -35,7 +45,7 @@ std::optional<bool> TruthOf(const std::string& word) {
   return std::nullopt;
 }
 
-// No program is called "2-5" or "csv".
+// Such a word is a flag's value, since no program is called "2-5" or "csv".
 bool IsRangeOrFormat(const std::string& word) {
   const std::string lower = absl::AsciiStrToLower(word);
   return word.find_first_not_of("0123456789[],- ") == std::string::npos ||
@@ -48,7 +58,7 @@ bool IsLikeCounter(const std::string& word) {
          std::ranges::any_of(word, absl::ascii_isupper);
 }
 
-// "session start", or nothing for rocprofctl itself.
+// Returns a name such as "session start", or an empty one for rocprofctl itself.
 std::string PathOf(const CLI::App& command) {
   if (command.get_parent() == nullptr) return "";
   const std::string parent = PathOf(*command.get_parent());
@@ -101,8 +111,10 @@ class WordReader {
 
   Words* program() const { return commands_.ProgramOf(*command_); }
   bool NeedsSubcommand() const { return !SubcommandsOf(*command_).empty(); }
-  // Only the commands that describe a recording have rocprofv3's flags, and so its habits.
-  bool Records() const { return command_->get_option_no_throw("--kernel-trace") != nullptr; }
+  // Only the commands that record have rocprofv3's flags, and so accept its ways of giving values.
+  bool IsRecordingCommand() const {
+    return command_->get_option_no_throw("--kernel-trace") != nullptr;
+  }
   bool DashesFollow() const { return std::ranges::count(rest_, "--") != 0; }
 
   absl::Status WithHelp(const std::string& message) const {
@@ -129,7 +141,7 @@ class WordReader {
       TakeProgram();
     } else if (command_->get_parent() == nullptr) {
       return LacksRun();
-    } else if (Records()) {
+    } else if (IsRecordingCommand()) {
       return absl::InvalidArgumentError(
           fmt::format("`{}` starts no program; `rocprofctl run` does", PathOf(*command_)));
     } else {
@@ -145,7 +157,7 @@ class WordReader {
       assigned_.push_back(word);
       return absl::OkStatus();
     }
-    if (Records() && !last_flag_.empty() && DashesFollow()) {
+    if (IsRecordingCommand() && !last_flag_.empty() && DashesFollow()) {
       return absl::InvalidArgumentError(
           fmt::format("'{}' is not a value of {}; if it is the program to run, put -- before it",
                       word, last_flag_));
@@ -179,10 +191,9 @@ class WordReader {
     return nullptr;
   }
 
-  // "--name", "--name=VALUE", "-n", "-nVALUE", "-n=VALUE", or short switches together.
+  // Reads "--name", "--name=VALUE", "-n", "-nVALUE", "-n=VALUE", or several short switches in one.
   absl::Status ReadFlag(const std::string& word) {
-    const bool is_long = word.starts_with("--");
-    const std::string name = word.substr(0, is_long ? word.find('=') : 2);
+    const std::string name = FlagNameOf(word);
     std::optional<std::string> value;
     if (word.size() > name.size()) value = word.substr(name.size() + (word[name.size()] == '='));
     const CLI::Option* option = FindOption(name);
@@ -194,14 +205,15 @@ class WordReader {
 
     if (value && word[name.size()] != '=') {
       rest_.push_front("-" + *std::exchange(value, std::nullopt));
-    } else if (!value && Records() && !rest_.empty() && TruthOf(rest_.front()).has_value()) {
+    } else if (!value && IsRecordingCommand() && !rest_.empty() &&
+               ParseBool(rest_.front()).has_value()) {
       value = Take();
     }
     if (!value) {
       assigned_.push_back(name);
       return absl::OkStatus();
     }
-    const std::optional<bool> truth = TruthOf(*value);
+    const std::optional<bool> truth = ParseBool(*value);
     if (!truth.has_value()) {
       return absl::InvalidArgumentError(
           fmt::format("{} is a switch, and '{}' is neither true nor false", name, *value));
@@ -215,9 +227,9 @@ class WordReader {
     if (!attached && (rest_.empty() || rest_.front() == "--"))
       return absl::InvalidArgumentError(name + " needs a value");
     assigned_.insert(assigned_.end(), {name, attached ? *attached : Take()});
-    if (Records() && option.get_name() == "--input")
+    if (IsRecordingCommand() && option.get_name() == "--input")
       return ReadInput(std::string(assigned_.back()));
-    if (!Records() || option.get_items_expected_max() == 1) return absl::OkStatus();
+    if (!IsRecordingCommand() || option.get_items_expected_max() == 1) return absl::OkStatus();
     const bool program_is_marked = program() == nullptr || DashesFollow();
     while (!rest_.empty() && !IsFlag(rest_.front()) &&
            (program_is_marked || IsRangeOrFormat(rest_.front()) ||
@@ -244,20 +256,19 @@ class WordReader {
     if (option == nullptr || name == "--input" || name == "--help") {
       const std::string_view advice = AdviceForFlag(name);
       if (advice.empty()) return UnknownKey(setting.key);
-      if (TruthOf(setting.values.front()) != false)
+      if (ParseBool(setting.values.front()) != false)
         Say(fmt::format("{}: {} is ignored, since rocprofd lacks it; {}", path, setting.key,
                         advice));
       return absl::OkStatus();
     }
-    if (IsTyped(*option)) return absl::OkStatus();
+    if (IsOnCommandLine(*option)) return absl::OkStatus();
     for (const std::string& value : setting.values) {
-      const std::string_view advice =
-          name == "--output-format" ? AdviceForFormat(absl::AsciiStrToLower(value)) : "";
+      const std::string_view advice = name == "--output-format" ? AdviceForFormat(value) : "";
       if (!advice.empty()) {
         Say(fmt::format("{}: the format {} is left out; {}", path, value, advice));
       } else if (option->get_items_expected_max() != 0) {
         assigned_.insert(assigned_.end(), {name, value});
-      } else if (const std::optional<bool> truth = TruthOf(value)) {
+      } else if (const std::optional<bool> truth = ParseBool(value)) {
         assigned_.push_back(fmt::format("{}={}", name, *truth));
       } else {
         return absl::InvalidArgumentError(setting.key + " must be true or false");
@@ -279,11 +290,10 @@ class WordReader {
                                                       : "did you mean " + meant + "?"));
   }
 
-  // The command line holds over a file.
-  bool IsTyped(const CLI::Option& option) const {
+  // A flag on the command line takes precedence over the same key in an input file.
+  bool IsOnCommandLine(const CLI::Option& option) const {
     return std::any_of(all_.begin(), std::ranges::find(all_, "--"), [&](const std::string& word) {
-      return IsFlag(word) &&
-             FindOption(word.substr(0, word.starts_with("--") ? word.find('=') : 2)) == &option;
+      return IsFlag(word) && FindOption(FlagNameOf(word)) == &option;
     });
   }
 
@@ -296,17 +306,16 @@ class WordReader {
       if (command_->get_parent() == nullptr) return ReadSubcommand("counters");
     }
     const std::string_view advice = AdviceForFlag(name);
-    if (Records() && !advice.empty()) {
-      // To switch off what is never recorded asks for nothing.
+    if (IsRecordingCommand() && !advice.empty()) {
+      // Switching off a trace that rocprofd never records is harmless.
       const bool takes_next = !value && !rest_.empty();
       if (name.ends_with("-trace") &&
-          TruthOf(takes_next ? rest_.front() : value.value_or("")) == false) {
+          ParseBool(takes_next ? rest_.front() : value.value_or("")) == false) {
         if (takes_next) Take();
         last_flag_ = name;
         return absl::OkStatus();
       }
-      return absl::InvalidArgumentError(
-          fmt::format("{}: rocprofd lacks this flag of rocprofv3; {}", name, advice));
+      return absl::InvalidArgumentError(LacksFlag(name, advice));
     }
     Words names;
     for (const CLI::App* command = command_; command != nullptr; command = command->get_parent()) {
@@ -334,8 +343,7 @@ class WordReader {
     if (command_->get_parent() == nullptr && dashes != rest_.end()) return LacksRun();
     const std::string_view advice = AdviceForFlag(name);
     return WithHelp(advice.empty() ? "a command must come before " + name
-                                   : fmt::format("{}: rocprofd lacks this flag of rocprofv3; {}",
-                                                 name, advice));
+                                   : LacksFlag(name, advice));
   }
 
   const Commands& commands_;
@@ -343,7 +351,7 @@ class WordReader {
   std::deque<std::string> rest_;
   Words assigned_;
   const CLI::App* command_;
-  std::string last_flag_;  // Since the command.
+  std::string last_flag_;  // The last flag that was read since the command's name.
   bool only_prints_ = false;
 };
 

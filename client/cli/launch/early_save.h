@@ -16,7 +16,7 @@ class EarlySave {
   EarlySave(merge::ClusterSession& session, CaptureOutput& output)
       : session_(session), output_(output) {}
 
-  // For each signal that the command gets.
+  // Call it for each signal that the command gets.
   void OnSignal(int number);
 
  private:

@@ -14,7 +14,7 @@ namespace {
 // A scheduler may signal a job's processes one after another.
 constexpr timespec kTimeout{.tv_nsec = 50 * kMillisecond};
 
-[[noreturn]] void Testify(int socket) {
+[[noreturn]] void AnswerQueries(int socket) {
   prctl(PR_SET_NAME, "signal-witness");
   dup2(socket, STDIN_FILENO);
   close_range(STDIN_FILENO + 1, ~0u, 0);
@@ -36,7 +36,7 @@ GroupSignalDetector::GroupSignalDetector() {
   socket_.Reset(ends[0]);
   const UniqueFd theirs(ends[1]);
   pid_ = _Fork();
-  if (pid_ == 0) Testify(theirs.get());
+  if (pid_ == 0) AnswerQueries(theirs.get());
 }
 
 GroupSignalDetector::~GroupSignalDetector() {

@@ -2,7 +2,7 @@
 // terminal or a job scheduler. The kernel does not say which; so a small child waits in the group,
 // and is asked. Whoever runs the command owns it, and asks on the thread that takes signals.
 //
-// Make it while the signals in question are blocked.
+// Make it while the signals in question are blocked, so that they stay pending in the child.
 #pragma once
 
 #include <sys/types.h>

@@ -1,13 +1,13 @@
 #include "client/cli/launch/launch.h"
 
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <cstdlib>
 #include <memory>
 
 #include "base/random_id.h"
+#include "client/cli/hints.h"
 #include "client/cli/json.h"
 #include "client/cli/launch/early_save.h"
 #include "client/cli/launch/process_runner.h"
@@ -57,8 +57,9 @@ absl::StatusOr<std::string> WhereToRun(const std::string& hosts) {
       target.machine));
 }
 
-Ending RunHere(const LaunchOptions& options, const Variables& variables, Interrupts& interrupts,
-               merge::ClusterSession& session, Destination& destination) {
+CommandResult RunHere(const LaunchOptions& options, const Variables& variables,
+                      Interrupts& interrupts, merge::ClusterSession& session,
+                      Destination& destination) {
   std::optional<EarlySave> early_save;
   auto on_start = [&](pid_t pid) {
     destination.OnCommandStarted(pid);
@@ -106,20 +107,22 @@ Outcome Record(const Globals& globals, const LaunchOptions& options,
   ASSIGN_OR_RETURN(const v1::Session started, session.Start(request));
   SaySamplingMethod(started);
 
-  const Ending ending = by_ssh ? RunThroughSsh(reached, tag, options, interrupts)
-                               : RunHere(options, variables, interrupts, session, destination);
-  if (!ending.started) {
+  const CommandResult result = by_ssh
+                                   ? RunThroughSsh(reached, tag, options, interrupts)
+                                   : RunHere(options, variables, interrupts, session, destination);
+  if (!result.started) {
     session.Discard();
-    return ending.status;
+    return result.status;
   }
-  if (private_daemon) private_daemon->RestartIfDead().IgnoreError();  // The stop will tell.
+  // Stopping the session will report a failure to restart.
+  if (private_daemon) private_daemon->RestartIfDead().IgnoreError();
   Globals with_daemon = globals;
   with_daemon.host = by_ssh ? client::SshHostOf(reached) : host;
   Outcome collected = Collect(with_daemon, session, destination.capture());
-  Reap(ending);
-  if (ending.status == 0) return collected;
+  Reap(result);
+  if (result.status == 0) return collected;
   if (!collected.ok()) Say(MessageOf(collected.status()));
-  return ending.status;
+  return result.status;
 }
 
 }  // namespace
@@ -138,13 +141,13 @@ Outcome Env(const Globals& globals, const LaunchOptions& options) {
     return kExitDone;
   }
   for (const auto& [name, value] : variables)
-    fmt::print("export {}='{}'\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}));
+    fmt::print("export {}={}\n", name, SingleQuoted(value));
   return kExitDone;
 }
 
 Outcome Exec(const Globals& globals, const LaunchOptions& options) {
   ASSIGN_OR_RETURN(const Variables variables, VariablesFor(HostOfAgent(globals), options));
-  return Become(options.command, variables);
+  return ExecCommand(options.command, variables);
 }
 
 Outcome Run(const Globals& globals, const LaunchOptions& options) {

@@ -14,12 +14,12 @@ namespace rocprofd::cli {
 struct LaunchOptions {
   std::vector<std::string> command;
   std::optional<uint64_t> ring_wait_ns;
-  // For `env`.
+  // Only `env` reads the container engine.
   std::string container;
-  // For `run`.
+  // Only `run` reads the session and the output.
   SessionOptions session;
   OutputOptions output;
-  // For `supervise`.
+  // Only `supervise` reads the tag.
   std::string tag;
 };
 

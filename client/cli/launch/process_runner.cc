@@ -18,7 +18,7 @@ using client::ExecList;
 
 constinit sighandler_t g_inherited_sigchld = SIG_DFL;
 
-// Our environment with `changes`, as exec() takes it.
+// Returns our environment with `changes`, as the NAME=VALUE entries that exec() takes.
 std::vector<std::string> EnvironmentWith(const Variables& changes) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -52,9 +52,9 @@ int Spawn(const std::vector<std::string>& command, const Variables& variables, c
 
 void KeepChildStatuses() { g_inherited_sigchld = std::signal(SIGCHLD, SIG_DFL); }
 
-Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
-                Interrupts& interrupts, const std::function<void(pid_t)>& on_start,
-                const std::function<void(int)>& on_signal) {
+CommandResult RunToEnd(std::vector<std::string> command, const Variables& variables,
+                       Interrupts& interrupts, const std::function<void(pid_t)>& on_start,
+                       const std::function<void(int)>& on_signal) {
   pid_t child = 0;
   int error = Spawn(command, variables, interrupts.original_mask(), child);
   if (error == ENOEXEC) {  // A script without #!, which execvp() gives to the shell too.
@@ -71,15 +71,15 @@ Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
     if (on_signal) on_signal(signal.si_signo);
   });
   const int status = client::AwaitExit(child);
-  interrupts.Handle([](const siginfo_t&) {});  // A second Ctrl-C must not cost the capture.
+  interrupts.Ignore();  // A second Ctrl-C must not cost the capture.
   return {true, status, child};
 }
 
-void Reap(const Ending& ending) {
-  if (ending.unreaped != 0) waitpid(ending.unreaped, nullptr, 0);
+void Reap(const CommandResult& result) {
+  if (result.unreaped != 0) waitpid(result.unreaped, nullptr, 0);
 }
 
-int Become(const std::vector<std::string>& command, const Variables& variables) {
+int ExecCommand(const std::vector<std::string>& command, const Variables& variables) {
   std::signal(SIGCHLD, g_inherited_sigchld);
   execvpe(command[0].c_str(), ExecList(command).data(),
           ExecList(EnvironmentWith(variables)).data());

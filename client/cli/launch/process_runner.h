@@ -10,25 +10,25 @@
 
 namespace rocprofd::cli {
 
-// Where SIGCHLD is ignored, a child such as ssh or squeue leaves no exit status. This undoes that
-// for us, but not for a command that we Become().
+// Where SIGCHLD is ignored, a child such as ssh or squeue leaves no exit status. This restores the
+// default action. ExecCommand() passes on the action that we inherited.
 void KeepChildStatuses();
 
-struct Ending {
+struct CommandResult {
   bool started;
   int status;
   pid_t unreaped = 0;
 };
 
-// Tells `on_start` its pid. Passes signals on to it while it runs, and tells `on_signal` of each.
-// Afterwards they are ignored.
-Ending RunToEnd(std::vector<std::string> command, const Variables& variables,
-                Interrupts& interrupts, const std::function<void(pid_t)>& on_start = nullptr,
-                const std::function<void(int)>& on_signal = nullptr);
-// Until this, the daemon can learn from any kernel how the command has ended.
-void Reap(const Ending& ending);
+// Runs the command, and tells `on_start` its pid. While the command runs, signals are passed on to
+// it and reported to `on_signal`. Afterwards they are ignored.
+CommandResult RunToEnd(std::vector<std::string> command, const Variables& variables,
+                       Interrupts& interrupts, const std::function<void(pid_t)>& on_start = nullptr,
+                       const std::function<void(int)>& on_signal = nullptr);
+// Reaps the command. While it is a zombie, the daemon can read how it ended on any Linux kernel.
+void Reap(const CommandResult& result);
 
-// Returns, with an exit status, only if it cannot be started.
-int Become(const std::vector<std::string>& command, const Variables& variables);
+// Replaces this process with the command. It returns an exit status only if that fails.
+int ExecCommand(const std::vector<std::string>& command, const Variables& variables);
 
 }  // namespace rocprofd::cli

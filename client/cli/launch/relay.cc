@@ -19,32 +19,32 @@ namespace rocprofd::cli {
 namespace {
 
 struct Daemon {
-  std::unique_ptr<PrivateDaemon> own;
+  std::unique_ptr<PrivateDaemon> private_daemon;
   std::string socket;
   UniqueFd stream;
 };
 
-absl::Status Reach(const std::string& host, Daemon& daemon) {
+absl::Status ConnectTo(const std::string& host, Daemon& daemon) {
   RETURN_IF_ERROR(client::RuntimeDirectoryOf(host).status());  // It must be on this machine.
   ASSIGN_OR_RETURN(const client::Target target, client::ParseTarget(host));
   daemon.socket = std::filesystem::absolute(target.socket);
   ASSIGN_OR_RETURN(daemon.stream, client::ConnectToSocket(target.socket));
-  fcntl(daemon.stream.get(), F_SETFL, 0);  // Blocking.
+  fcntl(daemon.stream.get(), F_SETFL, 0);  // Copy() needs a blocking descriptor.
   return absl::OkStatus();
 }
 
 // After a lost link, the client comes back for the session that its private daemon had.
-absl::Status ReachKept(const std::string& host, Daemon& daemon) {
-  ASSIGN_OR_RETURN(daemon.own, PrivateDaemon::Resume(host));
-  return Reach(host, daemon);
+absl::Status ConnectToExisting(const std::string& host, Daemon& daemon) {
+  ASSIGN_OR_RETURN(daemon.private_daemon, PrivateDaemon::Resume(host));
+  return ConnectTo(host, daemon);
 }
 
-absl::Status ReachOwn(Daemon& daemon) {
-  ASSIGN_OR_RETURN(daemon.own, PrivateDaemon::Start());
-  return Reach(daemon.own->host(), daemon);
+absl::Status ConnectToNew(Daemon& daemon) {
+  ASSIGN_OR_RETURN(daemon.private_daemon, PrivateDaemon::Start());
+  return ConnectTo(daemon.private_daemon->host(), daemon);
 }
 
-// Until either side ends, or `stream` is shut down.
+// Copies bytes until either side ends, or `stream` is shut down.
 void Copy(int from, int to, int stream) {
   std::vector<char> bytes(256 * kKB);
   for (;;) {
@@ -61,14 +61,14 @@ void Copy(int from, int to, int stream) {
 Outcome Relay(const Globals& globals, const RelayOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);
   Daemon daemon;
-  absl::Status reached = ReachKept(globals.host, daemon);
-  if (absl::IsUnavailable(reached) && options.start_daemon) reached = ReachOwn(daemon);
-  // On a line of its own, whatever a login script has printed.
+  absl::Status connected = ConnectToExisting(globals.host, daemon);
+  if (absl::IsUnavailable(connected) && options.start_daemon) connected = ConnectToNew(daemon);
+  // The greeting begins a new line, whatever a login script has printed.
   RETURN_IF_ERROR(
       WriteAll(STDOUT_FILENO,
-               fmt::format("\n{}{}\n", reached.ok() ? client::kRelayReady : client::kRelayFailed,
-                           reached.ok() ? daemon.socket : Printable(MessageOf(reached)))));
-  if (!reached.ok()) return kExitFailed;
+               fmt::format("\n{}{}\n", connected.ok() ? client::kRelayReady : client::kRelayFailed,
+                           connected.ok() ? daemon.socket : Printable(MessageOf(connected)))));
+  if (!connected.ok()) return kExitFailed;
   const int stream = daemon.stream.get();
   const std::jthread requests(Copy, STDIN_FILENO, stream, stream);
   Copy(stream, STDOUT_FILENO, stream);

@@ -24,8 +24,8 @@ constexpr uint64_t kPollNs = 20 * kMillisecond;
 constexpr uint64_t kSupervisorTimeoutNs = 10 * kSecond;
 constexpr uint64_t kSignalTimeoutNs = 30 * kSecond;
 
-// In the abstract namespace, where it leaves nothing behind. It carries no data: whoever connects
-// learns the supervisor's pid, and the kernel decides whether they may signal that.
+// The socket is in the abstract namespace, where it leaves no file behind. It carries no data:
+// whoever connects learns the supervisor's pid, and the kernel decides whether they may signal it.
 absl::StatusOr<sockaddr_un> SupervisorAddress(const std::string& tag) {
   return UnixAddress(std::string(1, '\0') + "rocprofd-run-" + tag);
 }
@@ -45,7 +45,7 @@ absl::StatusOr<pid_t> FindSupervisor(const std::string& tag) {
   return absl::NotFoundError("the command is not running");
 }
 
-// As a terminal would, when ssh's connection is lost.
+// Sends SIGHUP to our process group when ssh's connection is lost, as a terminal would.
 void HangUpWithSsh() {
   std::thread([] {
     pollfd errors{STDERR_FILENO, 0, 0};
@@ -53,30 +53,31 @@ void HangUpWithSsh() {
   }).detach();
 }
 
-// False if the signal could not be delivered, as when a login needs a password.
-bool PassOn(const client::Target& target, const SignalOptions& signal, const Child& ssh) {
+// Returns false if the signal could not be delivered, as when a login needs a password.
+bool ForwardSignal(const client::Target& target, const SignalOptions& signal, const Child& ssh) {
   std::vector<std::string> arguments = {"signal", signal.tag, std::to_string(signal.number)};
   if (signal.whole_group) arguments.emplace_back("--group");
-  const auto messenger =
+  const auto sender =
       Child::Start(client::SshCommand(target, {"-T", "-x", "-oBatchMode=yes"}, arguments), {});
   for (const uint64_t deadline_ns = abi::BoottimeNs() + kSignalTimeoutNs;
-       messenger.ok() && abi::BoottimeNs() < deadline_ns;) {
+       sender.ok() && abi::BoottimeNs() < deadline_ns;) {
     if (ssh.Wait(0)) return true;
-    if (const std::optional<int> status = (*messenger)->Wait(kPollNs)) return status == 0;
+    if (const std::optional<int> status = (*sender)->Wait(kPollNs)) return status == 0;
   }
   return false;
 }
 
 }  // namespace
 
-Ending RunThroughSsh(const client::Target& target, const std::string& tag,
-                     const LaunchOptions& options, Interrupts& interrupts) {
+CommandResult RunThroughSsh(const client::Target& target, const std::string& tag,
+                            const LaunchOptions& options, Interrupts& interrupts) {
   std::vector<std::string> arguments = {"supervise", "--tag", tag};
   if (options.ring_wait_ns)
     arguments.push_back(fmt::format("--ring-wait={}ns", *options.ring_wait_ns));
   arguments.emplace_back("--");
   arguments.insert(arguments.end(), options.command.begin(), options.command.end());
-  // With a terminal there too, Ctrl-C is just a key. But it would mix the output with the errors.
+  // With a terminal on the other machine, Ctrl-C reaches the command as a key. But a terminal mixes
+  // the output with the errors, so one is asked for only if all our streams are terminals anyway.
   const bool on_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
   // By the supervisor's tag, the daemon knows its descendants, whatever their own environments.
   const auto ssh =
@@ -91,13 +92,14 @@ Ending RunThroughSsh(const client::Target& target, const std::string& tag,
   }
   GroupSignalDetector detector;
   interrupts.Handle([&](const siginfo_t& signal) {
-    if (PassOn(target, {tag, signal.si_signo, detector.AlsoGot(signal.si_signo)}, **ssh)) return;
+    if (ForwardSignal(target, {tag, signal.si_signo, detector.AlsoGot(signal.si_signo)}, **ssh))
+      return;
     Say("cannot log in again to pass the signal on, so the command gets a hang-up");
     (*ssh)->Signal(SIGTERM);
   });
   std::optional<int> status;
   while (!status) status = (*ssh)->Wait(kDay);
-  interrupts.Handle([](const siginfo_t&) {});  // A second Ctrl-C must not cost the capture.
+  interrupts.Ignore();  // A second Ctrl-C must not cost the capture.
   return {true, *status};
 }
 
@@ -107,14 +109,14 @@ Outcome Supervise(const Globals& globals, const LaunchOptions& options) {
   variables[abi::kTagVariable] = options.tag;
   Interrupts interrupts;
   ASSIGN_OR_RETURN(const sockaddr_un address, SupervisorAddress(options.tag));
-  const UniqueFd door(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (bind(door.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      listen(door.get(), SOMAXCONN) != 0)
+  const UniqueFd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      listen(listener.get(), SOMAXCONN) != 0)
     return ErrnoStatus("cannot listen for signals");
   HangUpWithSsh();
-  const Ending ending = RunToEnd(options.command, variables, interrupts);
-  Reap(ending);
-  return ending.status;
+  const CommandResult result = RunToEnd(options.command, variables, interrupts);
+  Reap(result);
+  return result.status;
 }
 
 Outcome SignalSupervisor(const Globals&, const SignalOptions& options) {

@@ -10,8 +10,8 @@
 
 namespace rocprofd::cli {
 
-Ending RunThroughSsh(const client::Target& target, const std::string& tag,
-                     const LaunchOptions& options, Interrupts& interrupts);
+CommandResult RunThroughSsh(const client::Target& target, const std::string& tag,
+                            const LaunchOptions& options, Interrupts& interrupts);
 
 struct SignalOptions {
   std::string tag;

@@ -41,12 +41,13 @@ absl::StatusOr<Variables> AgentVariables(const std::string& runtime_dir,
                     agent));
   }
   std::string preloads = Current("LD_PRELOAD"), tools = Current("HSA_TOOLS_LIB");
-  // Last, since a sanitizer's runtime must be first.
+  // The agent is the last preload, since a sanitizer's runtime must be the first.
   if (!ListsAnAgent(preloads)) preloads += (preloads.empty() ? "" : ":") + agent;
-  // First, so that other tools see the application's own packets and signals.
+  // The agent is the first tool, so that other tools see the application's own packets and signals.
   if (!ListsAnAgent(tools)) tools = agent + (tools.empty() ? "" : " ") + tools;
 
-  // The agent asks for this too, but a program's own __asan_default_options would hide that.
+  // ASan must accept being loaded after the agent. The agent asks for that too, but a program's own
+  // __asan_default_options would hide the agent's.
   std::string asan_options = Current("ASAN_OPTIONS");
   if (asan_options.find("verify_asan_link_order") == std::string::npos) {
     asan_options += std::string(asan_options.empty() ? "" : ":") + "verify_asan_link_order=0";
@@ -56,7 +57,7 @@ absl::StatusOr<Variables> AgentVariables(const std::string& runtime_dir,
       {"ASAN_OPTIONS", asan_options},
       {"LD_PRELOAD", preloads},
       {"HSA_TOOLS_LIB", tools},
-      // Without it, ROCm 6.1 skips our kind of tool if a rocprofiler-sdk one is present.
+      // Without this variable, ROCm 6.1 skips our kind of tool if a rocprofiler-sdk one is present.
       {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1"},
       {abi::kRuntimeDirVariable, runtime_dir}};
   if (ring_wait_ns) {

@@ -11,10 +11,10 @@ namespace rocprofd::cli {
 absl::StatusOr<std::vector<std::string>> ContainerFlags(const std::string& engine,
                                                         const std::string& runtime_dir,
                                                         std::optional<uint64_t> ring_wait_ns) {
-  // Other preloads and tools of ours are not in the container.
+  // The preloads and tools that are set on this host do not exist in the container.
   for (const char* name : {"LD_PRELOAD", "HSA_TOOLS_LIB", "ASAN_OPTIONS"}) unsetenv(name);
   ASSIGN_OR_RETURN(Variables variables, AgentVariables(runtime_dir, ring_wait_ns));
-  // It would replace the image's, and the agent has the same option as a default.
+  // Our ASAN_OPTIONS would replace the image's, and the agent has the same option as a default.
   variables.erase("ASAN_OPTIONS");
 
   std::vector<std::string> flags;

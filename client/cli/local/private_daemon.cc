@@ -24,7 +24,7 @@ namespace {
 constexpr useconds_t kPollUs = 2000;
 constexpr uint64_t kTimeoutNs = 30 * kSecond;
 constexpr uint64_t kDyingNs = 2 * kSecond;
-// It also marks the directory as a private daemon's.
+// The lock file also marks the directory as a private daemon's.
 constexpr char kLockName[] = "/private.lock";
 
 bool IsOursAlone(const std::string& directory) {
@@ -53,7 +53,7 @@ absl::StatusOr<std::unique_ptr<PrivateDaemon>> PrivateDaemon::Resume(const std::
   const absl::StatusOr<std::string> directory = client::RuntimeDirectoryOf(host);
   if (host.empty() || !directory.ok() || !IsOursAlone(*directory)) return nullptr;
   const std::string socket = *directory + "/" + abi::kClientSocketName;
-  // Its last owner may still be using it, or be waiting for it to end.
+  // The directory's last owner may still be using the daemon, or be waiting for it to end.
   for (const uint64_t deadline_ns = abi::BoottimeNs() + kTimeoutNs; abi::BoottimeNs() < deadline_ns;
        usleep(kPollUs)) {
     absl::StatusOr<UniqueFd> lock = OpenFile(*directory + kLockName, O_RDWR);
@@ -66,7 +66,7 @@ absl::StatusOr<std::unique_ptr<PrivateDaemon>> PrivateDaemon::Resume(const std::
   return nullptr;
 }
 
-// One that has only just been killed answers no more, but takes a moment to end.
+// A daemon that has only just been killed answers no more, but takes a moment to end.
 absl::Status PrivateDaemon::RestartIfDead() {
   if (!HasEnded() && client::Connection::Open(host(), kDyingNs).ok()) return absl::OkStatus();
   for (const uint64_t deadline_ns = abi::BoottimeNs() + kDyingNs; !HasEnded(); usleep(kPollUs)) {
@@ -94,17 +94,18 @@ absl::Status PrivateDaemon::Spawn() {
   if (pipe2(ends, O_CLOEXEC) != 0) return ErrnoStatus("cannot start a private daemon");
   const UniqueFd input(ends[0]);
   lifeline_.Reset(ends[1]);
-  sigset_t deaf_to;
-  sigemptyset(&deaf_to);
-  for (const int number : kJobSignals) sigaddset(&deaf_to, number);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (const int number : kJobSignals) sigaddset(&blocked, number);
 
   // Unlike fork(), this runs none of gRPC's handlers.
   const pid_t pid = _Fork();
   if (pid < 0) return ErrnoStatus("cannot start a private daemon");
   if (pid == 0) {
     // Signals are for the command, whose last records are still wanted.
-    sigprocmask(SIG_SETMASK, &deaf_to, nullptr);
+    sigprocmask(SIG_SETMASK, &blocked, nullptr);
     setsid();
+    // The duplicate lacks close-on-exec, so the daemon holds the lock too.
     fcntl(lock_.get(), F_DUPFD, STDERR_FILENO + 1);
     dup2(input.get(), STDIN_FILENO);
     dup2(log.get(), STDOUT_FILENO);
@@ -117,7 +118,7 @@ absl::Status PrivateDaemon::Spawn() {
   return AwaitReady();
 }
 
-// Without gRPC, whose threads would take the signals that our caller may be about to block.
+// This avoids gRPC, whose threads would take the signals that our caller may be about to block.
 absl::Status PrivateDaemon::AwaitReady() {
   for (const uint64_t deadline_ns = abi::BoottimeNs() + kTimeoutNs;; usleep(kPollUs)) {
     absl::Status reached = client::ConnectToSocket(socket()).status();

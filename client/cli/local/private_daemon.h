@@ -20,13 +20,14 @@ class PrivateDaemon {
  public:
   // A daemon is returned only once it answers.
   static absl::StatusOr<std::unique_ptr<PrivateDaemon>> Start();
-  // Null unless `host` is the socket of a private daemon of this user's that has ended.
+  // Runs an earlier private daemon again. It returns null unless `host` is the socket of one that
+  // belongs to this user and has ended.
   static absl::StatusOr<std::unique_ptr<PrivateDaemon>> Resume(const std::string& host);
-  // The OOM killer, for one, may have taken it. What it had written is still there.
+  // Starts the daemon again if it has died, as by the OOM killer. Its stored sessions survive.
   absl::Status RestartIfDead();
   ~PrivateDaemon();
 
-  // As --host takes it.
+  // Returns the daemon's address in the form that --host takes.
   std::string host() const { return "unix:" + socket(); }
 
  private:
@@ -39,9 +40,10 @@ class PrivateDaemon {
   bool HasEnded();
 
   const std::string directory_;
-  // We and the daemon hold it, so nobody resumes the directory until both have ended.
+  // This process and the daemon both hold the lock, so nobody resumes the directory until both have
+  // ended.
   const UniqueFd lock_;
-  UniqueFd lifeline_;  // The daemon's standard input.
+  UniqueFd lifeline_;  // The daemon's standard input. Closing it ends the daemon.
   pid_t pid_ = 0;
 };
 

@@ -38,7 +38,7 @@ absl::StatusOr<v1::ListCountersResponse> ListArchitecture(const std::string& arc
   return response;
 }
 
-// The nodes of a cluster are taken to be alike.
+// Asks only the first host, since the nodes of a cluster are taken to be alike.
 absl::StatusOr<v1::ListCountersResponse> AskNode(const Globals& globals,
                                                  const std::vector<std::string>& gpus) {
   v1::ListCountersRequest request;
@@ -50,7 +50,7 @@ absl::StatusOr<v1::ListCountersResponse> AskNode(const Globals& globals,
   };
   absl::StatusOr<v1::ListCountersResponse> response = ask(globals.host);
   if (!globals.host.empty() || !absl::IsUnavailable(response.status())) return response;
-  // As `run` would.
+  // No daemon runs on this node, so a private one answers, as it does for `run`.
   ASSIGN_OR_RETURN(const auto daemon, PrivateDaemon::Start());
   return ask(daemon->host());
 }
@@ -82,9 +82,9 @@ void Print(const v1::CounterList& list, bool in_full) {
   Table derived({"METRIC", "DESCRIPTION"});
   size_t raw_count = 0;
   for (const v1::CounterDefinition& definition : list.definitions()) {
-    std::string description = definition.description();
-    if (!in_full && description.size() > kDescriptionWidth)
-      description = Cut(description, kDescriptionWidth - 3) + "...";
+    const std::string description =
+        in_full ? definition.description()
+                : CutWithEllipsis(definition.description(), kDescriptionWidth);
     if (counters::IsRaw(definition)) {
       ++raw_count;
       raw.AddRow({definition.name(), definition.block(), std::to_string(definition.event()),
@@ -134,7 +134,7 @@ Outcome ListCounters(const Globals& globals, const CounterListingOptions& option
     return absl::FailedPreconditionError(
         "the node has no GPU; `rocprofctl counters --gpu gfx942` lists that architecture's");
   }
-  // A raw counter stands for its reductions too.
+  // A name such as SQ_WAVES_sum need not be listed, so its raw counter is looked for too.
   std::vector<std::string> words = options.words;
   for (const std::string& word : options.words) {
     for (const char* suffix : {"_sum", "_avr", "_min", "_max"}) {

@@ -9,9 +9,9 @@
 namespace rocprofd::cli {
 
 struct CounterListingOptions {
-  // The node's, or one architecture, which needs no daemon.
+  // GPUs of the node, or else one architecture, which needs no daemon.
   std::vector<std::string> gpus;
-  // It lists only what has one of these in its name or description, and then with formulas.
+  // If there are words, only counters with one in their name or description are listed, in full.
   std::vector<std::string> words;
 };
 

@@ -12,7 +12,7 @@
 namespace rocprofd::cli {
 namespace {
 
-// None of these keeps the caller from recording what others have started.
+// A local check never counts as failed, since the user can still record what others have started.
 void AddCheck(const std::string& name, const absl::StatusOr<std::string>& finding,
               v1::Diagnosis& diagnosis) {
   v1::Check& check = *diagnosis.add_checks();

@@ -5,8 +5,8 @@
 
 namespace rocprofd::cli {
 
-// Adds what only the caller can tell: whether programs started from here will have a GPU and an
-// agent. For a daemon on this machine.
+// Adds the checks that only the client can make: whether programs started from here will have a GPU
+// and an agent. They make sense only if the daemon is on this machine.
 void AddLocalChecks(const v1::Node& node, v1::Diagnosis& diagnosis);
 
 }  // namespace rocprofd::cli

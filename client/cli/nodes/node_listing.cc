@@ -43,7 +43,7 @@ std::string Prefixed(const std::string& host, const std::string& text) {
   return Printable(host.empty() ? text : host + ": " + text);
 }
 
-// The node's indexes, in the order that the process sees them.
+// Returns the node's indexes of the process's GPUs, in the order in which the process sees them.
 std::string GpuIndexes(const v1::Node& node, const v1::Process& process) {
   std::vector<std::string> indexes;
   for (const uint32_t gpu_id : process.gpu_ids()) {
@@ -59,10 +59,6 @@ std::string Queues(const v1::Process& process) {
   return fmt::format("{} ({} untraced)", process.queues(), process.untraced_queues());
 }
 
-std::string PodName(const v1::Pod& pod) {
-  return pod.name().empty() ? pod.uid() : pod.namespace_() + "/" + pod.name();
-}
-
 Row RowOf(const v1::Gpu& gpu) {
   return {gpu.hostname(),
           std::to_string(gpu.index()),
@@ -76,8 +72,6 @@ Row RowOf(const v1::Gpu& gpu) {
 }
 
 Row RowOf(const v1::Node& node, const v1::Process& process) {
-  std::string command = absl::StrJoin(process.command(), " ");
-  if (command.size() > kCommandWidth) command = Cut(command, kCommandWidth - 3) + "...";
   return {process.hostname(),
           std::to_string(process.pid()),
           std::to_string(process.uid()),
@@ -87,7 +81,7 @@ Row RowOf(const v1::Node& node, const v1::Process& process) {
           EnumWord(v1::AgentState_Name(process.agent_state()), "AGENT_STATE_"),
           GpuIndexes(node, process),
           Queues(process),
-          command};
+          CutWithEllipsis(absl::StrJoin(process.command(), " "), kCommandWidth)};
 }
 
 }  // namespace

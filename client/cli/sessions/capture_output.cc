@@ -68,7 +68,8 @@ absl::StatusOr<v1::Session> CaptureOutput::Fetch(merge::ClusterSession& session,
   absl::StatusOr<v1::Session> fetched = session.Fetch(request, *this);
   if (progress_due_ns_ != 0) std::fputs("\r\x1b[K", stderr);
   const std::scoped_lock lock(mutex_);
-  if (absl::Status status = fetched.ok() ? Note(Publish()) : fetched.status(); !status.ok()) {
+  if (absl::Status status = fetched.ok() ? TrackWriteError(Publish()) : fetched.status();
+      !status.ok()) {
     KeepWhatArrived();
     return status;
   }
@@ -87,12 +88,13 @@ void CaptureOutput::SaveSoFar(merge::ClusterSession& session) {
 }
 
 void CaptureOutput::Abandon() {
-  if (is_stream()) return;  // Its writer may be waiting for the reader, and there is no draft.
+  // A stream has no draft, and its writer may hold the mutex while it waits for the reader.
+  if (is_stream()) return;
   mutex_.lock();
   KeepWhatArrived();
 }
 
-// On a full disk the room is worth more, since the session still has it all.
+// Nothing is kept after a failed write. The disk may be full, and the session still has it all.
 void CaptureOutput::KeepWhatArrived() {
   if (std::exchange(has_begun_, false) && events_ != 0 && !write_failed_ &&
       file_->Publish(Contents::kCutOff).ok()) {
@@ -101,7 +103,8 @@ void CaptureOutput::KeepWhatArrived() {
   file_->DiscardDraft();
 }
 
-// One line on a terminal. The cursor stays at its start, where any message can take its place.
+// Progress is one line on a terminal. The cursor stays at the line's start, so that any message can
+// take its place.
 void CaptureOutput::Progress(uint64_t done, uint64_t total) {
   if (abi::BoottimeNs() < progress_due_ns_ || !isatty(STDERR_FILENO)) return;
   progress_due_ns_ = abi::BoottimeNs() + kProgressPeriodNs;
@@ -145,21 +148,21 @@ absl::Status CaptureOutput::Begin() {
 
 absl::Status CaptureOutput::Write(std::string_view bytes) {
   const std::scoped_lock lock(mutex_);
-  if (!has_begun_) RETURN_IF_ERROR(Note(Begin()));
+  if (!has_begun_) RETURN_IF_ERROR(TrackWriteError(Begin()));
   CountEvents(bytes);
   size_ += bytes.size();
-  RETURN_IF_ERROR(Note(WithContext(WriteAll(file_->fd(), bytes), name())));
+  RETURN_IF_ERROR(TrackWriteError(WithContext(WriteAll(file_->fd(), bytes), name())));
   // A follower's file is there to be read while it grows.
   const bool is_due = follows_ && !is_stream() && !file_->is_published() &&
                       (events_ != 0 || file_->name_was_free());
-  return is_due ? Note(Publish()) : absl::OkStatus();
+  return is_due ? TrackWriteError(Publish()) : absl::OkStatus();
 }
 
 absl::Status CaptureOutput::Publish() {
   return file_->Publish(events_ != 0 ? Contents::kWhole : Contents::kEmpty);
 }
 
-absl::Status CaptureOutput::Note(absl::Status status) {
+absl::Status CaptureOutput::TrackWriteError(absl::Status status) {
   write_failed_ |= !status.ok();
   return status;
 }

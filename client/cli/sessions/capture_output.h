@@ -25,7 +25,8 @@ class CaptureOutput final : private merge::CaptureSink {
                                     const v1::FetchRequest& request);
   // Saves what a running session has so far, if anything. A later Fetch() replaces that.
   void SaveSoFar(merge::ClusterSession& session);
-  // Ends a fetch as a failure does, for a process that is about to die. Its writer never goes on.
+  // Keeps what has arrived, for a process that is about to die. It leaves the mutex locked, so that
+  // the fetching thread writes no more.
   void Abandon();
 
   // Says what was written and what is missing, and returns the exit status.
@@ -47,7 +48,7 @@ class CaptureOutput final : private merge::CaptureSink {
   absl::Status Begin();
   absl::Status Publish();
   // Passes on the result of a step on the file, and remembers a failure.
-  absl::Status Note(absl::Status status);
+  absl::Status TrackWriteError(absl::Status status);
   void KeepWhatArrived();
   void CountEvents(std::string_view bytes);
   absl::Status Write(std::string_view bytes) override;

@@ -14,7 +14,7 @@ namespace {
 
 using Names = google::protobuf::RepeatedPtrField<std::string>;
 
-// "SQ_WAVES, GRBM_COUNT" or "MINE=2*SQ_WAVES"
+// Takes a list such as "SQ_WAVES, GRBM_COUNT", or a definition such as "MINE=2*SQ_WAVES".
 absl::Status AddNames(const std::string& text, Names& names, v1::CounterRequest& request) {
   const std::pair<std::string, std::string> sides =
       absl::StrSplit(ValidUtf8(text), absl::MaxSplits('=', 1));

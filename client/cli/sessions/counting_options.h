@@ -14,7 +14,7 @@ namespace rocprofd::cli {
 struct CountingOptions {
   bool wanted() const { return roofline || !names.empty() || !groups.empty(); }
 
-  // Each is a list of names, or one NAME=FORMULA.
+  // Each entry of `names` and `groups` is a list of names, or one NAME=FORMULA.
   std::vector<std::string> names;
   std::vector<std::string> groups;
   bool roofline = false;

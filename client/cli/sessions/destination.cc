@@ -21,7 +21,7 @@ using output::Path;
 
 constexpr std::string_view kExtension = ".rocap";
 
-// The command's own output stays as it would be without us.
+// The report goes to standard error, so that the command's own output is as it would be without us.
 absl::Status ReportOnStandardError(const std::string& path) {
   std::fflush(stdout);
   const UniqueFd original(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));

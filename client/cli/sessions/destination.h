@@ -13,9 +13,9 @@
 
 namespace rocprofd::cli {
 
-// As the command line gives it.
+// The output as the command line gives it.
 struct OutputOptions {
-  // Alone, it is the capture's name. With a directory or formats, it is what all names begin with.
+  // Alone, -o is the capture's name. With a directory or formats, it is what all names begin with.
   std::optional<std::string> name;
   std::string directory;
   std::vector<std::string> formats;
@@ -45,7 +45,7 @@ class Destination {
  private:
   struct Names {
     output::Path capture;
-    output::Path prefix;  // Of the exports.
+    output::Path prefix;  // The exports' names begin with this.
   };
 
   Destination(const OutputOptions& options, output::Launch launch)

@@ -19,6 +19,10 @@ absl::StatusOr<uint64_t> ParseNumber(std::string_view text) {
   return absl::InvalidArgumentError(fmt::format("'{}' is not a number such as 3 or 0xF", text));
 }
 
+std::string TrimmedLower(absl::string_view text) {
+  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+}
+
 std::string EnumName(std::string_view word, const std::string& prefix) {
   std::string name = absl::AsciiStrToUpper(absl::StripAsciiWhitespace(ToAbsl(word)));
   std::ranges::replace(name, '-', '_');

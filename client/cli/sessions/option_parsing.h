@@ -1,4 +1,4 @@
-// What the options of sessions, of PC sampling and of thread trace have in common.
+// Helpers that the commands share for turning the words of a command line into a request.
 #pragma once
 
 #include <cstdint>
@@ -10,13 +10,16 @@
 
 namespace rocprofd::cli {
 
-// Decimal, or hexadecimal after 0x.
+// Takes a decimal number, or a hexadecimal one after 0x.
 absl::StatusOr<uint64_t> ParseNumber(std::string_view text);
 
-// "METHOD_HOST_TRAP" from "host-trap": the reverse of EnumWord().
+// Returns `text` in lower case, without the blanks around it.
+std::string TrimmedLower(absl::string_view text);
+
+// Turns "host-trap" into "METHOD_HOST_TRAP", which is the reverse of EnumWord().
 std::string EnumName(std::string_view word, const std::string& prefix);
 
-// Unless it is traced already.
+// Adds `kind` unless `trace` has it already.
 void AddKind(v1::Kind kind, v1::Trace& trace);
 
 }  // namespace rocprofd::cli

@@ -10,7 +10,7 @@
 namespace rocprofd::cli {
 namespace {
 
-// Up to its -o.
+// Returns the command without its -o.
 std::string FetchCommand(const std::string& host, const std::string& id) {
   return ClientCommand(host) + " session fetch " + ForShell(id);
 }

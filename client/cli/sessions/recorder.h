@@ -8,7 +8,8 @@
 
 namespace rocprofd::cli {
 
-// A signal meanwhile ends the process, since ssh may be asking for a password.
+// Connects to the hosts. A signal meanwhile ends the process, since ssh may be asking for a
+// password.
 absl::Status Connect(const Globals& globals, merge::ClusterSession& session,
                      Interrupts& interrupts);
 
@@ -17,8 +18,9 @@ absl::Status Connect(const Globals& globals, merge::ClusterSession& session,
 Outcome FetchInto(const Globals& globals, merge::ClusterSession& session,
                   const v1::FetchRequest& request, CaptureOutput& output);
 
-// Lets a signal end the process during such a fetch, having kept what arrived. If the fetch is a
-// recording's last step, only a key does so: a scheduler's signal is what the capture is for.
+// Lets a signal end the process during FetchInto(), after keeping what has arrived. If the fetch is
+// a recording's last step, only the keyboard may end it: a scheduler signals a job as it ends it,
+// and that is when the capture is wanted most.
 enum class EndedBy { kAnySignal, kKeyboard };
 void AllowEnding(EndedBy which, Interrupts& interrupts, const Globals& globals,
                  const merge::ClusterSession& session, const v1::FetchRequest& request,

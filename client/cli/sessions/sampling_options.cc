@@ -10,7 +10,7 @@ namespace {
 
 using v1::PcSampling;
 
-// "500", "0x100000", or a time such as "2ms".
+// Takes "500", "0x100000", or a time such as "2ms".
 absl::Status SetInterval(const std::string& text, PcSampling& sampling) {
   if (const absl::StatusOr<uint64_t> number = ParseNumber(text); number.ok()) {
     sampling.set_interval(*number);

@@ -21,6 +21,20 @@ using client::Cluster;
 using client::Connection;
 using merge::ClusterSession;
 
+// The daemons that hold the sessions that a command is about.
+struct Daemons {
+  // If --host names a private daemon that has ended, it runs again for as long as this lives.
+  std::unique_ptr<PrivateDaemon> resumed;
+  Cluster cluster;
+};
+
+absl::StatusOr<Daemons> FindDaemons(const Globals& globals, const std::string& job) {
+  Daemons daemons;
+  ASSIGN_OR_RETURN(daemons.resumed, PrivateDaemon::Resume(globals.host));
+  ASSIGN_OR_RETURN(daemons.cluster, Cluster::Resolve(globals.host, job));
+  return daemons;
+}
+
 int Conclude(const Globals& globals, const v1::Session& session) {
   if (globals.json) PrintJson(session);
   const v1::Completeness& completeness = session.completeness();
@@ -33,7 +47,7 @@ int SayMissingNodes(const v1::Session& session) {
   int status = kExitDone;
   for (const v1::NodeAccount& node : session.nodes()) {
     if (node.error().empty()) continue;
-    Say(fmt::format("node {} is missing: {}", node.host(), node.error()));
+    SayNodeIsMissing(node.host(), node.error());
     status = kExitIncomplete;
   }
   return status;
@@ -41,20 +55,18 @@ int SayMissingNodes(const v1::Session& session) {
 
 Outcome WithSession(const Globals& globals, const SessionTarget& target,
                     absl::FunctionRef<Outcome(ClusterSession&)> act) {
-  ASSIGN_OR_RETURN(const auto kept, PrivateDaemon::Resume(globals.host));
-  ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, target.job));
-  ClusterSession session(cluster, target.id, Say);
+  ASSIGN_OR_RETURN(const Daemons daemons, FindDaemons(globals, target.job));
+  ClusterSession session(daemons.cluster, target.id, Say);
   RETURN_IF_ERROR(session.Connect(globals.connect_timeout_ns));
   return act(session);
 }
 
-// For a request whose answer is not a session. The JSON is the first host's answer.
+// Sends all hosts a request whose answer is not a session. The JSON is the first host's answer.
 template <typename Function>
 Outcome TellAll(const Globals& globals, const SessionTarget& target, Function tell) {
-  ASSIGN_OR_RETURN(const auto kept, PrivateDaemon::Resume(globals.host));
-  ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, target.job));
-  const auto answers = cluster.Call(globals.connect_timeout_ns, tell);
-  const HostResults results(cluster, answers);
+  ASSIGN_OR_RETURN(const Daemons daemons, FindDaemons(globals, target.job));
+  const auto answers = daemons.cluster.Call(globals.connect_timeout_ns, tell);
+  const HostResults results(daemons.cluster, answers);
   RETURN_IF_ERROR(results.Check());
   if (globals.json)
     results.PrintJson(**std::ranges::find_if(answers, [](auto& answer) { return answer.ok(); }));
@@ -129,8 +141,8 @@ Outcome StartSession(const Globals& globals, const StartOptions& options) {
 }
 
 Outcome ListSessions(const Globals& globals, const std::string& job) {
-  ASSIGN_OR_RETURN(const auto kept, PrivateDaemon::Resume(globals.host));
-  ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, job));
+  ASSIGN_OR_RETURN(const Daemons daemons, FindDaemons(globals, job));
+  const Cluster& cluster = daemons.cluster;
   const auto lists = cluster.Call(globals.connect_timeout_ns,
                                   [](Connection& daemon) { return daemon.ListSessions(); });
   const HostResults results(cluster, lists);
@@ -168,9 +180,8 @@ Outcome FlushSession(const Globals& globals, const SessionTarget& target) {
 
 Outcome FetchSession(const Globals& globals, const SessionTarget& target) {
   ASSIGN_OR_RETURN(const auto output, CaptureOutput::Open(target.output));
-  ASSIGN_OR_RETURN(const auto kept, PrivateDaemon::Resume(globals.host));
-  ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Resolve(globals.host, target.job));
-  ClusterSession session(cluster, target.id, Say);  // Outlives the handler.
+  ASSIGN_OR_RETURN(const Daemons daemons, FindDaemons(globals, target.job));
+  ClusterSession session(daemons.cluster, target.id, Say);  // Outlives the handler.
   if (target.resume && !session.is_single())
     return absl::InvalidArgumentError("--resume takes one host; several must be fetched anew");
   Interrupts interrupts;

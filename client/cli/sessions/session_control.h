@@ -17,7 +17,7 @@ struct StartOptions {
   OutputOptions output;
 };
 
-// For the commands that name a session. Each reads the fields that it has flags for.
+// The options of all the commands that name a session. Each reads the fields that it has flags for.
 struct SessionTarget {
   std::string id;
   std::string job;

@@ -1,6 +1,5 @@
 #include "client/cli/sessions/session_options.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
@@ -32,7 +31,7 @@ struct PresetSwitch {
 constexpr PresetSwitch kPresets[] = {{Preset::kRuntime, "runtime", "-r,"},
                                      {Preset::kSystem, "sys", "-s,"}};
 
-// The kinds that have a switch, the most usual first.
+// Returns the kinds that have a switch, the most usual first.
 std::vector<Schema> KindsWithFlags() {
   std::vector<Schema> kinds;
   std::ranges::copy_if(capture::AllSchemas(), std::back_inserter(kinds),
@@ -49,10 +48,6 @@ std::string NamesOfKinds(Preset up_to) {
   return absl::StrJoin(names, ", ");
 }
 
-std::string Lower(absl::string_view text) {
-  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
-}
-
 void ChooseKinds(const std::map<std::string, bool>& switches, bool uses_hardware,
                  v1::Trace& trace) {
   const bool any_on = uses_hardware ||
@@ -67,7 +62,7 @@ void ChooseKinds(const std::map<std::string, bool>& switches, bool uses_hardware
       if (const auto given = switches.find(std::string(name)); given != switches.end())
         return given->second;
     }
-    // Collectives say little without their kernels.
+    // Collectives say little without their kernels, so switching kernels off leaves them out too.
     if (kind.kind == ROCPROFD_KIND_COLLECTIVE && switches.contains("kernel")) return false;
     return kind.flag.preset == Preset::kDefault && !any_on;
   };
@@ -86,7 +81,8 @@ void ChooseKinds(const std::map<std::string, bool>& switches, bool uses_hardware
       trace.add_optional_kinds(v1::KIND_SCRATCH_MEMORY);
     }
   }
-  // A call says little without its operation, and an operation without its kernel.
+  // An RCCL call says little without its collective, and a collective without its kernel. So each
+  // brings the next along, unless that has a switch of its own on the command line.
   auto bring = [&](v1::Kind cause, v1::Kind brought) {
     const auto given = switches.find(std::string(capture::FindSchema(brought)->flag.name));
     if (std::ranges::count(trace.kinds(), cause) != 0 && given == switches.end())
@@ -102,7 +98,7 @@ bool HasDefaultKinds(const v1::Trace& trace) {
   });
 }
 
-// "3", "5-8", "10-", and lists of them; also in rocprofv3's brackets: "[1, 2, [5-8]]".
+// Takes "3", "5-8", "10-" and lists of them, also in rocprofv3's brackets: "[1, 2, [5-8]]".
 absl::Status AddIterations(const std::string& text, v1::Trace& trace) {
   const int before = trace.kernel_iterations_size();
   bool valid = true;
@@ -142,18 +138,18 @@ absl::Status AddKindNamed(const std::string& name, v1::BufferConfig& buffer) {
                   NamesOfKinds(Preset::kNone)));
 }
 
-// "hsa,hip,size=64MB,policy=ring"
+// Takes a text such as "hsa,hip,size=64MB,policy=ring".
 absl::Status ParseBuffer(const std::string& text, v1::BufferConfig& buffer) {
   for (const absl::string_view item : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
     const std::pair<std::string, std::string> setting =
         absl::StrSplit(item, absl::MaxSplits('=', 1));
-    const std::string name = Lower(setting.first);
+    const std::string name = TrimmedLower(setting.first);
     if (name == "size" || name == "watermark") {
       ASSIGN_OR_RETURN(const uint64_t bytes, ParseSize(setting.second));
       name == "size" ? buffer.set_size_bytes(bytes) : buffer.set_watermark_bytes(bytes);
     } else {
       RETURN_IF_ERROR(name == "policy" ? SetPolicy(setting.second, buffer)
-                                       : AddKindNamed(Lower(item), buffer));
+                                       : AddKindNamed(TrimmedLower(item), buffer));
     }
   }
   return buffer.kinds().empty() ? absl::InvalidArgumentError("it names no kind of record")
@@ -237,7 +233,8 @@ absl::StatusOr<v1::SessionConfig> ToConfig(const SessionOptions& options) {
   RETURN_IF_ERROR(AddBuffers(options, config));
   if (config.trace().kinds().empty())
     return absl::InvalidArgumentError("every kind of record is switched off");
-  // An older daemon would refuse a default kind that it does not know.
+  // The default kinds are left to the daemon. During an upgrade some nodes run an older one, which
+  // would refuse a kind that it does not know.
   if (options.switches.empty() && options.buffers.empty() && HasDefaultKinds(config.trace()))
     config.mutable_trace()->clear_kinds();
 

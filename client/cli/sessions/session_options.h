@@ -47,10 +47,10 @@ struct SessionOptions {
 
 struct TraceSwitch {
   std::string name;
-  std::string short_flag;  // With its comma, or empty.
+  std::string short_flag;  // The short flag with its comma, such as "-r,", or empty.
   std::string help;
 };
-// From the rows of kinds and of libraries, and then the presets.
+// Returns a switch for each kind of record and each traced library, and then for each preset.
 std::vector<TraceSwitch> TraceSwitches();
 
 // Errors are INVALID_ARGUMENT. The daemon checks the rest.

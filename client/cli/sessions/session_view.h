@@ -1,4 +1,4 @@
-// Sessions as text.
+// Prints sessions for `session list` and `session show`.
 #pragma once
 
 #include "rocprofd/v1/session.pb.h"

@@ -1,18 +1,17 @@
 #include "client/cli/sessions/snapshot.h"
 
-#include <absl/strings/ascii.h>
-
 #include "base/units.h"
 #include "client/cli/output.h"
+#include "client/cli/sessions/option_parsing.h"
 #include "client/cli/sessions/recorder.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::cli {
 namespace {
 
-// 0 stands for all that there is.
+// Returns 0 for "all".
 absl::StatusOr<uint64_t> ParseLast(const std::string& text) {
-  if (absl::AsciiStrToLower(absl::StripAsciiWhitespace(text)) == "all") return 0;
+  if (TrimmedLower(text) == "all") return 0;
   absl::StatusOr<uint64_t> ns = ParseDuration(text);
   if (!ns.ok()) return WithContext(ns.status(), "--last");
   if (*ns == 0) return absl::InvalidArgumentError("--last must be above 0, or 'all'");
@@ -29,14 +28,14 @@ Outcome RecordInto(const Globals& globals, const v1::SessionConfig& config, Capt
   v1::StartSessionRequest request;
   *request.mutable_config() = config;
   RETURN_IF_ERROR(session.Start(request).status());
-  // A job that is being ended still wants all of its snapshot.
+  // Only Ctrl-C stops the snapshot, since a job that a scheduler is ending still wants all of it.
   interrupts.Handle([&](const siginfo_t& signal) {
     if (signal.si_signo == SIGINT) session.RequestStop();
   });
   RETURN_IF_ERROR(WithWayToFetch(session.Await().status(), globals, session, {}, output));
   AllowEnding(EndedBy::kKeyboard, interrupts, globals, session, {}, output);
   ASSIGN_OR_RETURN(const int status, FetchInto(globals, session, {}, output));
-  interrupts.Handle([](const siginfo_t&) {});  // There is nothing left to fetch.
+  interrupts.Ignore();  // There is nothing left to fetch.
   session.Discard();
   return status;
 }
@@ -45,7 +44,7 @@ Outcome RecordInto(const Globals& globals, const v1::SessionConfig& config, Capt
 
 Outcome TakeSnapshot(const Globals& globals, const SnapshotOptions& options) {
   ASSIGN_OR_RETURN(v1::SessionConfig config, ToConfig(options.session));
-  // The daemon then gives all that its flight recorder keeps.
+  // Without kinds, the daemon gives all that its flight recorder keeps.
   if (options.session.switches.empty()) config.mutable_trace()->clear_kinds();
   ASSIGN_OR_RETURN(const uint64_t last_ns, ParseLast(options.last));
   config.mutable_snapshot()->set_last_ns(last_ns);

@@ -9,7 +9,7 @@
 namespace rocprofd::cli {
 namespace {
 
-// Those from which ROCprof Compute Viewer draws its summary, in its order.
+// ROCprof Compute Viewer draws its summary from these counters, and expects them in this order.
 constexpr char kActivityCounters[] =
     "SQ_BUSY_CU_CYCLES SQ_VALU_MFMA_BUSY_CYCLES SQ_ACTIVE_INST_VALU SQ_ACTIVE_INST_LDS "
     "SQ_ACTIVE_INST_VMEM SQ_ACTIVE_INST_FLAT SQ_ACTIVE_INST_SCA SQ_ACTIVE_INST_MISC";
@@ -20,7 +20,7 @@ absl::StatusOr<uint32_t> ParseSmallNumber(const std::string& text) {
   return absl::InvalidArgumentError(text + " is too large");
 }
 
-// "SQ_INSTS_VALU:0x3 26"
+// Takes a list such as "SQ_INSTS_VALU:0x3 26".
 absl::Status AddCounters(const std::string& list, v1::ThreadTrace& settings) {
   for (const absl::string_view item :
        absl::StrSplit(list, absl::ByAnyChar(", "), absl::SkipEmpty())) {

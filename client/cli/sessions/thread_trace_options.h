@@ -12,7 +12,7 @@ namespace rocprofd::cli {
 
 // Thread trace as the command line gives it.
 struct ThreadTraceOptions {
-  bool wanted = false;  // Any of its flags says so.
+  bool wanted = false;  // Any flag of thread trace sets this.
   std::string mode;
   std::optional<uint32_t> target_cu;
   std::optional<uint64_t> shader_engine_mask;
