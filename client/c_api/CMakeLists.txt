@@ -3,7 +3,6 @@ add_library(rocprofd_c_api SHARED
   boundary.cc
   buffer.cc
   completeness.cc
-  counting.cc
   options.cc
   reading_api.cc
   session.cc

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kMaxStructBytes = 4096;
 
-// An array, so that reporting a lack of memory needs none.
+// The message is kept in an array, so that reporting a lack of memory needs none.
 thread_local char last_error[2048];
 thread_local bool is_callback_thread = false;
 

@@ -1,4 +1,5 @@
-// What every function of the C API does at its edge: errors go out, and sized structs cross.
+// Helpers for the edge of the C API. They turn exceptions and statuses into error codes, and read
+// the structs of callers that were built against an older or a newer header.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -20,8 +21,8 @@ absl::Status Catching(Body body) noexcept;
 
 // Runs the body of `function`, and keeps its failure for rocprofd_last_error().
 rocprofd_status_t Enter(const char* function, Body body) noexcept;
-// As Enter(), for a function that waits for callbacks. It is refused on the thread of any buffer,
-// since two callbacks could also wait for each other.
+// Works like Enter(), for a function that waits for callbacks. Such a function is refused on the
+// thread of any buffer, since two callbacks could also wait for each other.
 rocprofd_status_t EnterToWait(const char* function, Body body) noexcept;
 void MarkCallbackThread();
 
@@ -32,8 +33,8 @@ absl::Status RequireKnownFlags(uint64_t flags, uint64_t known);
 absl::Status CheckStructSize(size_t size);
 absl::Status CopyStructIn(const void* theirs, size_t their_size, void* ours, size_t our_size);
 
-// The caller's struct as this release defines it. Fields that an older caller lacks are zero. Those
-// of a newer one must be, since ignoring them would do something other than what was asked.
+// Returns the caller's struct as this release defines it. Fields that an older caller lacks are
+// zero. Fields that only a newer caller has must be zero, since they would be ignored.
 template <typename Struct>
 absl::StatusOr<Struct> ReadStruct(const Struct* theirs) {
   Struct ours{};

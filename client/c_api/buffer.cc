@@ -58,7 +58,7 @@ void Buffer::Run() {
   absl::Status status = Catching([&] {
     capture::BlockDecoder decoder;
     BatchBuilder batch(options_.callback, options_.user_data);
-    // Caught inside too, since an exception must not unwind through an unfinished stream.
+    // Exceptions are also caught here, since they must not unwind through an unfinished stream.
     auto take = [&](const v1::FetchBlocksResponse& response) {
       return Catching([&] { return Take(response, decoder, batch); });
     };

@@ -1,5 +1,5 @@
-// Our end of one of the daemon's buffers: a thread that subscribes to it and runs the callback. Its
-// Session owns it.
+// Buffer is the library's end of one of the daemon's buffers. Its Session owns it. It has a thread
+// of its own, which subscribes to the buffer and runs the callback.
 #pragma once
 
 #include <condition_variable>
@@ -32,7 +32,7 @@ class Buffer {
   absl::Status Destroy();
 
  private:
-  // What the callback has had.
+  // How far the batches that the callback has received go.
   struct Progress {
     uint64_t offset = 0;
     uint64_t dropped = 0;
@@ -53,9 +53,10 @@ class Buffer {
   mutable std::mutex mutex_;  // Never held during a callback or a request.
   std::condition_variable changed_;
   Progress progress_;
-  std::optional<absl::Status> end_ = absl::OkStatus();  // Empty while the thread runs.
+  // The stream's result, which is empty while the thread runs.
+  std::optional<absl::Status> end_ = absl::OkStatus();
 
-  std::jthread thread_;  // Last, so that it is joined before the rest is destroyed.
+  std::jthread thread_;  // The thread is last, so that it is joined before the rest is destroyed.
 };
 
 }  // namespace rocprofd::c_api

@@ -6,23 +6,26 @@
 #include "client/c_api/boundary.h"
 
 namespace rocprofd::c_api {
+namespace {
+
+std::string AsLines(const google::protobuf::RepeatedPtrField<std::string>& sentences) {
+  std::string text;
+  for (const std::string& sentence : sentences) text += sentence + "\n";
+  return text;
+}
+
+}  // namespace
 
 absl::Status WriteCompleteness(const v1::Session& session, rocprofd_completeness_t* theirs) {
   const size_t size = theirs->size;
   RETURN_IF_ERROR(CheckStructSize(size));
   const v1::Completeness& account = session.completeness();
 
-  thread_local std::string problems;
-  thread_local std::string empty_reason;
-  thread_local std::string deaths;
-  deaths.clear();
-  for (const std::string& death : account.deaths()) deaths += death + "\n";
-  thread_local std::string gpu_faults;
-  gpu_faults.clear();
-  for (const std::string& fault : account.gpu_faults()) gpu_faults += fault + "\n";
-  problems.clear();
-  for (const std::string& problem : account.problems()) problems += problem + "\n";
+  thread_local std::string problems, empty_reason, deaths, gpu_faults;
+  problems = AsLines(account.problems());
   empty_reason = account.empty_reason();
+  deaths = AsLines(account.deaths());
+  gpu_faults = AsLines(account.gpu_faults());
 
   const rocprofd_completeness_t ours{.size = size,
                                      .ended = session.state() == v1::SESSION_STATE_FINISHED ||

@@ -16,11 +16,17 @@ using google::protobuf::RepeatedField;
 using google::protobuf::RepeatedPtrField;
 
 constexpr uint64_t kKnownSessionFlags = ROCPROFD_SESSION_RECORD_ARGUMENTS;
+constexpr uint64_t kKnownCounterFlags =
+    ROCPROFD_COUNTERS_DEVICE_MODE | ROCPROFD_COUNTERS_ROOFLINE | ROCPROFD_COUNTERS_WAIT_FOR_LEASE;
 
 template <typename T>
 absl::StatusOr<std::span<const T>> ArrayOf(const T* items, size_t count, std::string_view name) {
   RETURN_IF_ERROR(RequireNotNull(items != nullptr || count == 0, name));
   return std::span(items, count);
+}
+
+absl::Status CheckReserved(uint64_t reserved) {
+  return reserved == 0 ? absl::OkStatus() : absl::InvalidArgumentError("`reserved` is not 0");
 }
 
 absl::Status SetText(const char* text, std::string_view name, std::string* field) {
@@ -107,7 +113,7 @@ absl::StatusOr<v1::StartSessionRequest> ToRequest(const rocprofd_session_options
 }
 
 absl::StatusOr<v1::BufferConfig> ToConfig(const rocprofd_buffer_options_t& options) {
-  if (options.reserved != 0) return absl::InvalidArgumentError("`reserved` is not 0");
+  RETURN_IF_ERROR(CheckReserved(options.reserved));
   ASSIGN_OR_RETURN(const v1::Policy policy, ToPolicy(options.policy));
   v1::BufferConfig config;
   // Every subscriber is sent the catalog.
@@ -117,6 +123,27 @@ absl::StatusOr<v1::BufferConfig> ToConfig(const rocprofd_buffer_options_t& optio
   config.set_policy(policy);
   config.set_free_when_delivered(true);
   return config;
+}
+
+absl::Status AddCounting(const rocprofd_counter_options_t& options, v1::SessionConfig& config) {
+  RETURN_IF_ERROR(RequireKnownFlags(options.flags, kKnownCounterFlags));
+  ASSIGN_OR_RETURN(const auto names, ArrayOf(options.names, options.name_count, "names"));
+  RETURN_IF_ERROR(CheckReserved(options.reserved));
+  v1::Counting counting;
+  for (const char* name : names) {
+    RETURN_IF_ERROR(RequireNotNull(name != nullptr, "names[]"));
+    counting.mutable_request()->add_names(ValidUtf8(name));
+  }
+  counting.mutable_request()->set_roofline(options.flags & ROCPROFD_COUNTERS_ROOFLINE);
+  if (options.flags & ROCPROFD_COUNTERS_DEVICE_MODE) counting.set_mode(v1::Counting::MODE_DEVICE);
+  if (options.interval_ns != 0) counting.set_interval_ns(options.interval_ns);
+  if (options.serialize_timeout_ns != 0)
+    counting.set_serialize_timeout_ns(options.serialize_timeout_ns);
+  if (options.turn_length != 0) counting.set_turn_length(options.turn_length);
+  counting.set_max_dispatches(options.max_dispatches);
+  *config.mutable_trace()->mutable_counting() = std::move(counting);
+  if (options.flags & ROCPROFD_COUNTERS_WAIT_FOR_LEASE) config.set_wait_for_lease(true);
+  return absl::OkStatus();
 }
 
 void KeepDispatchesBeside(v1::Kind kind, v1::SessionConfig& config) {

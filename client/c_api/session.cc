@@ -1,7 +1,6 @@
 #include "client/c_api/session.h"
 
 #include "client/c_api/boundary.h"
-#include "client/c_api/counting.h"
 #include "client/c_api/options.h"
 
 namespace rocprofd::c_api {
@@ -64,7 +63,7 @@ absl::Status Session::Wait() {
 absl::StatusOr<v1::Session> Session::Describe() {
   RETURN_IF_ERROR(RequireStarted());
   ASSIGN_OR_RETURN(v1::Session session, connection_->GetSession(id_));
-  // The daemon's count includes what it freed after sending it to us.
+  // The daemon's count of evicted records includes those that it freed after sending them to us.
   uint64_t evicted = 0;
   for (const auto& buffer : buffers_) evicted += buffer->evicted();
   session.mutable_completeness()->set_evicted(evicted);

@@ -1,8 +1,8 @@
-// Our end of a session. It needs no lock: nothing in it changes once it has started. The caller of
-// the C API owns it, through its handle.
+// Session is the library's end of a session. The caller of the C API owns it through its handle. It
+// needs no lock, since nothing in it changes once it has started.
 //
-// It has a connection to itself. The daemon limits the streams of each, so sessions that shared one
-// could leave no room for the request that would stop them.
+// Each session has a connection of its own. The daemon limits the streams of a connection, so
+// sessions that shared one could leave no room for the request that would stop them.
 #pragma once
 
 #include <memory>
@@ -43,7 +43,7 @@ class Session {
   v1::StartSessionRequest request_;
   std::string id_;
   std::optional<ThreadTrace> thread_trace_;
-  std::vector<std::unique_ptr<rocprofd_buffer>> buffers_;  // Destroyed ones too.
+  std::vector<std::unique_ptr<rocprofd_buffer>> buffers_;  // Destroyed buffers stay in the list.
 };
 
 }  // namespace rocprofd::c_api

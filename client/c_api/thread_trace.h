@@ -12,9 +12,10 @@ class ThreadTrace {
  public:
   static absl::StatusOr<ThreadTrace> From(const rocprofd_thread_trace_options_t& options);
 
-  // They refer to this object.
+  // Returns the options of the buffer for shader data. They point to this object, which must not
+  // move afterwards.
   rocprofd_buffer_options_t BufferOptions();
-  // Once `config` has all its buffers.
+  // Adds the settings to `config`, which must have all its buffers by then.
   void AddTo(v1::SessionConfig& config) const;
 
  private:

@@ -27,20 +27,21 @@ struct FileVersion {
   bool operator==(const FileVersion&) const = default;
 };
 
-// Nothing if there is no such file. Symbolic links are followed.
+// Returns nothing if there is no such file. Symbolic links are followed.
 std::optional<FileVersion> VersionOf(const Path& path);
 std::optional<FileVersion> VersionOf(int fd);
 
-// The folder that has `path`, which is "." for a bare name.
+// Returns the folder that has `path`, which is "." for a bare name.
 Path FolderOf(const Path& path);
 
-// Where the symbolic links at the end of `path` lead, even if nothing is there yet. It stops at
-// one that stands for a descriptor of ours, as /dev/stdout does.
+// Returns where the symbolic links at the end of `path` lead, even if nothing is there yet. It
+// stops at a link that stands for a descriptor of ours, as /dev/stdout does.
 Path FollowLinks(Path path);
-// That descriptor, for a result of FollowLinks().
+// Returns the descriptor that a result of FollowLinks() stands for, if any.
 std::optional<int> DescriptorNamedBy(const Path& path);
 
-// A name that marks a file or folder as ours and unfinished, and that nobody else will choose.
+// Returns a name that marks a file or folder as ours and unfinished, and that nobody else will
+// choose.
 std::string DraftName();
 
 // Returns an errno, which is EEXIST if `to` is taken, or 0.
@@ -54,7 +55,7 @@ absl::Status Sync(int fd);
 // Makes the names in a folder last, where its file system can.
 void SyncFolder(const Path& folder);
 
-// At most `count` bytes.
+// Returns the file's first `count` bytes, or fewer if it is shorter.
 std::string BeginningOf(int fd, size_t count);
 
 }  // namespace rocprofd::output

@@ -72,8 +72,9 @@ absl::Status StagedFile::OpenIfStream() {
     return target_.has_filename() ? absl::OkStatus() : absl::ErrnoToStatus(EISDIR, failure);
   }
   if (S_ISREG(about.st_mode) && !ours) return absl::OkStatus();
-  // Opened anew, a pipe blocks whatever its other users have chosen. But a file would lose the
-  // place that the shell has given it, and a socket cannot be opened.
+  // A pipe or a device is opened anew, so that it blocks whatever flags its other users have set. A
+  // regular file would then lose the offset that the shell has given it, and a socket cannot be
+  // opened, so their descriptors are duplicated.
   if (!S_ISREG(about.st_mode)) stream_.Reset(open(name_.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY));
   if (!stream_ && ours) {
     if ((fcntl(*ours, F_GETFL) & O_ACCMODE) == O_RDONLY) return absl::ErrnoToStatus(EBADF, failure);
@@ -100,7 +101,7 @@ absl::Status StagedFile::Begin(bool needs_path) {
   const int error = MakeDraftIn(FolderOf(target_));
   if (error == 0) return absl::OkStatus();
 
-  // Job scripts clean and rename their folders.
+  // The folder may be gone, since job scripts clean and rename their folders.
   target_ = FollowLinks(absolute_name_);
   std::filesystem::create_directories(FolderOf(target_), ignored);
   if (MakeDraftIn(FolderOf(target_)) == 0) return absl::OkStatus();
@@ -117,7 +118,7 @@ absl::Status StagedFile::Reopen() {
 }
 
 int StagedFile::MakeDraftIn(const Path& folder) {
-  // It must not be open to more users than the file that it is to replace.
+  // The draft must not be open to more users than the file that it is to replace.
   struct stat about;
   const mode_t mode = is_stream() ? 0600
                       : earlier_ && stat(target_.c_str(), &about) == 0
@@ -201,8 +202,9 @@ std::optional<std::string> StagedFile::TakeName(Contents contents) {
   return Replace();
 }
 
-// Of several writers, on any nodes, only the one whose draft takes this name may replace this
-// version of the file. Whoever takes the name later finds another version.
+// The draft first takes a name made from the old file's version, as a lock that works across nodes.
+// So only one of several writers replaces that version, and whoever takes the name later finds
+// another version.
 std::optional<std::string> StagedFile::Replace() {
   struct stat about;
   if (!earlier_ || stat(target_.c_str(), &about) != 0) return kWrittenMeanwhile;

@@ -20,7 +20,7 @@ struct FileKind {
   std::string_view noun;  // As in "is not a capture".
   std::string_view extension;
   bool (*recognizes)(int fd);
-  // Null if there is no telling, and then it is taken to have some.
+  // A kind whose files cannot be checked leaves this null, and they are taken to have records.
   bool (*has_records)(int fd) = nullptr;
 };
 
@@ -33,7 +33,8 @@ class StagedFile {
   // behind, so it can precede long work. "-" is standard output. A FIFO waits for its reader.
   static absl::StatusOr<std::unique_ptr<StagedFile>> Open(const std::string& name,
                                                           const FileKind& kind);
-  // For a `draft` that has been written already. `earlier` had the name when that began.
+  // Takes over a `draft` that has been written already. `earlier` is the file that had the name
+  // when the writing began.
   static absl::StatusOr<std::unique_ptr<StagedFile>> Adopt(const std::string& name,
                                                            const FileKind& kind,
                                                            std::optional<FileVersion> earlier,
@@ -43,11 +44,11 @@ class StagedFile {
 
   // Starts an empty draft. A writer that `needs_path` gets one even for a stream.
   absl::Status Begin(bool needs_path = false);
-  // In the place of Begin(): opens the file that has the name, to add to it.
+  // Opens the file that has the name, to append to it. Call it instead of Begin().
   absl::Status Reopen();
-  // Where to write after either.
+  // Returns the descriptor to write to after Begin() or Reopen().
   int fd() const { return file_ ? file_.get() : stream_.get(); }
-  // Empty if there is no draft.
+  // The path is empty if there is no draft.
   const Path& draft_path() const { return draft_; }
 
   // Once this has succeeded, all that has been written is on disk under name(). Writing may go on
@@ -57,7 +58,7 @@ class StagedFile {
   void DiscardDraft();
 
   const std::string& name() const { return name_; }
-  // A sentence that says why name() is not the one that was asked for. Empty if it is.
+  // Returns a sentence that says why name() is not the one that was asked for, or an empty text.
   const std::string& why_renamed() const { return why_renamed_; }
   bool is_stream() const { return static_cast<bool>(stream_); }
   // Whether it is the file, pipe or socket that the descriptor `other` writes to.
