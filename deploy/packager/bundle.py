@@ -13,12 +13,12 @@ _SYMBOL_BYTES, _INFO_OFFSET, _GLOBAL = 24, 4, 0x10
 
 
 def _private(soname: str) -> str:
-    """Under its own name, our copy would be handed to whatever else in the process asks for it."""
+    """Renames our copy, or the loader would hand it to whatever else asks for the library."""
     return soname.replace(".so", "-rocprofd.so", 1)
 
 
 def _drop_uniqueness(library: Path) -> None:
-    """The loader would share such variables with the node's own copy of the library."""
+    """Makes GNU_UNIQUE symbols global, or the loader would share them with the node's copy."""
     table = re.search(r"\.dynsym +DYNSYM +\w+ (\w+)", run("readelf", "--wide", "-S", library))
     assert table
     unique = [symbol.index for symbol in symbols_of(library) if symbol.is_unique]
@@ -34,7 +34,7 @@ class Bundle:
         self._directory, self._glibc = directory, glibc
         directory.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(glibc.library, directory / old_glibc.SONAME)
-        # Where each came from, by soname.
+        # The path that each bundled library was copied from, by soname.
         self.libraries: dict[str, Path] = {}
 
     def serve(self, file: Path) -> None:
@@ -60,8 +60,9 @@ class Bundle:
             return
         run("patchelf", *(w for pair in changes.items() for w in ("--replace-needed", *pair)), file)
         if is_new:
-            # They go first, so that the loader takes from the node's glibc all that it has, and so
-            # that a preload which calls the next dladdr(), as the agent does, is not sent back.
+            # The node's glibc goes first, so that the loader takes from it all that it has. Also,
+            # a preload that calls the next dladdr(), as the agent does, must not be sent back to
+            # itself.
             first = ("libc.so.6", "libm.so.6", *old_glibc.OLD_LIBRARIES)
             run("patchelf", *(word for name in first for word in ("--add-needed", name)), file)
         path = os.path.relpath(self._directory, file.parent)

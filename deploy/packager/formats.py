@@ -31,7 +31,7 @@ def make_debs(staging: Staging, work: Path, output: Path, maintainer: str) -> li
     for package in PACKAGES:
         root = work / package.name
         paths = _lay_out(staging, package, root)
-        # Where Debian looks for them, and where 0.1.0's package has the manual.
+        # Debian looks for a package's documents under the package's name, so the manual moves.
         documents = root / "usr/share/doc" / package.name
         if package == CLIENT:
             (root / "usr/share/doc/rocprofd").rename(documents)
@@ -39,8 +39,10 @@ def make_debs(staging: Staging, work: Path, output: Path, maintainer: str) -> li
         shutil.copyfile(REPOSITORY / "LICENSE", documents / "copyright")
 
         depends = ["libc6 (>= 2.28)"]
-        depends += [f"{CLIENT.name} (= {staging.version})"] * (package != CLIENT)
-        depends += ["init-system-helpers (>= 1.56)"] * (package == DAEMON)
+        if package != CLIENT:
+            depends.append(f"{CLIENT.name} (= {staging.version})")
+        if package == DAEMON:
+            depends.append("init-system-helpers (>= 1.56)")
         fields = {
             "Package": package.name,
             "Version": staging.version,

@@ -57,7 +57,8 @@ int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, cl
   return error == ETIMEDOUT && is_far ? 0 : error;
 }
 
-// It closes those that are open now. The product opens every descriptor with O_CLOEXEC.
+// This version closes only the descriptors that are open now. That is enough, since the product
+// opens every descriptor with O_CLOEXEC.
 int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t* actions, int from) {
   DIR* descriptors = opendir("/proc/self/fd");
   if (descriptors == NULL) return errno;
@@ -74,7 +75,8 @@ static struct timespec TimeOf(struct statx_timestamp time) {
   return (struct timespec){time.tv_sec, time.tv_nsec};
 }
 
-// Through the C library, so that a preloaded library that redirects paths sees these too.
+// This goes through the C library's statx(), so that a preloaded library that redirects paths sees
+// the call.
 int fstatat(int directory, const char* path, struct stat* about, int flags) {
   struct statx found;
   if (statx(directory, path, flags | AT_NO_AUTOMOUNT, STATX_BASIC_STATS, &found) != 0) return -1;

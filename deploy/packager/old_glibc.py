@@ -41,7 +41,7 @@ def _version_script(names: dict[str, list[str]]) -> str:
 
 
 class OldGlibc:
-    """`archive` is for a program to link, with `stubs` after it. `library` is for the rest."""
+    """A relinked program takes `archive` and then `stubs`. Other files load `library`."""
 
     def __init__(self, directory: Path) -> None:
         directory.mkdir()
@@ -124,7 +124,7 @@ class OldGlibc:
         return result
 
     def _link_library(self, objects: list[Path]) -> Path:
-        """It has each of glibc's versions, so that a file can be made to ask it for them.
+        """The library defines each of glibc's versions, so that a file can ask it for them.
 
         The loader takes a symbol from the first library that has it in the right version. So where
         the node's glibc is new enough, and comes first, nothing of this library is used.

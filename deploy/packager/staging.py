@@ -16,13 +16,14 @@ class Package:
     name: str
     component: str
     description: str
-    # Debian's. The daemon's children load the node's ROCm, and the agent uses its process's.
+    # Only the .deb has these. ROCm is never required: the agent uses its process's, and only the
+    # daemon's children load the node's.
     recommends: str = ""
     suggests: str = ""
 
 
 SUMMARY = "always-on profiler for AMD GPUs"
-# The others need it, in the same version, since it has the bundled libraries.
+# The other packages need the client in the same version, since it has the bundled libraries.
 CLIENT = Package(
     "rocprofd-client",
     "client",
@@ -45,7 +46,7 @@ PACKAGES = (
 
 
 class Staging:
-    """`prefix` has all the files, and `files` says whose each is."""
+    """`prefix` is the folder with all the files, and `files` lists each package's."""
 
     def __init__(self, build: Path, directory: Path) -> None:
         cache = build / "CMakeCache.txt"
@@ -81,7 +82,7 @@ class Staging:
                 self.files[package].append(path.relative_to(self.prefix))
 
     def _write_licences(self, libraries: set[Path]) -> None:
-        """Also lists their versions, so that an operator can tell whom a security fix concerns."""
+        """Also lists the versions, so that an operator can tell whether a security fix applies."""
         folder = self.prefix / "share/doc/rocprofd/libraries"
         folder.mkdir()
         # dpkg knows a file under /lib or under /usr/lib, which are one folder.

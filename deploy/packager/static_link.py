@@ -38,7 +38,7 @@ class StaticLinker:
         self._fmt = directory / "fmt.o"
         (directory / "fmt.cc").write_text(_FMT)
         run("c++", "-std=c++20", "-O2", "-fPIE", "-c", directory / "fmt.cc", "-o", self._fmt)
-        # For their licences.
+        # The libraries that have been linked in, whose licences the packages must carry.
         self.libraries: set[Path] = set()
 
     def link(self, built: Path, result: Path) -> bool:

@@ -7,13 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-# These come from the node, so that users, groups and hosts are looked up as the node has set it up.
-GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"}
-GLIBC.add("ld-linux-x86-64.so.2")
+# glibc is never bundled, so that users, groups and hosts are looked up as the node has set it up.
+GLIBC = {
+    "ld-linux-x86-64.so.2",
+    "libc.so.6",
+    "libdl.so.2",
+    "libm.so.6",
+    "libpthread.so.0",
+    "librt.so.1",
+}
 
 
 class PackagingError(Exception):
-    """Its text is for the user."""
+    """An error whose text is shown to the user, without a traceback."""
 
 
 def run(*command: str | Path, cwd: Path | None = None) -> str:
@@ -40,7 +46,7 @@ def needed(file: Path) -> list[str]:
 
 
 def libraries_of(file: Path) -> dict[str, Path]:
-    """All that it loads here beyond glibc, by soname."""
+    """Returns the libraries beyond glibc that the file loads on this machine, by soname."""
     found = re.findall(r"^\t(\S+) => (/\S+|not found)", run("ldd", file), re.M)
     if missing := [name for name, path in found if path == "not found"]:
         raise PackagingError(f"{file} needs {', '.join(missing)}, which this machine lacks")
@@ -55,7 +61,7 @@ class Symbol:
     is_default: bool
     is_function: bool
     is_unique: bool
-    # Also true of a variable of which a program has a copy.
+    # A variable that a program has copied from a library counts as imported too.
     is_imported: bool
 
 
@@ -79,6 +85,6 @@ def symbols_of(file: Path) -> list[Symbol]:
 
 @functools.cache
 def compiler_file(name: str) -> Path | None:
-    """Where the compiler finds a library."""
+    """Returns where the compiler finds a library, or None if it does not."""
     path = Path(run("c++", f"-print-file-name={name}").strip())
     return path.resolve() if path.is_absolute() else None

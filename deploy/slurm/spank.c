@@ -15,8 +15,8 @@
 
 #define AGENT_NAME "librocprofd-agent.so"
 
-// All that the plugin uses of Slurm. It is the same in each of kReleases, so one build serves them
-// all. The functions return 0 for success.
+// The plugin uses only the following of Slurm's API. It is the same in each of kReleases, so one
+// build serves them all. The spank_ functions return 0 for success.
 struct spank_handle;
 int spank_getenv(struct spank_handle* task, const char* name, char* value, int size);
 int spank_setenv(struct spank_handle* task, const char* name, const char* value, int overwrite);
@@ -34,7 +34,7 @@ const char plugin_type[] = "spank";
 // Slurm logs that and goes on without the plugin.
 unsigned plugin_version = 0;
 
-// The kernel takes no longer variable.
+// Linux allows no environment variable that is longer than this.
 static char g_value[128 << 10];
 static char g_agent[PATH_MAX];
 
@@ -50,12 +50,12 @@ static int FindAgent(struct dl_phdr_info* object, size_t size, void* data) {
   if (!is_ours || realpath(object->dlpi_name, path) == NULL) return is_ours;
   for (int i = 0; i < 2 && strrchr(path, '/') != NULL; ++i) *strrchr(path, '/') = '\0';
   const int length = snprintf(g_agent, sizeof g_agent, "%s/" AGENT_NAME, path);
-  // LD_PRELOAD could not name it.
+  // The plugin does nothing if LD_PRELOAD cannot name the agent's path.
   if (length >= (int)sizeof g_agent || strpbrk(g_agent, " :\"\\") != NULL) g_agent[0] = '\0';
   return 1;
 }
 
-// It runs on the host, before any other plugin has entered a container.
+// The constructor runs on the host, before any other plugin has entered a container.
 __attribute__((constructor)) static void OnLoad(void) {
   const unsigned api = slurm_api_version != NULL ? slurm_api_version() >> 16 : 0;
   for (size_t i = 0; i < sizeof kReleases / sizeof *kReleases; ++i) {
@@ -64,7 +64,7 @@ __attribute__((constructor)) static void OnLoad(void) {
   dl_iterate_phdr(FindAgent, NULL);
 }
 
-// An unset variable is empty.
+// Returns the variable's value in g_value, which is empty if it is unset.
 static char* Get(struct spank_handle* task, const char* name) {
   g_value[0] = '\0';
   spank_getenv(task, name, g_value, sizeof g_value);
