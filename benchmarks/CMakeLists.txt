@@ -1,2 +1,1 @@
 add_subdirectory(programs)
-add_subdirectory(reading)

@@ -99,9 +99,7 @@ def _submit(rig: Rig, runtime: Runtime, workload: str) -> tuple[float, float, fl
     """
     runs = [_submit_once(rig, runtime, workload) for _ in range(rig.scaled(_PROCESSES))]
     plain, idle, traced = (min(figures[i] for figures, _ in runs) for i in range(3))
-    accounts = [account for _, account in runs]
-    total = Account(sum(a.recorded for a in accounts), sum(a.dropped for a in accounts))
-    return plain, idle, traced, total
+    return plain, idle, traced, Account.total([account for _, account in runs])
 
 
 def _submit_once(rig: Rig, runtime: Runtime, workload: str) -> tuple[list[float], Account]:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import statistics
 import time
 from collections.abc import Iterator
@@ -10,22 +9,12 @@ from pathlib import Path
 
 from rig import DEVICE_THREAD, MB, Rig, UnloggedNode
 from rows import Account, Row
-from support.certificates import Authority, Certificate
+from support.certificates import Authority
 from support.process import Process
 from support.product import CLIENT, Product
+from support.tls_daemon import serve_tls
 
 _NODES = 64
-
-
-def _serve(node: Product, server: Certificate, authority: Path) -> str:
-    """Returns its address."""
-    config = node.directory / "rocprofd.toml"
-    config.write_text('[[client]]\nname = "operator"\nrole = "admin"\n')
-    tls = [f"--tls-cert={server.cert}", f"--tls-key={server.key}", f"--tls-client-ca={authority}"]
-    daemon = node.start_daemon(f"--config={config}", "--listen=127.0.0.1:0", *tls)
-    found = re.search(r"listening on (\S+)", daemon.stderr)
-    assert found, daemon.stderr
-    return found[1]
 
 
 def _demote_device(app: Process) -> None:
@@ -50,8 +39,8 @@ def cluster(rig: Rig) -> Iterator[Row]:
 
 def _measure(rig: Rig, nodes: list[Product]) -> Iterator[Row]:
     site = Authority(rig.directory / "site")
-    server, operator = site.issue("node", "IP:127.0.0.1"), site.issue("operator")
-    hosts = ",".join(_serve(node, server, site.cert) for node in nodes)
+    operator = site.issue("operator")
+    hosts = ",".join(f"127.0.0.1:{serve_tls(node, site)}" for node in nodes)
     client = [str(CLIENT), "--json", f"--host={hosts}", f"--tls-ca={site.cert}"]
     client += [f"--tls-cert={operator.cert}", f"--tls-key={operator.key}", "--connect-timeout=60s"]
 

@@ -75,6 +75,6 @@ def start(rig: Rig) -> Iterator[Row]:
         calls = rig.fetch(session).rows("hsa_api_trace")
         first_ns = min(int(call["Start_Timestamp"]) for call in calls)
         delays_ms.append((first_ns - asked_ns) / 1e6)
-    total = Account(sum(a.recorded for a in accounts), sum(a.dropped for a in accounts))
+    total = Account.total(accounts)
     what = "`rocprofctl session start` until the first record"
     yield Row(what, statistics.median(delays_ms), "ms", Target("<", 20), account=total)

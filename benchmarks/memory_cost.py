@@ -3,21 +3,16 @@
 from collections.abc import Iterator
 
 from application_cost import ONLY_THE_TIMED_CALL
-from rig import Rig, Worker, resident_mb
+from rig import CODE_OBJECTS, KERNELS_PER_OBJECT, Rig, Worker, resident_mb
 from rows import Row, Target
-from support import code_objects
 from support.footprint import status_kb
 
-_KERNELS_PER_OBJECT, _OBJECTS = 1000, 100
 _THREADS = 200
 
 
 def memory(rig: Rig) -> Iterator[Row]:
     runtime = rig.runtimes[-1]
-    # Tensile's names are this long.
-    names = ["vector_add", *(f"k{i:0400}" for i in range(_KERNELS_PER_OBJECT - 1))]
-    code = code_objects.assemble(map(code_objects.Kernel, names), rig.directory / "many.hsaco")
-    program, env = runtime.program("hsa_workloads"), {"ROCPROFD_TEST_KERNELS": code}
+    program, env = runtime.program("hsa_workloads"), rig.many_kernels()
     traced = Worker(rig.spawn(program, kernel_times=["0"], env=env), cpu=None)
     command = rig.node.command(program, kernel_times=["0"])
     alone = Worker(rig.processes.spawn(command, env), cpu=None)
@@ -30,11 +25,11 @@ def memory(rig: Rig) -> Iterator[Row]:
         what = f"Idle agent, address space {when}"
         return Row(what, kb / 1024, "MB", Target("≤", 32), runtime=runtime.version)
 
-    objects = rig.scaled(_OBJECTS)
+    objects = rig.scaled(CODE_OBJECTS)
     for worker in (traced, alone):
         worker.ask("load", objects - 1)
         worker.ask("loop", 100)
-    what = f"Idle agent with {objects * _KERNELS_PER_OBJECT:,} kernels loaded, resident"
+    what = f"Idle agent with {objects * KERNELS_PER_OBJECT:,} kernels loaded, resident"
     yield Row(what, added_mb(), "MB", Target("≤", 3), runtime=runtime.version)
     yield address_space("before any session")
     session = rig.record(traced, "--kernel-trace")

@@ -1,15 +1,22 @@
 """What the daemon costs in the configuration that the package ships, beside the last release."""
 
-import re
-import signal
 import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from rig import DAEMON_CPU, TIMED_CPU, Rig, Worker, cpu_ns, resident_mb
+from rig import (
+    CODE_OBJECTS,
+    DAEMON_CPU,
+    KERNELS_PER_OBJECT,
+    TIMED_CPU,
+    Rig,
+    Worker,
+    cpu_ns,
+    resident_mb,
+)
 from rows import Account, Baseline, Row, Skipped, Target
-from support import code_objects, paths
+from support import paths
 from support.prometheus import get
 
 # scripts/benchmark builds it there.
@@ -17,7 +24,6 @@ RELEASE = paths.BUILD / "last-release" / "build"
 _CONFIG = paths.REPOSITORY / "deploy" / "rocprofd.toml"
 _METRICS = ("--metrics-listen=127.0.0.1:0", "--metrics-dispatches", "--metrics-kernel-names")
 _PROCESSES, _SESSIONS = 8, 2
-_KERNELS_PER_OBJECT, _OBJECTS = 1000, 100
 
 
 class _Node:
@@ -27,8 +33,7 @@ class _Node:
         (parent.directory / name).mkdir()
         self.rig = rig = parent.beside(parent.directory / name, build / "bin")
         on_one_cpu = ["taskset", "-c", str(DAEMON_CPU)]
-        log = rig.start_daemon("--config", _CONFIG, *_METRICS, under=on_one_cpu).stderr
-        [self._metrics] = re.findall(r"metrics at http://(\S+)/metrics", log)
+        rig.start_daemon("--config", _CONFIG, *_METRICS, under=on_one_cpu)
         # The oldest runtime is the one that every release can trace.
         program = rig.runtimes[0].program("hsa_workloads")
         beside = ["taskset", "-c", str(TIMED_CPU)]
@@ -49,7 +54,7 @@ class _Node:
             for _ in range(seconds):
                 worker.process.read_line()
         reached = rate * seconds / (time.monotonic() - start)
-        assert get(self._metrics, "/metrics")[0] == 200
+        assert get(rig.metrics_address, "/metrics")[0] == 200
         spent, dispatches = cpu_ns(rig.daemon) - before, rate * seconds * _PROCESSES
         accounts = [rig.settle(session, dispatches) for session in sessions]
         return spent / dispatches, reached, max(accounts, key=lambda account: account.dropped)
@@ -80,22 +85,18 @@ def packaged(rig: Rig) -> Iterator[Row | Skipped]:
 
 
 def names(rig: Rig) -> Iterator[Row]:
-    rig.daemon.send_signal(signal.SIGTERM)
-    rig.daemon.wait()
+    rig.stop_daemon()
     rig.start_daemon("--config", _CONFIG)
-    # Tensile's names are this long.
-    kernels = ["vector_add", *(f"k{i:0400}" for i in range(_KERNELS_PER_OBJECT - 1))]
-    code = code_objects.assemble(map(code_objects.Kernel, kernels), rig.directory / "many.hsaco")
-    program, env = rig.runtimes[-1].program("hsa_workloads"), {"ROCPROFD_TEST_KERNELS": code}
+    program, env = rig.runtimes[-1].program("hsa_workloads"), rig.many_kernels()
 
     def run_one(objects: int) -> float:
         worker = Worker(rig.spawn(program, kernel_times=["0"], env=env), cpu=None)
         worker.ask("load", objects - 1)
         worker.ask("loop", 100)
-        rig.ctl("snapshot", f"--pid={worker.process.pid}", "-o", rig.new_capture().path)
+        rig.snapshot(f"--pid={worker.process.pid}")
         return resident_mb(rig.daemon)
 
     # The first process and the first client page in the daemon's code.
-    before, objects = run_one(1), rig.scaled(_OBJECTS)
-    what = f"Daemon's memory for a process with {objects * _KERNELS_PER_OBJECT:,} kernels loaded"
+    before, objects = run_one(1), rig.scaled(CODE_OBJECTS)
+    what = f"Daemon's memory for a process with {objects * KERNELS_PER_OBJECT:,} kernels loaded"
     yield Row(what, run_one(objects) - before, "MB", Target("≤", 2))

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rows import Account
-from support import paths
+from support import code_objects, paths
 from support.process import Command, Process, Processes
-from support.product import Product
+from support.product import Environment, Product
 from support.runtime import Runtime
 from support.virtual_node import VirtualNode
 
@@ -21,11 +21,12 @@ MB = 1 << 20
 DAEMON_CPU, TIMED_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 DEVICE_THREAD = "vgpu-engine"
 INCOMPLETE = 3  # The exit status of rocprofctl.
+KERNELS_PER_OBJECT, CODE_OBJECTS = 1000, 100  # What a process with many kernels has loaded.
 _WITHOUT_TIMES = ("in_flight", "completion_not_seen", "untimed")
 
 
 class UnloggedNode(VirtualNode):
-    """Writing the log would slow every kernel's completion, and so flatter the ratios."""
+    """A node that keeps no log, which would slow every kernel's end, and so flatter the ratios."""
 
     def command(
         self, *command: str | Path, kernel_times: Sequence[str] = (), rendezvous: Sequence[str] = ()
@@ -77,7 +78,7 @@ class Series:
 
 
 class Rig(Product):
-    """`effort` scales the amount of work, and is 1 for figures worth keeping."""
+    """One benchmark's node. `effort` scales the work, and is 1 for figures worth keeping."""
 
     def __init__(
         self,
@@ -113,6 +114,13 @@ class Rig(Product):
             for series in all_series:
                 series.add_round()
 
+    def many_kernels(self) -> Environment:
+        """Makes a large code object, and returns the environment in which a program loads it."""
+        # Tensile's names are this long.
+        names = ["vector_add", *(f"k{i:0400}" for i in range(KERNELS_PER_OBJECT - 1))]
+        code = code_objects.assemble(map(code_objects.Kernel, names), self.directory / "many.hsaco")
+        return {"ROCPROFD_TEST_KERNELS": code}
+
     def with_agent(self, runtime: Runtime, kernel_time: str = "0") -> Worker:
         return Worker(self.spawn(runtime.program("hsa_workloads"), kernel_times=[kernel_time]))
 
@@ -138,7 +146,7 @@ class Rig(Product):
 
 
 def cpu_ns(process: Process) -> int:
-    """Of all its threads, in user mode and in the kernel."""
+    """The CPU time of all the threads of a process, in user mode and in the kernel."""
     clock = ctypes.c_int()
     if error := ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock)):
         raise OSError(error, os.strerror(error))
@@ -146,7 +154,7 @@ def cpu_ns(process: Process) -> int:
 
 
 def resident_mb(process: Process) -> float:
-    """Counts shared pages in full."""
+    """The resident memory of a process, with shared pages counted in full."""
     totals = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
     found = re.search(r"^Rss: +(\d+) kB", totals, re.M)
     assert found, f"{process} has ended"

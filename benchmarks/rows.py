@@ -30,6 +30,10 @@ class Account:
     recorded: int
     dropped: int = 0
 
+    @staticmethod
+    def total(accounts: Sequence["Account"]) -> "Account":
+        return Account(sum(a.recorded for a in accounts), sum(a.dropped for a in accounts))
+
     def __str__(self) -> str:
         return f"{self.recorded:,} recorded, {self.dropped:,} dropped"
 

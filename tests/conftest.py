@@ -1,6 +1,5 @@
 """Fixtures of the end-to-end tests."""
 
-import os
 import signal
 import sys
 import tempfile
@@ -18,7 +17,7 @@ from support.machine import Machine
 from support.process import Processes
 from support.product import Product
 from support.public_build import PublicBuild
-from support.runtime import ROCM7, SYSTEM, Runtime, skip_outside_ci
+from support.runtime import ROCM7, SYSTEM, Runtime, require_root, skip_outside_ci
 from support.sampling_lab import Lab
 from support.virtual_node import VirtualNode
 
@@ -39,7 +38,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     params=[SYSTEM.version, ROCM7.version], ids=["system", "7"] if acceptance.GROUPS else None
 )
 def runtime(request: pytest.FixtureRequest) -> Runtime:
-    """Runs the test on the oldest ROCm and on the newest. See `on` for others."""
+    """Runs the test on the oldest ROCm and on the newest. support.runtime.on chooses others."""
     return Runtime(request.param).require()
 
 
@@ -76,7 +75,7 @@ def node(tmp_path: Path) -> VirtualNode:
 
 @pytest.fixture
 def product(tmp_path: Path, node: VirtualNode, processes: Processes) -> Iterator[Product]:
-    """Its daemon is not started yet."""
+    """rocprofd and rocprofctl on the test's node. The daemon is not started yet."""
     made = Product(tmp_path, node, processes)
     yield made
     made.close()
@@ -84,14 +83,13 @@ def product(tmp_path: Path, node: VirtualNode, processes: Processes) -> Iterator
 
 @pytest.fixture
 def lab(product: Product) -> Lab:
-    """For PC sampling. Its daemon is not started yet."""
+    """A node for tests of PC sampling, whose daemon is not started yet."""
     return Lab(product)
 
 
 @pytest.fixture
 def cgroups() -> Iterator[Cgroups]:
-    if os.geteuid() != 0:
-        skip_outside_ci("making cgroups needs root")
+    require_root("making cgroups")
     made = Cgroups()
     yield made
     made.close()
@@ -99,7 +97,7 @@ def cgroups() -> Iterator[Cgroups]:
 
 @pytest.fixture
 def example_job(tmp_path: Path, cgroups: Cgroups, processes: Processes) -> Iterator[ExampleJob]:
-    """Its daemons have been started, and its ranks have not."""
+    """The example job, whose daemons are running and whose ranks are not started yet."""
     made = ExampleJob(tmp_path, processes, cgroups)
     made.start_daemons()
     yield made
@@ -114,7 +112,6 @@ def public_build() -> Iterator[PublicBuild]:
 
 @pytest.fixture
 def machine(product: Product, public_build: PublicBuild) -> Machine:
-    """Its daemon is not started yet."""
-    if os.geteuid() != 0:
-        skip_outside_ci("acting as other users needs root")
+    """The product, on a node that other users can run on. The daemon is not started yet."""
+    require_root("acting as other users")
     return Machine(product, public_build)

@@ -17,8 +17,8 @@ from support.environment import isolate_environment
 from support.grpc_client import generate_stubs
 from support.process import Processes
 from support.product import Product
+from support.random_faults import DAEMON_FLAGS, FLIGHT_RECORDER, FaultRounds
 from support.runtime import ALL_RUNTIMES
-from support.storm import DAEMON_FLAGS, FLIGHT_RECORDER, Storm
 from support.virtual_node import VirtualNode
 
 _SECONDS_PER_ROUND = 15
@@ -44,9 +44,9 @@ def _soak(
     """
     runtimes = [runtime for runtime in ALL_RUNTIMES if runtime.directory.is_dir()]
     with contextlib.ExitStack() as stack:
-        lasting, mortal = (
-            Storm(_make_node(directory / name, stack), runtimes, seed + i, *FLIGHT_RECORDER)
-            for i, name in enumerate(("lasting", "mortal"))
+        lasting, killed = (
+            FaultRounds(_make_node(directory / name, stack), runtimes, seed + i, *FLIGHT_RECORDER)
+            for i, name in enumerate(("lasting", "killed"))
         )
         plain = _make_node(directory / "plain", stack)
         plain.start_daemon(*DAEMON_FLAGS)
@@ -57,7 +57,7 @@ def _soak(
         rounds = max(_MIN_ROUNDS, round(60 * minutes / _SECONDS_PER_ROUND))
         began = time.monotonic()
         for done in range(1, rounds + 1):
-            (lasting if done % 2 else mortal).round(kills_daemon=done % 2 == 0)
+            (lasting if done % 2 else killed).round(kills_daemon=done % 2 == 0)
             for cycles in all_cycles.values():
                 while cycles.count < count * done // rounds:
                     cycles.cycle()
@@ -68,7 +68,7 @@ def _soak(
                 print(f"round {done} of {rounds}", end="\r", file=sys.stderr)
         for cycles in all_cycles.values():
             cycles.finish()
-    return lasting.totals + mortal.totals, all_cycles
+    return lasting.totals + killed.totals, all_cycles
 
 
 def main() -> int:

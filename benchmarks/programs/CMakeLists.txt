@@ -16,3 +16,6 @@ endif()
 
 add_executable(fetch_streams fetch_streams.cc)
 target_link_libraries(fetch_streams PRIVATE rocprofd_connection rocprofd_grpc)
+
+add_executable(synthesize_capture synthesize_capture.cc)
+target_link_libraries(synthesize_capture PRIVATE rocprofd_capture)

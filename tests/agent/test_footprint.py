@@ -13,6 +13,7 @@ from support import code_objects
 from support.footprint import Footprint, status_kb
 from support.ground_truth import assert_equals_log
 from support.marking import marking
+from support.product import WAIT_FOR_ROOM
 from support.runtime import ALL_RUNTIMES, DEFAULT, on
 from support.waiting import wait_until
 
@@ -128,11 +129,11 @@ class TestMemory:
     def test_200_busy_threads_share_one_budget_and_lose_nothing_if_they_wait(
         self, product, flags, budget_mb
     ):
-        """They write 43 MB."""
+        """The threads write 43 MB."""
         product.start_daemon(*flags)
         session = product.start("--marker-trace")
         command = DEFAULT.program("hsa_guest"), "threads", "200", "1000"
-        program = product.spawn(*command, env={"ROCPROFD_RING_WAIT_US": "10000000"})
+        program = product.spawn(*command, env=WAIT_FOR_ROOM)
         program.expect("ready")
         assert Footprint.of(program.pid).shared_kb < (budget_mb + 3) * MB
         assert product.json("session", "stop", session)["completeness"]["delivered"] == "200000"
@@ -178,7 +179,7 @@ class TestMemory:
 class TestCode:
     @staticmethod
     def pad(kernel, megabytes):
-        """Makes what the loader does not keep too large for the agent to copy."""
+        """Adds a section that the loader does not keep, too large for the agent to copy."""
         padding = Path(kernel.path).with_name("padding")
         padding.write_bytes(os.urandom(megabytes << 20))
         command = ["llvm-objcopy-15", f"--add-section=.padding={padding}", kernel.path]

@@ -22,7 +22,6 @@ PRELUDE = """
 void roctxMarkA(const char*);
 int roctxRangePushA(const char*), roctxRangePop(void), hipMalloc(void**, unsigned long);
 """
-PATIENT = "--ring-wait=10s"
 
 
 @pytest.fixture
@@ -57,7 +56,7 @@ def test_calls_from_a_signal_handler(product, build):
           signal(SIGALRM, SIG_IGN);
           printf("%d %d", steps, interruptions);
         }"""
-    flags = [PATIENT, "--marker-trace", "--hsa-trace", "--operations=hsa_signal_load_*"]
+    flags = ["--ring-wait=10s", "--marker-trace", "--hsa-trace", "--operations=hsa_signal_load_*"]
     capture, ran = product.run(build(source), flags=flags)
     steps, interruptions = map(int, ran.stdout.split())
     assert counts(capture, "marker_api_trace") == {"step": steps, "handler": interruptions}

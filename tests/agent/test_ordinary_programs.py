@@ -68,10 +68,9 @@ def compare(product, processes):
 
 @pytest.fixture
 def old_glibc():
-    root = paths.CACHE / "glibc-2.28/x86_64-conda-linux-gnu/sysroot"
-    if not root.is_dir():
+    if not paths.OLD_GLIBC.is_dir():
         skip_outside_ci("there is no glibc 2.28; run scripts/setup")
-    return root
+    return paths.OLD_GLIBC
 
 
 @pytest.mark.parametrize("shell", ["bash", "dash"])

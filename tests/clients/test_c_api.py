@@ -47,7 +47,7 @@ def assert_match_the_device(records, node):
 
 
 def stall_the_callback(api, app):
-    """Afterwards the daemon soon has nowhere to send records."""
+    """Blocks the callback, so that the daemon soon has nowhere to send records."""
     api.call("hold", buffer=0, held=True)
     app.tell("calls 1")
     api.await_batches()

@@ -14,7 +14,7 @@ from support.made_capture import MadeCapture, json_of, rocprofctl
 from support.product import CLIENT, Capture
 from support.record_kinds import Kind
 from support.remedies import advised_fetch
-from support.runtime import DEFAULT, skip_outside_ci
+from support.runtime import DEFAULT, require_root
 from support.waiting import wait_until
 
 INTERACTIVE = DEFAULT.directory / "hsa_interactive"
@@ -28,7 +28,7 @@ def out(tmp_path):
 
 @pytest.fixture
 def session(product):
-    """A finished one, with three kernels."""
+    """A finished session with three kernels."""
     product.start_daemon()
     program = product.interactive(INTERACTIVE)
     started = product.start()
@@ -135,8 +135,7 @@ class TestCaptures:
         assert capture.path.read_bytes() == product.fetch(session).path.read_bytes()
 
     def test_a_full_disk_keeps_the_old_capture_and_the_session(self, product, session, out):
-        if os.geteuid() != 0:
-            skip_outside_ci("mounting needs root")
+        require_root("mounting")
         old = product.fetch(session).path
         script = (
             'mount -t tmpfs -o size=64k none "$0" && cp "$1" "$0/t.rocap" && old=$1 && shift && '

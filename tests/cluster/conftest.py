@@ -25,7 +25,7 @@ def packages(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.fixture
 def cluster(cgroups: Cgroups, processes: Processes) -> Iterator[Cluster]:
-    """Its nodes end before the cgroups do, in which Slurm keeps their jobs."""
+    """It takes `cgroups` so that its nodes end before those, in which Slurm keeps their jobs."""
     made = Cluster(processes)
     yield made
     made.close()

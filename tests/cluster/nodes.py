@@ -45,7 +45,7 @@ class Node:
         ]
 
     def file(self, path: str) -> Path:
-        """One of its files, as the test can reach it."""
+        """Returns the path by which the test can reach one of the node's files."""
         return Path(f"/proc/{self._init}/root", path.lstrip("/"))
 
     def write(self, path: str, text: str) -> None:
@@ -131,7 +131,7 @@ class Cluster:
         shutil.rmtree(self._directory)
 
     def _new_network(self) -> int:
-        """Returns the pid of a process that holds it."""
+        """Makes a network namespace, and returns the pid of a process that holds it."""
         holder = self._processes.spawn(["unshare", "--net", "sh", "-c", "echo ready; read line"])
         holder.expect("ready")
         return holder.pid

@@ -10,6 +10,7 @@ from cluster.nodes import Cluster, Node
 from support import guide, paths
 from support.cgroups import Cgroups
 from support.process import Process, run
+from support.slurm import CGROUP_SETTINGS, COMMON_SETTINGS
 from support.waiting import wait_until
 
 GUIDE = guide.DOCS / "guides" / "operator.md"
@@ -23,26 +24,16 @@ ExecStart=
 ExecStart={ON_GPU} rocprofd --config /etc/rocprofd/rocprofd.toml
 ReadWritePaths=/run/gpu
 """
-_SLURM = """\
-ClusterName=test
+_SLURM = f"""\
+{COMMON_SETTINGS}\
 SlurmctldHost=gpu1
 SlurmUser=slurm
 StateSaveLocation=/var/lib/slurm/slurmctld
 SlurmdSpoolDir=/var/lib/slurm/slurmd
-ProctrackType=proctrack/cgroup
-SelectType=select/cons_tres
-SelectTypeParameters=CR_Core
-SlurmdParameters=config_overrides
-PropagateResourceLimits=NONE
-MpiDefault=none
-MailProg=/usr/bin/true
 MessageTimeout=60
 NodeName=gpu1,gpu2,cpu1 CPUs=8
 PartitionName=all Nodes=ALL Default=YES
 """
-# Slurm's plugin for cgroup v2 refuses a host that also has v1. So it takes the test's hierarchy
-# for the freezer, and complains in each step that it cannot freeze.
-_CGROUPS = "CgroupPlugin=cgroup/v1\nCgroupMountpoint=/run/cgroup\n"
 
 
 def add_gpu(node: Node, packages: Path) -> None:
@@ -69,7 +60,7 @@ def errors_of(srun: Process) -> list[str]:
 
 @dataclass
 class Job:
-    """Has one task on each GPU node."""
+    """A Slurm job with one task on each GPU node."""
 
     id: str
     srun: Process
@@ -86,7 +77,7 @@ class Job:
 
 
 class Site:
-    """cpu1 never gets rocprofd."""
+    """Two nodes with a GPU, and cpu1, on which rocprofd is never installed."""
 
     def __init__(self, cluster: Cluster, cgroups: Cgroups, packages: Path) -> None:
         options = run("findmnt", "--noheadings", "--output=OPTIONS", cgroups.root)
@@ -101,7 +92,7 @@ class Site:
             key = self.head.file("/root/.ssh/id_ed25519.pub").read_text()
             node.write("/root/.ssh/authorized_keys", key)
             node.write("/etc/slurm/slurm.conf", _SLURM)
-            node.write("/etc/slurm/cgroup.conf", _CGROUPS)
+            node.write("/etc/slurm/cgroup.conf", CGROUP_SETTINGS)
             node.run(f"mount --mkdir -t cgroup -o none,{hierarchy} none /run/cgroup/freezer")
             node.run("useradd --uid=1000 alice")
         self.head.run("systemctl start slurmctld")

@@ -24,7 +24,7 @@ def _run(*command: str | Path, cwd: Path | None = None) -> subprocess.CompletedP
 
 
 def flags(program: Path, *words: str) -> set[str]:
-    """Of a command and its subcommands, with their choices and environment variables."""
+    """The flags of a command and its subcommands, with their choices and variables."""
     command = " ".join((program.name, *words))
     options, _, subcommands = _run(program, *words, "--help").stdout.partition("\nSubcommands:\n")
     facts = {command}

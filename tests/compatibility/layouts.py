@@ -27,7 +27,7 @@ def _name(die: Die) -> str:
 
 
 def _type(die: Die) -> Die:
-    """Without typedefs and qualifiers. None is void."""
+    """Returns an entry's type without typedefs and qualifiers, or None for void."""
     if "DW_AT_type" not in die.attributes:
         return None
     target = die.get_DIE_from_attribute("DW_AT_type")
@@ -98,7 +98,7 @@ def _facts(die: Die, scope: str) -> Iterator[str]:
 
 
 def _compiled(include: Path, source: str) -> Iterator[Die]:
-    """The outermost entries of its debugging information that are ours."""
+    """Compiles `source`, and yields our outermost entries of its debugging information."""
     with tempfile.NamedTemporaryFile() as output:
         flags = ["-std=c++20", "-g", "-fno-eliminate-unused-debug-types", f"-I{include}"]
         flags += ["-fno-eliminate-unused-debug-symbols", "-shared", "-nostdlib"]
@@ -127,7 +127,7 @@ def exported_functions(library: Path) -> list[str]:
 
 
 def c_api(include: Path, symbols: Sequence[str]) -> set[str]:
-    """With the records and their kinds. `symbols` may have versions."""
+    """The facts of the C API, its records and their kinds. `symbols` may have versions."""
     source = '#include "rocprofd/rocprofd.h"\n'
     for function in (symbol.partition("@")[0] for symbol in symbols):
         source += f"decltype(::{function})* {function}_;\n"

@@ -71,8 +71,7 @@ class BusyNode:
     def __init__(self, product: Product) -> None:
         self._product = product
         flags = ("--metrics-listen=127.0.0.1:0", "--metrics-dispatches", "--metrics-kernel-names")
-        log = product.start_daemon("--flight-recorder", *flags).stderr
-        (self._address,) = re.findall(r"metrics at http://(\S+)/metrics", log)
+        product.start_daemon("--flight-recorder", *flags)
         program = product.interactive(_RUNTIME.program("hsa_interactive"), ["matrix=forever"])
         wait_until(lambda: product.agent_state(program.pid), "the agent")
         self._session = product.start()
@@ -80,14 +79,14 @@ class BusyNode:
         wait_until(lambda: _delivered(product, self._session) == 3, "the dispatches")
 
     def names(self) -> set[str]:
-        """Of JSON keys, metrics and labels."""
+        """The JSON keys, metrics and labels that the node gives now."""
         facts: set[str] = set()
         for command in _LIVE_COMMANDS:
             words = command.replace("ID", self._session).split()
             client = self._product.client("--json", *words)
             assert client.wait() in (0, 3), client.stderr
             facts |= json_keys(command.partition(" --")[0], client.stdout)
-        _, page = get(self._address, "/metrics")
+        _, page = get(self._product.metrics_address, "/metrics")
         for name, kind in re.findall(r"^# TYPE (\w+) (\w+)", page, re.MULTILINE):
             facts.add(f"{name} is a {kind}")
         for sample in parse_metrics(page):

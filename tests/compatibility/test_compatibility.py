@@ -1,7 +1,6 @@
 """Holds this tree to what each release in tests/compatibility promised."""
 
 import json
-import os
 import re
 import shutil
 
@@ -12,7 +11,7 @@ from compatibility.release import INCLUDE, INTERFACES, account_of
 from compatibility.scenes import BusyNode
 from support import paths
 from support.product import CLIENT, DAEMON
-from support.runtime import skip_outside_ci
+from support.runtime import require_root
 from support.waiting import wait_until
 
 RELEASES = sorted((paths.REPOSITORY / "tests/compatibility").glob("[0-9]*"))
@@ -63,8 +62,7 @@ def test_captures_read_the_same(release):
 
 
 def test_a_daemon_takes_over_the_state_directory(release, product):
-    if os.geteuid() != 0:
-        skip_outside_ci("the stored sessions are root's")
+    require_root("reading root's stored sessions")
     shutil.copytree(release / "state", product.state_dir)
     product.start_daemon("--retention=36500d")
     sessions = json.loads((release / "sessions.json").read_text())

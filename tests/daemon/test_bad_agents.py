@@ -7,9 +7,9 @@ import pytest
 from support import paths
 from support.footprint import Footprint, status_kb
 from support.ground_truth import assert_equals_log
-from support.product import CLIENT
+from support.product import CLIENT, WAIT_FOR_ROOM
 from support.public_build import BOB
-from support.runtime import DEFAULT, is_sanitized, skip_outside_ci
+from support.runtime import DEFAULT, is_sanitized, require_root
 from support.scripted_agent import say_hello
 from support.waiting import wait_until
 
@@ -29,11 +29,11 @@ class Neighbour:
         assert client.wait() in (0, 3), client.stderr
         return client.stdout
 
-    def misbehave(self, vice):
+    def misbehave(self, fault):
         what = ("--hsa-trace", "--kernel-trace", "--kernel-include-regex=x")
         buffer = ("--policy=ring", "--buffer-size=1MB")
         self.session = self.ctl("session", "start", *what, *buffer).strip()
-        self.agent = self.product.processes.spawn([self.bad_agent, vice], self.product.env, BOB)
+        self.agent = self.product.processes.spawn([self.bad_agent, fault], self.product.env, BOB)
         self.agent.expect("ready")
 
     def account(self):
@@ -46,13 +46,12 @@ class Neighbour:
 
 @pytest.fixture
 def neighbour(product, public_build):
-    if os.geteuid() != 0:
-        skip_outside_ci("acting as another user needs root")
+    require_root("acting as another user")
     return Neighbour(product, public_build)
 
 
 @pytest.mark.parametrize(
-    "vice, verdict",
+    "fault, verdict",
     [
         ("garbage", "GAP_CORRUPT_DATA"),
         ("backwards", "GAP_CORRUPT_DATA"),
@@ -66,18 +65,16 @@ def neighbour(product, public_build):
         ("deaf", None),
     ],
 )
-def test_an_honest_tenant_loses_nothing(product, neighbour, vice, verdict):
+def test_an_honest_tenant_loses_nothing(product, neighbour, fault, verdict):
     # Completions wait for one round, so it takes more of them than the quota to reach that.
-    ring_size = "32MB" if vice == "completions" else "1MB"
+    ring_size = "32MB" if fault == "completions" else "1MB"
     daemon = product.start_daemon(f"--ring-size={ring_size}", "--memory-quota=16MB")
     product.ctl("ps")  # gRPC keeps a few descriptors from its first client on.
     idle = Footprint.of(daemon.pid)
-    neighbour.misbehave(vice)
+    neighbour.misbehave(fault)
 
     # It connects in the midst of it, and its calls fill 1 MB eight times.
-    program = product.interactive(
-        DEFAULT.program("hsa_interactive"), env={"ROCPROFD_RING_WAIT_US": "10000000"}
-    )
+    program = product.interactive(DEFAULT.program("hsa_interactive"), env=WAIT_FOR_ROOM)
     wait_until(lambda: product.agent_state(program.pid) == "IDLE", "the honest agent")
     session = product.start(f"-p{program.pid}", "--kernel-trace", *CALLS)
     program.tell("dispatch relu 50", "calls 200000")
@@ -97,7 +94,7 @@ def test_an_honest_tenant_loses_nothing(product, neighbour, vice, verdict):
 
 
 def test_one_that_leaves_before_it_has_answered_is_a_gap(product):
-    """So does a program that gave up waiting for a frozen daemon, and ended as that woke."""
+    """A program does that if it gives up on a frozen daemon, and ends as the daemon wakes."""
     product.start_daemon()
     session = product.start()
     with say_hello(product.runtime_dir).socket as agent:

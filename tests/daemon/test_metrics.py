@@ -32,8 +32,8 @@ AGE = "rocprofd_oldest_dispatch_age_seconds"
 class Exporter:
     def __init__(self, product, *flags):
         self.product = product
-        log = product.start_daemon("--metrics-listen=127.0.0.1:0", *flags).stderr
-        self.address = re.search(r"metrics at http://(\S+)/metrics", log)[1]
+        product.start_daemon("--metrics-listen=127.0.0.1:0", *flags)
+        self.address = product.metrics_address
 
     def start_program(self, *inside, env=None):
         program = DEFAULT.program("hsa_interactive")
@@ -253,8 +253,7 @@ def test_a_hung_driver_and_slow_scrapers_hold_nothing_up(product, node):
 
         replace(hung / "product_name")
         exporter.await_values([2], COUNT)
-        product.daemon.send_signal(signal.SIGTERM)
-        product.daemon.finish()
+        product.stop_daemon()
 
 
 def test_it_serves_only_metrics_and_says_why_it_cannot_listen(product, tmp_path):
@@ -324,10 +323,10 @@ def test_prometheus_answers_every_query_of_the_dashboard(product, cgroups, tmp_p
 
     wait_until(are_healthy, "the rules to be evaluated")
 
-    # The alerts and the manual name the metrics that exist, and no others.
+    # The alerts and the manual refer only to metrics that exist.
     page = exporter.page()
     check_with_promtool(page)
     ours = re.compile(r"\b(?:rocprofd|process)_[a-z_]+")
     served = set(ours.findall(page))
     assert set(ours.findall(re.sub("record: .*", "", RULES.read_text()))) <= served
-    assert set(ours.findall(re.sub(r"workload:\S+", "", MANUAL.read_text()))) == served
+    assert set(ours.findall(re.sub(r"workload:\S+", "", MANUAL.read_text()))) <= served

@@ -1,6 +1,5 @@
 """A failing disk, scarce memory or descriptors, a clock step and a lost GPU, each with recovery."""
 
-import os
 import re
 import resource
 import signal
@@ -13,7 +12,7 @@ from support import code_objects, paths
 from support.footprint import Footprint, status_kb
 from support.ground_truth import assert_equals_log
 from support.product import DAEMON
-from support.runtime import DEFAULT, is_sanitized, skip_outside_ci
+from support.runtime import DEFAULT, is_sanitized, require_root
 from support.waiting import wait_until
 
 DAY_SECONDS = 24 * 3600
@@ -66,8 +65,7 @@ class SmallDisk:
 class TestDisk:
     @pytest.fixture
     def disk(self, product):
-        if os.geteuid() != 0:
-            skip_outside_ci("mounting needs root")
+        require_root("mounting")
         disk = SmallDisk(product)
         disk.start_daemon()
         return disk

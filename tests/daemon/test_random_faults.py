@@ -3,27 +3,24 @@
 import pytest
 
 from support.cycles import Cycles
+from support.random_faults import DAEMON_FLAGS, FaultRounds
 from support.runtime import is_sanitized
-from support.storm import DAEMON_FLAGS, Storm
 
 SEED = 1
 
-
-@pytest.fixture(autouse=True)
-def say_seed(stubs):
-    print(f"seed {SEED}")
+pytestmark = pytest.mark.usefixtures("stubs")
 
 
 def test_programs_and_accounts_survive_random_faults(product, runtime):
-    storm = Storm(product, [runtime], SEED)
-    storm.round(kills_daemon=True)
+    rounds = FaultRounds(product, [runtime], SEED)
+    rounds.round(kills_daemon=True)
     # A round in which every process has a gap proves too little.
     for _ in range(5):
-        storm.round(kills_daemon=False)
-        if storm.totals["counts matched"]:
+        rounds.round(kills_daemon=False)
+        if rounds.totals["counts matched"]:
             break
-    assert storm.totals["counts matched"]
-    assert storm.totals["programs"] > storm.totals["programs killed"]
+    assert rounds.totals["counts matched"]
+    assert rounds.totals["programs"] > rounds.totals["programs killed"]
 
 
 def test_starts_and_stops_under_load_leave_both_sides_flat(product, runtime):

@@ -11,6 +11,7 @@ import yaml
 
 from support import guide, paths
 from support.certificates import Authority
+from support.process import run
 from support.product import DAEMON, READY
 from support.prometheus import parse_metrics, values
 from support.public_build import ALICE
@@ -34,7 +35,7 @@ def need(*programs):
 
 @pytest.fixture
 def machine(cgroups, processes):
-    """It sees only what was mounted before it, so the cgroups come first."""
+    """An installed machine. It sees only earlier mounts, so the cgroups are made first."""
     made = ScratchMachine(processes)
     made.install()
     made.run("mkdir", "--mode=1777", "/run/gpu")
@@ -122,15 +123,7 @@ def helm():
     program = paths.CACHE / "helm" / "bin" / "helm"
     if not program.exists():
         skip_outside_ci("scripts/setup has not installed helm")
-
-    def run(*arguments):
-        done = subprocess.run(
-            [program, *arguments], capture_output=True, text=True, cwd=paths.REPOSITORY
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    return run
+    return lambda *arguments: run(program, *arguments, cwd=paths.REPOSITORY)
 
 
 def as_container(container, sources):

@@ -92,7 +92,7 @@ def test_a_hip_program_is_recorded_without_the_checkout(prefix, product, tmp_pat
 
 
 def prolog_exports(prolog, **env):
-    """As Slurm reads them."""
+    """Runs a task prolog, and returns the variables that Slurm would read from its output."""
     done = subprocess.run([prolog], env=env, capture_output=True, text=True, check=True)
     return dict(line.removeprefix("export ").split("=", 1) for line in done.stdout.splitlines())
 

@@ -188,8 +188,7 @@ def test_the_operator_can_turn_the_snapshot_off(product, node):
     node.kernel_events = ["suspect=access"]
     product.start_daemon(RECORDER, "--snapshot-on-gpu-fault=no")
     crash(product, DEFAULT, "null")
-    asked_for = product.new_capture()
-    product.ctl("snapshot", "-o", asked_for.path)
+    asked_for = product.snapshot()
     assert len(asked_for.report()["gpu_faults"]) == 1
     assert product.json("session", "list")["sessions"] == []
 
@@ -211,7 +210,7 @@ def test_a_session_has_the_fault_in_every_account_and_export(product, node, tmp_
     program = crash(product, DEFAULT, "freed")
     wait_until(lambda: product.show(session)["completeness"]["deaths"], "its death")
     capture = product.stop_and_fetch(session)
-    (sentence,) = capture.report()["completeness"]["gpu_faults"]
+    (sentence,) = capture.completeness()["gpu_faults"]
     told = sentence.removeprefix(f"Process {program.pid} (hip_incident) ").removesuffix(".")
     assert SUSPECT in told
     for name in ("pftrace", "chrome", "rocpd"):

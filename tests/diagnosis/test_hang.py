@@ -16,7 +16,7 @@ from support.certificates import Authority
 from support.example_job import GPUS, JOB, RANKS
 from support.hangs import (
     HANG,
-    PATIENTLY,
+    LONG_TIMEOUT,
     ask,
     await_equal,
     await_groups,
@@ -27,7 +27,7 @@ from support.hangs import (
 from support.hostile_kernel import HostileKernel, assert_is_text
 from support.product import CLIENT
 from support.public_build import BOB
-from support.runtime import DEFAULT, skip_outside_ci
+from support.runtime import DEFAULT, require_root, skip_outside_ci
 from support.tls_daemon import serve_tls, tls_variables
 from support.waiting import wait_until
 
@@ -98,7 +98,7 @@ def test_a_healthy_job_is_called_healthy_and_a_frozen_daemon_is_named(example_jo
     example_job.start(EXAMPLE, "0")
     example_job.await_steps(40)  # Twice the threshold.
     await_groups(lambda: example_job.json(*HANG), ("working", list(range(RANKS))))
-    said = example_job.client("hang", *PATIENTLY, "--threshold", "10m").finish(0)
+    said = example_job.client("hang", *LONG_TIMEOUT, "--threshold", "10m").finish(0)
     assert said.startswith(f"Job {JOB} is healthy") and "8 ranks are working: 0-7" in said
 
     example_job.nodes[1].daemon.freeze()
@@ -275,8 +275,7 @@ def test_hostile_names_stay_text(product, tmp_path):
 
 
 def test_another_user_sees_nothing(product, stuck, public_build):
-    if os.geteuid() != 0:
-        skip_outside_ci("acting as another user needs root")
+    require_root("acting as another user")
     client = public_build.publish(CLIENT)
 
     def as_bob(*flags):
@@ -309,7 +308,7 @@ def test_a_monitor_sees_states_but_no_names(product, tmp_path):
     [
         (["--threshold", "0"], "--threshold must be more than 0"),
         (["--timeout", "1s"], "--timeout must be from 3s"),
-        (["--name", "(", *PATIENTLY], "name regex"),
+        (["--name", "(", *LONG_TIMEOUT], "name regex"),
     ],
 )
 def test_wrong_usage_is_explained(product, flags, says):

@@ -12,14 +12,23 @@ from pathlib import Path
 import pytest
 
 from support import paths
-from support.hangs import HANG, PATIENTLY, ask, await_equal, await_groups, await_state, await_text
+from support.hangs import (
+    HANG,
+    LONG_TIMEOUT,
+    ask,
+    await_equal,
+    await_groups,
+    await_state,
+    await_text,
+)
 from support.machine import ROOT
 from support.public_build import ALICE, BOB
-from support.runtime import DEFAULT, ROCM6, ROCM7, SYSTEM, on, skip_outside_ci
+from support.runtime import DEFAULT, ROCM6, ROCM7, SYSTEM, on, require_root, skip_outside_ci
 from support.stand_ins import Sdk
 
 FOREVER = ["spin_wait=forever"]
 PY_SPY = paths.CACHE / "py-spy" / "bin"
+FROM_OUTSIDE = "reading a process from outside"
 COMPUTE = "compute_gradients(unsigned long)"
 # A rank that has opened the GPU, and then does as its input says.
 PYTHON_RANK = """
@@ -45,15 +54,10 @@ for line in sys.stdin:
 """
 
 
-def require_root():
-    if os.geteuid() != 0:
-        skip_outside_ci("reading a process from outside needs root")
-
-
 @pytest.fixture(params=["watch", "outside"])
 def depth(request):
     if request.param == "outside":
-        require_root()
+        require_root(FROM_OUTSIDE)
     return request.param
 
 
@@ -122,7 +126,7 @@ def test_a_working_job_and_an_idle_one_raise_no_alarm(product, depth, tmp_path):
     command = DEFAULT.program("example_job"), tmp_path / "meeting", "0"
     trainer = start(product, depth, *command, kernel_times=["compute=kernarg"])
     trainer.expect("Rank 0 of 1 is training")
-    await_text(lambda: product.client("hang", *PATIENTLY), r"\AThe job is healthy", status=0)
+    await_text(lambda: product.client("hang", *LONG_TIMEOUT), r"\AThe job is healthy", status=0)
 
 
 def test_progress_on_another_queue_hides_no_kernel_that_work_waits_for(product, depth):
@@ -148,10 +152,10 @@ def test_the_agent_knows_how_long_a_queue_stood_still_before_any_daemon_ran(prod
 
 
 def test_a_first_look_from_outside_names_the_kernel_but_passes_no_verdict(product):
-    require_root()
+    require_root(FROM_OUTSIDE)
     product.start_daemon()
     start_interactive(product, "outside").tell("submit spin_wait 1")
-    said = product.ctl("hang", "--threshold=1h", *PATIENTLY, status=3)
+    said = product.ctl("hang", "--threshold=1h", *LONG_TIMEOUT, status=3)
     assert re.match(r"The job may be hung: .* Ask again in 3\d\d\d s", said)
     assert "is in spin_wait, for at least" in said
     # The daemon remembers that look.
@@ -160,7 +164,7 @@ def test_a_first_look_from_outside_names_the_kernel_but_passes_no_verdict(produc
 
 
 def test_a_stopped_process_is_read_from_outside(product, depth):
-    require_root()
+    require_root(FROM_OUTSIDE)
     product.start_daemon()
     program = start_interactive(product, depth)
     program.tell("submit spin_wait 1")
@@ -171,7 +175,7 @@ def test_a_stopped_process_is_read_from_outside(product, depth):
 
 @on(SYSTEM, ROCM6, ROCM7)
 def test_the_queue_behind_another_tools_intercept_queue_is_watched(product, runtime, tmp_path):
-    require_root()
+    require_root(FROM_OUTSIDE)
     product.start_daemon()
     sdk = Sdk("legacy", "tracing", "registered", tmp_path / "records")
     program = start_interactive(product, "watch", runtime, env=sdk.variables())
@@ -217,7 +221,7 @@ def with_py_spy():
 
 
 def test_the_odd_ranks_threads_and_stacks_are_shown(product, python_rank, silent_port):
-    require_root()
+    require_root(FROM_OUTSIDE)
     product.start_daemon(under=["env", "PATH=/nonexistent"])
     python_rank.send(f"wait_for_batch {silent_port}")
     blocked = rf"^    main thread: in recvfrom on TCP to 127.0.0.1:{silent_port}$"

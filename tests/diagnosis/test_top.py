@@ -127,7 +127,7 @@ def test_it_traces_only_while_somebody_looks(product):
 
 def test_sensors_are_read_and_a_stuck_one_holds_nothing_up(product, node):
     node.gpus = 3
-    daemon = product.start_daemon("--flight-recorder")
+    product.start_daemon("--flight-recorder")
     program = product.interactive(INTERACTIVE, kernel_times=["spin_wait=forever"])
     program.tell("submit spin_wait 1")
     _, other, hung = sorted((node.directory / "machine/root/sys/bus/pci/devices").iterdir())
@@ -148,8 +148,7 @@ def test_sensors_are_read_and_a_stuck_one_holds_nothing_up(product, node):
     assert (idle["vram_used_bytes"], idle["processes"]) == (1 << 30, 0)
     assert stuck["unresponsive"]
     assert product.json("hang", "--timeout=1m", "--threshold=10m")["verdict"] == "healthy"
-    daemon.send_signal(signal.SIGTERM)
-    daemon.finish()
+    product.stop_daemon()
 
 
 def test_a_job_on_two_hosts_is_one_view(example_job):

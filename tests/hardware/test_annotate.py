@@ -245,7 +245,7 @@ def test_stochastic_samples_say_why_each_instruction_stalls(lab, product, node, 
 
 
 def test_gfx950_charges_a_scaled_multiplication_to_its_start(lab, product, node, tmp_path):
-    """It is a pair of instructions, and the hardware reports half its samples at the second."""
+    """It takes a pair of instructions, and the hardware reports half its samples at the second."""
     node.arch = "gfx950"
     code = tmp_path / "scaled.hsaco"
     body = "  s_nop 1\npair:\n  .long 0xd3ac0000, 0x00020b04, 0xd3ad0800, 0x04020900\n  s_endpgm\n"

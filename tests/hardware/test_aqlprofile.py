@@ -31,7 +31,7 @@ def program():
 
 @pytest.fixture
 def library(program):
-    """It lacks the name by which it opens itself, which Debian leaves to the -dev package."""
+    """Requires that aqlprofile lacks its unversioned name, as without Debian's -dev package."""
     dynamic = subprocess.check_output(["readelf", "-d", program], text=True)
     path = Path(re.search(r"rpath: \[([^]:]+)", dynamic)[1], f"{UNVERSIONED}.1")
     assert path.exists() and not path.with_name(UNVERSIONED).exists()
@@ -50,10 +50,6 @@ def trace(product, process, *flags, status=0):
     process.tell("dispatch relu 1")
     product.await_end(session)
     return product.fetch(session, status=status)
-
-
-def problems_of(capture):
-    return " ".join(capture.report()["completeness"]["problems"])
 
 
 def assert_holds_the_last_streams(product, capture, count=1):
@@ -121,8 +117,7 @@ def test_a_program_is_traced_again_after_it_restarts_the_runtime(product, progra
 def test_the_limits_of_each_setting(product, program, node, tmp_path):
     node.arch = "gfx942"
     product.start_daemon(ONLY_AQLPROFILE)
-    source = paths.REPOSITORY / "tests/programs/kernels.cl"
-    kernels = code_objects.compile_opencl(source, tmp_path / "kernels.hsaco", "gfx942")
+    kernels = code_objects.compile_test_kernels(tmp_path, "gfx942")
     process = product.interactive(program, env={"ROCPROFD_TEST_KERNELS": kernels})
     for flags, streams in [
         ("--att-shader-engine-mask=0xffff --att-buffer-size=2240KB", 16),
@@ -162,7 +157,7 @@ def test_streams_of_many_pieces_arrive_whole(product, program, node):
 def test_a_fault_is_reported_and_nothing_is_printed(product, program):
     product.start_daemon(ONLY_AQLPROFILE)
     process = product.interactive(program, env={"ROCPROFD_VGPU_TRACE_FAULT": "1"})
-    assert "check dmesg" in problems_of(trace(product, process, status=3))
+    assert "check dmesg" in trace(product, process, status=3).problems()
     assert process.finish() == "ready\nok\n" and not errors_of(process)
 
 
@@ -173,7 +168,7 @@ def test_a_library_can_neither_end_the_job_nor_print_in_it(product, tmp_path, wa
     product.start_daemon(ONLY_AQLPROFILE)
     process = product.interactive(SYSTEM.program("hsa_interactive"), env=env)
     for _ in range(2):
-        problems = problems_of(trace(product, process, status=3))
+        problems = trace(product, process, status=3).problems()
         assert "aqlprofile tried to end the process (no pool on agent 3)" in problems
     process.tell("restart", "dispatch relu 1")
     assert process.finish() == "ready\n" + "ok\n" * 4 and not errors_of(process)

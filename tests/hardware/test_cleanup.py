@@ -29,7 +29,7 @@ def await_no_cleanup(product):
 
 
 def kill_the_daemon_and_its_children(product):
-    """As the kernel does to a whole cgroup. Neither gets to see the other die."""
+    """Kills them as the kernel kills a cgroup, so that neither sees the other die."""
     product.daemon.freeze()
     (child,) = children_of(product.daemon)
     os.kill(child, signal.SIGKILL)
@@ -76,8 +76,7 @@ class TestThreadTrace:
         for name in ("libhsa-runtime64.so.1", "libstdc++.so.6"):
             (tmp_path / name).symlink_to(Path(folder, name))
         product.start_daemon(under=["env", f"LD_LIBRARY_PATH={tmp_path}"])
-        source = paths.REPOSITORY / "tests/programs/kernels.cl"
-        kernels = code_objects.compile_opencl(source, tmp_path / "kernels.hsaco", "gfx942")
+        kernels = code_objects.compile_test_kernels(tmp_path, "gfx942")
         product.env["ROCPROFD_TEST_KERNELS"] = kernels
         victim, _ = self.begin(product, "--att-shader-engine-mask=0x8009")
         victim.send_signal(signal.SIGKILL)

@@ -14,7 +14,7 @@ from support.waiting import wait_until
 
 SECOND = 10**9
 WAVES = 4  # Of a dispatch of the test programs.
-# One of each block. With them, how many instances of it the virtual GPU has, if that is not all.
+# Counters of each block. "cus" marks those that have only as many instances as there are CUs.
 PLANTED = {
     "GRBM_GUI_ACTIVE": None,
     "SQ_INSTS_VALU": None,
@@ -274,7 +274,7 @@ def test_one_lease_covers_counters_sampling_and_thread_trace(counting, product):
 
 
 class TestTenants:
-    """Each is a pod."""
+    """Each tenant is a pod."""
 
     @pytest.fixture(autouse=True)
     def set_up(self, counting, cgroups):

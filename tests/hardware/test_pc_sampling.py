@@ -12,7 +12,7 @@ import pytest
 from support.planted_kernel import PlantedKernel, assert_planted_shares
 from support.product import AGENT, CLIENT, count_samples
 from support.public_build import ALICE, BOB
-from support.runtime import ROCM6, ROCM7, SYSTEM, on, skip_outside_ci
+from support.runtime import ROCM6, ROCM7, SYSTEM, on, require_root
 from support.sampling_lab import ALLOW_ALL, DEBUGFS, busy_program, newer_disassembler
 from support.virtual_node import LAUNCHER, PRELOAD
 from support.waiting import wait_until
@@ -87,7 +87,7 @@ def test_picks_the_best_source_and_says_which(lab, product, flags, rocm, chosen)
 
 
 def test_stochastic_samples_recover_the_planted_lines_and_say_why_waves_stall(lab, node):
-    """The device fails to take some, which is no loss."""
+    """The device fails to take some samples, which does not count as a loss."""
     node.arch = "gfx942"
     kernel = lab.kernel()
     lab.start_daemon(*ALLOW_ALL)
@@ -219,8 +219,7 @@ def test_code_travels_once_per_content_and_only_when_needed(lab, product):
 def test_two_users_on_one_gpu_each_get_only_their_own(
     lab, product, node, processes, public_build, method
 ):
-    if os.geteuid() != 0:
-        skip_outside_ci("acting as other users needs root")
+    require_root("acting as other users")
     program = busy_program(ROCM6)  # ROCm 7's dynamic loader is out of other users' reach.
     built = (LAUNCHER, CLIENT, program, AGENT, PRELOAD)
     launcher, client, busy, *_ = map(public_build.publish, built)

@@ -9,7 +9,7 @@ import pytest
 
 from support.product import DAEMON, READY
 from support.public_build import ALICE
-from support.runtime import ROCM6, ROCM7, SYSTEM, on, skip_outside_ci
+from support.runtime import ROCM6, ROCM7, SYSTEM, on, require_root
 from support.sampling_lab import ALLOW_ALL, DEBUGFS
 from support.virtual_node import LAUNCHER, PRELOAD
 from support.waiting import wait_until
@@ -195,8 +195,7 @@ def test_each_obstacle_has_its_own_error(lab, product):
 
 
 def test_a_daemon_without_permission_says_so(product, processes, public_build):
-    if os.geteuid() != 0:
-        skip_outside_ci("acting as another user needs root")
+    require_root("acting as another user")
     directory = public_build.directory
     launcher, daemon, _ = map(public_build.publish, (LAUNCHER, DAEMON, PRELOAD))
     on_node = [launcher, f"--node={directory}/node", "--"]

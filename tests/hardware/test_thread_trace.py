@@ -41,10 +41,6 @@ def streams_of(capture):
     return capture.report()["thread_trace"]["streams"]
 
 
-def problems_of(capture):
-    return " ".join(capture.report()["completeness"]["problems"])
-
-
 def test_exports_what_the_device_wrote_under_amds_names(product, daemon, runtime, node):
     program = start_program(product, runtime, "matrix=100ms")
     program.tell("dispatch matrix_multiply 1")
@@ -158,8 +154,7 @@ def test_settings_reach_the_hardware_and_waves_reach_perfetto(product, daemon, r
 def test_selects_an_engine_in_each_xcc(product, runtime, node, tmp_path):
     node.arch = "gfx942"
     product.start_daemon("--att-packets", "builtin")
-    source = paths.REPOSITORY / "tests/programs/kernels.cl"
-    kernels = code_objects.compile_opencl(source, tmp_path / "kernels.hsaco", "gfx942")
+    kernels = code_objects.compile_test_kernels(tmp_path, "gfx942")
     program = start_program(product, runtime, ROCPROFD_TEST_KERNELS=kernels)
     capture = trace(product, program, "--att-shader-engine-mask 0x8009", "dispatch relu 1")
     assert [(each.shader_engine, each.waves) for each in logged_streams(node)] == [
@@ -193,7 +188,8 @@ def test_a_buffer_may_be_above_4_gib_for_each_engine(product, daemon, runtime, n
     folder = export(product, trace(product, program, flags, "dispatch relu 1"))
     logged = logged_streams(node)
     assert [each.capacity for each in logged] == [5 * 1024 * MB - 31 * 4096] * 2
-    assert all(map(lambda each, file: each.is_in(file), logged, sorted(folder.glob("*.att"))))
+    for each, file in zip(logged, sorted(folder.glob("*.att")), strict=True):
+        assert each.is_in(file)
 
 
 def test_a_full_buffer_and_a_fault_are_marked_with_their_remedies(product, daemon, runtime, node):
@@ -202,13 +198,13 @@ def test_a_full_buffer_and_a_fault_are_marked_with_their_remedies(product, daemo
     (logged,) = logged_streams(node)
     assert logged.full and logged.is_in(*export(product, capture, status=3).glob("*.att"))
     assert streams_of(capture)[0]["status"] == "buffer_full"
-    assert "raise --att-buffer-size" in problems_of(capture)
+    assert "raise --att-buffer-size" in capture.problems()
     assert "buffer_full" in product.ctl("report", capture.path, status=3)
 
     faulty = start_program(product, runtime, ROCPROFD_VGPU_TRACE_FAULT="1")
     capture = trace(product, faulty, "", "dispatch relu 1", status=3)
     assert streams_of(capture)[0]["status"] == "memory_fault"
-    assert "check dmesg" in problems_of(capture)
+    assert "check dmesg" in capture.problems()
 
 
 @pytest.mark.parametrize(
@@ -227,7 +223,7 @@ def test_kernels_that_wait_for_each_other_finish(product, daemon, runtime, flags
     program.tell("submit all_reduce 1", "queue", "dispatch all_reduce 1")
     wait_until(lambda: product.show(session)["completeness"]["delivered"] != "0", "the trace")
     capture = product.stop_and_fetch(session, status=3)
-    assert admission in problems_of(capture)
+    assert admission in capture.problems()
     assert len(streams_of(capture)) == 1
     program.finish()
 
@@ -273,10 +269,10 @@ def test_says_why_there_is_no_trace(product, runtime):
     program = start_program(product, runtime)
     flags = "--kernel-include-regex gemm --duration 200ms"
     capture = trace(product, program, flags, "dispatch relu 1", status=3)
-    assert "No thread trace was taken" in problems_of(capture)
+    assert "No thread trace was taken" in capture.problems()
     assert "has no thread trace" in product.error("att", "inspect", capture.path)
 
     capture = trace(product, program, "", "dispatch relu 1", status=3)
-    assert "libhsa-amd-aqlprofile64.so" in problems_of(capture)
-    assert "install ROCm's hsa-amd-aqlprofile" in problems_of(capture)
+    assert "libhsa-amd-aqlprofile64.so" in capture.problems()
+    assert "install ROCm's hsa-amd-aqlprofile" in capture.problems()
     program.finish()

@@ -1,24 +1,23 @@
 """Who has a GPU's trace hardware, and what becomes of it when someone dies."""
 
-import os
 import signal
 from pathlib import Path
 
 import pytest
 
-from support import paths
 from support.process import Process
-from support.product import AGENT, CLIENT, Product
+from support.product import Product
 from support.public_build import ALICE, BOB
-from support.runtime import SYSTEM, Runtime, skip_outside_ci
+from support.runtime import Runtime
 from support.thread_traces import is_tracing, logged_streams, vram_used
-from support.virtual_node import LAUNCHER, PRELOAD, VirtualNode
 from support.waiting import wait_until
 
 BUFFER_BYTES = 256 << 20
 
 
-class Scene:
+class Tracer:
+    """Starts thread traces of one runtime's programs, and checks what they leave behind."""
+
     def __init__(self, product: Product, runtime: Runtime) -> None:
         self.product = product
         self.runtime = runtime
@@ -66,14 +65,14 @@ class Scene:
 
 
 @pytest.fixture
-def scene(product, runtime):
-    return Scene(product, runtime)
+def tracer(product, runtime):
+    return Tracer(product, runtime)
 
 
-def test_a_second_request_is_refused_clearly_or_waits(scene, product):
-    scene.start_daemon()
-    first, second = scene.start_program(), scene.start_program()
-    holder = scene.begin_window(first, "--duration=5min")
+def test_a_second_request_is_refused_clearly_or_waits(tracer, product):
+    tracer.start_daemon()
+    first, second = tracer.start_program(), tracer.start_program()
+    holder = tracer.begin_window(first, "--duration=5min")
     for flag in ("--att", "--pc-sampling"):
         refusal = product.error("session", "start", f"-p{second.pid}", flag)
         assert f"leased for thread trace (device mode) by session {holder}" in refusal
@@ -82,73 +81,73 @@ def test_a_second_request_is_refused_clearly_or_waits(scene, product):
     waiter = product.start(f"-p{second.pid}", "--att-mode=device", "--wait-for-lease")
     assert product.show(waiter)["state"] == "SESSION_STATE_WAITING"
     product.ctl("session", "stop", holder)
-    scene.await_state(waiter, "RUNNING")
-    wait_until(lambda: is_tracing(scene.node), "the second trace")
+    tracer.await_state(waiter, "RUNNING")
+    wait_until(lambda: is_tracing(tracer.node), "the second trace")
     product.ctl("session", "stop", waiter)
-    assert [each.pid for each in logged_streams(scene.node)] == [first.pid, second.pid]
+    assert [each.pid for each in logged_streams(tracer.node)] == [first.pid, second.pid]
 
 
-def test_killing_the_client_ends_its_trace(scene, product):
-    scene.start_daemon()
-    program = scene.start_program()
+def test_killing_the_client_ends_its_trace(tracer, product):
+    tracer.start_daemon()
+    program = tracer.start_program()
     client = product.client("session", "start", f"-p{program.pid}", "--att-mode=device", "--wait")
-    wait_until(lambda: is_tracing(scene.node), "the trace to start")
+    wait_until(lambda: is_tracing(tracer.node), "the trace to start")
     client.send_signal(signal.SIGKILL)
-    scene.check_nothing_is_left(program)
-    scene.check_traceable(program)
+    tracer.check_nothing_is_left(program)
+    tracer.check_traceable(program)
     program.finish()
 
 
-def test_killing_the_daemon_ends_the_trace_and_spares_the_program(scene, product):
-    scene.start_daemon()
-    program = scene.start_program()
-    scene.begin_window(program)
+def test_killing_the_daemon_ends_the_trace_and_spares_the_program(tracer, product):
+    tracer.start_daemon()
+    program = tracer.start_program()
+    tracer.begin_window(program)
     product.kill_daemon()
     program.tell("dispatch relu 100")
-    wait_until(lambda: not is_tracing(scene.node), "the hardware to be off")
-    scene.start_daemon()
-    scene.check_nothing_is_left(program)
+    wait_until(lambda: not is_tracing(tracer.node), "the hardware to be off")
+    tracer.start_daemon()
+    tracer.check_nothing_is_left(program)
     wait_until(lambda: product.agent_state(program.pid) == "IDLE", "the agent")
-    scene.check_traceable(program)
+    tracer.check_traceable(program)
     program.finish()
 
 
-def test_a_restarted_daemon_adopts_a_live_lease(scene, product):
-    scene.start_daemon()
-    frozen = scene.start_program()
-    session = scene.begin_window(frozen)
+def test_a_restarted_daemon_adopts_a_live_lease(tracer, product):
+    tracer.start_daemon()
+    frozen = tracer.start_program()
+    session = tracer.begin_window(frozen)
     frozen.freeze()
     product.kill_daemon()
-    scene.start_daemon()
-    other = scene.start_program()
+    tracer.start_daemon()
+    other = tracer.start_program()
     assert f"by session {session}" in product.error("session", "start", f"-p{other.pid}", "--att")
     frozen.send_signal(signal.SIGCONT)
-    scene.check_traceable(other)
-    scene.check_nothing_is_left(frozen)
+    tracer.check_traceable(other)
+    tracer.check_nothing_is_left(frozen)
     frozen.finish()
 
 
-def test_the_agent_keeps_the_deadline_without_the_daemon(scene, product):
-    scene.start_daemon("--att-max-lease=3s")
-    program = scene.start_program()
-    session = scene.begin_window(program)
+def test_the_agent_keeps_the_deadline_without_the_daemon(tracer, product):
+    tracer.start_daemon("--att-max-lease=3s")
+    program = tracer.start_program()
+    session = tracer.begin_window(program)
     product.daemon.freeze()
     program.tell("dispatch relu 1")
-    wait_until(lambda: not is_tracing(scene.node), "the hardware to be off")
+    wait_until(lambda: not is_tracing(tracer.node), "the hardware to be off")
     product.daemon.send_signal(signal.SIGCONT)
-    assert "lease ended after 3.00 s" in scene.problems(session)
+    assert "lease ended after 3.00 s" in tracer.problems(session)
     assert len(product.fetch(session, status=3).report()["thread_trace"]["streams"]) == 1
 
 
-def test_a_kernel_that_never_ends_keeps_neither_its_buffer_nor_the_gpu(scene, product):
-    scene.start_daemon()
-    hung, other = scene.start_program(), scene.start_program()
+def test_a_kernel_that_never_ends_keeps_neither_its_buffer_nor_the_gpu(tracer, product):
+    tracer.start_daemon()
+    hung, other = tracer.start_program(), tracer.start_program()
     session = product.start(f"-p{hung.pid}", "--att")
     hung.tell("submit spin_wait 1")
-    wait_until(lambda: is_tracing(scene.node), "the trace to start")
+    wait_until(lambda: is_tracing(tracer.node), "the trace to start")
     assert "stopped before the kernel ended" in product.error("session", "stop", session, status=3)
-    scene.check_nothing_is_left(hung)
-    scene.check_traceable(other)
+    tracer.check_nothing_is_left(hung)
+    tracer.check_traceable(other)
     hung.tell("exit 7")
     hung.finish(7)
 
@@ -168,29 +167,14 @@ def test_a_dispatch_behind_a_stuck_kernel_is_held_only_for_the_timeout(product, 
     program.finish()
 
 
-def test_a_gpu_with_another_tenant_needs_the_operators_consent(product, public_build):
-    if os.geteuid() != 0:
-        skip_outside_ci("acting as other users needs root")
-    for built in (PRELOAD, AGENT, paths.TEST_PROGRAMS / "kernels.hsaco"):
-        public_build.publish(built)
-    launcher, client, program = map(
-        public_build.publish, (LAUNCHER, CLIENT, SYSTEM.program("hsa_interactive"))
-    )
-    product.node = VirtualNode(public_build.directory / "node")
-
-    def start_session(user, status):
-        command = [client, "session", "start", "--att"]
-        started = product.processes.spawn(command, product.env, user)
-        started.finish(status)
-        return started
-
+def test_a_gpu_with_another_tenant_needs_the_operators_consent(machine, product):
+    start = ("session", "start", "--att")
     product.start_daemon("--att-packets=builtin")
-    flags = product.node.command(client, "exec", "--", program)[1:]
-    product.processes.spawn([launcher, *flags], product.env, BOB).expect("ready")
-    assert "another tenant is using GPU 0" in start_session(ALICE, 1).stderr
+    machine.start_program(BOB)
+    assert "another tenant is using GPU 0" in machine.ctl(ALICE, *start, status=1)
 
     product.kill_daemon()
     product.start_daemon("--att-packets=builtin", "--att-on-shared-gpus")
-    hers = start_session(ALICE, 0).stdout.strip()
-    refusal = start_session(BOB, 1).stderr
+    hers = machine.ctl(ALICE, *start)
+    refusal = machine.ctl(BOB, *start, status=1)
     assert "by another user" in refusal and hers not in refusal and str(ALICE) not in refusal

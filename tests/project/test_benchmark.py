@@ -19,6 +19,7 @@ def test_measures_and_accounts_for_its_records(processes: Processes) -> None:
     output = processes.run([*BENCHMARK, "--json", f"--runtime={DEFAULT.version}", *names], ENV)
     rows = json.loads(output)["rows"]
     assert list(rows) == names and all(rows.values())
+    assert len(rows["reading"]) == 2 * 2 * 3, "three figures for each command and mix of records"
     # Six batches of each, which fit in a ring however slow the daemon is.
     assert rows["call"][0]["account"] == {"recorded": 6 * 20_000, "dropped": 0}
     for name in ("dispatch", "graph"):

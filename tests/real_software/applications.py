@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from real_software import llama, rccl
 from real_software.recording import Recording
+from support.rccl_job import ON_LOOPBACK
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,9 @@ def _rccl(recording: Recording) -> str:
     rank = shlex.join(map(str, root.command(program, "id")))
     job = [f"RANK={i} {rank} & pid{i}=$!" for i in range(ranks)]
     job += [f"wait $pid{i}" for i in range(ranks)]
-    on_loopback = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NCCL_RAS_ENABLE": "0"}
     recording.run(
         ["sh", "-ec", "\n".join(job)],
-        on_loopback | {"WORLD_SIZE": str(ranks)},
+        ON_LOOPBACK | {"WORLD_SIZE": str(ranks)},
         rendezvous=[f"ncclDevKernel={ranks}"],
     )
     recording.assert_ran("ncclDevKernel")

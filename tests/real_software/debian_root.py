@@ -36,7 +36,7 @@ class DebianRoot:
         return ", ".join(f"{package} {version}" for package, version in self._listed().items())
 
     def find(self, pattern: str) -> Path:
-        """For a path that has a version in it."""
+        """Finds a path that has a version in it."""
         found = sorted(self.path.glob(pattern))
         assert found, f"{self.path} has no {pattern}"
         return found[-1]

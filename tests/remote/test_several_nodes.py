@@ -1,7 +1,6 @@
 """Several nodes: one session, one capture and one clock."""
 
 import json
-import os
 import signal
 import sqlite3
 from collections import Counter
@@ -14,13 +13,13 @@ from support.perfetto_trace import PerfettoTrace
 from support.planted_kernel import PlantedKernel
 from support.product import CLIENT, DAEMON, READY, Product
 from support.remedies import advised_fetch
-from support.runtime import DEFAULT, skip_outside_ci
+from support.runtime import DEFAULT, require_root
 from support.thread_traces import logged_streams
 from support.virtual_node import VirtualNode
 from support.waiting import wait_until
 
 SECOND = 10**9
-PATIENT = ("--connect-timeout", "60s")
+LONG_WAIT = ("--connect-timeout", "60s")
 
 
 def program(name="hsa_interactive"):
@@ -62,7 +61,7 @@ class Cluster:
         return [f"unix:{node.runtime_dir}/client.sock" for node in self.nodes]
 
     def client(self, *arguments):
-        return self.product.client(*PATIENT, "--host", ",".join(self.hosts), *arguments)
+        return self.product.client(*LONG_WAIT, "--host", ",".join(self.hosts), *arguments)
 
     def ctl(self, *arguments, status=0):
         return self.client(*arguments).finish(status)
@@ -78,8 +77,7 @@ class Cluster:
 
 @pytest.fixture
 def cluster(product):
-    if os.geteuid() != 0:
-        skip_outside_ci("a node's namespaces need root")
+    require_root("making a node's namespaces")
     made = Cluster(product)
     yield made
     for node in made.nodes:
@@ -152,7 +150,7 @@ def test_exports_keep_apart_nodes_whose_pids_and_gpus_are_the_same(cluster, tmp_
     product, capture = cluster.product, cluster.product.new_capture()
     tls = ["--tls-cert", operator.cert, "--tls-key", operator.key, "--tls-ca", site.cert]
     start = ["session", "start", "--hsa-trace", "--kernel-trace", "--wait", "-o", capture.path]
-    client = product.client(*PATIENT, "--host", ",".join(hosts), *tls, *start)
+    client = product.client(*LONG_WAIT, "--host", ",".join(hosts), *tls, *start)
     client.read_line()
     for count, app in enumerate(apps, 2):
         app.tell(f"dispatch relu {count}")
@@ -248,15 +246,14 @@ def test_a_node_that_is_restarted_during_a_wait_keeps_its_part(cluster):
     client.read_line()
     for app in apps:
         app.tell("dispatch relu 2")
-    nodes[1].daemon.send_signal(signal.SIGTERM)
-    nodes[1].daemon.finish()
+    nodes[1].stop_daemon()
     nodes[1].start_daemon()
     apps[0].tell("exit 7")
     apps[0].finish(7)
     client.send_signal(signal.SIGINT)
     client.finish(3)
     assert capture.kernel_calls() == {"relu": 4}
-    completeness = capture.report()["completeness"]
+    completeness = capture.completeness()
     assert completeness["problems"] == ["n2: The session was cut short: the daemon was shut down."]
     death = f"n1: Process {apps[0].pid} (hsa_interactive) exited with status 7."
     assert completeness["deaths"] == [death]
@@ -275,7 +272,7 @@ def test_lists_what_the_living_nodes_have(cluster, tmp_path):
 
     file = tmp_path / "hosts"
     file.write_bytes(f"\ufeff{first}\r\n\r\n# {dead}\r\n  {last} # spare\r\n{first}".encode())
-    _, *rows = cluster.product.ctl(*PATIENT, "--host", f"@{file}", "gpus").splitlines()
+    _, *rows = cluster.product.ctl(*LONG_WAIT, "--host", f"@{file}", "gpus").splitlines()
     assert [row.split()[0] for row in rows] == [first, last]
 
     for node in (nodes[0], nodes[2]):
@@ -291,8 +288,8 @@ def test_a_repeated_start_or_daemon_counts_once(cluster):
     app.tell("dispatch relu 2")
     alias = cluster.hosts[0].replace("/client.sock", "/./client.sock")
     capture = cluster.product.new_capture()
-    hosts = ",".join([*cluster.hosts, alias])
-    cluster.product.ctl(*PATIENT, "--host", hosts, "session", "fetch", session, "-o", capture.path)
+    hosts = "--host=" + ",".join([*cluster.hosts, alias])
+    cluster.product.ctl(*LONG_WAIT, hosts, "session", "fetch", session, "-o", capture.path)
     assert capture.kernel_calls() == {"relu": 2} and len(capture.report()["nodes"]) == 2
 
 
@@ -303,8 +300,8 @@ def test_a_host_beyond_the_downloads_that_run_at_once_gets_its_turn(cluster):
     first, last = cluster.hosts
     aliases = [first.replace("/client.sock", "/." * dots + "/client.sock") for dots in range(16)]
     capture = cluster.product.new_capture()
-    hosts = ",".join([*aliases, last])
-    cluster.product.ctl(*PATIENT, "--host", hosts, "session", "fetch", session, "-o", capture.path)
+    hosts = "--host=" + ",".join([*aliases, last])
+    cluster.product.ctl(*LONG_WAIT, hosts, "session", "fetch", session, "-o", capture.path)
     assert capture.kernel_calls() == {"relu": 2}
 
 
@@ -346,7 +343,7 @@ def test_a_job_names_its_nodes(cluster, tmp_path):
         program.chmod(0o755)
     product = cluster.product
     product.env["PATH"] = squeue.parent
-    start = [*PATIENT, "--host", f"unix:{sockets}/{{}}/client.sock", "session", "start", "--job"]
+    start = [*LONG_WAIT, "--host", f"unix:{sockets}/{{}}/client.sock", "session", "start", "--job"]
     session = product.json(*start, "120_4")
     assert session["config"]["selector"]["job"] == "124"
     assert [node["host"] for node in session["nodes"]] == ["n01", "n02"]

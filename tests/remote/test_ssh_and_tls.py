@@ -27,7 +27,7 @@ from support.tls_daemon import listening_port, serve_tls, tls_variables
 from support.virtual_node import PRELOAD
 from support.waiting import wait_until
 
-PATIENT = ("--connect-timeout", "60s")
+LONG_WAIT = ("--connect-timeout", "60s")
 KB = 1 << 10
 
 
@@ -43,7 +43,7 @@ class Laptop:
         self.env = {"ROCPROFD_RUNTIME_DIR": product.runtime_dir / "no-daemon", **env}
 
     def client(self, *arguments):
-        return self.processes.spawn([CLIENT, *PATIENT, *arguments], self.env)
+        return self.processes.spawn([CLIENT, *LONG_WAIT, *arguments], self.env)
 
     def json(self, *arguments):
         return json.loads(self.client("--json", *arguments).finish())
@@ -54,7 +54,7 @@ class Laptop:
         return client.stderr
 
     def on_terminal(self, *arguments):
-        line = "exec " + shlex.join(map(str, [CLIENT, *PATIENT, *arguments]))
+        line = "exec " + shlex.join(map(str, [CLIENT, *LONG_WAIT, *arguments]))
         return self.processes.spawn(["script", "-qefc", line, "/dev/null"], self.env)
 
 
@@ -82,7 +82,7 @@ def holding(product, certificate, authority):
 
 
 def large_session(product):
-    """Of more than 3 MB, which takes several responses."""
+    """Returns a session of over 3 MB, which takes several responses, and its capture."""
     command = [CLIENT, "exec", "--ring-wait=10s", "--", program("hsa_interactive")]
     app = product.spawn(*command)
     app.expect("ready")
@@ -464,4 +464,4 @@ def test_a_wait_outlasts_a_broken_link(product, authority, has_duration, request
     client.finish(0 if has_duration else 3)
     assert capture.kernel_calls() == {"relu": 5 if has_duration else 2}
     assert ("ended early" in client.stderr) != has_duration
-    assert capture.report()["completeness"]["complete"] == has_duration
+    assert capture.completeness()["complete"] == has_duration

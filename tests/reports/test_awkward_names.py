@@ -27,7 +27,7 @@ def is_plain(text):
 
 @pytest.fixture
 def program(product):
-    """It dispatches the kernel over and over."""
+    """A program that dispatches the awkward kernel over and over."""
     stand_in = "k" * len(NAME)
     kernel = PlantedKernel(product.directory, stand_in, file_name="awkward")
     kernel.path.write_bytes(kernel.path.read_bytes().replace(stand_in.encode(), NAME))

@@ -14,7 +14,7 @@ from support.made_counts import CUT_SHORT, NOT_ALONE, MadeCounts
 from support.perfetto_trace import ask_perfetto
 from support.record_kinds import Kind
 
-# An MI300X's, in 100 us.
+# What an MI300X has and can move in 100 us.
 CU_CYCLES = 304 * 210_000
 HBM_BYTES = 532_480_000
 TRAFFIC = [
@@ -60,7 +60,7 @@ def traffic(tmp_path):
 
 
 class TestRealValues:
-    """Of a kernel that copies 8,388,608 bytes in 16,384 waves."""
+    """Counts that real GPUs gave for a kernel that copies 8,388,608 bytes in 16,384 waves."""
 
     NAMES = ["SQ_WAVES", "HBM_READ_BYTES", "HBM_WRITE_BYTES", "FETCH_SIZE", "L2CacheHit"]
 
@@ -255,7 +255,7 @@ class TestPasses:
 
 @pytest.fixture
 def whole_gpu(tmp_path):
-    """It idles for 200 ms, and then reads 1.28 TB/s and writes 0.32 TB/s for as long."""
+    """A GPU idles for 200 ms, and then reads 1.28 TB/s and writes 0.32 TB/s for as long."""
     counts = MadeCounts(tmp_path / "made.rocap", ["SQ_WAVES", "HBM_BYTES"], TRAFFIC)
     busy = {"TCC_EA0_RDREQ": 10**9, "TCC_BUBBLE": 10**9, "TCC_EA0_WRREQ": 10**9, "SQ_WAVES": 100}
     for turn, values in enumerate([{}, {}, busy, busy]):

@@ -11,16 +11,11 @@ import pytest
 
 from support import made_capture as made
 from support.browser import render
-from support.made_capture import MS, T0, US, MadeCapture, json_of, rocprofctl
+from support.made_capture import MS, T0, US, json_of, rocprofctl
 from support.perfetto_trace import PerfettoTrace
 from support.record_kinds import Kind
 
 FORMATS = ["csv", "pftrace", "chrome", "rocpd", "html"]
-
-
-@pytest.fixture
-def capture(tmp_path):
-    return MadeCapture(tmp_path / "made.rocap")
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from support.perfetto_trace import PerfettoTrace
 
 @pytest.fixture
 def capture(tmp_path):
-    """The second copy is the only one that an engine makes."""
+    """Two fills and two copies. Kernels make all but the first copy."""
     capture = MadeCapture(tmp_path / "made.rocap")
     process = capture.process()
     process.kernel("__amd_rocclr_fillBufferAligned", 100, 200, gpu=1)

@@ -12,17 +12,12 @@ from support.scripted_agent import Unseen
 COOPERATIVE, REFUSED, SDMA = 1, 2, 3
 
 
-@pytest.fixture
-def capture(tmp_path):
-    return MadeCapture(tmp_path / "made.rocap")
-
-
 def times_of(rows):
     return [(row["busy_ns"], row["idle_ns"], row["unknown_ns"]) for row in rows]
 
 
 def add_rank(capture, rank, pause=900):
-    """It runs four kernels of 100 ns on a GPU of its own."""
+    """Adds a rank that runs four kernels of 100 ns on a GPU of its own."""
     process = capture.process(100 + rank, rank)
     process.message["gpu_ids"] = [gpu_id(rank)]
     process.add(Kind.QUEUE, 0, 0, queue_id=1, gpu_id=gpu_id(rank))

@@ -6,18 +6,8 @@ import pytest
 
 from support.made_capture import END_BLOCK, PROCESS_BLOCK, START_BLOCK
 from support.product import CLIENT
-from support.raw_capture import (
-    BYTES,
-    DELTA,
-    FILE_HEADER,
-    PLAIN,
-    block,
-    column,
-    constants,
-    field,
-    varint,
-    zstd_run,
-)
+from support.protobuf_wire import field, varint
+from support.raw_capture import BYTES, DELTA, FILE_HEADER, PLAIN, block, column, constants, zstd_run
 from support.record_kinds import Kind
 
 MB = 1 << 20

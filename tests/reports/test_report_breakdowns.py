@@ -5,15 +5,10 @@ import re
 import pytest
 
 from support import made_capture as made
-from support.made_capture import MadeCapture, gpu_id, json_of, rocprofctl
+from support.made_capture import gpu_id, json_of, rocprofctl
 
 GFX90A = {"simd_per_cu": 4, "max_waves_per_simd": 8, "lds_size_in_kb": 64}
 GFX1100 = {"simd_per_cu": 2, "max_waves_per_simd": 16, "lds_size_in_kb": 64}
-
-
-@pytest.fixture
-def capture(tmp_path):
-    return MadeCapture(tmp_path / "made.rocap")
 
 
 FAMILIES = {

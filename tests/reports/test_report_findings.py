@@ -5,18 +5,13 @@ import re
 import pytest
 
 from support import made_capture as made
-from support.made_capture import MS, T0, US, MadeCapture, gpu_id, json_of, rocprofctl
+from support.made_capture import MS, T0, US, gpu_id, json_of, rocprofctl
 from support.record_kinds import Kind
 
 GB = 1 << 30
 SECOND = 1000 * MS
 CREATED, DESTROYED = 1, 2
 OUT_OF_RESOURCES, HIP_OUT_OF_MEMORY = 0x1008, 2
-
-
-@pytest.fixture
-def capture(tmp_path):
-    return MadeCapture(tmp_path / "made.rocap")
 
 
 def causes_of(report):

@@ -8,14 +8,9 @@ import pytest
 from support import code_objects
 from support import made_capture as made
 from support.ground_truth import assert_steps_equal_log
-from support.made_capture import MS, T0, US, MadeCapture, json_of, rocprofctl
+from support.made_capture import MS, T0, US, json_of, rocprofctl
 from support.record_kinds import Kind
 from support.runtime import DEFAULT
-
-
-@pytest.fixture
-def capture(tmp_path):
-    return MadeCapture(tmp_path / "made.rocap")
 
 
 def steps_of(path, *flags):

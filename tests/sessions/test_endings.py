@@ -10,7 +10,7 @@ import pytest
 
 from support.product import CLIENT
 from support.remedies import advised_fetch
-from support.runtime import DEFAULT, skip_outside_ci
+from support.runtime import DEFAULT, require_root
 from support.virtual_node import PRELOAD
 from support.waiting import wait_until
 
@@ -25,10 +25,6 @@ LAUNCHER = (
 )
 # Leaves its arguments to init, and lasts as long as they do.
 ORPHANING = ("sh", "-c", 'setsid --fork "$@" | cat', "sh")
-
-
-def account_of(capture):
-    return capture.report()["completeness"]
 
 
 def gaps_of(completeness):
@@ -76,7 +72,7 @@ class TestSignalsToTheJob:
         wait_until(lambda: run.client.status is not None)
         run.client.finish(128 + number)
         assert f"(hsa_interactive) was killed by {number.name}" in run.client.stderr
-        assert account_of(run.capture)["complete"] and run.dispatches() == 2
+        assert run.capture.completeness()["complete"] and run.dispatches() == 2
         assert list(run.scratch.iterdir()) == []
 
     @pytest.mark.parametrize("is_killed", [True, False])
@@ -89,7 +85,7 @@ class TestSignalsToTheJob:
             run.signal_all(signal.SIGKILL)
         run.client.finish(-signal.SIGKILL if is_killed else 0)
         assert run.dispatches() == (2 if is_killed else 5)
-        assert ("told to end" in str(account_of(run.capture)["problems"])) == is_killed
+        assert ("told to end" in str(run.capture.completeness()["problems"])) == is_killed
         assert list(product.directory.glob("*.rocap")) == [run.capture.path]
 
     def test_a_private_daemon_that_was_killed_leaves_what_it_had(self, product):
@@ -121,13 +117,12 @@ class TestRestarts:
         product.start_daemon()
         client.finish(3)
         assert capture.kernel_calls() == {"relu": 2}
-        assert "cut short" in account_of(capture)["problems"][0]
+        assert "cut short" in capture.completeness()["problems"][0]
 
     def test_run_waits_for_the_daemons_return(self, product):
         product.start_daemon()
         run = Run(product)
-        product.daemon.send_signal(signal.SIGTERM)
-        product.daemon.finish()
+        product.stop_daemon()
         run.client.send("exit 0")
         wait_until(lambda: "reconnecting" in run.client.stderr)
         product.start_daemon()
@@ -187,11 +182,11 @@ class TestExec:
     def test_a_program_that_keeps_the_agent_is_recorded(self, product):
         run = Run(product, *LAUNCHER)
         run.client.finish()
-        assert run.dispatches() == 2 and len(account_of(run.capture)["processes"]) == 2
+        assert run.dispatches() == 2 and len(run.capture.completeness()["processes"]) == 2
 
     def test_a_program_that_uses_no_gpu_is_not_missed(self, product):
         capture, _ = product.run(*LAUNCHER, *WITHOUT_AGENT, "sleep", "0.3", status=3)
-        assert account_of(capture)["complete"]
+        assert capture.completeness()["complete"]
 
     @pytest.mark.parametrize("before", [LAUNCHER, ORPHANING], ids=["exec", "orphan"])
     def test_a_program_without_the_agent_is_missed(self, product, before):
@@ -200,7 +195,7 @@ class TestExec:
         (session,) = product.json("session", "list")["sessions"]
         wait_until(lambda: gaps_of(product.show(session["id"])["completeness"]))
         run.client.finish(3)
-        assert gaps_of(account_of(run.capture)) == ["GAP_NO_AGENT"]
+        assert gaps_of(run.capture.completeness()) == ["GAP_NO_AGENT"]
         assert "pass on LD_PRELOAD" in run.client.stderr
 
     def test_a_snapshot_misses_it_too_even_after_its_end(self, product):
@@ -260,7 +255,7 @@ class TestDeaths:
         ]
         stop = product.error("session", "stop", session, status=0)
         capture = product.fetch(session)
-        completeness = account_of(capture)
+        completeness = capture.completeness()
         assert completeness["complete"] and completeness["deaths"] == deaths
         died = {a["process"]["pid"]: a["death"] for a in completeness["processes"] if "death" in a}
         assert (died.pop(crashed.pid)["signal"], died.pop(failed.pid)["exit_status"]) == (6, 7)
@@ -283,8 +278,7 @@ class TestDeaths:
 
     def test_the_oom_killer_is_named_if_it_has_struck(self, product, tmp_path):
         """The daemon sees a count of our own, since a real one would need a real shortage."""
-        if os.geteuid() != 0:
-            skip_outside_ci("mounting needs root")
+        require_root("mounting")
         count = tmp_path / "vmstat"
         count.write_text("oom_kill 4\n")
         script = 'mount -t tmpfs none /sys/fs/cgroup && mount --bind "$0" /proc/vmstat && exec "$@"'

@@ -11,16 +11,14 @@ from collections import Counter
 from support import code_objects, paths
 from support.ground_truth import assert_equals_log
 from support.grpc_client import GrpcClient
-from support.product import AGENT, CLIENT, Capture
+from support.product import WAIT_FOR_ROOM, Capture
 from support.public_build import ALICE, BOB
-from support.runtime import DEFAULT, SYSTEM, skip_outside_ci
-from support.virtual_node import LAUNCHER, PRELOAD, VirtualNode
+from support.runtime import DEFAULT
 from support.waiting import wait_until
 
 ON = "--flight-recorder"
 ALL = ("--last", "all")
 HANGS = ["spin_wait=forever"]
-PATIENT = {"ROCPROFD_RING_WAIT_US": "10000000"}
 
 # Runs each line of its input, with ROCTx at hand.
 MARKER = f"""
@@ -42,16 +40,10 @@ def start_program(product, kernel_times=HANGS):
     return product.interactive(program, kernel_times)
 
 
-def start_marker(product, env=PATIENT):
+def start_marker(product, env=WAIT_FOR_ROOM):
     program = product.spawn(sys.executable, "-uc", MARKER, env=env)
     program.expect("ready")
     return program
-
-
-def snapshot(product, *flags, status=0):
-    capture = product.new_capture()
-    product.ctl("snapshot", *flags, "-o", capture.path, status=status)
-    return capture
 
 
 def refusal(product, *flags, status=1):
@@ -73,14 +65,6 @@ def let_pass(seconds):
     wait_until(lambda: time.clock_gettime(time.CLOCK_BOOTTIME) > until)
 
 
-def unfinished(capture):
-    return [(event["name"], event["status"]) for event in capture.report()["unfinished"]]
-
-
-def problems(capture):
-    return " ".join(capture.report()["completeness"]["problems"])
-
-
 def mark_numbers(capture, program):
     rows = [row for row in capture.rows("marker_api_trace") if row["pid"] == str(program.pid)]
     return [int(row["Function"].split()[0]) for row in rows]
@@ -100,19 +84,19 @@ class TestLooksBack:
         product.start_daemon(ON)
         program = product.interactive(runtime.program("hsa_interactive"), HANGS)
         program.tell("dispatch relu 3000", "queue", "dispatch vector_add 2")
-        assert_equals_log(snapshot(product), product.node.dispatches())
+        assert_equals_log(product.snapshot(), product.node.dispatches())
 
         program.tell("submit spin_wait 1")
-        capture = snapshot(product, "--pid", str(program.pid), "--last", "10min")
+        capture = product.snapshot("--pid", str(program.pid), "--last", "10min")
         assert capture.kernel_calls() == {"relu": 3000, "vector_add": 2}
-        assert unfinished(capture) == [("spin_wait", "in_flight")]
+        assert capture.unfinished() == [("spin_wait", "in_flight")]
         assert saved_sessions(product) == []
 
     def test_holds_the_last_dispatch_of_a_killed_process(self, product, runtime):
         product.start_daemon(ON)
         program = product.interactive(runtime.program("hsa_interactive"), HANGS)
         program.tell("dispatch relu 5")
-        snapshot(product)
+        product.snapshot()
         # So that the daemon has not read the last dispatch before the process is gone.
         product.daemon.freeze()
         program.tell("submit spin_wait 1")
@@ -120,16 +104,16 @@ class TestLooksBack:
         program.wait()
         product.daemon.send_signal(signal.SIGCONT)
 
-        capture = snapshot(product, "--pid", str(program.pid))
+        capture = product.snapshot("--pid", str(program.pid))
         assert capture.kernel_calls() == {"relu": 5}
-        assert unfinished(capture) == [("spin_wait", "completion_not_seen")]
+        assert capture.unfinished() == [("spin_wait", "completion_not_seen")]
 
     def test_has_a_hip_programs_kernels_and_copies_after_its_exit(self, product, runtime):
         product.start_daemon(ON)
         session = product.start()
         product.spawn(runtime.program("hsa_copy")).finish()
         product.spawn(runtime.program("hip_streams")).finish()
-        live, past = product.stop_and_fetch(session), snapshot(product, *ALL)
+        live, past = product.stop_and_fetch(session), product.snapshot(*ALL)
         for name in ("kernel_trace", "memory_copy_trace"):
             assert past.rows(name) and past.rows(name) == live.rows(name)
 
@@ -138,17 +122,17 @@ class TestLooksBack:
         program = start_program(product)
         program.tell("submit spin_wait 1")
         program.freeze()
-        assert unfinished(snapshot(product)) == [("spin_wait", "completion_not_seen")]
+        assert product.snapshot().unfinished() == [("spin_wait", "completion_not_seen")]
 
     def test_leaves_out_older_records_but_not_older_open_work(self, product):
         product.start_daemon(ON)
         program = start_marker(product)
         program.tell("roctx.roctxRangePushA(b'epoch')", "roctx.roctxMarkA(b'old')")
         let_pass(0.5)
-        capture = snapshot(product, "--last", "200ms")
-        assert (capture.report()["marks"], unfinished(capture)) == ([], [("epoch", "in_flight")])
+        capture = product.snapshot("--last", "200ms")
+        assert (capture.report()["marks"], capture.unfinished()) == ([], [("epoch", "in_flight")])
         assert re.search(r" -\d+\.\d+s +marker +epoch", product.ctl("report", capture.path))
-        assert [mark["name"] for mark in snapshot(product, *ALL).report()["marks"]] == ["old"]
+        assert [mark["name"] for mark in product.snapshot(*ALL).report()["marks"]] == ["old"]
 
     def test_counts_back_from_the_end_of_an_ended_process(self, product):
         product.start_daemon(ON)
@@ -159,7 +143,7 @@ class TestLooksBack:
         kill(product, program)
         reach = time.monotonic() - began + 0.01
         let_pass(reach)
-        marks = snapshot(product, "--last", f"{reach:.3f}s").report()["marks"]
+        marks = product.snapshot("--last", f"{reach:.3f}s").report()["marks"]
         assert "very last" in [mark["name"] for mark in marks]
 
     def test_names_outlast_their_code(self, product, tmp_path):
@@ -170,7 +154,7 @@ class TestLooksBack:
         program.tell(f"reload {paths.TEST_PROGRAMS / 'kernels.hsaco'}")
         let_pass(1.5)  # The daemon has then let go of what no record needs.
         program.tell("dispatch relu 4")
-        assert snapshot(product, *ALL).kernel_calls() == {"relu": 6, "other": 1}
+        assert product.snapshot(*ALL).kernel_calls() == {"relu": 6, "other": 1}
 
     def test_chooses_processes_kinds_and_kernels(self, product):
         product.start_daemon(ON)
@@ -180,7 +164,7 @@ class TestLooksBack:
         marker.tell("fill(1)")
 
         def found(*flags):
-            capture = snapshot(product, *flags)
+            capture = product.snapshot(*flags)
             return capture.kernel_calls(), len(capture.report()["marks"])
 
         assert found() == ({"relu": 12, "vector_add": 3}, 1)
@@ -205,12 +189,12 @@ class TestOwnsUp:
         product.start_daemon(ON, "--flight-recorder-size", "256KB")
         program = start_marker(product)
         program.tell("fill(2000)")
-        capture = snapshot(product, "--last", "1h", status=3)
-        assert re.search(r"only its last .* raise .* --flight-recorder-size", problems(capture))
+        capture = product.snapshot("--last", "1h", status=3)
+        assert re.search(r"only its last .* raise .* --flight-recorder-size", capture.problems())
         numbers = mark_numbers(capture, program)
         assert numbers == list(range(numbers[0], 2000))
         assert 192 * 1024 < capture.path.stat().st_size < 300 * 1024
-        snapshot(product, *ALL)
+        product.snapshot(*ALL)
 
     def test_to_drops(self, product):
         product.start_daemon(ON, "--ring-size", "512KB")
@@ -218,14 +202,14 @@ class TestOwnsUp:
         product.daemon.freeze()
         program.tell("fill(1000)")
         product.daemon.send_signal(signal.SIGCONT)
-        capture = snapshot(product, *ALL, status=3)
-        completeness = capture.report()["completeness"]
+        capture = product.snapshot(*ALL, status=3)
+        completeness = capture.completeness()
         assert int(completeness["produced"]) == 1000
         assert 1000 - len(mark_numbers(capture, program)) == int(completeness["dropped"]) > 700
 
         let_pass(0.3)
         program.tell("roctx.roctxRangePushA(b'since')")
-        snapshot(product, "--last", "200ms")
+        product.snapshot("--last", "200ms")
 
     def test_to_a_process_without_an_agent(self, product):
         product.start_daemon(ON)
@@ -233,20 +217,19 @@ class TestOwnsUp:
         command = product.node.command(DEFAULT.program("hsa_interactive"))
         bare = product.processes.spawn(command)
         bare.expect("ready")
-        assert f"Process {bare.pid} (hsa_interactive) used a GPU but was not recorded" in problems(
-            snapshot(product, status=3)
-        )
+        problems = product.snapshot(status=3).problems()
+        assert f"Process {bare.pid} (hsa_interactive) used a GPU but was not recorded" in problems
 
     def test_to_a_past_from_before_the_daemon(self, product):
         program = start_program(product)
         program.tell("dispatch relu 1")
         product.start_daemon(ON)
         wait_until(lambda: product.agent_state(program.pid) == "RECORDING")
-        snapshot(product, status=3)  # Waits for the agent's answer.
+        product.snapshot(status=3)  # Waits for the agent's answer.
         program.tell("dispatch vector_add 2")
-        capture = snapshot(product, "--last", "1h", status=3)
+        capture = product.snapshot("--last", "1h", status=3)
         assert capture.kernel_calls() == {"vector_add": 2}
-        assert "began to record late" in problems(capture)
+        assert "began to record late" in capture.problems()
 
 
 class TestIsBounded:
@@ -290,10 +273,10 @@ class TestIsBounded:
             return capture if client.wait() == 3 else None
 
         capture = wait_until(crowded_out)
-        assert "--memory-quota" in problems(capture)
+        assert "--memory-quota" in capture.problems()
         numbers = mark_numbers(capture, ended)
         assert 0 < numbers[0] and numbers == list(range(numbers[0], 6000))
-        whole = snapshot(product, "-p", str(older.pid), *ALL)
+        whole = product.snapshot("-p", str(older.pid), *ALL)
         assert mark_numbers(whole, older) == list(range(7100))
 
     def test_32_mb_hold_a_minute_of_a_real_runs_peak(self, product, shared_data, tmp_path):
@@ -303,9 +286,9 @@ class TestIsBounded:
         product.start_daemon(ON, f"--flight-recorder-size={size}")
         code = code_objects.assemble_recording(recording, tmp_path / "replay.hsaco")
         replay = DEFAULT.program("hsa_replay")
-        product.spawn(replay, recording, code, kernel_times=["kernarg"], env=PATIENT).finish()
+        product.spawn(replay, recording, code, kernel_times=["kernarg"], env=WAIT_FOR_ROOM).finish()
         # The run has HIP's copy kernels, whose replayed arguments describe no copy.
-        calls = Counter(snapshot(product, "--last", "1h", "--kernel-trace").kernel_calls())
+        calls = Counter(product.snapshot("--last", "1h", "--kernel-trace").kernel_calls())
         assert (calls.total(), len(calls)) == (43_915, 80)
 
 
@@ -316,7 +299,7 @@ class TestSavesByItself:
         healthy.tell("dispatch vector_add 1")
         await_departure(product, healthy)
         dying.tell("dispatch relu 2")
-        snapshot(product)
+        product.snapshot()
         dying.tell("submit spin_wait 1")
         kill(product, dying)
 
@@ -326,7 +309,7 @@ class TestSavesByItself:
         assert session["stop_message"] == why
         capture = product.fetch(session["id"])
         assert capture.kernel_calls() == {"relu": 2}
-        assert unfinished(capture) == [("spin_wait", "completion_not_seen")]
+        assert capture.unfinished() == [("spin_wait", "completion_not_seen")]
         assert why in product.ctl("report", capture.path)
 
     def test_once_for_each_stall(self, product):
@@ -337,7 +320,7 @@ class TestSavesByItself:
         assert f"process {program.pid} (hsa_interactive) had not seen dispatch 1 " in (
             first["stop_message"]
         )
-        assert unfinished(product.fetch(first["id"]))[0][0] == "spin_wait"
+        assert product.fetch(first["id"]).unfinished()[0][0] == "spin_wait"
 
         program.tell("submit relu 3")  # They wait behind it.
         let_pass(1)
@@ -366,28 +349,16 @@ class TestSavesByItself:
         assert len(saved_sessions(product)) == 32
 
 
-def test_another_user_gets_none_of_it(product, public_build):
-    if os.geteuid() != 0:
-        skip_outside_ci("acting as other users needs root")
-    for built in (PRELOAD, AGENT, paths.TEST_PROGRAMS / "kernels.hsaco"):
-        public_build.publish(built)
-    interactive = SYSTEM.program("hsa_interactive")
-    launcher, client, program = map(public_build.publish, (LAUNCHER, CLIENT, interactive))
-    product.node = VirtualNode(public_build.directory / "node")
+def test_another_user_gets_none_of_it(machine):
+    product, ctl = machine.product, machine.ctl
     product.start_daemon(ON, "--snapshot-on-death")
-
-    def ctl(user, *arguments, status=0):
-        process = product.processes.spawn([client, *arguments], product.env, user)
-        return process.finish(status) + process.stderr * (status != 0)
 
     def sessions(user):
         return json.loads(ctl(user, "--json", "session", "list"))["sessions"]
 
-    command = product.node.command(client, "exec", "--", program, kernel_times=HANGS)
-    hers = product.processes.spawn([launcher, *command[1:]], product.env, ALICE)
-    hers.expect("ready")
+    hers = machine.start_program(ALICE, kernel_times=HANGS)
     hers.tell("submit spin_wait 1")
-    his_file, her_file = (public_build.directory / name for name in ("his", "hers"))
+    his_file, her_file = (machine.directory / name for name in ("his", "hers"))
     for is_alive in (True, False):
         if not is_alive:
             kill(product, hers)
@@ -396,7 +367,7 @@ def test_another_user_gets_none_of_it(product, public_build):
         ctl(BOB, "snapshot", "-o", his_file, status=3)
         assert not re.search(rb"spin_wait|hsa_interactive", his_file.read_bytes())
         ctl(ALICE, "snapshot", "-o", her_file)
-        assert unfinished(Capture(her_file, product.processes))[0][0] == "spin_wait"
+        assert Capture(her_file, product.processes).unfinished()[0][0] == "spin_wait"
 
     (saved,) = wait_until(lambda: sessions(ALICE))
     assert saved["owner_uid"] == ALICE and sessions(BOB) == []
@@ -409,6 +380,6 @@ def test_a_capture_has_the_names_that_its_records_use_and_no_others(product, tmp
     program = start_program(product)
     session = product.start()
     program.tell(f"reload {code}", "dispatch used 2")
-    for capture in (product.stop_and_fetch(session), snapshot(product)):
+    for capture in (product.stop_and_fetch(session), product.snapshot()):
         assert capture.kernel_calls() == {"used": 2}
         assert capture.path.stat().st_size < 20_000

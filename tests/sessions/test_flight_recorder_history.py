@@ -1,13 +1,12 @@
 """What the flight recorder remembers across restarts, and `snapshot --at`."""
 
-import re
 import signal
 import time
 from datetime import datetime
 
 import pytest
 
-from support.prometheus import get, parse_metrics, values
+from support.prometheus import scrape, values
 from support.runtime import DEFAULT
 from support.waiting import wait_until
 
@@ -17,27 +16,8 @@ HANGS = ["spin_wait=forever"]
 either_end = pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 
 
-def snapshot(product, *flags, status=0):
-    capture = product.new_capture()
-    product.ctl("snapshot", *flags, "-o", capture.path, status=status)
-    return capture
-
-
-def account_of(capture):
-    return capture.report()["completeness"]
-
-
 def gaps_of(capture):
-    return [gap for process in account_of(capture)["processes"] for gap in process["gaps"]]
-
-
-def unfinished(capture):
-    return [(event["name"], event["status"]) for event in capture.report()["unfinished"]]
-
-
-def stop_daemon(product):
-    product.daemon.send_signal(signal.SIGTERM)
-    product.daemon.finish()
+    return [gap for process in capture.completeness()["processes"] for gap in process["gaps"]]
 
 
 def moment():
@@ -53,10 +33,10 @@ class TestRestarts:
         product.start_daemon(ON)
         crashed = product.interactive(INTERACTIVE, HANGS)
         crashed.tell("dispatch relu 3000", "submit spin_wait 1")
-        snapshot(product)  # It has the agent report the ends that a kill would take with it.
+        product.snapshot()  # It has the agent report the ends that a kill would take with it.
         crashed.send_signal(signal.SIGKILL)
         crashed.wait()
-        before = snapshot(product, f"--pid={crashed.pid}")
+        before = product.snapshot(f"--pid={crashed.pid}")
         if number == signal.SIGKILL:
             # A tenant's checkpoints are written in order, so the third has a whole round before it.
             other = product.interactive(INTERACTIVE)
@@ -65,50 +45,50 @@ class TestRestarts:
                 product.await_stored(kernel.encode(), beside=b"vector_add")
         product.restart_daemon(number, ON)
 
-        after = snapshot(product, f"--pid={crashed.pid}")
+        after = product.snapshot(f"--pid={crashed.pid}")
         assert after.kernel_calls() == {"relu": 3000}
-        assert unfinished(after) == [("spin_wait", "completion_not_seen")]
+        assert after.unfinished() == [("spin_wait", "completion_not_seen")]
         assert after.rows("kernel_trace") == before.rows("kernel_trace")
         death = f"Process {crashed.pid} (hsa_interactive) was killed by SIGKILL."
-        assert account_of(after)["deaths"] == [death]
+        assert after.completeness()["deaths"] == [death]
 
     @either_end
     def test_a_running_process_keeps_its_ring_and_its_work_in_flight(self, product, number):
         product.start_daemon(ON)
         program = product.interactive(INTERACTIVE, HANGS)
         program.tell("dispatch relu 3000")
-        snapshot(product)  # So that any checkpoint with the next kernel has these ends.
+        product.snapshot()  # So that any checkpoint with the next kernel has these ends.
         program.tell("submit spin_wait 1")
         product.restart_daemon(number, ON, once_stored=b"spin_wait")
         pid = f"--pid={program.pid}"
-        snapshot(product, pid, status=3)  # The agent is back by its end.
+        product.snapshot(pid, status=3)  # The agent is back by its end.
         program.tell("queue", "dispatch vector_add 2")
 
-        capture = snapshot(product, pid, status=3)
+        capture = product.snapshot(pid, status=3)
         assert capture.kernel_calls() == {"relu": 3000, "vector_add": 2}
-        assert unfinished(capture) == [("spin_wait", "in_flight")]
+        assert capture.unfinished() == [("spin_wait", "in_flight")]
         assert gaps_of(capture) == ["GAP_LOST_IN_RESTART"]
-        assert unfinished(snapshot(product, pid, "--last=1ms")) == [("spin_wait", "in_flight")]
+        assert product.snapshot(pid, "--last=1ms").unfinished() == [("spin_wait", "in_flight")]
 
     def test_work_that_ended_while_no_daemon_ran_is_not_in_flight(self, product):
         product.start_daemon(ON)
         program = product.interactive(INTERACTIVE, ["spin_wait=1s"])
         program.tell("submit spin_wait 1")
-        stop_daemon(product)
+        product.stop_daemon()
         program.tell("dispatch relu 1")
         product.start_daemon(ON)
-        capture = snapshot(product, f"--pid={program.pid}", status=3)
-        assert ("spin_wait", "in_flight") not in unfinished(capture)
-        assert len(unfinished(capture)) + capture.kernel_calls().get("spin_wait", 0) == 1
+        capture = product.snapshot(f"--pid={program.pid}", status=3)
+        assert ("spin_wait", "in_flight") not in capture.unfinished()
+        assert len(capture.unfinished()) + capture.kernel_calls().get("spin_wait", 0) == 1
 
     def test_a_process_that_ended_while_no_daemon_ran_keeps_its_records(self, product):
         product.start_daemon(ON)
         program = product.interactive(INTERACTIVE)
         program.tell("dispatch relu 5")
-        stop_daemon(product)
+        product.stop_daemon()
         program.finish()
         product.start_daemon(ON)
-        capture = snapshot(product, f"--pid={program.pid}", status=3)
+        capture = product.snapshot(f"--pid={program.pid}", status=3)
         assert (capture.kernel_calls(), gaps_of(capture)) == ({"relu": 5}, ["GAP_LOST_IN_RESTART"])
 
     @either_end
@@ -119,17 +99,16 @@ class TestRestarts:
         product.start_daemon(ON)
         later = product.interactive(INTERACTIVE, HANGS)
         later.tell("submit spin_wait 1")
-        (problem,) = account_of(snapshot(product, status=3))["problems"]
+        (problem,) = product.snapshot(status=3).completeness()["problems"]
         assert "The daemon was restarted" in problem
-        snapshot(product, "--last=1ms")
-        snapshot(product, f"--pid={later.pid}")
+        product.snapshot("--last=1ms")
+        product.snapshot(f"--pid={later.pid}")
 
     def test_a_stuck_job_keeps_its_age_in_the_metrics(self, product):
         flags = (ON, "--metrics-listen=127.0.0.1:0", "--metrics-dispatches")
 
         def age():
-            address = re.search(r"metrics at http://(\S+)/metrics", product.daemon.stderr)[1]
-            page = parse_metrics(get(address, "/metrics")[1])
+            page = scrape(product.metrics_address)
             return max(values(page, "rocprofd_oldest_dispatch_age_seconds"), default=0)
 
         product.start_daemon(*flags)
@@ -161,17 +140,17 @@ class TestAt:
         product.interactive(INTERACTIVE).tell("dispatch matrix_multiply 1")
         product.restart_daemon(signal.SIGTERM, ON)
 
-        between = snapshot(product, f"--at=@{end}", f"--last={end - begin}s")
+        between = product.snapshot(f"--at=@{end}", f"--last={end - begin}s")
         assert between.kernel_calls() == {"vector_add": 2}
-        assert unfinished(between) == [("spin_wait", "in_flight")]
-        assert [p["process"]["pid"] for p in account_of(between)["processes"]] == [program.pid]
+        assert between.unfinished() == [("spin_wait", "in_flight")]
+        assert [p["process"]["pid"] for p in between.completeness()["processes"]] == [program.pid]
         time_of_day = datetime.fromtimestamp(begin).time().isoformat()
-        assert snapshot(product, "--at", time_of_day, "--last=all").kernel_calls() == {"relu": 3}
+        assert product.snapshot("--at", time_of_day, "--last=all").kernel_calls() == {"relu": 3}
 
     def test_owns_up_to_a_time_before_the_first_daemon(self, product):
         before = moment()
         product.start_daemon(ON)
-        (problem,) = account_of(snapshot(product, f"--at=@{before}", status=3))["problems"]
+        (problem,) = product.snapshot(f"--at=@{before}", status=3).completeness()["problems"]
         assert "knows of none that ended over" in problem
 
     def test_owns_up_to_a_time_that_the_ring_has_lost(self, product):
@@ -180,8 +159,8 @@ class TestAt:
         program.tell("dispatch relu 1")
         early = moment()
         program.tell("dispatch vector_add 30000")
-        capture = snapshot(product, f"--pid={program.pid}", f"--at=@{early}", status=3)
-        assert "nothing left of the time asked for" in account_of(capture)["problems"][0]
+        capture = product.snapshot(f"--pid={program.pid}", f"--at=@{early}", status=3)
+        assert "nothing left of the time asked for" in capture.completeness()["problems"][0]
 
     @pytest.mark.parametrize(
         "at, says",

@@ -9,13 +9,13 @@ import pytest
 
 from support.ground_truth import assert_equals_log
 from support.perfetto_trace import PerfettoTrace
+from support.product import WAIT_FOR_ROOM
 from support.record_kinds import Kind
 from support.runtime import DEFAULT
 from support.waiting import wait_until
 
 # hsa_interactive's `calls` makes these, and nothing else does.
 CALLS = ("--hsa-trace", "--operations", "hsa_queue_load_read_index_relaxed")
-PATIENT = {"ROCPROFD_RING_WAIT_US": "10000000"}
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ class TestPolicies:
     @pytest.mark.parametrize("policy", ["discard", "RING", "lossless"])
     def test_a_small_buffer(self, product, interactive, policy):
         product.start_daemon()
-        program = product.interactive(interactive, env=PATIENT)
+        program = product.interactive(interactive, env=WAIT_FOR_ROOM)
         whole = product.start(*CALLS)
         small = product.start(*CALLS, "--policy", policy, "--buffer-size", "16kb")
         program.tell("calls 100000")
@@ -64,7 +64,7 @@ class TestPolicies:
 
     def test_a_ring_keeps_its_names_and_stays_small_on_disk(self, product, interactive):
         product.start_daemon()
-        program = product.interactive(interactive, ["0"], PATIENT)
+        program = product.interactive(interactive, ["0"], WAIT_FOR_ROOM)
         session = product.start("--policy=ring", "--buffer-size=8KB")
         program.tell("dispatch relu 40000", "dispatch vector_add 3")
         capture = product.stop_and_fetch(session)
@@ -79,7 +79,7 @@ class TestPolicies:
 
     def test_lossless_stops_at_the_quota_and_says_why(self, product, interactive):
         product.start_daemon("--disk-quota", "256KB")
-        program = product.interactive(interactive, env=PATIENT)
+        program = product.interactive(interactive, env=WAIT_FOR_ROOM)
         session = product.start(*CALLS, "--buffer-size", "16KB")
         wait_until(lambda: program.tell("calls 200000") or "stopped" in product.show(session))
         ended = product.await_end(session)
@@ -125,7 +125,7 @@ class TestFullRings:
     def test_the_owner_may_choose_to_wait(self, product, interactive):
         product.start_daemon("--ring-size", "512KB")
         session = product.start(*CALLS)
-        program = product.interactive(interactive, env=PATIENT)
+        program = product.interactive(interactive, env=WAIT_FOR_ROOM)
         program.tell("calls 2000000")
         assert totals(product.json("session", "stop", session)) == (2_000_000, 2_000_000, 0)
 
@@ -163,14 +163,14 @@ class TestSeveral:
 
     def test_buffers_take_their_own_kinds(self, product, interactive):
         product.start_daemon()
-        program = product.interactive(interactive, env=PATIENT)
+        program = product.interactive(interactive, env=WAIT_FOR_ROOM)
         session = product.start(*CALLS, "--kernel-trace", "--buffer", "HSA, size=8KB, policy=ring")
         program.tell("dispatch relu 5", "calls 100000")
         capture = product.stop_and_fetch(session)
         assert capture.kernel_calls() == {"relu": 5} and 0 < len(call_ids(capture)) < 100_000
         kernels_only = product.fetch(session, "--buffer", "1")
         assert (kernels_only.kernel_calls(), call_ids(kernels_only)) == ({"relu": 5}, [])
-        assert kernels_only.report()["completeness"]["complete"]
+        assert kernels_only.completeness()["complete"]
 
     def test_destroy_discards_what_was_not_flushed(self, product, interactive):
         product.start_daemon()
@@ -319,7 +319,7 @@ class TestFetching:
 
     def test_a_cut_file_is_readable_and_resumes(self, product, interactive):
         product.start_daemon()
-        program = product.interactive(interactive, env=PATIENT)
+        program = product.interactive(interactive, env=WAIT_FOR_ROOM)
         session = product.start(*CALLS)
         program.tell("calls 100000")
         whole = product.stop_and_fetch(session).path.read_bytes()
@@ -363,7 +363,7 @@ class TestFetching:
 class TestRestart:
     def test_a_finished_session_survives_until_it_is_deleted(self, product, interactive):
         product.start_daemon()
-        program = product.interactive(interactive, env=PATIENT)
+        program = product.interactive(interactive, env=WAIT_FOR_ROOM)
         session = product.start(*CALLS, "--policy=ring", "--buffer-size=32KB")
         program.tell("calls 100000")
         before = product.stop_and_fetch(session).path.read_bytes()
@@ -418,8 +418,7 @@ class TestRestart:
         program = product.interactive(interactive)
         session = product.start()
         program.tell("dispatch relu 4")
-        product.daemon.send_signal(signal.SIGTERM)
-        product.daemon.finish()
+        product.stop_daemon()
         product.start_daemon()
         assert product.show(session)["stop_reason"] == "STOP_REASON_DAEMON_STOPPED"
         assert_equals_log(product.fetch(session, status=3), product.node.dispatches())

@@ -10,7 +10,7 @@ import pytest
 from support.process import Command
 from support.virtual_node import VirtualNode
 
-# From scripts/acceptance: "default", and the opt-ins that it was given. Otherwise empty.
+# scripts/acceptance sets this to "default" and its opt-ins. It is empty in the ordinary suite.
 GROUPS = os.environ.get("ROCPROFD_ACCEPTANCE", "").split()
 
 
@@ -29,7 +29,7 @@ class RealNode(VirtualNode):
 
 
 def is_selected(test: pytest.Item) -> bool:
-    """The ordinary suite runs all but the opt-ins, which it covers against the ground truth."""
+    """The ordinary suite leaves out the opt-ins, whose features have stricter tests there."""
     marker = test.get_closest_marker("acceptance")
     if marker is None:
         return not GROUPS

@@ -1,4 +1,4 @@
-"""Holds a session's account against its records."""
+"""Checks that a session's counts of records agree with the records that it holds."""
 
 from collections import Counter
 from typing import Any
@@ -11,7 +11,7 @@ _FIRST_CATALOG_KIND = 32
 
 
 def _identity(record: Any) -> Identity | None:
-    """Ids start again after an exec, so the time is part of it. Samples have no id."""
+    """Ids start again after an exec, so an identity includes the time. Samples have none."""
     if record.kind == Kind.KERNEL_DISPATCH:
         return record.kind, record.pid, record.dispatch.id, record.dispatch.submit_ns
     if record.kind in (Kind.HSA_CALL, Kind.MEMORY_COPY):

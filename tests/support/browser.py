@@ -13,7 +13,7 @@ _FLAGS = [
     "--headless",
     "--disable-gpu",
     "--no-first-run",
-    # It has no business on the network.
+    # No test may reach the network.
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-quic",
@@ -37,7 +37,7 @@ class Page(HTMLParser):
 
 
 def render(path: Path) -> Page:
-    """The document as it stands after loading."""
+    """Returns the page's document as it is once Chromium has loaded it."""
     chromium = shutil.which("chromium") or skip_outside_ci("chromium is not installed")
     # Chromium's sandbox refuses to start as root.
     flags = _FLAGS + ["--no-sandbox"] * (os.geteuid() == 0)

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from support import paths
+
 # The assembler adds VCC and the like, and then rounds up to the hardware's granule of 16.
 _IMPLICIT_SGPRS = 10
 
@@ -51,37 +53,38 @@ class Kernel:
         )
 
 
-def assemble(kernels: Iterable[Kernel], output: Path) -> Path:
-    source = "".join(kernel.assembly() for kernel in kernels)
-    target = ["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a"]
-    command = ["clang-15", *target, "-x", "assembler", "-", "-o", str(output)]
-    subprocess.run(command, input=source.encode(), check=True)
+def _run_clang(arguments: list[str], output: Path, arch: str, source: str = "") -> Path:
+    """Clang 15 knows gfx942 and gfx950 only as gfx940, so its output for them is relabelled."""
+    cpu = "gfx940" if arch in _ELF_MACHINES else arch
+    command = ["clang-15", "-target", "amdgcn-amd-amdhsa", f"-mcpu={cpu}", *arguments]
+    subprocess.run([*command, "-o", str(output)], input=source.encode(), check=True)
+    if cpu != arch:
+        image = bytearray(output.read_bytes().replace(b"--gfx940", f"--{arch}".encode()))
+        image[_ELF_FLAGS_OFFSET] = _ELF_MACHINES[arch]
+        output.write_bytes(image)
     return output
 
 
-def _relabel(output: Path, arch: str) -> None:
-    """Clang 15 knows gfx942 and gfx950 only as gfx940."""
-    image = bytearray(output.read_bytes().replace(b"--gfx940", f"--{arch}".encode()))
-    image[_ELF_FLAGS_OFFSET] = _ELF_MACHINES[arch]
-    output.write_bytes(image)
+def assemble_text(source: str, output: Path, arch: str = "gfx90a") -> Path:
+    return _run_clang(["-x", "assembler", "-"], output, arch, source)
+
+
+def assemble(kernels: Iterable[Kernel], output: Path) -> Path:
+    return assemble_text("".join(kernel.assembly() for kernel in kernels), output)
 
 
 def assemble_body(name: str, body: str, output: Path, arch: str = "gfx90a") -> dict[str, int]:
     """Makes one kernel of `body`, and returns the offset of each label in that."""
     source = Kernel(name).assembly().replace("  s_endpgm\n", body)
     source = source.replace(f'.size "{name}", 4', "")  # Hand-written code often has no size.
-    cpu = "gfx940" if arch in _ELF_MACHINES else arch
-    command = ["clang-15", "-target", "amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-x", "assembler", "-"]
-    subprocess.run([*command, "-o", str(output)], input=source.encode(), check=True)
+    assemble_text(source, output, arch)
     symbols = subprocess.check_output(["llvm-nm-15", str(output)], text=True).splitlines()
     labels = {label: int(at, 16) for at, kind, label in map(str.split, symbols) if kind in "tT"}
-    if arch in _ELF_MACHINES:
-        _relabel(output, arch)
     return {label: address - labels[name] for label, address in labels.items()}
 
 
 def compile_hip(source: Path, output: Path, *flags: str) -> Path:
-    """Only the gfx90a code, as an ELF file."""
+    """Compiles only the code for gfx90a, into an ELF file."""
     device_only = ["--offload-arch=gfx90a", "--cuda-device-only", "--no-gpu-bundle-output", "-c"]
     command = ["hipcc", *device_only, "-O2", "-Wno-unused-command-line-argument", *flags]
     subprocess.run([*command, source.name, "-o", str(output)], cwd=source.parent, check=True)
@@ -90,13 +93,14 @@ def compile_hip(source: Path, output: Path, *flags: str) -> Path:
 
 def compile_opencl(source: Path, output: Path, arch: str = "gfx90a") -> Path:
     """Compiles with line tables."""
-    cpu = "gfx940" if arch in _ELF_MACHINES else arch
-    target = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-nogpulib"]
-    language = ["-x", "cl", "-cl-std=CL2.0", "-O2", "-gline-tables-only"]
-    subprocess.run(["clang-15", *target, *language, str(source), "-o", str(output)], check=True)
-    if arch in _ELF_MACHINES:
-        _relabel(output, arch)
-    return output
+    flags = ["-nogpulib", "-x", "cl", "-cl-std=CL2.0", "-O2", "-gline-tables-only"]
+    return _run_clang([*flags, str(source)], output, arch)
+
+
+def compile_test_kernels(directory: Path, arch: str) -> Path:
+    """The test programs' kernels for another GPU, to be named in ROCPROFD_TEST_KERNELS."""
+    source = paths.REPOSITORY / "tests/programs/kernels.cl"
+    return compile_opencl(source, directory / "kernels.hsaco", arch)
 
 
 def recorded_kernels(recording: Path) -> dict[int, Kernel]:

@@ -15,7 +15,7 @@ from support.runtime import ROCM7
 from support.virtual_node import VirtualNode
 from support.waiting import wait_until
 
-# Whether each XCC's counters run, and then whether its clocks are kept from being gated.
+# The state file begins with two flags for each XCC: its counters run, and its clocks are not gated.
 _SWITCH_BYTES = 16
 
 
@@ -61,12 +61,10 @@ class Counting:
         return self._api
 
     def use(self, arch: str) -> None:
+        """Gives the node GPUs of that architecture, and its programs kernels for them."""
         self.node.arch = arch
-        source = paths.REPOSITORY / "tests/programs/kernels.cl"
-        kernels = self.product.directory / "kernels.hsaco"
-        self.product.env["ROCPROFD_TEST_KERNELS"] = code_objects.compile_opencl(
-            source, kernels, arch
-        )
+        kernels = code_objects.compile_test_kernels(self.product.directory, arch)
+        self.product.env["ROCPROFD_TEST_KERNELS"] = kernels
 
     def start_daemon(self, *flags: str) -> Process:
         self._api = None

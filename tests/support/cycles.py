@@ -25,7 +25,7 @@ _SLACK = Footprint(private_kb=2048, shared_kb=256, descriptors=0, mappings=0)
 
 
 class Cycles:
-    """Its daemon must be running."""
+    """Starts a busy program on a product whose daemon is running, and cycles sessions on it."""
 
     def __init__(self, product: Product, runtime: Runtime, seed: int) -> None:
         self.random = random.Random(seed)
@@ -55,7 +55,7 @@ class Cycles:
             self.samples[side].append(Footprint.of(pid))
 
     def finish(self) -> None:
-        """The program's queues must still be moving."""
+        """Ends the program, which fails unless its queues are still moving."""
         self.grpc.channel.close()
         assert self.program.finish() == "ready\nok\n"
         assert self.records, "no session had a record"

@@ -3,13 +3,13 @@
 import os
 import re
 
-# Which daemon a client or an agent talks to, what `rocprofctl env` sets, and a job's identity.
+# The variables that choose a daemon, that `rocprofctl env` sets, or that give a job's identity.
 _OF_THE_USER = re.compile(
     r"ROCPROFD_(HOST|TLS_.*|REMOTE_PROGRAM|RUNTIME_DIR|RING_WAIT_US|TAG)"
     r"|HSA_TOOLS_ROCPROFILER_V1_TOOLS"
     r"|RANK|WORLD_SIZE|SLURMD?_.*|OMPI_COMM_WORLD_.*|PMIX?_(RANK|SIZE)"
 )
-# Lists of libraries. Others than the agent stay, such as a sanitizer's or the virtual GPU's.
+# Only the agent is taken out of these lists, so a sanitizer's or the virtual GPU's library stays.
 _SEPARATORS = {"LD_PRELOAD": ":", "HSA_TOOLS_LIB": " "}
 _AGENT_NAME = "librocprofd-agent.so"
 
@@ -29,6 +29,6 @@ def isolate_environment() -> None:
 
 
 def sanitizer_settings() -> list[str]:
-    """As NAME=VALUE, to be passed through whatever clears the environment."""
+    """Returns the sanitizers' options as NAME=VALUE, for commands that clear the environment."""
     names = os.environ.keys() & {"ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}
     return [f"{name}={os.environ[name]}" for name in names]

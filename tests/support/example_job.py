@@ -6,8 +6,7 @@ from pathlib import Path
 
 from support.cgroups import Cgroups
 from support.process import Process, Processes
-from support.product import CLIENT, Json, Product
-from support.virtual_node import VirtualNode
+from support.product import CLIENT, Json, nodes_on_one_fabric
 from support.waiting import wait_until
 
 JOB = "4211"
@@ -21,14 +20,8 @@ class ExampleJob:
         self._directory = directory
         self.processes = processes
         self._cgroups = cgroups
-        self.nodes: list[Product] = []
+        self.nodes = nodes_on_one_fabric(directory, processes, NODES, GPUS)
         self.ranks: list[Process] = []
-        for index in range(NODES):
-            home = directory / f"node{index}"
-            home.mkdir()
-            node = VirtualNode(home / "machine", GPUS)
-            node.fabric = directory / "fabric"
-            self.nodes.append(Product(home, node, processes))
         self.hosts = [f"unix:{node.runtime_dir}/client.sock" for node in self.nodes]
         self.env = {"ROCPROFD_HOST": ",".join(self.hosts)}
 
@@ -41,7 +34,7 @@ class ExampleJob:
             node.start_daemon("--flight-recorder")
 
     def restart(self) -> None:
-        """After the ranks have ended: new daemons, which know nothing of them."""
+        """Starts new daemons that know nothing of the earlier ranks, which must have ended."""
         for node in self.nodes:
             node.kill_daemon()
             shutil.rmtree(node.state_dir)
@@ -50,7 +43,7 @@ class ExampleJob:
         self.start_daemons()
 
     def start(self, program: Path, *arguments: str) -> None:
-        """`arguments` are the example's, from STEPS on. Returns when all are training."""
+        """Returns when all ranks are training. `arguments` are the example's, from STEPS on."""
         command: list[str | Path] = [CLIENT, "exec", "--", program, self._directory / "meeting"]
         for rank in range(RANKS):
             product = self.nodes[rank // GPUS]
@@ -66,7 +59,7 @@ class ExampleJob:
             process.expect(f"Rank {rank} of {RANKS} is training")
 
     def await_steps(self, count: int) -> None:
-        """Returns when the job has done so many more."""
+        """Returns when the job has done `count` more steps."""
 
         def steps() -> int:
             ended = self.nodes[0].node.dispatches()

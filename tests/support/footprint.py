@@ -1,4 +1,4 @@
-"""What a process holds, by the kernel's word."""
+"""The memory and the descriptors that a process holds, as /proc gives them."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ def status_kb(pid: int, field: str) -> int:
 
 
 def _count_descriptors(pid: int) -> int:
-    """Without the pipes to a sanitizer's symbolizer, which it may start at any moment."""
+    """Leaves out the pipes to the symbolizer, which a sanitizer may start at any moment."""
     descriptors = list(Path(f"/proc/{pid}/fd").iterdir())
     return len(descriptors) - (sum(map(Path.is_fifo, descriptors)) if is_sanitized() else 0)
 

@@ -1,4 +1,4 @@
-"""Holds a capture against the virtual GPU's log of what it really ran."""
+"""Compares a capture with the virtual GPU's log of what it really ran."""
 
 import bisect
 import subprocess
@@ -20,7 +20,7 @@ def demangled(symbols: Iterable[str]) -> dict[str, str]:
 def assert_equals_log(
     capture: Capture, logged: Sequence[LoggedDispatch], sharing_signals: Collection[str] = ()
 ) -> None:
-    """Every dispatch once, with its name, GPU, queue, shape and times.
+    """Requires every dispatch exactly once, with its name, GPU, queue, shape and times.
 
     Kernels whose dispatches share a signal may be untimed, and then have only the first three.
     """

@@ -12,7 +12,7 @@ from google.protobuf import symbol_database
 from support.product import Product
 from support.waiting import TIMEOUT_SECONDS
 
-# A socket of its own, and a window that stays small enough for a test to fill.
+# Each channel gets a socket of its own, and a window that stays small enough for a test to fill.
 CHANNEL_OPTIONS = [("grpc.use_local_subchannel_pool", 1), ("grpc.http2.bdp_probe", 0)]
 
 
@@ -47,7 +47,7 @@ class GrpcClient:
         return getattr(self._stub, method)(request, timeout=TIMEOUT_SECONDS)
 
     def call_unless_gone(self, method: str, **fields: Any) -> None:
-        """For a session that somebody else may be deleting."""
+        """Makes a call about a session that another client may have deleted."""
         try:
             self.call(method, **fields)
         except grpc.RpcError as error:

@@ -10,8 +10,8 @@ from support.product import Json, Product
 from support.waiting import wait_until
 
 # A busy machine may take any time to answer.
-PATIENTLY = ("--timeout", "1m")
-HANG = ("hang", "--threshold", "200ms", *PATIENTLY)
+LONG_TIMEOUT = ("--timeout", "1m")
+HANG = ("hang", "--threshold", "200ms", *LONG_TIMEOUT)
 
 
 def ask(product: Product, *flags: str) -> Json:
@@ -25,7 +25,10 @@ def groups_of(report: Json) -> list[Json]:
 
 
 def await_equal(look: Callable[[], object], expected: object) -> None:
-    """On a busy machine, a healthy process too may stand still for longer than our threshold."""
+    """Looks until it sees `expected`, and otherwise fails with what it saw last.
+
+    One look is not enough: on a busy machine, a healthy process too may exceed our threshold.
+    """
     seen: list[object] = []
 
     def is_equal() -> bool:
@@ -50,7 +53,7 @@ def await_groups(ask_again: Callable[[], Json], *expected: tuple[str, list[int]]
 
 
 def await_state(product: Product, state: str, *flags: str) -> Json:
-    """For the only process, which has no rank."""
+    """Waits for the state of the node's only process, which has no rank, and returns that."""
     [group] = await_groups(lambda: ask(product, *flags), (state, []))
     return group["processes"][0]
 

@@ -12,7 +12,7 @@ _NAME = b'k\x1b[2J\x1b]0;owned\x07"a",<b>\xff\xc2\x9b\r\n{}%n'.ljust(_BYTES, b"x
 
 
 class HostileKernel:
-    # As the daemon gives it out, and how it begins in a terminal.
+    # The name as the daemon serves it, and its beginning as a terminal must show it.
     as_served = _NAME[:4096].replace(b"\xff", b"?").decode()
     as_shown = r'k\x1b[2J\x1b]0;owned\x07"a",<b>?'
 
@@ -24,7 +24,7 @@ class HostileKernel:
         self.name_file.write_bytes(_NAME)
 
     def start(self, product: Product, kernel_time: str) -> Process:
-        """An hsa_stall that has loaded it."""
+        """Starts an hsa_stall that has loaded the kernel."""
         program = DEFAULT.program("hsa_stall")
         return product.interactive(program, [kernel_time], {"ROCPROFD_TEST_KERNELS": self._code})
 

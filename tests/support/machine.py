@@ -1,6 +1,7 @@
 """A node with a root daemon and several tenants."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from support import paths
@@ -14,7 +15,10 @@ ROOT = 0
 
 
 class Machine:
-    """With a copy of the build that other users can run. `inside` is a command's prefix."""
+    """Runs programs and clients as other users, from a copy of the build that they can reach.
+
+    `inside` is a prefix that runs a command somewhere, such as in a cgroup.
+    """
 
     def __init__(self, product: Product, public_build: PublicBuild) -> None:
         self.product = product
@@ -30,9 +34,11 @@ class Machine:
     def spawn(self, user: int, *command: str | Path) -> Process:
         return self.product.processes.spawn(command, self.product.env, user)
 
-    def start_program(self, user: int, agent: bool = True, inside: Command = ()) -> Process:
+    def start_program(
+        self, user: int, agent: bool = True, inside: Command = (), kernel_times: Sequence[str] = ()
+    ) -> Process:
         with_agent: Command = [self.client, "exec", "--"] if agent else []
-        flags = self.product.node.command(*with_agent, self.program)[1:]
+        flags = self.product.node.command(*with_agent, self.program, kernel_times=kernel_times)[1:]
         program = self.spawn(user, *inside, self.launcher, *flags)
         program.expect("ready")
         return program

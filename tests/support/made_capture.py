@@ -111,6 +111,8 @@ class MadeProcess:
 
 
 class MadeCapture:
+    """A test adds processes and their records to this, and then writes the file."""
+
     def __init__(self, path: Path, gpus: int = 2) -> None:
         self.path = path
         self.processes: list[MadeProcess] = []
@@ -181,7 +183,7 @@ class MadeCapture:
 
 
 def add_mi350x_run(process: MadeProcess, shared_data: Path) -> None:
-    """The real run's dispatches. It has no times of submission, so these are made up."""
+    """Adds the real run's dispatches. It has no times of submission, so those are made up."""
     with open(shared_data / "mi350x-run/kernels.csv") as file:
         symbols = {row["kernel_id"]: row["symbol"] for row in csv.DictReader(file)}
     with gzip.open(shared_data / "mi350x-run/dispatches.csv.gz", "rt") as file:
@@ -202,3 +204,8 @@ def rocprofctl(*words: str | Path, status: int = 0) -> subprocess.CompletedProce
 
 def json_of(*words: str | Path, status: int = 0) -> Any:
     return json.loads(rocprofctl(*words, "--json", status=status).stdout)
+
+
+def pick(rows: Sequence[Fields], *keys: str) -> list[tuple[Any, ...]]:
+    """Returns those columns of a table in a report's JSON."""
+    return [tuple(row[key] for key in keys) for row in rows]

@@ -35,7 +35,7 @@ def _catalog(architecture: str) -> dict[str, Fields]:
 
 
 class MadeCounts:
-    """Without `groups`, counters fill one group after another, up to each block's limit."""
+    """A capture with counts. Without `groups`, each group is filled up to its blocks' limits."""
 
     def __init__(
         self,
@@ -132,7 +132,7 @@ class MadeCounts:
         self._add(self.process, Kind.DISPATCH_COUNTS, group, ns + 10 * US, counts, **shape)
 
     def kernel(self, kernel: str | bytes, ns: int, counts: Counts, **fields: Any) -> None:
-        """One dispatch for each group."""
+        """Adds one dispatch of the kernel for each group of counters."""
         for group in range(len(self.groups)):
             self.dispatch(kernel, ns, counts, group, **fields)
 
@@ -140,5 +140,5 @@ class MadeCounts:
         self._add(self.capture.devices, Kind.DEVICE_COUNTS, group, ns, counts, gpu_id=gpu_id(0))
 
     def write(self) -> Path:
-        # So that blocks end in the middle of passes.
+        # With this size, blocks end in the middle of passes.
         return self.capture.write(records_per_block=7)

@@ -23,8 +23,13 @@ exec /usr/sbin/sshd -i -f "$0/sshd_config" -E "$0/sshd.log"
 """
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
+
+
 class _Listener:
-    """Passes each connection to a port of the kernel's choice to `_serve`."""
+    """Listens on a port that the kernel chooses, and passes each connection to `_serve`."""
 
     def __init__(self) -> None:
         self._socket = socket.create_server(("127.0.0.1", 0))
@@ -101,8 +106,7 @@ class Sshd(_Listener):
 
     def start_jump_host(self, processes: Processes) -> Process:
         """An sshd that listens by itself, with its default limits. Its name is "bastion"."""
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         self.configure("bastion", f"Port {port}")
         options = f"-D -e -p {port} -oListenAddress=127.0.0.1 -oDisableForwarding=no"
         serve = _SERVE.replace("-i", options).replace(' -E "$0/sshd.log"', "")
@@ -111,7 +115,7 @@ class Sshd(_Listener):
         return server
 
     def lead_to(self, host: str, other: "Sshd") -> None:
-        """Makes one name that of another server."""
+        """Makes the name `host` lead to another server."""
         key = f"IdentityFile {other.home}/user_key"
         known = f"UserKnownHostsFile {other.home}/known_hosts"
         self.configure(host, f"Port {other.port}", key, known)
@@ -145,7 +149,7 @@ class BreakingLink(_Listener):
         return len(self._ends) // 2
 
     def cut(self) -> None:
-        """Breaks the connections that there are."""
+        """Breaks all the connections that are open now."""
         self._break(*self._ends)
 
     def close(self) -> None:

@@ -7,10 +7,10 @@ import subprocess
 from pathlib import Path
 
 from support import paths
+from support.paths import OLD_GLIBC
 from support.process import Process, Processes, run
 from support.runtime import skip_outside_ci
 
-_GLIBC = paths.CACHE / "glibc-2.28/x86_64-conda-linux-gnu/sysroot"
 _ROCM = Path(os.environ.get("ROCPROFD_ROCM6_PREFIX", paths.CACHE / "rocm-6.3.3"))
 _ENTER = """
 for tree in dev proc sys; do mount --rbind "/$tree" "$0/$tree"; done
@@ -22,10 +22,10 @@ exec env --ignore-environment /usr/sbin/chroot "$0" "$@"
 
 class OldRoot:
     def __init__(self, directory: Path, processes: Processes) -> None:
-        if os.geteuid() != 0 or not _GLIBC.is_dir() or not _ROCM.is_dir():
+        if os.geteuid() != 0 or not OLD_GLIBC.is_dir() or not _ROCM.is_dir():
             skip_outside_ci("this needs root, and the glibc 2.28 and ROCm 6.3.3 of scripts/setup")
         self._directory, self._processes = directory, processes
-        shutil.copytree(_GLIBC / "lib64", directory / "lib64", symlinks=True)
+        shutil.copytree(OLD_GLIBC / "lib64", directory / "lib64", symlinks=True)
         for folder in ("/dev", "/etc", "/proc", "/rocm", "/run", "/sys", "/tmp", "/var"):
             self.make(folder)
 
@@ -61,7 +61,7 @@ class OldRoot:
 
     def link(self, name: str, *inputs: str | Path) -> str:
         """Makes a program for this glibc, and returns its path in the root."""
-        folders = f"--sysroot={_GLIBC}", f"-B{_GLIBC}/usr/lib64", f"-L{_GLIBC}/usr/lib64"
+        folders = f"--sysroot={OLD_GLIBC}", f"-B{OLD_GLIBC}/usr/lib64", f"-L{OLD_GLIBC}/usr/lib64"
         output = self.make("/programs") / name
         run("cc", *folders, *inputs, "-lm", "-static-libgcc", "-o", output)
         return f"/programs/{name}"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from support import paths
+from support import protobuf_wire as wire
 from support.runtime import skip_outside_ci
 
 Row = tuple[Any, ...]
@@ -20,49 +21,9 @@ _APPEND_RESULT, _QUERY_RESULT = 201, 203
 _NULL, _INTEGER, _REAL, _TEXT = 1, 2, 3, 4
 
 
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    value = shift = 0
-    while data[at] & 0x80:
-        value |= (data[at] & 0x7F) << shift
-        at, shift = at + 1, shift + 7
-    return value | data[at] << shift, at + 1
-
-
-def _integers(data: bytes) -> Iterator[int]:
-    at = 0
-    while at < len(data):
-        value, at = _varint(data, at)
-        yield value - (value >> 63 << 64)
-
-
-def _parse(data: bytes) -> dict[int, list[Any]]:
-    """A protobuf message's values, by field number."""
-    fields: dict[int, list[Any]] = defaultdict(list)
-    at = 0
-    while at < len(data):
-        tag, at = _varint(data, at)
-        number, at = _varint(data, at)
-        is_bytes = tag & 7 == 2
-        fields[tag >> 3].append(data[at:at + number] if is_bytes else number)
-        at += number * is_bytes
-    return fields
-
-
-def _encode(number: int) -> bytes:
-    if number < 0x80:
-        return bytes([number])
-    return bytes([number & 0x7F | 0x80]) + _encode(number >> 7)
-
-
-def _field(number: int, value: int | bytes) -> bytes:
-    if isinstance(value, int):
-        return _encode(number << 3) + _encode(value)
-    return _encode(number << 3 | 2) + _encode(len(value)) + value
-
-
 def _rows(batch: dict[int, list[Any]], width: int) -> list[Row]:
     values: dict[int, Iterator[Any]] = {
-        _INTEGER: _integers(b"".join(batch[2])),
+        _INTEGER: wire.packed_integers(b"".join(batch[2])),
         _REAL: (real for real, in struct.iter_unpack("<d", b"".join(batch[3]))),
         _TEXT: iter(b"".join(batch[5]).decode().split("\0")),
     }
@@ -75,11 +36,13 @@ def ask_perfetto(path: Path, queries: Sequence[str]) -> list[list[Row]]:
     engine = next((paths.CACHE / "perfetto").rglob("trace_processor.wasm"), None)
     if engine is None:
         skip_outside_ci("Perfetto's importer is not installed; run scripts/setup")
-    calls = [_field(_METHOD, _APPEND) + _field(_TRACE_DATA, path.read_bytes())]
-    calls.append(_field(_METHOD, _FINALIZE))
+    calls = [wire.field(_METHOD, _APPEND) + wire.field(_TRACE_DATA, path.read_bytes())]
+    calls.append(wire.field(_METHOD, _FINALIZE))
     for sql in queries:
-        calls.append(_field(_METHOD, _QUERY) + _field(_QUERY_ARGUMENTS, _field(1, sql.encode())))
-    requests = b"".join(_field(1, _field(_SEQUENCE, n) + call) for n, call in enumerate(calls))
+        query = wire.field(_QUERY_ARGUMENTS, wire.field(1, sql.encode()))
+        calls.append(wire.field(_METHOD, _QUERY) + query)
+    numbered = (wire.field(_SEQUENCE, number) + call for number, call in enumerate(calls))
+    requests = b"".join(wire.field(1, call) for call in numbered)
     # The quick compiler alone: optimizing all of the module would take longer than any import.
     driver = Path(__file__).with_name("trace_processor.js")
     command: list[str | Path] = ["node", "--liftoff-only", driver, engine.parent]
@@ -88,13 +51,13 @@ def ask_perfetto(path: Path, queries: Sequence[str]) -> list[list[Row]]:
 
     answers: list[list[Row]] = [[]]
     width = 0
-    for reply in map(_parse, _parse(ran.stdout)[1]):
+    for reply in map(wire.parse, wire.parse(ran.stdout)[1]):
         assert not reply[_FATAL_ERROR], reply[_FATAL_ERROR]
-        for result in map(_parse, reply[_APPEND_RESULT] + reply[_QUERY_RESULT]):
+        for result in map(wire.parse, reply[_APPEND_RESULT] + reply[_QUERY_RESULT]):
             assert not result[2], result[2]
-        for result in map(_parse, reply[_QUERY_RESULT]):
+        for result in map(wire.parse, reply[_QUERY_RESULT]):
             width = len(result[1]) or width
-            for batch in map(_parse, result[3]):
+            for batch in map(wire.parse, result[3]):
                 answers[-1] += _rows(batch, width)
                 if any(batch[6]):
                     answers.append([])

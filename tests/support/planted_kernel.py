@@ -29,7 +29,7 @@ class Spot:
 
 
 class PlantedKernel:
-    """Its spots, the hottest first, come from llvm-objdump and the source, not from the product."""
+    """`spots` has the hottest instruction first. It comes from llvm-objdump, not the product."""
 
     def __init__(
         self, directory: Path, name: str = "planted", arch: str = "gfx90a", file_name: str = ""
@@ -55,7 +55,7 @@ class PlantedKernel:
 
     @property
     def rule(self) -> str:
-        """For --pc-weights."""
+        """The value for the virtual GPU's --pc-weights."""
         weights = (f"{spot.offset:#x}:{weight}" for spot, weight in zip(self.spots, WEIGHTS))
         return f"{self.name}={','.join(weights)}"
 
@@ -69,7 +69,7 @@ class PlantedKernel:
 
 
 def assert_planted_shares(counts: list[int]) -> None:
-    """Within six standard errors, which chance exceeds twice in a billion times."""
+    """Allows six standard errors, which chance exceeds twice in a billion times."""
     total = sum(counts)
     assert len(counts) == len(WEIGHTS)
     for count, weight in zip(counts, WEIGHTS):

@@ -26,7 +26,7 @@ def _environment_with(env: Mapping[str, str | Path] | None) -> dict[str, str]:
 def run(
     *command: str | Path, env: Mapping[str, str | Path] | None = None, cwd: Path | None = None
 ) -> str:
-    """The output of a tool that must succeed, such as a compiler. `env` adds to the test's."""
+    """Returns the output of a tool that must succeed. `env` adds to the test's environment."""
     variables = _environment_with(env)
     done = subprocess.run(command, env=variables, cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -153,7 +153,7 @@ class Process:
 
 
 def children_of(process: Process) -> list[int]:
-    """A zombie has no command line."""
+    """Returns the living children. A zombie is told by its empty command line."""
     pids = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:

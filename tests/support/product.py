@@ -22,6 +22,8 @@ DAEMON = paths.BIN / "rocprofd"
 CLIENT = paths.BIN / "rocprofctl"
 # In the log of a daemon that has started. The first space keeps "already in use" from matching.
 READY = " ready in "
+# In a program's environment, this makes its agent wait for room in a full ring, and drop nothing.
+WAIT_FOR_ROOM = {"ROCPROFD_RING_WAIT_US": "10000000"}
 
 Environment = Mapping[str, str | Path]
 Json = Any
@@ -60,6 +62,22 @@ class Capture:
     def kernel_calls(self) -> dict[str, int]:
         return {kernel["name"]: kernel["calls"] for kernel in self.report()["kernels"]}
 
+    def unfinished(self) -> list[tuple[str, str]]:
+        """The name and status of each piece of work that has no end."""
+        return [(work["name"], work["status"]) for work in self.report()["unfinished"]]
+
+    def completeness(self) -> Json:
+        return self.report()["completeness"]
+
+    def problems(self) -> str:
+        """All the sentences that say what the capture lacks."""
+        return " ".join(self.completeness()["problems"])
+
+    def gaps(self) -> list[str]:
+        """The gaps of the capture's only process."""
+        (account,) = self.completeness()["processes"]
+        return list(account["gaps"])
+
     def _read(self, *arguments: str | Path) -> str:
         client = self._processes.spawn([CLIENT, *arguments])
         assert client.wait() in (0, 3), client.stderr
@@ -90,6 +108,12 @@ class Product:
         assert self._daemon, "no daemon has been started"
         return self._daemon
 
+    @property
+    def metrics_address(self) -> str:
+        """The host and port of a daemon that was started with --metrics-listen."""
+        (address,) = re.findall(r"metrics at http://(\S+)/metrics", self.daemon.stderr)
+        return str(address)
+
     def start_daemon(
         self, *flags: str | Path, on_node: bool = True, under: Command = ()
     ) -> Process:
@@ -104,6 +128,11 @@ class Product:
 
         wait_until(is_ready, "the daemon")
         return daemon
+
+    def stop_daemon(self) -> None:
+        """Sends SIGTERM, and requires a clean exit."""
+        self.daemon.send_signal(signal.SIGTERM)
+        self.daemon.finish()
 
     def kill_daemon(self) -> None:
         self.daemon.send_signal(signal.SIGKILL)
@@ -124,7 +153,7 @@ class Product:
         wait_until(is_stored, f"a checkpoint with {text!r}")
 
     def restart_daemon(self, number: int, *flags: str, once_stored: bytes = b"") -> Process:
-        """Ends it with that signal. SIGKILL waits for a checkpoint with `once_stored` in it."""
+        """Ends the daemon with a signal, but with SIGKILL only once it has stored `once_stored`."""
         if number == signal.SIGKILL:
             self.await_stored(once_stored)
         self.daemon.send_signal(number)
@@ -233,11 +262,30 @@ class Product:
         self.ctl("session", "stop", session, status=status)
         return self.fetch(session, status=status)
 
+    def snapshot(self, *flags: str, status: int = 0) -> Capture:
+        capture = self.new_capture()
+        self.ctl("snapshot", *flags, "-o", capture.path, status=status)
+        return capture
+
     def agent_state(self, pid: int) -> str | None:
-        """As `ps` has it, such as "IDLE"."""
+        """The state of an agent in `ps`, such as "IDLE", or None if the process is not listed."""
         states = {p["pid"]: str(p["agent_state"]) for p in self.json("ps")["processes"]}
         return states[pid].removeprefix("AGENT_STATE_") if pid in states else None
 
     def new_capture(self) -> Capture:
         self._captures += 1
         return Capture(self.directory / f"{self._captures}.rocap", self.processes)
+
+
+def nodes_on_one_fabric(
+    directory: Path, processes: Processes, count: int, gpus: int
+) -> list[Product]:
+    """Makes the nodes of one job, whose kernels can wait for each other. No daemon is started."""
+    nodes = []
+    for index in range(count):
+        home = directory / f"node{index}"
+        home.mkdir()
+        node = VirtualNode(home / "machine", gpus)
+        node.fabric = directory / "fabric"
+        nodes.append(Product(home, node, processes))
+    return nodes

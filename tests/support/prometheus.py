@@ -40,6 +40,10 @@ def parse_metrics(page: str) -> list[Sample]:
     return samples
 
 
+def scrape(address: str) -> list[Sample]:
+    return parse_metrics(get(address, "/metrics")[1])
+
+
 def values(samples: Sequence[Sample], name: str, **labels: str) -> list[float]:
     return [
         each.value

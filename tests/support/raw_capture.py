@@ -1,7 +1,9 @@
-"""A capture's bytes, made from docs/capture-format.md alone, so that they can say anything."""
+"""Builds a capture's bytes from docs/capture-format.md alone, so that they can be malformed."""
 
 import ctypes
 import struct
+
+from support.protobuf_wire import varint
 
 FILE_HEADER = b"\x89ROCAP\r\n" + struct.pack("<II", 1, 0)
 CONSTANT, PLAIN, DELTA, BYTES = 0, 1, 3, 5
@@ -10,17 +12,6 @@ _XXH3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
 _XXH3.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
 _XXH3.restype = ctypes.c_uint64
 _ZSTD_BLOCK_BYTES = 128 << 10
-
-
-def varint(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def field(number: int, value: int | bytes) -> bytes:
-    """Of a protobuf message."""
-    if isinstance(value, int):
-        return varint(number << 3) + varint(value)
-    return varint(number << 3 | 2) + varint(len(value)) + value
 
 
 def block(

@@ -11,7 +11,7 @@ from pathlib import Path
 from real_software.debian_root import DebianRoot
 from support import paths
 from support.process import Command, Process, Processes
-from support.product import Product
+from support.product import nodes_on_one_fabric
 from support.runtime import SYSTEM, skip_outside_ci
 from support.virtual_node import VirtualNode
 
@@ -21,7 +21,7 @@ _START_SECONDS = 900
 
 
 def installed_rccl() -> DebianRoot:
-    """The one that scripts/setup unpacks."""
+    """Returns the RCCL that scripts/setup has unpacked."""
     root = DebianRoot(paths.CACHE / "rccl")
     if not root.libraries.is_dir():
         skip_outside_ci("there is no RCCL; run scripts/setup")
@@ -34,15 +34,9 @@ class RcclJob:
     ) -> None:
         self.directory = directory
         self.size = nodes * gpus
-        self.nodes: list[Product] = []
+        self.nodes = nodes_on_one_fabric(directory, processes, nodes, gpus)
         self.ranks: list[Process] = []
         self._root, self._gpus = root, gpus
-        for index in range(nodes):
-            home = directory / f"node{index}"
-            home.mkdir()
-            node = VirtualNode(home / "machine", gpus)
-            node.fabric = directory / "fabric"
-            self.nodes.append(Product(home, node, processes))
 
     def close(self) -> None:
         for node in self.nodes:
@@ -51,7 +45,7 @@ class RcclJob:
     def start(
         self, kernel_times: Sequence[str] = (), is_held: bool = True, inside: Command = ()
     ) -> None:
-        """Without `is_held`, a collective needs no release. spin_wait always does."""
+        """Starts the ranks. Collectives wait for `release` if `is_held`, and spin_wait always."""
         program = self._root.compile("rccl_rank.cc", "rccl", self.directory)
         command = self._root.command(program, paths.TEST_PROGRAMS / "kernels.hsaco", self.directory)
         rendezvous = [f"[nr]ccl|^all_reduce={self.size + is_held}", "spin_wait=2"]

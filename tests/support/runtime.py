@@ -13,10 +13,15 @@ from support import paths
 
 
 def skip_outside_ci(reason: str) -> NoReturn:
-    """For what a developer's machine may lack, but CI must have."""
+    """Skips a test for something that a developer's machine may lack, but fails it in CI."""
     if os.environ.get("CI") == "true":
         pytest.fail(f"{reason}, and CI may not skip")
     pytest.skip(reason)
+
+
+def require_root(doing: str) -> None:
+    if os.geteuid() != 0:
+        skip_outside_ci(f"{doing} needs root")
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,12 @@ class Runtime:
         return path
 
 
-# The system's, which other users can reach too. On a machine with a GPU it may be any version.
+# Other users can reach the system's runtime too. On a machine with a GPU it may be any version.
 SYSTEM = Runtime("5.2.3")
 ROCM6 = Runtime("6.3.3")
 ROCM7 = Runtime("7")
 ALL_RUNTIMES = (SYSTEM, ROCM6, ROCM7)
-# For the tests whose subject is not the runtime.
+# A test whose subject is not the runtime runs on this one alone.
 DEFAULT = ROCM7 if ROCM7.directory.is_dir() else SYSTEM
 
 

@@ -58,7 +58,7 @@ class Lab:
         return process
 
     def file(self, path: str) -> Path:
-        """One of the virtual machine's, which can be removed or changed."""
+        """Returns a file of the virtual node's sysfs or debugfs, for a test to change."""
         self.product.processes.run(self.product.node.command("true"))
         return self.product.node.directory / "machine/root" / path
 

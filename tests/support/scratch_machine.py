@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support import paths
 from support.process import Command, Process, Processes
-from support.runtime import skip_outside_ci
+from support.runtime import require_root
 from support.waiting import wait_until
 
 HOSTNAME = "gpu1"
@@ -39,8 +39,7 @@ _PATH = "/usr/sbin:/usr/bin"
 
 class ScratchMachine:
     def __init__(self, processes: Processes) -> None:
-        if os.geteuid() != 0:
-            skip_outside_ci("namespaces need root")
+        require_root("making namespaces")
         self._processes = processes
         namespaces = ["--mount-proc", "--net", "--uts", "--ipc", "--pid", "--kill-child"]
         init = processes.spawn(["unshare", *namespaces, "bash", "-ec", _BOOT], {"PATH": _PATH})
@@ -53,7 +52,7 @@ class ScratchMachine:
         ]
 
     def file(self, path: str) -> Path:
-        """One of its files, as the test can reach it."""
+        """Returns the path by which the test can reach one of the machine's files."""
         return self._root / path.lstrip("/")
 
     def write(self, path: str, text: str) -> None:
@@ -84,7 +83,7 @@ class ScratchMachine:
         server.finish()
 
     def install(self) -> None:
-        """As the packages do, and with two test programs where anyone can run them."""
+        """Installs the build as the packages do, and two test programs that anyone can run."""
         self.run("cmake", "--install", paths.BUILD, "--prefix=/usr")
         self.run("install", "-Dt", "/etc/rocprofd", "/usr/share/rocprofd/rocprofd.toml")
         self.install_test_programs()

@@ -28,7 +28,7 @@ _SEQUENCE_SHIFT = 24
 
 
 class Unseen(enum.IntEnum):
-    """Those of abi::Unseen that hide a GPU's work, by the names of their gaps."""
+    """The values of abi::Unseen that hide a GPU's work, by the names of their gaps."""
 
     GAP_UNTRACED_QUEUE = 0
     GAP_UNKNOWN_PACKET = 1
@@ -80,7 +80,7 @@ def _read_clock(clock: int) -> int:
 
 
 class ScriptedAgent:
-    """A thread answers the daemon. It is for no more records than one chunk holds."""
+    """An agent whose thread answers the daemon. All its records must fit in one chunk."""
 
     def __init__(self, runtime_dir: Path, gpu_id: int) -> None:
         self.gpu_id = gpu_id

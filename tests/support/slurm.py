@@ -4,17 +4,14 @@ import socket
 from collections.abc import Sequence
 from pathlib import Path
 
+from support.network import free_port
 from support.process import Processes
 from support.scratch_machine import ADDRESS, HOSTNAME, ScratchMachine
 from support.waiting import wait_until
 
-_CONFIGURATION = f"""\
+# What every cluster that runs jobs has. Its nodes claim more CPUs than the machine may have.
+COMMON_SETTINGS = """\
 ClusterName=test
-SlurmctldHost={HOSTNAME}({ADDRESS})
-SlurmUser=root
-StateSaveLocation=/run/slurmctld
-SlurmdSpoolDir=/run/slurmd/%n
-SlurmdPidFile=/run/slurmd/%n.pid
 ProctrackType=proctrack/cgroup
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
@@ -22,9 +19,20 @@ SlurmdParameters=config_overrides
 PropagateResourceLimits=NONE
 MpiDefault=none
 MailProg=/usr/bin/true
+"""
+# Slurm's plugin for cgroup v2 refuses a host that also has v1. So it takes the test's hierarchy
+# for the freezer, and complains in each step that it cannot freeze.
+CGROUP_SETTINGS = "CgroupPlugin=cgroup/v1\nCgroupMountpoint=/run/cgroup\n"
+
+_CONFIGURATION = f"""\
+{COMMON_SETTINGS}\
+SlurmctldHost={HOSTNAME}({ADDRESS})
+SlurmUser=root
+StateSaveLocation=/run/slurmctld
+SlurmdSpoolDir=/run/slurmd/%n
+SlurmdPidFile=/run/slurmd/%n.pid
 SchedulerParameters=bf_interval=1,batch_sched_delay=0
 """
-_CGROUPS = "CgroupPlugin=cgroup/v1\nCgroupMountpoint=/run/cgroup\n"
 
 
 def start_slurm(
@@ -37,7 +45,7 @@ def start_slurm(
     ]
     partition = "PartitionName=gpu Nodes=ALL Default=YES\n"
     machine.write("/etc/slurm/slurm.conf", "".join([_CONFIGURATION, *lines, partition]))
-    machine.write("/etc/slurm/cgroup.conf", _CGROUPS)
+    machine.write("/etc/slurm/cgroup.conf", CGROUP_SETTINGS)
     machine.run("mkdir", "-p", "/run/cgroup/freezer", "/run/munge", "/run/slurmctld", "/run/slurmd")
     machine.run("mount", "--bind", hierarchy, "/run/cgroup/freezer")
     machine.run("mungekey", "--keyfile=/run/munge/key")
@@ -47,11 +55,6 @@ def start_slurm(
     for node in nodes:
         machine.start("slurmd", "-D", "-N", node, until="slurmd started")
     wait_until(lambda: machine.run("sinfo", "--noheader", "--format=%T") == "idle\n", "the node")
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
 
 
 def allocate_nodes(
@@ -65,7 +68,7 @@ def allocate_nodes(
     settings = {
         "ClusterName": "test",
         "SlurmctldHost": f"{socket.gethostname()}(127.0.0.1)",
-        "SlurmctldPort": _free_port(),
+        "SlurmctldPort": free_port(),
         "SlurmctldPidFile": directory / "pid",
         "SlurmdPidFile": directory / "%n.pid",
         "SlurmUser": "root",
@@ -78,7 +81,7 @@ def allocate_nodes(
         "MailProg": "/usr/bin/true",
     }
     lines = [f"{name}={value}" for name, value in settings.items()]
-    lines += [f"NodeName={node} NodeAddr=127.0.0.1 Port={_free_port()}" for node in nodes]
+    lines += [f"NodeName={node} NodeAddr=127.0.0.1 Port={free_port()}" for node in nodes]
     lines += ["PartitionName=gpu Nodes=ALL Default=YES\n"]
     (directory / "slurm.conf").write_text("\n".join(lines))
     env: dict[str, str | Path] = {"SLURM_CONF": directory / "slurm.conf"}

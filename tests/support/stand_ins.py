@@ -1,4 +1,4 @@
-"""Puts the tools of tests/programs/stand_ins, and the agent, in a program's way."""
+"""Makes a program load the agent together with the libraries of tests/programs/stand_ins."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ SDK = _FOLDER / "librocprofiler-sdk.so.1"
 ROCPROFV3 = _FOLDER / "librocprofiler-sdk-tool.so"
 REGISTERING_RUNTIME = _FOLDER / "libregistering_runtime.so"
 
-# Where the SDK is, and the tools that put it there.
+# For each place that the SDK can have, the order of HSA_TOOLS_LIB that puts it there.
 _ORDERS = {
     "registered": (REGISTERING_RUNTIME, AGENT),  # As with AMD's builds of the runtime.
     "last": (AGENT, SDK),
@@ -57,7 +57,7 @@ class Sdk:
         }
 
     def times(self, kind: str) -> list[Times]:
-        """Of each "dispatch" or "copy" that it recorded. It fails if the SDK was never loaded."""
+        """The times of each "dispatch" or "copy" that the SDK saw. Fails if it never loaded."""
         lines = map(str.split, self.records.read_text().splitlines())
         return [(int(start), int(end)) for each, start, end in lines if each == kind]
 
@@ -71,7 +71,7 @@ def _are_close(left: Times, right: Times) -> bool:
 
 
 def assert_among(some: Sequence[Times], everything: Sequence[Times]) -> None:
-    """Each has a match of its own."""
+    """Requires each of `some` to have a match of its own in `everything`."""
     unmatched = sorted(everything)
     for times in sorted(some):
         match = next((each for each in unmatched if _are_close(each, times)), None)
@@ -82,8 +82,3 @@ def assert_among(some: Sequence[Times], everything: Sequence[Times]) -> None:
 def assert_same_times(seen: Sequence[Times], truth: Sequence[Times]) -> None:
     assert len(seen) == len(truth), f"{len(seen)} records of {len(truth)}"
     assert_among(seen, truth)
-
-
-def gaps_of(capture: Capture) -> list[str]:
-    (account,) = capture.report()["completeness"]["processes"]
-    return list(account["gaps"])

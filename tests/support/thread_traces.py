@@ -1,4 +1,4 @@
-"""What the virtual GPU's trace hardware did, and a second reading of gfx9 streams."""
+"""What the virtual GPU's trace hardware did, and the tests' own parser of gfx9 streams."""
 
 import itertools
 import json

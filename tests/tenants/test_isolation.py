@@ -40,7 +40,7 @@ def test_a_session_gets_only_its_owners_records(machine):
     seen = {}
     for user, session in sessions.items():
         capture = machine.fetch(user, session)
-        seen[user] = (capture.kernel_calls(), len(capture.report()["completeness"]["processes"]))
+        seen[user] = (capture.kernel_calls(), len(capture.completeness()["processes"]))
     assert seen == {ALICE: ({"relu": 2}, 1), ROOT: ({"relu": 2, "matrix_multiply": 3}, 2)}
 
 

@@ -46,7 +46,7 @@ def test_a_session_stops_at_the_memory_quota_and_gives_it_back(product):
     session = product.start("--hsa-trace")
     app.tell("calls 100000")
     assert "memory quota of 256 KB" in product.await_end(session)["stop_message"]
-    assert not product.fetch(session, status=3).report()["completeness"]["complete"]
+    assert not product.fetch(session, status=3).completeness()["complete"]
     wait_until(lambda: product.client("session", "start").wait() == 0, "room for a session")
 
 

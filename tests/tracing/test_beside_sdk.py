@@ -14,7 +14,6 @@ from support.stand_ins import (
     Sdk,
     assert_among,
     assert_same_times,
-    gaps_of,
     rocm10,
     times_in,
 )
@@ -163,7 +162,7 @@ def test_a_tracing_sdk_below_the_agent_takes_the_times(product, runtime, sdk):
         runtime.program("hsa_mixed_work"), flags=WORK, env=sdk.variables(), status=3
     )
     logged = product.node.dispatches()
-    assert gaps_of(capture) == ["GAP_TIMES_TAKEN"]
+    assert capture.gaps() == ["GAP_TIMES_TAKEN"]
     assert capture.rows("kernel_trace") == []
     unfinished = [row for row in capture.rows("unfinished_trace") if row["Dispatch_Id"]]
     assert Counter((row["Name"], row["Status"]) for row in unfinished) == Counter(
@@ -248,7 +247,7 @@ class TestBesideRocprofv3:
     @pytest.mark.parametrize("asked", [THREAD_TRACE, COUNTERS], ids=["trace", "counters"])
     def test_thread_trace_is_refused_otherwise(self, product, runtime, sdk, asked):
         capture = trace_one_kernel(product, runtime, sdk.variables() | LOADED | asked, status=3)
-        assert "rocprofv3" in " ".join(capture.report()["completeness"]["problems"])
+        assert "rocprofv3" in capture.problems()
         assert logged_streams(product.node) == []
 
     @pytest.mark.parametrize("env", [LOADED, SAMPLING], ids=["unasked", "absent"])

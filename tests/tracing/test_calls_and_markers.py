@@ -1,4 +1,4 @@
-"""Calls, copies, allocations and markers."""
+"""How HSA and HIP calls, allocations, copies and markers are recorded."""
 
 import signal
 from collections import Counter

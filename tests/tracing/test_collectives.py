@@ -86,8 +86,7 @@ def test_operations_are_numbered_tied_to_their_kernels_and_exported(job, tmp_pat
     drawn = [event["ts"] for event in events if event["name"] == "AllGather 512 B"]
     assert drawn == [event["ts"] for event in gathers]
 
-    snapshot = product.new_capture()
-    product.ctl("snapshot", "-o", snapshot.path)
+    snapshot = product.snapshot()
     assert ("AllGather", 4) in calls_of(snapshot, job.ranks[0], "sequence")
 
 

@@ -83,7 +83,7 @@ def test_eight_ranks_join_one_capture(product, runtime):
         "sh", "-c", launcher, runtime.program("hsa_rendezvous"), rendezvous=["all_reduce=8"]
     )
     assert_equals_log(capture, product.node.dispatches())
-    accounts = capture.report()["completeness"]["processes"]
+    accounts = capture.completeness()["processes"]
     assert sorted(account["process"]["rank"] for account in accounts) == list(range(8))
 
 
@@ -95,7 +95,7 @@ def test_permuted_visible_devices(product, runtime):
         runtime.program("hsa_rendezvous"), env={"ROCR_VISIBLE_DEVICES": "3,0,2"}
     )
     assert_equals_log(capture, product.node.dispatches())
-    (account,) = capture.report()["completeness"]["processes"]
+    (account,) = capture.completeness()["processes"]
     assert account["process"]["gpu_ids"] == [gpu_ids[3], gpu_ids[0], gpu_ids[2]]
 
 
@@ -171,7 +171,7 @@ def test_a_signal_that_is_found_to_be_shared_times_nothing(product, runtime):
 
 @pytest.mark.acceptance
 def test_no_barrier_comes_between_kernels_that_may_overlap(product, runtime):
-    """It would time the three that share a signal, and hang them if they wait for each other."""
+    """A barrier would time the three that share a signal, but hang any that wait for another."""
     capture, _ = product.run(runtime.program("hsa_habits"), "overlap")
     assert capture.kernel_calls() == {"relu": 1}
     assert [work["status"] for work in capture.report()["unfinished"]] == ["untimed"] * 3

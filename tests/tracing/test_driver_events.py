@@ -84,7 +84,7 @@ class TestScratch:
         assert "does not report scratch memory; use ROCm 6.2" in run.stderr
         assert capture.kernel_calls()["relu"] == 2
         capture, _ = product.run(*command, flags=["--runtime-trace"])
-        assert capture.report()["completeness"]["complete"]
+        assert capture.completeness()["complete"]
 
 
 class TestDriver:
@@ -177,8 +177,7 @@ class TestDriver:
         program.finish()
         assert "page_fault" in events_of(product.stop_and_fetch(session).report())
         product.restart_daemon(signal.SIGTERM, "--flight-recorder")
-        capture = product.new_capture()
-        product.ctl("snapshot", "--pid", str(program.pid), "-o", capture.path)
+        capture = product.snapshot("--pid", str(program.pid))
         report = capture.report()
         assert list(events_of(report)) == ["queue_eviction"]
         assert "relu" in [total["kernel"] for total in report["scratch_memory"]]

@@ -170,7 +170,7 @@ def test_the_callbacks_of_hip_and_roctx_go_on_working(product, tmp_path):
 
 @pytest.mark.parametrize("layout", ["-Wl,--hash-style=sysv", "-Wl,-z,noseparate-code"])
 def test_each_module_reaches_its_own_copy_of_a_library(product, tmp_path, layout):
-    """As a wheel's and the system's may be. The second passes its calls on to the first."""
+    """A wheel and the system may each have a copy. The second passes its calls to the first."""
     first = 'int puts(const char*); int roctxRangePushA(char* t) { return puts("one"); }'
     one = compile_c(tmp_path / "libone.so", first, "-shared", layout)
     second = f"""

@@ -29,8 +29,7 @@ def test_sessions_leave_a_pause_out_and_the_flight_recorder_does_not(product):
     assert product.stop_and_fetch(kernels).kernel_calls() == {"relu": 3}
     assert len(product.stop_and_fetch(calls).rows("hsa_api_trace")) == 13
 
-    snapshot = product.new_capture()
-    product.ctl("snapshot", "-o", snapshot.path)
+    snapshot = product.snapshot()
     assert snapshot.kernel_calls() == {"relu": 3, "vector_add": 20}
     assert snapshot.report()["gpus"][0]["unknown_ns"] == 0
 

@@ -31,11 +31,6 @@ def indices(program):
     return tuple(map(int, ask(program, "indices").split()))
 
 
-def gaps_of(capture):
-    (account,) = capture.report()["completeness"]["processes"]
-    return account["gaps"]
-
-
 @pytest.mark.acceptance
 def test_a_queue_is_touched_only_while_a_session_wants_it(product, runtime):
     program = start_producer(product, runtime)
@@ -95,7 +90,7 @@ def test_a_program_that_goes_round_hsa_runs_and_is_a_gap(product, runtime, how):
 
     session = product.start(f"-p{program.pid}")
     program.tell(*[f"launch-and-wait {how} relu"] * 3)
-    assert gaps_of(product.stop_and_fetch(session, status=3)) == ["GAP_UNTRACED_QUEUE"]
+    assert product.stop_and_fetch(session, status=3).gaps() == ["GAP_UNTRACED_QUEUE"]
     assert "1 (1 untraced)" in product.ctl("ps")
     program.tell(f"launch-and-wait {how} relu")
     program.finish()
@@ -104,7 +99,7 @@ def test_a_program_that_goes_round_hsa_runs_and_is_a_gap(product, runtime, how):
 def test_a_direct_doorbell_is_a_gap_from_the_start_to_the_exit(product, runtime):
     script = f"echo launch-and-wait add direct relu | {runtime.program('hsa_producer')}"
     capture, run = product.run("sh", "-c", script, status=3)
-    assert (run.stdout, gaps_of(capture)) == ("ready\nok\n", ["GAP_UNTRACED_QUEUE"])
+    assert (run.stdout, capture.gaps()) == ("ready\nok\n", ["GAP_UNTRACED_QUEUE"])
 
 
 @pytest.mark.parametrize("hardware", ["run", "wait"])
@@ -115,7 +110,7 @@ def test_a_producer_that_turns_to_a_direct_doorbell_gets_its_index_back(product,
     program.tell("launch-and-wait add table relu", *["launch-and-wait add direct vector_add"] * 3)
     program.tell("launch-and-wait add table relu")
     capture = product.stop_and_fetch(session, status=3)
-    assert gaps_of(capture) == ["GAP_UNTRACED_QUEUE"]
+    assert capture.gaps() == ["GAP_UNTRACED_QUEUE"]
     assert capture.report()["gaps"] == []
     product.start(f"-p{program.pid}")
     assert ask(program, "touched") == "free unchanged"
@@ -127,7 +122,7 @@ def test_an_unknown_packet_is_a_gap_and_no_idle_time(product, runtime):
     sessions = [product.start(f"-p{program.pid}", flag) for flag in flags]
     program.tell("launch-and-wait add table relu", "pm4", "launch-and-wait add table relu")
     capture = product.stop_and_fetch(sessions[0], status=3)
-    assert (gaps_of(capture), capture.kernel_calls()) == (["GAP_UNKNOWN_PACKET"], {"relu": 2})
+    assert (capture.gaps(), capture.kernel_calls()) == (["GAP_UNKNOWN_PACKET"], {"relu": 2})
     assert capture.report()["gaps"] == []
     product.stop_and_fetch(sessions[1])
 

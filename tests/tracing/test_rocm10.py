@@ -7,7 +7,7 @@ import pytest
 
 from support.ground_truth import assert_equals_log
 from support.runtime import ROCM7, on
-from support.stand_ins import gaps_of, rocm10
+from support.stand_ins import rocm10
 from support.waiting import wait_until
 
 pytestmark = on(ROCM7)
@@ -71,7 +71,7 @@ def test_the_queues_of_a_call_that_failed_in_part(product, runtime):
 def test_an_unused_sdma_queue_hides_nothing(product, runtime):
     capture = record(product, runtime, "hsa_rocm10_queues unused-sdma plain", rocm10())
     assert_equals_log(capture, product.node.dispatches())
-    assert gaps_of(capture) == []
+    assert capture.gaps() == []
     assert len(capture.report()["gaps"]) == 2, "the GPU was idle between its three kernels"
 
 
@@ -142,7 +142,7 @@ unseen_work = pytest.mark.parametrize(
 @unseen_work
 def test_unseen_work_is_a_gap_and_no_idle_time(product, runtime, command, table, gap):
     capture = record(product, runtime, command, rocm10(table=table), status=3)
-    assert gaps_of(capture) == [gap]
+    assert capture.gaps() == [gap]
     assert capture.report()["gaps"] == []
     logged = product.node.dispatches()
     assert_equals_log(capture, [dispatch for dispatch in logged if dispatch.kernel == "relu"])
@@ -150,7 +150,7 @@ def test_unseen_work_is_a_gap_and_no_idle_time(product, runtime, command, table,
 
 def test_a_program_whose_only_queue_is_of_an_unknown_kind(product, runtime):
     capture = record(product, runtime, "hsa_rocm10_queues future-function", rocm10(), status=3)
-    assert gaps_of(capture) == ["GAP_UNTRACED_QUEUE"]
+    assert capture.gaps() == ["GAP_UNTRACED_QUEUE"]
 
 
 def verdict_once_still(product, runtime, command, table=None):

@@ -1,14 +1,13 @@
 """What the daemon and `rocprofctl` make of an agent that owns up to work that it cannot see."""
 
 import os
-import re
 from contextlib import closing
 
 import pytest
 
 from support import made_capture as made
 from support.grpc_client import GrpcClient
-from support.prometheus import get, parse_metrics, values
+from support.prometheus import scrape, values
 from support.record_kinds import Kind
 from support.runtime import DEFAULT
 from support.scripted_agent import ScriptedAgent, Unseen
@@ -40,7 +39,7 @@ def gaps_of(completeness):
 def snapshot_gaps(product, *flags):
     capture = product.new_capture()
     assert product.client("snapshot", "-o", capture.path, *flags).wait() in (0, 3)
-    return gaps_of(capture.report()["completeness"])
+    return gaps_of(capture.completeness())
 
 
 def judged(product, status=3):
@@ -90,7 +89,7 @@ def test_what_is_noticed_in_the_last_moment_is_not_lost(product, agent):
     agent.close()
     wait_until(lambda: product.agent_state(os.getpid()) is None, "the daemon to notice")
     capture = product.stop_and_fetch(session, status=3)
-    assert gaps_of(capture.report()["completeness"]) == ["GAP_UNTRACED_QUEUE"]
+    assert gaps_of(capture.completeness()) == ["GAP_UNTRACED_QUEUE"]
 
 
 def test_hang_and_top_claim_no_idleness_but_blame_a_kernel_that_stands_still(product, agent):
@@ -116,10 +115,9 @@ def test_the_metrics_count_processes_with_unseen_work(product, agent):
     """The program gives the workload, which is its user's, a queue on the GPU."""
     program = product.interactive(DEFAULT.program("hsa_interactive"))
     program.tell("dispatch relu 1")
-    address = re.search(r"metrics at http://(\S+)/metrics", product.daemon.stderr)[1]
 
     def unseen():
-        return values(parse_metrics(get(address, "/metrics")[1]), "rocprofd_unseen_processes")
+        return values(scrape(product.metrics_address), "rocprofd_unseen_processes")
 
     wait_until(lambda: unseen() == [0], "the workload")
     agent.notice(Unseen.GAP_UNTRACED_QUEUE)

@@ -1,6 +1,5 @@
 """The virtual GPU on unusual file systems, and in programs that load or call it unusually."""
 
-import os
 import signal
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 
 from support import paths
 from support.process import Command, Processes
-from support.runtime import Runtime, skip_outside_ci
+from support.runtime import Runtime, require_root
 from support.virtual_node import VirtualNode
 
 PROCESSES = "/sys/class/kfd/kfd/proc"
@@ -25,8 +24,7 @@ exec cat
 def test_a_node_works_on_overlayfs(
     processes: Processes, runtime: Runtime, tmp_path: Path, made_in_image: bool
 ) -> None:
-    if os.geteuid() != 0:
-        skip_outside_ci("mounting needs root")
+    require_root("mounting")
     mounts = tmp_path / "mounts"
     mounts.mkdir()
     prepare = VirtualNode(mounts / "lower/node") if made_in_image else None

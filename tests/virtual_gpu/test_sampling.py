@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from support import code_objects
 from support.planted_kernel import assert_planted_shares
 from support.process import Processes
 from support.runtime import ROCM7, SYSTEM
@@ -99,10 +100,8 @@ def test_stochastic_samples_recover_the_planted_lines(lab, product, node):
 
 @pytest.mark.parametrize("name", ["first", "last"])
 def test_a_kernel_without_a_size_has_waves_on_all_its_instructions(lab, product, tmp_path, name):
-    path = tmp_path / "sizeless.hsaco"
     source = "".join(SIZELESS_KERNEL.format(name=each) for each in ("first", "last"))
-    assemble = ["clang-15", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-x", "assembler"]
-    subprocess.run([*assemble, "-", "-o", path], input=source.encode(), check=True)
+    path = code_objects.assemble_text(source, tmp_path / "sizeless.hsaco")
     symbols = subprocess.run(["readelf", "--dyn-syms", path], capture_output=True, text=True).stdout
     assert re.search(rf" 0 FUNC .* {name}\n", symbols)
 

@@ -28,7 +28,7 @@ from support.runtime import Runtime
 from support.waiting import wait_until
 
 DAEMON_FLAGS = ("--att-packets=builtin", "--ring-size=512KB")
-# Small, so that it is soon as full as it gets.
+# The recorder is small, so that its memory soon stops growing.
 FLIGHT_RECORDER = ("--flight-recorder", "--flight-recorder-size=64KB", "--flight-recorder-keep=1s")
 PROGRAM = "hsa_chaos"
 
@@ -51,8 +51,8 @@ _SESSIONS = (
 )
 
 
-class Storm:
-    """One node's rounds. It starts the daemon, with `flags` added to DAEMON_FLAGS."""
+class FaultRounds:
+    """Runs rounds on one node. It starts the daemon, with `flags` added to DAEMON_FLAGS."""
 
     def __init__(self, product: Product, runtimes: list[Runtime], seed: int, *flags: str) -> None:
         self.product = product
@@ -77,12 +77,12 @@ def _await_orphans(program: Process) -> None:
 
 
 class _Round:
-    def __init__(self, storm: Storm) -> None:
-        self.product = storm.product
-        self.flags = storm.flags
-        self.runtimes = storm.runtimes
-        self.random = storm.random
-        self.totals = storm.totals
+    def __init__(self, rounds: FaultRounds) -> None:
+        self.product = rounds.product
+        self.flags = rounds.flags
+        self.runtimes = rounds.runtimes
+        self.random = rounds.random
+        self.totals = rounds.totals
         self.grpc = GrpcClient(self.product)
         self.programs: list[Process] = []
         self.clients: list[Process] = []
@@ -101,15 +101,15 @@ class _Round:
         results = [self.run_alone(command) for command in commands]
         trace = {"kinds": [Kind.HSA_CALL, Kind.KERNEL_DISPATCH], "operations": [_COUNTED_CALL]}
         config = {"selector": {"name_regex": PROGRAM}, "trace": trace}
-        witness = self.grpc.call("StartSession", config=config).id
+        reference = self.grpc.call("StartSession", config=config).id
         for command, result in zip(commands, results):
             on_node = self.product.node.command(CLIENT, "exec", "--", *command)
             self.programs.append(Process(on_node, self.product.env))
             self.expected[self.programs[-1]] = result
 
-        self.rage(kills_daemon)
+        self.inject_faults(kills_daemon)
         self.check_programs()
-        self.check_sessions(witness)
+        self.check_sessions(reference)
         self.check_nothing_is_left(before)
         self.totals["rounds"] += 1
 
@@ -124,7 +124,7 @@ class _Round:
         finally:
             alone.close()
 
-    def rage(self, kills_daemon: bool) -> None:
+    def inject_faults(self, kills_daemon: bool) -> None:
         """No choice depends on what has happened, so a seed always gives the same faults."""
         weights: dict[Callable[[], None], int] = {
             self.start_session: 8,
@@ -150,7 +150,7 @@ class _Round:
         self.clients.append(Process([CLIENT, "session", *arguments], self.product.env))
 
     def new_file(self) -> Path:
-        return self.product.directory / f"storm-{len(self.clients)}.rocap"
+        return self.product.directory / f"fetched-{len(self.clients)}.rocap"
 
     def start_session(self) -> None:
         waits: list[str | Path] = self.random.choice([[], ["--wait", "-o", self.new_file()]])
@@ -223,19 +223,19 @@ class _Round:
         for client in set(self.clients) - self.killed:
             assert client.status in (0, 1, 3), f"{client}: {client.status}\n{client.stderr}"
 
-    def check_sessions(self, witness: str) -> None:
+    def check_sessions(self, reference: str) -> None:
         self.end_clients_and_sessions()
         for listed in self.sessions():
             session = self.grpc.call("GetSession", id=listed.id, wait=True)
             audit(self.grpc, session)
-            if session.id == witness:
-                self.check_witness(session)
+            if session.id == reference:
+                self.check_reference_session(session)
             self.totals["sessions"] += 1
             self.totals["records delivered"] += session.completeness.delivered
             self.totals["records dropped"] += session.completeness.dropped
             self.grpc.call("DeleteSession", id=session.id)
 
-    def check_witness(self, session: Any) -> None:
+    def check_reference_session(self, session: Any) -> None:
         """Holds the session that saw everything against the programs' own counts."""
         was_cut_short = any("cut short" in problem for problem in session.completeness.problems)
         for program in self.programs:
@@ -259,7 +259,7 @@ class _Round:
     def check_nothing_is_left(self, before: Footprint) -> None:
         daemon = self.product.daemon
         assert daemon.status is None, daemon.stderr
-        for file in self.product.directory.glob("storm-*"):
+        for file in self.product.directory.glob("fetched-*"):
             file.unlink()
 
         def lease_is_free() -> bool:

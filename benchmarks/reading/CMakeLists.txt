@@ -1,4 +1,0 @@
-add_executable(synthesize_capture synthesize_capture.cc)
-target_link_libraries(synthesize_capture PRIVATE rocprofd_capture)
-set_target_properties(synthesize_capture PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
