@@ -7,7 +7,8 @@ endif()
 
 set(empty_source ${PROJECT_BINARY_DIR}/empty.cc)
 file(CONFIGURE OUTPUT ${empty_source} CONTENT "")
-# Only some targets get the first two from their libraries. The last tells Ninja what they hold.
+# A precompiled header needs equal flags, but only some targets get the first two from their
+# libraries. -fpch-deps tells Ninja which files the precompiled header was made of.
 set(shared_flags -pthread -DFMT_SHARED -fpch-deps)
 
 # GCC uses them only with the flags they were made with, so each kind of target has its own.

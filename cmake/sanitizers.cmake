@@ -36,12 +36,12 @@ set(sanitize -fsanitize=${ROCPROFD_SANITIZE})
 if(ROCPROFD_SANITIZE STREQUAL address)
   list(APPEND sanitize -fsanitize=undefined -fno-sanitize-recover=all)
 endif()
-# One runtime for a program and the libraries that are preloaded into it.
+# The sanitizer's runtime is shared, so that a program and its preloaded libraries use one copy.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-file-name=libclang_rt.asan-x86_64.so
   OUTPUT_VARIABLE library)
 cmake_path(GET library PARENT_PATH libraries)
 set(runtime -shared-libsan LINKER:-rpath,${libraries})
-# Given last, so that a target's own flags cannot differ from the precompiled header's.
+# These flags are given last, so that a target's cannot differ from the precompiled header's.
 set(instrument ${sanitize} -fPIC -pthread -gline-tables-only -fno-omit-frame-pointer -w
   -D_GLIBCXX_ASSERTIONS -DFMT_SHARED)
 if(ROCPROFD_FUZZ_COVERAGE)

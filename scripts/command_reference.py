@@ -100,7 +100,7 @@ def format_entry(entry: Entry) -> str:
 
 
 def sections(directory: Path, words: list[str], described: dict[Entry, str]) -> Iterator[str]:
-    """Of a command and its subcommands. `described` has the command that each entry is under."""
+    """Yields a command's text and its subcommands'. `described` says where each entry is."""
     command = read_help(directory, words)
     name = " ".join(words[1:] or words)
     subcommands = command.groups.pop("Subcommands", [])

@@ -35,7 +35,7 @@ GCC_PRECOMPILED_HEADER = re.compile(r" -fpch-deps| -Winvalid-pch -include \S+")
 class Source:
     path: Path
     flags: str
-    record: Path  # Exists if it has passed.
+    record: Path  # This file exists once the source has passed.
 
 
 @functools.cache
