@@ -6,16 +6,9 @@ pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 find_library(CIVETWEB_CPP civetweb-cpp REQUIRED)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
-# rocprofd-cleanup and the benchmarks use these two without the rest.
+# rocprofd-cleanup uses this library without the rest.
 add_library(rocprofd_cleanups STATIC host/children.cc host/cleanup.cc host/leftover.cc)
 target_link_libraries(rocprofd_cleanups PUBLIC rocprofd_base)
-
-add_library(rocprofd_waves STATIC
-  sources/pc_sampling/bar_source.cc
-  sources/pc_sampling/debugfs_source.cc
-  sources/pc_sampling/sweep.cc
-  sources/pc_sampling/wave_layout.cc)
-target_link_libraries(rocprofd_waves PUBLIC rocprofd_cleanups PRIVATE PkgConfig::PCIACCESS)
 
 # Everything but the configuration and the servers.
 add_library(rocprofd_core STATIC
@@ -49,12 +42,14 @@ add_library(rocprofd_core STATIC
   host/process_stat.cc
   host/process_state.cc
   host/process_watch.cc
+  host/shared_reading.cc
   host/topology.cc
   ingest/agent_clock.cc
   ingest/communicator_states.cc
   ingest/pause_reader.cc
   ingest/pending_connections.cc
   ingest/producer.cc
+  ingest/producer_rounds.cc
   ingest/queue_reading.cc
   ingest/sealed_memory.cc
   ingest/shared_rings.cc
@@ -91,6 +86,7 @@ add_library(rocprofd_core STATIC
   sessions/completeness.cc
   sessions/config.cc
   sessions/kernel_filter.cc
+  sessions/process_output.cc
   sessions/reconcile.cc
   sessions/recording.cc
   sessions/regex.cc
@@ -115,11 +111,15 @@ add_library(rocprofd_core STATIC
   sources/counters/dispatch_counting.cc
   sources/gpu_leases.cc
   sources/lease_plan.cc
+  sources/pc_sampling/bar_source.cc
+  sources/pc_sampling/debugfs_source.cc
   sources/pc_sampling/outside_code.cc
   sources/pc_sampling/pasid_owners.cc
   sources/pc_sampling/pc_sampling.cc
   sources/pc_sampling/sampling_config.cc
   sources/pc_sampling/sampling_provider.cc
+  sources/pc_sampling/sweep.cc
+  sources/pc_sampling/wave_layout.cc
   sources/pc_sampling/wave_sampler.cc
   sources/snapshots/auto_snapshots.cc
   sources/snapshots/snapshot.cc
@@ -133,8 +133,8 @@ add_library(rocprofd_core STATIC
   storage/fetch.cc
   storage/recovery.cc)
 target_link_libraries(rocprofd_core
-  PUBLIC rocprofd_capture rocprofd_counters rocprofd_waves
-  PRIVATE spdlog::spdlog PkgConfig::DAEMON_LIBRARIES)
+  PUBLIC rocprofd_capture rocprofd_cleanups rocprofd_counters
+  PRIVATE spdlog::spdlog PkgConfig::DAEMON_LIBRARIES PkgConfig::PCIACCESS)
 
 add_executable(rocprofd
   api/activity_query.cc

@@ -12,7 +12,6 @@
 #include <optional>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/api/clients.h"
 #include "daemon/api/metrics/metrics_server.h"
 #include "daemon/host/cleanup.h"
@@ -119,7 +118,7 @@ absl::Status RunDaemon(Configuration configuration,
   BootId();  // So that the event loop never has to read /proc for it.
   SetKubeletLogDirectory(options.kubelet_log_dir);
   LogGpus();
-  LogWarnings(configuration);
+  for (const std::string& warning : configuration.warnings) LogWarning(warning);
 
   const Clock clock;
   Services services(options, clock, AgentClock::Measure());
@@ -131,7 +130,7 @@ absl::Status RunDaemon(Configuration configuration,
   GpuLeases leases;
   SamplingProvider sampling(options, leases);
   LeaseHolders holders(services, leases, processes);
-  TraceProvider thread_trace(options.thread_trace, leases, holders);
+  TraceProvider thread_trace(options.thread_trace, holders);
   CountingProvider counting(services, leases, holders);
   SnapshotProvider snapshots(options, processes, recorder);
   Sessions sessions(services, processes);

@@ -7,7 +7,6 @@
 #include "capture/demangle.h"
 #include "daemon/config/load.h"
 #include "daemon/config/node_check.h"
-#include "daemon/config/tls_files.h"
 #include "daemon/daemon.h"
 #include "daemon/runtime/log.h"
 
@@ -34,9 +33,6 @@ int Check(const Configuration& configuration) {
   }
   // Only warnings: systemd checks before a reload, and one that revokes a client must go ahead.
   for (const std::string& warning : configuration.warnings) Say(LogWarning, warning);
-  if (const absl::Status dates = CheckCertificateDates(configuration.options.tls); !dates.ok()) {
-    Say(LogWarning, MessageOf(dates));
-  }
   if (!LogsToJournal()) std::puts("the configuration is valid");
   return 0;
 }

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "daemon/api/clients.h"
-#include "daemon/config/tls_files.h"
 #include "daemon/host/ledger.h"
 #include "daemon/runtime/log.h"
 #include "daemon/runtime/service_manager.h"
@@ -32,13 +31,6 @@ void ReportProblem(const std::string& problem) {
 
 }  // namespace
 
-void LogWarnings(const Configuration& configuration) {
-  for (const std::string& warning : configuration.warnings) LogWarning(warning);
-  if (const absl::Status dates = CheckCertificateDates(configuration.options.tls); !dates.ok()) {
-    LogWarning(MessageOf(dates));
-  }
-}
-
 void Reload(const absl::StatusOr<Configuration>& loaded, NodeLimits limits, Configuration& running,
             Ledger& ledger, Clients& clients) {
   if (!loaded.ok()) {
@@ -54,7 +46,7 @@ void Reload(const absl::StatusOr<Configuration>& loaded, NodeLimits limits, Conf
   tls.grants = loaded->options.tls.grants;
   options.tls = std::move(tls);
   clients.Reload(options.tls);
-  LogWarnings(*loaded);
+  for (const std::string& warning : loaded->warnings) LogWarning(warning);
 
   const std::string done = "reloaded the certificates, clients and quotas";
   if (!waiting.empty()) {

@@ -9,9 +9,6 @@ namespace rocprofd::daemon {
 class Clients;
 class Ledger;
 
-// Logs what the configuration leaves out, and a certificate that is out of date.
-void LogWarnings(const Configuration& configuration);
-
 // Changes what can change in `running`, and tells the log and systemd which keys wait for a
 // restart.
 void Reload(const absl::StatusOr<Configuration>& loaded, NodeLimits limits, Configuration& running,

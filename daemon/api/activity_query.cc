@@ -13,9 +13,9 @@
 #include "capture/gpu_faults.h"
 #include "daemon/host/gpu_processes.h"
 #include "daemon/host/gpu_usage.h"
-#include "daemon/host/inspector.h"
 #include "daemon/host/occupancy.h"
 #include "daemon/host/process_state.h"
+#include "daemon/host/tenant_queues.h"
 #include "daemon/host/topology.h"
 #include "daemon/process/outside_reading.h"
 #include "daemon/process/queue_positions.h"
@@ -37,17 +37,17 @@ constexpr auto kPollInterval = std::chrono::milliseconds(10);
 // For the kernels of all the processes in one answer.
 constexpr size_t kMaxKernelBytes = 2 * kMB;
 
-bool IsHeld(const ProcessId& process) {
+bool IsSuspended(const ProcessId& process) {
   return WhySilent(process) != v1::ProcessActivity::STATE_SILENT;
 }
 
-bool StaysHeld(const ProcessId& process) {
+bool StaysSuspended(const ProcessId& process) {
   constexpr int kLooksAtDebugged = 5;
   for (int look = 1; look < kLooksAtDebugged; ++look) {
     if (WhySilent(process) != v1::ProcessActivity::STATE_TRACED) break;
     std::this_thread::sleep_for(kPollInterval);
   }
-  return IsHeld(process);
+  return IsSuspended(process);
 }
 
 // One process of the answer.
@@ -73,9 +73,7 @@ std::map<ProcessId, Subject> FindSubjects(const Selector& selector, const Proces
                                     ? process.has_had_agent() && !process.is_passive() &&
                                           !model.ended_unobserved && process.KeptUntilNs() > now_ns
                                     : process.is_running();
-    if (!is_of_interest ||
-        !selector.MatchesAllButName(*model.identity, model.description, model.tag))
-      continue;
+    if (!is_of_interest || !selector.MatchesAllButName(model)) continue;
     const Process*& chosen = latest[model.identity->id];
     if (!chosen || chosen->model().recorded.from_ns < model.recorded.from_ns) chosen = &process;
   }
@@ -203,7 +201,7 @@ class Query {
       const bool has_no_agent_to_ask =
           process.state() == v1::ProcessActivity::STATE_NOT_ASKED && request_.watch_queues();
       if (process.state() == v1::ProcessActivity::STATE_SILENT ||
-          (has_no_agent_to_ask && StaysHeld(id))) {
+          (has_no_agent_to_ask && StaysSuspended(id))) {
         process.set_state(WhySilent(id));
       }
       if (subject.queues && request_.watch_queues()) {
@@ -296,7 +294,7 @@ absl::StatusOr<v1::Activity> QueryActivity(const v1::GetActivityRequest& request
     const std::vector<ProcessId> awaited = query.TakeAnswers(/*is_last_chance=*/false);
     const uint64_t waited_ns = services.loop.NowNs() - asked_ns;
     if (awaited.empty() || waited_ns >= kAgentTimeoutNs) break;
-    if (waited_ns >= kStoppedTimeoutNs && std::ranges::all_of(awaited, IsHeld)) break;
+    if (waited_ns >= kStoppedTimeoutNs && std::ranges::all_of(awaited, IsSuspended)) break;
   }
   query.TakeAnswers(/*is_last_chance=*/true);
   if (request.watch_queues()) {

@@ -37,7 +37,7 @@ class Checks {
   v1::Diagnosis diagnosis;
 };
 
-std::string Naming(const ProcessIdentity& process, const Caller& caller) {
+std::string DescribeProcess(const ProcessIdentity& process, const Caller& caller) {
   const pid_t pid = process.PidSeenBy(caller.process);
   return fmt::format("process {} ({})", pid != 0 ? pid : process.id.pid, process.name);
 }
@@ -154,8 +154,9 @@ void CheckProcesses(std::span<const ProcessInfo> processes, const Caller& caller
     if (reason.empty()) {
       ++users_of_runtime[RuntimeOf(*process.identity)];
     } else {
-      checks.Add("runtime", kUnavailable,
-                 fmt::format("{} is not traced: {}", Naming(*process.identity, caller), reason));
+      checks.Add(
+          "runtime", kUnavailable,
+          fmt::format("{} is not traced: {}", DescribeProcess(*process.identity, caller), reason));
     }
   }
   users_of_runtime.erase("");
@@ -167,11 +168,11 @@ void CheckProcesses(std::span<const ProcessInfo> processes, const Caller& caller
   for (const ProcessInfo& process : processes) {
     if (process.is_connected) continue;
     checks.Add("agent", kUnavailable,
-               fmt::format("{} has no agent: {}", Naming(*process.identity, caller),
+               fmt::format("{} has no agent: {}", DescribeProcess(*process.identity, caller),
                            WhyNoAgent(*process.identity, options.runtime_dir)));
   }
   for (const ProcessInfo& process : processes) {
-    const std::string name = Naming(*process.identity, caller);
+    const std::string name = DescribeProcess(*process.identity, caller);
     for (const auto& doubt : DoubtsAboutPlacement(*process.identity, options.kubelet_log_dir))
       checks.Add("placement", kUnavailable, fmt::format("{} {}", name, doubt));
   }

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "daemon/host/host_threads.h"
 #include "daemon/host/inspector.h"
+#include "daemon/host/tenant_queues.h"
 #include "daemon/runtime/pending_read.h"
 
 namespace rocprofd::daemon {

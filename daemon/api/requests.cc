@@ -14,10 +14,12 @@
 #include "daemon/api/inspection.h"
 #include "daemon/api/metrics/readings.h"
 #include "daemon/api/record_stream.h"
+#include "daemon/host/tenant_queues.h"
 #include "daemon/host/topology.h"
 #include "daemon/jobs/job_sampler.h"
 #include "daemon/runtime/timed_read.h"
 #include "daemon/sources/counters/counter_catalogs.h"
+#include "daemon/storage/fetch.h"
 
 namespace rocprofd::daemon {
 namespace {

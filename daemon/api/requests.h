@@ -7,10 +7,8 @@
 
 #include <functional>
 
-#include "daemon/runtime/event_loop.h"
 #include "daemon/sessions/session_starter.h"
 #include "daemon/sessions/sessions.h"
-#include "daemon/storage/fetch.h"
 #include "rocprofd/v1/profiler.pb.h"
 
 namespace rocprofd::daemon {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 
 #include "base/text.h"
 #include "daemon/host/audit.h"
@@ -143,40 +144,31 @@ class ProfilerService final : public v1::Profiler::Service {
   }
 
   grpc::Status GetNode(Context* context, const v1::GetNodeRequest*, v1::Node* response) override {
-    Call call(context, "node", Access::kObserve);
-    return Answer(call, response, [](Requests&) { return ReadNode(); });
+    return Observe(context, "node", response, [](Requests&) { return ReadNode(); });
   }
   grpc::Status ReadClock(Context* context, const v1::ReadClockRequest*,
                          v1::ClockPair* response) override {
-    Call call(context, "clock", Access::kObserve);
-    return Answer(call, response, [](Requests&) { return ReadClocks(); });
+    return Observe(context, "clock", response, [](Requests&) { return ReadClocks(); });
   }
   grpc::Status Diagnose(Context* context, const v1::DiagnoseRequest*,
                         v1::Diagnosis* response) override {
-    Call call(context, "diagnose", Access::kObserve);
-    return Answer(call, response, [](Requests& requests) { return requests.Diagnose(); });
+    return Observe(context, "diagnose", response, &Requests::Diagnose);
   }
   grpc::Status ListCounters(Context* context, const v1::ListCountersRequest* request,
                             v1::ListCountersResponse* response) override {
-    Call call(context, "counters", Access::kObserve);
-    return Answer(call, response,
-                  [&](Requests& requests) { return requests.ListCounters(*request); });
+    return Observe(context, "counters", response, &Requests::ListCounters, *request);
   }
   grpc::Status ListProcesses(Context* context, const v1::ListProcessesRequest*,
                              v1::ListProcessesResponse* response) override {
-    Call call(context, "processes", Access::kObserve);
-    return Answer(call, response, [](Requests& requests) { return requests.ListProcesses(); });
+    return Observe(context, "processes", response, &Requests::ListProcesses);
   }
   grpc::Status GetActivity(Context* context, const v1::GetActivityRequest* request,
                            v1::Activity* response) override {
-    Call call(context, "activity", Access::kObserve);
-    return Answer(call, response,
-                  [&](Requests& requests) { return requests.GetActivity(*request); });
+    return Observe(context, "activity", response, &Requests::GetActivity, *request);
   }
   grpc::Status ListJobs(Context* context, const v1::ListJobsRequest* request,
                         v1::ListJobsResponse* response) override {
-    Call call(context, "jobs", Access::kObserve);
-    return Answer(call, response, [&](Requests& requests) { return requests.ListJobs(*request); });
+    return Observe(context, "jobs", response, &Requests::ListJobs, *request);
   }
   grpc::Status StartSession(Context* context, const v1::StartSessionRequest* request,
                             v1::Session* response) override {
@@ -191,20 +183,17 @@ class ProfilerService final : public v1::Profiler::Service {
   grpc::Status StopSession(Context* context, const v1::StopSessionRequest* request,
                            v1::Session* response) override {
     Call call(context, "stop", Access::kAuditedUse, request->id());
-    return Answer(call, response, [&](Requests& requests) {
-      return requests.Stop(request->id(), call.cancelled());
-    });
+    return Answer(call, response, &Requests::Stop, request->id(), call.cancelled());
   }
   grpc::Status GetSession(Context* context, const v1::GetSessionRequest* request,
                           v1::Session* response) override {
     Call call(context, "show", Access::kUse, request->id());
-    return Answer(call, response,
-                  [&](Requests& requests) { return requests.Get(*request, call.cancelled()); });
+    return Answer(call, response, &Requests::Get, *request, call.cancelled());
   }
   grpc::Status ListSessions(Context* context, const v1::ListSessionsRequest*,
                             v1::ListSessionsResponse* response) override {
     Call call(context, "list", Access::kUse);
-    return Answer(call, response, [](Requests& requests) { return requests.ListSessions(); });
+    return Answer(call, response, &Requests::ListSessions);
   }
   grpc::Status DeleteSession(Context* context, const v1::DeleteSessionRequest* request,
                              v1::DeleteSessionResponse*) override {
@@ -214,13 +203,12 @@ class ProfilerService final : public v1::Profiler::Service {
   grpc::Status FlushSession(Context* context, const v1::FlushSessionRequest* request,
                             v1::FlushSessionResponse* response) override {
     Call call(context, "flush", Access::kUse, request->id());
-    return Answer(call, response, [&](Requests& requests) { return requests.Flush(*request); });
+    return Answer(call, response, &Requests::Flush, *request);
   }
   grpc::Status DestroyBuffer(Context* context, const v1::DestroyBufferRequest* request,
                              v1::Session* response) override {
     Call call(context, "destroy-buffer", Access::kAuditedUse, request->id());
-    return Answer(call, response,
-                  [&](Requests& requests) { return requests.DestroyBuffer(*request); });
+    return Answer(call, response, &Requests::DestroyBuffer, *request);
   }
   grpc::Status FetchRecords(Context* context, const v1::FetchRequest* request,
                             grpc::ServerWriter<v1::FetchRecordsResponse>* writer) override {
@@ -252,13 +240,23 @@ class ProfilerService final : public v1::Profiler::Service {
     return call.Run(core_, authenticate_, act);
   }
 
-  template <typename Response, typename Act>
-  grpc::Status Answer(Call& call, Response* response, Act act) const {
+  // Runs `act` on the caller's Requests, and makes its result the response.
+  template <typename Response, typename Act, typename... Arguments>
+  grpc::Status Answer(Call& call, Response* response, Act act,
+                      const Arguments&... arguments) const {
     return Run(call, [&](Requests& requests) {
-      absl::StatusOr<Response> result = act(requests);
+      absl::StatusOr<Response> result = std::invoke(act, requests, arguments...);
       if (result.ok()) *response = std::move(*result);
       return result.status();
     });
+  }
+
+  // Answers a request that uses no session, and is therefore open to monitors.
+  template <typename Response, typename Act, typename... Arguments>
+  grpc::Status Observe(Context* context, std::string_view action, Response* response, Act act,
+                       const Arguments&... arguments) const {
+    Call call(context, action, Access::kObserve);
+    return Answer(call, response, act, arguments...);
   }
 
   const Core core_;

@@ -213,6 +213,9 @@ absl::StatusOr<Configuration> CommandLine::Load() const {
   for (size_t i = 1; i < tables.size(); ++i) RETURN_IF_ERROR(AddTable(tables[i], configuration));
   RETURN_IF_ERROR(CheckCombination(options, files));
   if (!files.key.empty()) RETURN_IF_ERROR(ReadTlsFiles(files, options.tls));
+  if (const absl::Status dates = CheckCertificateDates(options.tls); !dates.ok()) {
+    configuration.warnings.push_back(MessageOf(dates));
+  }
   return configuration;
 }
 

@@ -15,11 +15,21 @@ namespace rocprofd::daemon {
 // Of the daemon's own installation. The first call reads /proc.
 std::string PathOfChildProgram(std::string_view name);
 
-// The child gets `fd` as descriptor `its_number`, and none above that or above standard error. It
-// has a session of its own, and blocks the signals that end the daemon's process group or service,
-// so that it can leave the GPU in order.
+// Starts a child that drives a GPU, with `fd` as its descriptor `its_number`. The child blocks the
+// signals that end the daemon's process group or service, so that it can leave the GPU in order.
 absl::StatusOr<pid_t> SpawnChild(std::string_view name, std::vector<std::string> arguments, int fd,
                                  int its_number);
+
+// One of the daemon's descriptors, and the number that it has in a child.
+struct PassedDescriptor {
+  int fd;
+  int its_number;
+};
+
+// Starts a child that will run with a tenant's rights. It gets neither the daemon's environment nor
+// its standard input, and `descriptors` must replace its standard output and error.
+absl::StatusOr<pid_t> SpawnIsolatedChild(std::string_view name, std::vector<std::string> arguments,
+                                         const std::vector<PassedDescriptor>& descriptors);
 
 // Waits for its end, and returns its wait status.
 int ReapChild(pid_t pid);

@@ -79,6 +79,15 @@ absl::StatusOr<std::unique_ptr<Cleanup>> Cleanup::StandBy(const std::string& sta
   return cleanup;
 }
 
+absl::StatusOr<std::unique_ptr<Cleanup>> Cleanup::Arrange(const std::string& state_dir,
+                                                          const Leftover& leftover) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Cleanup> cleanup, StandBy(state_dir));
+  absl::Status noted = cleanup->Note(leftover);
+  if (noted.ok()) return cleanup;
+  cleanup->Cancel();
+  return noted;
+}
+
 bool Cleanup::Cancel() {
   const bool is_erased = EraseNote(note_.get());
   note_.Reset();
@@ -101,7 +110,7 @@ absl::Status FinishCleanups(const std::string& state_dir) {
       status.Update(child.status());
     }
   }
-  const uint64_t deadline_ns = abi::BoottimeNs() + (kCleanupDeadlineSeconds + 1) * kSecond;
+  const uint64_t deadline_ns = abi::BoottimeNs() + kCleanupTimeoutNs;
   for (const SharedProgress& progress : children) {
     while (*progress == Progress::kPending && abi::BoottimeNs() < deadline_ns) usleep(kPollUs);
     if (*progress == Progress::kDone) continue;

@@ -12,9 +12,13 @@
 
 #include "base/status.h"
 #include "base/unique_fd.h"
+#include "base/units.h"
 #include "daemon/host/leftover.h"
 
 namespace rocprofd::daemon {
+
+// The daemon waits this long for a child, which gives up by itself a second earlier.
+inline constexpr uint64_t kCleanupTimeoutNs = (kCleanupDeadlineSeconds + 1) * kSecond;
 
 // Destroying it has the effect of Start().
 class Cleanup {
@@ -23,6 +27,10 @@ class Cleanup {
 
   // The note is empty so far.
   static absl::StatusOr<std::unique_ptr<Cleanup>> StandBy(const std::string& state_dir);
+
+  // Does StandBy() and Note() at once. Call it before the hardware is touched.
+  static absl::StatusOr<std::unique_ptr<Cleanup>> Arrange(const std::string& state_dir,
+                                                          const Leftover& leftover);
 
   // Once.
   absl::Status Note(const Leftover& leftover) { return WriteNote(note_.get(), leftover); }

@@ -31,28 +31,29 @@ std::vector<uint32_t> GpusOfProcess(pid_t pid) {
   return gpu_ids;
 }
 
+uint64_t VramUsedBy(pid_t pid, uint32_t gpu_id) {
+  return std::max<int64_t>(ReadNumber(KfdFile(pid, fmt::format("vram_{}", gpu_id))).value_or(0), 0);
+}
+
 std::optional<std::vector<v1::GpuHolding>> HoldingsOf(pid_t pid) {
   // A runtime may take a few pages of every GPU that it can see.
-  constexpr int64_t kMinVramBytes = 4 * kMB;
+  constexpr uint64_t kMinVramBytes = 4 * kMB;
   const std::vector<uint32_t> with_queues = GpusOfProcess(pid);
   std::vector<v1::GpuHolding> holdings;
-  auto add = [&](uint32_t gpu_id, int64_t vram_bytes) {
+  auto add = [&](uint32_t gpu_id, uint64_t vram_bytes) {
     v1::GpuHolding& holding = holdings.emplace_back();
     holding.set_gpu_id(gpu_id);
-    holding.set_vram_bytes(std::max<int64_t>(vram_bytes, 0));
+    holding.set_vram_bytes(vram_bytes);
     holding.set_has_queue(std::ranges::count(with_queues, gpu_id) != 0);
   };
-  auto vram_of = [&](uint32_t gpu_id) {
-    return ReadNumber(KfdFile(pid, fmt::format("vram_{}", gpu_id))).value_or(0);
-  };
-  for (const uint32_t gpu_id : with_queues) add(gpu_id, vram_of(gpu_id));
+  for (const uint32_t gpu_id : with_queues) add(gpu_id, VramUsedBy(pid, gpu_id));
   for (const std::string& file : NamesIn(KfdFile(pid, ""))) {
     absl::string_view name = file;
     uint32_t gpu_id = 0;
     if (!absl::ConsumePrefix(&name, "vram_") || !absl::SimpleAtoi(name, &gpu_id) ||
         std::ranges::count(with_queues, gpu_id) != 0)
       continue;
-    if (const int64_t bytes = vram_of(gpu_id); bytes >= kMinVramBytes) add(gpu_id, bytes);
+    if (const uint64_t bytes = VramUsedBy(pid, gpu_id); bytes >= kMinVramBytes) add(gpu_id, bytes);
   }
   if (!HasDriverOpen(pid)) return std::nullopt;
   return holdings;

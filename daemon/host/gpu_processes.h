@@ -15,6 +15,8 @@ std::vector<pid_t> GpuProcesses();
 bool HasDriverOpen(pid_t pid);
 // The GPUs on which one of them has queues.
 std::vector<uint32_t> GpusOfProcess(pid_t pid);
+uint64_t VramUsedBy(pid_t pid, uint32_t gpu_id);
+
 // The GPUs on which it has queues or VRAM. Nothing if the driver does not know it.
 std::optional<std::vector<v1::GpuHolding>> HoldingsOf(pid_t pid);
 

@@ -11,32 +11,9 @@
 namespace rocprofd::daemon {
 namespace {
 
-constexpr uint64_t kHangNs = 2 * kSecond;
 constexpr uint64_t kGpuListPeriodNs = 250 * kMillisecond;
 
 }  // namespace
-
-DoneToken WhenDone(std::function<void()> done) {
-  return {new bool, [done = std::move(done)](const bool* token) {
-            delete token;
-            done();
-          }};
-}
-
-bool SharedReading::Request(DoneToken token, uint64_t now_ns) {
-  const bool starts = current_ == nullptr;
-  if (starts) began_ns_ = now_ns;
-  std::shared_ptr<Tokens>& tokens = starts ? current_ : next_;
-  if (!tokens) tokens = std::make_shared<Tokens>();
-  if (token && now_ns < began_ns_ + kHangNs) tokens->push_back(std::move(token));
-  return starts;
-}
-
-bool SharedReading::Finish(uint64_t now_ns) {
-  const auto finished = std::exchange(current_, std::exchange(next_, nullptr));
-  began_ns_ = now_ns;
-  return current_ != nullptr;
-}
 
 void HostMonitor::Scan(DoneToken token) {
   wants_all_ |= token != nullptr;

@@ -10,33 +10,10 @@
 
 #include "daemon/host/identity.h"
 #include "daemon/host/process_watch.h"
+#include "daemon/host/shared_reading.h"
 #include "daemon/runtime/event_loop.h"
 
 namespace rocprofd::daemon {
-
-// Whoever waits for several things to be done gives each a copy. The last to let go calls `done`.
-using DoneToken = std::shared_ptr<void>;
-DoneToken WhenDone(std::function<void()> done);
-
-// A reading of /proc or sysfs, of which at most one is under way. Requests that come meanwhile
-// share the next.
-class SharedReading {
- public:
-  // True if the caller is to start a reading now. The token is kept until one that began after this
-  // call is done, unless the reading under way seems to hang.
-  bool Request(DoneToken token, uint64_t now_ns);
-  // True if the caller is to start the next.
-  bool Finish(uint64_t now_ns);
-  // Of the reading that is under way.
-  DoneToken token() const { return current_; }
-
- private:
-  using Tokens = std::vector<DoneToken>;
-
-  std::shared_ptr<Tokens> current_;
-  std::shared_ptr<Tokens> next_;
-  uint64_t began_ns_ = 0;
-};
 
 class HostMonitor {
  public:

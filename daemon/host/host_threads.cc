@@ -10,13 +10,13 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
-#include <filesystem>
 #include <map>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/host/kernel_files.h"
+#include "daemon/host/process_stat.h"
 #include "daemon/runtime/clock.h"
 
 namespace rocprofd::daemon {
@@ -53,11 +53,6 @@ constexpr SystemCall kSystemCalls[] = {
 #undef OTHER
 // clang-format on
 
-std::string LinkOf(pid_t pid, const std::string& name) {
-  std::error_code gone;
-  return std::filesystem::read_symlink(ProcFile(pid, name), gone);
-}
-
 // "0100007F:733C" is 127.0.0.1:29500. The address is in words of the host's byte order.
 std::string FormatEndpoint(const std::string& text) {
   uint32_t words[4] = {};
@@ -78,7 +73,7 @@ class FileNamer {
   explicit FileNamer(pid_t pid) : pid_(pid) {}
 
   std::string NameOf(uint32_t descriptor) {
-    const std::string file = LinkOf(pid_, fmt::format("fd/{}", descriptor));
+    const std::string file = ReadLink(ProcFile(pid_, fmt::format("fd/{}", descriptor)));
     if (!file.starts_with("socket:")) return ValidUtf8(file.substr(0, kMaxFileBytes));
     if (!std::exchange(has_read_sockets_, true)) ReadSockets();
     const auto peer = peers_.find(file);
@@ -138,19 +133,17 @@ v1::Host ReadHostThreads(const ProcessIdentity& process) {
     auto read = [&](const char* name) {
       return ReadFile(ProcFile(pid, fmt::format("task/{}/{}", thread_id, name))).value_or("");
     };
-    // The name, in brackets, may itself have any character.
-    const std::string line = read("stat");
-    const size_t name_start = line.find('(') + 1, name_end = line.rfind(") ");
-    if (name_end == std::string::npos || name_end < name_start) continue;
+    const std::optional<ProcessStat> parsed = ParseStat(read("stat"));
+    if (!parsed) continue;
     v1::HostThread& thread = *host.add_threads();
     thread.set_thread_id(thread_id);
-    thread.set_name(ValidUtf8(line.substr(name_start, name_end - name_start)));
-    thread.set_state(line.substr(name_end + 2, 1));
-    if (!shows_calls || thread.state() == "R") continue;
+    thread.set_name(ValidUtf8(parsed->name));
+    thread.set_state(std::string(1, parsed->state));
+    if (!shows_calls || parsed->state == 'R') continue;
     AddSystemCall(read("syscall"), files, thread);
     if (const std::string channel = read("wchan"); channel != "0") thread.set_wait_channel(channel);
   }
-  host.set_runs_python(absl::StrContains(LinkOf(pid, "exe"), "/python"));
+  host.set_runs_python(absl::StrContains(ReadLink(ProcFile(pid, "exe")), "/python"));
   if (!process.id.IsAlive() || (shows_calls && !MayBeSeenByItsUser(process))) {
     host.Clear();
     host.set_error("it has just ended");

@@ -1,6 +1,5 @@
 #include "daemon/host/identity.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
@@ -9,7 +8,6 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include <filesystem>
 #include <optional>
 
 #include "base/files.h"
@@ -27,8 +25,6 @@ namespace {
 constexpr size_t kMaxCommandBytes = 4096;
 constexpr size_t kMaxAncestors = 256;
 constexpr size_t kMaxTaggedAncestors = 16;
-constexpr size_t kMaxEnvironmentBytes = 256 * kKB;
-constexpr uint64_t kEnvironmentTimeoutNs = 400 * kMillisecond;
 
 // The numbers on one line of /proc/PID/status.
 std::vector<uint32_t> StatusNumbers(const std::string& status, absl::string_view label) {
@@ -48,8 +44,7 @@ JobNumbers* const g_job_numbers = new JobNumbers;
 
 // A namespace's number is reused once it ends, so its cgroup is part of the name.
 std::string PidNamespaceOf(pid_t pid, const std::string& cgroups) {
-  std::error_code unreadable;
-  const std::string name_space = std::filesystem::read_symlink(ProcFile(pid, "ns/pid"), unreadable);
+  const std::string name_space = ReadLink(ProcFile(pid, "ns/pid"));
   std::string places;
   for (const absl::string_view line : absl::StrSplit(cgroups, '\n', absl::SkipEmpty())) {
     // Whenever someone mounts a new hierarchy, every process appears at its root.
@@ -142,18 +137,13 @@ absl::StatusOr<ProcessIdentity> Identify(pid_t pid) {
 // A process without an agent cannot tell us its tag, and may have been given a clean environment.
 absl::StatusOr<ProcessIdentity> IdentifyGpuProcess(pid_t pid) {
   ASSIGN_OR_RETURN(ProcessIdentity process, Identify(pid));
-  const std::string key = fmt::format("{}=", abi::kTagVariable);
   for (std::optional<ProcessStat> stat;
        process.lineage.size() < kMaxAncestors && (stat = ReadStat(pid)); pid = stat->parent) {
     process.lineage.push_back({pid, stat->start_ticks});
     if (process.lineage.size() > kMaxTaggedAncestors || pid == 1) continue;
-    const std::string environment = ReadProcessMemory(ProcFile(pid, "environ"), process.tenant,
-                                                      kMaxEnvironmentBytes, kEnvironmentTimeoutNs);
-    for (absl::string_view entry : absl::StrSplit(environment, '\0')) {
-      if (!absl::ConsumePrefix(&entry, key)) continue;
-      process.inherited_tags.emplace_back(entry.substr(0, sizeof abi::Hello::tag),
+    if (const auto tag = FindVariable(ReadEnvironment(pid, process.tenant), abi::kTagVariable)) {
+      process.inherited_tags.emplace_back(tag->substr(0, sizeof abi::Hello::tag),
                                           stat->start_ticks);
-      break;
     }
   }
   return process;

@@ -1,11 +1,9 @@
 #include "daemon/host/inspector.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -21,42 +19,9 @@
 namespace rocprofd::daemon {
 namespace {
 
-constexpr size_t kMaxChildrenPerTenant = 8;
 constexpr size_t kMaxErrorBytes = 512;
 constexpr useconds_t kPollUs = 2000;
 constexpr uid_t kNobody = 65534;
-
-absl::StatusOr<pid_t> Spawn(std::vector<std::string> words, int output, int errors, int process) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  char* const no_environment[] = {nullptr};
-
-  posix_spawn_file_actions_t files;
-  posix_spawnattr_t attributes;
-  posix_spawn_file_actions_init(&files);
-  posix_spawnattr_init(&attributes);
-  const absl::Cleanup destroy = [&] {
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-  };
-  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&files, process, kProcessDescriptor);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, kProcessDescriptor + 1);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-  pid_t pid = 0;
-  if (const int failure =
-          posix_spawn(&pid, arguments[0], &files, &attributes, arguments.data(), no_environment)) {
-    return absl::ErrnoToStatus(failure, "cannot start " + words[0]);
-  }
-  return pid;
-}
 
 // Its wait status, or nothing if it had to be killed.
 std::optional<int> Await(pid_t pid, uint64_t deadline_ns) {
@@ -94,11 +59,12 @@ absl::StatusOr<std::string> RunInspector(const ProcessIdentity& process, const s
   // Root in a container is not to own the host's files.
   const uid_t owner = process.tenant.uid;
   const uid_t user = owner == 0 && !process.tenant.is_administrator() ? kNobody : owner;
-  std::vector<std::string> words = {PathOfChildProgram("rocprofd-inspect"), task,
-                                    std::to_string(owner), std::to_string(user)};
+  std::vector<std::string> words = {task, std::to_string(owner), std::to_string(user)};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  ASSIGN_OR_RETURN(const pid_t pid,
-                   Spawn(std::move(words), output.get(), errors.get(), folder->get()));
+  ASSIGN_OR_RETURN(const pid_t pid, SpawnIsolatedChild("rocprofd-inspect", std::move(words),
+                                                       {{output.get(), STDOUT_FILENO},
+                                                        {errors.get(), STDERR_FILENO},
+                                                        {folder->get(), kProcessDescriptor}}));
   const std::optional<int> status = Await(pid, deadline_ns);
   if (!status) return too_late;
   if (*status == 0) return ContentsOf(output, max_bytes);
@@ -108,10 +74,6 @@ absl::StatusOr<std::string> RunInspector(const ProcessIdentity& process, const s
   const std::string why = ValidUtf8(ContentsOf(errors, kMaxErrorBytes));
   return absl::FailedPreconditionError(
       absl::StrJoin(absl::StrSplit(why, absl::ByAnyChar(" \n"), absl::SkipEmpty()), " "));
-}
-
-std::string InspectorQueueOf(const Tenant& payer, size_t number) {
-  return fmt::format("inspect{}/{}", number % kMaxChildrenPerTenant, payer.account());
 }
 
 }  // namespace rocprofd::daemon

@@ -18,7 +18,4 @@ absl::StatusOr<std::string> RunInspector(const ProcessIdentity& process, const s
                                          const std::vector<std::string>& arguments,
                                          uint64_t deadline_ns, size_t max_bytes);
 
-// One of the few queues of the workers in which a tenant's children run.
-std::string InspectorQueueOf(const Tenant& payer, size_t number);
-
 }  // namespace rocprofd::daemon

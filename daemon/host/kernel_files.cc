@@ -20,16 +20,24 @@ std::string KfdFile(pid_t pid, std::string_view name) {
   return fmt::format("{}/{}/{}", kKfdProcesses, pid, name);
 }
 
+std::vector<CgroupEntry> SplitCgroups(std::string_view text) {
+  std::vector<CgroupEntry> entries;
+  for (const absl::string_view line : absl::StrSplit(ToAbsl(text), '\n')) {
+    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (fields.size() == 3) entries.push_back({fields[1], fields[2]});
+  }
+  return entries;
+}
+
 std::vector<std::string> MemoryCgroupFiles(pid_t pid, std::string_view name,
                                            std::string_view name_in_version_1) {
   const std::string cgroups = ReadFile(ProcFile(pid, "cgroup")).value_or("");
   std::string mount = "/sys/fs/cgroup";
   std::filesystem::path cgroup;
-  for (const absl::string_view line : absl::StrSplit(cgroups, '\n')) {
-    const std::vector<std::string> parts = absl::StrSplit(line, absl::MaxSplits(':', 2));
-    if (parts.size() != 3 || !(parts[1].empty() || parts[1] == "memory")) continue;
-    cgroup = parts[2];
-    if (parts[1].empty()) continue;
+  for (const CgroupEntry& entry : SplitCgroups(cgroups)) {
+    if (!entry.controllers.empty() && entry.controllers != "memory") continue;
+    cgroup = entry.path;
+    if (entry.controllers.empty()) continue;
     mount += "/memory";  // Version 1 has the controller.
     name = name_in_version_1;
     break;
@@ -47,6 +55,11 @@ std::optional<int64_t> ReadNumber(const std::string& path) {
   int64_t number = 0;
   if (!absl::SimpleAtoi(ReadFile(path).value_or(""), &number)) return std::nullopt;
   return number;
+}
+
+std::string ReadLink(const std::string& path) {
+  std::error_code unreadable;
+  return std::filesystem::read_symlink(path, unreadable);
 }
 
 std::vector<std::string> NamesIn(const std::string& directory) {

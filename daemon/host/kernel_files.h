@@ -18,6 +18,14 @@ inline constexpr char kKfdProcesses[] = "/sys/class/kfd/kfd/proc";
 std::string ProcFile(pid_t pid, std::string_view name);
 std::string KfdFile(pid_t pid, std::string_view name);
 
+// One line of /proc/PID/cgroup.
+struct CgroupEntry {
+  std::string controllers;  // Cgroup v2 names none.
+  std::string path;
+};
+
+std::vector<CgroupEntry> SplitCgroups(std::string_view text);
+
 // The readable files of that name in a process's memory cgroup and its ancestors, the nearest
 // first.
 std::vector<std::string> MemoryCgroupFiles(pid_t pid, std::string_view name,
@@ -25,6 +33,9 @@ std::vector<std::string> MemoryCgroupFiles(pid_t pid, std::string_view name,
 
 // Of a file that holds one decimal number.
 std::optional<int64_t> ReadNumber(const std::string& path);
+
+// Returns the target of a symbolic link, or an empty string if the link cannot be read.
+std::string ReadLink(const std::string& path);
 
 // Empty if it cannot be listed.
 std::vector<std::string> NamesIn(const std::string& directory);

@@ -2,7 +2,6 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -22,17 +21,8 @@ std::string Read(const ProcessIdentity& process, std::string_view name) {
   return ReadProcessMemory(ProcFile(process.id.pid, name), process.tenant, kMaxFileBytes);
 }
 
-std::string VariableIn(const std::string& environment, const std::string& name) {
-  for (absl::string_view entry : absl::StrSplit(environment, '\0')) {
-    if (absl::ConsumePrefix(&entry, name + "=")) return std::string(entry);
-  }
-  return "";
-}
-
 bool SharesOurFiles(const ProcessIdentity& process) {
-  std::error_code unreadable;
-  return std::filesystem::read_symlink(ProcFile(process.id.pid, "ns/mnt"), unreadable) ==
-         std::filesystem::read_symlink("/proc/self/ns/mnt", unreadable);
+  return ReadLink(ProcFile(process.id.pid, "ns/mnt")) == ReadLink("/proc/self/ns/mnt");
 }
 
 }  // namespace
@@ -49,7 +39,9 @@ std::string RuntimeOf(const ProcessIdentity& process) {
 
 std::string WhyNoAgent(const ProcessIdentity& process, const std::string& runtime_dir) {
   const std::string maps = Read(process, "maps"), environment = Read(process, "environ");
-  auto variable = [&](const std::string& name) { return VariableIn(environment, name); };
+  auto variable = [&](const std::string& name) {
+    return FindVariable(environment, name).value_or("");
+  };
   if (maps.empty()) {
     return "the daemon may not look into it; if it was started without the agent, restart it with "
            "`rocprofctl exec`";

@@ -1,6 +1,5 @@
 #include "daemon/host/metrics_table.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "base/units.h"

@@ -14,9 +14,9 @@ namespace {
 
 // Identifying a peer takes many times longer than connecting does, so without a price on that, one
 // peer could keep the socket's queue full.
-constexpr uint64_t kPriceNs = 5 * kMillisecond;
+constexpr uint64_t kConnectionCostNs = 5 * kMillisecond;
 // All of a tenant's agents come at once when the daemon has restarted.
-constexpr uint64_t kCreditNs = 2048 * kPriceNs;
+constexpr uint64_t kCreditNs = 2048 * kConnectionCostNs;
 // Stands for the namespace in the origin that pays for a user's reports of missed peers.
 constexpr ino_t kReports = ~ino_t{0};
 
@@ -71,7 +71,7 @@ bool PeerListener::IsWithinRate(const Origin& origin) {
   }
   uint64_t& paid_at_ns = paid_at_ns_[origin];
   if (paid_at_ns >= now_ns + kCreditNs) return false;
-  paid_at_ns = std::max(paid_at_ns, now_ns) + kPriceNs;
+  paid_at_ns = std::max(paid_at_ns, now_ns) + kConnectionCostNs;
   return true;
 }
 

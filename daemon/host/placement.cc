@@ -1,12 +1,11 @@
 #include "daemon/host/placement.h"
 
-#include <absl/strings/str_split.h>
+#include <absl/strings/string_view.h>
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <vector>
 
-#include "base/status.h"
+#include "daemon/host/kernel_files.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -66,10 +65,8 @@ Placement ParsePath(absl::string_view path) {
 
 Placement ParseCgroups(std::string_view cgroups) {
   Placement found;
-  for (const absl::string_view line : absl::StrSplit(ToAbsl(cgroups), '\n')) {
-    const std::vector<absl::string_view> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
-    if (fields.size() != 3) continue;
-    const Placement more = ParsePath(fields[2]);
+  for (const CgroupEntry& entry : SplitCgroups(cgroups)) {
+    const Placement more = ParsePath(entry.path);
     if (found.job.empty()) {
       found.job = more.job;
       found.job_sluid = more.job_sluid;

@@ -1,32 +1,21 @@
 #include "daemon/host/placement_doubts.h"
 
 #include <absl/strings/match.h>
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include "base/files.h"
-#include "base/units.h"
 #include "daemon/host/kernel_files.h"
 #include "daemon/host/process_memory.h"
 
 namespace rocprofd::daemon {
 namespace {
 
-constexpr size_t kMaxEnvironmentBytes = 256 * kKB;
-constexpr uint64_t kEnvironmentTimeoutNs = 400 * kMillisecond;
-
-bool HasVariable(const std::string& environment, const std::string& name) {
-  return environment.starts_with(name + "=") || absl::StrContains(environment, '\0' + name + "=");
-}
-
 // The first path that has `word` in it, or else the first that is not the root.
 std::string PathIn(const std::string& cgroups, const char* word) {
   std::string chosen = "/";
-  for (const absl::string_view line : absl::StrSplit(cgroups, '\n')) {
-    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
-    if (fields.size() != 3) continue;
-    if (absl::StrContains(fields[2], word)) return fields[2];
-    if (chosen == "/") chosen = fields[2];
+  for (const CgroupEntry& entry : SplitCgroups(cgroups)) {
+    if (absl::StrContains(entry.path, word)) return entry.path;
+    if (chosen == "/") chosen = entry.path;
   }
   return chosen;
 }
@@ -38,11 +27,10 @@ std::vector<std::string> DoubtsAboutPlacement(const ProcessIdentity& process,
   const Placement& placement = process.placement;
   const pid_t pid = process.id.pid;
   const std::string cgroups = ReadFile(ProcFile(pid, "cgroup")).value_or("");
-  const std::string environment = ReadProcessMemory(ProcFile(pid, "environ"), process.tenant,
-                                                    kMaxEnvironmentBytes, kEnvironmentTimeoutNs);
+  const std::string environment = ReadEnvironment(pid, process.tenant);
   std::vector<std::string> doubts;
   if (placement.job.empty() &&
-      (HasVariable(environment, "SLURM_JOB_ID") || absl::StrContains(cgroups, "slurmstepd"))) {
+      (FindVariable(environment, "SLURM_JOB_ID") || absl::StrContains(cgroups, "slurmstepd"))) {
     doubts.push_back(fmt::format(
         "seems to be of a Slurm job, but its cgroup {} names none, so --job misses it; set "
         "ProctrackType=proctrack/cgroup in slurm.conf",
@@ -53,7 +41,7 @@ std::vector<std::string> DoubtsAboutPlacement(const ProcessIdentity& process,
         "SLUID and a --host; set CgroupJobIdPaths=yes in cgroup.conf",
         placement.job_sluid));
   }
-  if (placement.pod_uid.empty() && (HasVariable(environment, "KUBERNETES_SERVICE_HOST") ||
+  if (placement.pod_uid.empty() && (FindVariable(environment, "KUBERNETES_SERVICE_HOST") ||
                                     absl::StrContains(cgroups, "kubepods"))) {
     doubts.push_back(fmt::format(
         "seems to be in a pod, but its cgroup {} names none, so --pod misses it; leave the "

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/units.h"
@@ -15,5 +16,11 @@ namespace rocprofd::daemon {
 // read hangs. Empty if there is no answer.
 std::string ReadProcessMemory(const std::string& path, const Tenant& owner, size_t limit,
                               uint64_t timeout_ns = 1500 * kMillisecond);
+
+// Reads the start of a process's environment in that way, with a shorter timeout.
+std::string ReadEnvironment(pid_t pid, const Tenant& owner);
+
+// Returns the value of a variable in the text of /proc/PID/environ, if the variable is set.
+std::optional<std::string> FindVariable(const std::string& environment, const std::string& name);
 
 }  // namespace rocprofd::daemon

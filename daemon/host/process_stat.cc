@@ -11,12 +11,11 @@
 
 namespace rocprofd::daemon {
 
-std::optional<ProcessStat> ReadStat(pid_t pid) {
+std::optional<ProcessStat> ParseStat(const std::string& text) {
   // Counted from the field after the name, which may itself hold spaces and parentheses.
   constexpr size_t kState = 0, kParent = 1, kFlags = 6, kThreads = 17, kStartTime = 19,
                    kStackStart = 25, kWaitChannel = 32, kExitCode = 49;
   constexpr uint32_t kExitingFlag = 0x4;
-  const std::string text = ReadFile(ProcFile(pid, "stat")).value_or("");
   const size_t open = text.find('('), close = text.rfind(") ");
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
   const std::vector<std::string> fields = absl::StrSplit(text.substr(close + 2), ' ');
@@ -41,6 +40,10 @@ std::optional<ProcessStat> ReadStat(pid_t pid) {
     stat.wait_status = number(kExitCode);
   }
   return stat;
+}
+
+std::optional<ProcessStat> ReadStat(pid_t pid) {
+  return ParseStat(ReadFile(ProcFile(pid, "stat")).value_or(""));
 }
 
 std::optional<ProcessStat> ReadStat(const ProcessId& process) {

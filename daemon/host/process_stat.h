@@ -23,6 +23,9 @@ struct ProcessStat {
   std::optional<int> wait_status;
 };
 
+// Parses the `stat` file of a process or of one thread.
+std::optional<ProcessStat> ParseStat(const std::string& text);
+
 // Nothing once the process has been reaped.
 std::optional<ProcessStat> ReadStat(pid_t pid);
 // Nothing once the process has been reaped, even if its pid is in use again.

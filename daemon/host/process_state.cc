@@ -1,20 +1,15 @@
 #include "daemon/host/process_state.h"
 
 #include <absl/strings/match.h>
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "base/files.h"
 #include "base/units.h"
 #include "daemon/host/kernel_files.h"
 #include "daemon/host/process_stat.h"
-#include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -25,15 +20,15 @@ bool IsFrozen(pid_t pid) {
     return absl::StrContains(ReadFile(path).value_or(""), text);
   };
   const std::string cgroups = ReadFile(ProcFile(pid, "cgroup")).value_or("");
-  for (const absl::string_view line : absl::StrSplit(cgroups, '\n')) {
-    const std::vector<std::string> parts = absl::StrSplit(line, absl::MaxSplits(':', 2));
-    if (parts.size() != 3) continue;
-    if (parts[1] == "freezer" && has("/freezer", parts[2] + "/freezer.state", "FROZEN")) {
+  for (const CgroupEntry& entry : SplitCgroups(cgroups)) {
+    if (entry.controllers == "freezer" &&
+        has("/freezer", entry.path + "/freezer.state", "FROZEN")) {
       return true;
     }
     // Version 2 is mounted alone, or beside version 1.
     for (const char* mount : {"", "/unified"}) {
-      if (parts[1].empty() && has(mount, parts[2] + "/cgroup.events", "frozen 1")) return true;
+      if (entry.controllers.empty() && has(mount, entry.path + "/cgroup.events", "frozen 1"))
+        return true;
     }
   }
   return false;

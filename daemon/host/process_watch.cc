@@ -5,11 +5,9 @@
 #include <absl/strings/strip.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 #include <vector>
 
 #include "base/files.h"

@@ -13,7 +13,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/host/identity.h"
+#include "daemon/host/boot_id.h"
 #include "daemon/host/kernel_files.h"
 #include "rocprofd/abi/clock.h"
 

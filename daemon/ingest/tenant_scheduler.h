@@ -54,10 +54,10 @@ class TenantScheduler {
   // As Post(), for any thread but the loop's. It waits for the result.
   template <typename Function>
   auto Call(const Tenant& tenant, Function function) {
-    const auto task =
-        std::make_shared<std::packaged_task<decltype(function())()>>(std::move(function));
-    loop_.Post([this, tenant, task] { Post(tenant, [task] { (*task)(); }); });
-    return task->get_future().get();
+    auto post = [&](std::function<void()> work) {
+      loop_.Post([this, tenant, work = std::move(work)] { Post(tenant, work); });
+    };
+    return PostAndWait(post, std::move(function));
   }
 
   // Gives each tenant one turn.

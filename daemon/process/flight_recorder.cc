@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/random_id.h"
+#include "daemon/host/kernel_files.h"
 #include "daemon/host/topology.h"
 #include "daemon/runtime/log.h"
 
@@ -59,7 +60,7 @@ void FlightRecorder::Recover(bool is_restart) {
   }
   Report(MakeDirectories(directory_, 0700));
   RecoverRecorder(is_restart, now);
-  for (const std::string& name : ListDirectory(directory_).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(directory_)) {
     if (name.starts_with(kRecorderFile)) continue;
     const auto files = std::make_shared<HistoryFiles>(directory_ + "/" + name);
     absl::StatusOr<ProcessModel> model = files->Read(options_, now);

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "capture/block.h"
+#include "daemon/host/kernel_files.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -22,8 +23,8 @@ constexpr uint16_t kMessageBlock = 0x1f1, kRecordsBlock = 0x1f2;
 constexpr size_t kMaxHistoryFileBytes = 8 * kGB;
 constexpr size_t kEncodedListBytes = kMB;
 
-absl::Status TakeMessage(std::string_view& bytes, uint16_t type,
-                         google::protobuf::MessageLite& message) {
+absl::Status TakeMessageBlock(std::string_view& bytes, uint16_t type,
+                              google::protobuf::MessageLite& message) {
   ASSIGN_OR_RETURN(const capture::Block block, capture::TakeBlock(bytes));
   const bool is_valid = block.header.type == type &&
                         message.ParseFromArray(block.payload.data(), block.payload.size());
@@ -187,7 +188,7 @@ absl::Status WriteMessageFile(const std::string& path,
 absl::Status ReadMessageFile(const std::string& path, google::protobuf::MessageLite& message) {
   ASSIGN_OR_RETURN(const std::string file, ReadFile(path, kMaxHistoryFileBytes));
   std::string_view bytes = file;
-  return WithContext(TakeMessage(bytes, kMessageBlock, message), path + " is damaged");
+  return WithContext(TakeMessageBlock(bytes, kMessageBlock, message), path + " is damaged");
 }
 
 absl::StatusOr<ProcessModel> HistoryFiles::Read(const FlightRecorderOptions& options,
@@ -195,7 +196,8 @@ absl::StatusOr<ProcessModel> HistoryFiles::Read(const FlightRecorderOptions& opt
   ASSIGN_OR_RETURN(const std::string file, ReadFile(directory_ + kStateFile, kMaxHistoryFileBytes));
   std::string_view bytes = file;
   v1::StoredProcess stored;
-  RETURN_IF_ERROR(WithContext(TakeMessage(bytes, kMessageBlock, stored), "its state is damaged"));
+  RETURN_IF_ERROR(
+      WithContext(TakeMessageBlock(bytes, kMessageBlock, stored), "its state is damaged"));
   bytes_ = file.size();
   ProcessModel model = ModelOf(stored);
   model.ring.emplace(options.bytes);
@@ -220,7 +222,8 @@ absl::StatusOr<ProcessModel> HistoryFiles::Read(const FlightRecorderOptions& opt
   bool is_whole = ReadRing(stored, model) == stored.block_count();
   while (!bytes.empty()) {
     v1::StoredRecords records;
-    if (TakeMessage(bytes, kRecordsBlock, records).ok() && Restore(records, saved_ns, model).ok())
+    if (TakeMessageBlock(bytes, kRecordsBlock, records).ok() &&
+        Restore(records, saved_ns, model).ok())
       continue;
     is_whole = false;
     break;
@@ -239,7 +242,7 @@ absl::StatusOr<ProcessModel> HistoryFiles::Read(const FlightRecorderOptions& opt
 
 uint64_t HistoryFiles::ReadRing(const v1::StoredProcess& stored, ProcessModel& model) {
   uint64_t blocks = 0;
-  for (const std::string& name : ListDirectory(directory_).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(directory_)) {
     absl::string_view number = name;
     uint64_t first = 0;
     if (!absl::ConsumeSuffix(&number, kBatchSuffix) || !absl::SimpleHexAtoi(number, &first))
@@ -250,7 +253,7 @@ uint64_t HistoryFiles::ReadRing(const v1::StoredProcess& stored, ProcessModel& m
                                  : "";
     uint64_t next = first;
     v1::StoredRecords records;
-    for (std::string_view bytes = file; TakeMessage(bytes, kRecordsBlock, records).ok();) {
+    for (std::string_view bytes = file; TakeMessageBlock(bytes, kRecordsBlock, records).ok();) {
       const bool is_block = records.use() == v1::StoredRecords::USE_RING;
       if (is_block && records.number() < stored.first_block()) continue;
       if (!Restore(records, stored.saved().boottime_ns(), model).ok()) break;

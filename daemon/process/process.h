@@ -14,7 +14,8 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/host/host_monitor.h"
+#include "daemon/host/process_watch.h"
+#include "daemon/host/shared_reading.h"
 #include "daemon/ingest/producer.h"
 #include "daemon/process/process_model.h"
 

@@ -100,8 +100,8 @@ void AddWatchedKernels(const QueueReading& queues, KernelNamer& namer, v1::GpuFa
 }
 
 // It demangles and reads sysfs, so it is for a worker.
-v1::GpuFault ForPeople(v1::GpuFault fault, const std::vector<NamePtr>& names,
-                       const QueueReading& queues) {
+v1::GpuFault WithNamesAndIndices(v1::GpuFault fault, const std::vector<NamePtr>& names,
+                                 const QueueReading& queues) {
   KernelNamer namer;
   NameKernels(
       names, [&](const NamePtr& name) { return namer.NameOf(name); }, fault);
@@ -138,7 +138,9 @@ void Process::OnGpuFault(const abi::GpuFault& fault_untrusted, QueueReading queu
   naming_until_ns_ = now_ns + kMaxNamingNs;
   services_.loop.Offload(
       "faults/" + tenant().account(), lifetime_,
-      [fault, names, queues = std::move(queues)] { return ForPeople(fault, names, queues); },
+      [fault, names, queues = std::move(queues)] {
+        return WithNamesAndIndices(fault, names, queues);
+      },
       [this, index = model_.gpu_faults.size() - 1](const v1::GpuFault& named) {
         model_.gpu_faults[index] = named;
         if (index + 1 == model_.gpu_faults.size()) naming_until_ns_ = 0;

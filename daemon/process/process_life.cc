@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "daemon/host/tenant_queues.h"
 #include "daemon/process/process.h"
 
 namespace rocprofd::daemon {
@@ -177,7 +178,7 @@ void Process::Look(DoneToken token) {
 
 void Process::StartLook() {
   services_.loop.Offload(
-      "look/" + tenant().account(), lifetime_,
+      ProcQueueOf(tenant()), lifetime_,
       [watch = watch_, with_gpus = !has_had_agent()] { return watch->Look(with_gpus); },
       [this, connection = connections_](const ProcessStatus& status) {
         const auto keep_alive = shared_from_this();

@@ -5,8 +5,10 @@
 #include <map>
 #include <memory>
 #include <ranges>
+#include <set>
 #include <vector>
 
+#include "daemon/host/host_monitor.h"
 #include "daemon/process/process.h"
 
 namespace rocprofd::daemon {

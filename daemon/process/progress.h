@@ -5,7 +5,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "daemon/process/busy_time.h"

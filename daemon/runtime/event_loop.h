@@ -66,10 +66,7 @@ class EventLoop {
   void Post(Task task) { inbox_->Post(std::move(task)); }
   template <typename Function>
   auto Call(Function function) {
-    const auto task =
-        std::make_shared<std::packaged_task<decltype(function())()>>(std::move(function));
-    Post([task] { (*task)(); });
-    return task->get_future().get();
+    return PostAndWait([this](Task task) { Post(std::move(task)); }, std::move(function));
   }
 
  private:

@@ -12,6 +12,15 @@
 
 namespace rocprofd::daemon {
 
+// Has `post` run `function` on another thread, and waits for the result.
+template <typename Post, typename Function>
+auto PostAndWait(Post post, Function function) {
+  const auto task =
+      std::make_shared<std::packaged_task<decltype(function())()>>(std::move(function));
+  post([task] { (*task)(); });
+  return task->get_future().get();
+}
+
 class Workers {
  public:
   using Task = std::function<void()>;
@@ -31,10 +40,7 @@ class Workers {
   // Waits for the result.
   template <typename Function>
   auto Call(const std::string& queue, Function function) {
-    const auto task =
-        std::make_shared<std::packaged_task<decltype(function())()>>(std::move(function));
-    Post(queue, [task] { (*task)(); });
-    return task->get_future().get();
+    return PostAndWait([&](Task task) { Post(queue, std::move(task)); }, std::move(function));
   }
 
  private:

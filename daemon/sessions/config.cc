@@ -20,16 +20,12 @@ constexpr uint64_t kMaxBufferBytes = 1024 * kGB;
 constexpr uint64_t kDefaultWatermarkBytes = kMB;
 constexpr uint64_t kMaxSpanNs = 365 * kDay;
 
-template <typename... Arguments>
-absl::Status Invalid(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  return absl::InvalidArgumentError(fmt::format(format, std::forward<Arguments>(arguments)...));
-}
-
 absl::StatusOr<abi::KindSet> KindSetOf(const google::protobuf::RepeatedField<int>& kinds) {
   abi::KindSet set = 0;
   for (const int kind : kinds) {
     if (!abi::IsEventKind(kind) || capture::FindSchema(kind) == nullptr) {
-      return Invalid("record kind {} is not one that a session of this daemon can choose", kind);
+      return InvalidConfig("record kind {} is not one that a session of this daemon can choose",
+                           kind);
     }
     set |= abi::KindBit(kind);
   }
@@ -64,9 +60,10 @@ absl::Status CheckPatterns(const v1::Trace& trace, Patterns& patterns) {
       is_traced |= IsCandidate(trace, function);
     }
     if (!exists)
-      return Invalid("'{}' matches no HSA, HIP or RCCL function that can be recorded", pattern);
+      return InvalidConfig("'{}' matches no HSA, HIP or RCCL function that can be recorded",
+                           pattern);
     if (!is_traced) {
-      return Invalid(
+      return InvalidConfig(
           "'{}' matches only functions that this session does not trace; add --hsa-trace, "
           "--hip-trace or --rccl-trace",
           pattern);
@@ -78,7 +75,7 @@ absl::Status CheckPatterns(const v1::Trace& trace, Patterns& patterns) {
 absl::Status CheckCalls(v1::Trace& trace) {
   for (const int table : trace.hsa_tables()) {
     if (table == v1::HSA_TABLE_UNSPECIFIED || !v1::HsaTable_IsValid(table)) {
-      return Invalid("there is no HSA table {}", table);
+      return InvalidConfig("there is no HSA table {}", table);
     }
   }
   RETURN_IF_ERROR(CheckPatterns(trace, *trace.mutable_operations()));
@@ -86,10 +83,10 @@ absl::Status CheckCalls(v1::Trace& trace) {
   const abi::FunctionSet chosen = ProbesOf(trace).functions;
   if (std::ranges::any_of(chosen.words, std::identity())) return absl::OkStatus();
   if (!trace.excluded_operations().empty()) {
-    return Invalid("the excluded operations leave no function to record");
+    return InvalidConfig("the excluded operations leave no function to record");
   }
   if (trace.arguments()) {
-    return Invalid(
+    return InvalidConfig(
         "arguments are recorded only with calls; add --hsa-trace, --hip-trace or --rccl-trace");
   }
   return absl::OkStatus();
@@ -98,8 +95,8 @@ absl::Status CheckCalls(v1::Trace& trace) {
 absl::Status CheckIterations(const v1::Trace& trace) {
   for (const v1::IterationRange& range : trace.kernel_iterations()) {
     if (range.first() == 0 || (range.last() != 0 && range.last() < range.first())) {
-      return Invalid("the iteration range {}-{} is backwards, or does not count from 1",
-                     range.first(), range.last());
+      return InvalidConfig("the iteration range {}-{} is backwards, or does not count from 1",
+                           range.first(), range.last());
     }
   }
   return absl::OkStatus();
@@ -107,19 +104,20 @@ absl::Status CheckIterations(const v1::Trace& trace) {
 
 absl::Status NormalizeBuffer(v1::BufferConfig& buffer) {
   if (!v1::Policy_IsValid(buffer.policy()))
-    return Invalid("there is no policy {}", int{buffer.policy()});
+    return InvalidConfig("there is no policy {}", int{buffer.policy()});
   if (buffer.policy() == v1::POLICY_UNSPECIFIED) buffer.set_policy(v1::POLICY_LOSSLESS);
   if (buffer.size_bytes() == 0) buffer.set_size_bytes(kDefaultBufferBytes);
   if (buffer.size_bytes() < kMinBufferBytes || buffer.size_bytes() > kMaxBufferBytes) {
-    return Invalid("a buffer's size must be from {} to {}, not {}", FormatSize(kMinBufferBytes),
-                   FormatSize(kMaxBufferBytes), FormatSize(buffer.size_bytes()));
+    return InvalidConfig("a buffer's size must be from {} to {}, not {}",
+                         FormatSize(kMinBufferBytes), FormatSize(kMaxBufferBytes),
+                         FormatSize(buffer.size_bytes()));
   }
   if (!buffer.has_watermark_bytes()) {
     buffer.set_watermark_bytes(std::min(kDefaultWatermarkBytes, buffer.size_bytes()));
   }
   if (buffer.watermark_bytes() > buffer.size_bytes()) {
-    return Invalid("the watermark, {}, is above the buffer's size, {}",
-                   FormatSize(buffer.watermark_bytes()), FormatSize(buffer.size_bytes()));
+    return InvalidConfig("the watermark, {}, is above the buffer's size, {}",
+                         FormatSize(buffer.watermark_bytes()), FormatSize(buffer.size_bytes()));
   }
   return absl::OkStatus();
 }
@@ -131,19 +129,19 @@ absl::Status AssignKinds(v1::SessionConfig& config) {
   for (v1::BufferConfig& buffer : *config.mutable_buffers()) {
     RETURN_IF_ERROR(KindSetOf(buffer.kinds()).status());
     if (buffer.kinds().empty() && std::exchange(takes_the_rest, &buffer) != nullptr) {
-      return Invalid("two buffers name no kinds, and only one can take the rest");
+      return InvalidConfig("two buffers name no kinds, and only one can take the rest");
     }
     for (const int kind : buffer.kinds()) {
       if (!(left & abi::KindBit(kind))) {
-        return Invalid("a buffer takes {}, which are not traced or have another buffer",
-                       capture::FindSchema(kind)->plural);
+        return InvalidConfig("a buffer takes {}, which are not traced or have another buffer",
+                             capture::FindSchema(kind)->plural);
       }
       left &= ~abi::KindBit(kind);
     }
   }
   for (const capture::Schema& schema : capture::AllSchemas()) {
     if (!(left & abi::KindBit(schema.kind))) continue;
-    if (takes_the_rest == nullptr) return Invalid("no buffer takes {}", schema.plural);
+    if (takes_the_rest == nullptr) return InvalidConfig("no buffer takes {}", schema.plural);
     takes_the_rest->add_kinds(static_cast<v1::Kind>(schema.kind));
   }
   return absl::OkStatus();
@@ -178,19 +176,19 @@ absl::Status NormalizeConfig(
     absl::FunctionRef<absl::Status(v1::SessionConfig&)> normalize_sources) {
   v1::SessionConfig& config = config_untrusted;
   if (config.ByteSizeLong() > kMaxConfigBytes) {
-    return Invalid("a session's config may have at most {}", FormatSize(kMaxConfigBytes));
+    return InvalidConfig("a session's config may have at most {}", FormatSize(kMaxConfigBytes));
   }
   // Ignoring them would record something other than what was asked for.
   const size_t size_with_unknown_fields = config.ByteSizeLong();
   config.DiscardUnknownFields();
   if (config.ByteSizeLong() != size_with_unknown_fields) {
-    return Invalid("the config has options that this daemon, version {}, does not know",
-                   ROCPROFD_VERSION);
+    return InvalidConfig("the config has options that this daemon, version {}, does not know",
+                         ROCPROFD_VERSION);
   }
   if (config.buffers_size() > kMaxBuffers)
-    return Invalid("a session may have at most {} buffers", kMaxBuffers);
+    return InvalidConfig("a session may have at most {} buffers", kMaxBuffers);
   if (std::max(config.delay_ns(), config.duration_ns()) > kMaxSpanNs) {
-    return Invalid("a delay or a duration may be at most 365 days");
+    return InvalidConfig("a delay or a duration may be at most 365 days");
   }
   if (config.buffers().empty()) config.add_buffers();
   for (v1::BufferConfig& buffer : *config.mutable_buffers())
@@ -226,6 +224,11 @@ abi::Probes ProbesOf(const v1::Trace& trace) {
   }
   if (trace.arguments()) probes.functions_with_arguments = probes.functions;
   return probes;
+}
+
+bool HasKernelFilter(const v1::Trace& trace) {
+  return !trace.kernel_include_regex().empty() || !trace.kernel_exclude_regex().empty() ||
+         !trace.kernel_iterations().empty();
 }
 
 abi::KindSet OptionalKindsOf(const v1::Trace& trace) {

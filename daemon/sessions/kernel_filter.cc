@@ -49,11 +49,11 @@ KernelFilter::Kernel& KernelFilter::KernelOf(uint32_t kernel_id, const Catalog* 
   }
   if (names != nullptr) kernel.name = names->FindKernel(kernel_id);
   // Code that was not loaded through HSA's loader has the id 0, and an empty name.
-  if (kernel.name || kernel_id == 0) Judge(kernel_id, kernel);
+  if (kernel.name || kernel_id == 0) StartMatching(kernel_id, kernel);
   return kernel;
 }
 
-void KernelFilter::Judge(uint32_t kernel_id, Kernel& kernel) {
+void KernelFilter::StartMatching(uint32_t kernel_id, Kernel& kernel) {
   kernel.verdict = Verdict::kPending;
   loop_.Offload(
       queue_, lifetime_,
@@ -61,9 +61,9 @@ void KernelFilter::Judge(uint32_t kernel_id, Kernel& kernel) {
         return choice.MatchesName(name ? name->text() : "");
       },
       [this, kernel_id](bool matches) {
-        Kernel& judged = kernels_.at(kernel_id);
-        judged.verdict = matches ? Verdict::kKept : Verdict::kLeftOut;
-        if (!matches) judged.name = nullptr;
+        Kernel& matched = kernels_.at(kernel_id);
+        matched.verdict = matches ? Verdict::kKept : Verdict::kLeftOut;
+        if (!matches) matched.name = nullptr;
         PassWaiting();
         output_.OnVerdict();
       });
@@ -81,7 +81,7 @@ void KernelFilter::OnName(const NamePtr& kernel) {
   auto& [id, awaiting] = *found;
   if (awaiting.verdict != Verdict::kAwaitsName && awaiting.verdict != Verdict::kUnknown) return;
   awaiting.name = kernel;
-  Judge(id, awaiting);
+  StartMatching(id, awaiting);
 }
 
 void KernelFilter::OnSubmitted(const rocprofd_dispatch_t& dispatch, const Catalog* names) {
@@ -94,7 +94,7 @@ void KernelFilter::Add(const rocprofd_dispatch_t& dispatch, const Catalog* names
   if (waiting_.empty() && uncounted_.empty() && Pass(dispatch)) return;
   if (waiting_.size() < kMaxWaiting) return waiting_.push_back(dispatch);
   chosen_.erase(dispatch.work.id);
-  output_.OnUnjudged(1);
+  output_.OnUndecided(1);
   GiveUpOnNames();
 }
 
@@ -116,7 +116,7 @@ bool KernelFilter::Pass(const rocprofd_dispatch_t& dispatch) {
   } else if (kernel.verdict == Verdict::kKept) {
     output_.OnKept(dispatch, std::exchange(kernel.name, nullptr));
   } else if (kernel.verdict == Verdict::kUnknown) {
-    output_.OnUnjudged(1);
+    output_.OnUndecided(1);
   } else {
     return false;
   }
@@ -142,7 +142,7 @@ void KernelFilter::GiveUp() {
   for (const rocprofd_dispatch_t& dispatch : std::exchange(waiting_, {})) {
     if (Pass(dispatch)) continue;
     chosen_.erase(dispatch.work.id);
-    output_.OnUnjudged(1);
+    output_.OnUndecided(1);
   }
 }
 

@@ -9,7 +9,6 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <deque>
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -42,7 +41,7 @@ class KernelFilter {
     virtual ~Output() = default;
     // The kernel is null if the filter has not needed its name.
     virtual void OnKept(const rocprofd_dispatch_t& dispatch, const NamePtr& kernel) = 0;
-    virtual void OnUnjudged(uint64_t dispatches) = 0;
+    virtual void OnUndecided(uint64_t dispatches) = 0;
     // A verdict has come, and with it all that was waiting for just that.
     virtual void OnVerdict() = 0;
   };
@@ -78,7 +77,7 @@ class KernelFilter {
   };
 
   Kernel& KernelOf(uint32_t kernel_id, const Catalog* names);
-  void Judge(uint32_t kernel_id, Kernel& kernel);
+  void StartMatching(uint32_t kernel_id, Kernel& kernel);
   // False if it must wait.
   bool Pass(const rocprofd_dispatch_t& dispatch);
   void PassWaiting();

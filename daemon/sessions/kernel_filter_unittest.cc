@@ -39,13 +39,13 @@ class KernelFilterTest : public testing::Test, private KernelFilter::Output {
   KernelChoice choice_;
   KernelFilter filter_{choice_, node_.services.loop, "queue", *this};
   std::vector<uint64_t> kept_;
-  uint64_t unjudged_ = 0;
+  uint64_t undecided_ = 0;
 
  private:
   void OnKept(const rocprofd_dispatch_t& dispatch, const NamePtr&) override {
     kept_.push_back(dispatch.work.id);
   }
-  void OnUnjudged(uint64_t dispatches) override { unjudged_ += dispatches; }
+  void OnUndecided(uint64_t dispatches) override { undecided_ += dispatches; }
   void OnVerdict() override {}
 };
 
@@ -61,7 +61,7 @@ TEST_F(KernelFilterTest, WhatCannotWaitIsDroppedAndNotLetThrough) {
   Dispatch({1, 2, 1});
   filter_.GiveUp();
   EXPECT_THAT(kept_, IsEmpty());
-  EXPECT_EQ(unjudged_, 3);
+  EXPECT_EQ(undecided_, 3);
 }
 
 TEST_F(KernelFilterTest, ANameMayComeLateOrNever) {
@@ -70,7 +70,7 @@ TEST_F(KernelFilterTest, ANameMayComeLateOrNever) {
   filter_.GiveUpOnNames();
   AwaitVerdicts();
   EXPECT_THAT(kept_, ElementsAre(1));
-  EXPECT_EQ(unjudged_, 1);
+  EXPECT_EQ(undecided_, 1);
 }
 
 TEST_F(KernelFilterTest, IterationsCountInTheOrderOfSubmission) {

@@ -2,20 +2,14 @@
 
 #include <algorithm>
 
-#include "capture/block.h"
 #include "capture/unseen_work.h"
+#include "daemon/host/tenant_queues.h"
 
 namespace rocprofd::daemon {
 namespace {
 
-constexpr size_t kCatalogBlockBytes = kMB;
-
 bool IsBare(const rocprofd_record_t& record) {
   return record.size == sizeof record && record.data_size == 0;
-}
-
-const capture::Field* FirstOf(std::span<const capture::Field> fields) {
-  return fields.empty() ? nullptr : fields.data();
 }
 
 void CountUnfinished(uint16_t status, v1::KindCount& count) {
@@ -46,15 +40,11 @@ std::vector<v1::GpuFault> GpuFaultsDuring(const ProcessModel& model, Interval ti
 
 Recording::Recording(RecordingContext& context, v1::Process description, const Tenant& tenant)
     : context_(context),
-      description_(std::move(description)),
-      share_(context.store.shares().Of(tenant)),
-      is_in_capture_(description_.key() == capture::kNoProcess),
+      output_(context.store, std::move(description), tenant),
       from_ns_(context.start_ns),
       filter_(context.kernels, context.loop, ComputeQueueOf(context.owner), *this),
-      stored_names_([this](const rocprofd_record_t& name) {
-        Gather(ColumnOf(name.kind), name, name.data_size);
-      }),
-      code_(context.code, description_.key()) {}
+      stored_names_([this](const rocprofd_record_t& name) { output_.Append(name); }),
+      code_(context.code, output_.key()) {}
 
 Recording::~Recording() {
   if (is_attached_) process_->RequestSync();
@@ -68,10 +58,10 @@ void Recording::Follow(Process& process, bool is_new) {
     process.Subscribe(*this, /*wants_submissions=*/!context_.kernels.keeps_all());
   }
   has_followed_ = true;
-  if (!is_in_capture_) description_ = process.Describe();
+  if (!output_.is_in_capture()) output_.set_description(process.Describe());
   if (process.has_ended()) death_ = process.model().death;
   if (process.producer() == nullptr) return;
-  AddToCapture();
+  output_.AddToCapture();
   const bool is_first = !std::exchange(has_had_agent_, true);
   if (process.is_passive()) return AddGap(v1::GAP_PASSIVE_AGENT);
   if (!is_first) AddGap(v1::GAP_DISCONNECTED);
@@ -86,7 +76,7 @@ void Recording::Follow(Process& process, bool is_new) {
 void Recording::UseNames(const Catalog* names) {
   names_ = names;
   if (names == nullptr) return;
-  AddToCapture();
+  output_.AddToCapture();
   for (const NamePtr& name : names->OtherNames(kNever)) stored_names_.Use(name, names);
 }
 
@@ -219,9 +209,10 @@ capture::RecordList::Iterator Recording::GatherCalls(RecordRange records) {
   const abi::Probes& wanted = context_.probes;
   const rocprofd_record_t* const run = &records.front();
   if (!wanted.functions.Has(run->operation)) return std::next(records.begin());
-  Column& column = ColumnOf(run->kind);
+  ProcessOutput::Column& column = output_.ColumnOf(run->kind);
   if (!IsBare(*run)) {
-    Gather(column, *run, wanted.functions_with_arguments.Has(run->operation) ? run->data_size : 0);
+    output_.Append(column, *run,
+                   wanted.functions_with_arguments.Has(run->operation) ? run->data_size : 0);
     return std::next(records.begin());
   }
   const size_t block_bytes = column.buffer->block_bytes();
@@ -238,9 +229,7 @@ capture::RecordList::Iterator Recording::GatherCalls(RecordRange records) {
          wanted.functions.Has(run[count].operation)) {
     ++count;
   }
-  column.records.AppendBare({run, count});
-  column.buffer->CountWaiting(count * sizeof *run);
-  if (column.records.bytes() >= block_bytes) SealColumn(column);
+  output_.AppendBare(column, {run, count});
   return capture::RecordList::Iterator(reinterpret_cast<const char*>(run + count));
 }
 
@@ -277,8 +266,8 @@ void Recording::OnKept(const rocprofd_dispatch_t& dispatch, const NamePtr& kerne
   Add(copy.work.record);
 }
 
-void Recording::OnUnjudged(uint64_t dispatches) {
-  has_unjudged_ = true;
+void Recording::OnUndecided(uint64_t dispatches) {
+  has_undecided_ = true;
   OnDrops(ROCPROFD_KIND_KERNEL_DISPATCH, dispatches);
 }
 
@@ -297,7 +286,7 @@ inline bool Recording::IsOnChosenGpu(const rocprofd_record_t& record) const {
 }
 
 void Recording::Add(const rocprofd_record_t& record) {
-  Column& column = ColumnOf(record.kind);
+  ProcessOutput::Column& column = output_.ColumnOf(record.kind);
   if (column.kernel != nullptr) stored_names_.UseKernel(column.kernel->Read(record), names_);
   if (column.code_address != nullptr)
     stored_names_.UseAddress(column.code_address->Read(record), names_);
@@ -306,7 +295,7 @@ void Recording::Add(const rocprofd_record_t& record) {
   if (record.status != ROCPROFD_WORK_DONE && column.schema->ends_later()) [[unlikely]] {
     CountUnfinished(record.status, column.unfinished);
   }
-  Gather(column, record, record.data_size);
+  output_.Append(column, record, record.data_size);
 }
 
 void Recording::RequestNewCode(bool must_ask) {
@@ -316,15 +305,15 @@ void Recording::RequestNewCode(bool must_ask) {
 }
 
 void Recording::AddCodeFromOutside(const rocprofd_record_t& record) {
-  AddToCapture();
+  output_.AddToCapture();
   if (record.kind == abi::kKindCodePiece) return AddCode(record);
   code_.Need(abi::As<rocprofd_code_object_t>(record).code_object_id);
-  Gather(ColumnOf(record.kind), record, record.data_size);
+  output_.Append(record);
 }
 
 void Recording::AddCode(const rocprofd_record_t& piece) {
   const uint32_t whole = code_.Add(piece, [this](std::string block) {
-    return context_.store.StoreInCatalog(std::move(block), share_);
+    return context_.store.StoreInCatalog(std::move(block), output_.share());
   });
   if (whole != 0) stored_names_.UseKey(NameKey(ROCPROFD_KIND_CODE_OBJECT, whole), names_);
 }
@@ -341,7 +330,7 @@ void Recording::OnPause(const Pause& pause) {
                                              .start_ns = ns,
                                              .end_ns = ns},
                                   .pause_id = pause.id};
-    Gather(ColumnOf(ROCPROFD_KIND_PAUSE), record.record, /*data_size=*/0);
+    output_.Append(record.record);
   };
   if (pauses_.Add(pause)) store(ROCPROFD_CREATED, pause.from_ns);
   if (is_over) store(ROCPROFD_DESTROYED, pause.until_ns);
@@ -349,17 +338,7 @@ void Recording::OnPause(const Pause& pause) {
 }
 
 void Recording::OnDrops(unsigned kind, uint64_t count) {
-  if (!(context_.probes.kinds & abi::KindBit(kind))) return;
-  Column& column = ColumnOf(kind);
-  column.count.set_dropped(column.count.dropped() + count);
-  column.buffer->CountDrops(count);
-}
-
-void Recording::CountAsDropped(uint16_t kind, uint64_t count) {
-  Column& column = ColumnOf(kind);
-  column.count.set_delivered(column.count.delivered() - count);
-  column.count.set_dropped(column.count.dropped() + count);
-  column.buffer->CountDrops(count);
+  if (context_.probes.kinds & abi::KindBit(kind)) output_.CountDrops(kind, count);
 }
 
 void Recording::OnGap(v1::Gap gap) {
@@ -376,99 +355,14 @@ void Recording::AddLosses(const Losses::Summary& losses) {
   for (const v1::Gap gap : losses.gaps) OnGap(gap);
 }
 
-void Recording::AddGap(v1::Gap gap) {
-  if (std::ranges::count(gaps_, gap) == 0) gaps_.push_back(gap);
-}
-
-Recording::Column& Recording::AddColumn(unsigned kind) {
-  std::unique_ptr<Column>& column = columns_[kind];
-  const capture::Schema& schema = *capture::FindSchema(kind);
-  const bool is_event = abi::IsEventKind(kind);
-  column = std::make_unique<Column>(
-      Column{.schema = &schema,
-             .kernel = FirstOf(capture::FieldsWithRole(kind, capture::Role::kKernel)),
-             .code_address = FirstOf(capture::FieldsWithRole(kind, capture::Role::kCodeAddress)),
-             .buffer = is_event ? &context_.store.BufferOf(kind) : nullptr});
-  return *column;
-}
-
-inline void Recording::Gather(Column& column, const rocprofd_record_t& record, uint32_t data_size) {
-  const size_t bytes = abi::TotalSize(data_size == record.data_size
-                                          ? column.records.Append(record)
-                                          : column.records.Append(record, record.size, data_size));
-  if (column.buffer != nullptr) column.buffer->CountWaiting(bytes);
-  const size_t block_bytes = column.buffer ? column.buffer->block_bytes() : kCatalogBlockBytes;
-  if (column.records.bytes() >= block_bytes) [[unlikely]] {
-    SealColumn(column);
-  }
-}
-
-void Recording::Seal(abi::KindSet kinds) {
-  for (unsigned kind = 0; kind < abi::kMaxKinds; ++kind) {
-    if (columns_[kind] && (kinds & abi::KindBit(kind))) SealColumn(*columns_[kind]);
-  }
-}
-
-void Recording::SealAndShrink(bool all) {
-  Seal(~abi::KindSet{0});
-  for (const std::unique_ptr<Column>& column : columns_) {
-    if (column && (!std::exchange(column->was_used, false) || all)) column->records = {};
-  }
-}
-
 void Recording::Shed() {
   filter_.GiveUp();
   code_.Abandon();
   SealAndShrink(/*all=*/true);
 }
 
-void Recording::SealColumn(Column& column) {
-  capture::RecordList& records = column.records;
-  if (records.empty()) return;
-  column.was_used = true;
-  AddToCapture();
-  std::string block = capture::MakeRecordBlock(capture::ColumnEncoder::OfThisThread(),
-                                               *column.schema, description_.key(), records);
-  if (column.buffer == nullptr) {
-    if (!context_.store.StoreInCatalog(std::move(block), share_)) AddGap(v1::GAP_OVER_QUOTA);
-    return records.Clear();
-  }
-  Seal(~capture::EventKinds());  // Names precede the records that need them.
-  const v1::KindCount unfinished = std::exchange(column.unfinished, {});
-  v1::KindCount& count = column.count;
-  if (context_.store.StoreEvents(column.schema->kind, std::move(block), share_)) {
-    count.set_delivered(count.delivered() + records.count());
-    count.set_in_flight(count.in_flight() + unfinished.in_flight());
-    count.set_completion_not_seen(count.completion_not_seen() + unfinished.completion_not_seen());
-    count.set_untimed(count.untimed() + unfinished.untimed());
-  } else {
-    count.set_dropped(count.dropped() + records.count());
-    column.buffer->CountDrops(records.count());
-  }
-  records.Clear();
-}
-
-void Recording::AddToCapture() {
-  if (std::exchange(is_in_capture_, true)) return;
-  context_.store.log().Append(
-      BlockLog::kCatalogLane,
-      capture::MakeMessageBlock(capture::kProcessBlock, description_.key(), description_));
-  description_.clear_command();
-}
-
 v1::ProcessAccount Recording::Describe() const {
-  v1::ProcessAccount account;
-  *account.mutable_process() = description_;
-  // The account names thousands of processes, and their blocks say the rest.
-  account.mutable_process()->clear_command();
-  for (const std::unique_ptr<Column>& column : columns_) {
-    const uint64_t produced = column ? column->count.delivered() + column->count.dropped() : 0;
-    if (produced == 0) continue;
-    v1::KindCount& added = *account.add_counts() = column->count;
-    added.set_kind(static_cast<v1::Kind>(column->schema->kind));
-    added.set_produced(produced);
-  }
-  for (const v1::Gap gap : gaps_) account.add_gaps(gap);
+  v1::ProcessAccount account = output_.Describe();
   if (death_) *account.mutable_death() = *death_;
   for (const v1::GpuFault& fault :
        process_ ? GpuFaultsDuring(process_->model(), {context_.start_ns, context_.stop_ns})
@@ -479,12 +373,8 @@ v1::ProcessAccount Recording::Describe() const {
 }
 
 uint64_t Recording::MemoryBytes() const {
-  uint64_t bytes =
-      sizeof *this + pauses_.bytes() + filter_.bytes() + stored_names_.bytes() + code_.bytes();
-  for (const std::unique_ptr<Column>& column : columns_) {
-    if (column) bytes += sizeof *column + column->records.capacity();
-  }
-  return bytes;
+  return sizeof *this + pauses_.bytes() + filter_.bytes() + stored_names_.bytes() + code_.bytes() +
+         output_.bytes();
 }
 
 }  // namespace rocprofd::daemon

@@ -3,16 +3,16 @@
 // owns it, on the event loop's thread.
 #pragma once
 
-#include <array>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "daemon/process/process.h"
 #include "daemon/sessions/code_collector.h"
 #include "daemon/sessions/kernel_filter.h"
 #include "daemon/sessions/paused_times.h"
+#include "daemon/sessions/process_output.h"
 #include "daemon/sessions/selector.h"
 #include "daemon/sessions/session_store.h"
 #include "daemon/sessions/stored_names.h"
@@ -46,18 +46,16 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   // Subscribes to the process, and if that has an agent, sets it recording. `is_new` if the agent
   // connected after the session began. It is called again for each new connection.
   void Follow(Process& process, bool is_new);
-  uint64_t key() const { return description_.key(); }
+  uint64_t key() const { return output_.key(); }
   // Null unless it follows one.
   Process* process() const { return process_.get(); }
   // Whether the process's agent records for the session now.
   bool is_attached() const { return is_attached_; }
   // Whether it has followed a process that has had no agent during the session.
   bool lacks_agent() const { return has_followed_ && !has_had_agent_; }
-  bool has_records() const {
-    return std::ranges::any_of(columns_, [](auto& column) { return column != nullptr; });
-  }
+  bool has_records() const { return output_.has_records(); }
   // Whether the capture names it, which it does for a process with an agent or with records.
-  bool is_in_capture() const { return is_in_capture_; }
+  bool is_in_capture() const { return output_.is_in_capture(); }
 
   // As Process::RequestSync(). A recording that is not attached has always synced.
   void RequestSync();
@@ -76,50 +74,36 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   // No more names will come for the dispatches so far.
   void GiveUpOnNames() { filter_.GiveUpOnNames(); }
   void AddLosses(const Losses::Summary& losses);
-  void AddGap(v1::Gap gap);
+  void AddGap(v1::Gap gap) { output_.AddGap(gap); }
   void set_death(std::optional<v1::Death> death) { death_ = std::move(death); }
   // Takes those of a process's GPU faults that it had in that time.
   void KeepGpuFaults(const ProcessModel& model, Interval time);
   // Nothing until the verdict has come.
   std::optional<bool> MatchesKernelName(uint32_t kernel_id);
 
-  // Turns the records gathered so far into blocks.
-  void Seal(abi::KindSet kinds);
-  // Seals all, and gives back the memory that has not been needed since the last call, or all of
-  // it.
-  void SealAndShrink(bool all);
+  // ProcessOutput describes these three methods.
+  void Seal(abi::KindSet kinds) { output_.Seal(kinds); }
+  void SealAndShrink(bool all) { output_.SealAndShrink(all); }
+  void CountAsDropped(uint16_t kind, uint64_t count) { output_.CountAsDropped(kind, count); }
+
   // Gives up what it holds for the filter and of code, for lack of memory.
   void Shed();
   // Lists the work that is still open, and lets go of the process.
   void Close();
   // Whether dispatches wait for the kernel filter.
   bool is_filtering() const { return filter_.is_waiting(); }
-  bool has_unjudged() const { return has_unjudged_; }
+  bool has_undecided() const { return has_undecided_; }
   // After Close(): counts those as dropped, and seals all.
   void Finish();
-  // For delivered records that a destroyed buffer has let go.
-  void CountAsDropped(uint16_t kind, uint64_t count);
 
   v1::ProcessAccount Describe() const;
-  TenantShares::Share& share() const { return share_; }
+  TenantShares::Share& share() const { return output_.share(); }
   uint64_t MemoryBytes() const;
   bool has_paused() const { return has_paused_; }
   bool WasPausedAt(uint64_t ns) const { return pauses_.Covers(ns); }
   uint64_t filtered_out() const { return filter_.filtered_out(); }
 
  private:
-  // The records of one kind that are in no block yet, and what its row says of them.
-  struct Column {
-    capture::RecordList records;
-    const capture::Schema* schema = nullptr;
-    const capture::Field* kernel = nullptr;
-    const capture::Field* code_address = nullptr;
-    Buffer* buffer = nullptr;  // Null for names.
-    v1::KindCount count;
-    v1::KindCount unfinished;  // Among `records`.
-    bool was_used = false;
-  };
-
   void AddProbesTo(abi::Probes& probes) const override;
   void OnName(const NamePtr& name) override;
   void OnEvents(RecordRange records) override;
@@ -134,7 +118,7 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   void OnEnded() override;
 
   void OnKept(const rocprofd_dispatch_t& dispatch, const NamePtr& kernel) override;
-  void OnUnjudged(uint64_t dispatches) override;
+  void OnUndecided(uint64_t dispatches) override;
   void OnVerdict() override { context_.wake(); }
 
   bool Wants(unsigned kind, uint64_t began_ns) const;
@@ -143,24 +127,17 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   capture::RecordList::Iterator GatherCalls(RecordRange records);
   void AddCode(const rocprofd_record_t& piece);
   void RequestNewCode(bool must_ask);
-  Column& ColumnOf(unsigned kind) { return columns_[kind] ? *columns_[kind] : AddColumn(kind); }
-  Column& AddColumn(unsigned kind);
-  void Gather(Column& column, const rocprofd_record_t& record, uint32_t data_size);
-  void SealColumn(Column& column);
-  void AddToCapture();
   void Detach(rocprofd_work_status_t status_of_open_work);
   void Unsubscribe();
 
   RecordingContext& context_;
-  v1::Process description_;
-  TenantShares::Share& share_;
+  ProcessOutput output_;
   std::shared_ptr<Process> process_;
   const Catalog* names_ = nullptr;
   bool is_attached_ = false;
   bool has_followed_ = false;
   bool has_had_agent_ = false;
-  bool has_unjudged_ = false;
-  bool is_in_capture_ = false;
+  bool has_undecided_ = false;
   bool is_new_ = false;
   uint64_t from_ns_;  // What began earlier is not the session's, or has been listed already.
   Process::Sync sync_;
@@ -171,8 +148,6 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   KernelFilter filter_;
   StoredNames stored_names_;
   CodeCollector code_;
-  std::array<std::unique_ptr<Column>, abi::kMaxKinds> columns_;  // By kind.
-  std::vector<v1::Gap> gaps_;
   std::optional<v1::Death> death_;
   std::vector<v1::GpuFault> gpu_faults_;  // While it follows a process, that has them instead.
 };

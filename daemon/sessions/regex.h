@@ -8,7 +8,6 @@
 
 #include "base/status.h"
 #include "base/units.h"
-#include "daemon/host/tenant.h"
 
 namespace re2 {
 class RE2;
@@ -20,10 +19,6 @@ using Regex = std::shared_ptr<const re2::RE2>;
 
 // What one may take of memory, compiled and while it matches.
 inline constexpr uint64_t kMaxRegexBytes = 2 * kMB;
-
-// The queue of the workers in which a tenant's expressions run, and all else that they make the
-// daemon compute off the loop. So that takes at most one core.
-inline std::string ComputeQueueOf(const Tenant& tenant) { return "compute/" + tenant.account(); }
 
 // Null for an empty pattern. `what` names it in an error.
 absl::StatusOr<Regex> CompileRegex(const std::string& pattern, std::string_view what);

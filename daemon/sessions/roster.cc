@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/host/gpu_processes.h"
+#include "daemon/host/tenant_queues.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -23,7 +24,7 @@ void Roster::Follow() {
 void Roster::StopFollowing() {
   if (!std::exchange(close_watch_, nullptr)) return;
   processes_.RemoveObserver(*this);
-  for (const auto& [key, process] : std::exchange(judging_, {}))
+  for (const auto& [key, process] : std::exchange(matching_names_, {}))
     AddMissed(process->identity().id.pid, process->tenant());
 }
 
@@ -31,11 +32,9 @@ void Roster::Consider(Process& process, bool is_new) {
   // An agent that connects after the last moment has nothing for the session.
   if (context_.is_stopping && process.producer() != nullptr) return;
   const Selector& selector = context_.selector;
-  if (!selector.MatchesAllButName(process.identity(), process.model().description,
-                                  process.model().tag))
-    return;
+  if (!selector.MatchesAllButName(process.model())) return;
   if (!selector.has_name() || recordings_.contains(process.key())) return Join(process, is_new);
-  if (!judging_.emplace(process.key(), process.shared_from_this()).second) return;
+  if (!matching_names_.emplace(process.key(), process.shared_from_this()).second) return;
 
   // A new program waits for the verdict in hsa_init.
   const DoneToken delay = is_new && process.producer() ? process.DelaySync() : nullptr;
@@ -43,9 +42,9 @@ void Roster::Consider(Process& process, bool is_new) {
       ComputeQueueOf(context_.owner), lifetime_,
       [selector, identity = process.model().identity] { return selector.MatchesName(*identity); },
       [this, key = process.key(), is_new, delay](bool matches) {
-        const auto judged = judging_.extract(key);
-        if (!judged) return;
-        Process& candidate = *judged.mapped();
+        const auto awaited = matching_names_.extract(key);
+        if (!awaited) return;
+        Process& candidate = *awaited.mapped();
         // The command line of a process that is exiting cannot be read, and might have matched.
         const bool is_unknown = !matches && candidate.identity().command.empty();
         if (matches && !(candidate.has_ended() && candidate.has_had_agent())) {
@@ -66,7 +65,7 @@ void Roster::Join(Process& process, bool is_new) {
 }
 
 void Roster::OnSuperseded(const Process& process) {
-  judging_.erase(process.key());
+  matching_names_.erase(process.key());
   sampled_.erase(process.identity().id);
   const auto found = recordings_.find(process.key());
   if (found == recordings_.end() || context_.is_stopping) return;
@@ -76,10 +75,14 @@ void Roster::OnSuperseded(const Process& process) {
   recordings_.erase(found);
 }
 
+Recording* Roster::Find(uint64_t process_key) const {
+  const auto found = recordings_.find(process_key);
+  return found != recordings_.end() ? found->second.get() : nullptr;
+}
+
 Recording* Roster::Add(v1::Process description, const Tenant& tenant) {
   const uint64_t key = description.key();
-  if (const auto found = recordings_.find(key); found != recordings_.end())
-    return found->second.get();
+  if (Recording* known = Find(key)) return known;
   TenantShares& shares = context_.store.shares();
   TenantShares::Share& share = shares.Of(tenant);
   if (key != capture::kNoProcess) {
@@ -97,14 +100,10 @@ Recording* Roster::Add(v1::Process description, const Tenant& tenant) {
 
 Recording* Roster::FindOrAddSampled(const ProcessIdentity& identity, uint32_t gpu_id) {
   if (!context_.owner.Sees(identity.tenant)) return nullptr;
-  auto find = [&](uint64_t key) {
-    const auto found = recordings_.find(key);
-    return found != recordings_.end() ? found->second.get() : nullptr;
-  };
   if (const auto known = sampled_.find(identity.id); known != sampled_.end())
-    return find(known->second);
+    return Find(known->second);
   if (sampled_.size() > 2 * kMaxProcesses) sampled_.clear();
-  return find(sampled_[identity.id] = processes_.FindOrAddSampled(identity, gpu_id).key());
+  return Find(sampled_[identity.id] = processes_.FindOrAddSampled(identity, gpu_id).key());
 }
 
 void Roster::OnMissed(pid_t pid, const Tenant& owner) {

@@ -36,7 +36,7 @@ class Roster final : private Processes::Observer {
   // Those whose names have still not been matched count as missed.
   void StopFollowing();
   // Whether a worker has yet to say if some process's name matches.
-  bool is_judging() const { return !judging_.empty(); }
+  bool is_matching_names() const { return !matching_names_.empty(); }
 
   // Both return null if there is no room, and the second also if the process is not the session's.
   Recording* Add(v1::Process description, const Tenant& tenant);
@@ -49,6 +49,7 @@ class Roster final : private Processes::Observer {
     return recordings_ |
            std::views::transform([](auto& entry) -> Recording& { return *entry.second; });
   }
+  Recording* Find(uint64_t process_key) const;
   Recording& at(uint64_t process_key) const { return *recordings_.at(process_key); }
   size_t size() const { return recordings_.size(); }
 
@@ -68,9 +69,9 @@ class Roster final : private Processes::Observer {
   Processes& processes_;
   const bool needs_agents_;
   const Callbacks callbacks_;
-  std::shared_ptr<void> close_watch_;                          // While it follows.
-  std::map<uint64_t, std::unique_ptr<Recording>> recordings_;  // By process key.
-  std::map<uint64_t, std::shared_ptr<Process>> judging_;       // Likewise.
+  std::shared_ptr<void> close_watch_;                            // While it follows.
+  std::map<uint64_t, std::unique_ptr<Recording>> recordings_;    // By process key.
+  std::map<uint64_t, std::shared_ptr<Process>> matching_names_;  // Likewise.
   // The key of each process that has had a sample.
   std::map<ProcessId, uint64_t> sampled_;
   std::map<std::string, size_t> missed_;  // By account.

@@ -29,8 +29,9 @@ class Selector {
                                           Eligible eligible);
 
   // A process matches if both of these are true. The second may run a regular expression.
-  bool MatchesAllButName(const ProcessIdentity& process, const v1::Process& described,
-                         std::string_view tag) const;
+  bool MatchesAllButName(const ProcessModel& model) const {
+    return MatchesAllButName(*model.identity, model.description, model.tag);
+  }
   bool MatchesName(const ProcessIdentity& process) const;
   bool Matches(const ProcessInfo& process) const {
     return MatchesAllButName(*process.identity, process.description, process.tag) &&
@@ -50,6 +51,8 @@ class Selector {
   const std::vector<ProcessId>& processes() const { return processes_; }
 
  private:
+  bool MatchesAllButName(const ProcessIdentity& process, const v1::Process& described,
+                         std::string_view tag) const;
   bool IsOfCallersCommand(const ProcessIdentity& process) const;
 
   Tenant tenant_;

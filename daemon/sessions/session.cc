@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "capture/block.h"
+#include "daemon/host/tenant_queues.h"
 #include "daemon/host/topology.h"
 #include "daemon/sessions/completeness.h"
 
@@ -135,7 +136,7 @@ void Session::CheckSubjects() {
   const bool any_is_attached = std::ranges::any_of(roster_.recordings(), &Recording::is_attached);
   if (named.empty() || any_is_attached || std::exchange(is_looking_at_named_, true)) return;
   services_.loop.Offload(
-      "look/" + context_.owner.account(), lifetime_,
+      ProcQueueOf(context_.owner), lifetime_,
       [named] { return std::ranges::any_of(named, &ProcessId::IsAlive); },
       [this](bool any_is_alive) {
         is_looking_at_named_ = false;
@@ -206,7 +207,8 @@ void Session::Sync(std::function<void()> done) {
 }
 
 bool Session::AgentsHaveAnswered() const {
-  return !roster_.is_judging() && std::ranges::all_of(roster_.recordings(), &Recording::HasSynced);
+  return !roster_.is_matching_names() &&
+         std::ranges::all_of(roster_.recordings(), &Recording::HasSynced);
 }
 
 void Session::FinishSyncs(uint64_t now_ns) {
@@ -351,7 +353,7 @@ v1::StoredSession Session::Describe() const {
 
   std::vector<std::string> problems;
   store_.shares().AddProblemsTo(problems);
-  if (std::ranges::any_of(roster_.recordings(), &Recording::has_unjudged)) {
+  if (std::ranges::any_of(roster_.recordings(), &Recording::has_undecided)) {
     problems.emplace_back(
         "Some dispatches were dropped, since the kernel filter could not judge their names in "
         "time; "

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/random_id.h"
+#include "daemon/host/tenant_queues.h"
 #include "daemon/host/topology.h"
 #include "daemon/sessions/config.h"
 

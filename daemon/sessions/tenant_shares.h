@@ -5,7 +5,6 @@
 // that their own records are dropped and counted, and the others' still have room.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>

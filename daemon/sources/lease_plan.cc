@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "counters/blocks.h"
 #include "daemon/host/gpu_processes.h"
 
 namespace rocprofd::daemon {
@@ -54,7 +55,7 @@ std::vector<uint32_t> GpusOfOtherTenants(const Tenant& owner) {
 
 Leftover LeftoverIn(const v1::Gpu& gpu, Leftover::Kind kind) {
   const auto property = [&](const char* name) -> uint32_t {
-    return gpu.properties().contains(name) ? gpu.properties().at(name) : 0;
+    return counters::PropertyOf(gpu, name);
   };
   return {.kind = kind,
           .gpu_id = gpu.gpu_id(),

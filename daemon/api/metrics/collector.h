@@ -8,14 +8,12 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "daemon/api/metrics/dispatch_meter.h"
 #include "daemon/api/metrics/gpu_time_counters.h"
 #include "daemon/api/metrics/metrics_server.h"
 #include "daemon/api/metrics/readings.h"
-#include "daemon/runtime/event_loop.h"
 #include "daemon/runtime/timed_read.h"
 #include "rocprofd/abi/clock.h"
 

@@ -41,11 +41,11 @@ void DispatchMeter::AskAgents() {
   }
 }
 
-bool DispatchMeter::AwaitsAgents(uint64_t patience_ns) const {
+bool DispatchMeter::AwaitsAgents(uint64_t timeout_ns) const {
   return std::ranges::any_of(questions_, [&](const auto& entry) {
     const Process* process = processes_.Find(entry.first);
     return process != nullptr && process->IsAwaiting(entry.second.sync) &&
-           services_.loop.NowNs() < entry.second.asked_ns + patience_ns;
+           services_.loop.NowNs() < entry.second.asked_ns + timeout_ns;
   });
 }
 

@@ -20,8 +20,8 @@ class DispatchMeter final : private Processes::Observer {
 
   // Asks each agent where its queues stand, unless it has yet to answer the last such question.
   void AskAgents();
-  // Whether a question is open that is younger than `patience_ns`.
-  bool AwaitsAgents(uint64_t patience_ns) const;
+  // Whether a question is open that is younger than `timeout_ns`.
+  bool AwaitsAgents(uint64_t timeout_ns) const;
   // Adds its figures to `reading`, and passes that to `done` on a worker. What an agent says of any
   // GPU but `gpu_ids` is ignored.
   void Read(const std::set<uint32_t>& gpu_ids, DaemonReading reading,

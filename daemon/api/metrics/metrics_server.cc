@@ -17,10 +17,10 @@ namespace rocprofd::daemon {
 namespace {
 
 // The HTTP server's exception does not say why it cannot start. The first line of its log does.
-thread_local std::string g_complaint;
+thread_local std::string g_first_error;
 
-int KeepFirstComplaint(const mg_connection*, const char* message) {
-  if (g_complaint.empty()) g_complaint = message;
+int KeepFirstError(const mg_connection*, const char* message) {
+  if (g_first_error.empty()) g_first_error = message;
   return 1;
 }
 
@@ -48,14 +48,14 @@ absl::Status MetricsServer::Start(const MetricsOptions& options, Sources sources
   const std::string port = HostAndPort(address.host, address.port);
 
   CivetCallbacks callbacks;
-  callbacks.log_message = KeepFirstComplaint;
+  callbacks.log_message = KeepFirstError;
   const std::vector<std::string> settings = {"listening_ports",    port,  "num_threads", "8",
                                              "request_timeout_ms", "5000"};
   try {
     exposer_ = std::make_unique<prometheus::Exposer>(settings, &callbacks);
   } catch (const CivetException&) {
     return absl::UnavailableError(fmt::format(
-        "cannot serve metrics on {}: {}; choose another --metrics-listen", port, g_complaint));
+        "cannot serve metrics on {}: {}; choose another --metrics-listen", port, g_first_error));
   }
   collector_ = std::make_unique<Collector>(sources);
   endpoint_ = std::make_shared<Endpoint>(*collector_);

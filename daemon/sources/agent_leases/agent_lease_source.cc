@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/host/gpu_processes.h"
+#include "daemon/host/tenant_queues.h"
 #include "daemon/sessions/completeness.h"
 
 namespace rocprofd::daemon {
@@ -20,8 +21,7 @@ constexpr uint64_t kMaxSerializeTimeoutNs = 60 * kSecond;
 }  // namespace
 
 absl::Status AgentLeaseSource::Acquire(uint64_t now_ns) {
-  holders_.ReleaseOrphans(now_ns);
-  ASSIGN_OR_RETURN(lease_, leases_.Acquire(plan_.lease, now_ns));
+  ASSIGN_OR_RETURN(lease_, holders_.Acquire(plan_.lease, now_ns));
   return IsReady() || !plan_.lease.wait ? plan_.room_now : plan_.room_later;
 }
 
@@ -37,7 +37,7 @@ void AgentLeaseSource::OnAttached(Recording& recording) {
     return Offer(process, {});
   }
   loop_->Offload(
-      "look/" + plan_.lease.owner.account(), lifetime_,
+      ProcQueueOf(plan_.lease.owner), lifetime_,
       [pid = process.identity().id.pid] { return GpusOfProcess(pid); },
       [this, &recording, sync = process.RequestSync(),
        delay = process.DelaySync()](const std::vector<uint32_t>& in_use) {
@@ -101,7 +101,7 @@ absl::StatusOr<ProcessLeases::Loan> AgentLeaseSource::Lend(uint32_t gpu_id,
   if (lease_->state() != GpuLease::State::kHeld || holders_.IsHeld(gpu_id)) return Loan::kRefused;
   if (std::exchange(gpu.room_until_ns, 0) <= now_ns) {
     if (std::exchange(gpu.is_checking_room, true)) return Loan::kUndecided;
-    loop_->Offload("look/" + plan_.lease.owner.account(), lifetime_, gpu.check,
+    loop_->Offload(ProcQueueOf(plan_.lease.owner), lifetime_, gpu.check,
                    [this, &gpu](absl::Status room) {
                      gpu.room = std::move(room);
                      gpu.room_until_ns = loop_->NowNs() + kRoomLifeNs;
@@ -160,7 +160,7 @@ void SetIterations(const v1::Trace& trace, abi::LeaseOffer::Iterations otherwise
   }
 }
 
-absl::Status CheckGate(const v1::Trace& trace, uint64_t serialize_timeout_ns) {
+absl::Status CheckDispatchLimits(const v1::Trace& trace, uint64_t serialize_timeout_ns) {
   if (serialize_timeout_ns < kMillisecond || serialize_timeout_ns > kMaxSerializeTimeoutNs) {
     return absl::InvalidArgumentError(
         fmt::format("the serialize timeout must be 1 ms to 60 s, not {}",

@@ -37,8 +37,7 @@ class AgentLeaseSource : public Source {
     absl::Status room_later;
   };
 
-  AgentLeaseSource(Plan plan, GpuLeases& leases, LeaseHolders& holders)
-      : plan_(std::move(plan)), leases_(leases), holders_(holders) {}
+  AgentLeaseSource(Plan plan, LeaseHolders& holders) : plan_(std::move(plan)), holders_(holders) {}
 
   absl::Status Acquire(uint64_t now_ns) override;
   bool IsReady() const override { return lease_->state() != GpuLease::State::kWaiting; }
@@ -74,7 +73,6 @@ class AgentLeaseSource : public Source {
   uint64_t DeadlineNs() const { return lease_->expiry_ns() - kLeaseStoppingNs; }
 
   Plan plan_;
-  GpuLeases& leases_;
   LeaseHolders& holders_;
   EventLoop* loop_ = nullptr;  // Once it has begun.
   std::shared_ptr<const GpuLease> lease_;
@@ -87,7 +85,7 @@ class AgentLeaseSource : public Source {
 void SetIterations(const v1::Trace& trace, abi::LeaseOffer::Iterations otherwise,
                    abi::LeaseOffer& offer);
 // The limits on those, and on how long a dispatch is held back.
-absl::Status CheckGate(const v1::Trace& trace, uint64_t serialize_timeout_ns);
+absl::Status CheckDispatchLimits(const v1::Trace& trace, uint64_t serialize_timeout_ns);
 inline constexpr uint64_t kDefaultSerializeTimeoutNs = 5 * kSecond;
 
 }  // namespace rocprofd::daemon

@@ -3,7 +3,6 @@
 #include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <sstream>
 
 #include "base/files.h"
@@ -40,6 +39,12 @@ absl::Status LeaseHolders::Recover() {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::shared_ptr<const GpuLease>> LeaseHolders::Acquire(const LeaseRequest& request,
+                                                                      uint64_t now_ns) {
+  ReleaseOrphans(now_ns);
+  return leases_.Acquire(request, now_ns);
+}
+
 bool LeaseHolders::MayBeFreeSoon(uint32_t gpu_id) const {
   const auto found = entries_.find(gpu_id);
   if (found == entries_.end()) return false;
@@ -60,12 +65,13 @@ absl::Status LeaseHolders::Add(uint32_t gpu_id, const Holder& holder) {
 }
 
 absl::Status LeaseHolders::ArrangeCleanup(const Leftover& leftover) {
-  Entry& entry = entries_.at(leftover.gpu_id);
-  absl::StatusOr<std::unique_ptr<Cleanup>> cleanup = Cleanup::StandBy(state_dir_);
-  if (cleanup.ok()) entry.cleanup = std::move(*cleanup);
-  absl::Status arranged = cleanup.ok() ? entry.cleanup->Note(leftover) : cleanup.status();
-  if (!arranged.ok()) Remove(leftover.gpu_id);
-  return arranged;
+  absl::StatusOr<std::unique_ptr<Cleanup>> cleanup = Cleanup::Arrange(state_dir_, leftover);
+  if (!cleanup.ok()) {
+    Remove(leftover.gpu_id);
+    return cleanup.status();
+  }
+  entries_.at(leftover.gpu_id).cleanup = *std::move(cleanup);
+  return absl::OkStatus();
 }
 
 void LeaseHolders::Remove(uint32_t gpu_id) {
@@ -108,19 +114,19 @@ void LeaseHolders::Lease(uint32_t gpu_id, Entry& entry) {
 bool LeaseHolders::Advance(uint32_t gpu_id, Entry& entry, uint64_t now_ns) {
   if (entry.is_cleaning_up())
     return entry.cleanup->has_ended() || now_ns >= entry.lease->expiry_ns();
-  const Hardware hardware = Judge(entry, now_ns);
+  const Hardware hardware = CheckHardware(entry, now_ns);
   if (hardware != Hardware::kLeftOn || !entry.cleanup) return hardware != Hardware::kInUse;
   entry.channel = nullptr;
   entry.lease = leases_.Adopt({.gpu_ids = {gpu_id},
                                .mode = GpuMode::kCleanup,
                                .owner = {entry.holder.owner_uid},
                                .session_id = entry.holder.session_id},
-                              now_ns + (kCleanupDeadlineSeconds + 1) * kSecond);
+                              now_ns + kCleanupTimeoutNs);
   entry.cleanup->Start();
   return false;
 }
 
-LeaseHolders::Hardware LeaseHolders::Judge(Entry& entry, uint64_t now_ns) {
+LeaseHolders::Hardware LeaseHolders::CheckHardware(Entry& entry, uint64_t now_ns) {
   const Holder& holder = entry.holder;
   if (entry.channel && entry.channel->ended()) {
     return entry.channel->may_be_on() ? Hardware::kLeftOn : Hardware::kOff;

@@ -38,6 +38,10 @@ class LeaseHolders {
   // Takes over an earlier daemon's.
   absl::Status Recover();
 
+  // Asks for a session's lease, once the orphans that are done have given theirs back.
+  absl::StatusOr<std::shared_ptr<const GpuLease>> Acquire(const LeaseRequest& request,
+                                                          uint64_t now_ns);
+
   bool IsHeld(uint32_t gpu_id) const { return entries_.contains(gpu_id); }
   // Its holder has gone, or seems to have.
   bool MayBeFreeSoon(uint32_t gpu_id) const;
@@ -71,7 +75,7 @@ class LeaseHolders {
   void Lease(uint32_t gpu_id, Entry& entry);
   // Moves an orphan on, and says whether it can be removed.
   bool Advance(uint32_t gpu_id, Entry& entry, uint64_t now_ns);
-  Hardware Judge(Entry& entry, uint64_t now_ns);
+  Hardware CheckHardware(Entry& entry, uint64_t now_ns);
 
   EventLoop& loop_;
   const std::string state_dir_;

@@ -65,9 +65,9 @@ void CounterChild::Enter(State state, uint64_t timeout_ns) {
 }
 
 void CounterChild::Count() {
-  absl::StatusOr<std::unique_ptr<Cleanup>> cleanup = Cleanup::StandBy(services_.options.state_dir);
-  const absl::Status arranged = cleanup.ok() ? (*cleanup)->Note(leftover_) : cleanup.status();
-  if (!arranged.ok()) return Fail(MessageOf(arranged));
+  absl::StatusOr<std::unique_ptr<Cleanup>> cleanup =
+      Cleanup::Arrange(services_.options.state_dir, leftover_);
+  if (!cleanup.ok()) return Fail(MessageOf(cleanup.status()));
   cleanup_ = *std::move(cleanup);
   // If it has died, the end of its socket tells.
   send(socket_.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -157,7 +157,7 @@ void CounterChild::Reap() {
 void CounterChild::OnExited(bool is_off) {
   if (cleanup_ && !is_off) {
     cleanup_->Start();
-    return Enter(State::kCleaningUp, (kCleanupDeadlineSeconds + 1) * kSecond);
+    return Enter(State::kCleaningUp, kCleanupTimeoutNs);
   }
   if (cleanup_) cleanup_->Cancel();
   cleanup_ = nullptr;

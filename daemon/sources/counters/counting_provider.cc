@@ -35,11 +35,7 @@ absl::Status NormalizeForGpus(v1::SessionConfig& config) {
                     FormatDuration(counting.interval_ns())));
   }
   AddSourceKinds(config, {{v1::KIND_DEVICE_COUNTS}});
-  const v1::Trace& trace = config.trace();
-  const bool has_filter = !trace.kernel_include_regex().empty() ||
-                          !trace.kernel_exclude_regex().empty() ||
-                          !trace.kernel_iterations().empty();
-  if (!has_filter) return absl::OkStatus();
+  if (!HasKernelFilter(config.trace())) return absl::OkStatus();
   return absl::InvalidArgumentError(
       "device mode counts every kernel on a GPU; kernel filters are for dispatch mode");
 }
@@ -54,7 +50,7 @@ absl::Status NormalizeForDispatches(v1::SessionConfig& config) {
     counting.set_serialize_timeout_ns(kDefaultSerializeTimeoutNs);
   }
   AddSourceKinds(config, {{v1::KIND_KERNEL_DISPATCH, v1::KIND_DISPATCH_COUNTS}});
-  return CheckGate(config.trace(), counting.serialize_timeout_ns());
+  return CheckDispatchLimits(config.trace(), counting.serialize_timeout_ns());
 }
 
 absl::Status CheckIsAlone(const v1::Gpu& gpu, const Tenant& owner, bool may_share) {
@@ -168,7 +164,7 @@ absl::StatusOr<std::unique_ptr<Source>> CountingProvider::Plan(const SourceReque
     planned.left_out = its_plan.status();
   }
   return std::make_unique<DispatchCounting>(std::move(plan), std::move(output), options_,
-                                            services_.loop, leases_, holders_);
+                                            services_.loop, holders_);
 }
 
 void CountingProvider::Diagnose(const v1::Node& node, std::span<const ProcessInfo>,

@@ -13,7 +13,6 @@ class CountingProvider final : public SourceProvider {
   CountingProvider(Services& services, GpuLeases& leases, LeaseHolders& holders)
       : services_(services),
         options_(services.options.counters),
-        leases_(leases),
         holders_(holders),
         catalogs_(std::make_shared<CounterCatalogs>(options_)),
         pool_(services, leases),
@@ -47,7 +46,6 @@ class CountingProvider final : public SourceProvider {
 
   Services& services_;
   const CounterOptions& options_;
-  GpuLeases& leases_;
   LeaseHolders& holders_;
   const std::shared_ptr<CounterCatalogs> catalogs_;
   DeviceCountersPool pool_;

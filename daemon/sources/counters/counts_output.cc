@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "daemon/host/tenant_queues.h"
 #include "daemon/sources/lease_plan.h"
 
 namespace rocprofd::daemon {
@@ -22,6 +23,16 @@ absl::Status SharedGpuError(const v1::Gpu& gpu) {
       "another tenant is using GPU {}, and its counters would show their kernels too; choose "
       "another with --gpu, or ask the operator for rocprofd --counters-on-shared-gpus",
       gpu.index()));
+}
+
+void StopForExpiredLease(SourceContext& session, const CounterOptions& options) {
+  session.stop(v1::STOP_REASON_LEASE_EXPIRED,
+               fmt::format("its lease ended after {}, the daemon's --counters-max-lease",
+                           FormatDuration(options.max_lease_ns)));
+}
+
+void StopForFailedCounting(SourceContext& session) {
+  session.stop(v1::STOP_REASON_COUNTING_ENDED, "its counting failed");
 }
 
 void CountsOutput::AddGpu(const v1::Gpu& gpu, std::shared_ptr<const CountingPlan> counting) {
@@ -55,7 +66,7 @@ uint64_t CountsOutput::Poll(SourceContext& session) {
   }
   is_looking_ = true;
   next_look_ns_ = now_ns + kLookPeriodNs;
-  session.recording.loop.Offload("look/" + owner_.account(), lifetime_,
+  session.recording.loop.Offload(ProcQueueOf(owner_), lifetime_,
                                  std::bind_front(GpusOfOtherTenants, owner_),
                                  [this, &session, now_ns](const std::vector<uint32_t>& shared) {
                                    OnLooked(session, now_ns, shared);

@@ -16,6 +16,10 @@ namespace rocprofd::daemon {
 // The refusal of a GPU that another tenant uses.
 absl::Status SharedGpuError(const v1::Gpu& gpu);
 
+// Both modes of counting end a session with these two.
+void StopForExpiredLease(SourceContext& session, const CounterOptions& options);
+void StopForFailedCounting(SourceContext& session);
+
 class CountsOutput {
  public:
   struct Gpu {

@@ -20,7 +20,7 @@ absl::Status DeviceCounting::Acquire(uint64_t) {
 }
 
 void DeviceCounting::Begin(SourceContext& session) {
-  is_polled_ = true;
+  has_begun_ = true;
   // No agent has a part in it.
   session.recording.probes.kinds &= ~abi::KindBit(ROCPROFD_KIND_DEVICE_COUNTS);
   for (const uint32_t gpu_id : plan_.lease.gpu_ids) output_->gpu(gpu_id).is_in_use = true;
@@ -42,11 +42,9 @@ uint64_t DeviceCounting::Poll(SourceContext& session, const CpuBudget&) {
   }
   has_all_readings_ = counters_->AllHaveReached(CounterChild::State::kCleaningUp);
   if (now_ns >= counters_->deadline_ns()) {
-    session.stop(v1::STOP_REASON_LEASE_EXPIRED,
-                 fmt::format("its lease ended after {}, the daemon's --counters-max-lease",
-                             FormatDuration(options_.max_lease_ns)));
+    StopForExpiredLease(session, options_);
   } else if (has_all_readings_) {
-    session.stop(v1::STOP_REASON_COUNTING_ENDED, "its counting failed");
+    StopForFailedCounting(session);
   }
   return output_->Poll(session);
 }
@@ -54,7 +52,7 @@ uint64_t DeviceCounting::Poll(SourceContext& session, const CpuBudget&) {
 void DeviceCounting::RequestStop(SourceContext&) { counters_->Stop(); }
 
 bool DeviceCounting::HasStopped() const {
-  if (!is_polled_) return counters_->AllHaveReached(CounterChild::State::kCleaningUp);
+  if (!has_begun_) return counters_->AllHaveReached(CounterChild::State::kCleaningUp);
   return has_all_readings_ && output_->is_empty();
 }
 

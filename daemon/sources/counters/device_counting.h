@@ -32,7 +32,7 @@ class DeviceCounting final : public Source {
   const CounterOptions& options_;
   DeviceCountersPool& pool_;
   std::shared_ptr<DeviceCounters> counters_;
-  bool is_polled_ = false;
+  bool has_begun_ = false;
   bool has_all_readings_ = false;
 };
 

@@ -79,11 +79,9 @@ void DispatchCounting::StopSession(SourceContext& session, End end, uint64_t res
       return session.stop(v1::STOP_REASON_COUNTING_ENDED,
                           "it has counted " + Counted(results, "dispatch", "dispatches"));
     case End::kExpired:
-      return session.stop(v1::STOP_REASON_LEASE_EXPIRED,
-                          fmt::format("its lease ended after {}, the daemon's --counters-max-lease",
-                                      FormatDuration(options_.max_lease_ns)));
+      return StopForExpiredLease(session, options_);
     case End::kFailed:
-      return session.stop(v1::STOP_REASON_COUNTING_ENDED, "its counting failed");
+      return StopForFailedCounting(session);
   }
 }
 

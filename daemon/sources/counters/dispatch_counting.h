@@ -10,8 +10,8 @@ namespace rocprofd::daemon {
 class DispatchCounting final : public AgentLeaseSource {
  public:
   DispatchCounting(Plan plan, std::unique_ptr<CountsOutput> output, const CounterOptions& options,
-                   const EventLoop& loop, GpuLeases& leases, LeaseHolders& holders)
-      : AgentLeaseSource(std::move(plan), leases, holders),
+                   const EventLoop& loop, LeaseHolders& holders)
+      : AgentLeaseSource(std::move(plan), holders),
         output_(std::move(output)),
         options_(options),
         clock_(loop.clock()) {}

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <mutex>
 
-#include "base/files.h"
+#include "base/unique_fd.h"
 #include "daemon/host/cleanup.h"
 #include "daemon/sources/pc_sampling/wave_source.h"
 
@@ -145,9 +145,8 @@ absl::StatusOr<std::unique_ptr<WaveSource>> OpenBarSource(const WaveLayout& layo
   if (bar.is_IO || bar.is_prefetchable || bar.size <= kGrbmGfxIndex * sizeof(uint32_t)) {
     return absl::FailedPreconditionError("the device's BAR 5 does not hold its registers");
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<Cleanup> cleanup, Cleanup::StandBy(state_dir));
-  RETURN_IF_ERROR(
-      cleanup->Note({.kind = Leftover::Kind::kSelectedBank, .path = BarPathOf(layout)}));
+  const Leftover leftover{.kind = Leftover::Kind::kSelectedBank, .path = BarPathOf(layout)};
+  ASSIGN_OR_RETURN(std::unique_ptr<Cleanup> cleanup, Cleanup::Arrange(state_dir, leftover));
   void* mapping = nullptr;
   if (const int error = pci_device_map_range(device, bar.base_addr, bar.size,
                                              PCI_DEV_MAP_FLAG_WRITABLE, &mapping)) {

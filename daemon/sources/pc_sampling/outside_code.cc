@@ -4,6 +4,7 @@
 
 #include "daemon/host/inspector.h"
 #include "daemon/host/inspector_protocol.h"
+#include "daemon/host/tenant_queues.h"
 #include "daemon/runtime/pending_read.h"
 
 namespace rocprofd::daemon {
@@ -25,13 +26,6 @@ void AddWithData(Recording& recording, Record fixed, std::string_view data) {
   std::memcpy(words.data(), &fixed, sizeof fixed);
   data.copy(reinterpret_cast<char*>(words.data()) + sizeof fixed, data.size());
   recording.AddCodeFromOutside(*reinterpret_cast<const rocprofd_record_t*>(words.data()));
-}
-
-Recording* FindRecording(const Roster& roster, uint64_t key) {
-  for (Recording& recording : roster.recordings()) {
-    if (recording.key() == key) return &recording;
-  }
-  return nullptr;
 }
 
 }  // namespace
@@ -61,7 +55,7 @@ bool OutsideCode::is_busy() const {
 
 uint64_t OutsideCode::Poll(SourceContext& session, const CpuBudget& budget) {
   if (is_reading_) return kNever;
-  if (Recording* recording = rest_.empty() ? nullptr : FindRecording(session.roster, key_)) {
+  if (Recording* recording = rest_.empty() ? nullptr : session.roster.Find(key_)) {
     while (!rest_.empty()) {
       StoreNext(*recording, session.recording.start_ns);
       if (budget.IsSpent()) return 0;

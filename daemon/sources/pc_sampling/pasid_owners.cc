@@ -1,7 +1,6 @@
 #include "daemon/sources/pc_sampling/pasid_owners.h"
 
 #include <cstdlib>
-#include <filesystem>
 
 #include "base/files.h"
 #include "base/units.h"
@@ -19,9 +18,7 @@ constexpr std::string_view kPasidKey = "\npasid:";
 std::vector<std::string> RenderNodeInfos(pid_t pid) {
   std::vector<std::string> paths;
   for (const std::string& fd : NamesIn(ProcFile(pid, "fd"))) {
-    std::error_code closed;
-    const auto target = std::filesystem::read_symlink(ProcFile(pid, "fd/" + fd), closed);
-    if (target.native().starts_with("/dev/dri/renderD")) {
+    if (ReadLink(ProcFile(pid, "fd/" + fd)).starts_with("/dev/dri/renderD")) {
       paths.push_back(ProcFile(pid, "fdinfo/" + fd));
     }
   }

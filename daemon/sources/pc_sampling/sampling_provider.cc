@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "counters/blocks.h"
 #include "daemon/sources/pc_sampling/pc_sampling.h"
 
 namespace rocprofd::daemon {
@@ -22,17 +23,12 @@ constexpr uint64_t kTimeToStopNs = 3 * kSecond;
 // tell them by.
 constexpr uint32_t kVirtualFunctionIds[] = {0x7410, 0x74b5, 0x74b6, 0x74b9, 0x74bd, 0x75b0, 0x75b3};
 
-uint32_t PropertyOf(const v1::Gpu& gpu, const char* name) {
-  const auto found = gpu.properties().find(name);
-  return found == gpu.properties().end() ? 0 : found->second;
-}
-
 bool IsVirtualFunction(const v1::Gpu& gpu) {
-  return std::ranges::count(kVirtualFunctionIds, PropertyOf(gpu, "device_id")) != 0;
+  return std::ranges::count(kVirtualFunctionIds, counters::PropertyOf(gpu, "device_id")) != 0;
 }
 
 WaveLayout LayoutOf(const v1::Gpu& gpu) {
-  auto property = [&](const char* name) { return PropertyOf(gpu, name); };
+  auto property = [&](const char* name) -> uint32_t { return counters::PropertyOf(gpu, name); };
   WaveLayout layout{.gfx_version = property("gfx_target_version"),
                     .xccs = std::max(property("num_xcc"), 1U),
                     .arrays_per_engine = property("simd_arrays_per_engine"),
@@ -61,7 +57,7 @@ absl::Status CheckKfdSupport(SamplingMethod method, const v1::Gpu& gpu) {
 }
 
 // Those that the session would sample if it began now.
-std::vector<const v1::Gpu*> ChooseGpus(const SourceRequest& request) {
+std::vector<const v1::Gpu*> GpusToSample(const SourceRequest& request) {
   std::set<uint32_t> used;
   for (const ProcessInfo& process : request.processes)
     used.insert(process.description.gpu_ids().begin(), process.description.gpu_ids().end());
@@ -96,7 +92,7 @@ absl::Status SamplingProvider::AddNeeds(const v1::SessionConfig& config,
 absl::StatusOr<std::unique_ptr<Source>> SamplingProvider::Plan(const SourceRequest& request,
                                                                SessionNeeds& needs) {
   const v1::SessionConfig& config = request.config;
-  const std::vector<const v1::Gpu*> gpus = ChooseGpus(request);
+  const std::vector<const v1::Gpu*> gpus = GpusToSample(request);
   if (gpus.empty()) {
     const std::string& reason = request.node.no_gpu_reason();
     return absl::FailedPreconditionError("there is no GPU to sample: " +

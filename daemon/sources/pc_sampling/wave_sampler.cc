@@ -10,6 +10,7 @@
 
 #include "base/units.h"
 #include "daemon/host/gpu_processes.h"
+#include "daemon/sources/pc_sampling/pasid_owners.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::daemon {
@@ -65,9 +66,9 @@ WaveSampler::Subscription::~Subscription() {
   // Counted from when it got stuck, so that eight hung GPUs hold the event loop no longer than one.
   const uint64_t since_ns = sampler_->busy_since_ns_;
   const uint64_t stuck_ns = since_ns == 0 ? 0 : abi::BoottimeNs() - since_ns;
-  const std::chrono::nanoseconds patience(kMaxWaitForReleaseNs -
-                                          std::min(stuck_ns, kMaxWaitForReleaseNs));
-  sampler_->changed_.wait_for(lock, patience, [&] { return !sampler_->has_thread_; });
+  const std::chrono::nanoseconds timeout(kMaxWaitForReleaseNs -
+                                         std::min(stuck_ns, kMaxWaitForReleaseNs));
+  sampler_->changed_.wait_for(lock, timeout, [&] { return !sampler_->has_thread_; });
 }
 
 absl::StatusOr<WaveSampler::Sweeps> WaveSampler::Subscription::Take() {

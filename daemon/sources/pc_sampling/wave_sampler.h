@@ -11,7 +11,7 @@
 #include <memory>
 #include <mutex>
 
-#include "daemon/sources/pc_sampling/pasid_owners.h"
+#include "daemon/host/identity.h"
 #include "daemon/sources/pc_sampling/sweep.h"
 
 namespace rocprofd::daemon {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "daemon/host/process_state.h"
+#include "daemon/host/tenant_queues.h"
 #include "daemon/sessions/completeness.h"
 
 namespace rocprofd::daemon {
@@ -17,8 +17,7 @@ constexpr uint64_t kMaxUnwrittenBytes = kMB;
 
 bool MightMatch(const Selector& selector, const Process& process) {
   return process.model().ring && process.has_used_gpu() &&
-         selector.MatchesAllButName(process.identity(), process.model().description,
-                                    process.model().tag);
+         selector.MatchesAllButName(process.model());
 }
 
 void MoveTo(uint64_t boottime_ns, v1::ClockPair& clocks) {

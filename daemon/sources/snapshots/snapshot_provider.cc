@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "daemon/sources/snapshots/snapshot.h"
 
 namespace rocprofd::daemon {
@@ -12,7 +11,7 @@ namespace {
 constexpr uint64_t kMaxSkewNs = 10 * kSecond;
 
 // Places a time of the wall clock on the records' clock.
-absl::StatusOr<uint64_t> Place(uint64_t unix_ns, const v1::ClockPair& now) {
+absl::StatusOr<uint64_t> ToBoottime(uint64_t unix_ns, const v1::ClockPair& now) {
   const uint64_t ago_ns = Before(now.unix_ns(), unix_ns);
   if (unix_ns > now.unix_ns() + kMaxSkewNs) {
     return absl::InvalidArgumentError(fmt::format("{} has yet to come; the node's time is {}",
@@ -56,7 +55,7 @@ absl::StatusOr<std::unique_ptr<Source>> SnapshotProvider::Plan(const SourceReque
   Snapshot::Plan plan{.last_ns = wanted.last_ns(),
                       .cause = request.cause.empty() ? "a snapshot was asked for" : request.cause};
   if (wanted.at_unix_ns() != 0) {
-    ASSIGN_OR_RETURN(plan.at_ns, Place(wanted.at_unix_ns(), request.node.clock()));
+    ASSIGN_OR_RETURN(plan.at_ns, ToBoottime(wanted.at_unix_ns(), request.node.clock()));
   }
   return std::make_unique<Snapshot>(std::move(plan), processes_, recorder_);
 }

@@ -5,17 +5,9 @@
 #include <algorithm>
 
 #include "daemon/host/gpu_processes.h"
-#include "daemon/host/kernel_files.h"
 #include "daemon/sources/lease_plan.h"
 
 namespace rocprofd::daemon {
-namespace {
-
-uint64_t VramUsedBy(pid_t pid, uint32_t gpu_id) {
-  return ReadNumber(KfdFile(pid, fmt::format("vram_{}", gpu_id))).value_or(0);
-}
-
-}  // namespace
 
 absl::Status CheckRoomForTrace(const v1::Gpu& gpu, uint64_t buffer_bytes, const Tenant& owner,
                                const ThreadTraceOptions& options) {

@@ -1,8 +1,9 @@
 // Checks a GPU before it is traced. It reads sysfs and /proc, so it is for a worker.
 #pragma once
 
+#include "base/status.h"
 #include "daemon/config/options.h"
-#include "daemon/host/identity.h"
+#include "daemon/host/tenant.h"
 #include "rocprofd/v1/node.pb.h"
 
 namespace rocprofd::daemon {

@@ -6,6 +6,8 @@
 #include <bit>
 
 #include "base/units.h"
+#include "counters/blocks.h"
+#include "daemon/sessions/config.h"
 #include "daemon/sources/agent_leases/agent_lease_source.h"
 #include "daemon/sources/thread_trace/counter_names.h"
 
@@ -24,15 +26,9 @@ constexpr uint64_t kMaxEngines = 32;
 // aqlprofile sets a page aside for each of this many engines that is not traced.
 constexpr uint64_t kEngineSlots = 64;
 
-template <typename... Arguments>
-absl::Status Invalid(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  return absl::InvalidArgumentError(fmt::format(format, std::forward<Arguments>(arguments)...));
-}
-
 // At least 1, since most are divisors.
 uint64_t Property(const v1::Gpu& gpu, const std::string& name) {
-  const auto found = gpu.properties().find(name);
-  return found == gpu.properties().end() ? 1 : std::max<uint64_t>(found->second, 1);
+  return std::max<uint64_t>(counters::PropertyOf(gpu, name), 1);
 }
 
 uint32_t Generation(const abi::TraceSettings& settings) {
@@ -49,22 +45,23 @@ void FillInDefaults(v1::ThreadTrace& settings) {
 
 absl::Status CheckCounters(const v1::ThreadTrace& trace) {
   if (trace.counters_size() > static_cast<int>(abi::kMaxTraceCounters)) {
-    return Invalid("a thread trace takes 0 to {} counters, not {}", abi::kMaxTraceCounters,
-                   trace.counters_size());
+    return InvalidConfig("a thread trace takes 0 to {} counters, not {}", abi::kMaxTraceCounters,
+                         trace.counters_size());
   }
   if (trace.counter_period() > kMaxCounterPeriod ||
       (trace.counter_period() == 0) != trace.counters().empty()) {
-    return Invalid(
+    return InvalidConfig(
         "the counter period (--att-perfcounter-ctrl) must be 1 to {} with counters and 0 without, "
         "not {}",
         kMaxCounterPeriod, trace.counter_period());
   }
   for (const v1::ThreadTrace::Counter& counter : trace.counters()) {
     if (!counter.has_name() && (counter.id() == 0 || counter.id() > kMaxCounterId)) {
-      return Invalid("a counter's id must be 1 to {}, not {}", kMaxCounterId, counter.id());
+      return InvalidConfig("a counter's id must be 1 to {}, not {}", kMaxCounterId, counter.id());
     }
     if (counter.has_simd_mask() && (counter.simd_mask() == 0 || counter.simd_mask() > kAllSimds)) {
-      return Invalid("a counter's SIMD mask must be 0x1 to 0xF, not {:#x}", counter.simd_mask());
+      return InvalidConfig("a counter's SIMD mask must be 0x1 to 0xF, not {:#x}",
+                           counter.simd_mask());
     }
   }
   return absl::OkStatus();
@@ -72,10 +69,8 @@ absl::Status CheckCounters(const v1::ThreadTrace& trace) {
 
 absl::Status CheckDeviceMode(const v1::Trace& trace) {
   const v1::ThreadTrace& settings = trace.thread_trace();
-  if (settings.serialize_all() || settings.max_traces() != 0 ||
-      !trace.kernel_iterations().empty() || !trace.kernel_include_regex().empty() ||
-      !trace.kernel_exclude_regex().empty()) {
-    return Invalid(
+  if (settings.serialize_all() || settings.max_traces() != 0 || HasKernelFilter(trace)) {
+    return InvalidConfig(
         "device mode traces every kernel as it runs; kernel filters, --att-serialize-all and "
         "--att-max-traces are for dispatch mode");
   }
@@ -100,10 +95,10 @@ bool HasBuiltinPackets(const v1::Gpu& gpu) {
 absl::Status CheckSource(const v1::Gpu& gpu, const abi::TraceSettings& settings,
                          abi::PacketSource source) {
   if (Generation(settings) < 9 || Generation(settings) > 12) {
-    return Invalid("thread trace needs gfx9 to gfx12");
+    return InvalidConfig("thread trace needs gfx9 to gfx12");
   }
   if (source == abi::PacketSource::kBuiltin && !HasBuiltinPackets(gpu)) {
-    return Invalid(
+    return InvalidConfig(
         "the builtin packets are for gfx90a, gfx942 and gfx950; start rocprofd with --att-packets "
         "aqlprofile");
   }
@@ -117,20 +112,20 @@ absl::Status ChooseWaves(const v1::ThreadTrace& trace, const v1::Gpu& gpu,
       std::clamp<uint64_t>(Property(gpu, "cu_per_simd_array") / (is_rdna ? 2 : 1), 1, kMaxTargets);
   settings.target_cu = trace.target_cu();
   if (trace.target_cu() >= targets) {
-    return Invalid("the target {} must be 0 to {}, not {}", is_rdna ? "WGP" : "CU", targets - 1,
-                   trace.target_cu());
+    return InvalidConfig("the target {} must be 0 to {}, not {}", is_rdna ? "WGP" : "CU",
+                         targets - 1, trace.target_cu());
   }
   settings.simd_select = trace.has_simd_select() || is_rdna ? trace.simd_select() : kAllSimds;
   if (settings.simd_select > (is_rdna ? kMaxRdnaSimd : kAllSimds)) {
-    return Invalid("the SIMD selection must be {}, not {:#x}",
-                   is_rdna ? "an index from 0 to 3" : "a mask from 0x0 to 0xF",
-                   settings.simd_select);
+    return InvalidConfig("the SIMD selection must be {}, not {:#x}",
+                         is_rdna ? "an index from 0 to 3" : "a mask from 0x0 to 0xF",
+                         settings.simd_select);
   }
   const uint64_t engines = Property(gpu, "array_count") / Property(gpu, "simd_arrays_per_engine");
   const uint64_t all_engines = (uint64_t{1} << std::min(engines, kMaxEngines)) - 1;
   if (trace.shader_engine_mask() == 0 || trace.shader_engine_mask() > all_engines) {
-    return Invalid("the shader-engine mask must be 0x1 to {:#x}, not {:#x}", all_engines,
-                   trace.shader_engine_mask());
+    return InvalidConfig("the shader-engine mask must be 0x1 to {:#x}, not {:#x}", all_engines,
+                         trace.shader_engine_mask());
   }
   settings.engine_mask = trace.shader_engine_mask();
   settings.xccs = Property(gpu, "num_xcc");
@@ -147,8 +142,9 @@ absl::Status SplitBuffer(uint64_t bytes, abi::TraceSettings& settings) {
   const uint64_t least = std::max(kMinBufferBytes, engines * kMinEngineBytes + set_aside);
   const uint64_t most = engines * engine_limit;
   if (bytes < least || bytes > most) {
-    return Invalid("the buffer for {} shader engine{} must be {} to {}, not {}", engines,
-                   engines == 1 ? "" : "s", FormatSize(least), FormatSize(most), FormatSize(bytes));
+    return InvalidConfig("the buffer for {} shader engine{} must be {} to {}, not {}", engines,
+                         engines == 1 ? "" : "s", FormatSize(least), FormatSize(most),
+                         FormatSize(bytes));
   }
   settings.buffer_bytes = bytes;
   settings.bytes_per_engine = (bytes - set_aside) / engines / kPage * kPage;
@@ -158,7 +154,7 @@ absl::Status SplitBuffer(uint64_t bytes, abi::TraceSettings& settings) {
 absl::Status ChooseCounters(const v1::ThreadTrace& trace, const v1::Gpu& gpu,
                             abi::TraceSettings& settings) {
   if (!trace.counters().empty() && Generation(settings) != 9) {
-    return Invalid("only gfx9 has counters in its thread trace");
+    return InvalidConfig("only gfx9 has counters in its thread trace");
   }
   settings.counter_period = trace.counter_period();
   for (const v1::ThreadTrace::Counter& counter : trace.counters()) {
@@ -190,14 +186,14 @@ absl::Status NormalizeThreadTrace(v1::SessionConfig& config_untrusted) {
     return absl::OkStatus();
   }
   if (trace.has_pc_sampling()) {
-    return Invalid(
+    return InvalidConfig(
         "thread trace and PC sampling cannot overlap on a GPU; use two sessions in turn");
   }
   AddSourceKinds(config_untrusted, {{v1::KIND_KERNEL_DISPATCH, v1::KIND_SHADER_DATA}});
 
   v1::ThreadTrace& settings = *trace.mutable_thread_trace();
   if (!v1::ThreadTrace::Mode_IsValid(settings.mode())) {
-    return Invalid("there is no thread-trace mode {}", int{settings.mode()});
+    return InvalidConfig("there is no thread-trace mode {}", int{settings.mode()});
   }
   if (settings.mode() == v1::ThreadTrace::MODE_DEVICE) {
     RETURN_IF_ERROR(CheckDeviceMode(trace));
@@ -210,7 +206,7 @@ absl::Status NormalizeThreadTrace(v1::SessionConfig& config_untrusted) {
     }
   }
   FillInDefaults(settings);
-  RETURN_IF_ERROR(CheckGate(trace, settings.serialize_timeout_ns()));
+  RETURN_IF_ERROR(CheckDispatchLimits(trace, settings.serialize_timeout_ns()));
   return CheckCounters(settings);
 }
 

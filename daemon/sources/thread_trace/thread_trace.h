@@ -7,9 +7,8 @@ namespace rocprofd::daemon {
 
 class ThreadTrace final : public AgentLeaseSource {
  public:
-  ThreadTrace(Plan plan, const ThreadTraceOptions& options, GpuLeases& leases,
-              LeaseHolders& holders)
-      : AgentLeaseSource(std::move(plan), leases, holders), options_(options) {}
+  ThreadTrace(Plan plan, const ThreadTraceOptions& options, LeaseHolders& holders)
+      : AgentLeaseSource(std::move(plan), holders), options_(options) {}
 
   void Begin(SourceContext& session) override;
   void Describe(v1::Session& session, std::vector<std::string>& problems) const override;

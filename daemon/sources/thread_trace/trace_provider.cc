@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "daemon/sources/thread_trace/gpu_checks.h"
 #include "daemon/sources/thread_trace/thread_trace.h"
 
@@ -25,8 +24,8 @@ absl::Status TraceProvider::AddNeeds(const v1::SessionConfig&, SessionNeeds& nee
 
 absl::StatusOr<std::unique_ptr<Source>> TraceProvider::Plan(const SourceRequest& request,
                                                             SessionNeeds&) {
-  const uint64_t buffer_bytes = request.config.trace().thread_trace().buffer_bytes();
   const v1::ThreadTrace& wanted = request.config.trace().thread_trace();
+  const uint64_t buffer_bytes = wanted.buffer_bytes();
   ThreadTrace::Plan plan{.config = request.config, .max_results = wanted.max_traces()};
   ASSIGN_OR_RETURN(plan.lease, PlanLease(request, options_.max_lease_ns, "--att-max-lease"));
   plan.lease.mode = GpuMode::kThreadTrace;
@@ -54,7 +53,7 @@ absl::StatusOr<std::unique_ptr<Source>> TraceProvider::Plan(const SourceRequest&
         "--att-buffer-size, or delete sessions",
         FormatSize(buffer_bytes), FormatSize(request.disk_room_bytes)));
   }
-  return std::make_unique<ThreadTrace>(std::move(plan), options_, leases_, holders_);
+  return std::make_unique<ThreadTrace>(std::move(plan), options_, holders_);
 }
 
 void TraceProvider::Diagnose(const v1::Node& node, std::span<const ProcessInfo>,

@@ -9,8 +9,8 @@ namespace rocprofd::daemon {
 
 class TraceProvider final : public SourceProvider {
  public:
-  TraceProvider(const ThreadTraceOptions& options, GpuLeases& leases, LeaseHolders& holders)
-      : options_(options), leases_(leases), holders_(holders) {}
+  TraceProvider(const ThreadTraceOptions& options, LeaseHolders& holders)
+      : options_(options), holders_(holders) {}
 
   absl::Status Normalize(v1::SessionConfig& config) const override {
     return NormalizeThreadTrace(config);
@@ -26,7 +26,6 @@ class TraceProvider final : public SourceProvider {
 
  private:
   const ThreadTraceOptions& options_;
-  GpuLeases& leases_;
   LeaseHolders& holders_;
 };
 
