@@ -15,7 +15,7 @@
 
 namespace rocprofd {
 
-// "what: " followed by the text of errno.
+// Makes an error that reads "what: " and then the text of errno.
 absl::Status ErrnoStatus(std::string_view what);
 
 // Adds O_CLOEXEC.
@@ -29,8 +29,8 @@ absl::StatusOr<size_t> ReadAt(int fd, uint64_t position, std::span<char> into);
 
 absl::Status WriteAll(int fd, std::string_view bytes);
 
-// Readers see the old contents or the new, never a mixture. Only the owner may read it.
-// With `sync`, that holds after a loss of power too.
+// Readers of the file see its old contents or the new, never a mixture. With `sync`, that holds
+// after a loss of power too. Only the file's owner may read it.
 absl::Status ReplaceFile(const std::string& path, std::string_view bytes, bool sync = false);
 
 // Makes the parents too. `mode` applies to the last directory, if that is new.

@@ -9,7 +9,8 @@
 
 namespace rocprofd {
 
-// For Option::transform(): turns the text into the number that `parse` makes of it.
+// Makes a validator for Option::transform(), which replaces the text with the number that `parse`
+// makes of it.
 inline CLI::Validator Parsed(absl::StatusOr<uint64_t> (*parse)(std::string_view)) {
   return {[parse](std::string& text) {
             const absl::StatusOr<uint64_t> value = parse(text);

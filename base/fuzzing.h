@@ -16,19 +16,19 @@ namespace rocprofd::fuzzing {
 std::vector<std::string> Seeds();
 void Run(std::string_view input);
 
-// A failure is a finding.
+// A check that fails aborts, so that the fuzzer keeps the input.
 void Check(bool holds, std::source_location where = std::source_location::current());
 void Check(const absl::Status& status,
            std::source_location where = std::source_location::current());
 
-// Empty before each input.
+// Returns a directory that is emptied after each input.
 const std::string& ScratchDirectory();
 
 // An input of several parts has a separator and no sizes, so that a mutation can lengthen one.
 std::vector<std::string_view> Parts(std::string_view input);
 std::string Joined(const std::vector<std::string>& parts);
 
-// Bytes that the input lacks are zero.
+// Removes a value from the front of the input. Bytes that the input lacks are zero.
 template <typename Value>
 Value Take(std::string_view& input) {
   Value value{};

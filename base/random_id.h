@@ -8,7 +8,7 @@
 
 namespace rocprofd {
 
-// 16 hexadecimal digits, which no other node or run will choose.
+// Returns 16 hexadecimal digits, which no other node or run will choose.
 inline std::string RandomId() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}", random(), random());

@@ -7,9 +7,9 @@
 
 namespace rocprofd {
 
-// The one of `names` that is a slip of the fingers away, or else the only one that begins with
-// `word`. Empty if there is none. Case does not count, and a name of several words is known by its
-// last.
+// Returns the one of `names` that is within a few typing errors of `word`, or else the only one
+// that begins with `word`, or else "". Case does not count, and a name of several words is compared
+// by its last word.
 std::string NearestName(std::string_view word, const std::vector<std::string>& names);
 
 }  // namespace rocprofd

@@ -28,7 +28,7 @@ inline absl::string_view ToAbsl(std::string_view text) { return {text.data(), te
 
 inline std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
 
-// "context: message", with the same code.
+// Puts "context: " before an error's message, and keeps its code.
 inline absl::Status WithContext(const absl::Status& status, std::string_view context) {
   if (status.ok()) return status;
   return {status.code(), std::string(context) + ": " + MessageOf(status)};

@@ -20,7 +20,7 @@ struct Unit {
   double size;
 };
 
-// So that adding two cannot overflow.
+// Parsed values stay below this limit, so that adding two cannot overflow.
 constexpr double kLargest = 0x1p62;
 
 std::string Normalized(std::string_view text) {

@@ -18,23 +18,24 @@ inline constexpr uint64_t kKB = 1 << 10;
 inline constexpr uint64_t kMB = 1 << 20;
 inline constexpr uint64_t kGB = 1 << 30;
 
-// Nanoseconds from "10s", "1.5 ms", "1h30m" or "7d", in any case. Only 0 needs no unit.
+// Returns the nanoseconds in "10s", "1.5 ms", "1h30m" or "7d", in any case. Only 0 needs no unit.
 absl::StatusOr<uint64_t> ParseDuration(std::string_view text);
 
-// Bytes from "256MB", "1.5 GiB", "64k", "4096" or "0x1000", in any case. MB is 2^20.
+// Returns the bytes in "256MB", "1.5 GiB", "64k", "4096" or "0x1000", in any case. MB is 2^20.
 absl::StatusOr<uint64_t> ParseSize(std::string_view text);
 
-// Unix nanoseconds from RFC 3339 ("2026-12-25T14:00:00Z"; without a zone, local time) or
-// "@seconds".
+// Returns Unix nanoseconds for RFC 3339 ("2026-12-25T14:00:00Z") or "@seconds". A time without a
+// zone is local.
 absl::StatusOr<uint64_t> ParseTime(std::string_view text);
-// As ParseTime(), or the last moment up to `now_unix_ns` with a local time of day such as "14:32".
+// Takes what ParseTime() does, and also a local time of day such as "14:32", which means the last
+// such moment up to `now_unix_ns`.
 absl::StatusOr<uint64_t> ParsePastTime(std::string_view text, uint64_t now_unix_ns);
 
-// Three significant digits: "41.2 ms", "1.50 GB".
+// Both give three significant digits: "41.2 ms", "1.50 GB".
 std::string FormatDuration(double ns);
 std::string FormatSize(uint64_t bytes);
 
-// Local time to the second.
+// Gives the local time, to the second.
 std::string FormatTime(uint64_t unix_ns);
 
 }  // namespace rocprofd

@@ -23,7 +23,7 @@ inline absl::StatusOr<sockaddr_un> UnixAddress(const std::string& path) {
   return address;
 }
 
-// One packet, without waiting. On failure errno says why.
+// Sends one packet without waiting. On failure errno says why.
 template <typename Message>
 bool SendWithDescriptor(int socket, Message packet, int fd) {
   iovec bytes{&packet, sizeof packet};

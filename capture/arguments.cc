@@ -67,7 +67,7 @@ Type TypeNamed(std::string_view name) {
     return {8, Shown::kUnsigned};
   }
   if (name == "hsa_signal_value_t" || name == "int64_t") return {8, Shown::kSigned};
-  // Only the first word of these is shown.
+  // Of the next three types, only the first word is shown.
   if (name == "hsa_fabric_handle_t") return {16, Shown::kHexadecimal};
   if (name == "ncclUniqueId") return {128, Shown::kHexadecimal};
   if (name.starts_with("hipIpc")) return {64, Shown::kHexadecimal};
@@ -79,7 +79,7 @@ Type TypeNamed(std::string_view name) {
   if (name == "hipMemLocation") return {8, Shown::kTuple, 4};
   if (name == "hipExtent") return {24, Shown::kTuple, 8};
   if (name == "hipPitchedPtr") return {32, Shown::kTuple, 8};
-  return {4, Shown::kUnsigned};  // With every enumeration.
+  return {4, Shown::kUnsigned};  // Every enumeration is of this sort.
 }
 
 // A register holds rubbish above a narrow value, so only the type's own bytes are read.

@@ -17,11 +17,11 @@ struct Argument {
   std::string value;  // Pointers and handles in hexadecimal. What they point to is never read.
 };
 
-// The parameters in order, and then "result" if that is not a status. Empty unless `record` is a
-// call that was recorded with its arguments.
+// Returns the parameters in order, and then "result" if that is not a status. The list is empty
+// unless `record` is a call that was recorded with its arguments.
 std::vector<Argument> ArgumentsOf(const rocprofd_record_t& record);
 
-// The size of a parameter type from the function lists.
+// Returns the size of a type that the function lists name, so that tests can check those lists.
 size_t SizeOfType(std::string_view type);
 
 }  // namespace rocprofd::capture

@@ -116,4 +116,9 @@ absl::StatusOr<Block> TakeBlock(std::string_view& bytes_untrusted) {
   return Block{header, payload};
 }
 
+absl::Status ParsePayload(const Block& block, google::protobuf::MessageLite& message) {
+  if (message.ParseFromArray(block.payload.data(), block.payload.size())) return absl::OkStatus();
+  return absl::DataLossError("it does not hold a valid " + message.GetTypeName());
+}
+
 }  // namespace rocprofd::capture

@@ -19,7 +19,8 @@ inline constexpr uint32_t kFormatVersion = 1;
 inline constexpr size_t kFileHeaderBytes = 16;
 inline constexpr size_t kMaxPayloadBytes = 16 << 20;
 
-// A block's type is a rocprofd_kind_t, or one of these, whose payload is a protobuf message.
+// A block's type is a rocprofd_kind_t, or one of the constants below, for a block whose payload is
+// a protobuf message.
 inline constexpr uint16_t kStartBlock = 0x100;    // v1::CaptureStart
 inline constexpr uint16_t kProcessBlock = 0x101;  // v1::Process
 inline constexpr uint16_t kEndBlock = 0x102;      // v1::Session
@@ -34,7 +35,8 @@ struct BlockHeader {
   uint64_t offset;
   uint64_t process_key;
   uint64_t payload_checksum;
-  // Of the bytes above, so that a damaged size is not taken for the end of the file.
+  // The header has a checksum of its own, so that a damaged size is not taken for the end of the
+  // file.
   uint64_t header_checksum;
 
   size_t block_size() const { return sizeof(BlockHeader) + payload_size; }
@@ -56,7 +58,7 @@ std::string MakeRecordBlock(ColumnEncoder& encoder, const Schema& schema, uint64
 std::string MakeMessageBlock(uint16_t type, uint64_t process_key,
                              const google::protobuf::MessageLite& message);
 
-// For blocks that we made ourselves.
+// HeaderOf() and SetOffset() check nothing, so they are only for blocks that we made ourselves.
 BlockHeader HeaderOf(std::string_view block);
 void SetOffset(std::string& block, uint64_t offset);
 
@@ -64,5 +66,8 @@ absl::StatusOr<BlockHeader> ParseBlockHeader(std::string_view bytes_untrusted);
 
 // Removes one whole block from the front of `bytes_untrusted`.
 absl::StatusOr<Block> TakeBlock(std::string_view& bytes_untrusted);
+
+// Reads the message of a block that MakeMessageBlock() made.
+absl::Status ParsePayload(const Block& block, google::protobuf::MessageLite& message);
 
 }  // namespace rocprofd::capture

@@ -1,14 +1,6 @@
 #include "capture/block_decoder.h"
 
 namespace rocprofd::capture {
-namespace {
-
-absl::Status Parse(const Block& block, google::protobuf::MessageLite& message) {
-  if (message.ParseFromArray(block.payload.data(), block.payload.size())) return absl::OkStatus();
-  return absl::DataLossError("it does not hold a valid " + message.GetTypeName());
-}
-
-}  // namespace
 
 absl::StatusOr<std::optional<Batch>> BlockDecoder::Decode(const Block& block, abi::KindSet wanted) {
   const Schema* schema = FindSchema(block.header.type);
@@ -42,17 +34,17 @@ absl::StatusOr<ProcessCatalog*> BlockDecoder::OwnerOf(const Schema& schema, uint
 absl::Status BlockDecoder::DecodeMessage(const Block& block) {
   switch (block.header.type) {
     case kStartBlock:
-      return start_ ? absl::OkStatus() : Parse(block, start_.emplace());
+      return start_ ? absl::OkStatus() : ParsePayload(block, start_.emplace());
     case kEndBlock:
-      return Parse(block, end_.emplace());
+      return ParsePayload(block, end_.emplace());
     case kProcessBlock: {
       v1::Process process;
-      RETURN_IF_ERROR(Parse(block, process));
+      RETURN_IF_ERROR(ParsePayload(block, process));
       processes_[block.header.process_key].set_process(std::move(process));
       return absl::OkStatus();
     }
     default:
-      return absl::OkStatus();  // A later release's.
+      return absl::OkStatus();  // A later release may add types of block.
   }
 }
 

@@ -18,7 +18,7 @@ inline constexpr abi::KindSet kAllKinds = ~abi::KindSet{0};
 // The records of one block: one kind, one process. Those of one thread are in the order in which
 // they ended; there is no other order, within a batch or between batches.
 struct Batch {
-  const ProcessCatalog& catalog;  // Empty, with pid 0, if the records describe a GPU.
+  const ProcessCatalog& catalog;  // It is empty, with pid 0, if the records describe a GPU.
   rocprofd_kind_t kind;
   const RecordList& records;
 };
@@ -31,7 +31,7 @@ class BlockDecoder {
   const std::optional<v1::CaptureStart>& start() const { return start_; }
   // The session's final account, once its block has come.
   const std::optional<v1::Session>& end() const { return end_; }
-  // By key. Entries never move.
+  // The map is by process key, and its entries never move.
   const std::map<uint64_t, ProcessCatalog>& processes() const { return processes_; }
   // Stands in for the process of records that describe a GPU. It is not among processes().
   const ProcessCatalog& no_process() const { return no_process_; }

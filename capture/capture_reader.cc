@@ -13,9 +13,9 @@
 namespace rocprofd::capture {
 namespace {
 
-// Release 0.1.0 listed such a queue, and yet called its session complete. Later ones have a gap if
-// the queue was used.
-bool HasUnadmittedQueue(const ProcessCatalog& catalog) {
+// Release 0.1.0 listed an untraced queue, and yet called its session complete. Later releases
+// report a gap if the queue was used.
+bool HasUnreportedUntracedQueue(const ProcessCatalog& catalog) {
   const bool is_first_release = catalog.process().agent_version() == "0.1.0";
   return std::ranges::any_of(catalog.queues(), [&](const auto& queue) {
     const uint16_t status = queue.second.record.status;
@@ -32,7 +32,7 @@ bool RecordsWork(const v1::Session& session) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<CaptureReader>> CaptureReader::Open(const std::string& path) {
-  // Non-blocking, so that a FIFO is refused below instead of waited for.
+  // The open does not block, so that a FIFO is refused below instead of waited for.
   ASSIGN_OR_RETURN(UniqueFd fd, OpenFile(path, O_RDONLY | O_NONBLOCK));
   struct stat about;
   if (fstat(fd.get(), &about) != 0) return ErrnoStatus("cannot read " + path);
@@ -46,7 +46,7 @@ absl::StatusOr<std::unique_ptr<CaptureReader>> CaptureReader::Open(const std::st
   RETURN_IF_ERROR(WithContext(got.ok() ? CheckFileHeader({header, *got}) : got.status(), path));
 
   std::unique_ptr<CaptureReader> reader(new CaptureReader(path, std::move(fd), about.st_size));
-  RETURN_IF_ERROR(reader->Survey());
+  RETURN_IF_ERROR(reader->ScanBlocks());
   if (!reader->decoder_.start()) {
     return absl::DataLossError(path + ": the file is cut before the end of its first block");
   }
@@ -120,7 +120,7 @@ uint64_t CaptureReader::event_count() const {
 }
 
 // Checks every checksum, so that damage is found whichever kinds are read later.
-absl::Status CaptureReader::Survey() {
+absl::Status CaptureReader::ScanBlocks() {
   // The catalog stays in memory, so a small file must not stand for a huge one.
   constexpr uint64_t kMaxExpansion = 1024;
   uint64_t catalog_room = 32 * kMB + kMaxExpansion * size_;
@@ -144,8 +144,9 @@ absl::Status CaptureReader::Survey() {
   });
 }
 
-// A daemon numbers a session's bytes. A merged capture mixes several sessions', and blocks that
-// no daemon stored have 0.
+// Each block's offset is its place among its session's bytes, so it shows a missing or repeated
+// block. That cannot be checked in a merged capture, which mixes several sessions, or for a block
+// that no daemon stored, whose offset is 0.
 absl::Status CaptureReader::CheckOrder(const BlockHeader& header, uint64_t position) {
   if (header.offset == 0 || !decoder_.start() || !decoder_.start()->session().nodes().empty())
     return absl::OkStatus();
@@ -184,7 +185,7 @@ void CaptureReader::CheckCompleteness() {
   if (!RecordsWork(session_)) return;
   for (v1::ProcessAccount& account : *completeness.mutable_processes()) {
     const auto catalog = processes().find(account.process().key());
-    if (catalog == processes().end() || !HasUnadmittedQueue(catalog->second) ||
+    if (catalog == processes().end() || !HasUnreportedUntracedQueue(catalog->second) ||
         std::ranges::count(account.gaps(), v1::GAP_UNTRACED_QUEUE) != 0) {
       continue;
     }

@@ -27,13 +27,14 @@ struct BlockPlace {
 
 class CaptureReader {
  public:
-  // Reads everything but the events, so that all below is known before the first Read().
+  // Reads everything but the events, so that the accessors below work before the first Read().
   static absl::StatusOr<std::unique_ptr<CaptureReader>> Open(const std::string& path);
 
   // Passes each batch of the `wanted` kinds to `visit`, until that fails. May be called again.
   absl::Status Read(abi::KindSet wanted, absl::FunctionRef<absl::Status(const Batch&)> visit);
 
-  // For reading in another order: the blocks of the event kinds that this build knows.
+  // Lists the blocks of the event kinds that this build knows, so that ReadEvents() can read them
+  // in any order.
   absl::StatusOr<std::vector<BlockPlace>> IndexEvents();
   absl::Status ReadEvents(const BlockPlace& place, RecordList& records,
                           Details details = Details::kDecode);
@@ -67,12 +68,12 @@ class CaptureReader {
   CaptureReader(std::string path, UniqueFd fd, uint64_t size)
       : path_(std::move(path)), fd_(std::move(fd)), size_(size) {}
 
-  absl::Status Survey();
+  absl::Status ScanBlocks();
   absl::Status CheckOrder(const BlockHeader& header, uint64_t position);
   void CheckCompleteness();
   // Visits the header of each whole block, with its position in the file.
   absl::Status ForEachHeader(absl::FunctionRef<absl::Status(const BlockHeader&, uint64_t)> visit);
-  // Valid until the next call.
+  // The block is valid until the next call.
   absl::StatusOr<Block> BlockAt(uint64_t position, size_t size);
   absl::StatusOr<std::optional<Batch>> DecodeAt(uint64_t position, const BlockHeader& header,
                                                 abi::KindSet wanted);

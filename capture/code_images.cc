@@ -26,8 +26,7 @@ absl::StatusOr<CodeImages> CodeImages::Read(CaptureReader& reader) {
   CodeImages images;
   RETURN_IF_ERROR(reader.ReadBlocks(kCodePieceBlock, [&](const Block& block) {
     v1::CodePiece piece;
-    if (!piece.ParseFromArray(block.payload.data(), block.payload.size()) ||
-        piece.size() > abi::kMaxCodeObjectBytes) {
+    if (!ParsePayload(block, piece).ok() || piece.size() > abi::kMaxCodeObjectBytes) {
       return absl::DataLossError("the capture has a damaged code object; fetch it again");
     }
     images.content_ids_[{block.header.process_key, piece.code_object_id()}] = piece.content_id();

@@ -13,15 +13,16 @@ class CaptureReader;
 
 inline constexpr uint16_t kCodePieceBlock = 0x110;  // v1::CodePiece
 
-// For v1::CodePiece::zstd.
+// Returns the value for v1::CodePiece::zstd.
 std::string CompressCodePiece(std::string_view bytes);
 
-// Keeps the files compressed: a program loads far more code than it runs.
+// CodeImages keeps the files compressed, since a program loads far more code than it runs. Whoever
+// reads it owns it, and its const functions serve any thread.
 class CodeImages {
  public:
   static absl::StatusOr<CodeImages> Read(CaptureReader& reader);
 
-  // Equal for equal files within one capture. 0 if the capture lacks this one.
+  // Returns an id that equal files of one capture share, or 0 if the capture lacks the file.
   uint64_t ContentOf(uint64_t process_key, uint32_t code_object_id) const;
   absl::StatusOr<std::string> Bytes(uint64_t content_id) const;
 

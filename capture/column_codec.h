@@ -13,11 +13,11 @@
 
 namespace rocprofd::capture {
 
-// What one block may hold. They bound the memory that a hostile file can ask for.
+// The limits of one block bound the memory that a hostile file can ask for.
 inline constexpr size_t kMaxRecordsPerBlock = 1 << 16;
 inline constexpr size_t kMaxDataBytesPerBlock = 4 << 20;
 
-// Holds scratch memory, so keep one for many blocks.
+// An encoder or a decoder holds scratch memory, so keep one for many blocks, on one thread.
 class ColumnEncoder {
  public:
   ColumnEncoder();
@@ -32,7 +32,7 @@ class ColumnEncoder {
   std::unique_ptr<Impl> impl_;
 };
 
-// Skipped details are zero.
+// Whether to decode the fields that are marked Field::is_detail. Skipped fields are zero.
 enum class Details { kDecode, kSkip };
 
 class ColumnDecoder {
@@ -45,7 +45,8 @@ class ColumnDecoder {
   absl::Status Decode(const Schema& schema, size_t count, std::string_view payload_untrusted,
                       RecordList& records, Details details = Details::kDecode);
 
-  // From the records' earliest BeganAt() to their latest end. Decodes only the times.
+  // Returns the span from the records' earliest BeganAt() to their latest end, decoding only their
+  // times.
   absl::StatusOr<TimeSpan> DecodeSpan(const Schema& schema, size_t count,
                                       std::string_view payload_untrusted);
 

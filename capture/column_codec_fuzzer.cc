@@ -11,7 +11,7 @@ namespace {
 using capture::RecordList;
 using capture::Schema;
 
-// Kept, as in the product: no input may leave anything behind for the next.
+// The codec is reused as in the product, so that state which one input leaves behind is found.
 capture::ColumnEncoder g_encoder;
 capture::ColumnDecoder g_decoder;
 

@@ -15,7 +15,7 @@ namespace {
 constexpr uint64_t kHighBits = 0x8080808080808080;
 constexpr size_t kChunkBytes = 64;
 
-// A bit for each byte of the chunk that ends a varint.
+// Returns a bit for each byte of the chunk that ends a varint.
 uint64_t LastBytesOf(std::string_view chunk) {
   constexpr uint64_t kGatherHighBits = 0x0002040810204081;
   uint64_t bits = 0;
@@ -89,7 +89,7 @@ class ColumnDecoder::Impl {
                       RecordList& records, Details details) {
     records.Clear();
     RETURN_IF_ERROR(Begin(schema, count, payload));
-    RETURN_IF_ERROR(SortOutFields(schema, details));
+    RETURN_IF_ERROR(SplitConstantFields(schema, details));
     RETURN_IF_ERROR(LayOutRecords(records));
     RETURN_IF_ERROR(DecodeTimes());
     ScatterAs<uint64_t>(starts_, kStart.offset, rows_);
@@ -205,7 +205,7 @@ class ColumnDecoder::Impl {
   }
 
   // Most columns are constant. Those go into one record, of which all others begin as copies.
-  absl::Status SortOutFields(const Schema& schema, Details details) {
+  absl::Status SplitConstantFields(const Schema& schema, Details details) {
     pattern_.Clear();
     auto* pattern = reinterpret_cast<char*>(&pattern_.AppendBlank(schema.kind, schema.size, 0));
     varying_.clear();

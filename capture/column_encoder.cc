@@ -65,7 +65,7 @@ class ColumnEncoder::Impl {
     rows_.resize(records.count());
     data_.clear();
     if (records.bytes() == records.count() * schema.size) {
-      // None has data, so finding a record need not wait for the size of the one before.
+      // No record has data, so each row's address is known without the size of the row before.
       const auto* row = reinterpret_cast<const char*>(&*records.begin());
       for (const char*& listed : rows_) listed = std::exchange(row, row + schema.size);
       return;
@@ -127,7 +127,7 @@ class ColumnEncoder::Impl {
     if (coding == kBeforeStart && !may_use_starts) coding = kDelta;
     if (coding == kConstant && values[0] == 0) return;
 
-    // Locals, since stores through a char* would force members to be loaded again.
+    // The loop uses locals, since stores through a char* would force members to be loaded again.
     const uint64_t* const starts = starts_.data();
     const size_t count = coding == kConstant ? 1 : values.size();
     char* end = varints_.data();

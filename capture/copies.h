@@ -1,4 +1,4 @@
-// What tells one copy's record from another's, beyond its direction.
+// Tells fills, and the copies that kernels make, from ordinary copies.
 #pragma once
 
 #include "rocprofd/abi/kinds.h"
@@ -12,7 +12,7 @@ inline bool IsFill(const rocprofd_record_t& record) {
           record.operation == ROCPROFD_COPY_FILL_DEVICE);
 }
 
-// Such work has a dispatch's record too, and must not be counted twice.
+// A copy that a kernel makes has a dispatch's record too, and must not be counted twice.
 inline bool IsCopyByKernel(const rocprofd_record_t& record) {
   return record.kind == ROCPROFD_KIND_MEMORY_COPY &&
          abi::As<rocprofd_copy_t>(record).dispatch_id != 0;

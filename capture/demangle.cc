@@ -33,7 +33,7 @@ struct Output {
 };
 
 constinit std::atomic<bool> g_time_is_limited = false;
-// Set while this thread is in the demangler.
+// This points to the output while the thread is in the demangler, and is null otherwise.
 constinit thread_local std::atomic<Output*> g_output = nullptr;
 
 // Sends its thread SIGVTALRM when that has used kMaxCpuTime.
@@ -48,7 +48,7 @@ class CpuAlarm {
     if (exists_) timer_delete(timer_);
   }
 
-  // It repeats, in case the first signal comes before the demangler has begun.
+  // The timer repeats, in case the first signal comes before the demangler has begun.
   bool Start() { return Set({kMaxCpuTime, kMaxCpuTime}); }
   void Stop() { Set({}); }
 
@@ -117,8 +117,8 @@ void MaskDeclarations(std::string& symbol) {
   }
 }
 
-// Nor does it know _BitInt, in which Composable Kernel keeps its 8-bit floats. "DB8_" becomes the
-// identifier "3B8_", which has the same length and is renamed in the tree.
+// libiberty does not know _BitInt either, in which Composable Kernel keeps its 8-bit floats. "DB8_"
+// becomes the identifier "3B8_", which has the same length and is renamed in the tree.
 void MaskBitIntegers(std::string& symbol) {
   for (size_t at = 0; (at = symbol.find('D', at)) != std::string::npos; ++at) {
     if (symbol[at + 1] != 'B' && symbol[at + 1] != 'U') continue;
@@ -165,7 +165,7 @@ Result DemangleMasked(std::string masked, std::string_view original, int options
   // The tree points into the text for its identifiers, which may have held such codes by chance.
   std::ranges::copy(original, masked.begin());
   std::deque<std::string> spellings;
-  // Its nodes lie in one array, each after its children.
+  // The tree's nodes lie in one array, each after its children.
   for (auto* node = static_cast<demangle_component*>(memory); node <= root; ++node) {
     if (node->type == DEMANGLE_COMPONENT_TEMPLATE_ARGLIST) CutDeclaration(*node);
     if (node->type != DEMANGLE_COMPONENT_NAME) continue;

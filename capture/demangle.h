@@ -6,12 +6,13 @@
 
 namespace rocprofd::capture {
 
-// A C++ symbol as its source spells it. Any other name, one of over 8 KB, and one that would expand
-// past 256 KB, comes back unchanged.
+// Returns a C++ symbol as its source spells it. Any other name, one of over 8 KB, and one that
+// would expand past 256 KB, comes back unchanged.
 std::string Demangle(std::string_view symbol_untrusted);
 
-// From now on, so does a name that takes over 10 ms of CPU time: some take years and print nothing.
-// It takes SIGVTALRM for itself, so it is for a program's main() to call, and not for a library.
+// Makes Demangle() also give up on a name after 10 ms of CPU time, since some names take years and
+// print nothing. It takes SIGVTALRM for itself, so a program's main() may call it and a library may
+// not.
 void LimitDemanglingTime();
 
 }  // namespace rocprofd::capture

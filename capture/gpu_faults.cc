@@ -28,7 +28,7 @@ constexpr Meaning kMemoryReasons[] = {
     {1 << 6, "ECC error in SRAM"},   {1U << 31, "GPU hang"}};
 constexpr Meaning kResetCauses[] = {{1 << 0, "GPU hang"}, {1 << 1, "ECC error"}};
 constexpr Meaning kMemoryErrors[] = {{1 << 0, "the memory is still in use"}};
-// By hsa_status_t, as the runtime uses that for a queue.
+// The codes are the values of hsa_status_t with which the runtime reports a queue's errors.
 constexpr Meaning kQueueErrors[] = {{41, "address outside every aperture"},
                                     {42, "illegal instruction"},
                                     {43, "memory fault"},

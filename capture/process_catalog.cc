@@ -49,7 +49,7 @@ std::string_view ProcessCatalog::GivenName(rocprofd_name_subject_t subject, uint
 const Kernel& ProcessCatalog::KernelOf(uint32_t kernel_id) const {
   static const Kernel* const kUnknown = [] {
     const auto* kernel = new Kernel({}, "(unknown kernel)");
-    kernel->name();  // Now, since threads share it.
+    kernel->name();  // Threads share this kernel, so its name must be cached before they do.
     return kernel;
   }();
   const auto found = kernels_.find(kernel_id);

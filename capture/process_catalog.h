@@ -23,7 +23,7 @@ class Kernel {
 
   const rocprofd_kernel_symbol_t& symbol() const { return symbol_; }
   const std::string& mangled_name() const { return mangled_name_; }
-  // Demangled on first use: a program runs few of the kernels that it loads.
+  // The name is demangled on first use, since a program runs few of the kernels that it loads.
   const std::string& name() const;
 
  private:
@@ -44,7 +44,7 @@ class ProcessCatalog {
 
   // A kernel with the name "(unknown kernel)" stands in for one that has no symbol.
   const Kernel& KernelOf(uint32_t kernel_id) const;
-  // The kernel that a record of any kind is about. Null if it is about none.
+  // Returns the kernel that a record of any kind is about, or null if it is about none.
   const Kernel* FindKernel(const rocprofd_record_t& record) const;
 
   // Every queue that existed during the session, by id.
@@ -52,12 +52,13 @@ class ProcessCatalog {
   // When the program had paused its profiling, by id. A pause that was never resumed has no end.
   const std::map<uint32_t, TimeSpan>& pauses() const { return pauses_; }
 
-  // What the program last called a thread, a stream or a GPU, by its id, or itself. Empty if it
-  // gave no name. These are the user's bytes.
+  // Returns the last name that the program gave to itself, or to the thread, stream or GPU with
+  // this id, or "" if it gave none. A name is the user's bytes.
   std::string_view GivenName(rocprofd_name_subject_t subject, uint32_t id = 0) const;
 
-  // A kernel's demangled name, a function's name, a marker's text, a code object's URI, or
-  // rocprofv3's name for a copy or an allocation. These are the user's bytes, in no known encoding.
+  // Returns a kernel's demangled name, a function's name, a marker's text, a code object's URI, or
+  // rocprofv3's name for a copy or an allocation. The text is the user's bytes, in no known
+  // encoding.
   std::string_view NameOf(const rocprofd_record_t& record) const;
 
  private:
@@ -65,7 +66,7 @@ class ProcessCatalog {
   absl::node_hash_map<uint32_t, Kernel> kernels_;
   std::map<uint32_t, rocprofd_queue_t> queues_;
   std::map<uint32_t, TimeSpan> pauses_;
-  // By subject and its id: the name's own id, and its text.
+  // Maps a subject and its id to the id and the text of its latest name.
   std::map<std::pair<uint32_t, uint32_t>, std::pair<uint32_t, std::string>> given_names_;
 };
 

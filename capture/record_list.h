@@ -50,7 +50,7 @@ class RecordList {
     return *static_cast<rocprofd_record_t*>(
         std::memcpy(Extend(record.size, 1), &record, record.size));
   }
-  // Each must be a rocprofd_record_t alone, without data.
+  // Appends records that are each a rocprofd_record_t alone, without data.
   void AppendBare(std::span<const rocprofd_record_t> records) {
     std::memcpy(Extend(records.size_bytes(), records.size()), records.data(), records.size_bytes());
   }

@@ -196,7 +196,7 @@ constexpr std::string_view kDriverOperations[] = {"",
                                                   "KFD_THERMAL_THROTTLE",
                                                   "KFD_GPU_RESET"};
 
-// A switch, so that the compiler finds a kind without a row.
+// The rows are a switch, so that the compiler finds a kind without a row.
 constexpr Schema RowOf(rocprofd_kind_t kind) {
   switch (kind) {
     case ROCPROFD_KIND_KERNEL_DISPATCH:
@@ -365,7 +365,7 @@ constexpr auto kByKind = [] {
   return by_kind;
 }();
 
-constexpr abi::KindSet KindsWith(Shape shape) {
+constexpr abi::KindSet KindsOfShape(Shape shape) {
   abi::KindSet kinds = 0;
   for (const Schema& schema : kSchemas) {
     if (schema.shape == shape) kinds |= abi::KindBit(schema.kind);
@@ -375,9 +375,9 @@ constexpr abi::KindSet KindsWith(Shape shape) {
 
 }  // namespace
 
-constinit const abi::KindSet kCallKinds = KindsWith(Shape::kCall);
-constinit const abi::KindSet kWorkKinds = KindsWith(Shape::kWork);
-constinit const abi::KindSet kRangeKinds = KindsWith(Shape::kRange);
+constinit const abi::KindSet kCallKinds = KindsOfShape(Shape::kCall);
+constinit const abi::KindSet kWorkKinds = KindsOfShape(Shape::kWork);
+constinit const abi::KindSet kRangeKinds = KindsOfShape(Shape::kRange);
 
 std::span<const Schema> AllSchemas() { return kSchemas; }
 
@@ -391,10 +391,9 @@ abi::KindSet EventKinds() {
   return kinds;
 }
 
-abi::KindSet KindsOfShape(Shape shape) { return KindsWith(shape); }
-
 std::span<const Field> FieldsWithRole(unsigned kind, Role role) {
-  // By kind, and then by role. It is never destroyed, since other threads may outlast main().
+  // The table is by kind and then by role. It is never destroyed, since other threads may outlast
+  // main().
   using Table = std::array<std::vector<std::vector<Field>>, abi::kMaxKinds>;
   static const Table* const kTable = [] {
     auto* table = new Table;

@@ -37,8 +37,8 @@ struct Field {
   bool is_detail = false;
   Role role = Role::kNone;
   FieldType type = FieldType::kUnsigned;
-  // For kParentCall, the kind of that call. Of several such fields, a later one's call is the
-  // outer.
+  // A kParentCall field names a call of this kind. If a record has several such fields, the later
+  // field names the outer call.
   rocprofd_kind_t parent_kind = {};
 
   uint64_t Read(const rocprofd_record_t& record) const {
@@ -64,14 +64,13 @@ enum class Shape : uint8_t {
   kWork,   // Begins with a rocprofd_work_t. It is submitted, and a Completion ends it.
   kRange,  // Opened on the host, and closed by a Completion unless it is a mere mark.
   kEvent,  // Whole when it is written.
-  kName,   // Of the catalog. Its first field is a 32-bit id.
+  kName,   // An entry of the process's catalog. Its first field is a 32-bit id.
 };
 
 // The clock in which an agent writes a record's times. A capture has only nanoseconds.
 enum class Timebase : uint8_t {
   kAgentClock,   // The daemon converts them.
-  kNanoseconds,  // CLOCK_BOOTTIME already, as a device's times are once the runtime has converted
-                 // them.
+  kNanoseconds,  // The times are CLOCK_BOOTTIME already, as the runtime gives a device's.
 };
 
 enum class Scope : uint8_t {
@@ -106,23 +105,22 @@ struct Schema {
   Shape shape;
   Timebase timebase = Timebase::kAgentClock;
   Scope scope = Scope::kProcess;
-  std::span<const Field> fields;  // Those after the rocprofd_record_t.
-  // By `operation`, for a kind whose records are named after that.
+  std::span<const Field> fields;  // The fields that follow the rocprofd_record_t.
+  // The name of each `operation`, for a kind whose records are named after their operation.
   std::span<const std::string_view> operations;
   Flag flag;
 };
 
 std::span<const Schema> AllSchemas();
-// Null for a kind that this build does not know.
+// Returns null for a kind that this build does not know.
 const Schema* FindSchema(unsigned kind);
-// All the kinds that this build knows, of those that a session chooses among.
+// Returns every kind that a session can choose and that this build knows.
 abi::KindSet EventKinds();
-abi::KindSet KindsOfShape(Shape shape);
 
-// In the order of the row. Empty for a kind that this build does not know.
+// Returns the fields in the order of the kind's row, or none if this build does not know the kind.
 std::span<const Field> FieldsWithRole(unsigned kind, Role role);
 
-// KindsOfShape() as constants, since the questions below are asked of every record.
+// The kinds of three shapes are constants, since the questions below are asked of every record.
 extern const abi::KindSet kCallKinds, kWorkKinds, kRangeKinds;
 
 constexpr bool IsAmong(unsigned kind, abi::KindSet kinds) {

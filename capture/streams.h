@@ -12,7 +12,7 @@
 
 namespace rocprofd::capture {
 
-// Both are 0 for work that no graph launched.
+// Both fields are 0 for work that no graph launched.
 struct GraphNode {
   uint32_t graph_id = 0;
   uint32_t node = 0;
@@ -30,7 +30,7 @@ inline GraphNode GraphNodeOf(const rocprofd_record_t& record) {
 
 class StreamTable {
  public:
-  // 0 if the work is on no known stream, as in a program that does not use HIP.
+  // Returns 0 if the work is on no known stream, as in a program that does not use HIP.
   uint32_t IdOf(const rocprofd_work_t& work) {
     const rocprofd_record_t& record = work.record;
     uint32_t id = 0;
@@ -44,8 +44,8 @@ class StreamTable {
     return by_handle_.try_emplace(work.hip_stream, by_handle_.size() + 1).first->second;
   }
 
-  // "stream 3", and then what the program calls it or else what sort it is: "stream 1 (default)".
-  // It may hold the user's bytes.
+  // Returns "stream 3", followed by the program's name for the stream or else by its sort, as in
+  // "stream 1 (default)". The title may hold the user's bytes.
   std::string TitleOf(const ProcessCatalog& catalog, const rocprofd_work_t& work) {
     const uint32_t id = IdOf(work);
     if (id == 0) return "no stream";

@@ -55,13 +55,13 @@ inline RecordList SampleRecords(const Schema& schema, uint64_t first_ns, uint64_
   return records;
 }
 
-// As in a ring.
+// Returns the records' bytes as a ring would hold them.
 inline std::string_view BytesIn(const RecordList& records) {
   if (records.empty()) return {};
   return {reinterpret_cast<const char*>(&*records.begin()), records.bytes()};
 }
 
-// The reverse, for any bytes: each record is given the schema's kind and size.
+// Makes records of any bytes, by giving each record the schema's kind and size.
 inline RecordList RecordsIn(const Schema& schema, std::string_view bytes) {
   RecordList records;
   while (bytes.size() >= schema.size) {

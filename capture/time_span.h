@@ -8,7 +8,7 @@
 
 namespace rocprofd::capture {
 
-// From one moment to another, both included. It starts out empty.
+// A span includes both its ends. It starts out empty.
 struct TimeSpan {
   uint64_t first_ns = UINT64_MAX;
   uint64_t last_ns = 0;
@@ -19,6 +19,10 @@ struct TimeSpan {
   }
   bool Touches(const TimeSpan& other) const {
     return first_ns <= other.last_ns && other.first_ns <= last_ns;
+  }
+  // The result has no length if the two spans do not overlap.
+  TimeSpan Overlap(const TimeSpan& other) const {
+    return {std::max(first_ns, other.first_ns), std::min(last_ns, other.last_ns)};
   }
   uint64_t length_ns() const { return last_ns > first_ns ? last_ns - first_ns : 0; }
 };

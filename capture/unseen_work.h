@@ -1,5 +1,5 @@
-// The gaps by which an agent owns up to work that it can neither record nor count. The daemon and
-// the readers of captures must agree on what each of them hides.
+// Some gaps of a session's account stand for work that an agent could neither record nor count. The
+// daemon and the readers of captures must agree on what each of those gaps hides.
 #pragma once
 
 #include "rocprofd/abi/kinds.h"
@@ -7,7 +7,7 @@
 
 namespace rocprofd::capture {
 
-// The kinds of record that such a gap leaves absent or without times. 0 for any other gap.
+// Returns the kinds of record that the gap leaves absent or without times, or 0 for any other gap.
 constexpr abi::KindSet KindsHiddenBy(int gap) {
   constexpr abi::KindSet kDispatches = abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH);
   constexpr abi::KindSet kCopies = abi::KindBit(ROCPROFD_KIND_MEMORY_COPY);
@@ -36,13 +36,13 @@ constexpr abi::KindSet KindsHiddenBy(int gap) {
   }
 }
 
-// Whether it says that the runtime or the driver does not report a kind at all. That is no loss to
-// a session whose kind is optional.
+// Whether the gap says that the runtime or the driver does not report a kind at all. That is no
+// loss to a session for which the kind is optional.
 constexpr bool IsLackOfSupport(int gap) {
   return gap == v1::GAP_NO_SCRATCH_EVENTS || gap == v1::GAP_NO_DRIVER_EVENTS;
 }
 
-// Whether it hides records, but leaves all of the GPU's work known.
+// Whether the gap hides records, but leaves all of the GPU's work known.
 constexpr bool HidesNoWork(int gap) {
   constexpr abi::KindSet kWork =
       abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) | abi::KindBit(ROCPROFD_KIND_MEMORY_COPY);

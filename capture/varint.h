@@ -20,7 +20,7 @@ inline char* PutVarint(uint64_t value, char* out) {
   return out;
 }
 
-// Consumes one from `in`. False if it is cut or too long.
+// Removes one varint from the front of `in`. Returns false if that is cut or too long.
 inline bool TakeVarint(std::string_view& in, uint64_t& value) {
   value = 0;
   for (size_t i = 0; i < in.size() && i < kMaxVarintBytes; ++i) {

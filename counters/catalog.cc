@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view kSuffixes[] = {"_sum", "_avr", "_min", "_max"};
 constexpr size_t kMaxDescriptionBytes = 1024;
 
-// The suffix of a reduction, in lower case, or nothing.
+// Returns the suffix that names a reduction, in lower case, or "".
 std::string_view SuffixOf(std::string_view name) {
   for (const std::string_view suffix : kSuffixes) {
     if (absl::EndsWithIgnoreCase(ToAbsl(name), ToAbsl(suffix))) return suffix;
@@ -58,7 +58,8 @@ absl::StatusOr<Catalog> Catalog::BuiltIn(std::string_view architecture) {
 
 absl::Status Catalog::AddRocmDefinitions(const std::string& yaml) {
   ASSIGN_OR_RETURN(std::vector<v1::CounterDefinition> theirs, ParseDefinitions(yaml));
-  // Then a metric such as X_sum is known to need no entry.
+  // Raw counters come first, so that FindExactly() derives a metric such as X_sum, which then needs
+  // no entry.
   std::ranges::stable_partition(theirs, IsRaw);
   for (v1::CounterDefinition& definition : theirs) {
     // A later release may have a block that we do not know, which is no reason to refuse the rest.

@@ -61,8 +61,7 @@ std::optional<double> ValueOf(const std::string& formula) {
   std::vector<double> values(1000);
   std::iota(values.begin(), values.end(), 1);
   return evaluator.Evaluate(*evaluator.IndexOf("X"), [&](uint32_t counter) {
-    return std::span<const double>(values).first(
-        ValueCount(evaluator.plan().definitions(static_cast<int>(counter))));
+    return std::span<const double>(values).first(ValueCount(evaluator.DefinitionAt(counter)));
   });
 }
 
@@ -131,7 +130,7 @@ TEST(Catalog, TakesAnyCaseThatLeavesNoDoubtAndSuggestsNames) {
 TEST(Catalog, CanCountAllOfItsOwnDefinitions) {
   for (const std::string_view architecture : kArchitectures) {
     const Catalog catalog = Catalog::BuiltIn(architecture).value();
-    // But for the two accumulators, which mean nothing alone.
+    // The two accumulators are not listed, since they mean nothing alone.
     EXPECT_EQ(ListDefinitions(catalog, GpuOf(std::string(architecture))).size(),
               catalog.definitions().size() - 2);
   }

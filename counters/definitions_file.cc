@@ -13,12 +13,12 @@
 namespace rocprofd::counters {
 namespace {
 
-// Through aliases, a small file could stand for any number.
+// With YAML's aliases, a small file could stand for any number of definitions.
 constexpr size_t kMaxEntries = 100'000;
 
 class Reader {
  public:
-  // It throws what yaml-cpp does, which has the line.
+  // Errors are thrown as yaml-cpp's exceptions, since those carry the line number.
   std::vector<v1::CounterDefinition> Read(const YAML::Node& root) && {
     if (!root.IsMap()) throw YAML::Exception(root.Mark(), "expected a map of counters");
     if (const YAML::Node sdk = root["rocprofiler-sdk"]) {

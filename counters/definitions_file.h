@@ -12,12 +12,13 @@ namespace rocprofd::counters {
 
 inline constexpr size_t kMaxDefinitionsFileBytes = 8 << 20;
 
-// Takes the map of ROCm 6 and the list of ROCm 7. Each result names its `architectures`, and those
-// for none of kArchitectures are left out. Errors are InvalidArgument.
+// Takes both forms of the file: the map of ROCm 6 and the list of ROCm 7. Each definition names its
+// `architectures`, and one that is for none of kArchitectures is left out. Errors are
+// InvalidArgument.
 absl::StatusOr<std::vector<v1::CounterDefinition>> ParseDefinitions(const std::string& yaml);
 
-// The path of ROCm's file: in $ROCPROFILER_METRICS_PATH, or else under $ROCM_PATH, /opt/rocm or
-// /usr. Empty if there is none.
+// Returns the path of ROCm's file, which is in $ROCPROFILER_METRICS_PATH or else under $ROCM_PATH,
+// /opt/rocm or /usr. Returns "" if there is none.
 std::string FindRocmDefinitions();
 
 }  // namespace rocprofd::counters

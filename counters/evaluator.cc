@@ -15,7 +15,7 @@ namespace {
 
 using Operation = Step::Operation;
 
-// These bound the work of one evaluation. An MI300X has 352 values of a counter.
+// Two limits bound the work of one evaluation. An MI300X has 352 values of a counter.
 constexpr uint64_t kMaxValues = 4096;
 constexpr size_t kMaxSteps = 16384;
 
@@ -23,7 +23,7 @@ bool IsBinary(Operation operation) {
   return operation >= Operation::kAdd && operation <= Operation::kDivide;
 }
 
-// What is not a number stays so, and is caught at the end.
+// A NaN propagates through every operation, and Evaluate() catches it at the end.
 double Apply(Operation operation, double a, double b) {
   switch (operation) {
     case Operation::kSubtract:
@@ -46,7 +46,7 @@ double Apply(Operation operation, double a, double b) {
 struct Evaluator::Array {
   explicit Array(Extents size) : extents(size), values(size[0] * size[1] * size[2]) {}
 
-  // Along a dimension that it lacks, it has the same value everywhere.
+  // Along a dimension of extent 1, the array has the same value at every index.
   double& at(const Extents& place) {
     size_t index = 0;
     for (size_t i = 0; i < place.size(); ++i) {
@@ -167,7 +167,7 @@ absl::StatusOr<Evaluator> Evaluator::Create(v1::CounterPlan plan) {
 }
 
 absl::Status Evaluator::Resolve(uint32_t definition, int depth) {
-  const v1::CounterDefinition& defined = plan_.definitions(static_cast<int>(definition));
+  const v1::CounterDefinition& defined = DefinitionAt(definition);
   Node& node = nodes_[definition];
   const std::string context = defined.name().substr(0, kMaxNameBytes);
   if (node.state == Node::State::kResolving) {
@@ -196,7 +196,7 @@ absl::Status Evaluator::Resolve(uint32_t definition, int depth) {
 }
 
 absl::Status Evaluator::ResolveCounter(uint32_t definition) {
-  const v1::CounterDefinition& counter = plan_.definitions(static_cast<int>(definition));
+  const v1::CounterDefinition& counter = DefinitionAt(definition);
   Node& node = nodes_[definition];
   bool is_valid =
       std::ranges::equal(counter.dimensions(), kDimensions, {}, &v1::CounterDimension::name);

@@ -1,5 +1,5 @@
 // Computes a plan's metrics from the values of its raw counters. The plan may come from a capture,
-// so nothing in it is trusted. A value; its const functions serve any thread.
+// so nothing in it is trusted. An Evaluator is a value, and its const functions serve any thread.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -19,16 +19,16 @@
 
 namespace rocprofd::counters {
 
-// Of one plan.
+// The limits of one plan.
 inline constexpr int kMaxDefinitions = 2048;
 inline constexpr int kMaxGroups = 64;
-// Of metrics that use other metrics.
+// How deeply metrics may use other metrics.
 inline constexpr int kMaxDepth = 32;
 
 // Definitions are known by their indices in the plan.
 class Evaluator {
  public:
-  // The values of a raw counter, or none.
+  // Gives the values of a raw counter, or an empty span if it was not counted.
   using ValuesOf = absl::FunctionRef<std::span<const double>(uint32_t counter)>;
 
   // Errors are InvalidArgument.
@@ -36,25 +36,28 @@ class Evaluator {
 
   const v1::CounterPlan& plan() const { return plan_; }
   std::optional<uint32_t> IndexOf(std::string_view name) const;
-  // The definitions that its formula names, each once.
+  const v1::CounterDefinition& DefinitionAt(uint32_t index) const {
+    return plan_.definitions(static_cast<int>(index));
+  }
+  // Returns the definitions that a metric's formula names, each once.
   const std::vector<uint32_t>& PartsOf(uint32_t definition) const {
     return nodes_[definition].parts;
   }
-  // The raw counters that it needs, in ascending order.
+  // Returns the raw counters that a definition needs, in ascending order.
   const std::vector<uint32_t>& InputsOf(uint32_t definition) const {
     return nodes_[definition].inputs;
   }
-  // Whether that group has all of those.
+  // Whether the group counts all of the definition's inputs.
   bool IsInGroup(uint32_t definition, uint32_t group) const {
     return group < kMaxGroups && (nodes_[definition].groups >> group & 1) != 0;
   }
-  // Whether none has.
+  // Whether no single group counts all of the definition's inputs.
   bool MixesPasses(uint32_t definition) const { return nodes_[definition].groups == 0; }
-  // Whether it grows with the time that is counted, as bytes do and a hit rate does not.
+  // Whether the value grows with the time that is counted, as bytes do and a hit rate does not.
   bool IsTotal(uint32_t definition) const { return nodes_[definition].type.degree == 1; }
 
-  // Summed over the dimensions that remain. Nothing if an input has no values, or if the formula
-  // divides by zero.
+  // Returns the value, summed over the dimensions that remain. There is none if an input has no
+  // values, or if the formula divides by zero.
   std::optional<double> Evaluate(uint32_t definition, ValuesOf values) const;
 
  private:

@@ -179,7 +179,7 @@ class Parser {
     return error == std::errc();
   }
 
-  // Empty if none comes next.
+  // Returns "" if no name comes next.
   std::string_view Word() {
     SkipSpaces();
     const size_t first = at_;

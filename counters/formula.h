@@ -27,15 +27,15 @@ inline constexpr size_t kMaxNameBytes = 128;
 // One step of a stack machine.
 struct Step {
   enum class Operation : uint8_t {
-    // These push a value.
+    // Operands push a value.
     kNumber,
     kName,
-    // These replace two by one.
+    // Binary operators replace two values by one.
     kAdd,
     kSubtract,
     kMultiply,
     kDivide,
-    // These replace one by one.
+    // Reductions replace the top value.
     kSum,
     kMean,
     kMin,
@@ -46,22 +46,23 @@ struct Step {
   Operation operation;
   double number = 0;
   std::string name;
-  // The bits of those that it removes, by their places in kDimensions. Other GPUs have further
-  // dimensions, such as WGP, which have one index here and so no bit.
+  // The dimensions that a reduction removes, as bits by their places in kDimensions. Other GPUs
+  // have further dimensions, such as WGP, which have one index here and so no bit.
   uint32_t dimensions = 0;
-  uint32_t index = 0;  // The one that kSelect keeps.
+  uint32_t index = 0;  // The index that kSelect keeps.
 };
 
-// In postfix order. It leaves exactly one value.
+// The steps are in postfix order, and leave exactly one value.
 using Formula = std::vector<Step>;
 
 // Errors are InvalidArgument, and say where.
 absl::StatusOr<Formula> ParseFormula(std::string_view text_untrusted);
 
-// Whether a formula could use it as a name.
+// Whether a formula could use the text as a name.
 bool IsIdentifier(std::string_view text);
 
-// The two parts of a name like "accumulate(SQ_LEVEL_WAVES,HIGH_RES)", which is what a Step has.
+// Splits a name like "accumulate(SQ_LEVEL_WAVES,HIGH_RES)", as a Step spells it, into the counter
+// and the resolution.
 std::optional<std::pair<std::string_view, v1::CounterDefinition::Accumulation>> SplitAccumulation(
     std::string_view name);
 

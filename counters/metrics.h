@@ -1,5 +1,5 @@
-// Our own derived metrics. Those that rocprofv3 has too have its names and meanings. Pure
-// functions, for any thread.
+// Our own derived metrics. A metric that rocprofv3 has too keeps its name and meaning from there.
+// Any thread may list them.
 #pragma once
 
 #include <string_view>
@@ -9,7 +9,7 @@
 
 namespace rocprofd::counters {
 
-// What a request for the roofline adds, as far as the architecture has it.
+// The names that a request for the roofline adds.
 inline constexpr std::string_view kRooflineNames[] = {
     "FLOPS",          "FLOPS_VALU",      "FLOPS_MFMA",       "HBM_BYTES",
     "HBM_READ_BYTES", "HBM_WRITE_BYTES", "L2_BYTES",         "L1_BYTES",

@@ -7,7 +7,7 @@
 
 namespace rocprofd::counters {
 
-// The largest unit first, each into the group that it adds least to.
+// Places the largest unit first, and each unit in the group that it enlarges least.
 void Packer::Add(std::span<const uint32_t> definitions, size_t first_group) {
   std::set<uint32_t> seen;
   std::vector<Counters> units;
@@ -34,7 +34,8 @@ void Packer::Add(std::span<const uint32_t> definitions, size_t first_group) {
   }
 }
 
-// A unit is counted in one pass. A metric that is too large for one keeps its parts whole.
+// A unit is a set of counters that must be counted in one pass. A metric that is too large for one
+// pass is split into the units of its parts.
 void Packer::Split(uint32_t definition, std::set<uint32_t>& seen,
                    std::vector<Counters>& units) const {
   if (!seen.insert(definition).second) return;
@@ -46,7 +47,7 @@ void Packer::Split(uint32_t definition, std::set<uint32_t>& seen,
 bool Packer::Fits(const Counters& counters) const {
   std::map<const Block*, uint32_t> taken;
   return std::ranges::all_of(counters, [&](uint32_t index) {
-    const v1::CounterDefinition& counter = evaluator_.plan().definitions(static_cast<int>(index));
+    const v1::CounterDefinition& counter = evaluator_.DefinitionAt(index);
     const Block* block = FindBlock(counter.block());
     taken[block] += counter.accumulation() == v1::CounterDefinition::ACCUMULATION_NONE ? 1 : 2;
     return taken[block] <= block->counters;

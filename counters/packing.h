@@ -16,15 +16,15 @@ class Packer {
   // Indices of a plan's raw counters, in ascending order.
   using Counters = std::vector<uint32_t>;
 
-  // Its plan has no groups yet.
+  // The evaluator's plan must have no groups yet.
   explicit Packer(const Evaluator& evaluator) : evaluator_(evaluator) {}
 
-  // Puts what these definitions need into new groups.
+  // Puts the counters that the definitions need into new groups.
   void AddApart(std::span<const uint32_t> definitions) { Add(definitions, groups_.size()); }
-  // The same, but it fills up the earlier groups first.
+  // Fills up the earlier groups with the counters before it makes new groups.
   void AddAnywhere(std::span<const uint32_t> definitions) { Add(definitions, 0); }
 
-  // It stops adding once there are more than kMaxGroups.
+  // The packer stops adding counters once there are more than kMaxGroups groups.
   const std::vector<Counters>& groups() const { return groups_; }
 
  private:

@@ -20,19 +20,19 @@ absl::Status TooMany() {
                   kMaxGroups, kMaxDefinitions));
 }
 
-// Gathers the definitions that some names need.
-class Gatherer {
+// Collects in a plan the definitions that some names need.
+class DefinitionCollector {
  public:
-  Gatherer(const Catalog& catalog, const v1::Gpu& gpu) : catalog_(catalog), gpu_(gpu) {
+  DefinitionCollector(const Catalog& catalog, const v1::Gpu& gpu) : catalog_(catalog), gpu_(gpu) {
     plan_.set_architecture(catalog.architecture());
   }
 
-  // Returns their indices.
+  // Adds the names to the plan, and returns the indices of their definitions.
   template <typename Names>
-  absl::StatusOr<std::vector<uint32_t>> Want(const Names& names) {
+  absl::StatusOr<std::vector<uint32_t>> Request(const Names& names) {
     std::vector<uint32_t> indices;
     for (const std::string_view name : names) {
-      if (++wanted_ > kMaxDefinitions) return TooMany();
+      if (++requested_ > kMaxDefinitions) return TooMany();
       ASSIGN_OR_RETURN(v1::CounterDefinition definition, catalog_.Find(name));
       if (definition.name().starts_with("SQ_ACCUM_PREV")) {
         ASSIGN_OR_RETURN(definition, Accumulated(definition.name(), indices));
@@ -47,8 +47,8 @@ class Gatherer {
   v1::CounterPlan& plan() { return plan_; }
 
  private:
-  // In the hardware, these two add up whatever the counter before them counts. Packing would part
-  // them from it, so they become counters that name it.
+  // SQ_ACCUM_PREV and SQ_ACCUM_PREV_HIRES add up whatever the counter before them counts. Packing
+  // could separate them from that counter, so each becomes an accumulate() that names it.
   absl::StatusOr<v1::CounterDefinition> Accumulated(const std::string& accumulator,
                                                     const std::vector<uint32_t>& before) const {
     const std::optional<v1::CounterDefinition> counter =
@@ -94,7 +94,7 @@ class Gatherer {
   const v1::Gpu& gpu_;
   v1::CounterPlan plan_;
   std::map<std::string, uint32_t> indices_;
-  int wanted_ = 0;
+  int requested_ = 0;
 };
 
 }  // namespace
@@ -108,18 +108,18 @@ absl::StatusOr<v1::CounterPlan> MakePlan(const Catalog& catalog, const v1::Gpu& 
   for (const v1::CounterDefinition& own : request.definitions())
     RETURN_IF_ERROR(extended.Define(own));
 
-  Gatherer gatherer(extended, gpu);
+  DefinitionCollector collector(extended, gpu);
   std::vector<std::vector<uint32_t>> apart;
   for (const v1::CounterNames& group : request.groups()) {
-    ASSIGN_OR_RETURN(apart.emplace_back(), gatherer.Want(group.names()));
+    ASSIGN_OR_RETURN(apart.emplace_back(), collector.Request(group.names()));
   }
-  ASSIGN_OR_RETURN(std::vector<uint32_t> anywhere, gatherer.Want(request.names()));
+  ASSIGN_OR_RETURN(std::vector<uint32_t> anywhere, collector.Request(request.names()));
   if (request.roofline()) {
-    ASSIGN_OR_RETURN(const std::vector<uint32_t> more, gatherer.Want(kRooflineNames));
+    ASSIGN_OR_RETURN(const std::vector<uint32_t> more, collector.Request(kRooflineNames));
     anywhere.insert(anywhere.end(), more.begin(), more.end());
   }
 
-  v1::CounterPlan& plan = gatherer.plan();
+  v1::CounterPlan& plan = collector.plan();
   ASSIGN_OR_RETURN(const Evaluator evaluator, Evaluator::Create(plan));
   Packer packer(evaluator);
   for (const std::vector<uint32_t>& group : apart) packer.AddApart(group);
@@ -137,9 +137,9 @@ absl::StatusOr<v1::CounterPlan> MakePlan(const Catalog& catalog, const v1::Gpu& 
 std::vector<v1::CounterDefinition> ListDefinitions(const Catalog& catalog, const v1::Gpu& gpu) {
   std::vector<v1::CounterDefinition> definitions;
   for (const auto& [name, definition] : catalog.definitions()) {
-    Gatherer gatherer(catalog, gpu);
-    if (gatherer.Want(std::span(&name, 1)).ok() && Evaluator::Create(gatherer.plan()).ok())
-      definitions.push_back(gatherer.plan().definitions(0));
+    DefinitionCollector collector(catalog, gpu);
+    if (collector.Request(std::span(&name, 1)).ok() && Evaluator::Create(collector.plan()).ok())
+      definitions.push_back(collector.plan().definitions(0));
   }
   return definitions;
 }

@@ -12,12 +12,13 @@
 
 namespace rocprofd::counters {
 
-// The plan for one GPU, with `gpu_ids` left empty so that equal plans compare equal. The counters
-// of one metric share a group wherever they fit in one. Errors are InvalidArgument.
+// Makes the plan for one GPU, with `gpu_ids` left empty so that equal plans compare equal. The
+// counters of one metric share a group wherever they fit in one. Errors are InvalidArgument.
 absl::StatusOr<v1::CounterPlan> MakePlan(const Catalog& catalog, const v1::Gpu& gpu,
                                          const v1::CounterRequest& request_untrusted);
 
-// Every definition that this GPU can count, by name, the raw ones with their dimensions.
+// Returns every definition that this GPU can count, sorted by name. Raw counters come with their
+// dimensions.
 std::vector<v1::CounterDefinition> ListDefinitions(const Catalog& catalog, const v1::Gpu& gpu);
 
 }  // namespace rocprofd::counters

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kNo = -1;
 
-// A name begins with its block's. SQC's counters are SQ's.
+// A counter's name begins with the name of its block, except that the SQC counters are in SQ.
 struct Row {
   std::string_view name;
   int events[std::size(kArchitectures)];

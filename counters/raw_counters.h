@@ -9,7 +9,8 @@
 
 namespace rocprofd::counters {
 
-// Without their dimensions, which depend on the GPU. Empty for an architecture that is not known.
+// Returns the counters without their dimensions, which depend on the GPU. An unknown architecture
+// has none.
 std::vector<v1::CounterDefinition> RawCounters(std::string_view architecture);
 
 // Respells the names in `text`, which are gfx942's: gfx90a does not number L2's port to the fabric.
