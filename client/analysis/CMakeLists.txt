@@ -12,12 +12,14 @@ add_library(rocprofd_analysis STATIC
   completeness_table.cc
   counted_passes.cc
   counter_diff.cc
+  counter_findings.cc
   counter_means.cc
   counter_report.cc
   counter_tables.cc
   diff.cc
   distribution.cc
   events.cc
+  faults.cc
   filter.cc
   findings.cc
   gap_causes.cc
@@ -36,6 +38,7 @@ add_library(rocprofd_analysis STATIC
   report.cc
   report_tables.cc
   roofline.cc
+  section.cc
   session_span.cc
   shape_totals.cc
   stall_findings.cc

@@ -11,10 +11,10 @@ namespace rocprofd::analysis {
 
 struct BlindSpots {
   absl::flat_hash_set<uint64_t> process_keys;
-  absl::flat_hash_set<uint32_t> gpu_ids;  // Those on which these processes may have run kernels.
+  absl::flat_hash_set<uint32_t> gpu_ids;  // The GPUs on which those processes may have run kernels.
 };
 
-// Of the processes that pass the view's filters, from the session's account of them.
+// Reads the session's accounts of the processes that pass the view's filters.
 BlindSpots FindBlindSpots(const CaptureView& view);
 
 }  // namespace rocprofd::analysis

@@ -43,7 +43,7 @@ class Cursor {
   size_t held_bytes() const { return records_.bytes() + order_.size() * sizeof(Entry); }
   bool finished() const { return visited_ == total_; }
 
-  // False if the next record is not held.
+  // Returns false if the next record is not held.
   bool Advance() {
     ++visited_;
     return ++next_ < order_.size();
@@ -123,7 +123,8 @@ class Merge {
     return std::pair(a.depth, a.serial) > std::pair(b.depth, b.serial);
   };
 
-  // With the memory full, the blocks still share a small allowance, or they would all crawl.
+  // Even when the memory is full, the blocks share a small allowance, or each would be decoded
+  // again for every few records.
   absl::Status Load(Cursor& cursor) {
     const size_t free_bytes = memory_bytes_ - std::min(memory_bytes_, held_bytes_);
     const size_t allowance = memory_bytes_ / 8 / (heap_.size() + 1);
@@ -132,7 +133,8 @@ class Merge {
     return absl::OkStatus();
   }
 
-  // Cheaper than a pop and a push, since the front often stays where it is.
+  // Restores the heap after its front has changed. That is cheaper than a pop and a push, since the
+  // front often stays where it is.
   void SinkFront() {
     for (size_t parent = 0, child = 1; child < heap_.size(); child = 2 * parent + 1) {
       if (child + 1 < heap_.size()) child += kIsLater(heap_[child], heap_[child + 1]);

@@ -16,7 +16,7 @@ struct ProcessBlock {
   capture::Details details = capture::Details::kDecode;
 };
 
-// Reading stops at the first error that it returns.
+// Reading stops at the first error that a visitor returns.
 using Visitor = absl::FunctionRef<absl::Status(const Process&, const rocprofd_record_t&)>;
 
 inline constexpr size_t kMergeMemoryBytes = 80 << 20;

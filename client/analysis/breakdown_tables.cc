@@ -11,29 +11,21 @@
 namespace rocprofd::analysis {
 namespace {
 
+using std::to_string;
+
 // A smaller share explains nothing.
 constexpr double kLeastCauseShare = 0.02;
 constexpr size_t kDetailWidth = 40;
 constexpr size_t kTypicalKernelsShown = 10;
 constexpr size_t kSparkCells = 24;
 
-std::string Number(uint64_t number) { return std::to_string(number); }
-
-std::string Dimensions(const uint32_t (&sizes)[3]) {
-  const size_t count = sizes[2] > 1 ? 3 : sizes[1] > 1 ? 2 : 1;
-  return fmt::to_string(fmt::join(sizes, sizes + count, "x"));
-}
-
-std::string SizeOrDash(uint64_t bytes) { return bytes == 0 ? "-" : FormatSize(bytes); }
-
 std::string Sparkline(const MemoryHistory& history) {
-  constexpr std::string_view kBars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   constexpr size_t kBinsPerCell = MemoryHistory::kBins / kSparkCells;
   std::string line;
   for (auto bin = history.bytes.begin(); bin != history.bytes.end(); bin += kBinsPerCell) {
     const double share =
         Share(*std::max_element(bin, bin + kBinsPerCell), history.level.peak_bytes);
-    line += kBars[static_cast<size_t>(std::min(share, 1.0) * (std::size(kBars) - 1))];
+    line += kSparkBars[static_cast<size_t>(std::min(share, 1.0) * (std::size(kSparkBars) - 1))];
   }
   return line;
 }
@@ -110,8 +102,8 @@ Section ReportTables::Families() const {
   if (report_.families.size() < 2) return section;
   const uint64_t all_ns = Sum(report_.kernels).total();
   for (const FamilyTotal& total : report_.families) {
-    section.rows.push_back({Number(total.calls), FormatDuration(total.ns),
-                            FormatPercent(Share(total.ns, all_ns)), Number(total.kernels),
+    section.rows.push_back({to_string(total.calls), FormatDuration(total.ns),
+                            FormatPercent(Share(total.ns, all_ns)), to_string(total.kernels),
                             std::string(NameOf(total.family))});
   }
   return section;
@@ -123,11 +115,11 @@ Section ReportTables::Memory() const {
   for (const MemoryHistory& history : Shown(report_.memory, section)) {
     const MemoryLevel& level = history.level;
     section.rows.push_back(
-        {level.process->label, history.gpu ? Number(history.gpu->index()) : "host",
+        {level.process->label, history.gpu ? to_string(history.gpu->index()) : "host",
          FormatSize(level.peak_bytes),
          history.PeakShare() == 0 ? "-" : FormatPercent(history.PeakShare()),
          level.peak_bytes == 0 ? "-" : Offset(level.peak_ns), FormatSize(level.live_bytes),
-         Number(level.failures), Sparkline(history)});
+         to_string(level.failures), Sparkline(history)});
   }
   if (!section.rows.empty() && !report_.session.saw_start) {
     section.notes.emplace_back("What was allocated earlier is not counted.");
@@ -143,13 +135,14 @@ Section ReportTables::StepTimes() const {
   for (const Steps& steps : Shown(report_.steps, section)) {
     const v1::Process& info = steps.process->info();
     const Distribution& times = steps.durations;
-    section.rows.push_back(
-        {info.has_rank() ? Number(info.rank()) : "-", steps.process->label, Number(times.count()),
-         FormatDuration(steps.typical.length_ns()), FormatDuration(times.moments().mean()),
-         FormatDuration(times.moments().standard_deviation()),
-         FormatDuration(times.moments().min()), FormatDuration(times.Percentile(90)),
-         FormatDuration(times.Percentile(99)), FormatDuration(times.moments().max()),
-         Number(steps.outlier_count)});
+    section.rows.push_back({info.has_rank() ? to_string(info.rank()) : "-", steps.process->label,
+                            to_string(times.count()), FormatDuration(steps.typical.length_ns()),
+                            FormatDuration(times.moments().mean()),
+                            FormatDuration(times.moments().standard_deviation()),
+                            FormatDuration(times.moments().min()),
+                            FormatDuration(times.Percentile(90)),
+                            FormatDuration(times.Percentile(99)),
+                            FormatDuration(times.moments().max()), to_string(steps.outlier_count)});
     const std::string note = DescribeSource(steps);
     if (std::ranges::count(section.notes, note) == 0) section.notes.push_back(note);
   }
@@ -179,7 +172,7 @@ std::string ReportTables::DescribeSource(const Steps& steps) const {
 }
 
 std::string ReportTables::StepName(const Step& step) {
-  return step.marker.empty() ? Number(step.number) : ShortName(step.marker, kDetailWidth);
+  return step.marker.empty() ? to_string(step.number) : ShortName(step.marker, kDetailWidth);
 }
 
 Section ReportTables::TypicalStep() const {
@@ -195,7 +188,7 @@ Section ReportTables::TypicalStep() const {
         {FormatDuration(ns), FormatPercent(Share(ns, step.length_ns())), calls, part});
   };
   for (const FamilyTotal& total : SumByFamily(steps.typical_kernels)) {
-    add(total.ns, Number(total.calls), std::string(NameOf(total.family)) + " kernels");
+    add(total.ns, to_string(total.calls), std::string(NameOf(total.family)) + " kernels");
   }
   for (const auto& [cause, ns] : MainCauses(steps.typical_idle)) add(ns, "-", "idle: " + cause);
   if (const uint64_t kernel_ns = Sum(steps.typical_kernels).total();
@@ -215,7 +208,7 @@ Section ReportTables::TypicalKernels() const {
     section.rows.push_back(
         {FormatDuration(kernel.durations.total()),
          FormatPercent(Share(kernel.durations.total(), steps.typical.length_ns())),
-         Number(kernel.durations.count()), kernel.name});
+         to_string(kernel.durations.count()), kernel.name});
   }
   Fit(report_.labels, section);
   return section;
@@ -237,7 +230,7 @@ Section ReportTables::StepList(std::string title, std::vector<Step> Steps::*list
     section.rows.push_back(
         {steps->process->label, Offset(step->span.first_ns), FormatDuration(step->length_ns()),
          fmt::format("{:.2f}x", Share(step->length_ns(), steps->typical.length_ns())),
-         Number(step->kernels), FormatDuration(step->busy_ns), StepName(*step)});
+         to_string(step->kernels), FormatDuration(step->busy_ns), StepName(*step)});
   }
   return section;
 }
@@ -247,12 +240,13 @@ Section ReportTables::Shapes() const {
                   {">CALLS", ">TOTAL", ">MEAN", ">GRID", ">WORKGROUP", ">VGPR", ">AGPR", ">SGPR",
                    ">LDS", ">SCRATCH", ">OCCUPANCY", "LIMIT", ">FILL", "NAME"}};
   for (const auto& [kernel, shape, occupancy, durations] : Shown(report_.shapes, section)) {
-    std::vector<std::string> row = {Number(durations.count()), FormatDuration(durations.total()),
+    std::vector<std::string> row = {to_string(durations.count()), FormatDuration(durations.total()),
                                     FormatDuration(durations.moments().mean())};
     if (shape) {
-      row.insert(row.end(), {Dimensions(shape->grid), Dimensions(shape->workgroup),
-                             Number(shape->vgprs), Number(shape->accum_vgprs), Number(shape->sgprs),
-                             SizeOrDash(shape->lds_bytes), SizeOrDash(shape->scratch_bytes)});
+      row.insert(row.end(),
+                 {FormatExtents(shape->grid), FormatExtents(shape->workgroup),
+                  to_string(shape->vgprs), to_string(shape->accum_vgprs), to_string(shape->sgprs),
+                  SizeOrDash(shape->lds_bytes), SizeOrDash(shape->scratch_bytes)});
     } else {
       row.emplace_back("others");
     }
@@ -280,10 +274,10 @@ Section ReportTables::Streams() const {
                    ">COPY TIME", ">BYTES", ">BUSY%", "TOP KERNEL"}};
   for (const StreamTotal& stream : Shown(report_.streams, section)) {
     section.rows.push_back(
-        {stream.process->label, stream.gpu ? Number(stream.gpu->index()) : "-",
+        {stream.process->label, stream.gpu ? to_string(stream.gpu->index()) : "-",
          ShortName(stream.title, kDetailWidth),
          stream.queue_ids.empty() ? "-" : fmt::to_string(fmt::join(stream.queue_ids, ",")),
-         Number(stream.kernels), FormatDuration(stream.kernel_ns), Number(stream.copies),
+         to_string(stream.kernels), FormatDuration(stream.kernel_ns), to_string(stream.copies),
          FormatDuration(stream.copy_ns), SizeOrDash(stream.bytes),
          FormatPercent(Share(stream.kernel_ns + stream.copy_ns, report_.session.time.length_ns())),
          stream.kernels == 0 ? "-" : view_.names()[stream.top_kernel]});

@@ -13,12 +13,12 @@ BusyTime::BusyTime(const SessionSpan& session, Pauses pauses, size_t bins)
 }
 
 void BusyTime::Finish(std::optional<Mark> in_flight) {
-  if (kernels_ == 0 && first_doubt_ns_ == UINT64_MAX) return;
+  if (kernels_ == 0 && first_untimed_ns_ == UINT64_MAX) return;
   span_ = {std::min(session_.time.first_ns, working_.first_ns),
            std::max(session_.time.last_ns, working_.last_ns)};
   if (session_.knows_beginning && !is_blind_) {
     idle_before_ =
-        Unpaused({span_.first_ns, std::min({working_.first_ns, first_doubt_ns_, span_.last_ns})});
+        Unpaused({span_.first_ns, std::min({working_.first_ns, first_untimed_ns_, span_.last_ns})});
   }
   if (session_.knows_end && kernels_ != 0) {
     idle_after_ = KnownIdle({working_.last_ns, span_.last_ns});

@@ -35,26 +35,28 @@ class BusyTime {
     return idle_ns;
   }
 
-  // From then on, a kernel may run that Add() is not told of, so no time counts as idle. Doubts may
-  // overlap. Each ends with the start of the kernel that was added last.
-  void BeginDoubt(uint64_t ns) {
-    if (doubts_++ == 0) doubt_since_ns_ = ns;
-    first_doubt_ns_ = std::min(first_doubt_ns_, ns);
+  // From `ns` on, a queue has dispatches without times. They may run at any moment, so no time
+  // counts as idle. Several queues may be in that state at once, and each leaves it at the start of
+  // the kernel that was last given to Add().
+  void BeginUntimedWork(uint64_t ns) {
+    if (untimed_queues_++ == 0) untimed_since_ns_ = ns;
+    first_untimed_ns_ = std::min(first_untimed_ns_, ns);
   }
-  void EndDoubt() { --doubts_; }
-  bool in_doubt() const { return doubts_ != 0; }
-  // Whether a pause came between the last kernel and then.
+  void EndUntimedWork() { --untimed_queues_; }
+  bool has_untimed_work() const { return untimed_queues_ != 0; }
+  // Whether the program paused its profiling between the last kernel and `until_ns`.
   bool was_paused(uint64_t until_ns) const {
     return !pauses_.empty() && pauses_.FirstIn({working_.last_ns, until_ns}) != nullptr;
   }
-  // The same as a doubt, for all time. Call it first.
+  // Says that unseen kernels may have run at any time, so that no time ever counts as idle. Call it
+  // before Add().
   void SetBlind() {
     is_blind_ = true;
-    ++doubts_;
+    ++untimed_queues_;
   }
   bool is_blind() const { return is_blind_; }
 
-  // All kernels that started by then, and no others, must have been added.
+  // Exactly the kernels that started by `ns` must have been added.
   Mark MarkAt(uint64_t ns) const {
     return {ns, busy_ns_ - TimeSpan{ns, working_.last_ns}.length_ns()};
   }
@@ -64,7 +66,7 @@ class BusyTime {
   uint64_t kernels() const { return kernels_; }
   // From the first kernel's start to the last one's end.
   TimeSpan working() const { return working_; }
-  // The session's, or empty if nothing was launched.
+  // The session's span, or an empty one if nothing was launched.
   TimeSpan span() const { return span_; }
   TimeSpan idle_before() const { return idle_before_; }
   TimeSpan idle_after() const { return idle_after_; }
@@ -79,9 +81,9 @@ class BusyTime {
   std::vector<double> Utilisation() const;
 
  private:
-  // The part of a time without kernels that precedes any doubt or pause.
+  // Returns the part of a time without kernels that precedes any untimed work or pause.
   TimeSpan KnownIdle(TimeSpan gap) const {
-    if (in_doubt()) gap.last_ns = std::min(gap.last_ns, doubt_since_ns_);
+    if (has_untimed_work()) gap.last_ns = std::min(gap.last_ns, untimed_since_ns_);
     return Unpaused(gap);
   }
   TimeSpan Unpaused(TimeSpan gap) const {
@@ -98,9 +100,9 @@ class BusyTime {
   uint64_t busy_ns_ = 0;
   uint64_t in_flight_ns_ = 0;
   uint64_t idle_ns_ = 0;
-  uint64_t doubts_ = 0;
-  uint64_t doubt_since_ns_ = 0;
-  uint64_t first_doubt_ns_ = UINT64_MAX;
+  uint64_t untimed_queues_ = 0;
+  uint64_t untimed_since_ns_ = 0;
+  uint64_t first_untimed_ns_ = UINT64_MAX;
   bool is_blind_ = false;
   uint64_t bin_ns_ = 1;
   std::vector<uint64_t> bins_;

@@ -81,8 +81,7 @@ void CaptureView::FindSpan() {
 }
 
 void CaptureView::ApplyFilter() {
-  span_ = {std::max(span_.first_ns, filter_.range().first_ns),
-           std::min(span_.last_ns, filter_.range().last_ns)};
+  span_ = span_.Overlap(filter_.range());
   std::erase_if(processes_, [&](const Process& process) { return !Keeps(process.info()); });
   absl::flat_hash_map<uint64_t, uint32_t> index_by_key;
   for (uint32_t i = 0; i < processes_.size(); ++i) {
@@ -160,6 +159,15 @@ absl::Status CaptureView::ForEachOfDevices(
   return absl::OkStatus();
 }
 
+absl::Status CaptureView::ForEachCodeObject(CodeObjectVisitor visit) {
+  return reader_->Read(abi::KindBit(ROCPROFD_KIND_CODE_OBJECT), [&](const capture::Batch& batch) {
+    for (const rocprofd_record_t& record : batch.records) {
+      RETURN_IF_ERROR(visit(batch.catalog, abi::As<rocprofd_code_object_t>(record)));
+    }
+    return absl::OkStatus();
+  });
+}
+
 absl::Status CaptureView::ForEachInOrder(const Scope& scope, Visitor visit) {
   return Merge(BlocksIn(scope), visit);
 }
@@ -174,7 +182,8 @@ absl::Status CaptureView::ForEachInOrderOfItsGpu(const Scope& scope, Visitor vis
   return absl::OkStatus();
 }
 
-// Gives each process the index of the first that it is joined to by a chain of shared GPUs.
+// Groups the processes that a chain of shared GPUs joins. Returns for each process the lowest index
+// in its group.
 absl::StatusOr<std::vector<uint32_t>> CaptureView::GroupByGpus(
     const std::vector<ProcessBlock>& blocks) {
   std::vector<uint32_t> group(processes_.size());

@@ -18,8 +18,8 @@ namespace rocprofd::analysis {
 // Which of a view's events to read.
 struct Scope {
   abi::KindSet kinds = capture::kAllKinds;
-  const Process* process = nullptr;  // By default, all.
-  // If not empty, lets blocks be skipped that touch none of these.
+  const Process* process = nullptr;  // Null means all processes.
+  // If any times are given, blocks that touch none of them may be skipped.
   std::span<const TimeSpan> times;
   capture::Details details = capture::Details::kDecode;
   size_t stride = 1;  // Takes one in so many of each process's blocks, as a sample.
@@ -30,26 +30,32 @@ class CaptureView {
   static absl::StatusOr<std::unique_ptr<CaptureView>> Open(const std::string& path,
                                                            const FilterOptions& options = {});
 
-  // In no particular order, which is the fastest.
+  // Visits the events in no particular order, which is the fastest.
   absl::Status ForEach(const Scope& scope, Visitor visit);
-  // In the order of MergeBlocks().
+  // Visits the events in the order of MergeBlocks().
   absl::Status ForEachInOrder(const Scope& scope, Visitor visit);
 
-  // The same, but the order holds only among processes whose kernels share a GPU. Ranks with a GPU
-  // each are then read one after another, which is much faster.
+  // Keeps that order only among processes whose kernels share a GPU. Ranks with a GPU each are then
+  // read one after another, which is much faster.
   absl::Status ForEachInOrderOfItsGpu(const Scope& scope, Visitor visit);
 
-  // The records that describe a GPU and belong to no process, which the functions above leave out.
+  // Visits the records that describe a GPU and belong to no process, which the functions above
+  // leave out.
   absl::Status ForEachOfDevices(abi::KindSet kinds,
                                 absl::FunctionRef<absl::Status(const rocprofd_record_t&)> visit);
 
-  // From when on a process has at least `count` records of a kind; 0 if it has no more than about
-  // that.
+  // Visits each load and each unload of a code object, whatever the filters.
+  using CodeObjectVisitor = absl::FunctionRef<absl::Status(const capture::ProcessCatalog&,
+                                                           const rocprofd_code_object_t&)>;
+  absl::Status ForEachCodeObject(CodeObjectVisitor visit);
+
+  // Returns a time after which the process has at least `count` records of the kind, or 0 if it has
+  // no more than about that many in all.
   uint64_t StartOfLast(const Process& process, rocprofd_kind_t kind, size_t count) const;
 
-  // Those that pass the filters, by pid.
+  // The processes that pass the filters, sorted by host and pid.
   const std::vector<Process>& processes() const { return processes_; }
-  // What the records of devices belong to.
+  // Stands in for the process of records that describe a GPU.
   const Process& no_process() const { return no_process_; }
   std::vector<const v1::Gpu*> gpus() const;
 

@@ -16,9 +16,9 @@ constexpr size_t kKernelNameWidth = 40;
 std::string LateCell(const CollectiveTotal& total) {
   if (total.late == nullptr) return "-";
   const v1::Process& info = total.late->info();
-  return fmt::format("{} ({:.0f}%)",
+  return fmt::format("{} ({})",
                      info.has_rank() ? fmt::format("rank {}", info.rank()) : total.late->Title(),
-                     100 * total.late_share);
+                     WholePercent(total.late_share));
 }
 
 }  // namespace

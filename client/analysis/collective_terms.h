@@ -1,4 +1,4 @@
-// RCCL's operations and types in words, and what follows from an operation's sort.
+// The names of RCCL's operations and types, and how each operation synchronises and moves data.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace rocprofd::analysis {
 std::string_view OperationName(unsigned operation);
 // "bfloat16"
 std::string_view DataTypeName(unsigned data_type);
-// 0 for a type that is newer than this build.
+// Returns 0 for a type that is newer than this build.
 unsigned DataTypeBytes(unsigned data_type);
 // "sum"
 std::string_view ReductionName(unsigned reduction);
@@ -24,7 +24,7 @@ constexpr bool HasRoot(unsigned operation) {
   return operation == ROCPROFD_BROADCAST || operation == ROCPROFD_REDUCE ||
          operation == ROCPROFD_GATHER || operation == ROCPROFD_SCATTER;
 }
-// Whether no rank can end it before all have begun.
+// Whether no rank can finish the operation before all ranks have begun it.
 constexpr bool WaitsForAll(unsigned operation) {
   return !IsPointToPoint(operation) && !HasRoot(operation);
 }

@@ -24,14 +24,7 @@ class SpansByGpu {
   void Add(uint32_t gpu_id, TimeSpan span) { spans_[gpu_id].push_back(span); }
 
   void Merge() {
-    for (auto& [gpu_id, spans] : spans_) {
-      std::ranges::sort(spans, {}, &TimeSpan::first_ns);
-      auto last = spans.begin();
-      for (const TimeSpan span : spans) {
-        span.first_ns <= last->last_ns ? last->Include(span.last_ns) : void(*++last = span);
-      }
-      spans.erase(last + 1, spans.end());
-    }
+    for (auto& [gpu_id, spans] : spans_) JoinOverlaps(spans);
   }
 
   uint64_t OverlapWith(uint32_t gpu_id, TimeSpan other) const {
@@ -41,9 +34,7 @@ class SpansByGpu {
     for (auto span =
              std::ranges::upper_bound(found->second, other.first_ns, {}, &TimeSpan::last_ns);
          span != found->second.end() && span->first_ns < other.last_ns; ++span) {
-      ns +=
-          TimeSpan{std::max(span->first_ns, other.first_ns), std::min(span->last_ns, other.last_ns)}
-              .length_ns();
+      ns += span->Overlap(other).length_ns();
     }
     return ns;
   }
@@ -215,7 +206,7 @@ absl::StatusOr<Collectives> Collectives::Read(CaptureView& view, bool without_ca
 }
 
 void Collectives::SplitWaiting() {
-  // By the place of a total, and the process that was waited for.
+  // The waiting time, by the index of a total and by the process that was waited for.
   absl::flat_hash_map<std::pair<uint32_t, const Process*>, uint64_t> waited_for;
   std::vector<uint64_t> operations(totals_.size()), whole(totals_.size());
   for (const auto& [key, match] : matches_) {
@@ -229,7 +220,7 @@ void Collectives::SplitWaiting() {
     waited_for[{match.total, match.shortest}] += match.total_ns - transfer_ns;
     if (match.kernels >= total.ranks) whole[match.total] += match.kernels;
   }
-  // At the two ends of a session, a few are always incomplete.
+  // At the two ends of a session, a few operations always lack some ranks.
   for (size_t i = 0; i < totals_.size(); ++i)
     totals_[i].lacks_ranks = 2 * whole[i] < totals_[i].matched;
   for (const auto& [key, ns] : waited_for) {

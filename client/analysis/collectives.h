@@ -1,9 +1,9 @@
 // Ties a capture's collectives to their kernels, and matches them across ranks. A report or an
 // export owns one, on its own thread.
 //
-// A collective's kernel waits for the other ranks. So the shortest among the ranks is the time of
-// the transfer, its rank came last, and the rest of each other's time is waiting. That needs no
-// common clock.
+// A collective's kernel waits for the other ranks. So the shortest kernel among the ranks gives the
+// time of the transfer, and its rank came last. Whatever longer another rank's kernel took is
+// waiting. This comparison needs no common clock.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -18,7 +18,8 @@ namespace rocprofd::analysis {
 
 // One rank's kernel, with the operation or the group of operations that it carries.
 struct CollectiveKernel {
-  // In 10^9 bytes a second: over the transfer if that is known, and otherwise over its own time.
+  // Returns 10^9 bytes a second, over the transfer if that is known and otherwise over the kernel's
+  // own time.
   double BusBandwidth() const;
   uint64_t waiting_ns() const { return transfer_ns ? time.length_ns() - *transfer_ns : 0; }
 
@@ -34,16 +35,19 @@ struct CollectiveKernel {
   double bus_bytes = 0;
   bool waits_for_all = false;
 
-  uint64_t dispatch_id = 0;  // 0 if the capture has no times for it. The rest is then unset.
+  // The id is 0, and the fields below are unset, if the capture has no times for the kernel.
+  uint64_t dispatch_id = 0;
   uint32_t gpu_id = 0;
   TimeSpan time;
-  uint64_t overlap_ns = 0;  // In which its process computed on its GPU. Copies do not count.
-  // Both are unset unless it waits for all ranks, and the capture has two or more of them.
+  // How long its process computed on that GPU meanwhile. Copies do not count.
+  uint64_t overlap_ns = 0;
+  // The last two fields are set only if the operation waits for all ranks, and the capture has two
+  // or more of those.
   std::optional<uint64_t> transfer_ns;
   const Process* last_to_arrive = nullptr;
 };
 
-// By the `launch_id` of their operations.
+// Maps the `launch_id` of a process's operations to their kernel.
 using CollectiveKernels = absl::flat_hash_map<uint64_t, CollectiveKernel>;
 
 // The kernels of one operation, size and type. Times are summed over all ranks.
@@ -59,11 +63,11 @@ struct CollectiveTotal {
   uint64_t total_ns = 0;
   uint64_t overlap_ns = 0;
   double bus_bytes = 0;
-  // Of the kernels that could be matched with another rank's.
+  // How many of the kernels could be matched with another rank's, and how their time divides.
   uint64_t matched = 0;
   uint64_t transfer_ns = 0;
   uint64_t waiting_ns = 0;
-  bool lacks_ranks = false;  // So some waiting may pass for transfer.
+  bool lacks_ranks = false;  // If so, some waiting may pass for transfer.
   // The process that caused most of the waiting, if one did, and its share of that.
   const Process* late = nullptr;
   double late_share = 0;
@@ -71,13 +75,13 @@ struct CollectiveTotal {
 
 class Collectives {
  public:
-  // It reads nothing of a process that has no collectives, unless it is to find `without_calls` the
-  // kernels that only their names give away.
+  // Skips the processes that recorded no collectives, unless `without_calls` asks for the kernels
+  // that are known as collectives by their names alone.
   static absl::StatusOr<Collectives> Read(CaptureView& view, bool without_calls = false);
 
-  // The longest first.
+  // The totals are sorted with the longest first.
   const std::vector<CollectiveTotal>& totals() const { return totals_; }
-  // Reads them again, since those of all ranks would not fit in memory.
+  // Reads one process's kernels again, since those of all ranks would not fit in memory.
   absl::StatusOr<CollectiveKernels> KernelsOf(const Process& process) const;
 
  private:

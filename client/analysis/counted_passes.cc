@@ -64,7 +64,7 @@ class CountReader::Assembler {
            std::ranges::all_of(open.counters, [&](const auto& entry) {
              const auto& [id, counter] = entry;
              if (id >= static_cast<uint32_t>(plan.definitions_size())) return false;
-             const v1::CounterDefinition& planned = plan.definitions(static_cast<int>(id));
+             const v1::CounterDefinition& planned = evaluator.DefinitionAt(id);
              return counters::IsRaw(planned) && evaluator.IsInGroup(id, open.head.group) &&
                     planned.name() == counter.name &&
                     counters::ValueCount(planned) == counter.values.size();

@@ -16,23 +16,25 @@ namespace rocprofd::analysis {
 
 // What one group of counters counted, around one dispatch or over one interval of a GPU.
 struct CountedPass {
-  // Whether it has all of its group, and nothing but its own work.
+  // Whether the pass has every counter of its group, and counted nothing but its own work.
   bool IsWhole() const { return head.record.status == ROCPROFD_COUNT_WHOLE && has_all; }
-  // "whole", "cut_short", "not_alone" or "partial". These names are part of the output formats.
+  // Returns "whole", "cut_short", "not_alone" or "partial", which are part of the output formats.
   std::string_view StatusName() const;
 
-  // The kernel's time if that is known, and otherwise the time that was counted, which is longer.
+  // Returns the kernel's time if that is known, and otherwise the time that was counted, which is
+  // longer.
   TimeSpan Span() const;
 
-  // Gives what an export has of it: each name that was asked for and that this pass has all of,
-  // and the raw counters that it adds to metrics that mix passes. As in rocprofv3, a metric that
-  // divides by zero is 0.
+  // Visits the values that an export shows: each requested name for which this pass has all inputs,
+  // and this pass's inputs of the metrics that mix passes. As in rocprofv3, a metric that divides
+  // by zero is 0.
   void ForEachValue(absl::FunctionRef<void(uint32_t definition, double value)> visit) const;
 
   const counters::Evaluator* evaluator = nullptr;
-  rocprofd_counts_t head{};                       // Of its first counter, without the data.
-  const rocprofd_dispatch_t* dispatch = nullptr;  // If the capture has it.
-  std::vector<std::vector<double>> values;        // By definition; empty for those that it lacks.
+  rocprofd_counts_t head{};  // The record of its first counter, without the data.
+  const rocprofd_dispatch_t* dispatch = nullptr;  // Null if the capture lacks the dispatch.
+  // The values by definition. A counter that the pass lacks has none.
+  std::vector<std::vector<double>> values;
   bool has_all = false;
 };
 
@@ -42,7 +44,7 @@ class CountReader {
 
   static absl::StatusOr<CountReader> Open(CaptureView& view);
 
-  // Those of one GPU come in the order of time.
+  // Both visit the passes of one GPU in the order of time.
   absl::Status ForEachDispatch(const Process& process, Visit visit);
   absl::Status ForEachInterval(Visit visit);
 
@@ -55,7 +57,8 @@ class CountReader {
   explicit CountReader(CaptureView& view) : view_(&view) {}
 
   CaptureView* view_;
-  std::deque<counters::Evaluator> evaluators_;  // They stay in place when this is moved.
+  // A deque keeps the evaluators in place when the reader is moved.
+  std::deque<counters::Evaluator> evaluators_;
   uint64_t unplanned_ = 0;
 };
 

@@ -8,9 +8,9 @@
 
 namespace rocprofd::analysis {
 
-// It refers to its two reports.
+// One kernel's counts in two captures. It points into their reports.
 struct CountsChange {
-  // One that both captures have a value of.
+  // A figure for which both captures have a value.
   struct Figure {
     std::string_view key;  // A name, or a key of kRooflineFigures.
     std::string_view words;

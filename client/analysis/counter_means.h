@@ -1,5 +1,5 @@
-// Combines the passes of one plan into values of its metrics. Whoever reads the passes owns these,
-// on the same thread.
+// Combines the passes of one plan into values of its metrics. Whoever reads the passes owns the
+// CounterMeans or the CounterRates, on the same thread.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -14,13 +14,14 @@
 namespace rocprofd::analysis {
 
 struct Measure {
-  // Nothing if its counters have had no turn, or if it divides by zero.
+  // There is no value if the metric's counters were never counted, or if it divides by zero.
   std::optional<double> value;
   // Whether its counters were not all counted together.
   bool mixes_passes = false;
 };
 
-// Metrics of the mean counts, so a long dispatch weighs more in a ratio than a short one.
+// Computes metrics from the mean counts, so a long dispatch weighs more in a ratio than a short
+// one.
 class CounterMeans {
  public:
   explicit CounterMeans(const counters::Evaluator& evaluator) : evaluator_(&evaluator) {}
@@ -29,7 +30,7 @@ class CounterMeans {
   void Add(const CountedPass& pass, double weight);
 
   Measure Of(uint32_t definition) const;
-  // Without a value if the plan lacks it.
+  // The measure has no value if the plan lacks the name.
   Measure Of(std::string_view name) const;
 
   const counters::Evaluator& evaluator() const { return *evaluator_; }
@@ -45,12 +46,12 @@ class CounterMeans {
   std::map<uint32_t, Group> groups_;
 };
 
-// Follows one GPU through time. Groups have their turns at different times, so every count is
-// made a rate first, and a total such as FLOPS comes out for a second.
+// Follows one GPU through time. Groups are counted at different times, so every count is made a
+// rate first, and a total such as FLOPS comes out per second.
 class CounterRates {
  public:
-  // Gives each name that was asked for and that this pass says something new about. One that mixes
-  // passes has the latest rates of the other groups.
+  // Visits each requested name whose value this pass changes. A metric that mixes passes uses the
+  // latest rates of the other groups.
   void Add(const CountedPass& pass, absl::FunctionRef<void(uint32_t definition, double)> visit);
 
  private:

@@ -1,7 +1,6 @@
 #include "client/analysis/counter_report.h"
 
 #include <absl/strings/match.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -16,8 +15,8 @@ namespace {
 
 using counters::Evaluator;
 
-// Spreads a metric's values over the bins. Each holds until the next, since between its group's
-// turns nothing better is known.
+// Spreads a metric's values over the bins. Each value holds until the next, since nothing better is
+// known while other groups are counted.
 class Binner {
  public:
   void Add(TimeSpan all, TimeSpan span, double value) {
@@ -122,7 +121,7 @@ class Builder {
 
   void AddDispatch(const Process& process, const CountedPass& pass) {
     const rocprofd_counts_t& head = pass.head;
-    // The capture may lack the dispatch, of which a name needs only this much.
+    // The capture may lack the dispatch, so we make one up with the fields that its name needs.
     rocprofd_dispatch_t named{.kernel_id = head.kernel_id};
     named.work.record.kind = ROCPROFD_KIND_KERNEL_DISPATCH;
     const KernelKey key{view_.names().IdOf(process, named.work.record),
@@ -213,11 +212,6 @@ class Builder {
 absl::StatusOr<CounterReport> ReportCounters(CaptureView& view, const Process* only) {
   ASSIGN_OR_RETURN(CountReader reader, CountReader::Open(view));
   return Builder(view, reader).Build(only);
-}
-
-std::string FormatExtents(const std::array<uint32_t, 3>& extents) {
-  const size_t count = extents[2] > 1 ? 3 : extents[1] > 1 ? 2 : 1;
-  return fmt::to_string(fmt::join(std::span(extents).first(count), "x"));
 }
 
 }  // namespace rocprofd::analysis

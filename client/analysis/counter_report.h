@@ -14,12 +14,12 @@ namespace rocprofd::analysis {
 // A name that a session asked for, or that the roofline added.
 struct NamedMeasure : Measure {
   std::string name;
-  bool was_asked_for;  // By name.
+  bool was_asked_for;  // Whether the user named it.
 };
 
-// GPUs that are alike.
+// GPUs with equal peaks are one model.
 struct GpuModel {
-  const v1::Gpu* gpu;  // The first.
+  const v1::Gpu* gpu;  // The first GPU of the model.
   Peaks peaks;
 };
 
@@ -27,20 +27,20 @@ struct GpuModel {
 struct KernelCounts {
   std::string name;
   std::array<uint32_t, 3> grid, workgroup;
-  size_t model;  // In CounterReport::models.
+  size_t model;  // An index into CounterReport::models.
   uint64_t dispatches = 0;
   std::optional<double> mean_ns;
-  size_t groups;  // Of its plan.
+  size_t groups;  // How many groups its plan has.
   bool has_every_group;
-  std::vector<NamedMeasure> values;  // For one dispatch.
+  std::vector<NamedMeasure> values;  // The means for one dispatch.
   std::optional<Roofline> roofline;
 };
 
-// One name on one GPU. If it is a total, its values are for a second.
+// One counter or metric on one GPU. If it is a total, its values are per second.
 struct CounterSeries : NamedMeasure {
   bool is_total;
   double min, max;
-  // CounterReport::time in equal parts. One is empty if nothing was counted in it.
+  // The bins are equal parts of CounterReport::time. A bin is empty if nothing was counted in it.
   std::vector<std::optional<double>> bins;
 };
 
@@ -50,7 +50,7 @@ struct GpuCounts {
   uint64_t intervals = 0;
   uint64_t counted_ns = 0;
   std::vector<CounterSeries> series;
-  std::optional<Roofline> roofline;  // Of all the time, idle or not, so its bound means nothing.
+  std::optional<Roofline> roofline;  // The roofline includes idle time, so its bound means nothing.
 };
 
 struct CounterReport {
@@ -61,18 +61,15 @@ struct CounterReport {
   bool empty() const { return kernels.empty() && gpus.empty() && left_out.empty(); }
 
   std::vector<GpuModel> models;
-  std::vector<KernelCounts> kernels;  // The longest in all first.
+  std::vector<KernelCounts> kernels;  // Sorted by total time, the longest first.
   std::vector<GpuCounts> gpus;
   TimeSpan time;
-  // How many passes it does not include, by CountedPass::StatusName(), "too_many_shapes" or
+  // How many passes the report leaves out, by CountedPass::StatusName(), "too_many_shapes" or
   // "unplanned".
   std::map<std::string_view, uint64_t> left_out;
 };
 
-// Given a process, it has only that one's kernels.
+// If `only` is set, the report has that process's kernels and no whole GPUs.
 absl::StatusOr<CounterReport> ReportCounters(CaptureView& view, const Process* only = nullptr);
-
-// "4096x64", without trailing ones.
-std::string FormatExtents(const std::array<uint32_t, 3>& extents);
 
 }  // namespace rocprofd::analysis

@@ -12,18 +12,12 @@
 namespace rocprofd::analysis {
 namespace {
 
-constexpr size_t kMaxFindings = 3;
-constexpr size_t kFindingNameWidth = 56;
 // Further counters go to another table, so that names keep some room.
 constexpr size_t kMaxFiguresWidth = 64;
 constexpr size_t kSparkWidth = 30;
 // Counts differ by this much from run to run.
 constexpr double kLeastChange = 0.01;
 constexpr char kMixes[] = "* mixes passes: its counters were counted on different dispatches.";
-
-std::string Cell(const Measure& measure, std::string_view unit) {
-  return measure.value ? FormatFigure(*measure.value, unit) : "-";
-}
 
 std::string ShapeOf(const KernelCounts& kernel) {
   return FormatExtents(kernel.grid) + "/" + FormatExtents(kernel.workgroup);
@@ -44,8 +38,7 @@ std::string DescribePeaks(const GpuModel& model) {
                      FormatFigure(model.peaks.vector_flops, "FLOP/s"), fmt::join(parts, ", "));
 }
 
-std::string Spark(const CounterSeries& series) {
-  constexpr std::string_view kLevels[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+std::string Sparkline(const CounterSeries& series) {
   constexpr size_t kBinsPerLetter = CounterReport::kBins / kSparkWidth;
   std::string spark;
   for (size_t first = 0; first < series.bins.size(); first += kBinsPerLetter) {
@@ -55,8 +48,8 @@ std::string Spark(const CounterSeries& series) {
       count += bin.has_value();
     }
     const double share = Share(Share(sum, count), series.max);
-    const double level = share > 0 ? std::min(share, 1.0) * (std::size(kLevels) - 1) : 0;
-    spark += count == 0 ? " " : kLevels[std::lround(level)];
+    const double level = share > 0 ? std::min(share, 1.0) * (std::size(kSparkBars) - 1) : 0;
+    spark += count == 0 ? " " : kSparkBars[std::lround(level)];
   }
   return spark;
 }
@@ -83,7 +76,7 @@ class CounterTables {
       AddUnits();
     }
     AddValues();
-    if (!sections_.empty()) AddDoubts(sections_.back());
+    if (!sections_.empty()) AddCaveats(sections_.back());
     AddGpus();
     AddLeftOut();
     return std::move(sections_);
@@ -113,7 +106,7 @@ class CounterTables {
     const bool mixes = std::ranges::any_of(
         shown_, [&](const KernelCounts* kernel) { return measure_of(*kernel).mixes_passes; });
     AddColumn(section, fmt::format(">{}{}", heading, mixes ? "*" : ""),
-              [&](const KernelCounts& kernel) { return Cell(measure_of(kernel), unit); });
+              [&](const KernelCounts& kernel) { return FormatMeasure(measure_of(kernel), unit); });
     if (mixes && section.notes.empty()) section.notes = {kMixes};
   }
 
@@ -177,9 +170,9 @@ class CounterTables {
     }
   }
 
-  void AddDoubts(Section& section) const {
+  void AddCaveats(Section& section) const {
     if (const size_t more = counts_.kernels.size() - shown_.size(); more != 0)
-      section.notes.push_back(fmt::format("... and {} more.", more));
+      section.notes.push_back(AndMore(more));
     section.notes.emplace_back(
         "Counting slows launches, so the idle time is not all the program's.");
     const auto lacking =
@@ -207,8 +200,8 @@ class CounterTables {
         auto cell = [&](double value) { return series.value ? FormatValueOf(series, value) : "-"; };
         section.rows.push_back({std::to_string(gpu.gpu->index()),
                                 series.name + (series.mixes_passes ? "*" : ""),
-                                cell(series.value.value_or(0)), Cell(share, "%"), cell(series.min),
-                                cell(series.max), Spark(series)});
+                                cell(series.value.value_or(0)), FormatMeasure(share, "%"),
+                                cell(series.min), cell(series.max), Sparkline(series)});
       }
     }
     if (mixes) section.notes = {"* mixes passes: its counters were counted at different times."};
@@ -240,40 +233,6 @@ class CounterTables {
   bool has_models_ = false;
   std::vector<Section> sections_;
 };
-
-std::string Percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
-
-std::string ExplainBound(const Roofline& roofline, const Peaks& peaks) {
-  const std::string share = Percent(roofline.bound_share);
-  const std::string flops =
-      roofline.flops.value > 0 ? ", at " + Cell(roofline.flops, "FLOP/s") : "";
-  switch (roofline.bound) {
-    case Bound::kHbm:
-      return fmt::format("bandwidth-bound: it moves {} to and from HBM, {} of the peak",
-                         Cell(roofline.hbm_bytes, "B/s"), share);
-    case Bound::kL2:
-      return fmt::format("bandwidth-bound in L2, at {} of that cache's peak", share);
-    case Bound::kL1:
-      return fmt::format("bandwidth-bound in L1, at {} of that cache's peak", share);
-    case Bound::kLds:
-      return fmt::format(
-          "bandwidth-bound in LDS, which is {} busy and loses {} of that to conflicts", share,
-          Percent(roofline.lds_conflicts.value.value_or(0)));
-    case Bound::kVector:
-      return fmt::format("compute-bound: the vector ALUs are {} busy{}", share, flops);
-    case Bound::kMatrix:
-      return fmt::format("compute-bound: the matrix units are {} busy{}", share, flops);
-    case Bound::kLaunchSize:
-      return fmt::format("too small a launch: {} for {:.0f} CUs",
-                         Counted(std::llround(roofline.waves), "wave"), peaks.compute_units);
-    case Bound::kLatency:
-    case Bound::kUnknown:
-      break;
-  }
-  return fmt::format("latency-bound: no unit is above {} of its peak, with an occupancy of {}",
-                     Percent(std::ceil(100 * roofline.bound_share) / 100),
-                     Percent(roofline.occupancy.value.value_or(0)));
-}
 
 }  // namespace
 
@@ -320,42 +279,13 @@ Section DescribeCountsChanges(const std::vector<CountsChange>& changes) {
   return section;
 }
 
-std::vector<Finding> FindKernelBounds(const Report& report) {
-  std::vector<Finding> findings;
-  for (const KernelCounts& kernel : report.counts.kernels) {
-    if (findings.size() == kMaxFindings) break;
-    if (!kernel.roofline || kernel.roofline->bound == Bound::kUnknown) continue;
-    const bool has_others =
-        std::ranges::count(report.counts.kernels, kernel.name, &KernelCounts::name) > 1;
-    findings.push_back(
-        {"kernel_roofline",
-         fmt::format("{}{} is {}.", report.labels.Of(kernel.name, kFindingNameWidth),
-                     has_others ? " with a grid of " + FormatExtents(kernel.grid) : "",
-                     ExplainBound(*kernel.roofline, report.counts.models[kernel.model].peaks)),
-         kernel.name, kernel.roofline->bound_share});
-  }
-  return findings;
-}
-
 bool IsShown(const CounterSeries& series) {
   return series.was_asked_for || series.name == "FLOPS" || series.name == "HBM_BYTES" ||
          series.name == "L2CacheHit" || series.name == "OccupancyPercent";
 }
 
-std::string FormatFigure(double value, std::string_view unit) {
-  constexpr std::string_view kPrefixes[] = {"", "k", "M", "G", "T", "P", "E"};
-  constexpr double kRoundsToThousand = 999.5;
-  if (unit == "%") return FormatPercent(value);
-  if (unit.empty()) {
-    const bool is_whole = std::abs(value) >= kRoundsToThousand || value == std::round(value);
-    return is_whole ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
-  }
-  if (value == 0) return "0";
-  size_t prefix = 0;
-  for (; std::abs(value) >= kRoundsToThousand && prefix + 1 < std::size(kPrefixes); ++prefix)
-    value /= 1000;
-  const int decimals = std::abs(value) < 9.995 ? 2 : std::abs(value) < 99.95 ? 1 : 0;
-  return fmt::format("{:.{}f} {}{}", value, decimals, kPrefixes[prefix], unit);
+std::string FormatMeasure(const Measure& measure, std::string_view unit) {
+  return measure.value ? FormatFigure(*measure.value, unit) : "-";
 }
 
 std::string FormatValueOf(const CounterSeries& series, double value) {

@@ -6,24 +6,22 @@
 #include <vector>
 
 #include "client/analysis/counter_diff.h"
-#include "client/analysis/report_tables.h"
+#include "client/analysis/report.h"
+#include "client/analysis/section.h"
 
 namespace rocprofd::analysis {
 
-// Each is empty if there is nothing to say.
+// Leaves out the sections that would be empty.
 std::vector<Section> DescribeCounters(const Report& report, const TableLimits& limits);
-// Its last column has whole names.
+// The last column has the kernels' whole names, which the caller shortens with FitNames().
 Section DescribeCountsChanges(const std::vector<CountsChange>& changes);
 
-// What bounds the kernels that took longest.
-std::vector<Finding> FindKernelBounds(const Report& report);
-
-// The series that a table or a chart shows: those asked for, and the roofline's chief ones.
+// Tables and charts show the series that the user asked for, and the roofline's chief ones.
 bool IsShown(const CounterSeries& series);
 
-// A share for "%", a count for "", and otherwise in powers of 1000, as peaks are: "4.10 TB/s".
-std::string FormatFigure(double value, std::string_view unit);
-// With the unit of a rate, if it is one.
+// Calls FormatFigure(), or gives a dash for a measure without a value.
+std::string FormatMeasure(const Measure& measure, std::string_view unit);
+// Adds the unit of a rate if the series is one.
 std::string FormatValueOf(const CounterSeries& series, double value);
 
 }  // namespace rocprofd::analysis

@@ -16,23 +16,23 @@ constexpr uint64_t kLeastCalls = 3;
 // Two runs differ by this much through clocks and heat alone, however steady each one is.
 constexpr double kLeastNoise = 0.01;
 
-// Welch's test.
-Judgement Judge(double growth_ns, double variance, uint64_t calls, double base_ns) {
+// Tells growth from noise by Welch's test.
+GrowthTest TestGrowth(double growth_ns, double variance, uint64_t calls, double base_ns) {
   base_ns = std::max(base_ns, 1.0);
-  Judgement judgement{growth_ns / base_ns};
-  if (calls < kLeastCalls) return judgement;
-  judgement.noise = std::max(NoiseFactor(calls) * std::sqrt(variance) / base_ns, kLeastNoise);
-  if (std::abs(judgement.growth) <= judgement.noise) {
-    judgement.verdict = Verdict::kWithinNoise;
+  GrowthTest test{growth_ns / base_ns};
+  if (calls < kLeastCalls) return test;
+  test.noise = std::max(NoiseFactor(calls) * std::sqrt(variance) / base_ns, kLeastNoise);
+  if (std::abs(test.growth) <= test.noise) {
+    test.verdict = Verdict::kWithinNoise;
   } else {
-    judgement.verdict = judgement.growth > 0 ? Verdict::kGrew : Verdict::kShrank;
+    test.verdict = test.growth > 0 ? Verdict::kGrew : Verdict::kShrank;
   }
-  return judgement;
+  return test;
 }
 
-Judgement JudgeMeans(const Moments& before, const Moments& after, double base_ns) {
-  return Judge(after.mean() - before.mean(), before.VarianceOfMean() + after.VarianceOfMean(),
-               std::min(before.count(), after.count()), base_ns);
+GrowthTest CompareMeans(const Moments& before, const Moments& after, double base_ns) {
+  return TestGrowth(after.mean() - before.mean(), before.VarianceOfMean() + after.VarianceOfMean(),
+                    std::min(before.count(), after.count()), base_ns);
 }
 
 // Tensile spells a kernel's tile and tuning out in its name, where C++ has template arguments.
@@ -62,7 +62,7 @@ void PairBy(Key key, bool may_guess, Diff& diff, Pairs& pairs) {
     diff.removed.insert(diff.removed.end(), old.begin() + count, old.end());
     diff.added.insert(diff.added.end(), fresh.begin() + count, fresh.end());
   }
-  // Each points into its report's list, which has the longest first.
+  // The pointers are into a report's list, so sorting them puts the longest kernel first.
   std::ranges::sort(diff.removed);
   std::ranges::sort(diff.added);
 }
@@ -87,14 +87,14 @@ double VarianceOfTotal(const std::vector<Total>& kernels) {
   return variance;
 }
 
-TotalChange JudgeTotals(const Report& before, const Report& after, const Pairs& pairs) {
+TotalChange CompareTotals(const Report& before, const Report& after, const Pairs& pairs) {
   const Moments old = Sum(before.kernels), fresh = Sum(after.kernels);
   const bool are_whole = before.session.is_whole_run && after.session.is_whole_run;
   const double work = are_whole ? 1 : UsualRatioOfCalls(pairs);
   const double expected_ns = work * old.total();
-  return {Judge(fresh.total() - expected_ns,
-                work * work * VarianceOfTotal(before.kernels) + VarianceOfTotal(after.kernels),
-                std::min(old.count(), fresh.count()), expected_ns),
+  return {TestGrowth(fresh.total() - expected_ns,
+                     work * work * VarianceOfTotal(before.kernels) + VarianceOfTotal(after.kernels),
+                     std::min(old.count(), fresh.count()), expected_ns),
           old.total(), fresh.total(), work};
 }
 
@@ -117,16 +117,16 @@ Diff Compare(const Report& before, const Report& after) {
 
   for (const auto& [old, fresh] : pairs) {
     const Moments &old_times = old->durations.moments(), &times = fresh->durations.moments();
-    diff.kernels.push_back(
-        {JudgeMeans(old_times, times, old_times.mean()), fresh->name, old->name, old_times, times});
+    diff.kernels.push_back({CompareMeans(old_times, times, old_times.mean()), fresh->name,
+                            old->name, old_times, times});
     if (old->idle_before.count() == 0 || fresh->idle_before.count() == 0) continue;
-    diff.gaps.push_back({JudgeMeans(old->idle_before, fresh->idle_before,
-                                    old_times.mean() + old->idle_before.mean()),
+    diff.gaps.push_back({CompareMeans(old->idle_before, fresh->idle_before,
+                                      old_times.mean() + old->idle_before.mean()),
                          fresh->name, old->name, old->idle_before, fresh->idle_before});
   }
   std::ranges::stable_sort(diff.kernels, std::greater(), &Change::cost_ns);
   std::ranges::stable_sort(diff.gaps, std::greater(), &Change::cost_ns);
-  diff.total = JudgeTotals(before, after, pairs);
+  diff.total = CompareTotals(before, after, pairs);
   std::map<std::string_view, std::string_view> old_names;
   for (const auto& [old, fresh] : pairs) old_names[fresh->name] = old->name;
   diff.counts = CompareCounts(before.counts, after.counts, old_names);

@@ -12,8 +12,8 @@ namespace rocprofd::analysis {
 
 enum class Verdict { kGrew, kShrank, kWithinNoise, kTooFewCalls };
 
-// A growth, and how much growth chance could explain. 0.1 is 10%.
-struct Judgement {
+// A growth, how much growth chance could explain, and what follows from the two. 0.1 is 10%.
+struct GrowthTest {
   double growth = 0;
   double noise = 0;
   Verdict verdict = Verdict::kTooFewCalls;
@@ -23,7 +23,7 @@ struct Judgement {
 
 // The mean of one kernel's durations, or of the idle times that preceded it, in two captures. A
 // gap's growth is a share of the gap and its kernel together, since a tiny gap doubles at no cost.
-struct Change : Judgement {
+struct Change : GrowthTest {
   std::string_view name;
   std::string_view name_before;  // It differs if the kernel's template arguments have changed.
   Moments before, after;
@@ -32,8 +32,8 @@ struct Change : Judgement {
   double cost_ns() const { return (after.mean() - before.mean()) * after.count(); }
 };
 
-// The time of all kernels, those that only one capture has included.
-struct TotalChange : Judgement {
+// The time of all kernels, including those that only one capture has.
+struct TotalChange : GrowthTest {
   uint64_t before_ns = 0;
   uint64_t after_ns = 0;
   // How many times as much work the later capture holds, which is not counted as growth. It is 1
@@ -41,16 +41,16 @@ struct TotalChange : Judgement {
   double work = 1;
 };
 
-// It refers to its two reports.
+// A Diff points into the two reports that it was made from.
 struct Diff {
-  // Of the kernels in both, the most costly first. One has no gap if either capture does not know
-  // what came before it.
+  // Both lists are of the kernels that both captures have, the most costly change first. A kernel
+  // is not in `gaps` if either capture does not know what ran before it.
   std::vector<Change> kernels, gaps;
   std::vector<const Total*> added, removed;
   TotalChange total;
   std::vector<CountsChange> counts;
 
-  // Of kernels and gaps.
+  // Counts the kernels and gaps that grew by more than `threshold`.
   size_t CountExceeding(double threshold) const;
 };
 

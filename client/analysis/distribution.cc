@@ -14,7 +14,7 @@ void Moments::Merge(const Moments& other) {
 
 double Moments::standard_deviation() const {
   if (count_ < 2) return 0;
-  // In integers, since the two terms can agree in more digits than a double has.
+  // The subtraction is in integers, since the two terms can agree in more digits than a double has.
   const Wide total_squared = static_cast<Wide>(total_) * total_;
   const Wide whole_part = squares_ - total_squared / count_;
   const double deviations =

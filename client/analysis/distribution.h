@@ -25,7 +25,7 @@ class Moments {
   uint64_t min() const { return count_ == 0 ? 0 : min_; }
   uint64_t max() const { return max_; }
   double mean() const { return count_ == 0 ? 0 : static_cast<double>(total_) / count_; }
-  // Of a sample, so 0 for a single value.
+  // This is the sample standard deviation, and 0 for a single value.
   double standard_deviation() const;
   double VarianceOfMean() const;
 
@@ -55,7 +55,7 @@ class Distribution {
 
   // The least value that `percent` of the values do not exceed.
   uint64_t Percentile(unsigned percent) const;
-  // Values within 2% of `ns` may be left out.
+  // The count may leave out values within 2% of `ns`.
   uint64_t CountAbove(uint64_t ns) const;
 
  private:
@@ -74,11 +74,11 @@ class Distribution {
   std::vector<uint64_t> counts_;
 };
 
-// How many standard errors chance can explain in the mean of so many values, at least two. It
-// follows Student's t at three sigma, which is wider for few.
+// Returns how many standard errors chance can explain in the mean of `count` values, of which there
+// must be at least two. It follows Student's t at three sigma, which is wider for few values.
 inline double NoiseFactor(uint64_t count) { return 3 * (1 + 4.0 / (count - 1)); }
 
-// 0 if `whole` is.
+// Divides without a NaN: any share of nothing is 0.
 inline double Share(double part, double whole) { return whole == 0 ? 0 : part / whole; }
 
 }  // namespace rocprofd::analysis

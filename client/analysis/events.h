@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "capture/time_span.h"
 #include "rocprofd/abi/kinds.h"
@@ -17,7 +18,8 @@ using capture::TimeSpan;
 
 inline constexpr abi::KindSet kCountKinds =
     abi::KindBit(ROCPROFD_KIND_DISPATCH_COUNTS) | abi::KindBit(ROCPROFD_KIND_DEVICE_COUNTS);
-// What went on inside kernels. All other events have a name, a thread and a duration.
+// The hardware kinds tell what went on inside kernels. All other events have a name, a thread and a
+// duration.
 inline constexpr abi::KindSet kHardwareKinds =
     abi::KindBit(ROCPROFD_KIND_PC_SAMPLE) | abi::KindBit(ROCPROFD_KIND_SHADER_DATA) | kCountKinds;
 
@@ -31,6 +33,9 @@ inline uint64_t DurationOf(const rocprofd_record_t& record) {
   return TimeSpan{record.start_ns, record.end_ns}.length_ns();
 }
 
+// Sorts `spans`, and joins those that overlap or touch.
+void JoinOverlaps(std::vector<TimeSpan>& spans);
+
 inline bool IsMarker(const rocprofd_record_t& record, rocprofd_marker_operation_t operation) {
   return record.kind == ROCPROFD_KIND_MARKER && record.operation == operation;
 }
@@ -40,7 +45,12 @@ inline bool IsFree(const rocprofd_allocation_t& allocation) {
   return operation == ROCPROFD_FREE || operation == ROCPROFD_VMEM_FREE;
 }
 
-// The `status` of an allocation is the runtime's. One that failed has no address.
+inline bool IsVirtual(const rocprofd_allocation_t& allocation) {
+  const uint16_t operation = allocation.record.operation;
+  return operation == ROCPROFD_VMEM_ALLOCATE || operation == ROCPROFD_VMEM_FREE;
+}
+
+// The `status` of an allocation is the runtime's. An allocation that failed has no address.
 inline bool HasFailed(const rocprofd_allocation_t& allocation) {
   return allocation.record.status != 0;
 }
@@ -52,12 +62,12 @@ inline rocprofd_work_status_t UnfinishedStatusOf(const rocprofd_record_t& record
   return ROCPROFD_WORK_UNTIMED;
 }
 
-// These names are part of the output formats.
+// The names of statuses and kinds are part of the output formats.
 constexpr std::string_view StatusName(rocprofd_work_status_t status) {
   constexpr std::string_view kNames[] = {"done", "in_flight", "completion_not_seen", "untimed"};
   return kNames[status];
 }
-// Such as "kernel_dispatch". Empty for a kind that this build does not know.
+// Returns a name such as "kernel_dispatch", or "" for a kind that this build does not know.
 std::string_view KindName(unsigned kind);
 
 }  // namespace rocprofd::analysis

@@ -104,7 +104,8 @@ bool Filter::MayKeep(rocprofd_kind_t kind, TimeSpan span) const {
 }
 
 bool Filter::Matches(const Process& process, const rocprofd_record_t& record) {
-  // A kernel that hung before the range is the first thing to know about it.
+  // Work that never ended reaches into any later range, since a hung kernel is what the user most
+  // needs to see there.
   const bool is_open = !IsTimed(record) && UnfinishedStatusOf(record) != ROCPROFD_WORK_UNTIMED;
   if (!range_.Touches({record.start_ns, is_open ? UINT64_MAX : record.end_ns})) return false;
   const capture::Kernel* kernel =
@@ -112,7 +113,7 @@ bool Filter::Matches(const Process& process, const rocprofd_record_t& record) {
   return KeepsGpusOf(record) && (kernel == nullptr || KeepsKernel(*kernel));
 }
 
-// What concerns the host alone is kept, unless it is work for a GPU that was not asked about.
+// A record that names no GPU is kept, unless it is work such as a copy within the host.
 bool Filter::KeepsGpusOf(const rocprofd_record_t& record) const {
   if (gpu_ids_.empty()) return true;
   bool names_gpu = IsWork(record.kind);

@@ -19,19 +19,20 @@ namespace rocprofd::analysis {
 
 // The part of a capture that a user asks about. Everything that is set must match.
 struct FilterOptions {
-  // From CaptureView::origin_ns().
+  // Both times count from CaptureView::origin_ns().
   std::optional<uint64_t> from_ns;
   std::optional<uint64_t> to_ns;
   std::vector<uint32_t> pids;
   std::vector<uint32_t> ranks;
-  // Each an index, a gpu_id, a UUID, and a PCI address or, among several nodes, "HOST:INDEX".
+  // A GPU is named by its index, gpu_id, UUID or PCI address or, among several nodes, by
+  // "HOST:INDEX".
   std::vector<std::string> gpus;
-  // RE2, searched for in a kernel's mangled and demangled names.
+  // Both are RE2 patterns, which are searched for in a kernel's mangled and demangled names.
   std::string kernel_include_regex;
   std::string kernel_exclude_regex;
 };
 
-// Null for an empty pattern.
+// Returns null for an empty pattern.
 absl::StatusOr<std::unique_ptr<re2::RE2>> CompileRegex(const std::string& pattern);
 
 // The options, applied to one capture.
@@ -50,10 +51,10 @@ class Filter {
     return keeps_every_record_ || Matches(process, record);
   }
   bool KeepsKernel(const capture::Kernel& kernel);
-  // False if no record of a block of this kind and span can be kept.
+  // Returns false if no record of a block of this kind and span can be kept.
   bool MayKeep(rocprofd_kind_t kind, TimeSpan span) const;
 
-  // Of the processes that it keeps.
+  // Whether the filter keeps all the records of the processes that it keeps.
   bool keeps_every_record() const { return keeps_every_record_; }
   bool keeps_every_process() const { return options_.pids.empty() && options_.ranks.empty(); }
   bool keeps_every_kernel() const { return !include_ && !exclude_; }

@@ -7,8 +7,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "client/analysis/counter_tables.h"
+#include "client/analysis/counter_findings.h"
 #include "client/analysis/rank_comparison.h"
+#include "client/analysis/section.h"
 #include "client/analysis/stall_findings.h"
 
 namespace rocprofd::analysis {
@@ -18,16 +19,14 @@ constexpr size_t kNameWidth = 56;
 constexpr size_t kMaxOfAKind = 3;
 constexpr double kNearLimit = 0.9;
 constexpr uint64_t kLongInFlightNs = kSecond;
-// Less than this says nothing about a program.
+// A shorter time, or fewer kernels, say nothing about a program.
 constexpr uint64_t kLeastSteadyNs = kMillisecond;
 constexpr uint64_t kLeastKernels = 10;
 constexpr uint64_t kLongStartUpNs = 500 * kMillisecond;
-// Shares of the time from the end of a GPU's start-up to its last kernel.
+// The thresholds below are shares of the time from the end of a GPU's start-up to its last kernel.
 constexpr double kWorthSaying = 0.2;
 constexpr double kOneKernelShare = 0.5;
 constexpr double kKernelsShare = 0.7;
-
-std::string Percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
 class Findings {
  public:
@@ -55,7 +54,7 @@ class Findings {
     AddMemory();
     AddStallFindings(report_, findings_);
     AddStragglers();
-    std::ranges::move(FindKernelBounds(report_), std::back_inserter(findings_));
+    AddRooflineFindings(report_, findings_);
     // Counted kernels run one at a time, with gaps that are not the program's.
     if (!report_.counts.kernels.empty()) return std::move(findings_);
     AddSteps();
@@ -68,21 +67,22 @@ class Findings {
 
  private:
   // A use of the GPUs' time that may be what bounds the program.
-  struct Bound {
+  struct Bottleneck {
     std::string_view kind;
     std::string_view words;
     double ns;
-    std::string evidence;  // It follows the share.
+    std::string evidence;  // The words that follow the share in the finding.
   };
 
   std::string Label(std::string_view name) const { return report_.labels.Of(name, kNameWidth); }
 
-  // The first that is far older than any call of its kernel ever took.
+  // Reports the first dispatch in flight that is far older than any call of its kernel ever took.
   void AddWorkInFlight() {
     for (const Unfinished& work : report_.unfinished) {
       if (work.status != ROCPROFD_WORK_IN_FLIGHT || work.gpu == nullptr) continue;
       const auto use = std::ranges::find(report_.gpus, work.gpu, &GpuUse::gpu);
-      // On a GPU that has gone on with other kernels, it may only be at the back of a long queue.
+      // If the GPU has gone on with other kernels, the dispatch may only be at the back of a long
+      // queue.
       if (use == report_.gpus.end() || use->time.in_flight_ns() < kLongInFlightNs) continue;
       const std::string& name = view_.names()[work.name];
       const auto total = std::ranges::find(report_.kernels, name, &Total::name);
@@ -126,7 +126,7 @@ class Findings {
             {"memory_near_limit",
              fmt::format("Memory is near its limit: {} held {} of the {} of {} ({}).", title,
                          FormatSize(level.peak_bytes), FormatSize(history.gpu->vram_bytes()), where,
-                         Percent(history.PeakShare())),
+                         WholePercent(history.PeakShare())),
              title, history.PeakShare()});
       }
     }
@@ -165,7 +165,7 @@ class Findings {
         fmt::format("A typical step{} takes {}, with {} and the GPU busy for {}{} of it.",
                     view_.processes().size() > 1 ? " of " + steps.process->Title() : "",
                     FormatDuration(typical.length_ns()), Counted(typical.kernels, "kernel"),
-                    typical.has_unknown_time ? "at least " : "", Percent(busy));
+                    typical.has_unknown_time ? "at least " : "", WholePercent(busy));
     if (steps.outlier_count != 0) {
       text += fmt::format(" {} of {} took over {}.", steps.outlier_count, steps.durations.count(),
                           FormatDuration(steps.outlier_limit_ns));
@@ -201,13 +201,13 @@ class Findings {
     return "";
   }
 
-  std::vector<Bound> ListBounds() const {
+  std::vector<Bottleneck> ListBottlenecks() const {
     using enum IdleCause;
     const double host_ns = IdleNs({kHost, kOtherCalls, kSynchronization});
     const bool is_loading_exact = std::ranges::none_of(report_.idle, [](const IdleShare& share) {
       return share.is_upper_bound && share.steady_ns != 0;
     });
-    std::vector<Bound> bounds = {
+    std::vector<Bottleneck> bounds = {
         {"host", "the host", host_ns,
          "went in waiting for it to launch" + WhereTheHostWas(host_ns)},
         {"launches", "launches", IdleNs({kBetweenLaunches, kLaunchCalls, kLaunchLatency}),
@@ -224,7 +224,7 @@ class Findings {
          "went in allocating and freeing memory"},
         {"queued", "dependencies", IdleNs({kQueued}),
          "went by with the next kernel launched but held back"}};
-    std::ranges::stable_sort(bounds, std::greater(), &Bound::ns);
+    std::ranges::stable_sort(bounds, std::greater(), &Bottleneck::ns);
     return bounds;
   }
 
@@ -232,7 +232,7 @@ class Findings {
     const char* const which = report_.session.has_pauses ? "outside pauses"
                               : has_start_up_            ? "after start-up"
                                                          : "from the first kernel to the last";
-    return fmt::format("{} of the {} {}", Percent(ns / steady_ns_),
+    return fmt::format("{} of the {} {}", WholePercent(ns / steady_ns_),
                        FormatDuration(steady_ns_ / gpus_), which);
   }
 
@@ -260,17 +260,18 @@ class Findings {
     const size_t before = findings_.size();
     AddComputeBound(compute_ns);
     if (kernels_ < kLeastKernels) return;
-    for (const Bound& bound : ListBounds()) {
+    for (const Bottleneck& bound : ListBottlenecks()) {
       if (bound.ns < kWorthSaying * steady_ns_) break;
-      // Only what outweighs the computing, and all else, is the bound.
+      // A finding says "Bound" only for a bottleneck that outweighs both the computing and all the
+      // others.
       const bool is_first = findings_.size() == before;
       findings_.push_back(
           {bound.kind,
-           fmt::format(
-               "{} by {}: {} {}.", is_first && bound.ns >= compute_ns ? "Bound" : "Slowed",
-               bound.words,
-               is_first ? OfSteadyTime(bound.ns) : Percent(bound.ns / steady_ns_) + " of that time",
-               bound.evidence),
+           fmt::format("{} by {}: {} {}.", is_first && bound.ns >= compute_ns ? "Bound" : "Slowed",
+                       bound.words,
+                       is_first ? OfSteadyTime(bound.ns)
+                                : WholePercent(bound.ns / steady_ns_) + " of that time",
+                       bound.evidence),
            "", bound.ns / steady_ns_});
     }
   }
@@ -298,7 +299,7 @@ class Findings {
 
   const CaptureView& view_;
   const Report& report_;
-  // Summed over the GPUs.
+  // The next four figures are summed over the GPUs.
   double steady_ns_ = 0;
   double busy_ns_ = 0;
   uint64_t kernel_ns_ = 0;
@@ -306,7 +307,7 @@ class Findings {
   size_t gpus_ = 0;
   bool is_blind_ = false;
   bool has_start_up_ = false;
-  uint64_t steady_since_ns_ = UINT64_MAX;  // Of the first GPU to get there.
+  uint64_t steady_since_ns_ = UINT64_MAX;  // When the first GPU's start-up ended.
   std::vector<Finding> findings_;
 };
 

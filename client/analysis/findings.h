@@ -8,7 +8,7 @@
 
 namespace rocprofd::analysis {
 
-// The most urgent first. The rest of the report must be complete.
+// Returns the findings, the most urgent first. The rest of the report must be complete.
 std::vector<Finding> DrawFindings(const CaptureView& view, const Report& report);
 
 }  // namespace rocprofd::analysis

@@ -6,7 +6,7 @@
 namespace rocprofd::analysis {
 namespace {
 
-// From what a user wrote down to what the runtime did.
+// The kinds are in order from the user's own markers down to what the runtime did.
 constexpr rocprofd_kind_t kKinds[] = {ROCPROFD_KIND_MARKER, ROCPROFD_KIND_HIP_CALL,
                                       ROCPROFD_KIND_HSA_CALL, ROCPROFD_KIND_MEMORY_COPY};
 
@@ -47,8 +47,7 @@ absl::Status ExplainGaps(CaptureView& view, const CodeLoads& loads, std::vector<
   std::vector<std::map<unsigned, Candidates>> found(gaps.size());
   RETURN_IF_ERROR(view.ForEach(scope, [&](const Process& process, const rocprofd_record_t& record) {
     for (size_t i = 0; i < gaps.size(); ++i) {
-      const TimeSpan overlap{std::max(record.start_ns, times[i].first_ns),
-                             std::min(record.end_ns, times[i].last_ns)};
+      const TimeSpan overlap = times[i].Overlap({record.start_ns, record.end_ns});
       if (overlap.length_ns() == 0 || !CanExplain(gaps[i], process, record)) continue;
       Candidate& candidate = found[i][record.kind][view.names().IdOf(process, record)];
       candidate.overlap_ns += overlap.length_ns();

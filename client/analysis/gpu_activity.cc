@@ -31,7 +31,7 @@ void GpuActivity::Add(const Process& process, const rocprofd_dispatch_t& dispatc
     recent_ = &DeviceOf(process, dispatch.gpu_id);
   }
   Device& device = *recent_;
-  // Filled in place, since copying a struct that was just written stalls the processor.
+  // The run is filled in place, since copying a struct that was just written stalls the processor.
   Run& run = device.pending.emplace_back();
   run.start_ns = record.start_ns;
   run.end_ns = record.end_ns;
@@ -41,11 +41,11 @@ void GpuActivity::Add(const Process& process, const rocprofd_dispatch_t& dispatc
   run.name = name;
   run.thread_id = record.thread_id;
   run.is_start_up = start_up_left_[process.index]-- > 0;
-  if (!device.doubted_queues.empty()) [[unlikely]] {
-    const auto doubted = device.doubted_queues.find({&process, dispatch.queue_id});
-    if (doubted != device.doubted_queues.end() && doubted->second.last_id < dispatch.work.id) {
-      device.doubted_queues.erase(doubted);
-      run.ends_doubt = true;
+  if (!device.untimed_queues.empty()) [[unlikely]] {
+    const auto untimed = device.untimed_queues.find({&process, dispatch.queue_id});
+    if (untimed != device.untimed_queues.end() && untimed->second.last_id < dispatch.work.id) {
+      device.untimed_queues.erase(untimed);
+      run.ends_untimed_work = true;
     }
   }
   if (device.pending.size() >= device.next_flush) Flush(device, run.submit_ns);
@@ -56,14 +56,14 @@ void GpuActivity::AddWithoutTimes(const Process& process, const rocprofd_dispatc
   Device& device = *(recent_ = &DeviceOf(process, dispatch.gpu_id));
   const rocprofd_record_t& record = dispatch.work.record;
   const uint64_t ns = BeganAt(record);
-  const auto [entry, is_new] = device.doubted_queues.try_emplace({&process, dispatch.queue_id});
-  Doubt& doubt = entry->second;
-  doubt.last_id = std::max(doubt.last_id, dispatch.work.id);
+  const auto [entry, is_new] = device.untimed_queues.try_emplace({&process, dispatch.queue_id});
+  UntimedQueue& untimed = entry->second;
+  untimed.last_id = std::max(untimed.last_id, dispatch.work.id);
   if (is_new) device.pending.push_back({ns, ns, ns, &process, nullptr, name, record.thread_id});
-  if (record.status != ROCPROFD_WORK_IN_FLIGHT || doubt.in_flight) return;
+  if (record.status != ROCPROFD_WORK_IN_FLIGHT || untimed.in_flight) return;
   Flush(device, ns);
-  doubt.in_flight = device.time.MarkAt(ns);
-  if (report_.options.ranks) doubt.own_in_flight = TimeOf(device, process).MarkAt(ns);
+  untimed.in_flight = device.time.MarkAt(ns);
+  if (report_.options.ranks) untimed.own_in_flight = TimeOf(device, process).MarkAt(ns);
 }
 
 GpuActivity::Device& GpuActivity::DeviceOf(const Process& process, uint32_t gpu_id) {
@@ -98,13 +98,13 @@ BusyTime& GpuActivity::TimeOf(Device& device, const Process& process) {
   return time->second;
 }
 
-void GpuActivity::BeginDoubt(Device& device, const Run& run) {
-  if (!device.time.in_doubt()) device.first_doubted = run;
-  device.time.BeginDoubt(run.submit_ns);
-  if (report_.options.ranks) TimeOf(device, *run.process).BeginDoubt(run.submit_ns);
+void GpuActivity::BeginUntimedWork(Device& device, const Run& run) {
+  if (!device.time.has_untimed_work()) device.first_untimed = run;
+  device.time.BeginUntimedWork(run.submit_ns);
+  if (report_.options.ranks) TimeOf(device, *run.process).BeginUntimedWork(run.submit_ns);
 }
 
-// Whatever is submitted from now on starts no earlier than now.
+// Counts the runs that started by `now_ns`. No later submission can start before them.
 void GpuActivity::Flush(Device& device, uint64_t now_ns) {
   std::vector<Run>& pending = device.pending;
   if (!std::ranges::is_sorted(pending, {}, &Run::start_ns)) {
@@ -124,13 +124,13 @@ inline void GpuActivity::AddIdle(const Device& device, const Run& next, TimeSpan
 
 inline void GpuActivity::Count(Device& device, const Run& run) {
   if (device.first.process == nullptr) device.first = run;
-  if (run.total == nullptr) return BeginDoubt(device, run);
+  if (run.total == nullptr) return BeginUntimedWork(device, run);
   const uint64_t busy_until_ns = device.time.working().last_ns;
-  const bool in_doubt = device.time.in_doubt();
+  const bool has_untimed_work = device.time.has_untimed_work();
   const bool was_paused = device.time.was_paused(run.start_ns);
   const uint64_t idle_ns = device.time.Add(run.start_ns, run.end_ns);
   if (idle_ns != 0) {
-    const Run& next = in_doubt ? device.first_doubted : run;
+    const Run& next = has_untimed_work ? device.first_untimed : run;
     const TimeSpan gap{busy_until_ns, busy_until_ns + idle_ns};
     AddIdle(device, next, gap, device.steady_since ? Phase::kSteady : Phase::kUnsteady);
     if (idle_ns > shortest_gap_ns_) KeepGap(device, next, gap);
@@ -141,16 +141,16 @@ inline void GpuActivity::Count(Device& device, const Run& run) {
   if (device.steady_since) run.total->steady_ns += run.end_ns - run.start_ns;
 
   report_.queue_wait.Add(run.start_ns - run.submit_ns);
-  if (!in_doubt && !was_paused) {
+  if (!has_untimed_work && !was_paused) {
     run.total->idle_before.Add(idle_ns);
     if (run.submit_ns >= busy_until_ns) report_.launch_latency.Add(run.start_ns - run.submit_ns);
   }
-  if (run.ends_doubt) device.time.EndDoubt();
+  if (run.ends_untimed_work) device.time.EndUntimedWork();
 
   if (!report_.options.ranks) return;
   BusyTime& own_time = TimeOf(device, *run.process);
   own_time.Add(run.start_ns, run.end_ns);
-  if (run.ends_doubt) own_time.EndDoubt();
+  if (run.ends_untimed_work) own_time.EndUntimedWork();
 }
 
 void GpuActivity::KeepGap(const Device& device, const Run& next, TimeSpan span) {
@@ -175,16 +175,16 @@ void GpuActivity::Finish(Device& device) {
   };
   std::optional<BusyTime::Mark> in_flight;
   absl::flat_hash_map<const Process*, std::optional<BusyTime::Mark>> own_in_flight;
-  for (const auto& [queue, doubt] : device.doubted_queues) {
-    keep_earliest(in_flight, doubt.in_flight);
-    keep_earliest(own_in_flight[queue.first], doubt.own_in_flight);
+  for (const auto& [queue, untimed] : device.untimed_queues) {
+    keep_earliest(in_flight, untimed.in_flight);
+    keep_earliest(own_in_flight[queue.first], untimed.own_in_flight);
   }
   device.time.Finish(in_flight);
   for (auto& [process, time] : device.time_by_process) time.Finish(own_in_flight[process]);
 
   AddIdle(device, device.first, device.time.idle_before(), Phase::kBeforeFirstKernel);
-  if (device.time.in_doubt() && device.time.idle_after().length_ns() != 0) {
-    AddIdle(device, device.first_doubted, device.time.idle_after(), Phase::kUnsteady);
+  if (device.time.has_untimed_work() && device.time.idle_after().length_ns() != 0) {
+    AddIdle(device, device.first_untimed, device.time.idle_after(), Phase::kUnsteady);
   } else if (!report_.session.omits_kernels) {
     causes_.AddAfterLastKernel(device.time.idle_after().length_ns());
   }

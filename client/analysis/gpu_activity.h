@@ -12,7 +12,7 @@
 
 namespace rocprofd::analysis {
 
-// It claims no idle time where a kernel may have run that is absent or has no times.
+// No time counts as idle in which a kernel may have run that is absent or has no times.
 class GpuActivity {
  public:
   // The report must have its options and its session.
@@ -22,8 +22,8 @@ class GpuActivity {
   // name.
   void Add(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name, Total& total);
 
-  // Takes the others, in the same order. One may have run at any time from its submission until a
-  // later dispatch of its queue starts.
+  // Takes the dispatches without times, in the same order. Such a dispatch may have run at any time
+  // from its submission until a later dispatch of its queue starts.
   void AddWithoutTimes(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name);
 
   // Completes the report's gpus, idle time, gaps and latencies.
@@ -33,7 +33,7 @@ class GpuActivity {
   std::vector<GpuUse> UseBy(const Process& process) const;
 
  private:
-  // One without times stands at its submission, and has no total.
+  // One dispatch on a GPU. A dispatch without times stands at its submission, and has no `total`.
   struct Run {
     uint64_t start_ns;
     uint64_t end_ns;
@@ -43,13 +43,14 @@ class GpuActivity {
     NameId name;
     uint32_t thread_id;
     bool is_start_up = false;
-    bool ends_doubt = false;
+    bool ends_untimed_work = false;
   };
 
   // A queue whose last dispatches have no times.
-  struct Doubt {
+  struct UntimedQueue {
     uint64_t last_id = 0;
-    // At the first of them that was in flight: of the GPU's time, and of the process's.
+    // The busy time of the GPU, and of the process, when the queue's first dispatch in flight was
+    // submitted.
     std::optional<BusyTime::Mark> in_flight, own_in_flight;
   };
 
@@ -63,16 +64,16 @@ class GpuActivity {
     // Kernels that a later submission may yet start before.
     std::vector<Run> pending;
     size_t next_flush = 0;
-    // By process and queue, until a timed dispatch follows.
-    absl::flat_hash_map<std::pair<const Process*, uint32_t>, Doubt> doubted_queues;
+    // A queue stays here, under its process and its id, until it has a timed dispatch again.
+    absl::flat_hash_map<std::pair<const Process*, uint32_t>, UntimedQueue> untimed_queues;
     Run first = {};          // Whatever was launched first, with or without times.
-    Run first_doubted = {};  // While `time` is in doubt.
+    Run first_untimed = {};  // The run with which the present untimed work began.
   };
 
   Device& DeviceOf(const Process& process, uint32_t gpu_id);
   BusyTime MakeBusyTime(bool is_blind, Pauses pauses = {}) const;
   BusyTime& TimeOf(Device& device, const Process& process);
-  [[gnu::noinline]] void BeginDoubt(Device& device, const Run& run);
+  [[gnu::noinline]] void BeginUntimedWork(Device& device, const Run& run);
   void Flush(Device& device, uint64_t now_ns);
   [[gnu::always_inline]] inline void Count(Device& device, const Run& run);
   [[gnu::always_inline]] inline void AddIdle(const Device& device, const Run& next, TimeSpan span,
@@ -87,8 +88,8 @@ class GpuActivity {
   // By process, how many more of its dispatches belong to its start-up.
   std::vector<int64_t> start_up_left_;
   absl::flat_hash_map<uint32_t, Device> devices_;  // By gpu_id.
-  uint64_t shortest_gap_ns_ = 0;                   // Of a full list.
-  Device* recent_ = nullptr;                       // Saves hashing for nearly every kernel.
+  uint64_t shortest_gap_ns_ = 0;  // It stays 0 until the report's list of gaps is full.
+  Device* recent_ = nullptr;      // Saves hashing for nearly every kernel.
 };
 
 }  // namespace rocprofd::analysis

@@ -34,7 +34,8 @@ IdleCause CauseOfStall(const rocprofd_record_t& stall) {
   return stall.operation == ROCPROFD_DRIVER_RESET ? IdleCause::kReset : IdleCause::kPaging;
 }
 
-// The outermost that was recorded, since each encloses those after it.
+// Returns the outermost kind of call that was recorded, since each kind here encloses those after
+// it.
 abi::KindSet CallsOf(const Process& process) {
   for (const rocprofd_kind_t kind :
        {ROCPROFD_KIND_HIP_CALL, ROCPROFD_KIND_HSA_CALL, ROCPROFD_KIND_MEMORY_ALLOCATION}) {
@@ -49,8 +50,7 @@ void ForEachOverlap(std::vector<Wait>& waits, const rocprofd_record_t& event, Vi
   auto wait = std::ranges::upper_bound(waits, event.start_ns, {},
                                        [](const Wait& each) { return each.span.last_ns; });
   for (; wait != waits.end() && wait->span.first_ns < event.end_ns; ++wait) {
-    visit(*wait, TimeSpan{std::max(event.start_ns, wait->span.first_ns),
-                          std::min(event.end_ns, wait->span.last_ns)});
+    visit(*wait, wait->span.Overlap({event.start_ns, event.end_ns}));
   }
 }
 
@@ -85,15 +85,13 @@ absl::StatusOr<CodeLoads> ReadCodeLoads(CaptureView& view) {
   CodeLoads loads(view.processes().size());
   absl::flat_hash_map<const capture::ProcessCatalog*, uint32_t> indices;
   for (const Process& process : view.processes()) indices[process.catalog] = process.index;
-  RETURN_IF_ERROR(
-      view.reader().Read(abi::KindBit(ROCPROFD_KIND_CODE_OBJECT), [&](const capture::Batch& batch) {
-        const auto index = indices.find(&batch.catalog);
-        if (index == indices.end()) return absl::OkStatus();
-        for (const rocprofd_record_t& record : batch.records) {
-          if (record.operation == ROCPROFD_CREATED) loads[index->second].push_back(record.start_ns);
-        }
-        return absl::OkStatus();
-      }));
+  auto add = [&](const capture::ProcessCatalog& catalog, const rocprofd_code_object_t& code) {
+    const auto index = indices.find(&catalog);
+    if (index != indices.end() && code.record.operation == ROCPROFD_CREATED)
+      loads[index->second].push_back(code.record.start_ns);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(view.ForEachCodeObject(add));
   for (std::vector<uint64_t>& times : loads) std::ranges::sort(times);
   return loads;
 }
@@ -190,7 +188,8 @@ void IdleCauses::AddCopy(const rocprofd_record_t& copy, Waits& waits) {
   });
 }
 
-// Before the launch, the kernel waits for the host whatever else goes on.
+// A stall explains only time after the launch. Before that, the kernel waits for the host whatever
+// else goes on.
 void IdleCauses::AddStall(const rocprofd_record_t& stall, Waits& waits) {
   auto is_there = [&](const capture::Field& gpu) { return gpu.Read(stall) == waits.gpu_id; };
   if (waits.gpu_id != 0 &&
@@ -227,7 +226,7 @@ void IdleCauses::AddCall(const Process& process, const rocprofd_record_t& call, 
     Key key = KeyOfCall(process, call);
     Narrow(wait.loading, call.end_ns);
     if (key.cause == IdleCause::kSynchronization) {
-      wait.synchronization_ns += overlap.length_ns();  // It may be waiting for a copy.
+      wait.synchronization_ns += overlap.length_ns();  // The call may be waiting for a copy.
       return;
     }
     // HIP loads a kernel's code within its first launch, which then lasts as long as the load.
@@ -239,7 +238,7 @@ void IdleCauses::AddCall(const Process& process, const rocprofd_record_t& call, 
   });
 }
 
-// Calls have taken their time already. The rest goes to the most telling event first.
+// Divides what AddCall() has left of a wait among the other causes, the most specific first.
 void IdleCauses::Settle(HostWait& wait) {
   Take(wait, {IdleCause::kCopies}, wait.copy_ns - std::min(wait.copy_ns, wait.copy_calls_ns));
   Take(wait, {IdleCause::kSynchronization}, wait.synchronization_ns);
@@ -280,7 +279,7 @@ uint32_t IdleCauses::Intern(const std::string& detail) {
   return detail_ids_[detail] = details_.size() - 1;
 }
 
-// 0 if there is none.
+// Returns when the last code load within `span` ended, or 0 if there was none.
 uint64_t IdleCauses::LastLoadIn(const Process& process, TimeSpan span) const {
   const std::vector<uint64_t>& times = loads_[process.index];
   const auto after = std::ranges::upper_bound(times, span.last_ns);

@@ -17,33 +17,34 @@ namespace rocprofd::analysis {
 enum class IdleCause : uint8_t {
   // The next kernel had not been launched, and its thread was in...
   kHost,             // the program's own code,
-  kBetweenLaunches,  // the same, but only briefly,
+  kBetweenLaunches,  // the program's own code, but only briefly,
   kLaunchCalls,
   kCodeLoading,
   kAllocation,
   kSynchronization,
   kOtherCalls,
-  // It had been launched, and started soon or late.
+  // The next kernel had been launched, and started soon or late.
   kLaunchLatency,
   kQueued,
-  kCopies,  // Either.
+  kCopies,  // A copy ran, before or after the launch.
   kBeforeFirstKernel,
   kAfterLastKernel,
-  // It had been launched, and the runtime or the driver held it up.
+  // The next kernel had been launched, and the runtime or the driver held it up.
   kScratch,
   kEviction,
   kPaging,
   kReset,
 };
 
-// These names are part of the output formats.
+// The causes' names are part of the output formats.
 std::string_view NameOf(IdleCause cause);
 
 struct IdleShare {
   IdleCause cause;
-  // The marker range that the host was in, or the other call. It may be empty.
+  // The marker range that the host was in, or the function of a kOtherCalls. It may be empty.
   std::string detail;
-  // It includes host work that came before a load and that nothing recorded tells from it.
+  // Whether the time includes host work before a code load, which no record tells apart from the
+  // load.
   bool is_upper_bound = false;
   uint64_t ns = 0;
   uint64_t steady_ns = 0;  // The part after a GPU's start-up and before its last kernel.
@@ -83,7 +84,7 @@ class IdleCauses {
     Credit({IdleCause::kAfterLastKernel}, ns, /*is_steady=*/false);
   }
 
-  // The longest first. They add up to all that was added.
+  // Returns the shares, the longest first. They add up to all the time that was added.
   absl::StatusOr<std::vector<IdleShare>> Finish() &&;
 
  private:
@@ -92,7 +93,7 @@ class IdleCauses {
 
   struct Key {
     IdleCause cause;
-    uint32_t detail = 0;  // In `details_`.
+    uint32_t detail = 0;  // An index into `details_`.
     bool is_upper_bound = false;
 
     auto operator<=>(const Key&) const = default;
@@ -108,21 +109,22 @@ class IdleCauses {
     uint64_t stalled_until_ns = 0;
   };
 
-  // The part before it.
+  // The part of a gap before the launch.
   struct HostWait : Wait {
     uint32_t thread_id;
     uint64_t unexplained_ns;
     uint64_t copy_calls_ns = 0;
     uint64_t synchronization_ns = 0;
-    // Up to the last load in it that no call accounts for, from the last event before that.
+    // The time that loading code may have taken: from the last event before a load that no call
+    // accounts for, up to that load.
     TimeSpan loading;
-    // The shortest range that covers half of it.
+    // The shortest marker range that covers half of the wait, as an index into `details_`.
     uint32_t range = 0;
     uint64_t range_length_ns = UINT64_MAX;
     uint64_t range_overlap_ns = 0;
   };
 
-  // Of one process on one GPU.
+  // The waits of one process on one GPU.
   struct Waits {
     uint32_t gpu_id = 0;  // 0 stands for any.
     std::vector<HostWait> before_launch;
@@ -150,7 +152,7 @@ class IdleCauses {
   std::map<std::pair<uint32_t, uint32_t>, Waits> waits_;  // By process and GPU.
   size_t kept_ = 0;
   absl::Status status_;
-  uint64_t latency_ns_[2] = {};  // By whether it is steady.
+  uint64_t latency_ns_[2] = {};  // Indexed by whether the phase is kSteady.
   std::map<Key, IdleShare> shares_;
   std::vector<std::string> details_ = {""};
   absl::flat_hash_map<std::string, uint32_t> detail_ids_;

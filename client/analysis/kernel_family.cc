@@ -19,7 +19,7 @@ struct Rule {
   const char* pattern;  // For a name in lower case.
 };
 
-// The first that matches holds, so a fused kernel goes by its most costly part.
+// The first rule that matches holds, so a fused kernel goes by its most costly part.
 constexpr Rule kRules[] = {
     // A "small_gather" is no all-gather.
     {Family::kCollective, "collective",

@@ -30,10 +30,11 @@ inline bool IsCollective(std::string_view kernel) {
   return FamilyOf(kernel) == Family::kCollective;
 }
 
-// Kernels whose names have this count as collectives too. Call it before any other thread runs.
+// Makes the kernels whose names match `regex` count as collectives too. Call it before any other
+// thread runs.
 absl::Status AddCollectiveNames(const std::string& regex);
 
-// These names are part of the output formats.
+// The families' names are part of the output formats.
 std::string_view NameOf(Family family);
 
 }  // namespace rocprofd::analysis

@@ -33,7 +33,7 @@ size_t CharacterStart(std::string_view text, size_t position) {
   return position;
 }
 
-// Also drops the nameless lambdas in which PyTorch's macros wrap a kernel's function.
+// Drops namespaces, and the nameless lambdas in which PyTorch's macros wrap a kernel's function.
 std::string WithoutScopes(std::string_view name) {
   static const RE2* const kWrapper = new RE2(R"(\{lambda\(\)#\d+\}::operator\(\)\(\) const::)");
   static const RE2* const kNamespace = new RE2(R"(\w+::)");
@@ -78,8 +78,9 @@ void Labels::AddForms(std::string (*simplify)(std::string_view)) {
   }
 }
 
-// In sorted order, a name parts from each other name at the least of the common lengths of the
-// neighbours between them. One sweep from each end finds all those places.
+// Finds the places at which each name first differs from another. In sorted order, two names'
+// common prefix is the shortest of those between the neighbours from one to the other, so one sweep
+// from each end finds all the places.
 void Labels::FindDifferences() {
   std::vector<size_t> order(entries_.size());
   std::iota(order.begin(), order.end(), 0);
@@ -141,7 +142,7 @@ Labels::Word Labels::WordAt(std::string_view text, size_t position) {
           CharacterStart(text, std::min(position + 2 * kContext, text.size()))};
 }
 
-// The first `head` bytes and the words, with an ellipsis for each part that is left out.
+// Joins the first `head` bytes and the words, with an ellipsis for each part that is left out.
 std::string Labels::Join(std::string_view text, size_t head, std::vector<Word> words) {
   std::ranges::sort(words, {}, &Word::begin);
   words.push_back({text.size(), text.size()});

@@ -21,7 +21,8 @@ class Labels {
   // The names may repeat, and may hold any bytes.
   explicit Labels(const std::vector<std::string_view>& names);
 
-  // Printable, and at most `width` bytes. A name that is not of the set is merely cut.
+  // Returns a printable label of at most `width` bytes. A name that is not of the set is merely
+  // cut.
   std::string Of(std::string_view name, size_t width = kUsualNameWidth) const;
 
  private:
@@ -33,7 +34,7 @@ class Labels {
   struct Entry {
     // From the whole name to the shortest form that no other name has.
     std::vector<std::string> forms;
-    // Of the last form, the most telling first.
+    // The words of the last form that tell it from other names, the most telling first.
     std::vector<Word> words;
   };
 

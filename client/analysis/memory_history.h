@@ -11,16 +11,17 @@ namespace rocprofd::analysis {
 struct MemoryHistory {
   static constexpr size_t kBins = 120;
 
-  MemoryLevel level;   // At the end.
+  MemoryLevel level;   // The level at the session's end.
   const v1::Gpu* gpu;  // Null for the host.
   // The most that was held in each of kBins equal parts of the session.
   std::vector<uint64_t> bytes;
 
-  // 0 for the host, or if the GPU's size is unknown.
+  // Returns the peak as a share of the GPU's memory, or 0 for the host and for an unknown size.
   double PeakShare() const;
 };
 
-// The GPUs' first, by their peaks. It is empty unless the capture has allocations.
+// Returns the histories of GPUs before those of the host, each with the highest peak first. There
+// are none unless the capture has allocations.
 absl::StatusOr<std::vector<MemoryHistory>> ReadMemoryHistory(CaptureView& view, TimeSpan span);
 
 }  // namespace rocprofd::analysis

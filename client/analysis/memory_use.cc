@@ -4,9 +4,7 @@ namespace rocprofd::analysis {
 
 const MemoryLevel* MemoryUse::Add(const Process& process, const rocprofd_allocation_t& allocation) {
   const rocprofd_record_t& record = allocation.record;
-  const bool is_virtual =
-      record.operation == ROCPROFD_VMEM_ALLOCATE || record.operation == ROCPROFD_VMEM_FREE;
-  const Place place(process.index, is_virtual, allocation.address);
+  const Place place(process.index, IsVirtual(allocation), allocation.address);
   if (IsFree(allocation)) return Free(place, record.start_ns);
 
   MemoryLevel& level = levels_[{process.index, allocation.gpu_id}];

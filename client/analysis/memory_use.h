@@ -23,7 +23,7 @@ struct MemoryLevel {
   uint64_t peak_ns = 0;  // When the peak was first reached.
   uint64_t allocations = 0;
   uint64_t failures = 0;
-  // Of the first failure.
+  // The last three fields describe the first failure.
   uint64_t failed_ns = 0;
   uint64_t failed_bytes = 0;
   uint64_t live_bytes_at_failure = 0;
@@ -35,7 +35,7 @@ class MemoryUse {
   // the record concerns, which stays where it is, or null for a free of memory that it never saw.
   const MemoryLevel* Add(const Process& process, const rocprofd_allocation_t& allocation);
 
-  // By process, and then by gpu_id.
+  // Returns the levels sorted by process, and then by gpu_id.
   std::vector<MemoryLevel> Levels() const;
 
  private:

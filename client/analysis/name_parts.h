@@ -9,7 +9,7 @@ namespace rocprofd::analysis {
 // "a::gemm<16>" from "void a::gemm<16>(float*)".
 std::string WithoutSignature(std::string_view name);
 
-// "a::gemm" from the same.
+// "a::gemm" from "void a::gemm<16>(float*)".
 std::string StemOf(std::string_view name);
 
 // "step #" from "step 12", since a program may count in its markers' texts.

@@ -13,7 +13,7 @@
 
 namespace rocprofd::analysis {
 
-// Counts up from 0.
+// Ids count up from 0.
 using NameId = uint32_t;
 
 class NameTable {

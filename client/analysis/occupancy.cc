@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "counters/blocks.h"
+
 namespace rocprofd::analysis {
 namespace {
 
-// The driver does not publish these.
+using counters::PropertyOf;
+
+// The limits of an architecture that the driver does not publish.
 struct Architecture {
   std::string_view prefix;
   double vgprs;  // For each lane of a SIMD.
@@ -15,7 +19,7 @@ struct Architecture {
   double lds_granule = 512;
 };
 
-// The first that matches holds. Those of RDNA are for waves of 32, which HIP compiles for.
+// The first prefix that matches holds. RDNA's figures are for waves of 32, which HIP compiles for.
 constexpr Architecture kArchitectures[] = {
     {"gfx90a", 512, 8, true}, {"gfx94", 512, 8, true}, {"gfx950", 512, 8, true, 1280},
     {"gfx90", 256, 4},        {"gfx101", 1024, 8},     {"gfx103", 1024, 16},
@@ -26,11 +30,6 @@ constexpr double kSgprsPerSimd = 800;
 constexpr double kBarriersPerCu = 16;
 
 double RoundUp(double value, double granule) { return std::ceil(value / granule) * granule; }
-
-double PropertyOf(const v1::Gpu& gpu, const std::string& name) {
-  const auto found = gpu.properties().find(name);
-  return found == gpu.properties().end() ? 0 : found->second;
-}
 
 }  // namespace
 
@@ -86,7 +85,7 @@ std::optional<Occupancy> OccupancyOf(const LaunchShape& shape, const v1::Gpu& gp
   if (!is_rdna && shape.sgprs != 0) {
     apply("sgprs", simds * std::floor(kSgprsPerSimd / shape.sgprs) / waves);
   }
-  if (workgroups == 0) return std::nullopt;  // It ran, so the model does not fit this kernel.
+  if (workgroups == 0) return std::nullopt;  // The kernel did run, so the model does not fit it.
 
   const double resident = workgroups * std::max(gpu.compute_units() / cus, 1.0);
   return Occupancy{workgroups * waves / simds, workgroups * waves / slots, limit,

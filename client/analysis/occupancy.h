@@ -22,7 +22,8 @@ struct LaunchShape {
   uint32_t vgprs = 0;
   uint32_t accum_vgprs = 0;
 
-  // Without the registers, which are the kernel's. The dispatch must have its details.
+  // Leaves the registers 0, since those are in the kernel's symbol. The dispatch must have been
+  // decoded with its details.
   static LaunchShape Of(const rocprofd_dispatch_t& dispatch);
 
   double Workgroups() const;
@@ -40,11 +41,12 @@ struct Occupancy {
   double share;  // Of the GPU's wave slots.
   // "vgprs", "sgprs", "lds" or "workgroup", or "none" if the share is 1.
   std::string_view limit;
-  // The share of those waves that the grid has. Below 1, it is too small to fill the GPU.
+  // The share of the possible resident waves that the grid has. Below 1, the grid is too small to
+  // fill the GPU.
   double grid_fill;
 };
 
-// Nothing for an architecture or a kernel whose registers are unknown.
+// Returns nothing if the architecture's registers, or the kernel's, are unknown.
 std::optional<Occupancy> OccupancyOf(const LaunchShape& shape, const v1::Gpu& gpu);
 
 }  // namespace rocprofd::analysis

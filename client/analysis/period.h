@@ -9,6 +9,10 @@
 
 namespace rocprofd::analysis {
 
+// A pattern must recur kLeastSteps times to count as a step, and is preferred from kManySteps on.
+inline constexpr size_t kLeastSteps = 3;
+inline constexpr size_t kManySteps = 8;
+
 // One dispatch, in the order of submission.
 struct Launch {
   NameId name = 0;
@@ -22,21 +26,21 @@ struct Launch {
 // What happens once in every step.
 struct Period {
   // A kernel that runs many times in a step may still have a certain shape only once, or follow a
-  // certain
-  // kernel or a pause only once.
-  enum class Feature { kName, kShape, kPair, kPause };
+  // certain kernel or a wait of the host's only once.
+  enum class Feature { kName, kShape, kPair, kHostWait };
 
   Feature feature;
   Launch example;
-  size_t kernels;     // In most steps.
-  uint64_t pause_ns;  // A wait of the host's that is at least this long is a pause.
+  size_t kernels;  // How many kernels most steps have.
+  // The host counts as having waited if the GPU is idle and it has launched nothing for this long.
+  uint64_t host_wait_ns;
 
   // `so_far` is the number of kernels in the present step, or 0 before the first.
   bool BeginsStep(const Launch& launch, uint64_t so_far) const;
 };
 
-// A sequence has several periods: a layer's, a step's, a request's. The step is the shortest in
-// which the host pauses each time, or else the longest that recurs often.
+// A sequence has several periods: a layer's, a step's, a request's. The step is the shortest period
+// in which the host waits each time, or else the longest that recurs often.
 std::optional<Period> FindPeriod(std::span<const Launch> launches);
 
 }  // namespace rocprofd::analysis

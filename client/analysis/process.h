@@ -18,7 +18,7 @@ struct Process {
   std::string label;
   const capture::ProcessCatalog* catalog = nullptr;
   const v1::Node* node = nullptr;
-  // Of all its events, whatever the filters.
+  // The next three fields cover all its events, whatever the filters.
   abi::KindSet kinds = 0;
   uint64_t dispatches = 0;
   TimeSpan span;
@@ -31,15 +31,17 @@ struct Process {
                              : "pid " + label;
   }
 
-  // Those with a rank come first.
+  // A sort key that puts the processes with a rank first.
   std::pair<bool, uint32_t> RankOrder() const { return {!info().has_rank(), info().rank()}; }
 
-  // The id of the dispatch that made a copy, if there is one to see. Otherwise 0.
+  // Returns the id of the dispatch that made a copy, or 0 if there was none or the capture has no
+  // dispatches.
   uint64_t DispatchOf(const rocprofd_copy_t& copy) const {
     return kinds & abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) ? copy.dispatch_id : 0;
   }
 
-  // The id of the call that a user would say caused an event: the outermost that there is to see.
+  // Returns the id of the call that a user would say caused an event, which is the outermost that
+  // the capture has.
   uint64_t CauseOf(const rocprofd_record_t& record) const {
     uint64_t cause = record.correlation_id;
     for (const auto& field : capture::FieldsWithRole(record.kind, capture::Role::kParentCall)) {

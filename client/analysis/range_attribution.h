@@ -13,7 +13,7 @@
 
 namespace rocprofd::analysis {
 
-// A nested range gets those of its thread, and a cross-thread range those of its process.
+// A nested range gets the kernels of its thread, and a cross-thread range those of its process.
 class RangeAttribution {
  public:
   // Both take timed events in the order of BeganAt() in each process.
@@ -51,9 +51,10 @@ class RangeAttribution {
 
   Launcher* Find(uint64_t key);
 
-  // By the process's index and the thread's id. Only those that have had a range.
+  // The threads and processes that have had a range, by the process's index and the thread's id.
   absl::flat_hash_map<uint64_t, Launcher> launchers_;
-  // The last kernel's thread, and its two launchers or nulls. Adding a range forgets them.
+  // A cache of the last kernel's thread and its two launchers, which may be null. AddRange() clears
+  // it.
   std::optional<uint64_t> recent_key_;
   std::array<Launcher*, 2> recent_ = {};
 };

@@ -94,7 +94,7 @@ void Compare(Series series, bool is_collective, std::vector<Pace>& paces) {
 
 }  // namespace
 
-absl::Status RankComparison::Judge(std::vector<Rank>& ranks) const {
+absl::Status RankComparison::FindStragglers(std::vector<Rank>& ranks) const {
   absl::flat_hash_map<std::string, uint32_t> jobs;
   absl::flat_hash_map<NameId, bool> are_collectives;
   absl::flat_hash_map<std::tuple<uint32_t, NameId, LaunchShape>, Series> all_series;
@@ -140,7 +140,8 @@ absl::Status RankComparison::Judge(std::vector<Rank>& ranks) const {
   std::vector<double> slowdowns, lateness;
   for (size_t i = 0; i < ranks.size(); ++i) {
     const Pace& pace = paces[i];
-    // Over all its compute time, so that one small kernel in common does not make a straggler.
+    // The slowdown is a share of all the rank's compute time, so that one small kernel does not
+    // make a straggler.
     slowdowns.push_back(Share(pace.compute.ns, pace.compute_ns - pace.compute.ns));
     const uint64_t steady_kernels = ranks[i].kernels - ranks[i].kernels / kStartUpDivisor;
     const double waited_ns =
@@ -179,7 +180,7 @@ absl::StatusOr<std::vector<Rank>> RankComparison::Finish(const GpuActivity& acti
     }
   }
   std::ranges::stable_sort(ranks, {}, [](const Rank& rank) { return rank.process->RankOrder(); });
-  if (ranks.size() > 1) RETURN_IF_ERROR(Judge(ranks));
+  if (ranks.size() > 1) RETURN_IF_ERROR(FindStragglers(ranks));
   return ranks;
 }
 

@@ -22,8 +22,8 @@ class RankComparison {
         DurationOf(dispatch.work.record);
   }
 
-  // One for each process that ran a kernel, by rank and then by pid. It reads a bounded sample of
-  // the dispatches again, for their shapes.
+  // Returns a Rank for each process that ran a kernel, sorted by rank and then by pid. It reads a
+  // bounded sample of the dispatches again, for their shapes.
   absl::StatusOr<std::vector<Rank>> Finish(const GpuActivity& activity) const;
 
  private:
@@ -33,7 +33,7 @@ class RankComparison {
     uint64_t collective_ns = 0;
   };
 
-  absl::Status Judge(std::vector<Rank>& ranks) const;
+  absl::Status FindStragglers(std::vector<Rank>& ranks) const;
 
   CaptureView& view_;
   std::vector<Work> work_;  // By process.

@@ -47,7 +47,7 @@ struct Gap {
   const Process* process;
   uint32_t thread_id;
   uint64_t submit_ns;
-  // What explains it best, for each kind of event.
+  // The event of each kind that explains the gap best.
   std::vector<HostActivity> host;
   std::vector<IdleShare> causes;  // The longest first.
 };
@@ -60,8 +60,9 @@ struct Unfinished {
   NameId name;
   uint32_t thread_id;
   uint64_t submit_ns;
-  uint64_t age_ns = 0;  // At the session's end, if it was in flight then.
-  // These are a dispatch's. A copy that a kernel makes has the last.
+  uint64_t age_ns = 0;  // Its age at the session's end, if it was in flight then.
+  // Only a dispatch has the fields below, except that a copy which a kernel makes has
+  // `dispatch_id`.
   const v1::Gpu* gpu = nullptr;
   uint32_t queue_id = 0;
   uint64_t dispatch_id = 0;
@@ -80,9 +81,9 @@ enum class Straggling { kNo, kSlowKernels, kLateToCollectives };
 // A process that ran kernels, beside the others.
 struct Rank {
   const Process* process;
-  std::vector<GpuUse> gpus;  // If the options ask for ranks.
+  std::vector<GpuUse> gpus;  // Empty unless the options ask for ranks.
   uint64_t kernels = 0;
-  // Summed over those GPUs.
+  // The next three times are summed over those GPUs.
   uint64_t busy_ns = 0;
   uint64_t idle_ns = 0;
   uint64_t unknown_ns = 0;
@@ -98,7 +99,7 @@ struct Rank {
 };
 
 struct Finding {
-  std::string_view kind;  // These names are part of the output formats.
+  std::string_view kind;  // The kinds' names are part of the output formats.
   std::string text;
   std::string subject;  // The whole name of the kernel, call or process that it is about, if any.
   double share;         // Its chief figure.
@@ -110,11 +111,12 @@ struct ReportOptions {
   bool shapes = false;
   bool streams = false;
   std::string step_at;  // As for FindSteps().
-  // Of each BusyTime.
+  // How many bins each BusyTime has for a chart.
   size_t timeline_bins = 0;
 };
 
-// It refers to its CaptureView. Totals are merged by name across processes, the longest first.
+// A Report points into its CaptureView. Totals are merged by name across processes, and sorted with
+// the longest first.
 struct Report {
   static constexpr size_t kMaxGaps = 10;
   static constexpr size_t kMaxUnfinished = 100;
@@ -124,24 +126,24 @@ struct Report {
   std::vector<Finding> findings;
   Labels labels;  // Of all its kernels.
   std::vector<FamilyTotal> families;
-  std::vector<Total> kernels, copies, allocations, hip_calls, hsa_calls, ranges, marks;
+  std::vector<Total> kernels, copies, allocations, hip_calls, hsa_calls, rccl_calls, ranges, marks;
   CounterReport counts;
-  std::vector<Total> rccl_calls;
   std::vector<CollectiveTotal> collectives;
   std::vector<GpuUse> gpus;
-  // It is empty if kernels were left out, since their time would pass for idle.
+  // The list is empty if a filter left kernels out, since their time would pass for idle.
   std::vector<IdleShare> idle;
   std::vector<Gap> gaps;  // The longest first.
   std::vector<MemoryHistory> memory;
   Stalls stalls;
   // From submission to start: of the kernels that found their GPU idle, and of all.
   Distribution launch_latency, queue_wait;
-  // The oldest, with untimed ones last: the oldest in a queue is what holds the rest up.
+  // The oldest events without an end, since the oldest in a queue holds the rest up. Those that
+  // merely lack times come last.
   std::vector<Unfinished> unfinished;
   std::map<rocprofd_work_status_t, uint64_t> unfinished_totals;
   std::vector<UntracedQueue> untraced_queues;
   std::vector<Rank> ranks;
-  // These are empty unless the options ask for them.
+  // The last three lists are empty unless the options ask for them.
   std::vector<Steps> steps;
   std::vector<ShapeTotal> shapes;
   std::vector<StreamTotal> streams;

@@ -1,6 +1,5 @@
 #include "client/analysis/report_tables.h"
 
-#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -10,20 +9,15 @@
 namespace rocprofd::analysis {
 namespace {
 
+using std::to_string;
+
 constexpr size_t kGapsShown = 5;
 // Some rows have several names.
 constexpr size_t kNarrowNameWidth = 32;
-constexpr size_t kLeastNameWidth = 32;
 // On a terminal that is narrower, a table of durations gives up some figures for its names.
 constexpr size_t kColumnsForAllFigures = 140;
 constexpr size_t kColumnsForSpread = 110;
 constexpr char kUnknown[] = "unknown";
-
-std::string Number(uint64_t number) { return std::to_string(number); }
-
-std::string Spaced(std::string_view identifier) {
-  return absl::StrReplaceAll(ToAbsl(identifier), {{"_", " "}});
-}
 
 std::string DescribeLatency(std::string_view what, const Distribution& latency) {
   return fmt::format("{}: median {}, p99 {}, over {}.", what,
@@ -48,7 +42,7 @@ std::string DescribeHost(const Gap& gap, const NameTable& names) {
   return parts.empty() ? DescribeCause(gap.causes.front()) : fmt::to_string(fmt::join(parts, ", "));
 }
 
-void AddDoubts(const std::vector<GpuUse>& gpus, Section& section) {
+void AddCaveats(const std::vector<GpuUse>& gpus, Section& section) {
   std::vector<uint32_t> blind;
   uint64_t unknown_ns = 0, in_flight_ns = 0;
   for (const GpuUse& use : gpus) {
@@ -85,23 +79,6 @@ void DropColumn(std::string_view heading, Section& section) {
 
 }  // namespace
 
-std::string FormatPercent(double share) { return fmt::format("{:.1f}%", 100 * share); }
-
-void FitNames(const Labels& labels, const TableLimits& limits, Section& section, size_t column) {
-  constexpr size_t kGutter = 2;
-  column = std::min(column, section.headings.size() - 1);
-  size_t taken = 0;
-  for (size_t i = 0; i < section.headings.size(); ++i) {
-    size_t widest = section.headings[i].size() - section.headings[i].starts_with('>');
-    for (const auto& row : section.rows) widest = std::max(widest, row[i].size());
-    if (i != column) taken += widest + kGutter;
-  }
-  const size_t width = limits.columns == 0
-                           ? limits.name_width
-                           : std::max(limits.columns, taken + kLeastNameWidth) - taken;
-  for (auto& row : section.rows) row[column] = labels.Of(row[column], width);
-}
-
 void ReportTables::Fit(Section& section) const {
   std::vector<std::string_view> names;
   names.reserve(section.rows.size());
@@ -123,6 +100,21 @@ std::string ReportTables::Summary() const {
                      hostname.empty() ? "" : " on " + hostname);
 }
 
+std::vector<Section> ReportTables::CommonSections() const {
+  return {Gaps(),
+          Ranges(),
+          Marks(),
+          Copies(),
+          Memory(),
+          Allocations(),
+          ScratchMemory(),
+          DriverEvents(),
+          Calls("HIP calls", report_.hip_calls),
+          Calls("HSA calls", report_.hsa_calls),
+          Calls("RCCL calls", report_.rccl_calls),
+          UnfinishedWork()};
+}
+
 Section ReportTables::Nodes() const {
   Section section{"Nodes", {"NODE", "HOST", ">CLOCK OFFSET", ">ERROR BOUND"}};
   for (const v1::NodeAccount& node : view_.reader().session().nodes()) {
@@ -137,7 +129,7 @@ Section ReportTables::Nodes() const {
 
 Section ReportTables::Gpus() const {
   Section section{"GPUs", {">GPU", "NAME", "PCI", ">KERNELS", ">BUSY", ">IDLE", ">BUSY%"}};
-  // Without kernels it would call a GPU idle whose counters show work.
+  // Without kernels, the table would call a GPU idle whose counters show work.
   if (report_.kernels.empty() && !report_.counts.gpus.empty()) return section;
   for (const GpuUse& use : report_.gpus) {
     const v1::Gpu* const gpu = use.gpu;
@@ -146,8 +138,8 @@ Section ReportTables::Gpus() const {
                                   ? ""
                                   : fmt::format(" ({}:{})", gpu->hostname(), gpu->index_on_host());
     const std::string bound = time.busy_is_lower_bound() ? ">= " : "";
-    section.rows.push_back({Number(gpu->index()), gpu->name() + where, gpu->pci_address(),
-                            Number(time.kernels()), bound + FormatDuration(time.busy_ns()),
+    section.rows.push_back({to_string(gpu->index()), gpu->name() + where, gpu->pci_address(),
+                            to_string(time.kernels()), bound + FormatDuration(time.busy_ns()),
                             time.is_blind() ? kUnknown : FormatDuration(time.idle_ns()),
                             bound + FormatPercent(Share(time.busy_ns(), time.span().length_ns()))});
   }
@@ -157,7 +149,7 @@ Section ReportTables::Gpus() const {
   if (report_.queue_wait.count() != 0) {
     section.notes.push_back(DescribeLatency("From submission to start", report_.queue_wait));
   }
-  AddDoubts(report_.gpus, section);
+  AddCaveats(report_.gpus, section);
   return section;
 }
 
@@ -171,8 +163,8 @@ Section ReportTables::Ranks() const {
     std::vector<uint32_t> gpus(rank.gpus.size());
     std::ranges::transform(rank.gpus, gpus.begin(),
                            [](const GpuUse& use) { return use.gpu->index(); });
-    section.rows.push_back({info.has_rank() ? Number(info.rank()) : "-", rank.process->label,
-                            fmt::to_string(fmt::join(gpus, ",")), Number(rank.kernels),
+    section.rows.push_back({info.has_rank() ? to_string(info.rank()) : "-", rank.process->label,
+                            fmt::to_string(fmt::join(gpus, ",")), to_string(rank.kernels),
                             FormatDuration(rank.compute_ns),
                             fmt::format("{:+.1f}%", 100 * rank.slowdown),
                             FormatDuration(rank.collective_ns),
@@ -196,7 +188,7 @@ Section ReportTables::Durations(std::string title, const std::vector<Total>& tot
   for (const Total& total : Shown(totals, section)) {
     const Distribution& times = total.durations;
     section.rows.push_back(
-        {Number(times.count()), FormatDuration(times.total()),
+        {to_string(times.count()), FormatDuration(times.total()),
          FormatPercent(Share(times.total(), all_ns)), FormatDuration(times.moments().mean()),
          FormatDuration(times.moments().min()), FormatDuration(times.Percentile(50)),
          FormatDuration(times.Percentile(90)), FormatDuration(times.Percentile(99)),
@@ -229,7 +221,7 @@ Section ReportTables::Gaps() const {
   Section section{"Longest gaps", {">GPU", ">AT", ">LENGTH", ">PID", "NEXT KERNEL", "MEANWHILE"}};
   const size_t count = std::min(report_.gaps.size(), limits_.rows == 0 ? SIZE_MAX : kGapsShown);
   for (const Gap& gap : std::span(report_.gaps).first(count)) {
-    section.rows.push_back({Number(gap.gpu->index()), Offset(gap.span.first_ns),
+    section.rows.push_back({to_string(gap.gpu->index()), Offset(gap.span.first_ns),
                             FormatDuration(gap.span.length_ns()), gap.process->label,
                             view_.names()[gap.next_kernel], DescribeHost(gap, view_.names())});
   }
@@ -243,9 +235,9 @@ Section ReportTables::Ranges() const {
                   {">CALLS", ">TOTAL", ">MEAN", ">MAX", ">KERNELS", ">KERNEL TIME", "NAME"}};
   for (const Total& range : Shown(report_.ranges, section)) {
     const Moments& times = range.durations.moments();
-    section.rows.push_back({Number(times.count()), FormatDuration(times.total()),
+    section.rows.push_back({to_string(times.count()), FormatDuration(times.total()),
                             FormatDuration(times.mean()), FormatDuration(times.max()),
-                            Number(range.kernel_calls), FormatDuration(range.kernel_ns),
+                            to_string(range.kernel_calls), FormatDuration(range.kernel_ns),
                             range.name});
   }
   Fit(section);
@@ -255,7 +247,7 @@ Section ReportTables::Ranges() const {
 Section ReportTables::Marks() const {
   Section section{"Marks", {">CALLS", "NAME"}};
   for (const Total& mark : Shown(report_.marks, section)) {
-    section.rows.push_back({Number(mark.durations.count()), mark.name});
+    section.rows.push_back({to_string(mark.durations.count()), mark.name});
   }
   Fit(section);
   return section;
@@ -268,7 +260,7 @@ Section ReportTables::Copies() const {
   for (const Total& copy : report_.copies) {
     const Moments& times = copy.durations.moments();
     const double per_second = Share(static_cast<double>(copy.bytes) * kSecond, times.total());
-    section.rows.push_back({Number(times.count()), FormatDuration(times.total()),
+    section.rows.push_back({to_string(times.count()), FormatDuration(times.total()),
                             FormatDuration(times.mean()), FormatSize(copy.bytes),
                             FormatSize(std::min(per_second, kMaxBytesPerSecond)) + "/s",
                             copy.name});
@@ -285,9 +277,9 @@ Section ReportTables::Allocations() const {
   Section section{"Allocations", {">CALLS", ">TOTAL", ">MEAN", ">BYTES", "OPERATION"}};
   for (const Total& allocation : report_.allocations) {
     const Moments& times = allocation.durations.moments();
-    section.rows.push_back(
-        {Number(times.count()), FormatDuration(times.total()), FormatDuration(times.mean()),
-         allocation.bytes == 0 ? "-" : FormatSize(allocation.bytes), allocation.name});
+    section.rows.push_back({to_string(times.count()), FormatDuration(times.total()),
+                            FormatDuration(times.mean()), SizeOrDash(allocation.bytes),
+                            allocation.name});
   }
   return section;
 }
@@ -300,7 +292,8 @@ Section ReportTables::UnfinishedWork() const {
   for (const Unfinished& event : std::span(report_.unfinished).first(count)) {
     section.rows.push_back(
         {Spaced(StatusName(event.status)), event.process->label,
-         event.gpu ? Number(event.gpu->index()) : "-", event.gpu ? Number(event.queue_id) : "-",
+         event.gpu ? to_string(event.gpu->index()) : "-",
+         event.gpu ? to_string(event.queue_id) : "-",
          event.status == ROCPROFD_WORK_IN_FLIGHT ? FormatDuration(event.age_ns) : "-",
          Offset(event.submit_ns), Spaced(KindName(event.kind)), view_.names()[event.name]});
   }

@@ -8,29 +8,9 @@
 #include <vector>
 
 #include "client/analysis/report.h"
+#include "client/analysis/section.h"
 
 namespace rocprofd::analysis {
-
-// Cells and notes may hold any bytes.
-struct Section {
-  std::string title;
-  // One that starts with '>' is over a column of numbers.
-  std::vector<std::string> headings;
-  std::vector<std::vector<std::string>> rows;
-  std::vector<std::string> notes;
-
-  bool empty() const { return rows.empty() && notes.empty(); }
-};
-
-struct TableLimits {
-  size_t rows = 0;     // 0 for all.
-  size_t columns = 0;  // Of a terminal, whose rest names then take. Otherwise 0.
-  size_t name_width = kUsualNameWidth;
-};
-
-// Replaces the names in one column, by default the last, with labels that fit.
-void FitNames(const Labels& labels, const TableLimits& limits, Section& section,
-              size_t column = SIZE_MAX);
 
 // A section is empty if there is nothing to say.
 class ReportTables {
@@ -55,6 +35,12 @@ class ReportTables {
   Section Streams() const;
   Section CollectiveTimes() const;
   Section Idle() const;
+
+  // The sections with which both the terminal and the page end, in order. A new table belongs here
+  // unless the two show it differently.
+  std::vector<Section> CommonSections() const;
+
+ private:
   Section Gaps() const;
   Section Ranges() const;
   Section Marks() const;
@@ -63,12 +49,8 @@ class ReportTables {
   Section Allocations() const;
   Section ScratchMemory() const;
   Section DriverEvents() const;
-  Section HipCalls() const { return Calls("HIP calls", report_.hip_calls); }
-  Section HsaCalls() const { return Calls("HSA calls", report_.hsa_calls); }
-  Section RcclCalls() const { return Calls("RCCL calls", report_.rccl_calls); }
   Section UnfinishedWork() const;
 
- private:
   Section Durations(std::string title, const std::vector<Total>& totals) const;
   Section Calls(std::string title, const std::vector<Total>& totals) const;
   Section StepList(std::string title, std::vector<Step> Steps::*list, bool slowest_first) const;
@@ -81,11 +63,11 @@ class ReportTables {
                               size_t most = SIZE_MAX) const {
     const size_t count = std::min(limits_.rows, most);
     if (count == 0 || items.size() <= count) return items;
-    section.notes.push_back("... and " + std::to_string(items.size() - count) + " more.");
+    section.notes.push_back(AndMore(items.size() - count));
     return std::span(items).first(count);
   }
   void Fit(const Labels& labels, Section& section) const { FitNames(labels, limits_, section); }
-  // For names that no other table has.
+  // Shortens names that no other table has, and that the report's labels therefore lack.
   void Fit(Section& section) const;
   std::string Offset(uint64_t ns) const;
 
@@ -94,13 +76,12 @@ class ReportTables {
   const TableLimits limits_;
 };
 
-// Who was expected, who was seen and what is missing.
+// Says which processes were expected, which were seen, and what is missing.
 Section DescribeCompleteness(const CaptureView& view, const Report& report);
 
 std::string DescribeCause(const IdleShare& share);
-// In words, with their times. Those that are too small to explain anything are summed in the last.
+// Returns the causes in words, with their times. The last entry sums those that are too small to
+// explain anything.
 std::vector<std::pair<std::string, uint64_t>> MainCauses(const std::vector<IdleShare>& idle);
-
-std::string FormatPercent(double share);
 
 }  // namespace rocprofd::analysis

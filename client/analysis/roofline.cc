@@ -12,13 +12,13 @@ using counters::PropertyOf;
 
 constexpr double kSimdsPerCu = 4;
 constexpr double kWavesPerCu = 32;
-// Of one CU, or one channel of L2, in a cycle.
+// What one CU, and one channel of L2, can do in a cycle.
 constexpr double kVectorFlops = 128;
 constexpr double kL2Bytes = 128;
 
 struct Model {
   std::string_view architecture;
-  // Of one CU in a cycle.
+  // The matrix FLOPs by type, and the L1 bytes, of one CU in a cycle.
   double f64, f32, f16, f8, f6f4, l1_bytes;
   double l2_channels;  // In an XCC.
   double transfers;    // Of the memory, in a cycle of the clock that the driver gives.
@@ -31,7 +31,8 @@ constexpr Model kModels[] = {
     {"gfx950", 128, 256, 4096, 8192, 16384, 128, 16, 4, 8000e9},
 };
 
-// A partition's number stands in the place of the PCI function.
+// Counts the partitions that share a device's memory. Their PCI addresses differ only in the
+// function.
 double PartitionsOf(const v1::Gpu& gpu, const v1::Node& node) {
   auto device = [](const v1::Gpu& one) {
     return one.hostname() + " " + one.pci_address().substr(0, one.pci_address().rfind('.'));

@@ -9,8 +9,8 @@
 
 namespace rocprofd::analysis {
 
-// For a second at the highest clock. They are arithmetic on the GPU's properties, and no
-// measurement. One is 0 if those do not tell.
+// What a GPU can do in a second at its highest clock. Peaks are computed from the GPU's properties,
+// and not measured. A peak is 0 if the properties do not give it.
 struct Peaks {
   static Peaks Of(const v1::Gpu& gpu, const v1::Node& node);
 
@@ -33,37 +33,38 @@ enum class Bound {
   kLds,
   kVector,
   kMatrix,
-  // In these, nothing is near its peak.
+  // With the last two bounds, no unit is near its peak.
   kLaunchSize,
   kLatency,
 };
 
 struct BoundNames {
-  std::string_view key;  // These are part of the output formats.
+  std::string_view key;  // The keys are part of the output formats.
   std::string_view words;
 };
 BoundNames NamesOf(Bound bound);
 
 // Shares are of a peak, from 0 to 1.
 struct Roofline {
-  // Of the part that is nearest to its peak, which must reach this to be called the bound.
+  // The busiest unit is called the bound only if it reaches this share of its peak.
   static constexpr double kNearPeak = 0.4;
 
-  // `seconds` is the time of what the means are for. Nothing if the plan is not for the roofline.
+  // `seconds` is the duration of what the means are for, such as one dispatch. Returns nothing if
+  // the plan lacks the roofline's metrics.
   static std::optional<Roofline> Of(const CounterMeans& means, double seconds, const Peaks& peaks);
 
   Measure flops, flops_share, hbm_bytes, hbm_share, intensity;
   Measure l1_hit_rate, l2_hit_rate, occupancy, lds_conflicts;
-  // These count all that the units do, also on integers, and LDS's conflicts.
+  // The units' shares count all that they do, including work on integers and LDS's conflicts.
   Measure vector_share, matrix_share, lds_share, l1_share, l2_share;
   Bound bound = Bound::kUnknown;
   double bound_share = 0;  // The highest of the shares.
   double waves = 0;
-  std::string matrix_type;  // The one that takes most of the matrix units' time, if any does.
+  std::string matrix_type;  // The data type that takes most of the matrix units' time, if any does.
 };
 
 struct RooflineFigure {
-  std::string_view key;  // These are part of the output formats.
+  std::string_view key;  // The keys are part of the output formats.
   std::string_view heading;
   std::string_view words;
   std::string_view unit;  // "%" for a share.

@@ -23,16 +23,12 @@ bool AnyHasGap(const CaptureView& view, v1::Gap gap) {
 }  // namespace
 
 void Pauses::Add(const CaptureView& view, const Process& process) {
-  // The flight recorder carries on through them.
+  // The flight recorder carries on through pauses, so a snapshot lacks nothing there.
   if (view.reader().session().config().has_snapshot() || process.catalog->pauses().empty()) return;
-  std::vector<TimeSpan> all = std::exchange(spans_, {});
-  for (const auto& [id, span] : process.catalog->pauses()) all.push_back(span);
-  std::ranges::sort(all, {}, &TimeSpan::first_ns);
-  for (const TimeSpan& span : all) {
-    if (span.length_ns() == 0) continue;
-    if (spans_.empty() || !spans_.back().Touches(span)) spans_.push_back(span);
-    spans_.back().Include(span.last_ns);
+  for (const auto& [id, span] : process.catalog->pauses()) {
+    if (span.length_ns() != 0) spans_.push_back(span);
   }
+  JoinOverlaps(spans_);
 }
 
 const TimeSpan* Pauses::FirstIn(TimeSpan time) const {

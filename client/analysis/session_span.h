@@ -18,8 +18,10 @@ struct SessionSpan {
   // running program does not see the work that was launched before it.
   bool knows_beginning = true;
   bool knows_end = true;
-  bool saw_start = true;  // Of every process, so that all its allocations were seen.
-  // Whether it holds all that its programs did, so that its totals compare with another run's.
+  // Whether every process was seen from its start, with all its allocations.
+  bool saw_start = true;
+  // Whether the capture holds all that its programs did, so that its totals compare with another
+  // run's.
   bool is_whole_run = true;
   // Whether a filter of the session's or of the reader's leaves out kernels, which then look idle.
   bool omits_kernels = false;
@@ -34,11 +36,11 @@ class Pauses {
   void Add(const CaptureView& view, const Process& process);
 
   bool empty() const { return spans_.empty(); }
-  // The first that overlaps a time, or null.
+  // Returns the first pause that overlaps `time`, or null.
   const TimeSpan* FirstIn(TimeSpan time) const;
 
  private:
-  std::vector<TimeSpan> spans_;  // In order, and apart.
+  std::vector<TimeSpan> spans_;  // Sorted and disjoint.
 };
 
 }  // namespace rocprofd::analysis

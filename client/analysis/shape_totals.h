@@ -15,7 +15,7 @@ namespace rocprofd::analysis {
 
 struct ShapeTotal {
   NameId kernel;
-  // Absent in the row that holds all of a kernel's shapes that came after kMaxShapes.
+  // The shape is absent in the row that holds all of a kernel's shapes that came after kMaxShapes.
   std::optional<LaunchShape> shape;
   std::optional<Occupancy> occupancy;
   Distribution durations;
@@ -23,7 +23,7 @@ struct ShapeTotal {
 
 class ShapeTotals {
  public:
-  // A grid may grow with every token.
+  // The shapes are limited, since a program's grid may grow with every token.
   static constexpr size_t kMaxShapes = 20'000;
 
   explicit ShapeTotals(CaptureView& view) : view_(view) {}
@@ -31,7 +31,7 @@ class ShapeTotals {
   // Takes timed dispatches with their details.
   void Add(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name);
 
-  // The longest first.
+  // Returns the totals, the longest first.
   std::vector<ShapeTotal> Finish() &&;
 
  private:
@@ -39,9 +39,10 @@ class ShapeTotals {
 
   CaptureView& view_;
   std::vector<ShapeTotal> totals_;
-  // By kernel, model of GPU and shape. The other shapes have no model.
+  // Indices into `totals_`, by kernel, model of GPU and shape. The row of the other shapes has no
+  // model.
   absl::flat_hash_map<std::tuple<NameId, const v1::Gpu*, LaunchShape>, size_t> indices_;
-  // By gpu_id, the first GPU that is like it.
+  // Maps each gpu_id to the first GPU of the same model.
   absl::flat_hash_map<uint32_t, const v1::Gpu*> models_;
 };
 

@@ -8,13 +8,14 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/gpu_faults.h"
+#include "client/analysis/faults.h"
 
 namespace rocprofd::analysis {
 namespace {
 
 constexpr size_t kMaxFaultFindings = 3;
 constexpr size_t kStalledKernelWidth = 96;
-// Of the session.
+// A stall is worth a finding from this share of the session on.
 constexpr double kLeastStallShare = 0.01;
 constexpr uint64_t kLeastRepeats = 3;
 
@@ -28,14 +29,13 @@ std::string Because(const DriverTotal& total) {
   return cause.empty() ? "" : ", because " + cause;
 }
 
-// Of the totals of one operation, the longest speaks for the others.
+// Only the longest of an operation's totals gets a finding.
 void AddDriverFinding(const Report& report, uint16_t operation, std::vector<Finding>& findings) {
   const auto found = std::ranges::find(report.stalls.driver, operation, &DriverTotal::operation);
   if (found == report.stalls.driver.end()) return;
   const DriverTotal& total = *found;
   const double share = Share(total.ns, report.session.time.length_ns());
-  const std::string who =
-      total.gpu ? fmt::format("GPU {}", total.gpu->index()) : total.process->Title();
+  const std::string who = SubjectOf(total);
   const std::string times = total.count == 1 ? "once" : fmt::format("{} times", total.count);
   if (operation == ROCPROFD_DRIVER_RESET) {
     findings.push_back(
@@ -83,16 +83,6 @@ void AddScratchFinding(const Report& report, std::vector<Finding>& findings) {
 }
 
 }  // namespace
-
-std::vector<FaultOfProcess> ListGpuFaults(const CaptureView& view) {
-  std::vector<FaultOfProcess> faults;
-  for (const v1::ProcessAccount& account : view.reader().session().completeness().processes()) {
-    if (!view.Keeps(account.process())) continue;
-    for (const v1::GpuFault& fault : account.gpu_faults()) faults.push_back({&account, &fault});
-  }
-  std::ranges::stable_sort(faults, {}, [](const auto& one) { return one.fault->time_ns(); });
-  return faults;
-}
 
 void AddFaultFindings(const CaptureView& view, std::vector<Finding>& findings) {
   const std::vector<FaultOfProcess> faults = ListGpuFaults(view);

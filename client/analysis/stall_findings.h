@@ -7,13 +7,6 @@
 
 namespace rocprofd::analysis {
 
-// A process's GPU fault, the earliest first.
-struct FaultOfProcess {
-  const v1::ProcessAccount* account;
-  const v1::GpuFault* fault;
-};
-std::vector<FaultOfProcess> ListGpuFaults(const CaptureView& view);
-
 void AddFaultFindings(const CaptureView& view, std::vector<Finding>& findings);
 void AddStallFindings(const Report& report, std::vector<Finding>& findings);
 

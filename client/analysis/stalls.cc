@@ -46,7 +46,7 @@ class StallTotals {
     total.largest_bytes = std::max(total.largest_bytes, scratch.bytes);
   }
 
-  // They come in the order of their starts.
+  // Takes the events in the order of their starts.
   void Add(const Process& process, const rocprofd_driver_event_t& event) {
     const rocprofd_record_t& record = event.record;
     const bool is_of_gpu =
@@ -89,8 +89,8 @@ class StallTotals {
  private:
   struct Running {
     DriverTotal total;
-    TimeSpan last;              // Of the latest events that overlap.
-    std::set<uint64_t> counts;  // The driver's, which are the same for every process.
+    TimeSpan last;              // The span of the latest events that overlap.
+    std::set<uint64_t> counts;  // The driver numbers a GPU's events alike for every process.
   };
 
   CaptureView& view_;
@@ -125,6 +125,10 @@ std::string_view DriverCauseName(uint32_t cause) { return WordsOfCause(cause).na
 std::string_view ScratchOperationName(uint16_t operation) {
   constexpr std::string_view kNames[] = {"unknown", "allocate", "free", "reclaim"};
   return kNames[operation < std::size(kNames) ? operation : 0];
+}
+
+std::string SubjectOf(const DriverTotal& total) {
+  return total.gpu ? "GPU " + std::to_string(total.gpu->index()) : total.process->Title();
 }
 
 std::string DescribeDriverCause(const DriverTotal& total) {

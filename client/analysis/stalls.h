@@ -13,8 +13,8 @@ namespace rocprofd::analysis {
 inline constexpr abi::KindSet kStallKinds =
     abi::KindBit(ROCPROFD_KIND_SCRATCH_MEMORY) | abi::KindBit(ROCPROFD_KIND_DRIVER_EVENT);
 
-// The driver's events of one operation and cause: in one process or, if they concern a whole GPU,
-// on that. Each counts once, however many GPUs or processes told of it.
+// The driver's events of one operation and cause, in one process or, if they concern a whole GPU,
+// on that GPU. Each event counts once, however many GPUs or processes reported it.
 struct DriverTotal {
   const Process* process = nullptr;
   const v1::Gpu* gpu = nullptr;
@@ -22,22 +22,22 @@ struct DriverTotal {
   uint32_t cause = 0;      // rocprofd_driver_cause_t
   std::string reset_cause;
   uint64_t count = 0;
-  uint64_t ns = 0;  // In which at least one was going on.
+  uint64_t ns = 0;  // The time in which at least one of them was going on.
   uint64_t longest_ns = 0;
   uint64_t bytes = 0;
 };
 
-// The changes of one operation for one kernel, over all processes.
+// The changes of scratch memory of one operation for one kernel, over all processes.
 struct ScratchTotal {
   uint16_t operation = 0;  // rocprofd_scratch_operation_t
   bool is_for_one_dispatch = false;
-  std::string kernel;  // Empty but for an allocation.
+  std::string kernel;  // Only an allocation names a kernel.
   uint64_t count = 0;
   uint64_t ns = 0;
   uint64_t largest_bytes = 0;
 };
 
-// Both have the longest first.
+// Both lists have the longest first.
 struct Stalls {
   std::vector<DriverTotal> driver;
   std::vector<ScratchTotal> scratch;
@@ -45,12 +45,14 @@ struct Stalls {
 
 absl::StatusOr<Stalls> ReadStalls(CaptureView& view);
 
-// These names are part of the output formats: "queue_eviction", "userptr", "allocate".
+// The names, such as "queue_eviction", "userptr" and "allocate", are part of the output formats.
 std::string_view DriverOperationName(uint16_t operation);
 std::string_view DriverCauseName(uint32_t cause);
 std::string_view ScratchOperationName(uint16_t operation);
 
-// "registered host memory changed". Empty if it is unknown.
+// Names the GPU or the process that the events concern.
+std::string SubjectOf(const DriverTotal& total);
+// Gives words such as "managed memory changed", or none if the cause is unknown.
 std::string DescribeDriverCause(const DriverTotal& total);
 
 }  // namespace rocprofd::analysis

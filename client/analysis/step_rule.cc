@@ -15,10 +15,8 @@ namespace {
 constexpr size_t kSampleDispatches = 1 << 18;
 constexpr size_t kMaxSampleRecords = 1 << 19;
 constexpr size_t kMaxPatterns = 2000;
-constexpr size_t kLeastSteps = 3;
-constexpr size_t kManySteps = 8;
 
-// The markers of one text, but for its numbers.
+// The markers whose texts differ only in their numbers.
 struct Markers {
   std::vector<TimeSpan> spans;  // Those that overlap no earlier one.
   size_t count = 0;
@@ -30,7 +28,7 @@ struct Sample {
   std::vector<uint64_t> submit_ns;  // Of each launch.
   // By pattern, and by whether they are mere marks.
   std::map<std::pair<std::string, bool>, Markers> markers;
-  std::vector<uint32_t> graphs;  // Of each launch of a graph.
+  std::vector<uint32_t> graphs;  // The graph's id for each launch of a graph.
   size_t kernels_in_graphs = 0;
 };
 

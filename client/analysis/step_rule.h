@@ -15,7 +15,7 @@ namespace rocprofd::analysis {
 
 enum class StepSource { kMarkers, kGraphs, kPeriod, kKernel };
 
-// These names are part of the output formats.
+// The sources' names are part of the output formats.
 std::string_view NameOf(StepSource source);
 
 // Turns a process's dispatches, in the order of submission and with their details, into launches.
@@ -36,13 +36,13 @@ struct StepRule {
   StepSource source;
   // The markers' text with '#' for its numbers, or the name of the kernel that begins a step.
   std::string name;
-  // One of these is set, unless the source is graphs.
+  // Exactly one of the two functions is set, unless the source is graphs.
   std::function<bool(const rocprofd_record_t& marker)> is_step_marker;
   std::function<bool(const Launch& launch, uint64_t kernels_so_far)> begins_step;
 };
 
-// It looks at a bounded part of the process's records, near their end, where start-up is over.
-// Unless `wanted` is null, steps begin at the markers that match it, or else at the kernels.
+// Looks at a bounded part of the process's records, near their end, where start-up is over. If
+// `wanted` is given, steps begin at the markers that match it, or else at the kernels that do.
 absl::StatusOr<std::optional<StepRule>> FindStepRule(CaptureView& view, const Process& process,
                                                      const re2::RE2* wanted);
 

@@ -61,7 +61,8 @@ class StepCounter {
     if (runs_.size() >= next_flush_) Flush(BeganAt(record));
   }
 
-  // The last step counts only if it is whole. Without a range, its size must tell.
+  // The last step counts only if it is whole. Without a range, we take it to be whole if it has
+  // about as many kernels as the one before.
   void Finish() {
     const bool is_like_previous =
         10 * step_.kernels >= 9 * previous_kernels_ && 10 * step_.kernels <= 11 * previous_kernels_;
@@ -85,7 +86,7 @@ class StepCounter {
     Close();
   }
 
-  // Whatever is submitted from now on starts no earlier than now.
+  // Counts the runs that started by `now_ns`. No later submission can start before them.
   void Flush(uint64_t now_ns) {
     if (!std::ranges::is_sorted(runs_, {}, &TimeSpan::first_ns)) {
       std::ranges::sort(runs_, {}, &TimeSpan::first_ns);
@@ -142,7 +143,8 @@ class StepCounter {
   size_t next_flush_ = kRunsPerFlush;
 };
 
-// Tukey's far fence, and at least a fifth over the median, so that steady steps have none.
+// An outlier is beyond Tukey's far fence, and at least a fifth over the median, so that steady
+// steps have none.
 void KeepOutliers(Steps& steps) {
   const Distribution& times = steps.durations;
   const uint64_t upper = times.Percentile(75), median = times.Percentile(50);
@@ -171,7 +173,8 @@ absl::Status TakeApartTypical(CaptureView& view, const CodeLoads& loads, Steps& 
   const TimeSpan launches{step.first_launch.first, step.last_launch.first};
   const bool knows_idle = !step.has_unknown_time && step.kernels <= kMaxTypicalKernels;
   Totals totals;
-  std::vector<IdleCauses::Gap> runs;  // Each with its kernel's span at first.
+  // Each holds its kernel's span until that is turned into the gap before it.
+  std::vector<IdleCauses::Gap> runs;
   RETURN_IF_ERROR(view.ForEach(
       {.kinds = abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH),
        .process = steps.process,

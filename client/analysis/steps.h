@@ -29,7 +29,7 @@ struct Step {
 };
 
 struct Steps {
-  // Over all processes, at most about this many are listed. The figures are of every one.
+  // At most about this many steps are listed over all processes. The statistics cover every step.
   static constexpr size_t kMaxListed = 50'000;
   static constexpr size_t kMaxOutliers = 10;
 
@@ -44,14 +44,14 @@ struct Steps {
   uint64_t outlier_count = 0;
   std::vector<Step> outliers;
 
-  // The step of median length. It has no idle time if that is unknown.
+  // The step of median length. `typical_idle` is empty if its idle time is unknown.
   Step typical;
   std::vector<Total> typical_kernels;
   std::vector<IdleShare> typical_idle;
 };
 
-// One for each process that has steps. Unless `step_at` is empty, it is a regular expression for
-// the markers or kernels that begin them.
+// Returns the Steps of each process that has any. Unless `step_at` is empty, it is a regular
+// expression for the markers or kernels that begin steps.
 absl::StatusOr<std::vector<Steps>> FindSteps(CaptureView& view, const CodeLoads& loads,
                                              const std::string& step_at);
 

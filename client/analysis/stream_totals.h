@@ -22,7 +22,7 @@ struct StreamTotal {
   TimeSpan span;
   uint64_t kernels = 0;
   uint64_t kernel_ns = 0;
-  // Those that a kernel makes are among the kernels alone, but their bytes are here.
+  // A copy that a kernel makes counts among the kernels alone, but its bytes count here.
   uint64_t copies = 0;
   uint64_t copy_ns = 0;
   uint64_t bytes = 0;
@@ -41,7 +41,7 @@ class StreamTotals {
   void Add(const Process& process, const rocprofd_dispatch_t& dispatch, NameId name);
   void Add(const Process& process, const rocprofd_copy_t& copy);
 
-  // The busiest first.
+  // Returns the totals, the busiest first.
   std::vector<StreamTotal> Finish() &&;
 
  private:

@@ -16,16 +16,16 @@ namespace rocprofd::analysis {
 struct Total {
   std::string name;
   Distribution durations;
-  // Of kernels: for how long the GPU had been idle when each one started, where that is known.
+  // For kernels, how long the GPU had been idle when each one started, where that is known.
   Moments idle_before;
-  // Of kernels: the family, and the time after their GPU's start-up.
+  // For kernels, the family, and their time after their GPU's start-up.
   Family family = Family::kOther;
   uint64_t steady_ns = 0;
-  // Of copies and of the allocations that succeeded.
+  // The bytes of copies, and of the allocations that succeeded.
   uint64_t bytes = 0;
-  // Of allocations and HIP calls: how many failed for want of memory.
+  // How many allocations or HIP calls failed for want of memory.
   uint64_t out_of_memory = 0;
-  // Of marker ranges: the kernels that were launched inside them. Of copies: those that made some.
+  // The kernels that were launched inside marker ranges, or that made copies.
   uint64_t kernel_calls = 0;
   uint64_t kernel_ns = 0;
 };
@@ -40,7 +40,7 @@ class Totals {
     return *totals_[name];
   }
 
-  // Names them, and puts the longest first.
+  // Returns the totals with their names, the longest first.
   std::vector<Total> Finish(const NameTable& names) &&;
 
  private:
@@ -51,13 +51,13 @@ Moments Sum(const std::vector<Total>& totals);
 
 struct FamilyTotal {
   Family family;
-  uint64_t kernels = 0;  // With different names.
+  uint64_t kernels = 0;  // How many different kernels it has.
   uint64_t calls = 0;
   uint64_t ns = 0;
   uint64_t steady_ns = 0;
 };
 
-// The longest first.
+// Returns the families, the longest first.
 std::vector<FamilyTotal> SumByFamily(const std::vector<Total>& kernels);
 
 }  // namespace rocprofd::analysis

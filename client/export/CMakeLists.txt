@@ -35,6 +35,7 @@ add_library(rocprofd_export STATIC
   slice_stack.cc
   stall_details.cc
   timeline.cc
+  timeline_layout.cc
   traced_waves.cc
   viewer_folder.cc)
 # GCC 12 folds the code of its two InlinedVectors into one, and then sees the wrong size.

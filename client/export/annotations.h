@@ -1,5 +1,5 @@
 // The details of a record as names and values, for the formats that have a place for any such pair.
-// Each writer that has one implements Annotations, and calls these on its own thread.
+// Such a format's writer implements Annotations, and calls the functions here on its own thread.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace rocprofd::exporters {
 
-// Names live for ever, and neither they nor the texts need escapes.
+// Names stay valid until the process ends, and neither they nor the texts need escapes.
 class Annotations {
  public:
   virtual void Add(std::string_view name, uint64_t number) = 0;

@@ -22,7 +22,7 @@ namespace {
 // How the code objects' names begin, by process key and gpu_id.
 using TracedGpus = std::map<std::pair<uint64_t, uint32_t>, std::string>;
 
-// It becomes part of a path, and a capture may come from anyone.
+// The architecture becomes part of a path, and a capture may come from anyone.
 std::string ArchitectureOf(const v1::Gpu& gpu) {
   const std::string& name = gpu.architecture();
   return !name.empty() && std::ranges::all_of(name, absl::ascii_isalnum) ? name : "gfx";
@@ -50,7 +50,8 @@ absl::Status WriteCodeObject(const capture::CodeImages& images, uint64_t content
   return file.Close();
 }
 
-// Each under the id that the streams' markers give it. Returns how many the capture lacks.
+// Writes each code object under the id that the streams' markers give it. Returns how many the
+// capture lacks.
 absl::StatusOr<uint64_t> WriteCodeObjects(CaptureView& view, const TracedGpus& traced,
                                           const std::string& directory) {
   capture::CaptureReader& reader = view.reader();
@@ -62,26 +63,24 @@ absl::StatusOr<uint64_t> WriteCodeObjects(CaptureView& view, const TracedGpus& t
       lacking_code.insert(account.process().key());
   }
   uint64_t missing = 0;
-  auto write_batch = [&](const capture::Batch& batch) {
-    const uint64_t key = batch.catalog.process().key();
-    for (const rocprofd_record_t& record : batch.records) {
-      const auto& code = abi::As<rocprofd_code_object_t>(record);
-      const auto prefix = traced.find({key, code.gpu_id});
-      if (prefix == traced.end() || record.operation != ROCPROFD_CREATED) continue;
-      const uint64_t content_id = images.ContentOf(key, code.code_object_id);
-      missing += content_id == 0 && lacking_code.contains(key);
-      if (content_id == 0) continue;
-      RETURN_IF_ERROR(WriteCodeObject(images, content_id,
-                                      fmt::format("{}/{}_code_object_id_{}.out", directory,
-                                                  prefix->second, code.code_object_id)));
-    }
-    return absl::OkStatus();
+  auto write_code = [&](const capture::ProcessCatalog& catalog,
+                        const rocprofd_code_object_t& code) {
+    const uint64_t key = catalog.process().key();
+    const auto prefix = traced.find({key, code.gpu_id});
+    if (prefix == traced.end() || code.record.operation != ROCPROFD_CREATED)
+      return absl::OkStatus();
+    const uint64_t content_id = images.ContentOf(key, code.code_object_id);
+    missing += content_id == 0 && lacking_code.contains(key);
+    if (content_id == 0) return absl::OkStatus();
+    return WriteCodeObject(
+        images, content_id,
+        fmt::format("{}/{}_code_object_id_{}.out", directory, prefix->second, code.code_object_id));
   };
-  RETURN_IF_ERROR(reader.Read(abi::KindBit(ROCPROFD_KIND_CODE_OBJECT), write_batch));
+  RETURN_IF_ERROR(view.ForEachCodeObject(write_code));
   return missing;
 }
 
-// Returns the ways in which they are incomplete.
+// Writes the decoded folders, and returns the ways in which they are incomplete.
 absl::StatusOr<std::vector<std::string>> WriteDecoded(CaptureView& view,
                                                       const thread_trace::Decoder& library,
                                                       const std::string& directory) {
@@ -89,10 +88,10 @@ absl::StatusOr<std::vector<std::string>> WriteDecoded(CaptureView& view,
   std::map<std::string, std::unique_ptr<ViewerFolder>> folders;
   auto folder_of = [&](const thread_trace::DecodedStream& stream) -> absl::StatusOr<ViewerFolder*> {
     const rocprofd_shader_data_t& first = stream.first();
-    const std::string name = fmt::format(
-        "ui_output_agent_{}_dispatch_{}_pid_{}",
-        view.GpuOf(stream.process(), first.gpu_id).gpu_id(),
-        first.dispatch_id != 0 ? first.dispatch_id : first.trace_id, stream.process().label);
+    const std::string name =
+        fmt::format("ui_output_agent_{}_dispatch_{}_pid_{}",
+                    view.GpuOf(stream.process(), first.gpu_id).gpu_id(),
+                    thread_trace::TraceNumberOf(first), stream.process().label);
     std::unique_ptr<ViewerFolder>& folder = folders[name];
     if (folder == nullptr) {
       ASSIGN_OR_RETURN(folder, ViewerFolder::Make(directory, name, *symbolizer));
@@ -115,7 +114,7 @@ absl::StatusOr<std::vector<std::string>> WriteDecoded(CaptureView& view,
   analysis::SourceFiles sources(session, {});
   for (const auto& [name, folder] : folders)
     RETURN_IF_ERROR(folder->Finish(thread_trace::CounterNames(session), sources));
-  // They may say why, as when no disassembler knows the GPU.
+  // The symbolizer's warnings may explain the problems, as when no disassembler knows the GPU.
   if (!problems.empty())
     problems.insert(problems.end(), symbolizer->warnings().begin(), symbolizer->warnings().end());
   return problems;

@@ -14,7 +14,7 @@
 #include "client/export/collective_annotations.h"
 #include "client/export/escaped_names.h"
 #include "client/export/output_file.h"
-#include "client/export/timeline.h"
+#include "client/export/timeline_layout.h"
 
 namespace rocprofd::exporters {
 namespace {
@@ -24,7 +24,8 @@ using Processes = std::span<const Process* const>;
 // Tracks that are not threads need thread ids too, and GPUs need pids. Linux gives out none this
 // high.
 constexpr uint64_t kFirstSpareId = 1 << 22;
-// Readers know work by its having a stream above 0. For work on none, its queue stands in.
+// Readers take an event for GPU work only if its stream is above 0. Work on no stream gets a number
+// from its queue.
 constexpr uint64_t kFirstSpareStream = 1'000'000'000;
 
 std::string Quote(std::string_view text) { return nlohmann::json(Printable(text)).dump(); }
@@ -101,7 +102,7 @@ class Writer final : public TimelineWriter, private Annotations {
     file_.Append("}");
     for (const FlowId flow : slice.flows_out) AddFlow('s', flow, slice);
     if (slice.flow_in != 0) AddFlow('f', slice.flow_in, slice);
-    if (slice.role == Slice::Role::kRangeOnGpu) PutOff(bytes_before);
+    if (slice.role == Slice::Role::kRangeOnGpu) Defer(bytes_before);
   }
 
   void AddBytes(TrackId track, uint64_t ns, uint64_t bytes) override {
@@ -112,7 +113,7 @@ class Writer final : public TimelineWriter, private Annotations {
   const absl::Status& Commit() override { return file_.Commit(); }
 
   void Finish() {
-    file_.Append(put_off_);
+    file_.Append(deferred_);
     file_.Append("\n]}\n");
   }
 
@@ -130,16 +131,16 @@ class Writer final : public TimelineWriter, private Annotations {
   // Moves the event that begins at `offset` towards the end of the file. HolisticTraceAnalysis
   // finds step N as the Nth event of that name, so the host's ranges must come before those on the
   // GPU.
-  void PutOff(size_t offset) {
+  void Defer(size_t offset) {
     constexpr size_t kMaxBytes = 32 << 20;
-    put_off_.append(file_.buffer().begin() + offset, file_.buffer().end());
+    deferred_.append(file_.buffer().begin() + offset, file_.buffer().end());
     file_.buffer().resize(offset);
-    if (put_off_.size() <= kMaxBytes) return;
-    file_.Append(put_off_);
-    put_off_.clear();
+    if (deferred_.size() <= kMaxBytes) return;
+    file_.Append(deferred_);
+    deferred_.clear();
   }
 
-  // Gives what holds for every process of the file.
+  // Writes the rank, the job and the host, each only if all the file's processes share it.
   void DescribeJob(Processes processes) {
     const v1::Process& first = processes.front()->info();
     auto all_have_its = [&](auto property) {
@@ -196,7 +197,7 @@ class Writer final : public TimelineWriter, private Annotations {
     Print(R"("cat":"ac2g","name":"ac2g","bp":"e","id":{}}})", flow);
   }
 
-  // Valid until the next call.
+  // The name is valid until the next call.
   std::string_view NameOf(const Process& process, const Slice& slice) {
     const rocprofd_record_t& record = *slice.record;
     if (slice.role == Slice::Role::kEvent) {
@@ -298,11 +299,11 @@ class Writer final : public TimelineWriter, private Annotations {
   const bool is_alone_;
   std::string_view separator_;
   std::string role_name_;
-  std::string put_off_;
+  std::string deferred_;
   uint64_t last_spare_correlation_ = 1'000'000'000'000;  // Above the id of any flow.
   std::vector<Place> places_;                            // By track.
   std::map<TrackId, std::string> counter_names_;
-  // These are the current process's.
+  // The last three members describe the current process.
   uint64_t pid_ = 0;
   std::string title_;
   std::map<uint32_t, uint64_t> gpu_pids_;

@@ -6,19 +6,19 @@
 
 namespace rocprofd::exporters {
 
-// Its operation, size and communicator, and then AnnotateCollectiveTimes().
+// Adds the kernel's operation, size and communicator, and then its times.
 void AnnotateCollective(const analysis::CollectiveKernel& kernel, Annotations& out);
 
-// Those of kCollectiveTimes that are known, in that order.
+// Adds those of kCollectiveTimes that are known, in that order.
 void AnnotateCollectiveTimes(const analysis::CollectiveKernel& kernel, Annotations& out);
 inline constexpr std::string_view kCollectiveTimes[] = {
     "kernel_dispatch_id", "kernel_start_ns", "kernel_end_ns", "overlap_ns", "bus_gb_per_s",
     "transfer_ns",        "waiting_ns",      "last_pid",      "last_rank"};
 
-// Under the names of PyTorch's profiler, which TraceLens and HolisticTraceAnalysis read.
+// Uses the names of PyTorch's profiler, which TraceLens and HolisticTraceAnalysis read.
 void AnnotateCollectiveAsPyTorch(const analysis::CollectiveKernel& kernel, Annotations& out);
 
-// Null if the process has no timed kernel with that `launch_id`.
+// Returns null if the process has no timed kernel with that `launch_id`.
 const analysis::CollectiveKernel* FindTimed(const analysis::CollectiveKernels& kernels,
                                             uint64_t launch_id);
 

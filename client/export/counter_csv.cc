@@ -1,7 +1,8 @@
-#include <cmath>
+#include "client/export/counter_csv.h"
+
 #include <optional>
 
-#include "client/export/counts.h"
+#include "client/analysis/counter_report.h"
 #include "client/export/csv_file.h"
 #include "client/export/rocprofv3_terms.h"
 
@@ -12,7 +13,7 @@ using analysis::CountedPass;
 using analysis::Process;
 using Verbatim = CsvFile::Verbatim;
 
-// rocprofv3's, and then ours.
+// The columns are rocprofv3's, followed by our Pass and Status.
 constexpr char kDispatchColumns[] =
     "Correlation_Id,Dispatch_Id,Agent_Id,Queue_Id,Process_Id,Thread_Id,Grid_Size,Kernel_Id,"
     "Kernel_Name,Workgroup_Size,LDS_Block_Size,Scratch_Size,VGPR_Count,Accum_VGPR_Count,SGPR_Count,"
@@ -22,16 +23,8 @@ constexpr char kGpuColumns[] =
 constexpr char kStatsColumns[] =
     "Kernel_Name,Grid_Size,Workgroup_Size,Calls,Counter_Name,Counter_Value,Mixes_Passes";
 
-std::string Real(double value) {
-  return std::abs(value) >= 1 ? fmt::format("{:.6f}", value) : fmt::format("{:.8e}", value);
-}
-
 uint64_t Product(const std::array<uint32_t, 3>& extents) {
   return uint64_t{extents[0]} * extents[1] * extents[2];
-}
-
-std::string AgentId(analysis::CaptureView& view, const Process& process, const CountedPass& pass) {
-  return "Agent " + std::to_string(NodeIdOf(view, process, pass.head.gpu_id));
 }
 
 // `begin_row` adds the cells that come before the counter's name.
@@ -39,9 +32,8 @@ absl::Status AddRows(const CountedPass& pass, CsvFile& file, absl::FunctionRef<v
   absl::Status status;
   pass.ForEachValue([&](uint32_t definition, double value) {
     begin_row();
-    const std::string& name =
-        pass.evaluator->plan().definitions(static_cast<int>(definition)).name();
-    file.Add(Verbatim{CsvFile::Quote(name)}, Verbatim{Real(value)}, pass.Span().first_ns,
+    const std::string& name = pass.evaluator->DefinitionAt(definition).name();
+    file.Add(CsvFile::Text{name}, Verbatim{CsvFile::FormatReal(value)}, pass.Span().first_ns,
              pass.Span().last_ns, pass.head.group, pass.StatusName());
     status.Update(file.EndRow());
   });
@@ -54,7 +46,8 @@ absl::Status AddDispatch(analysis::CaptureView& view, const Process& process,
   const rocprofd_dispatch_t dispatch = pass.dispatch ? *pass.dispatch : rocprofd_dispatch_t{};
   const capture::Kernel& kernel = process.catalog->KernelOf(head.kernel_id);
   const rocprofd_kernel_symbol_t& symbol = kernel.symbol();
-  const std::string agent = AgentId(view, process, pass), name = CsvFile::Quote(kernel.name());
+  const std::string agent = AgentIdOf(view, process, head.gpu_id),
+                    name = CsvFile::Quote(kernel.name());
   return AddRows(pass, file, [&] {
     file.Add(process.CauseOf(dispatch.work.record), head.dispatch_id, agent, dispatch.queue_id,
              process.info().pid(), dispatch.work.record.thread_id,
@@ -72,9 +65,10 @@ absl::Status WriteStats(analysis::CaptureView& view, const Process& process,
   CsvFile file(path, kStatsColumns);
   for (const analysis::KernelCounts& kernel : report.kernels) {
     for (const analysis::NamedMeasure& measure : kernel.values) {
-      file.Add(Verbatim{CsvFile::Quote(kernel.name)}, Product(kernel.grid),
-               Product(kernel.workgroup), kernel.dispatches, Verbatim{CsvFile::Quote(measure.name)},
-               Verbatim{measure.value ? Real(*measure.value) : ""}, measure.mixes_passes);
+      file.Add(CsvFile::Text{kernel.name}, Product(kernel.grid), Product(kernel.workgroup),
+               kernel.dispatches, CsvFile::Text{measure.name},
+               Verbatim{measure.value ? CsvFile::FormatReal(*measure.value) : ""},
+               measure.mixes_passes);
       RETURN_IF_ERROR(file.EndRow());
     }
   }
@@ -85,7 +79,7 @@ absl::Status WriteStats(analysis::CaptureView& view, const Process& process,
 
 absl::Status WriteCounterCsv(analysis::CaptureView& view, const std::string& directory) {
   ASSIGN_OR_RETURN(analysis::CountReader reader, analysis::CountReader::Open(view));
-  // Each is made when its first row comes.
+  // Each file is made when its first row comes.
   std::optional<CsvFile> file;
   auto close = [&] {
     absl::Status status = file ? file->Close() : absl::OkStatus();
@@ -108,7 +102,8 @@ absl::Status WriteCounterCsv(analysis::CaptureView& view, const std::string& dir
   RETURN_IF_ERROR(reader.ForEachInterval([&](const CountedPass& pass) {
     // Scripts find rocprofv3's file by the end of its name, so this one's differs.
     if (!file) file.emplace(directory + "/gpu_counters.csv", kGpuColumns);
-    return AddRows(pass, *file, [&] { file->Add(AgentId(view, view.no_process(), pass)); });
+    return AddRows(pass, *file,
+                   [&] { file->Add(AgentIdOf(view, view.no_process(), pass.head.gpu_id)); });
   }));
   return close();
 }

@@ -1,6 +1,8 @@
+#include "client/export/counter_tracks.h"
+
 #include <map>
 
-#include "client/export/counts.h"
+#include "client/analysis/counter_means.h"
 
 namespace rocprofd::exporters {
 
@@ -12,7 +14,7 @@ absl::Status ForEachCounterPoint(analysis::CaptureView& view, VisitTrackPoint vi
     return view.GpuOf(view.no_process(), pass.head.gpu_id);
   };
   auto name_of = [](const CountedPass& pass, uint32_t definition) {
-    return pass.evaluator->plan().definitions(static_cast<int>(definition)).name();
+    return pass.evaluator->DefinitionAt(definition).name();
   };
   for (const analysis::Process& process : view.processes()) {
     RETURN_IF_ERROR(reader.ForEachDispatch(process, [&](const CountedPass& pass) {

@@ -7,14 +7,14 @@
 #include "capture/streams.h"
 #include "client/export/annotations.h"
 #include "client/export/collective_annotations.h"
-#include "client/export/counts.h"
+#include "client/export/counter_csv.h"
 #include "client/export/csv_file.h"
 #include "client/export/csv_summaries.h"
 #include "client/export/escaped_names.h"
 #include "client/export/exporters.h"
 #include "client/export/output_file.h"
-#include "client/export/pc_samples.h"
 #include "client/export/rocprofv3_terms.h"
+#include "client/export/sample_csv.h"
 #include "client/export/stall_details.h"
 
 namespace rocprofd::exporters {
@@ -22,7 +22,7 @@ namespace {
 
 using Verbatim = CsvFile::Verbatim;
 
-// No kind is 0, so that stands for the file that rocprofv3 lacks.
+// No kind is 0, so that number stands for the file of unfinished events, which rocprofv3 lacks.
 constexpr unsigned kUnfinished = 0;
 
 std::string HeadingsOf(unsigned kind) {
@@ -216,9 +216,7 @@ class ProcessFiles {
     return id;
   }
 
-  std::string AgentId(uint32_t gpu_id) {
-    return "Agent " + std::to_string(NodeIdOf(view_, process_, gpu_id));
-  }
+  std::string AgentId(uint32_t gpu_id) { return AgentIdOf(view_, process_, gpu_id); }
 
   std::string PathOf(std::string_view stem, std::string_view suffix) const {
     return fmt::format("{}_{}_{}.csv", prefix_, stem, suffix);

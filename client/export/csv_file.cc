@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_replace.h>
 
+#include <cmath>
+
 #include "base/text.h"
 
 namespace rocprofd::exporters {
@@ -17,6 +19,10 @@ std::string CsvFile::Quote(std::string_view text_untrusted) {
   const size_t first = text.find_first_not_of(' ');
   const bool is_formula = first != std::string::npos && text.find_first_of("=+-@") == first;
   return (is_formula ? "\"'" : "\"") + text + '"';
+}
+
+std::string CsvFile::FormatReal(double value) {
+  return std::abs(value) >= 1 ? fmt::format("{:.6f}", value) : fmt::format("{:.8e}", value);
 }
 
 void CsvFile::Put(std::string_view word) {

@@ -16,11 +16,19 @@ class CsvFile {
     std::string_view text;
   };
 
+  // A cell of a user's bytes, which is written through Quote().
+  struct Text {
+    std::string_view text_untrusted;
+  };
+
   // `headings` are separated by commas.
   CsvFile(std::string path, std::string_view headings);
 
   // A text that a spreadsheet would run as a formula gets an apostrophe in front.
   static std::string Quote(std::string_view text_untrusted);
+
+  // Formats a real number as rocprofv3 does.
+  static std::string FormatReal(double value);
 
   // Adds cells to the row. A plain string is one of ours, and needs no escapes.
   template <typename... Cells>
@@ -39,6 +47,7 @@ class CsvFile {
  private:
   void Put(uint64_t number) { file_.Append(number); }
   void Put(Verbatim cell) { file_.Append(cell.text); }
+  void Put(Text cell) { file_.Append(Quote(cell.text_untrusted)); }
   void Put(std::string_view word);
 
   OutputFile file_;

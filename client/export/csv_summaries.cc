@@ -14,10 +14,6 @@ namespace {
 
 using Verbatim = CsvFile::Verbatim;
 
-std::string FormatReal(double value) {
-  return value >= 1 ? fmt::format("{:.6f}", value) : fmt::format("{:.8e}", value);
-}
-
 std::string FormatPercentage(double value) {
   if (value < 0.01) return fmt::format("{:.3e}", value);
   return fmt::format("{:.{}f}", value, value >= 1 ? 2 : 4);
@@ -35,11 +31,11 @@ absl::Status WriteStatsCsv(const std::string& path, std::vector<StatsRow> rows) 
 
   CsvFile file(path, "Name,Calls,TotalDurationNs,AverageNs,Percentage,MinNs,MaxNs,StdDev");
   for (const auto& [name, durations] : rows) {
-    file.Add(Verbatim{CsvFile::Quote(name)}, durations.count(), durations.total(),
-             Verbatim{FormatReal(durations.mean())},
+    file.Add(CsvFile::Text{name}, durations.count(), durations.total(),
+             Verbatim{CsvFile::FormatReal(durations.mean())},
              Verbatim{FormatPercentage(100 * analysis::Share(durations.total(), all.total()))},
              durations.min(), durations.max(),
-             Verbatim{FormatReal(durations.standard_deviation())});
+             Verbatim{CsvFile::FormatReal(durations.standard_deviation())});
     RETURN_IF_ERROR(file.EndRow());
   }
   return file.Close();
@@ -54,8 +50,7 @@ absl::Status WriteAgentsCsv(const std::string& path, const v1::Node& node) {
     for (const absl::string_view heading : absl::StrSplit(kAgentPropertyHeadings, ',')) {
       file.Add(agent.properties[absl::AsciiStrToLower(heading)]);
     }
-    file.Add(Verbatim{CsvFile::Quote(agent.name)}, agent.vendor,
-             Verbatim{CsvFile::Quote(agent.product)}, "");
+    file.Add(CsvFile::Text{agent.name}, agent.vendor, CsvFile::Text{agent.product}, "");
     RETURN_IF_ERROR(file.EndRow());
   }
   return file.Close();
@@ -71,7 +66,7 @@ absl::Status WriteProcessCsv(const std::string& path, const analysis::Process& p
            Verbatim{if_known(info.world_size() != 0, info.world_size())});
   for (const std::string& text :
        {info.job(), info.pod().name(), HostnameOf(process), info.name(), CommandOf(process)}) {
-    file.Add(Verbatim{CsvFile::Quote(text)});
+    file.Add(CsvFile::Text{text});
   }
   RETURN_IF_ERROR(file.EndRow());
   return file.Close();
@@ -86,7 +81,7 @@ absl::Status WriteNamesCsv(const std::string& path, analysis::CaptureView& view,
     if (name.empty()) continue;
     if (!file) file.emplace(path, "Kind,Id,Name");
     file->Add(kKinds[subject], subject == ROCPROFD_NAME_OF_GPU ? NodeIdOf(view, process, id) : id);
-    RETURN_IF_ERROR(file->Add(Verbatim{CsvFile::Quote(name)}).EndRow());
+    RETURN_IF_ERROR(file->Add(CsvFile::Text{name}).EndRow());
   }
   return file ? file->Close() : absl::OkStatus();
 }

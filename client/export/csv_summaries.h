@@ -18,12 +18,12 @@ struct StatsRow {
 
 absl::Status WriteStatsCsv(const std::string& path, std::vector<StatsRow> rows);
 absl::Status WriteAgentsCsv(const std::string& path, const v1::Node& node);
-// Its rank, job, host and command.
+// Writes the process's rank, job, host and command.
 absl::Status WriteProcessCsv(const std::string& path, const analysis::Process& process);
 
 // Threads, streams and GPUs, by their ids.
 using NameSubjects = std::set<std::pair<rocprofd_name_subject_t, uint32_t>>;
-// What the process calls those. Writes nothing if it has named none.
+// Writes the names that the process gave to the subjects, or no file if it named none.
 absl::Status WriteNamesCsv(const std::string& path, analysis::CaptureView& view,
                            const analysis::Process& process, const NameSubjects& subjects);
 

@@ -8,7 +8,7 @@
 namespace rocprofd::exporters {
 
 Database::Database(std::string path) : path_(std::move(path)) {
-  // Absolute, so that SQLite cannot take it for ":memory:" or a URI.
+  // The path is made absolute, so that SQLite cannot take it for ":memory:" or a URI.
   const std::filesystem::path name = path_.empty() ? "" : std::filesystem::absolute(path_);
   Check(sqlite3_open_v2(name.c_str(), &connection_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
                         nullptr));

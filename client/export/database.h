@@ -23,7 +23,7 @@ class Database {
   // A number, which may be NULL, or UTF-8.
   using Value = std::variant<std::optional<uint64_t>, std::string_view>;
 
-  // The file exists, and is empty. Without a path, it is a temporary file that has no name.
+  // The file must exist and be empty. An empty path makes a temporary database that has no name.
   explicit Database(std::string path);
   Database(const Database&) = delete;
   ~Database();
@@ -32,7 +32,7 @@ class Database {
   // Defines an SQL function that gives what `text` holds at the time.
   void DefineText(const char* function, std::string& text);
   Statement Prepare(const std::string& sql);
-  // Returns the first column of its first row, or 0.
+  // Runs the statement, and returns the first column of its first row, or 0.
   uint64_t Run(Statement statement, std::initializer_list<Value> values);
 
   sqlite3* connection() const { return connection_; }

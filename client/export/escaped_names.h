@@ -16,9 +16,9 @@ class EscapedNames {
 
   EscapedNames(analysis::NameTable& names, Escape escape) : names_(names), escape_(escape) {}
 
-  // Valid until the next call.
+  // The name is valid until the next call.
   const std::string& Of(const analysis::Process& process, const rocprofd_record_t& record) {
-    // There is no bound on how many different texts markers have.
+    // Markers are not cached, since there is no bound on how many different texts they have.
     if (record.kind == ROCPROFD_KIND_MARKER) return marker_ = escape_(abi::DataOf(record));
     const analysis::NameId id = names_.IdOf(process, record);
     if (id >= escaped_.size()) escaped_.resize(id + 1);

@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include "client/export/exporters.h"
-#include "client/export/pc_samples.h"
 
 namespace rocprofd::exporters {
 namespace {
@@ -15,7 +14,7 @@ namespace {
 
 using output::BeginningOf;
 
-// One packet, of under 128 bytes, which clears the state of sequence 1.
+// Our trace begins with a packet of under 128 bytes, which clears the state of sequence 1.
 bool IsOurPerfetto(int fd) {
   const std::string bytes = BeginningOf(fd, 6);
   return bytes.starts_with('\x0a') && bytes.ends_with("\x50\x01\x68\x01");
@@ -45,7 +44,7 @@ bool IsOurRocpd(int fd) {
   return has_our_table;
 }
 
-// The time, perhaps the duration, and then the one type of sample.
+// Our profile begins with the time, perhaps the duration, and then the one type of sample.
 bool IsOurPprof(int fd) {
   constexpr std::string_view kSampleType = "\x0a\x04\x08\x01\x10\x02";
   gzFile file = gzdopen(dup(fd), "rb");
@@ -59,7 +58,7 @@ bool IsOurPprof(int fd) {
 
 bool IsOurCsv(int fd) { return BeginningOf(fd, 1) == "\""; }
 
-// A stream has no signature, but nothing else has a name like its.
+// A stream has no signature, but no other file has such a name.
 bool IsOurAtt(int) { return true; }
 
 constexpr Format kFormats[] = {

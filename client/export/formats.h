@@ -16,12 +16,12 @@ struct Format {
   output::FileKind kind;
   absl::Status (*write_file)(analysis::CaptureView&, const output::StagedFile&) = nullptr;
   absl::Status (*write_folder)(analysis::CaptureView&, const std::string& directory) = nullptr;
-  // For a format that can have a track for each queue, in place of each stream.
+  // Only a format that can have a track for each queue, in place of each stream, has this writer.
   absl::Status (*write_file_by_queue)(analysis::CaptureView&, const output::StagedFile&) = nullptr;
   bool needs_path = false;
-  // Its writer gives DATA_LOSS for what the capture lacks, having written the rest.
+  // Whether the writer gives DATA_LOSS for what the capture lacks, having written the rest.
   bool writes_despite_loss = false;
-  // For a folder: a sentence on what this machine could not write, or nothing.
+  // Returns a sentence on what this machine could not write into a folder, or "".
   std::string (*caveat)() = nullptr;
 };
 

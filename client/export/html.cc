@@ -4,8 +4,9 @@
 #include <ranges>
 
 #include "base/units.h"
-#include "client/export/counts.h"
+#include "client/analysis/report_tables.h"
 #include "client/export/exporters.h"
+#include "client/export/html_counters.h"
 #include "client/export/html_hardware.h"
 #include "client/export/html_page.h"
 #include "client/export/output_file.h"
@@ -177,29 +178,13 @@ absl::Status WriteHtml(CaptureView& view, const output::StagedFile& staged) {
   ASSIGN_OR_RETURN(const auto thread_traces, thread_trace::InspectCapture(view));
   AddOccupancy(thread_traces, page);
   for (const analysis::Section& section :
-       {tables.Families(),
-        tables.CollectiveTimes(),
-        wide_tables.Shapes(),
-        tables.Nodes(),
-        tables.Gpus(),
-        report.ranks.size() < 2 ? analysis::Section() : tables.Ranks(),
-        report.steps.empty() ? analysis::Section() : tables.StepTimes(),
-        tables.Outliers(),
-        wide_tables.Streams(),
-        tables.Gaps(),
-        tables.Ranges(),
-        tables.Marks(),
-        tables.Copies(),
-        tables.Memory(),
-        tables.Allocations(),
-        tables.ScratchMemory(),
-        tables.DriverEvents(),
-        tables.HipCalls(),
-        tables.HsaCalls(),
-        tables.RcclCalls(),
-        tables.UnfinishedWork()}) {
+       {tables.Families(), tables.CollectiveTimes(), wide_tables.Shapes(), tables.Nodes(),
+        tables.Gpus(), report.ranks.size() < 2 ? analysis::Section() : tables.Ranks(),
+        report.steps.empty() ? analysis::Section() : tables.StepTimes(), tables.Outliers(),
+        wide_tables.Streams()}) {
     page.AddSection(section);
   }
+  for (const analysis::Section& section : tables.CommonSections()) page.AddSection(section);
   for (const analysis::Section& section : thread_trace::Describe(thread_traces, kMaxStreams)) {
     page.AddSection(section);
   }

@@ -1,3 +1,5 @@
+#include "client/export/html_counters.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +9,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "client/analysis/counter_tables.h"
-#include "client/export/counts.h"
 
 namespace rocprofd::exporters {
 namespace {
@@ -21,7 +22,7 @@ constexpr size_t kMaxStrips = 64;
 constexpr size_t kLegendWidth = 44;
 constexpr analysis::TableLimits kLimits{.rows = 25, .name_width = 64};
 
-// Bandwidth, compute, and neither.
+// The colours are 0 for bandwidth, 1 for compute, and 2 for neither.
 size_t ColourOf(Bound bound) {
   if (bound == Bound::kVector || bound == Bound::kMatrix) return 1;
   return bound == Bound::kUnknown || bound == Bound::kLatency || bound == Bound::kLaunchSize ? 2
@@ -58,7 +59,7 @@ void AddRoofline(const analysis::Report& report, size_t model, HtmlPage& page) {
                                analysis::FormatExtents(kernel.grid), NamesOf(place.bound).words)});
   }
   if (plot.points.empty()) return;
-  // It shows what a kernel on the vector ALUs leaves unused.
+  // One matrix roof is always drawn, to show what a kernel on the vector ALUs leaves unused.
   if (roofs.size() == 1) add_roof("F16");
   for (const auto& [flops, label] : roofs)
     plot.roofs.push_back({flops, label + " " + FormatFigure(flops, "FLOP/s")});

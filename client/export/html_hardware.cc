@@ -32,7 +32,7 @@ analysis::Section InstructionsOf(const HotSpots::Kernel& kernel, bool has_stalls
     if (has_stalls) table.rows.back().push_back(spot.MainStall());
   }
   if (const size_t rest = kernel.instructions.size() - table.rows.size())
-    table.notes = {fmt::format("... and {} more.", rest)};
+    table.notes = {analysis::AndMore(rest)};
   return table;
 }
 
@@ -86,7 +86,7 @@ void AddOccupancy(const thread_trace::Inspection& inspection, HtmlPage& page) {
   analysis::Section key{
       .notes = {fmt::format("Resident waves of each shader engine. The full height is {}.", peak)}};
   if (with_waves.size() > strips.size())
-    key.notes.push_back(fmt::format("... and {} more.", with_waves.size() - strips.size()));
+    key.notes.push_back(analysis::AndMore(with_waves.size() - strips.size()));
   page.AddTable(key);
 }
 

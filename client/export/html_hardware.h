@@ -7,7 +7,8 @@
 
 namespace rocprofd::exporters {
 
-// Each adds nothing unless the capture has PC samples, or thread traces.
+// The first adds nothing unless the capture has PC samples, and the second unless it has thread
+// traces.
 absl::Status AddHotInstructions(analysis::CaptureView& view, HtmlPage& page);
 void AddOccupancy(const thread_trace::Inspection& inspection, HtmlPage& page);
 

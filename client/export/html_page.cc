@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "client/analysis/distribution.h"
 
 namespace rocprofd::exporters {
 namespace {
@@ -83,6 +84,14 @@ void HtmlPage::AddSubheading(std::string_view text) {
   html_ += fmt::format("<h3>{}</h3>\n", EscapeHtml(text));
 }
 
+std::string HtmlPage::Legend(const std::vector<std::string>& colours) {
+  std::string keys;
+  for (size_t i = 0; i < colours.size(); ++i) {
+    keys += fmt::format(R"(<span class="key part{}"></span>{})", i, EscapeHtml(colours[i]));
+  }
+  return fmt::format("<div class=quiet>{}</div>", keys);
+}
+
 void HtmlPage::AddChartRow(std::string_view label, std::string_view drawing,
                            std::string_view summary, bool stands_out) {
   html_ += fmt::format(
@@ -114,11 +123,7 @@ void HtmlPage::AddBars(const std::vector<Bar>& bars, const std::vector<std::stri
     AddChartRow(bar.label, fmt::format("<div class=bar>{}</div>", parts), bar.summary,
                 bar.stands_out);
   }
-  std::string keys;
-  for (size_t i = 0; i < legend.size(); ++i) {
-    keys += fmt::format(R"(<span class="key part{}"></span>{})", i, EscapeHtml(legend[i]));
-  }
-  if (!keys.empty()) AddChartRow("", fmt::format("<div class=quiet>{}</div>", keys), "", false);
+  if (!legend.empty()) AddChartRow("", Legend(legend), "", false);
   html_ += "</div>\n";
 }
 

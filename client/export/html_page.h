@@ -6,14 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include "client/analysis/report_tables.h"
+#include "client/analysis/section.h"
 
 namespace rocprofd::exporters {
 
-// For the page's own files.
+// Only the sources that implement HtmlPage need to escape text themselves.
 std::string EscapeHtml(std::string_view text_untrusted);
 
-// It escapes all text that it is given.
+// The page escapes all text that it is given.
 class HtmlPage {
  public:
   // One line of a chart over time.
@@ -62,12 +62,13 @@ class HtmlPage {
   void AddBars(const std::vector<Bar>& bars, const std::vector<std::string>& legend);
   void AddRoofline(const Roofline& plot);
   void AddTable(const analysis::Section& section);
-  // A heading and a table, unless the section is empty.
+  // Adds a heading and a table, unless the section is empty.
   void AddSection(const analysis::Section& section);
 
   std::string Finish() &&;
 
  private:
+  static std::string Legend(const std::vector<std::string>& colours);
   void AddChartRow(std::string_view label, std::string_view drawing, std::string_view summary,
                    bool stands_out);
 

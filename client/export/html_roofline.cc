@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "client/analysis/counter_tables.h"
 #include "client/export/html_page.h"
 
 namespace rocprofd::exporters {
@@ -18,7 +17,7 @@ constexpr double kRadius = 9;
 // A point that is further from the roofs than this is drawn at the edge.
 constexpr double kMostDecades = 6;
 
-// From one power of ten to another.
+// An axis runs from one power of ten to another.
 class Axis {
  public:
   Axis(double least, double most, double first_pixel, double last_pixel)
@@ -79,7 +78,7 @@ std::string Roofs(const HtmlPage::Roofline& plot, const Axis& x, const Axis& y) 
   std::string svg = Line("roof", x1, y1, x2, y2) +
                     Text("middle", (x1 + x2) / 2 - 8, (y1 + y2) / 2 - 12, plot.bandwidth.label,
                          std::atan2(y2 - y1, x2 - x1) * 180 / std::numbers::pi);
-  // The lowest has its label below it, which leaves room where two are close.
+  // The lowest roof has its label below it, which leaves room where two roofs are close.
   for (const HtmlPage::Roofline::Roof& roof : plot.roofs) {
     const double height = y.PixelOf(roof.value);
     const bool is_below = &roof == &plot.roofs.front() && plot.roofs.size() > 1;
@@ -112,7 +111,7 @@ void HtmlPage::AddRoofline(const Roofline& plot) {
   for (size_t i = 0; i < plot.points.size(); ++i) {
     const Roofline::Point& point = plot.points[i];
     const std::string label = EscapeHtml(point.label), detail = EscapeHtml(point.detail);
-    // The first is the most important, so it is drawn last.
+    // The first point is the most important, so it is drawn last, on top of the others.
     points.insert(
         0, fmt::format(R"svg(<g transform="translate({:.1f} {:.1f})"><title>{}: {}</title>)svg"
                        R"(<circle class="dot{}" r="{}"/><text class=mark y=4>{}</text></g>)",
@@ -120,13 +119,10 @@ void HtmlPage::AddRoofline(const Roofline& plot) {
                        point.colour, kRadius, i + 1));
     legend += fmt::format("<li>{}<div class=quiet>{}</div></li>\n", label, detail);
   }
-  std::string keys;
-  for (size_t i = 0; i < plot.colours.size(); ++i)
-    keys += fmt::format(R"(<span class="key part{}"></span>{})", i, EscapeHtml(plot.colours[i]));
   html_ += fmt::format(
       "<div class=roofline><div><svg viewBox=\"0 0 {} {}\">{}\n{}\n{}</svg>\n"
-      "<div class=quiet>{}</div></div>\n<ol>{}</ol></div>\n",
-      kWidth, kHeight, Grid(x, y), Roofs(plot, x, y), points, keys, legend);
+      "{}</div>\n<ol>{}</ol></div>\n",
+      kWidth, kHeight, Grid(x, y), Roofs(plot, x, y), points, Legend(plot.colours), legend);
 }
 
 }  // namespace rocprofd::exporters

@@ -15,7 +15,7 @@ namespace rocprofd::exporters {
 
 class OutputFile {
  public:
-  // For a file in a draft folder.
+  // Creates a file in a draft folder.
   explicit OutputFile(std::string path);
   // `staged` has begun, and is the caller's to publish.
   explicit OutputFile(const output::StagedFile& staged);

@@ -11,12 +11,12 @@
 #include "capture/streams.h"
 #include "client/export/annotations.h"
 #include "client/export/collective_annotations.h"
-#include "client/export/counts.h"
+#include "client/export/counter_tracks.h"
 #include "client/export/output_file.h"
 #include "client/export/perfetto_fields.h"
 #include "client/export/proto_writer.h"
 #include "client/export/rocprofv3_terms.h"
-#include "client/export/timeline.h"
+#include "client/export/timeline_layout.h"
 
 namespace rocprofd::exporters {
 namespace perfetto {
@@ -126,7 +126,7 @@ class Writer final : public TimelineWriter, private Annotations {
     uint64_t iid;
     std::string_view text;
   };
-  // By where a string lies, which is quicker to hash than what it says.
+  // Strings are keyed by their address, which is quicker to hash than their text.
   using StringTable = absl::flat_hash_map<uintptr_t, uint64_t>;
   // A kernel has twenty strings, so even that hash is worth a cache.
   struct Recent {
@@ -140,7 +140,8 @@ class Writer final : public TimelineWriter, private Annotations {
     std::string bytes;
   };
 
-  // It belongs to no process. One with a parent is a counter.
+  // Returns a track that belongs to no process, and describes it if it is new. A track with a
+  // parent is a counter.
   TrackId GpuTrack(TrackId parent, const std::string& name) {
     const auto [entry, is_new] =
         gpu_tracks_.try_emplace({parent, name}, kFirstGpuTrack + gpu_tracks_.size());
@@ -171,7 +172,7 @@ class Writer final : public TimelineWriter, private Annotations {
     if (slice.role != Slice::Role::kEvent) {
       out_.String(event::kName, NameForRole(process, slice));
     } else if (slice.record->kind == ROCPROFD_KIND_MARKER) {
-      // There is no bound on how many different texts markers have.
+      // Markers are not interned, since there is no bound on how many different texts they have.
       out_.String(event::kName, Printable(abi::DataOf(*slice.record)));
     } else {
       const std::string& name = view_.names()[view_.names().IdOf(process, *slice.record)];
@@ -212,7 +213,8 @@ class Writer final : public TimelineWriter, private Annotations {
     }
   }
 
-  // A kernel is mostly launched as it was the last time, and then those bytes serve again.
+  // A kernel is mostly launched as it was the last time, and then the bytes of its last annotations
+  // are copied.
   void AnnotateDispatch(const Process& process, const rocprofd_dispatch_t& d) {
     Add("dispatch_id", d.work.id);
     const LaunchKey key{process.index, d.gpu_id,      d.queue_id,  d.kernel_id,
@@ -281,7 +283,7 @@ class Writer final : public TimelineWriter, private Annotations {
     out_.String(annotation::kString, text);
   }
 
-  // `text` must stay where it is.
+  // `text` must stay at its address until the export ends.
   uint64_t Intern(uint32_t table, std::string_view text) {
     Recent& recent = recent_[table][reinterpret_cast<uintptr_t>(text.data()) % kRecentStrings];
     if (recent.text != text.data()) {

@@ -1,5 +1,6 @@
-// A mapping is a code object, a location an instruction, and a function a kernel's part in one
-// source file. The numbers are those of pprof's profile.proto.
+// PC samples in pprof's format. A mapping is a code object, a location an instruction, and a
+// function a kernel's part in one source file. The field numbers are those of pprof's
+// profile.proto.
 
 #include <zlib.h>
 
@@ -7,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "client/export/pc_samples.h"
+#include "client/export/exporters.h"
 #include "client/export/proto_writer.h"
 #include "client/pc_sampling/samples.h"
 

@@ -15,7 +15,7 @@ namespace rocprofd::exporters {
 
 class ProtoWriter {
  public:
-  // The fields that are written while it lives belong to a nested message.
+  // The fields that are written while a Nested lives belong to a nested message.
   class Nested {
    public:
     Nested(ProtoWriter& writer, uint32_t field) : writer_(writer) {
@@ -35,7 +35,7 @@ class ProtoWriter {
   Nested Message(uint32_t field) { return {*this, field}; }
 
   void Varint(uint32_t field, uint64_t value) { Put(field, kVarint, value); }
-  // A nested message of two varints, at a fraction of the cost of Message().
+  // Writes a nested message of two varints, at a fraction of the cost of Message().
   [[gnu::always_inline]] void Pair(uint32_t field, uint32_t first_field, uint64_t first,
                                    uint32_t second_field, uint64_t second) {
     char* const length = capture::PutVarint(field << 3 | kLengthDelimited, Room(3));
@@ -57,7 +57,8 @@ class ProtoWriter {
  private:
   enum WireType { kVarint = 0, kFixed64 = 1, kLengthDelimited = 2 };
 
-  // As PutVarint(), but a long one such as a timestamp takes no loop. May write past its end.
+  // Writes a varint, without a loop for a long one such as a timestamp. It may write past the
+  // varint's end.
   [[gnu::always_inline]] static char* PutNumber(uint64_t value, char* out) {
     if (value < 1 << 14 || value >> 56 != 0) return capture::PutVarint(value, out);
     const unsigned bytes = (std::bit_width(value) + 6) / 7;
@@ -69,7 +70,7 @@ class ProtoWriter {
     return out + bytes;
   }
 
-  // Enough for so many tags and numbers, so that their bytes need no checks.
+  // Reserves room for so many tags and numbers, so that writing their bytes needs no checks.
   [[gnu::always_inline]] char* Room(size_t fields = 1) {
     buffer_.reserve(buffer_.size() + fields * 2 * capture::kMaxVarintBytes);
     return buffer_.end();
@@ -80,7 +81,7 @@ class ProtoWriter {
     EndAt(PutNumber(value, capture::PutVarint(field << 3 | type, Room())));
   }
 
-  // One byte was left for it, which is enough for most messages.
+  // One byte was left for the length, which is enough for most messages.
   void SetLength(size_t begin) {
     const size_t length = buffer_.size() - begin;
     if (length < 0x80) {

@@ -26,7 +26,7 @@ std::set<std::string> WordsOf(const std::string& sql) {
 // The kinds that fill the view of this name. Most of a full capture is calls, which few queries
 // need.
 abi::KindSet KindsBehind(std::string_view word) {
-  // Together, so that a stream has the same id in any query.
+  // Dispatches and copies are loaded together, so that a stream has the same id in any query.
   constexpr abi::KindSet kWork =
       abi::KindBit(ROCPROFD_KIND_KERNEL_DISPATCH) | abi::KindBit(ROCPROFD_KIND_MEMORY_COPY);
   constexpr abi::KindSet kAllocations =
@@ -72,7 +72,7 @@ absl::Status Query::Compile(const std::string& sql) {
   sqlite3* const connection = database_.connection();
   const char* rest = nullptr;
   if (sqlite3_prepare_v2(connection, sql.c_str(), -1, &statement_, &rest) != SQLITE_OK) {
-    return Mistake(sql);
+    return ExplainError(sql);
   }
   sqlite3_stmt* second = nullptr;
   const bool has_more =
@@ -98,7 +98,7 @@ absl::Status Query::Compile(const std::string& sql) {
   return absl::OkStatus();
 }
 
-absl::Status Query::Mistake(const std::string& sql) {
+absl::Status Query::ExplainError(const std::string& sql) {
   const std::string problem = sqlite3_errmsg(database_.connection());
   const std::string views = List(
       "SELECT name FROM sqlite_master WHERE type = 'view' AND name NOT GLOB 'rocpd_*' ORDER BY 1");
@@ -115,7 +115,7 @@ absl::Status Query::Mistake(const std::string& sql) {
   return absl::InvalidArgumentError(message);
 }
 
-// The first column of one of our own statements, with commas between its rows.
+// Runs one of our own statements, and joins the first column of its rows with commas.
 std::string Query::List(const std::string& sql) {
   const Database::Statement statement = database_.Prepare(sql);
   std::string list;

@@ -25,12 +25,12 @@ class Query {
   static absl::StatusOr<std::unique_ptr<Query>> Prepare(const std::string& sql);
   ~Query();
 
-  // No two are the same.
+  // No two columns have the same name.
   const std::vector<std::string>& columns() const { return columns_; }
-  // Those that the statement can reach. Only they are loaded.
+  // The kinds of record that the statement can reach. Only they are loaded.
   abi::KindSet kinds() const { return kinds_; }
 
-  // Each is called once, in this order.
+  // Call Load() once, and then ForEachRow() once.
   absl::Status Load(CaptureView& view);
   absl::Status ForEachRow(absl::FunctionRef<void(std::span<const Value>)> visit);
 
@@ -39,7 +39,7 @@ class Query {
 
   absl::Status Compile(const std::string& sql);
   // Says what SQLite objects to, and what there is to choose from.
-  absl::Status Mistake(const std::string& sql);
+  absl::Status ExplainError(const std::string& sql);
   std::string List(const std::string& sql);
 
   Database database_{""};

@@ -155,9 +155,8 @@ class EventWriter final : private Annotations {
   }
 
   void AddAllocation(const rocprofd_allocation_t& allocation) {
-    const uint16_t operation = allocation.record.operation;
     const bool is_free = analysis::IsFree(allocation);
-    const bool is_virtual = operation == ROCPROFD_VMEM_ALLOCATE || operation == ROCPROFD_VMEM_FREE;
+    const bool is_virtual = analysis::IsVirtual(allocation);
     AddRow(add_allocation_, allocation.record,
            is_free ? std::nullopt : std::optional(catalog_.Agent(allocation.gpu_id)),
            is_free ? "FREE" : "ALLOC", is_virtual ? "VIRTUAL" : "REAL", allocation.address,
@@ -218,7 +217,7 @@ absl::Status FillRocpd(CaptureView& view, abi::KindSet kinds, Database& database
 
 absl::Status WriteRocpd(CaptureView& view, const output::StagedFile& staged) {
   Database database(staged.draft_path());
-  // With the path, since two parts of one capture may be merged again.
+  // The seed includes the path, since two exports of parts of one capture may be merged again.
   RocpdSchema schema(database, fmt::format("{} {} {}", view.reader().session().id(),
                                            view.origin_ns(), staged.name()));
   return FillRocpd(view, ExportedKinds() | analysis::kCountKinds, database, schema);

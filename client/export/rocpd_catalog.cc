@@ -123,15 +123,12 @@ RocpdCatalog::RocpdCatalog(CaptureView& view, Database& database, RocpdSchema& s
           "extdata")) {}
 
 absl::Status RocpdCatalog::ReadCodeObjects() {
-  auto remember = [&](const capture::Batch& batch) {
-    for (const rocprofd_record_t& record : batch.records) {
-      if (record.operation != ROCPROFD_CREATED) continue;
-      const auto& code = abi::As<rocprofd_code_object_t>(record);
-      loaded_code_[{&batch.catalog, code.code_object_id}] = {code, Printable(abi::DataOf(record))};
-    }
+  auto remember = [&](const capture::ProcessCatalog& catalog, const rocprofd_code_object_t& code) {
+    if (code.record.operation == ROCPROFD_CREATED)
+      loaded_code_[{&catalog, code.code_object_id}] = {code, Printable(abi::DataOf(code.record))};
     return absl::OkStatus();
   };
-  return view_.reader().Read(abi::KindBit(ROCPROFD_KIND_CODE_OBJECT), remember);
+  return view_.ForEachCodeObject(remember);
 }
 
 uint64_t RocpdCatalog::BeginProcess(const Process& process) {

@@ -43,7 +43,7 @@ class RocpdCatalog {
   // A row has the id that its process knows it by, unless another process's row has taken that.
   class IdSpace {
    public:
-    // Also says whether it is new.
+    // Returns the row's id, and whether the row is new.
     std::pair<uint64_t, bool> Of(const Process& process, uint32_t own_id);
 
    private:
@@ -57,7 +57,7 @@ class RocpdCatalog {
     std::string uri;
   };
 
-  // `given_name` is the program's for it, if it has one.
+  // `given_name` is the program's name for the agent, if it gave one.
   uint64_t AddAgent(const exporters::Agent& agent, std::string_view given_name);
   uint64_t CodeObject(uint32_t code_object_id, uint32_t gpu_id);
 

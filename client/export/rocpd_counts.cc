@@ -10,16 +10,12 @@ namespace {
 
 using analysis::CountedPass;
 
-const v1::CounterDefinition& DefinitionOf(const CountedPass& pass, uint32_t definition) {
-  return pass.evaluator->plan().definitions(static_cast<int>(definition));
-}
-
 // rocprofv3 has a row for each of a counter's values, without its place. One row with the sum gives
 // its views the same, and is hundreds of times smaller.
 std::string ExtraDataOf(const CountedPass& pass, uint32_t definition) {
   std::string json =
       fmt::format(R"({{"pass":{},"status":"{}")", pass.head.group, pass.StatusName());
-  if (const v1::CounterDefinition& counter = DefinitionOf(pass, definition);
+  if (const v1::CounterDefinition& counter = pass.evaluator->DefinitionAt(definition);
       counters::IsRaw(counter)) {
     json += fmt::format(R"(,"instances":{},"engines":{},"values":[{:.0f}])",
                         counter.dimensions(1).extent(), counter.dimensions(2).extent(),
@@ -53,7 +49,7 @@ uint64_t RocpdCounts::Definition(const CountedPass& pass, uint32_t definition,
   const auto [entry, is_new] =
       ids_.try_emplace({process_id, pass.head.gpu_id, pass.evaluator, definition}, ids_.size() + 1);
   if (!is_new) return entry->second;
-  const v1::CounterDefinition& defined = DefinitionOf(pass, definition);
+  const v1::CounterDefinition& defined = pass.evaluator->DefinitionAt(definition);
   const bool is_raw = counters::IsRaw(defined);
   const std::string name = Printable(defined.name());
   database_.Run(add_definition_,
@@ -65,7 +61,7 @@ uint64_t RocpdCounts::Definition(const CountedPass& pass, uint32_t definition,
   return entry->second;
 }
 
-// Values are given as text, of which their columns make real numbers.
+// Values are bound as text, which SQLite converts because their columns are REAL.
 absl::Status RocpdCounts::AddDispatches(const Process& process, uint64_t process_id,
                                         const EventIds& events) {
   RETURN_IF_ERROR(OpenReader());
@@ -86,10 +82,10 @@ absl::Status RocpdCounts::AddGpus() {
   RETURN_IF_ERROR(OpenReader());
   return reader_->ForEachInterval([&](const CountedPass& pass) {
     pass.ForEachValue([&](uint32_t definition, double value) {
-      database_.Run(add_gpu_value_,
-                    {view_.GpuOf(view_.no_process(), pass.head.gpu_id).index(),
-                     Printable(DefinitionOf(pass, definition).name()), fmt::to_string(value),
-                     pass.Span().first_ns, pass.Span().last_ns, ExtraDataOf(pass, definition)});
+      database_.Run(add_gpu_value_, {view_.GpuOf(view_.no_process(), pass.head.gpu_id).index(),
+                                     Printable(pass.evaluator->DefinitionAt(definition).name()),
+                                     fmt::to_string(value), pass.Span().first_ns,
+                                     pass.Span().last_ns, ExtraDataOf(pass, definition)});
     });
     return database_.status();
   });

@@ -18,7 +18,8 @@ class RocpdCounts {
 
   RocpdCounts(CaptureView& view, Database& database, RocpdSchema& schema, RocpdCatalog& catalog);
 
-  // For after the process's events, whose row in `rocpd_info_process` has `process_id`.
+  // Call it after the process's events have been added. `process_id` is the process's row in
+  // `rocpd_info_process`.
   absl::Status AddDispatches(const Process& process, uint64_t process_id, const EventIds& events);
   absl::Status AddGpus();
 

@@ -58,10 +58,10 @@ constexpr Table kTables[] = {
     {"memory_allocate",
      "nid pid tid agent_id $type $level start end address size queue_id stream_id event_id "
      "*extdata"},
-    // Ours, since rocprofv3's have no place for an event without an end. `rocpd merge` needs it to
-    // be named like those.
+    // We add this table, since rocprofv3's have no place for an event without an end. `rocpd merge`
+    // needs it to be named like theirs.
     {"unfinished", "pid tid $category $name $status submit"},
-    // The same for the counts of a whole GPU, which belong to no process.
+    // We add this table for the counts of a whole GPU, which belong to no process.
     {"gpu_counter", "gpu $name ~value start end *extdata"},
 };
 

@@ -15,14 +15,15 @@ namespace rocprofd::exporters {
 
 class RocpdSchema {
  public:
-  // Creates them all. `seed` tells this capture from others, with which readers may merge it.
+  // Creates the tables and views. `seed` tells this capture from others, with which readers may
+  // merge it.
   RocpdSchema(Database& database, std::string_view seed);
   RocpdSchema(const RocpdSchema&) = delete;
 
   // The rows that are added from now on are this process's.
   void BeginProcess(uint32_t index);
 
-  // Takes a value for each of `columns`, which are separated by spaces.
+  // Prepares an INSERT that takes a value for each of `columns`, which are separated by spaces.
   Database::Statement Inserter(std::string_view table, std::string_view columns,
                                std::string_view clauses = {});
 

@@ -16,13 +16,13 @@ std::string Join(std::string_view table, std::string_view alias, std::string_vie
                      column);
 }
 
-// The table is called `it`.
+// The columns and the joins call the table `it`.
 std::string View(std::string_view view, std::string_view table, std::string_view columns,
                  std::string_view joins) {
   return fmt::format("CREATE VIEW {} AS SELECT {} FROM rocpd_{} it{}", view, columns, table, joins);
 }
 
-// With the columns and joins that every table of events has.
+// Makes a view with the columns and joins that every table of events has.
 std::string EventView(std::string_view view, std::string_view table, std::string_view columns,
                       const std::string& joins) {
   return View(view, table,
@@ -48,7 +48,7 @@ constexpr char kGraphColumns[] = R"(,
     json_extract(it.extdata, '$.graph_id') AS graph_id,
     json_extract(it.extdata, '$.graph_node') AS graph_node)";
 
-// In microseconds.
+// The durations of a top view are in microseconds.
 std::string TopView(std::string_view view, std::string_view events) {
   return fmt::format(R"(
     CREATE VIEW {} AS
@@ -82,7 +82,7 @@ constexpr char kBusyView[] = R"(
     FROM work JOIN rocpd_info_agent it ON it.id = work.agent AND it.guid = work.guid, wall
     GROUP BY it.absolute_index)";
 
-// Ours. Each collective is a region, whose arguments become columns here.
+// rocprofv3 lacks this view. Each collective is a region, whose arguments become columns here.
 std::string CollectivesView() {
   std::string columns;
   auto add = [&](std::string_view name, std::string_view type, std::string_view column = {}) {

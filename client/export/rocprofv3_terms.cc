@@ -153,4 +153,9 @@ uint32_t NodeIdOf(analysis::CaptureView& view, const analysis::Process& process,
   return process.node->cpus().empty() ? 0 : process.node->cpus(0).node_id();
 }
 
+std::string AgentIdOf(analysis::CaptureView& view, const analysis::Process& process,
+                      uint32_t gpu_id) {
+  return "Agent " + std::to_string(NodeIdOf(view, process, gpu_id));
+}
+
 }  // namespace rocprofd::exporters

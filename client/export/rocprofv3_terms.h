@@ -25,13 +25,14 @@ struct KindTerms {
   std::string category;  // In Perfetto.
 };
 
-// For a kind that rocprofv3 lacks, they are made from its row. They live for ever.
+// The terms of a kind that rocprofv3 lacks are made from its schema. They stay valid until the
+// process ends.
 const KindTerms& TermsOf(unsigned kind);
 
-// As a kind's term, but a call's names its table too: "HSA_CORE_API".
+// Returns the kind's term, except that a call's domain names its table too: "HSA_CORE_API".
 std::string_view DomainOf(const rocprofd_record_t& record);
 
-// Why an event has no place among those that took place, such as "in_flight". Otherwise empty.
+// Says why an event is not among those that took place, such as "in_flight", or returns "".
 std::string_view WhyUnfinished(const rocprofd_record_t& record);
 
 // "gemm" from "void blas::gemm<16>(float*)".
@@ -43,7 +44,7 @@ constexpr uint64_t LdsBlockSize(const rocprofd_kernel_symbol_t& symbol) {
   return (symbol.lds_bytes + kGranuleBytes - 1) / kGranuleBytes * kGranuleBytes;
 }
 
-// These are not yet printable.
+// Both return the user's bytes, which the caller must escape.
 std::string HostnameOf(const analysis::Process& process);
 std::string CommandOf(const analysis::Process& process);
 
@@ -68,10 +69,13 @@ struct Agent {
   std::map<std::string, uint64_t> properties;
 };
 
-// CPUs first. There is at least one, since host memory has to belong to an agent.
+// Lists the CPUs first. There is at least one CPU, since host memory has to belong to an agent.
 std::vector<Agent> AgentsOf(const v1::Node& node);
 Agent AgentOf(const v1::Gpu& gpu);
 // The number of the agent that has this gpu_id. The host is the first CPU.
 uint32_t NodeIdOf(analysis::CaptureView& view, const analysis::Process& process, uint32_t gpu_id);
+// Spells that number as CSV files do: "Agent 2".
+std::string AgentIdOf(analysis::CaptureView& view, const analysis::Process& process,
+                      uint32_t gpu_id);
 
 }  // namespace rocprofd::exporters

@@ -1,7 +1,8 @@
+#include "client/export/sample_csv.h"
+
 #include <optional>
 
 #include "client/export/csv_file.h"
-#include "client/export/pc_samples.h"
 #include "client/pc_sampling/samples.h"
 
 namespace rocprofd::exporters {
@@ -22,8 +23,7 @@ std::string InstructionOf(const analysis::Location& location) {
 absl::Status AddRow(const analysis::Sample& sample, CsvFile& file) {
   const rocprofd_pc_sample_t& record = sample.record;
   file.Add(record.record.start_ns, record.exec_mask, sample.dispatch ? sample.dispatch->id : 0,
-           CsvFile::Verbatim{CsvFile::Quote(InstructionOf(sample.location))},
-           CsvFile::Verbatim{CsvFile::Quote(sample.location.Source())},
+           CsvFile::Text{InstructionOf(sample.location)}, CsvFile::Text{sample.location.Source()},
            sample.dispatch ? sample.dispatch->correlation_id : 0);
   if (sample.is_stochastic()) {
     file.Add(record.issued,

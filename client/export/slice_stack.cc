@@ -26,8 +26,8 @@ bool SliceStack::Push(const rocprofd_record_t& record) {
   OpenSlice slice(record, Slice::Role::kEvent, record.start_ns, record.end_ns);
   CloseUpTo(slice.start_ns);
 
-  // It may start inside the top slice and end after it. Of three explanations, take the one that
-  // moves a time the least.
+  // The slice may start inside the top slice and end after it. It is then that slice's child,
+  // successor or parent, whichever needs a time to be moved the least.
   std::vector<OpenSlice> children;
   bool fits = true;
   while (!open_.empty() && slice.end_ns > open_.back().end_ns) {
@@ -61,7 +61,7 @@ SliceStack::Launched SliceStack::Launch(const rocprofd_work_t& work, FlowId& las
       is_pytorch && work.hip_correlation_id != 0 && capture::GraphNodeOf(work.record).graph_id != 0;
   if (shares_flow && work.hip_correlation_id == graph_call_) return graph_launch_;
 
-  // From the outside in, so a HIP call is preferred to the HSA call that it made.
+  // The search goes from the outside in, so a HIP call is preferred to the HSA call that it made.
   auto call = std::ranges::find_if(open_, [&](const OpenSlice& slice) {
     const rocprofd_record_t& record = slice.record();
     const bool is_hip = record.kind == ROCPROFD_KIND_HIP_CALL;

@@ -22,7 +22,7 @@ class SliceStack {
   SliceStack(const Process& process, TrackId track, Style style, TimelineWriter& writer)
       : process_(process), track_(track), style_(style), writer_(writer) {}
 
-  // Takes events in the order of BeganAt(). False if this one cannot be made to nest.
+  // Takes events in the order of BeganAt(). Returns false if this one cannot be made to nest.
   bool Push(const rocprofd_record_t& record);
 
   // Starts a flow at the call that submitted `work`, or at an instant if there is no such call. A
@@ -48,7 +48,7 @@ class SliceStack {
     Slice::Role role;
     uint64_t start_ns;
     uint64_t end_ns;
-    // Whether something already written relies on where it starts.
+    // Whether a slice or a flow that was already written relies on this slice's start.
     bool is_pinned = false;
   };
 

@@ -8,15 +8,15 @@
 
 namespace rocprofd::exporters {
 
-// Such as "write migrated".
+// Returns words such as "write migrated".
 std::string FlagsOf(const rocprofd_driver_event_t& event);
-// It needs no escapes.
+// Returns a word that needs no escapes.
 std::string CauseOf(const rocprofd_driver_event_t& event);
 
 // `record` is of one of analysis::kStallKinds.
 void AnnotateStall(CaptureView& view, const Process& process, const rocprofd_record_t& record,
                    Annotations& out);
-// The GPU that it held up.
+// Returns the GPU that the stall held up.
 uint32_t GpuIdOfStall(const rocprofd_record_t& record);
 
 }  // namespace rocprofd::exporters

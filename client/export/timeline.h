@@ -1,18 +1,17 @@
-// Lays a capture out as tracks of slices, for the formats that timeline viewers read. An
-// export makes one TimelineWriter, and everything here runs on its thread.
+// The tracks and slices of a timeline, and the interface of the formats that timeline viewers read.
+// An export owns one TimelineWriter, and everything here runs on its thread.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "client/analysis/collectives.h"
 #include "client/export/exporters.h"
 
 namespace rocprofd::exporters {
 
-// Counts up from 1, as FlowId does.
+// Ids of tracks and of flows count up from 1.
 using TrackId = uint64_t;
 // An arrow from a launch to its kernel or copy.
 using FlowId = uint64_t;
@@ -25,7 +24,7 @@ struct Track {
   TrackId parent;  // 0 for a process.
   std::string name;
   uint32_t thread_id = 0;        // Of a kThread.
-  const v1::Gpu* gpu = nullptr;  // Whose work it shows, if it shows one GPU's.
+  const v1::Gpu* gpu = nullptr;  // Set if the track shows one GPU's work.
   uint32_t stream_id = 0;        // Only a stream's first track has it.
 };
 
@@ -42,7 +41,7 @@ struct Slice {
   const rocprofd_record_t* record;
   Role role;
   TrackId track;
-  // As drawn, which can differ a little from the record's.
+  // The times are as drawn, which can differ a little from the record's.
   uint64_t start_ns;
   uint64_t end_ns;
   std::span<const FlowId> flows_out;
@@ -53,19 +52,16 @@ struct Slice {
   bool was_moved() const { return start_ns != record->start_ns || end_ns != record->end_ns; }
 };
 
-// Whose habits a timeline follows.
+// The tool whose conventions a timeline follows.
 enum class Style {
   // Each dispatch and copy has a flow of its own, from a HIP or an HSA call.
   kRocprofv3,
-  // Its readers add up the slices as they are drawn, and follow one flow from each HIP call. So
-  // work keeps its times, and a copy stands in for the kernel that made it. A graph's launch has
-  // one flow for all its nodes, and any other call's further work gets a kLaunch. Ranges are drawn
-  // on the GPU too.
+  // Readers of PyTorch's traces add up the slices as they are drawn, and follow one flow from each
+  // HIP call. So work keeps its times, and a copy stands in for the kernel that made it. A graph's
+  // launch has one flow for all its nodes, and any other call's further work gets a kLaunch. Ranges
+  // are drawn on the GPU too.
   kPyTorch,
 };
-
-// What a GPU's tracks stand for. Work on no stream is always drawn by queue.
-enum class Grouping { kByStream, kByQueue };
 
 // What a format has to do. A track comes before its children and its slices. In the style of
 // rocprofv3, it can also rely on these:
@@ -81,7 +77,7 @@ class TimelineWriter {
   virtual void AddSlice(const Process& process, const Slice& slice) = 0;
   // From `ns` on, a kCounter shows this many bytes.
   virtual void AddBytes(TrackId track, uint64_t ns, uint64_t bytes) = 0;
-  // Called between events. An error ends the export.
+  // The layout calls this between events. An error ends the export.
   virtual const absl::Status& Commit() = 0;
 };
 
@@ -89,15 +85,15 @@ class TimelineWriter {
 // Events that overlap for longer did run together, and are drawn side by side.
 inline constexpr uint64_t kMaxTrimNs = 1000;
 
-// Lays out some of the view's processes.
-absl::Status LayOutTimeline(CaptureView& view, std::span<const Process* const> processes,
-                            Style style, Grouping grouping, TimelineWriter& writer);
-std::vector<const Process*> AllProcesses(const CaptureView& view);
-
 // The GPU that a dispatch runs on, or that a copy writes to or else reads. 0 for the host.
-uint32_t GpuIdOf(const rocprofd_record_t& work);
+inline uint32_t GpuIdOf(const rocprofd_record_t& work) {
+  if (work.kind == ROCPROFD_KIND_KERNEL_DISPATCH) return abi::As<rocprofd_dispatch_t>(work).gpu_id;
+  const auto& copy = abi::As<rocprofd_copy_t>(work);
+  return copy.destination_gpu_id != 0 ? copy.destination_gpu_id : copy.source_gpu_id;
+}
 
-// "GPU 2", with the program's own name for it if there is one, or "host". It is not yet printable.
+// Returns "host", or "GPU 2" with the program's own name for that GPU if there is one. The caller
+// must make it printable.
 std::string PlaceName(CaptureView& view, const Process& process, uint32_t gpu_id);
 
 // "kernel_dispatch", "launch" and so on.

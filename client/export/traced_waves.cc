@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "client/thread_trace/captured_streams.h"
+#include "counters/blocks.h"
 
 namespace rocprofd::exporters {
 namespace {
@@ -16,8 +17,8 @@ using WaveVisitor = absl::FunctionRef<absl::Status(const TimedWave&)>;
 constexpr uint64_t kUnknownMegahertz = 1000;
 
 uint64_t MegahertzOf(const v1::Gpu& gpu) {
-  const auto rate = gpu.properties().find("max_engine_clk_fcompute");
-  return rate != gpu.properties().end() && rate->second != 0 ? rate->second : kUnknownMegahertz;
+  const uint64_t megahertz = counters::PropertyOf(gpu, "max_engine_clk_fcompute");
+  return megahertz != 0 ? megahertz : kUnknownMegahertz;
 }
 
 class WaveReader final : public thread_trace::StreamReader {

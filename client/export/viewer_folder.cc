@@ -16,7 +16,7 @@ namespace decoder = thread_trace::decoder;
 
 constexpr char kViewerVersion[] = "3.0.0";
 
-// As a JSON array, whose items `append` writes.
+// Makes a JSON array, whose items `append` writes.
 template <typename Items, typename Append>
 std::string JsonArray(const Items& items, Append append) {
   std::string text = "[";
@@ -27,7 +27,7 @@ std::string JsonArray(const Items& items, Append append) {
   return text += ']';
 }
 
-// The viewer links an instruction to each of these lines.
+// Lists an instruction's frames, each of whose lines the viewer links to it.
 std::string ChainOf(const analysis::Location& location) {
   std::string chain;
   for (const analysis::Frame& frame : location.frames)
@@ -134,7 +134,8 @@ absl::Status ViewerFolder::AddEvents(thread_trace::DecodedStream& stream,
                              fmt::format_to(out, "[{},{}]", each.shader, each.reference);
                            }));
   }
-  // Even without counters, since the viewer would take an earlier export's file for this trace's.
+  // The file is written even without counters, or the viewer would take an earlier export's file
+  // for this trace's.
   const std::string counters =
       JsonArray(events.counters, [](auto out, const decoder::Counters& each) {
         fmt::format_to(out, "[{},{},{},{},{},{},{}]", each.time, each.counts[0], each.counts[1],
@@ -178,9 +179,8 @@ absl::Status ViewerFolder::WriteCode() const {
         is_heading ? ValidUtf8(function.name()) : ValidUtf8(ChainOf(*location));
     code.push_back({text, 0, code.size(), source, id, location->address, cost.hits,
                     cost.latency_cycles, cost.stall_cycles, cost.idle_cycles});
-    table.Add(id, location->address, CsvFile::Verbatim{CsvFile::Quote(text)}, cost.hits,
-              cost.latency_cycles, cost.stall_cycles, cost.idle_cycles,
-              CsvFile::Verbatim{CsvFile::Quote(source)});
+    table.Add(id, location->address, CsvFile::Text{text}, cost.hits, cost.latency_cycles,
+              cost.stall_cycles, cost.idle_cycles, CsvFile::Text{source});
     RETURN_IF_ERROR(table.EndRow());
   }
   RETURN_IF_ERROR(table.Close());

@@ -22,10 +22,11 @@ struct ClockReading {
   uint64_t error_ns = 0;
 };
 
-// The shortest of a few round trips.
+// Returns the reading from the shortest of a few round trips.
 absl::StatusOr<ClockReading> ReadClock(client::Connection& daemon);
 
-// What the boot clock of `then` would have shown, if the node has been restarted since.
+// If the node has been restarted since `then`, changes the reading to what the boot clock of `then`
+// would have shown.
 ClockReading OnBootOf(const v1::Node& then, ClockReading reading);
 
 // The first and the latest reading of one node, which may be the same.

@@ -20,7 +20,8 @@ namespace {
 using client::Connection;
 using client::Host;
 
-// A daemon takes a request id of this form for the session's id. Two users' words must differ.
+// A daemon uses a request id of 16 hexadecimal digits as the session's id. The uid seeds the hash,
+// so that two users who choose the same request id get different sessions.
 std::string SharedId(const std::string& request_id) {
   if (!request_id.empty())
     return fmt::format("{:016x}",
@@ -33,7 +34,8 @@ void AddProblem(v1::Session& session, const char* problem) {
   session.mutable_completeness()->add_problems(problem);
 }
 
-// The daemon takes it that a client which has gone wanted no more.
+// A daemon calls a session complete if its client has gone, since it assumes that the client wanted
+// no more. We are that client, and know that the link broke.
 void NoteBrokenLink(v1::Session& session) {
   if (session.stop_reason() != v1::STOP_REASON_CLIENT_GONE || !session.completeness().complete())
     return;

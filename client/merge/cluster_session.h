@@ -23,7 +23,7 @@ class ClusterSession {
   const client::Cluster& cluster() const { return hosts_.cluster(); }
   bool is_single() const { return hosts_.is_single(); }
 
-  // The first step.
+  // Connect() must come before the other steps.
   absl::Status Connect(uint64_t timeout_ns) { return hosts_.Connect(timeout_ns); }
 
   // Gives the session its id. Several hosts start at one moment, by our clock. Returns once they
@@ -35,11 +35,11 @@ class ClusterSession {
   // Stopping, waiting and fetching outlast a broken link and a daemon's restart.
   absl::Status Stop();
   absl::StatusOr<v1::Session> Await();
-  // Unlike the others, it may be called during Await().
+  // Unlike the other steps, this one may be called during Await().
   void RequestStop();
 
   absl::StatusOr<v1::Session> Fetch(v1::FetchRequest request, CaptureSink& sink);
-  // After a fetch. The daemons' retention deletes what this cannot.
+  // Deletes the fetched session. The daemons' retention deletes it on hosts that cannot be reached.
   void Discard();
 
  private:

@@ -6,6 +6,7 @@
 
 #include "client/connection/download.h"
 #include "client/merge/merged_capture.h"
+#include "client/merge/merged_session.h"
 
 namespace rocprofd::merge {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 using client::Connection;
 using client::Host;
 
-// Each takes some megabytes, and they share one link.
+// Each download takes some megabytes of memory, and all share one link.
 constexpr size_t kMaxDownloads = 16;
 
 // Reads no further than the first block, and returns how many bytes there are in all.
@@ -46,7 +47,7 @@ class SharedSink {
     return status_;
   }
 
-  // For when they have all ended.
+  // Call it only once all downloads have ended.
   const absl::Status& status() const { return status_; }
 
  private:
@@ -88,7 +89,7 @@ absl::Status FetchAndMerge(Participants& hosts, const v1::FetchRequest& request,
     if (!part.status.ok()) part.clock.reset();  // Too old to be the capture's.
   }
   hosts.PrepareToMerge();
-  RETURN_IF_ERROR(sink.Write(MergedBeginning(hosts.parts())));
+  RETURN_IF_ERROR(sink.Write(MergedBeginning(hosts.parts(), MergeSessions(hosts.parts()))));
 
   uint64_t total = 0;
   for (const NodePart& part : hosts.parts()) total += sizes[part.index];

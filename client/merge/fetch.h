@@ -13,7 +13,7 @@ class CaptureSink {
  public:
   virtual ~CaptureSink() = default;
 
-  // Whole blocks, after the file's header.
+  // The bytes are the file's header and then whole blocks.
   virtual absl::Status Write(std::string_view bytes) = 0;
   // `total` is 0 if it is not known.
   virtual void Progress(uint64_t done, uint64_t total) = 0;
@@ -23,7 +23,7 @@ class CaptureSink {
 absl::Status FetchUnchanged(Participants& hosts, const v1::FetchRequest& request,
                             CaptureSink& sink);
 
-// Writes one capture from those of all, likewise.
+// Writes one capture from those of all hosts, also without its last block.
 absl::Status FetchAndMerge(Participants& hosts, const v1::FetchRequest& request, CaptureSink& sink);
 
 }  // namespace rocprofd::merge

@@ -24,7 +24,7 @@ void SleepUntil(uint64_t boottime_ns) {
       std::chrono::nanoseconds(static_cast<int64_t>(boottime_ns - abi::BoottimeNs())));
 }
 
-// On our boot clock.
+// Returns a time on our boot clock.
 uint64_t ChooseStart(std::span<const NodePart> parts, const v1::SessionConfig& config) {
   if (config.has_start_unix_ns())
     return abi::BoottimeNs() + (config.start_unix_ns() - abi::ReadNs(CLOCK_REALTIME));

@@ -5,8 +5,8 @@
 
 namespace rocprofd::merge {
 
-// As Connection::StartSession(), but a remote session that ends by itself does not end with a link
-// that may come back.
+// Calls Connection::StartSession(). A remote session with a duration is made to outlast a broken
+// link, since that may come back.
 absl::StatusOr<v1::Session> StartOn(client::Connection& daemon, v1::StartSessionRequest request);
 
 // The request's id becomes the session's. `may_repeat` says that it may have been used before.

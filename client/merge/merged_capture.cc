@@ -8,11 +8,6 @@
 namespace rocprofd::merge {
 namespace {
 
-absl::Status Parse(const capture::Block& block, google::protobuf::MessageLite& message) {
-  if (message.ParseFromArray(block.payload.data(), block.payload.size())) return absl::OkStatus();
-  return absl::DataLossError("it does not hold a valid " + message.GetTypeName());
-}
-
 absl::Status TakeFileHeader(std::string_view& bytes) {
   RETURN_IF_ERROR(capture::CheckFileHeader(bytes));
   bytes.remove_prefix(capture::kFileHeaderBytes);
@@ -25,15 +20,16 @@ absl::StatusOr<v1::CaptureStart> ParseCaptureStart(std::string_view bytes_untrus
   RETURN_IF_ERROR(TakeFileHeader(bytes_untrusted));
   const absl::StatusOr<capture::Block> block = capture::TakeBlock(bytes_untrusted);
   v1::CaptureStart start;
-  if (block.ok() && block->header.type == capture::kStartBlock && Parse(*block, start).ok())
+  if (block.ok() && block->header.type == capture::kStartBlock &&
+      capture::ParsePayload(*block, start).ok())
     return start;
   return absl::DataLossError("the first block of its session is damaged");
 }
 
-std::string MergedBeginning(std::span<const NodePart> parts) {
+std::string MergedBeginning(std::span<const NodePart> parts, const v1::Session& session) {
   v1::CaptureStart start;
   *start.mutable_node() = MergeNodes(parts);
-  *start.mutable_session() = MergeSessions(parts);
+  *start.mutable_session() = session;
   return capture::FileHeader() + capture::MakeMessageBlock(capture::kStartBlock, 0, start);
 }
 
@@ -60,13 +56,14 @@ absl::Status BlockTranslator::AddBlock(const capture::Block& block) {
     return AddRecords(*schema, block);
   if (header.type == capture::kProcessBlock) {
     v1::Process process;
-    RETURN_IF_ERROR(Parse(block, process));
+    RETURN_IF_ERROR(capture::ParsePayload(block, process));
     part_.Translate(process);
     blocks_ += capture::MakeMessageBlock(header.type, header.process_key, process);
   } else if (header.record_count != 0) {
     return absl::UnimplementedError("its kind of record is new; upgrade rocprofctl");
   } else if (header.type != capture::kStartBlock && header.type != capture::kEndBlock) {
-    // Process keys and the ids of code are hashes that differ between nodes.
+    // The block is copied as it is, since process keys and the ids of code are hashes that differ
+    // between nodes.
     blocks_.append(block.payload.data() - sizeof header, header.block_size());
   }
   return absl::OkStatus();

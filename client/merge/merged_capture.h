@@ -11,18 +11,20 @@
 
 namespace rocprofd::merge {
 
-// From the first bytes of a fetch.
+// Parses the first block from the first bytes of a fetch.
 absl::StatusOr<v1::CaptureStart> ParseCaptureStart(std::string_view bytes_untrusted);
 
-// What precedes the nodes' blocks.
-std::string MergedBeginning(std::span<const NodePart> parts);
+// Returns the file's header and its first block, which precede the nodes' blocks.
+std::string MergedBeginning(std::span<const NodePart> parts, const v1::Session& session);
 
-// Rewrites one node's blocks in the capture's terms, and widens the node's span.
+// Rewrites one node's blocks in the capture's terms, and widens the node's span. The thread that
+// reads that node owns it.
 class BlockTranslator {
  public:
   explicit BlockTranslator(NodePart& part) : part_(part) {}
 
-  // Takes the data of each response of a fetch from offset 0. The result is valid until the next.
+  // Takes the data of each response of a fetch from offset 0. The result is valid until the next
+  // call.
   absl::StatusOr<std::string_view> Translate(std::string_view bytes_untrusted);
   // Takes each block of a file instead.
   absl::StatusOr<std::string_view> Translate(const capture::Block& block);

@@ -32,7 +32,7 @@ bool IsSameBoot(const v1::Node& a, const v1::Node& b) {
   return !a.boot_id().empty() && a.boot_id() == b.boot_id();
 }
 
-absl::StatusOr<std::vector<NodePart>> Survey(const std::vector<std::string>& paths) {
+absl::StatusOr<std::vector<NodePart>> ReadParts(const std::vector<std::string>& paths) {
   std::vector<NodePart> parts;
   std::map<uint64_t, std::string> file_of_process;
   for (const std::string& path : paths) {
@@ -122,7 +122,7 @@ absl::Status CopyCode(CaptureReader& reader, std::set<uint64_t>& stored, Writer 
   std::map<uint64_t, Content> by_old_id;
   return reader.ReadBlocks(capture::kCodePieceBlock, [&](const capture::Block& block) {
     v1::CodePiece piece;
-    piece.ParseFromArray(block.payload.data(), block.payload.size());  // Read() has checked it.
+    RETURN_IF_ERROR(capture::ParsePayload(block, piece));
     const auto [content, is_first_piece] = by_old_id.try_emplace(piece.content_id());
     if (is_first_piece) {
       const absl::StatusOr<std::string> bytes = images.Bytes(piece.content_id());
@@ -139,21 +139,17 @@ absl::Status CopyCode(CaptureReader& reader, std::set<uint64_t>& stored, Writer 
 }  // namespace
 
 absl::StatusOr<MergedFiles> MergeFiles(const std::vector<std::string>& paths, Writer write) {
-  ASSIGN_OR_RETURN(std::vector<NodePart> parts, Survey(paths));
+  ASSIGN_OR_RETURN(std::vector<NodePart> parts, ReadParts(paths));
   RETURN_IF_ERROR(NameNodes(parts));
   AlignByWallClocks(parts);
 
-  v1::CaptureStart start;
-  *start.mutable_node() = MergeNodes(parts);
   MergedFiles merged{MergeSessions(parts)};
   merged.session.set_id(RandomId());  // No fetch can be resumed into it.
-  *start.mutable_session() = merged.session;
-  RETURN_IF_ERROR(
-      write(capture::FileHeader() + capture::MakeMessageBlock(capture::kStartBlock, 0, start)));
+  RETURN_IF_ERROR(write(MergedBeginning(parts, merged.session)));
 
   std::set<uint64_t> stored_code;
   for (NodePart& part : parts) {
-    // Each is opened anew, since there may be more files than descriptors.
+    // Each file is opened anew, since there may be more files than descriptors.
     ASSIGN_OR_RETURN(const auto reader, CaptureReader::Open(part.host));
     BlockTranslator translator(part);
     RETURN_IF_ERROR(reader->ReadBlocks(std::nullopt, [&](const capture::Block& block) {

@@ -11,12 +11,12 @@
 namespace rocprofd::merge {
 namespace {
 
-// Of those that nodes report. A missing node is always named.
+// The limit is on the problems that nodes report. A missing node is always named.
 constexpr int kMaxProblems = 64;
 
 bool HasEnded(const v1::Session& session) { return session.state() >= v1::SESSION_STATE_FINISHED; }
 
-// Its GPUs' indexes stay those of its node, where the program's own messages have them too.
+// A fault's GPU indexes stay those of its node, since the program's own messages have those too.
 void TranslateFault(const NodePart& part, v1::GpuFault& fault) {
   fault.set_time_ns(part.Time(fault.time_ns()));
   fault.set_gpu_id(part.GpuId(fault.gpu_id()));
@@ -26,7 +26,8 @@ void TranslateFault(const NodePart& part, v1::GpuFault& fault) {
     fault.mutable_freed()->set_gpu_id(part.GpuId(fault.freed().gpu_id()));
 }
 
-// Puts it in the capture's terms, and says in each of its sentences whose it is.
+// Puts a node's session in the capture's terms, and begins each of its sentences with the node's
+// title.
 v1::Session Translated(const NodePart& part) {
   v1::Session session = *part.session;
   if (session.has_created()) part.Translate(*session.mutable_created());
@@ -41,17 +42,15 @@ v1::Session Translated(const NodePart& part) {
     death.set_time_ns(part.Time(death.time_ns()));
     if (death.has_gpu_fault()) TranslateFault(part, *death.mutable_gpu_fault());
   }
-  for (std::string& fault : *completeness.mutable_gpu_faults()) fault.insert(0, part.title + ": ");
-  for (std::string& death : *completeness.mutable_deaths()) death.insert(0, part.title + ": ");
-  for (std::string& problem : *completeness.mutable_problems())
-    problem.insert(0, part.title + ": ");
-  if (session.has_pc_sampling()) {
-    for (std::string& problem : *session.mutable_pc_sampling()->mutable_problems())
-      problem.insert(0, part.title + ": ");
-  }
+  auto add_title = [&](google::protobuf::RepeatedPtrField<std::string>* sentences) {
+    for (std::string& sentence : *sentences) sentence.insert(0, part.title + ": ");
+  };
+  add_title(completeness.mutable_gpu_faults());
+  add_title(completeness.mutable_deaths());
+  add_title(completeness.mutable_problems());
+  if (session.has_pc_sampling()) add_title(session.mutable_pc_sampling()->mutable_problems());
   if (session.has_counting()) {
-    for (std::string& problem : *session.mutable_counting()->mutable_problems())
-      problem.insert(0, part.title + ": ");
+    add_title(session.mutable_counting()->mutable_problems());
     for (v1::CounterPlan& plan : *session.mutable_counting()->mutable_plans()) {
       for (uint32_t& gpu_id : *plan.mutable_gpu_ids()) gpu_id = part.GpuId(gpu_id);
     }
@@ -59,8 +58,8 @@ v1::Session Translated(const NodePart& part) {
   return session;
 }
 
-// From the first start to the last stop.
-void AddLife(const v1::Session& one, v1::Session& all) {
+// The merged session lasts from the first start to the last stop.
+void AddLifetime(const v1::Session& one, v1::Session& all) {
   if (one.has_started() &&
       (!all.has_started() || one.started().boottime_ns() < all.started().boottime_ns()))
     *all.mutable_started() = one.started();
@@ -229,7 +228,7 @@ v1::Session MergeSessions(std::span<const NodePart> parts) {
       merged = one;
       continue;
     }
-    AddLife(one, *merged);
+    AddLifetime(one, *merged);
     AddBuffers(one, *merged);
     AddKinds(one.config().trace(), *merged->mutable_config()->mutable_trace());
     Add(one.completeness(), *merged->mutable_completeness());

@@ -1,4 +1,5 @@
-// One description from those of several nodes, which Align() has been through.
+// Makes one description of a node, and one of a session, from those of several nodes. The parts
+// must have been through Align().
 #pragma once
 
 #include <span>
@@ -7,10 +8,11 @@
 
 namespace rocprofd::merge {
 
-// Has the GPUs of all, numbered in the order of the list, and the first one's CPUs.
+// The result has the GPUs of all nodes, numbered in the order of the list, and the first node's
+// CPUs.
 v1::Node MergeNodes(std::span<const NodePart> parts);
 
-// Sums their accounts. A node that has failed makes it incomplete.
+// Sums the nodes' accounts. A node that has failed makes the session incomplete.
 v1::Session MergeSessions(std::span<const NodePart> parts);
 
 }  // namespace rocprofd::merge

@@ -13,23 +13,25 @@ namespace rocprofd::merge {
 
 // What is known of one node's part in a session of several.
 struct NodePart {
-  // Its place in the list, and its name there.
+  // The node's place in the user's list of hosts or files, and its name there.
   uint32_t index = 0;
   std::string host;
-  // The first thing that went wrong. It is not asked again.
+  // The first error. A node that has one is not asked again.
   absl::Status status;
 
   v1::Node node;
   std::optional<v1::Session> session;
   std::optional<ClockHistory> clock;
-  // Of its records, on its own clock.
+  // The span of its records, on its own clock.
   capture::TimeSpan span;
 
-  // Align() sets these. The name is the node's own, with "#N" if several share that.
+  // Align() sets the next three fields. The hostname is the node's own, with "#N" if several nodes
+  // share that.
   std::string hostname;
   ClockOffset offset;
-  std::string title;  // What its problems are put down to.
-  // All parts are files of one node, so the capture has that node's own ids, and names no host.
+  std::string title;  // The name that precedes each of its problems.
+  // Whether all parts are files of one node. The capture then has that node's own ids, and names no
+  // host.
   bool is_only_node = false;
 
   // A file may have been merged already. Its nodes then keep their names, and have an index each.
@@ -38,7 +40,8 @@ struct NodePart {
 
   absl::Status UpdateClock(client::Connection& daemon);
 
-  // From the node's terms to the capture's. 0 means none, and stays.
+  // The functions below translate from the node's terms to the capture's. 0 means none, and stays
+  // 0.
   uint64_t Time(uint64_t ns) const { return ns != 0 ? ns + offset.offset_ns : 0; }
   uint32_t GpuId(uint32_t gpu_id) const;
   void Translate(v1::ClockPair& pair) const { pair.set_boottime_ns(Time(pair.boottime_ns())); }

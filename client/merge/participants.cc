@@ -45,10 +45,10 @@ absl::Status Participants::Step(absl::FunctionRef<absl::Status(Host&, NodePart&)
   if (is_single()) return std::exchange(parts_[0].status, absl::OkStatus());
   if (std::ranges::any_of(parts_, &absl::Status::ok, &NodePart::status)) return absl::OkStatus();
   // A daemon's refusal says more than a dead node's silence.
-  auto telling = std::ranges::find_if_not(parts_, absl::IsUnavailable, &NodePart::status);
-  if (telling == parts_.end()) telling = parts_.begin();
-  return WithContext(telling->status,
-                     fmt::format("all {} hosts failed; {}", cluster_.size(), telling->host));
+  auto reported = std::ranges::find_if_not(parts_, absl::IsUnavailable, &NodePart::status);
+  if (reported == parts_.end()) reported = parts_.begin();
+  return WithContext(reported->status,
+                     fmt::format("all {} hosts failed; {}", cluster_.size(), reported->host));
 }
 
 uint64_t Participants::WorkTimeoutNs() const {
@@ -70,10 +70,11 @@ absl::Status Participants::RetryEach(absl::FunctionRef<absl::Status(Connection&,
 }
 
 void Participants::PrepareToMerge() {
-  std::set<std::string> births;
+  std::set<std::string> sessions_seen;
   std::erase_if(parts_, [&](const NodePart& part) {
     return part.status.ok() && part.session &&
-           !births.insert(part.node.boot_id() + part.session->created().SerializeAsString()).second;
+           !sessions_seen.insert(part.node.boot_id() + part.session->created().SerializeAsString())
+                .second;
   });
   Align(parts_);
 }

@@ -27,18 +27,17 @@ class Participants {
   bool is_single() const { return cluster_.size() == 1; }
   std::span<NodePart> parts() { return parts_; }
 
-  // The first step. Several hosts also have their clocks read.
+  // Connect() must come before the other steps. With several hosts, it also reads their clocks.
   absl::Status Connect(uint64_t timeout_ns);
-  // A step that looks after its own connections, and may take any time.
+  // Runs a step that looks after its own connections, and may take any time.
   absl::Status Step(absl::FunctionRef<absl::Status(client::Host&, NodePart&)> step,
                     size_t at_once = client::kAllAtOnce);
-  // A step of a few requests.
+  // Runs a step of a few requests, with a timeout.
   absl::Status CallEach(absl::FunctionRef<absl::Status(client::Connection&, NodePart&)> call);
-  // Asks each host too, for requests that are worth waiting for a broken link or a restarting
-  // daemon.
+  // Runs requests that are worth repeating after a broken link or a daemon's restart.
   absl::Status RetryEach(absl::FunctionRef<absl::Status(client::Connection&, NodePart&)> call);
 
-  // Align()s the parts. A daemon that the list reaches by two names keeps only one, so that its
+  // Calls Align(). A daemon that the list reaches by two names keeps only one part, so that its
   // session does not count twice.
   void PrepareToMerge();
 

@@ -35,7 +35,7 @@ void CodeFile::ReadSections() {
     if (data == nullptr || data->d_buf == nullptr) continue;
     const std::string_view bytes(static_cast<const char*>(data->d_buf), data->d_size);
     if (header.sh_flags & SHF_EXECINSTR) code_[header.sh_addr] = bytes;
-    // That describes .comment, and also DWARF's strings.
+    // Clang's version is in .comment, which has these flags, as do DWARF's strings.
     if (header.sh_flags == (SHF_MERGE | SHF_STRINGS))
       is_compiled_ |= bytes.find("clang version") != std::string_view::npos;
     if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) continue;

@@ -28,17 +28,17 @@ class CodeFile {
   CodeFile(const CodeFile&) = delete;
   ~CodeFile();
 
-  // Null if there is none.
+  // Returns null if no function has the address.
   const Function* FunctionAt(uint64_t address) const;
   bool IsKernel(const Function& function) const {
     return descriptors_.contains(function.mangled_name + ".kd");
   }
-  // To the end of its section.
+  // Returns the bytes from `address` to the end of its section.
   std::string_view CodeFrom(uint64_t address) const;
   std::string_view CodeOf(const Function& function) const;
 
   const DebugInfo& debug_info() const { return debug_info_; }
-  // Whether a compiler has signed it. An assembler does not.
+  // Whether a compiler has left its version in the file, which an assembler does not.
   bool is_compiled() const { return is_compiled_; }
 
  private:
@@ -51,7 +51,7 @@ class CodeFile {
   DebugInfo debug_info_;
   bool is_compiled_ = false;
   std::set<std::string> descriptors_;
-  // Both by their first address.
+  // Both maps are keyed by the first address.
   std::map<uint64_t, Function> functions_;
   std::map<uint64_t, std::string_view> code_;
 };

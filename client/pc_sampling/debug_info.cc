@@ -8,7 +8,7 @@
 namespace rocprofd::analysis {
 namespace {
 
-// Deeper than any template library nests, and shallow enough for the stack.
+// The limit is deeper than any template library nests, and shallow enough for the stack.
 constexpr int kMaxScopeDepth = 512;
 
 template <typename Value>
@@ -87,7 +87,7 @@ class DebugInfo::UnitReader {
     } while (dwarf_siblingof(&entry, &entry) == 0);
   }
 
-  // A call comes after its caller, and takes its addresses from that.
+  // An inlined call is added after its caller, and takes over some of the caller's addresses.
   size_t AddCall(Dwarf_Die& entry, std::optional<size_t> caller) {
     const char* name = dwarf_diename(&entry);
     const std::optional<Dwarf_Word> file = NumberOf(entry, DW_AT_call_file);
@@ -116,7 +116,7 @@ class DebugInfo::UnitReader {
   std::map<const char*, std::string_view> paths_;
 };
 
-// Every unit, since Clang writes no index from addresses to units.
+// Reads every compilation unit, since Clang writes no index from addresses to units.
 void DebugInfo::Read(Elf* elf_untrusted) {
   Dwarf* dwarf = dwarf_begin_elf(elf_untrusted, DWARF_C_READ, nullptr);
   Dwarf_Die root;

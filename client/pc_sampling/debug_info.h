@@ -16,7 +16,7 @@ namespace rocprofd::analysis {
 
 // A line of a function that was inlined, or of the function that holds the code.
 struct Frame {
-  std::string_view function;  // Empty for the latter.
+  std::string_view function;  // Empty for the function that holds the code.
   std::string_view file;
   int line = 0;  // 0 for code that the compiler made up.
 };
@@ -30,7 +30,8 @@ class DebugInfo {
   void Read(Elf* elf_untrusted);
 
   bool has_lines() const { return !lines_.empty(); }
-  // The innermost first. Empty if the address has no line. The texts live as long as this does.
+  // Returns the frames with the innermost first, or none if the address has no line. Their texts
+  // live as long as the DebugInfo does.
   std::vector<Frame> FramesAt(uint64_t address) const;
 
  private:

@@ -47,7 +47,8 @@ struct Disassembler::Library {
 };
 
 absl::StatusOr<std::unique_ptr<Disassembler>> Disassembler::For(const std::string& architecture) {
-  // The first that exists: two versions of LLVM cannot share a process.
+  // Only the first library that exists is loaded, since two versions of LLVM cannot share a
+  // process.
   static const auto kComgr = []() -> std::optional<Library> {
     for (const char* name : kLibraries) {
       if (const Library library(name); library.create && library.run && library.destroy)

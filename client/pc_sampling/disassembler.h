@@ -1,5 +1,6 @@
-// ROCm's comgr, which is loaded only when needed, so that a laptop without it can read captures. It
-// is for one thread.
+// Disassembles with ROCm's comgr, which is loaded only when needed, so that a laptop without it can
+// read captures. The Symbolizer owns a Disassembler for each architecture, and uses it on one
+// thread.
 #pragma once
 
 #include <cstdint>

@@ -5,7 +5,7 @@
 namespace rocprofd::analysis {
 
 absl::Status DispatchFinder::Read(CaptureView& view, const Process& process) {
-  // Of a queue's unfinished dispatches the first is running, since the last finished one ended.
+  // A queue's first unfinished dispatch has been running since its last finished dispatch ended.
   struct Queue {
     uint32_t gpu_id = 0;
     uint64_t idle_since_ns = 0;

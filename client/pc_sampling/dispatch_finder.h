@@ -17,17 +17,17 @@ class DispatchFinder {
     uint64_t id;
     uint64_t correlation_id;
     const capture::Kernel* kernel;
-    uint64_t latest_end_ns = 0;  // Of this and all that started before it.
+    uint64_t latest_end_ns = 0;  // The latest end of this dispatch and all that started before it.
   };
 
   absl::Status Read(CaptureView& view, const Process& process);
 
-  // Null if none was running, or if it could be either of two. `kernel` is null if the PC is in a
-  // function that any kernel may have called.
+  // Returns null if no dispatch was running, or if the sample could be from either of two. `kernel`
+  // is null if the PC is in a function that any kernel may have called.
   const Dispatch* Find(const rocprofd_pc_sample_t& sample, const capture::Kernel* kernel) const;
 
  private:
-  std::map<uint32_t, std::vector<Dispatch>> by_gpu_;  // Each by start.
+  std::map<uint32_t, std::vector<Dispatch>> by_gpu_;  // Each list is sorted by start.
 };
 
 }  // namespace rocprofd::analysis

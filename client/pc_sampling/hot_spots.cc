@@ -9,7 +9,7 @@ namespace {
 
 using Spot = HotSpots::Spot;
 
-// The costliest first.
+// Puts the costliest first.
 void Sort(std::vector<Spot>& spots) {
   std::ranges::sort(spots, {}, [](const Spot& spot) {
     return std::pair(~spot.weight(), spot.location->address);

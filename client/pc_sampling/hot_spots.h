@@ -12,12 +12,12 @@
 
 namespace rocprofd::analysis {
 
-// Of some instructions: either by PC samples, or by a thread trace.
+// What some instructions cost, as either PC samples or a thread trace measured it.
 struct Cost {
   Cost& operator+=(const Cost& other);
   // What things are ranked by.
   uint64_t weight() const { return samples + latency_cycles; }
-  // "62.5% WAITCNT", or nothing.
+  // Returns the commonest reason for a stall, as in "62.5% WAITCNT", or "".
   std::string MainStall() const;
 
   uint64_t samples = 0;
@@ -45,7 +45,7 @@ struct HotSpots : Cost {
     std::vector<Spot> lines;
   };
 
-  // Samples, or in a thread trace, instructions that waves executed.
+  // Both count samples or, in a thread trace, the instructions that waves executed.
   uint64_t outside_known_code = 0;
   uint64_t without_dispatch = 0;
   std::map<uint32_t, uint64_t> samples_by_xcc;
@@ -55,7 +55,7 @@ struct HotSpots : Cost {
 // Fills in the whole cost and the kernels.
 void RankKernels(const InstructionCosts& costs, HotSpots& spots);
 
-// By the PC samples. The result points into `symbolizer`.
+// Adds up the PC samples. The result points into `symbolizer`.
 absl::StatusOr<HotSpots> FindHotSpots(CaptureView& view, Symbolizer& symbolizer);
 
 Labels LabelKernels(const HotSpots& spots);

@@ -14,21 +14,22 @@ struct Listing {
     const Location* location;
     const Cost* cost = nullptr;    // Null if no wave was seen there.
     std::optional<size_t> target;  // The row that it branches to.
-    std::optional<size_t> loop;    // The innermost that it is in.
+    std::optional<size_t> loop;    // The innermost loop that it is in.
   };
-  // Its rows need not follow one another.
+  // A loop's rows need not follow one another.
   struct Loop {
     size_t header;
     std::optional<size_t> parent;
     size_t last_row = 0;
-    Cost cost;  // With that of the loops inside it.
+    Cost cost;  // It includes the cost of the loops inside.
   };
 
   std::vector<Row> rows;
   std::vector<Loop> loops;
 };
 
-// Without the kernel's bytes or a disassembler, it has only the instructions that have a cost.
+// Without the kernel's bytes or a disassembler, the listing has only the instructions that have a
+// cost.
 Listing MakeListing(const HotSpots::Kernel& kernel, Symbolizer& symbolizer);
 
 }  // namespace rocprofd::analysis

@@ -42,7 +42,7 @@ class LoopFinder {
     std::optional<size_t> loop;    // The number of the loop that it heads.
   };
 
-  // Without recursion, since a kernel may have 100,000 instructions in a row.
+  // Searches depth first without recursion, since a kernel may have 100,000 instructions in a row.
   void Search(size_t root) {
     std::vector<std::pair<size_t, bool>> stack = {{root, false}};
     while (!stack.empty()) {

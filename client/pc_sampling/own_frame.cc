@@ -7,10 +7,11 @@
 namespace rocprofd::analysis {
 namespace {
 
-// The best to charge first.
+// An instruction is charged to the earliest of these owners that it has.
 enum class Owner { kUser, kLibrary, kToolchain, kNobody };
 
-// These are known wherever they lie, since wheels, conda and modules each put ROCm somewhere else.
+// The first two lists match anywhere in a path, since wheels, conda and modules each put ROCm
+// somewhere else.
 constexpr std::string_view kToolchainFolders[] = {
     "/include/hip/", "/hip/amd_detail/",   "/lib/clang/",      "/include/c++/",
     "/device-libs/", "/ROCm-Device-Libs/", "/triton/language/"};

@@ -8,9 +8,9 @@
 
 namespace rocprofd::analysis {
 
-// The index of the innermost frame that is not in an installed header. For a kernel that has none,
-// it is the innermost that is at least not the compiler's or HIP's. `frames` is not empty, and has
-// the innermost first.
+// Returns the index of the innermost frame that is not in an installed header. If all are, it is
+// the innermost that is at least not the compiler's or HIP's. `frames` is not empty, and has the
+// innermost first.
 size_t OwnFrameOf(std::span<const Frame> frames);
 
 }  // namespace rocprofd::analysis

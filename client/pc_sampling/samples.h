@@ -15,12 +15,12 @@ struct Sample {
   const DispatchFinder::Dispatch* dispatch;  // Null if it is not known.
 };
 
-// Visits those that pass the view's filters, process by process and in the order of time.
+// Visits the samples that pass the view's filters, process by process and in the order of time.
 absl::Status ForEachSample(CaptureView& view, Symbolizer& symbolizer,
                            absl::FunctionRef<absl::Status(const Sample&)> visit);
 
-// rocprofv3's words, without their prefixes: "VALU", "WAITCNT". A wave that issued has "NONE" for
-// its reason.
+// Both return rocprofv3's words without their prefixes, such as "VALU" and "WAITCNT". A wave that
+// issued has "NONE" for its reason.
 std::string_view InstructionTypeOf(const rocprofd_pc_sample_t& sample);
 std::string_view StallReasonOf(const rocprofd_pc_sample_t& sample);
 

@@ -18,13 +18,13 @@ class SourceFiles {
   // then at the path itself.
   SourceFiles(const v1::Session& session, std::vector<std::string> folders);
 
-  // Null if it was not found. A capture may come from anyone, so only a regular file with the
-  // extension of a source file is ever read.
+  // Returns null if the file was not found. A capture may come from anyone, so only a regular file
+  // with the extension of a source file is ever read.
   const std::string* TextOf(std::string_view path_untrusted);
-  // Without its indentation. Empty if there is no such line.
+  // Returns the line without its indentation, or "" if there is no such line.
   std::string LineOf(std::string_view path_untrusted, int line);
 
-  // Of the files that were asked for: which are missing, and which may have changed.
+  // Says which of the files that were asked for are missing, and which may have changed.
   std::vector<std::string> Warnings() const;
 
  private:

@@ -10,7 +10,7 @@
 namespace rocprofd::analysis {
 namespace {
 
-// Every instruction is a whole number of these.
+// Every instruction's size is a multiple of this many bytes.
 constexpr uint32_t kInstructionAlignment = 4;
 
 // Linkers fill the room up to the next function with zeros, s_nop or s_code_end.
@@ -27,16 +27,12 @@ std::string_view WithoutPadding(std::string_view code) {
 
 absl::StatusOr<std::unique_ptr<Symbolizer>> Symbolizer::Open(CaptureView& view) {
   std::unique_ptr<Symbolizer> symbolizer(new Symbolizer(view));
-  capture::CaptureReader& reader = view.reader();
-  ASSIGN_OR_RETURN(symbolizer->images_, capture::CodeImages::Read(reader));
-  RETURN_IF_ERROR(
-      reader.Read(abi::KindBit(ROCPROFD_KIND_CODE_OBJECT), [&](const capture::Batch& batch) {
-        for (const rocprofd_record_t& record : batch.records) {
-          symbolizer->AddCodeObject(batch.catalog.process().key(),
-                                    abi::As<rocprofd_code_object_t>(record));
-        }
-        return absl::OkStatus();
-      }));
+  ASSIGN_OR_RETURN(symbolizer->images_, capture::CodeImages::Read(view.reader()));
+  auto add = [&](const capture::ProcessCatalog& catalog, const rocprofd_code_object_t& code) {
+    symbolizer->AddCodeObject(catalog.process().key(), code);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(view.ForEachCodeObject(add));
   return symbolizer;
 }
 

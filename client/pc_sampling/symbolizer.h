@@ -23,7 +23,8 @@ struct Location {
   // The kernel, or a function that kernels call. Locations in one function have the same pointer.
   const capture::Kernel* function = nullptr;
   bool is_in_kernel = false;
-  // Empty outside all known code, and then both numbers are the GPU's address.
+  // The code object's URI. It is empty outside all known code, and `address` and `offset` are then
+  // the GPU's address.
   std::string code_object;
   uint64_t address = 0;  // In the ELF file.
   uint64_t offset = 0;   // From the start of the function.
@@ -42,13 +43,13 @@ class Symbolizer {
 
   // Uses the code that was loaded at the sample's time.
   const Location& Find(const Process& process, const rocprofd_pc_sample_t& sample);
-  // `address` is in the code object's ELF file, or the GPU's if the id is 0. Null unless the
-  // capture has an instruction there.
+  // `address` is in the code object's ELF file, or is the GPU's if the id is 0. Returns null unless
+  // the capture has an instruction there.
   const Location* Find(const Process& process, const rocprofd_shader_data_t& trace,
                        uint64_t code_object_id, uint64_t address);
 
-  // Of a Location's function, in program order and without the padding at its end. Empty if it has
-  // no symbol, or there is no disassembler for it.
+  // Lists a Location's function in program order, without the padding at its end. The list is empty
+  // if the function has no symbol, or there is no disassembler for it.
   std::vector<const Location*> InstructionsOf(const capture::Kernel& function);
 
   // What could not be shown so far, and what to do about it.
@@ -57,7 +58,7 @@ class Symbolizer {
  private:
   // One ELF file; or a code object whose bytes the capture lacks; or a process's unknown code.
   struct Code {
-    std::string uri;  // Empty for the last.
+    std::string uri;  // Empty for unknown code.
     std::unique_ptr<CodeFile> file;
     const Disassembler* disassembler = nullptr;
     std::string name_of_rest;  // For what lies in no function.
@@ -88,7 +89,7 @@ class Symbolizer {
   std::map<std::pair<uint64_t, uint32_t>, std::vector<Loaded>> loaded_;
   // By content id, or for code without bytes, by process key and code object id.
   std::map<std::tuple<uint64_t, uint64_t, uint32_t>, Code> codes_;
-  // By architecture. Null if there is none.
+  // The disassembler of each architecture, or null if comgr has none.
   std::map<std::string, std::unique_ptr<Disassembler>> disassemblers_;
   std::map<const capture::Kernel*, std::pair<Code*, const CodeFile::Function*>> symbols_;
   std::set<std::string> warnings_;

@@ -22,7 +22,7 @@ class StreamReader {
 using MakeStreamReader = absl::FunctionRef<std::unique_ptr<StreamReader>(
     const analysis::Process& process, const rocprofd_shader_data_t& first)>;
 
-// Of one process, or of all if that is null.
+// Reads the streams of one process, or of all if `process` is null.
 absl::Status ReadStreams(analysis::CaptureView& view, const analysis::Process* process,
                          MakeStreamReader make_reader);
 

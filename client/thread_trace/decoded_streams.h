@@ -17,10 +17,10 @@ class DecodedStream {
       : process_(process), first_(first), symbolizer_(symbolizer) {}
 
   const analysis::Process& process() const { return process_; }
-  // Its first chunk, without the data.
+  // The stream's first chunk, without the data.
   const rocprofd_shader_data_t& first() const { return first_; }
 
-  // Null unless the capture has an instruction there.
+  // Returns null unless the capture has an instruction at that PC.
   const analysis::Location* Find(decoder::Pc pc);
   // Returns how many of the wave's instructions have no known place.
   uint64_t AddCosts(const decoder::Wave& wave, analysis::InstructionCosts& costs);
@@ -34,7 +34,7 @@ class DecodedStream {
 
 struct DecodedVisitors {
   absl::FunctionRef<absl::Status(DecodedStream&, const decoder::Wave&)> wave;
-  // After a stream's last wave.
+  // It is called after a stream's last wave.
   absl::FunctionRef<absl::Status(DecodedStream&, const StreamEvents&)> end;
 };
 

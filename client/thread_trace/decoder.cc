@@ -12,7 +12,7 @@ namespace rocprofd::thread_trace {
 namespace {
 
 constexpr char kDecoderName[] = "librocprof-trace-decoder.so";
-// rocprofv3 has the same.
+// rocprofv3 reads this variable too.
 constexpr char kDecoderVariable[] = "ROCPROF_ATT_LIBRARY_PATH";
 
 std::vector<std::string> DecoderPaths() {

@@ -1,5 +1,6 @@
-// AMD's trace decoder, which follows each wave of a stream through its code. It is loaded only when
-// needed, and stays until the process ends. It is for one thread.
+// Runs AMD's trace decoder, which follows each wave of a stream through its code. The library is
+// loaded only when needed, and stays until the process ends. A command or an exporter owns the
+// Decoder, and uses it on one thread.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -27,14 +28,14 @@ struct StreamEvents {
 
 class Decoder {
  public:
-  // Null if there is no instruction at that PC.
+  // Returns null if there is no instruction at that PC.
   using FindInstruction = absl::FunctionRef<const analysis::Location*(decoder::Pc)>;
   using VisitWave = absl::FunctionRef<absl::Status(const decoder::Wave&)>;
 
-  // NOT_FOUND if none is installed. The error says how to get one.
+  // Fails with NOT_FOUND if no decoder is installed. The error says how to get one.
   static absl::StatusOr<Decoder> Load();
 
-  // Fails only as `visit` does. A stream that cannot be decoded has a problem.
+  // Fails only if `visit` does. A stream that cannot be decoded is reported in the `problems`.
   absl::StatusOr<StreamEvents> Parse(std::string stream, FindInstruction find,
                                      VisitWave visit) const;
 

@@ -64,7 +64,7 @@ struct Instruction {
   Pc pc;  // All zeros where the decoder has lost the wave's place in the code.
 };
 
-// One of the target CU's.
+// A wave of the target CU, with its instructions.
 struct Wave {
   uint8_t cu;
   uint8_t simd;
@@ -81,7 +81,7 @@ struct Wave {
 static_assert(sizeof(Occupancy) == 32 && sizeof(Counters) == 24 && sizeof(Clocks) == 24);
 static_assert(sizeof(Instruction) == 32 && sizeof(Wave) == 64 && offsetof(Wave, begin) == 16);
 
-// Each piece that it gives must be a whole stream. It returns 0 when there is no more.
+// Each piece that the callback gives must be a whole stream. It returns 0 when there is no more.
 using DataCallback = uint64_t(uint8_t** bytes, uint64_t* size, void* user);
 using RecordCallback = Status(RecordType type, void* records, uint64_t count, void* user);
 // `text_size` comes with the room in `text`, and returns the length, even if that is more.

@@ -7,7 +7,7 @@ namespace {
 
 constexpr unsigned kHeaderBytes = 8;
 constexpr unsigned kTokenBytes[kTokenTypes] = {2, 8, 8, 4, 2, 6, 2, 2, 2, 2, 2, 8, 6, 4, 8, 6};
-constexpr uint64_t kLineBytes = 32;  // The hardware writes whole ones.
+constexpr uint64_t kLineBytes = 32;  // The hardware writes only whole lines.
 constexpr uint64_t kCyclesPerStep = 4;
 constexpr uint64_t kSignature = 0x11;
 constexpr uint64_t kNewestRdnaVersion = 8;

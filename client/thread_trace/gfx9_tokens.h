@@ -44,10 +44,11 @@ class TokenParser {
   void Feed(std::string_view bytes, Visitor visit);
   void Finish(Visitor visit);
 
-  // Known after the first 8 bytes.
+  // The format is known after the first 8 bytes.
   Format format() const { return format_; }
   uint64_t size() const { return size_; }
-  // If the bytes so far cannot be all that the hardware wrote: where the last whole token ends.
+  // If the bytes so far cannot be all that the hardware wrote, returns where the last whole token
+  // ends.
   std::optional<uint64_t> CutOffset() const;
 
  private:

@@ -116,6 +116,16 @@ std::vector<std::pair<std::string, analysis::Moments>> InspectedStream::Counters
   return counters;
 }
 
+TokenCounts TokensOfAll(const Inspection& inspection) {
+  TokenCounts all;
+  for (const InspectedStream& stream : inspection) {
+    for (size_t type = 0; type < kTokenTypes; ++type)
+      all.tokens[type] += stream.summary.tokens[type];
+    all.lost_packets += stream.summary.lost_packets;
+  }
+  return all;
+}
+
 std::vector<std::string> CounterNames(const v1::Session& session) {
   std::vector<std::string> names;
   for (const auto& counter : session.config().trace().thread_trace().counters()) {
@@ -159,8 +169,7 @@ absl::StatusOr<Inspection> InspectPath(const std::string& path) {
 std::string StreamFileName(const analysis::Process& process, const v1::Gpu& gpu,
                            const rocprofd_shader_data_t& chunk) {
   return fmt::format("{}_{}_shader_engine_{}_{}.att", process.label, gpu.gpu_id(),
-                     chunk.shader_engine,
-                     chunk.dispatch_id != 0 ? chunk.dispatch_id : chunk.trace_id);
+                     chunk.shader_engine, TraceNumberOf(chunk));
 }
 
 }  // namespace rocprofd::thread_trace

@@ -22,9 +22,9 @@ struct InspectedStream {
     std::vector<std::string> counter_names;
   };
 
-  // "whole", "cut", "buffer_full" and so on. These are part of the output formats.
+  // Returns "whole", "cut", "buffer_full" and so on, which are part of the output formats.
   std::string_view Status() const;
-  // What is wrong with it and what to do; empty if nothing is.
+  // Says what is wrong with the stream and what to do, or returns "" if nothing is.
   std::string Problem() const;
   // The name of each counter that was sampled, with its samples.
   std::vector<std::pair<std::string, analysis::Moments>> Counters() const;
@@ -36,15 +36,21 @@ struct InspectedStream {
 
 using Inspection = std::vector<InspectedStream>;
 
-// Of the SQ counters that the session's streams hold.
+TokenCounts TokensOfAll(const Inspection& inspection);
+
+// Returns the names of the SQ counters that the session's streams hold.
 std::vector<std::string> CounterNames(const v1::Session& session);
 
 absl::StatusOr<Inspection> InspectCapture(analysis::CaptureView& view);
-// A capture, a raw .att file, or a folder of those.
+// The path is a capture, a raw .att file, or a folder of such files.
 absl::StatusOr<Inspection> InspectPath(const std::string& path);
 
-// As rocprofv3 names them, which is how ROCprof Compute Viewer finds them. A trace of device mode
-// has no dispatch, and is given its own id.
+// Files name a trace by its dispatch. A trace of device mode has none, and goes by its own id.
+inline uint64_t TraceNumberOf(const rocprofd_shader_data_t& chunk) {
+  return chunk.dispatch_id != 0 ? chunk.dispatch_id : chunk.trace_id;
+}
+
+// Names a stream's file as rocprofv3 does, since ROCprof Compute Viewer finds it by that name.
 std::string StreamFileName(const analysis::Process& process, const v1::Gpu& gpu,
                            const rocprofd_shader_data_t& chunk);
 

@@ -31,13 +31,9 @@ Section Streams(const Inspection& inspection, size_t max_rows) {
   Section section{.title = "Thread trace",
                   .headings = {"Stream", "Status", ">Size", ">Tokens", ">Started", ">Ended",
                                ">Median life", ">Longest", ">Peak", "Occupancy"}};
-  uint64_t started = 0, ended = 0, lost = 0;
   std::vector<std::string> problems;
   for (const InspectedStream& stream : inspection) {
     const StreamSummary& summary = stream.summary;
-    started += summary.waves_started();
-    ended += summary.waves_ended();
-    lost += summary.lost_packets;
     if (std::string problem = stream.Problem(); !problem.empty()) {
       problems.push_back(fmt::format("{} {}.", TitleOf(stream), problem));
     }
@@ -50,19 +46,20 @@ Section Streams(const Inspection& inspection, size_t max_rows) {
                             to_string(summary.occupancy.peak()), Sketch(summary.occupancy)});
   }
   if (section.rows.size() < inspection.size()) {
-    section.notes.push_back(fmt::format("... and {} more.", inspection.size() - max_rows));
+    section.notes.push_back(analysis::AndMore(inspection.size() - max_rows));
   }
+  const TokenCounts all = TokensOfAll(inspection);
   section.notes.push_back(
       fmt::format("{}: {} started and {} ended, with {}. Lifetimes are in shader cycles.",
-                  Counted(inspection.size(), "stream"), Counted(started, "wave"), ended,
-                  Counted(lost, "lost packet")));
+                  Counted(inspection.size(), "stream"), Counted(all.waves_started(), "wave"),
+                  all.waves_ended(), Counted(all.lost_packets, "lost packet")));
   section.notes.insert(section.notes.end(), problems.begin(), problems.end());
   return section;
 }
 
 Section Tokens(const Inspection& inspection) {
   Section section{.title = "Thread-trace tokens", .headings = {">Type", "Name", ">Count"}};
-  const auto tokens = TokensOfAll(inspection);
+  const auto tokens = TokensOfAll(inspection).tokens;
   for (size_t type = 0; type < kTokenTypes; ++type) {
     if (tokens[type] == 0) continue;
     section.rows.push_back(
@@ -100,14 +97,6 @@ std::string TitleOf(const InspectedStream& stream) {
 std::vector<Section> Describe(const Inspection& inspection, size_t max_rows) {
   if (inspection.empty()) return {};
   return {Streams(inspection, max_rows), Tokens(inspection), Counters(inspection)};
-}
-
-std::array<uint64_t, kTokenTypes> TokensOfAll(const Inspection& inspection) {
-  std::array<uint64_t, kTokenTypes> tokens{};
-  for (const InspectedStream& stream : inspection) {
-    for (size_t type = 0; type < kTokenTypes; ++type) tokens[type] += stream.summary.tokens[type];
-  }
-  return tokens;
 }
 
 }  // namespace rocprofd::thread_trace

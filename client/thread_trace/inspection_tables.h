@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "client/analysis/report_tables.h"
+#include "client/analysis/section.h"
 #include "client/thread_trace/inspection.h"
 
 namespace rocprofd::thread_trace {
@@ -11,10 +11,8 @@ namespace rocprofd::thread_trace {
 // Tells a stream from the others, in a few words.
 std::string TitleOf(const InspectedStream& stream);
 
-// The streams, at most `max_rows` of them unless that is 0, and then the tokens and counters of
-// all. Nothing for an empty inspection.
+// Returns a table of the streams, with at most `max_rows` rows unless that is 0, and then tables of
+// the tokens and counters of all. An empty inspection has no tables.
 std::vector<analysis::Section> Describe(const Inspection& inspection, size_t max_rows);
-
-std::array<uint64_t, kTokenTypes> TokensOfAll(const Inspection& inspection);
 
 }  // namespace rocprofd::thread_trace

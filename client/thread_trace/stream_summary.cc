@@ -37,7 +37,7 @@ std::vector<double> Occupancy::Means() const {
   return means;
 }
 
-uint64_t StreamSummary::token_count() const {
+uint64_t TokenCounts::token_count() const {
   return std::accumulate(tokens.begin(), tokens.end(), uint64_t{0});
 }
 

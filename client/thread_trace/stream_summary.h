@@ -17,7 +17,7 @@ class Occupancy {
  public:
   static constexpr size_t kMaxBins = 32;
 
-  // From `cycle` on there are this many.
+  // Says that `waves` waves are resident from `cycle` on.
   void Set(uint64_t cycle, uint64_t waves);
 
   uint64_t first_cycle() const { return first_cycle_.value_or(0); }
@@ -35,22 +35,26 @@ class Occupancy {
   std::array<double, kMaxBins> wave_cycles_{};
 };
 
-// What one shader engine's stream says. Times are shader cycles.
-struct StreamSummary {
-  static constexpr size_t kCounters = 16;
-
+// Counts the tokens of one stream, or of several together.
+struct TokenCounts {
   uint64_t token_count() const;
   uint64_t waves_started() const { return tokens[Token::kWaveStart]; }
   uint64_t waves_ended() const { return tokens[Token::kWaveEnd]; }
 
+  std::array<uint64_t, kTokenTypes> tokens{};
+  uint64_t lost_packets = 0;
+};
+
+// What one shader engine's stream says. Times are shader cycles.
+struct StreamSummary : TokenCounts {
+  static constexpr size_t kCounters = 16;
+
   Format format = Format::kUnknown;
   uint64_t bytes = 0;
   std::optional<uint64_t> cut_offset;
-  std::array<uint64_t, kTokenTypes> tokens{};
-  uint64_t lost_packets = 0;
   analysis::Distribution wave_lifetimes;
   Occupancy occupancy;
-  // Of each counter's samples, in the order that the counters were given.
+  // The moments of each counter's samples, in the order in which the counters were given.
   std::array<analysis::Moments, kCounters> counters;
 };
 

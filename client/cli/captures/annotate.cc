@@ -28,10 +28,10 @@ std::span<const Item> Top(const std::vector<Item>& items, size_t count) {
 // Prints the kernels as the request asks, whatever measured them.
 class Annotator {
  public:
-  Annotator(const AnnotateRequest& request, const v1::Session& session, Measure measure,
+  Annotator(const AnnotateRequest& request, const v1::Session& session, CostKind kind,
             analysis::Symbolizer& symbolizer)
       : request_(request),
-        measure_(measure),
+        kind_(kind),
         symbolizer_(symbolizer),
         sources_(session, request.source_folders) {}
 
@@ -42,12 +42,11 @@ class Annotator {
         columns == 0 ? kKernelWidth : std::max(columns, 2 * kFiguresWidth) - kFiguresWidth;
     for (const HotSpots::Kernel& kernel : Top(spots.kernels, request_.top)) {
       fmt::print("\n{}: {}\n", labels.Of(kernel.function->name(), width),
-                 DescribeCost(measure_, kernel, spots));
-      if (const std::string stalls = DescribeStalls(measure_, kernel); !stalls.empty())
+                 DescribeCost(kind_, kernel, spots));
+      if (const std::string stalls = DescribeStalls(kind_, kernel); !stalls.empty())
         fmt::print("{}\n", stalls);
       if (request_.listing) {
-        PrintListing(MakeListing(kernel, symbolizer_), kernel, measure_, request_.top != 0,
-                     sources_);
+        PrintListing(MakeListing(kernel, symbolizer_), kernel, kind_, request_.top != 0, sources_);
       } else {
         PrintRanking(kernel);
       }
@@ -60,9 +59,9 @@ class Annotator {
 
   void PrintJson(const HotSpots& spots, Json all) {
     all["kernels"] = ListOf(spots.kernels, [&](const HotSpots::Kernel& kernel) {
-      Json json = AnnotatedKernelJson(kernel, measure_);
+      Json json = AnnotatedKernelJson(kernel, kind_);
       if (request_.listing)
-        json.update(ListingJson(MakeListing(kernel, symbolizer_), measure_, sources_));
+        json.update(ListingJson(MakeListing(kernel, symbolizer_), kind_, sources_));
       return json;
     });
     fmt::print("{}", Dump(all, /*indent=*/1));
@@ -74,7 +73,7 @@ class Annotator {
     const bool by_line = request_.by == "line" && kernel.has_lines();
     if (request_.by == "line" && !by_line)
       fmt::print("It has no source lines, so these are its instructions.\n");
-    std::vector<std::string> headings = CostHeadings(measure_);
+    std::vector<std::string> headings = CostHeadings(kind_);
     if (!by_line) headings.insert(headings.end(), {">OFFSET", "INSTRUCTION"});
     if (kernel.has_lines()) headings.emplace_back("SOURCE");
     if (by_line) headings.emplace_back("TEXT");
@@ -82,7 +81,7 @@ class Annotator {
     const std::vector<HotSpots::Spot>& spots = by_line ? kernel.lines : kernel.instructions;
     for (const HotSpots::Spot& spot : Top(spots, request_.top)) {
       const analysis::Location& location = *spot.location;
-      std::vector<std::string> row = CostCells(measure_, &spot, kernel);
+      std::vector<std::string> row = CostCells(kind_, &spot, kernel);
       if (!by_line)
         row.insert(row.end(), {fmt::format("{:#x}", location.offset), location.instruction});
       if (kernel.has_lines()) row.push_back(location.Source());
@@ -101,7 +100,7 @@ class Annotator {
   }
 
   const AnnotateRequest& request_;
-  const Measure measure_;
+  const CostKind kind_;
   analysis::Symbolizer& symbolizer_;
   analysis::SourceFiles sources_;
 };
@@ -114,7 +113,7 @@ Outcome AnnotateSamples(analysis::CaptureView& view, const AnnotateRequest& requ
   ASSIGN_OR_RETURN(const HotSpots spots, FindHotSpots(view, *symbolizer));
   const bool has_stalls = account.setting().method() == v1::PcSampling::METHOD_STOCHASTIC;
   Annotator annotator(request, session,
-                      has_stalls ? Measure::kSamplesWithStalls : Measure::kSamples, *symbolizer);
+                      has_stalls ? CostKind::kSamplesWithStalls : CostKind::kSamples, *symbolizer);
   if (globals.json) {
     Json all = {{"sampling", JsonOf(account)},
                 {"samples", spots.samples},
@@ -144,12 +143,13 @@ Outcome AnnotateSamples(analysis::CaptureView& view, const AnnotateRequest& requ
 Outcome AnnotateThreadTraces(analysis::CaptureView& view, const AnnotateRequest& request,
                              const Globals& globals) {
   const v1::Session& session = view.reader().session();
-  // First, since the decoder may bring a comgr, and the disassembler must then use that one.
+  // The decoder is loaded first, since it may bring a comgr, and the disassembler must then use
+  // that one.
   ASSIGN_OR_RETURN(const auto library, thread_trace::Decoder::Load());
   ASSIGN_OR_RETURN(const auto symbolizer, analysis::Symbolizer::Open(view));
   ASSIGN_OR_RETURN(const auto traced, FindTracedSpots(view, library, *symbolizer));
   const HotSpots& spots = traced.spots;
-  Annotator annotator(request, session, Measure::kThreadTrace, *symbolizer);
+  Annotator annotator(request, session, CostKind::kThreadTrace, *symbolizer);
   if (globals.json) {
     annotator.PrintJson(spots, {{"streams", traced.streams},
                                 {"waves", traced.waves},

@@ -9,8 +9,8 @@ namespace {
 
 std::string HexText(uint64_t number) { return fmt::format("{:#x}", number); }
 
-Json CostJson(const analysis::Cost& cost, Measure measure) {
-  if (measure == Measure::kThreadTrace) {
+Json CostJson(const analysis::Cost& cost, CostKind kind) {
+  if (kind == CostKind::kThreadTrace) {
     return {{"hits", cost.hits},
             {"latency_cycles", cost.latency_cycles},
             {"stall_cycles", cost.stall_cycles},
@@ -21,16 +21,15 @@ Json CostJson(const analysis::Cost& cost, Measure measure) {
   return json;
 }
 
-Json SourceLineJson(const analysis::Location& location, const analysis::Cost& cost,
-                    Measure measure) {
-  Json json = CostJson(cost, measure);
+Json SourceLineJson(const analysis::Location& location, const analysis::Cost& cost, CostKind kind) {
+  Json json = CostJson(cost, kind);
   json.update({{"file", ValidUtf8(location.file)}, {"line", location.line}});
   return json;
 }
 
 Json InstructionJson(const analysis::Location& location, const analysis::Cost& cost,
-                     Measure measure) {
-  Json json = SourceLineJson(location, cost, measure);
+                     CostKind kind) {
+  Json json = SourceLineJson(location, cost, kind);
   json.update({{"address", HexText(location.address)},
                {"offset", HexText(location.offset)},
                {"instruction", location.instruction}});
@@ -48,26 +47,25 @@ Json LoopNumberJson(std::optional<size_t> loop) { return loop ? Json(*loop + 1) 
 
 }  // namespace
 
-Json AnnotatedKernelJson(const analysis::HotSpots::Kernel& kernel, Measure measure) {
+Json AnnotatedKernelJson(const analysis::HotSpots::Kernel& kernel, CostKind kind) {
   Json json = {{"name", ValidUtf8(kernel.function->name())},
                {"mangled_name", ValidUtf8(kernel.function->mangled_name())},
                {"code_object", ValidUtf8(kernel.instructions[0].location->code_object)}};
-  json.update(CostJson(kernel, measure));
+  json.update(CostJson(kernel, kind));
   json["instructions"] = ListOf(kernel.instructions, [&](const analysis::HotSpots::Spot& spot) {
-    return InstructionJson(*spot.location, spot, measure);
+    return InstructionJson(*spot.location, spot, kind);
   });
   json["lines"] = ListOf(kernel.lines, [&](const analysis::HotSpots::Spot& spot) {
-    return SourceLineJson(*spot.location, spot, measure);
+    return SourceLineJson(*spot.location, spot, kind);
   });
   return json;
 }
 
-Json ListingJson(const analysis::Listing& listing, Measure measure,
-                 analysis::SourceFiles& sources) {
+Json ListingJson(const analysis::Listing& listing, CostKind kind, analysis::SourceFiles& sources) {
   auto offset_of = [&](size_t row) { return HexText(listing.rows[row].location->offset); };
   Json rows = ListOf(listing.rows, [&](const analysis::Listing::Row& row) {
     const analysis::Location& location = *row.location;
-    Json json = InstructionJson(location, row.cost ? *row.cost : analysis::Cost(), measure);
+    Json json = InstructionJson(location, row.cost ? *row.cost : analysis::Cost(), kind);
     json["text"] = ValidUtf8(sources.LineOf(location.file, location.line));
     json["target"] = row.target ? Json(offset_of(*row.target)) : Json();
     json["loop"] = LoopNumberJson(row.loop);
@@ -78,7 +76,7 @@ Json ListingJson(const analysis::Listing& listing, Measure measure,
     Json json = {{"loop", LoopNumberJson(loops.size())},
                  {"parent", LoopNumberJson(loop.parent)},
                  {"header", offset_of(loop.header)}};
-    json.update(CostJson(loop.cost, measure));
+    json.update(CostJson(loop.cost, kind));
     loops.push_back(std::move(json));
   }
   return {{"listing", std::move(rows)}, {"loops", std::move(loops)}};

@@ -1,4 +1,4 @@
-// The kernels of `annotate --json`. Its names last for ever; docs/annotate.md lists them.
+// The kernels of `annotate --json`. The keys never change, and docs/annotate.md lists them.
 #pragma once
 
 #include "client/cli/captures/cost_columns.h"
@@ -8,8 +8,8 @@
 
 namespace rocprofd::cli {
 
-Json AnnotatedKernelJson(const analysis::HotSpots::Kernel& kernel, Measure measure);
-// The keys that --listing adds to that.
-Json ListingJson(const analysis::Listing& listing, Measure measure, analysis::SourceFiles& sources);
+Json AnnotatedKernelJson(const analysis::HotSpots::Kernel& kernel, CostKind kind);
+// Returns the keys that --listing adds to a kernel.
+Json ListingJson(const analysis::Listing& listing, CostKind kind, analysis::SourceFiles& sources);
 
 }  // namespace rocprofd::cli

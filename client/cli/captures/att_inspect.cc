@@ -10,7 +10,6 @@
 #include "client/cli/captures/report_text.h"
 #include "client/cli/json.h"
 #include "client/cli/output.h"
-#include "client/thread_trace/inspection_tables.h"
 
 namespace rocprofd::cli {
 namespace {
@@ -75,19 +74,12 @@ Json StreamJson(const InspectedStream& stream) {
 }  // namespace
 
 Json InspectionJson(const thread_trace::Inspection& inspection) {
-  Json streams = Json::array();
-  uint64_t started = 0, ended = 0, lost = 0;
-  for (const InspectedStream& stream : inspection) {
-    streams.push_back(StreamJson(stream));
-    started += stream.summary.waves_started();
-    ended += stream.summary.waves_ended();
-    lost += stream.summary.lost_packets;
-  }
-  return {{"tokens", TokensJson(thread_trace::TokensOfAll(inspection))},
-          {"waves_started", started},
-          {"waves_ended", ended},
-          {"lost_packets", lost},
-          {"streams", streams}};
+  const thread_trace::TokenCounts all = thread_trace::TokensOfAll(inspection);
+  return {{"tokens", TokensJson(all.tokens)},
+          {"waves_started", all.waves_started()},
+          {"waves_ended", all.waves_ended()},
+          {"lost_packets", all.lost_packets},
+          {"streams", ListOf(inspection, StreamJson)}};
 }
 
 Outcome RunAttInspect(const std::vector<std::string>& paths, const Globals& globals) {

@@ -13,7 +13,7 @@ namespace rocprofd::cli {
 // Each path is a capture, a raw .att file or a folder of those.
 Outcome RunAttInspect(const std::vector<std::string>& paths, const Globals& globals);
 
-// Its names last for ever; docs/thread-trace.md lists them.
+// The keys never change, and docs/thread-trace.md lists them.
 nlohmann::ordered_json InspectionJson(const thread_trace::Inspection& inspection);
 
 }  // namespace rocprofd::cli

@@ -7,9 +7,12 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "client/cli/captures/diff_json.h"
+#include "client/cli/captures/diff_text.h"
 #include "client/cli/captures/export_output.h"
 #include "client/cli/captures/report_json.h"
 #include "client/cli/captures/report_text.h"
+#include "client/cli/json.h"
 #include "client/cli/output.h"
 #include "client/export/formats.h"
 
@@ -17,10 +20,10 @@ namespace rocprofd::cli {
 namespace {
 
 using analysis::CaptureView;
-
 using exporters::Format;
 
-// For after a view has been read.
+// Call it after the view has been read, since only then is it known whether any event passed the
+// filters.
 int SayWhatIsMissing(const CaptureView& view) {
   const uint64_t events = view.reader().event_count();
   const int status = SayCompleteness(view.reader().session().completeness(), events);
@@ -30,6 +33,14 @@ int SayWhatIsMissing(const CaptureView& view) {
           : "this format has no place for the capture's kinds of record; `rocprofctl export -f "
             "html` shows them all");
   return kExitIncomplete;
+}
+
+void PrintExportJson(const CaptureView& view, const std::string& format,
+                     const std::string& output) {
+  const Json json = {{"format", format},
+                     {"output", ValidUtf8(output)},
+                     {"completeness", JsonOf(view.reader().session().completeness())}};
+  fmt::print("{}", Dump(json));
 }
 
 }  // namespace

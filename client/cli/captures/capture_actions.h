@@ -1,4 +1,4 @@
-// What the commands that read captures do.
+// `rocprofctl report`, `diff` and `export`, without their flags. They run on the main thread.
 #pragma once
 
 #include <optional>

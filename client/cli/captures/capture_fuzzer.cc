@@ -29,7 +29,7 @@ struct Head {
   uint16_t record_count;
 };
 
-// A few bytes can stand for 65,536 records, which only take longer than these.
+// A few bytes can stand for 65,536 records, which would take longer and find no more than a few do.
 constexpr uint32_t kMaxRecords = 64;
 
 std::string BlockOf(std::string_view part) {

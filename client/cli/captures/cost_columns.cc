@@ -17,34 +17,34 @@ std::string ShareText(uint64_t part, uint64_t whole) {
 
 }  // namespace
 
-std::vector<std::string> CostHeadings(Measure measure) {
-  if (measure == Measure::kThreadTrace) return {">HITS", ">LATENCY", ">SHARE", ">STALL", ">IDLE"};
-  if (measure == Measure::kSamplesWithStalls) return {">SAMPLES", ">SHARE", "STALLED"};
+std::vector<std::string> CostHeadings(CostKind kind) {
+  if (kind == CostKind::kThreadTrace) return {">HITS", ">LATENCY", ">SHARE", ">STALL", ">IDLE"};
+  if (kind == CostKind::kSamplesWithStalls) return {">SAMPLES", ">SHARE", "STALLED"};
   return {">SAMPLES", ">SHARE"};
 }
 
-std::vector<std::string> CostCells(Measure measure, const analysis::Cost* cost,
+std::vector<std::string> CostCells(CostKind kind, const analysis::Cost* cost,
                                    const analysis::Cost& whole) {
-  if (cost == nullptr) return std::vector<std::string>(CostHeadings(measure).size());
+  if (cost == nullptr) return std::vector<std::string>(CostHeadings(kind).size());
   const std::string share = ShareText(cost->weight(), whole.weight());
-  if (measure == Measure::kThreadTrace) {
+  if (kind == CostKind::kThreadTrace) {
     return {std::to_string(cost->hits), std::to_string(cost->latency_cycles), share,
             std::to_string(cost->stall_cycles), std::to_string(cost->idle_cycles)};
   }
   std::vector<std::string> cells = {std::to_string(cost->samples), share};
-  if (measure == Measure::kSamplesWithStalls) cells.push_back(cost->MainStall());
+  if (kind == CostKind::kSamplesWithStalls) cells.push_back(cost->MainStall());
   return cells;
 }
 
-std::string DescribeCost(Measure measure, const analysis::Cost& cost, const analysis::Cost& whole) {
+std::string DescribeCost(CostKind kind, const analysis::Cost& cost, const analysis::Cost& whole) {
   return fmt::format("{}, {}",
-                     Counted(cost.weight(), measure == Measure::kThreadTrace ? "cycle" : "sample"),
+                     Counted(cost.weight(), kind == CostKind::kThreadTrace ? "cycle" : "sample"),
                      ShareText(cost.weight(), whole.weight()));
 }
 
-std::string DescribeStalls(Measure measure, const analysis::Cost& cost) {
-  if (measure == Measure::kSamples) return "";
-  if (measure == Measure::kThreadTrace) {
+std::string DescribeStalls(CostKind kind, const analysis::Cost& cost) {
+  if (kind == CostKind::kSamples) return "";
+  if (kind == CostKind::kThreadTrace) {
     return fmt::format("Waves were stalled for {} of those cycles, and idle for {} more.",
                        ShareText(cost.stall_cycles, cost.latency_cycles), cost.idle_cycles);
   }

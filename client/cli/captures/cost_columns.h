@@ -10,19 +10,19 @@
 
 namespace rocprofd::cli {
 
-enum class Measure { kSamples, kSamplesWithStalls, kThreadTrace };
+enum class CostKind { kSamples, kSamplesWithStalls, kThreadTrace };
 
-// For a Table. CostCells() has one for each, which are empty if `cost` is null.
-std::vector<std::string> CostHeadings(Measure measure);
-std::vector<std::string> CostCells(Measure measure, const analysis::Cost* cost,
+// CostCells() returns a cell for each of CostHeadings(). The cells are empty if `cost` is null.
+std::vector<std::string> CostHeadings(CostKind kind);
+std::vector<std::string> CostCells(CostKind kind, const analysis::Cost* cost,
                                    const analysis::Cost& whole);
 
 // "1900 samples, 95.0%"
-std::string DescribeCost(Measure measure, const analysis::Cost& cost, const analysis::Cost& whole);
-// A sentence on how much of the time the waves were stalled, and why. Empty if that is not known.
-std::string DescribeStalls(Measure measure, const analysis::Cost& cost);
+std::string DescribeCost(CostKind kind, const analysis::Cost& cost, const analysis::Cost& whole);
+// Says how much of the time the waves were stalled, and why. Returns "" if that is not known.
+std::string DescribeStalls(CostKind kind, const analysis::Cost& cost);
 
-// The text of an instruction's own line, cut to `width`. Empty if the file is not at hand.
+// Returns the text of an instruction's own line, cut to `width`, or "" if the file is not at hand.
 std::string SourceTextOf(const analysis::Location& location, analysis::SourceFiles& sources,
                          size_t width);
 

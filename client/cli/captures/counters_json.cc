@@ -15,7 +15,7 @@ Json BoundJson(const std::optional<Roofline>& roofline) {
   return is_known ? Json(NamesOf(roofline->bound).key) : Json();
 }
 
-// Adds the keys of those that mix passes to `mixed`.
+// Adds the keys of the figures that mix passes to `mixed`.
 Json FiguresJson(const Roofline& roofline, Json& mixed) {
   Json json = Json::object();
   for (const analysis::RooflineFigure& figure : analysis::kRooflineFigures) {

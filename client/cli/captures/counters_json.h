@@ -1,5 +1,5 @@
-// The parts of the JSON of `report` and `diff` that hardware counts fill. Their names last for
-// ever; docs/counters.md lists them.
+// The parts of the JSON of `report` and `diff` that hardware counts fill. The keys never change,
+// and docs/counters.md lists them.
 #pragma once
 
 #include "client/analysis/counter_diff.h"

@@ -15,7 +15,7 @@ namespace {
 using analysis::CaptureView;
 using exporters::Format;
 
-// The user knows nothing of drafts.
+// Replaces the draft's path in an error with the name that the user gave.
 absl::Status InTermsOf(const std::string& name, const output::Path& draft,
                        const absl::Status& status) {
   if (status.ok() || draft.empty()) return status;

@@ -21,21 +21,21 @@ std::string ShortSource(const analysis::Frame& frame) {
   return fmt::format("{}:{}", frame.file.substr(frame.file.rfind('/') + 1), frame.line);
 }
 
-std::vector<std::string> ListingHeadings(Measure measure) {
-  std::vector<std::string> headings = CostHeadings(measure);
+std::vector<std::string> ListingHeadings(CostKind kind) {
+  std::vector<std::string> headings = CostHeadings(kind);
   headings.insert(headings.end(), {">OFFSET", "CODE"});
   return headings;
 }
 
 class ListingTable {
  public:
-  ListingTable(const Listing& listing, const analysis::Cost& whole, Measure measure,
+  ListingTable(const Listing& listing, const analysis::Cost& whole, CostKind kind,
                analysis::SourceFiles& sources)
       : listing_(listing),
         whole_(whole),
-        measure_(measure),
+        kind_(kind),
         sources_(sources),
-        table_(ListingHeadings(measure)),
+        table_(ListingHeadings(kind)),
         was_opened_(listing.loops.size()) {}
 
   // Rows are added in order. Those that are skipped are folded.
@@ -64,7 +64,7 @@ class ListingTable {
   void AddCode(const analysis::Cost* cost, const std::string& offset, const std::string& text) {
     std::string bars;
     for (size_t depth = 0; depth < open_loops_.size(); ++depth) bars += "| ";
-    std::vector<std::string> cells = CostCells(measure_, cost, whole_);
+    std::vector<std::string> cells = CostCells(kind_, cost, whole_);
     cells.insert(cells.end(), {offset, bars + text});
     table_.AddRow(cells);
   }
@@ -78,7 +78,7 @@ class ListingTable {
     AddNote(was_opened_[loop]
                 ? fmt::format("+- loop {}, continued", loop + 1)
                 : fmt::format("+- loop {}: {}", loop + 1,
-                              DescribeCost(measure_, listing_.loops[loop].cost, whole_)));
+                              DescribeCost(kind_, listing_.loops[loop].cost, whole_)));
     was_opened_[loop] = true;
     open_loops_.push_back(loop);
   }
@@ -119,7 +119,7 @@ class ListingTable {
 
   const Listing& listing_;
   const analysis::Cost& whole_;
-  const Measure measure_;
+  const CostKind kind_;
   analysis::SourceFiles& sources_;
   Table table_;
   std::vector<size_t> open_loops_;  // The outermost first.
@@ -130,9 +130,9 @@ class ListingTable {
 
 }  // namespace
 
-void PrintListing(const Listing& listing, const analysis::Cost& whole, Measure measure, bool folds,
+void PrintListing(const Listing& listing, const analysis::Cost& whole, CostKind kind, bool folds,
                   analysis::SourceFiles& sources) {
-  ListingTable table(listing, whole, measure, sources);
+  ListingTable table(listing, whole, kind, sources);
   const std::vector<Listing::Row>& rows = listing.rows;
   for (size_t start = 0, end = 0; start < rows.size(); start = end) {
     end = start + 1;

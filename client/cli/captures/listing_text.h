@@ -8,7 +8,7 @@
 namespace rocprofd::cli {
 
 // With `folds`, one row stands for each long run of instructions at which no wave was seen.
-void PrintListing(const analysis::Listing& listing, const analysis::Cost& whole, Measure measure,
+void PrintListing(const analysis::Listing& listing, const analysis::Cost& whole, CostKind kind,
                   bool folds, analysis::SourceFiles& sources);
 
 }  // namespace rocprofd::cli

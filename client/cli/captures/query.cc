@@ -56,7 +56,7 @@ absl::Status PrintTable(Query& query) {
   return absl::OkStatus();
 }
 
-// These two hold one row at a time.
+// Unlike a table, CSV and JSON are printed a row at a time.
 absl::Status PrintCsv(Query& query) {
   auto print = [](Row row) {
     std::string line;

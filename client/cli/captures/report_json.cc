@@ -19,15 +19,9 @@ using analysis::Total;
 // Timestamps and 64-bit ids do not fit a double, which is all that some readers have.
 std::string Exact(uint64_t value) { return std::to_string(value); }
 
-void Print(const Json& json) { fmt::print("{}", Dump(json)); }
-
 Json Joined(Json first, const Json& second) {
   first.update(second);
   return first;
-}
-
-Json CompletenessOf(const CaptureView& view) {
-  return JsonOf(view.reader().session().completeness());
 }
 
 Json Identity(const analysis::Process& process) {
@@ -289,44 +283,6 @@ Json ProcessJson(const analysis::Process& process) {
   return Joined(Identity(process), {{"key", Exact(process.key)}, {"name", process.info().name()}});
 }
 
-Json MomentsJson(const analysis::Moments& moments) {
-  return {{"calls", moments.count()},
-          {"total_ns", moments.total()},
-          {"mean_ns", moments.mean()},
-          {"stddev_ns", moments.standard_deviation()}};
-}
-
-Json JudgementJson(const analysis::Judgement& judgement) {
-  constexpr const char* kVerdicts[] = {"grew", "shrank", "within_noise", "too_few_calls"};
-  return {{"verdict", kVerdicts[static_cast<size_t>(judgement.verdict)]},
-          {"growth", judgement.growth},
-          {"noise", judgement.noise}};
-}
-
-Json ChangeJson(const analysis::Change& change) {
-  const Json names = {{"name", ValidUtf8(change.name)},
-                      {"name_before", ValidUtf8(change.name_before)}};
-  return Joined(Joined(names, JudgementJson(change)),
-                {{"before", MomentsJson(change.before)}, {"after", MomentsJson(change.after)}});
-}
-
-Json TotalChangeJson(const analysis::TotalChange& total) {
-  return Joined(
-      JudgementJson(total),
-      {{"before_ns", total.before_ns}, {"after_ns", total.after_ns}, {"work", total.work}});
-}
-
-Json UnmatchedJson(const Total* kernel) {
-  return Joined({{"name", ValidUtf8(kernel->name)}}, MomentsJson(kernel->durations.moments()));
-}
-
-Json SideJson(const CaptureView& view) {
-  auto gpu_json = [](const v1::Gpu* gpu) -> Json {
-    return {{"index", gpu->index()}, {"name", gpu->name()}};
-  };
-  return {{"gpus", ListOf(view.gpus(), gpu_json)}, {"completeness", CompletenessOf(view)}};
-}
-
 }  // namespace
 
 void PrintReportJson(CaptureView& view, const analysis::Report& report,
@@ -377,27 +333,8 @@ void PrintReportJson(CaptureView& view, const analysis::Report& report,
   json["untraced_queues"] = ListOf(report.untraced_queues, UntracedQueueJson);
   if (!report.counts.empty()) json["counters"] = CountersJson(view, report.counts);
   if (!thread_traces.empty()) json["thread_trace"] = InspectionJson(thread_traces);
-  json["completeness"] = CompletenessOf(view);
-  Print(json);
-}
-
-void PrintDiffJson(const CaptureView& before, const CaptureView& after, const analysis::Diff& diff,
-                   size_t regressions) {
-  Print({{"regressions", regressions},
-         {"total", TotalChangeJson(diff.total)},
-         {"kernels", ListOf(diff.kernels, ChangeJson)},
-         {"gaps", ListOf(diff.gaps, ChangeJson)},
-         {"counters", ListOf(diff.counts, CountsChangeJson)},
-         {"added", ListOf(diff.added, UnmatchedJson)},
-         {"removed", ListOf(diff.removed, UnmatchedJson)},
-         {"before", SideJson(before)},
-         {"after", SideJson(after)}});
-}
-
-void PrintExportJson(const CaptureView& view, const std::string& format,
-                     const std::string& output) {
-  Print(
-      {{"format", format}, {"output", ValidUtf8(output)}, {"completeness", CompletenessOf(view)}});
+  json["completeness"] = JsonOf(view.reader().session().completeness());
+  fmt::print("{}", Dump(json));
 }
 
 }  // namespace rocprofd::cli

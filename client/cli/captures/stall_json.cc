@@ -1,7 +1,7 @@
 #include "client/cli/captures/stall_json.h"
 
 #include "base/text.h"
-#include "client/analysis/stall_findings.h"
+#include "client/analysis/faults.h"
 
 namespace rocprofd::cli {
 namespace {

@@ -1,7 +1,7 @@
 // The report's JSON of GPU faults, scratch memory and the driver's events.
 #pragma once
 
-#include "client/analysis/report.h"
+#include "client/analysis/stalls.h"
 #include "client/cli/json.h"
 
 namespace rocprofd::cli {
