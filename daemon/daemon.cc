@@ -111,11 +111,11 @@ absl::Status RunDaemon(Configuration configuration,
   RaiseDescriptorLimit();
   ASSIGN_OR_RETURN(const UniqueFd runtime_lock, Claim(options.runtime_dir, 0755, "runtime"));
   ASSIGN_OR_RETURN(const UniqueFd state_lock, Claim(options.state_dir, 0700, "state"));
-  // Before anyone can be given a GPU, whose new trace a late cleanup would end.
+  // Cleanups finish before anyone can be given a GPU, whose new trace a late cleanup would end.
   if (const absl::Status cleaned = FinishCleanups(options.state_dir); !cleaned.ok()) {
     LogWarning(MessageOf(cleaned));
   }
-  BootId();  // So that the event loop never has to read /proc for it.
+  BootId();  // This first call reads /proc, so the event loop never has to.
   SetKubeletLogDirectory(options.kubelet_log_dir);
   LogGpus();
   for (const std::string& warning : configuration.warnings) LogWarning(warning);

@@ -31,7 +31,8 @@ int Check(const Configuration& configuration) {
   if (const absl::Status usable = CheckAgainstNode(configuration); !usable.ok()) {
     return Fail(usable, kExitUsage);
   }
-  // Only warnings: systemd checks before a reload, and one that revokes a client must go ahead.
+  // These are only warnings, since systemd checks before a reload, and one that revokes a client
+  // must go ahead.
   for (const std::string& warning : configuration.warnings) Say(LogWarning, warning);
   if (!LogsToJournal()) std::puts("the configuration is valid");
   return 0;

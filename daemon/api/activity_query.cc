@@ -27,14 +27,16 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kMaxTraceNs = 60 * kSecond;
-// strace stops its process all the time, but never for so long.
+// A process that stays stopped this long is not waited for. strace stops its process all the time,
+// but only briefly.
 constexpr uint64_t kStoppedTimeoutNs = 200 * kMillisecond;
 constexpr uint64_t kSensorTimeoutNs = 300 * kMillisecond;
-// For all the reading from outside, and for that together with the wait for agents.
+// The first limit is for all the reading from outside, and the second for that together with the
+// wait for agents.
 constexpr uint64_t kOutsideTimeoutNs = 2 * kSecond;
 constexpr uint64_t kTotalTimeoutNs = 3 * kSecond;
 constexpr auto kPollInterval = std::chrono::milliseconds(10);
-// For the kernels of all the processes in one answer.
+// This limits the kernels of all the processes in one answer.
 constexpr size_t kMaxKernelBytes = 2 * kMB;
 
 bool IsSuspended(const ProcessId& process) {
@@ -180,7 +182,7 @@ class Query {
     return awaited;
   }
 
-  // For the processes whose agents have not shown all their queues, if they have agents at all.
+  // Reads the processes whose agents have not shown all their queues, if they have agents at all.
   void ReadFromOutside(uint64_t deadline_ns) {
     std::map<ProcessId, PendingRead<OutsideReading>> pending;
     for (const auto& [id, subject] : subjects_) {

@@ -13,7 +13,8 @@ absl::StatusOr<v1::Activity> QueryActivity(const v1::GetActivityRequest& request
                                            const ProcessIdentity& caller, Services& services,
                                            Processes& processes);
 
-// Leaves that a process runs, and takes out what it runs: its command, kernels and markers.
+// Removes what a monitor may not see: the processes' commands, kernels, markers and communicators.
+// A monitor still sees that each process runs, and how far it has come.
 void Anonymize(v1::Activity& activity);
 
 }  // namespace rocprofd::daemon

@@ -23,7 +23,7 @@ constexpr size_t kMaxUnknownConnections = 128;
 constexpr int kMaxRequestsPerConnection = 32;
 constexpr int kMaxRequestBytes = 256 << 10;
 constexpr int kHandshakeTimeoutMs = 20'000;
-// For responses that are on their way when the daemon stops.
+// This grace is for responses that are on their way when the daemon stops.
 constexpr auto kShutdownGrace = std::chrono::seconds(1);
 
 std::shared_ptr<grpc::ServerCredentials> MutualTls(const TlsOptions& tls) {
@@ -87,7 +87,7 @@ class Clients::Server {
   void BeginGrace() { grace_ends_ = std::chrono::system_clock::now() + kShutdownGrace; }
 
   int socket() const { return socket_.get(); }
-  // Without the grace that the destructor gives.
+  // Ends the connection without the grace that the destructor gives.
   void Cut() const { shutdown(socket_.get(), SHUT_RDWR); }
 
  private:
@@ -100,7 +100,7 @@ class Clients::Server {
 
 Clients::Clients(Core core, UniqueFd local, UniqueFd remote)
     : core_(core), loop_(core.services.loop.clock()), tls_(core.services.options.tls) {
-  grpc_init();  // Or the library would start and stop with each client.
+  grpc_init();  // Without this, the library would start and stop with each client.
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   local_.emplace(loop_, std::move(local),
@@ -152,7 +152,7 @@ void Clients::AcceptRemote(UniqueFd socket) {
   if (std::cmp_greater(std::ranges::count_if(closing_, is_unknown), kMaxUnknownConnections)) {
     return;  // They come faster than they can be closed.
   }
-  // The oldest makes room, so that idle strangers cannot keep anyone out.
+  // The oldest makes room, so that idle unauthenticated peers cannot keep anyone out.
   if (std::cmp_greater_equal(std::ranges::count_if(connections_, is_unknown),
                              kMaxUnknownConnections)) {
     const auto oldest = std::ranges::find_if(connections_, is_unknown);

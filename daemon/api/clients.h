@@ -38,7 +38,7 @@ class Clients {
 
   struct Connection {
     Caller caller;
-    // False for a remote one until a request has shown a certificate that we know.
+    // It is false for a remote connection until a request has shown a certificate that we know.
     bool is_known = false;
     std::vector<std::string> certificate_names;
     std::shared_ptr<Server> server;
@@ -54,13 +54,13 @@ class Clients {
 
   const Core core_;
   EventLoop loop_;
-  // The rest is its own thread's.
+  // Only the clients' own thread uses the remaining members.
   TlsOptions tls_;
   std::optional<PeerListener> local_;
   std::optional<Listener> remote_;
   std::function<void()> on_all_closed_;
   std::map<uint64_t, Connection> connections_;
-  std::map<uint64_t, Connection> closing_;  // Without their servers. They still count.
+  std::map<uint64_t, Connection> closing_;  // They have lost their servers, but still count.
   uint64_t last_id_ = 0;
   // Closing waits for handlers, which may be waiting for the loop.
   Workers closers_;

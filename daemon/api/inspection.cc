@@ -44,7 +44,8 @@ std::vector<v1::Host> ReadHosts(const Identities& processes) {
   return hosts;
 }
 
-// Only the operator's, and never one that a tenant has installed. Empty if there is none.
+// Finds the operator's py-spy, and never one that a tenant has installed. Returns an empty string
+// if there is none.
 std::string FindPySpy() {
   const char* path = getenv("PATH");
   for (const absl::string_view folder : absl::StrSplit(path != nullptr ? path : "", ':')) {

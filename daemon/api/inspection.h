@@ -7,8 +7,8 @@
 
 namespace rocprofd::daemon {
 
-// It leaves out the processes that have ended, and those that `caller` may not see. It blocks for a
-// second, or for the time that py-spy is given, on any thread but the loop's.
+// The answer leaves out the processes that have ended, and those that `caller` may not see. It
+// blocks for a second, or for the time that py-spy is given, on any thread but the loop's.
 absl::StatusOr<v1::Activity> Inspect(const v1::Inspection& request, const Tenant& caller,
                                      Services& services, Processes& processes);
 

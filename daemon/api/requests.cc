@@ -34,7 +34,8 @@ std::optional<size_t> BufferOf(const Request& request) {
   return request.has_buffer() ? std::optional<size_t>(request.buffer()) : std::nullopt;
 }
 
-// Of `only`, or else of all the session's.
+// Returns the buffers that free what has been delivered, among `only` or else among all the
+// session's.
 std::vector<size_t> BuffersToFree(const v1::Session& session, std::optional<size_t> only) {
   std::vector<size_t> buffers;
   for (size_t i = 0; std::cmp_less(i, session.buffers_size()); ++i) {

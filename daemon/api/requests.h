@@ -30,7 +30,7 @@ class Requests {
  public:
   // Whether the caller has stopped waiting.
   using Cancelled = absl::FunctionRef<bool()>;
-  // Sends one response. False if the caller has gone. It may change the response's data.
+  // Sends one response. Returns false if the caller has gone. It may change the response's data.
   template <typename Response>
   using Send = absl::FunctionRef<bool(Response&)>;
 
@@ -69,7 +69,8 @@ class Requests {
   // Runs `act` on the loop if the session is live, and then takes the view.
   absl::StatusOr<View> Look(const std::string& id, std::optional<size_t> buffer = {},
                             const std::function<void(Session&)>& act = {});
-  // Waits for the agents too, and then publishes what has arrived if it is to `flush`.
+  // Waits for the agents before it takes the view. With `flush`, it also publishes what has
+  // arrived.
   absl::StatusOr<View> SyncAndLook(const std::string& id, std::optional<size_t> buffer, bool flush);
 
   const Core core_;

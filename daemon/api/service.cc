@@ -20,9 +20,9 @@ namespace {
 using Context = grpc::ServerContext;
 
 enum class Access {
-  kObserve,  // Open to monitors.
+  kObserve,  // A monitor may make this request.
   kUse,
-  kAuditedUse,  // Logged when it succeeds too.
+  kAuditedUse,  // The request is logged when it succeeds too.
 };
 
 std::vector<std::string> CertificateNames(const Context& context) {

@@ -14,7 +14,7 @@ struct Address {
   uint16_t port = 0;  // 0 asks for any free one.
 };
 
-// From "HOST:PORT" or "[IPV6]:PORT".
+// Parses "HOST:PORT" or "[IPV6]:PORT".
 absl::StatusOr<Address> ParseAddress(std::string_view text);
 
 }  // namespace rocprofd::daemon

@@ -10,7 +10,7 @@ namespace rocprofd::daemon {
 
 struct Setting {
   std::string key;    // In lower case, with dashes for underscores.
-  std::string value;  // As it would follow a flag.
+  std::string value;  // The value is spelt as it would be after a flag.
   std::string place;  // "FILE:LINE"
 };
 

@@ -13,9 +13,11 @@ namespace rocprofd::daemon {
 struct Configuration {
   Options options;
   std::string path;  // Empty without --config.
-  // What was left out, because it names something that the node no longer has.
+  // The warnings name what was left out because the node no longer has it, and a certificate that
+  // is out of date.
   std::vector<std::string> warnings;
-  // By key: the files that are read, and the values that are given and that a reload cannot change.
+  // Both maps are by key. The first has the files that are read, and the second the values that
+  // were given and that a reload cannot change.
   std::map<std::string, std::string> files;
   std::map<std::string, std::string> fixed_values;
 };

@@ -19,7 +19,7 @@ struct TlsFiles {
 
 void AddFlags(CLI::App& app, Options& options, TlsFiles& tls_files);
 
-// Those of them that a [[quota]] table may have too.
+// Adds the flags that a [[quota]] table may have too.
 void AddQuotaFlags(CLI::App& app, Quota& quota);
 
 // Makes each size among the flags refuse a small number without a unit, such as 8 for 8GB.

@@ -133,7 +133,7 @@ absl::Status AddTable(const Table& table, Configuration& configuration) {
                                           table.name));
 }
 
-// Settings that would otherwise do nothing, and say nothing.
+// Refuses combinations of settings in which one would silently do nothing.
 absl::Status CheckCombination(const Options& options, const TlsFiles& files) {
   const FlightRecorderOptions& recorder = options.flight_recorder;
   const bool has_all = !files.certificate.empty() && !files.key.empty() && !files.client_ca.empty();

@@ -1,5 +1,5 @@
-// What the daemon was started with. It can be read again, for a reload. main() owns it, and a
-// reload reads it on a worker.
+// Parses the daemon's command line, and loads the configuration that it names, at the start and at
+// each reload. main() owns it, and a reload reads it on a worker.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,8 @@ class CommandLine {
  public:
   CommandLine(int argc, char** argv) : argc_(argc), argv_(argv) {}
 
-  // If there is nothing more to do, having printed the help or a mistake: whether all was well.
+  // Returns nothing if the daemon is to go on. Otherwise it has printed the help or a mistake, and
+  // returns whether the daemon is to exit with success.
   std::optional<bool> Parse();
 
   bool only_checks() const { return only_checks_; }

@@ -36,7 +36,7 @@ bool IsWithin(const fs::path& path, const fs::path& directory) {
 // The settings of rocprofd.service, as systemd has loaded them.
 class Unit {
  public:
-  // Nothing, unless there is such a service and it reads that file.
+  // Returns the unit only if the service exists and reads that file.
   static std::optional<Unit> Reading(const std::string& config_path) {
     if (config_path.empty() || sd_booted() <= 0) return std::nullopt;
     // NOLINTNEXTLINE(bugprone-command-processor): the command is a constant.
@@ -179,7 +179,8 @@ absl::Status CheckAddress(std::string_view key, const std::string& text,
 absl::Status CheckAgainstNode(const Configuration& configuration) {
   const Options& options = configuration.options;
   const std::optional<Unit> unit = Unit::Reading(configuration.path);
-  // A default that is left alone is right for whoever will run the daemon.
+  // Only directories that the operator chose are checked, since the defaults depend on who runs the
+  // daemon.
   if (configuration.fixed_values.contains("state-dir")) {
     RETURN_IF_ERROR(CheckDirectory("state-dir", options.state_dir, unit));
   }

@@ -1,4 +1,4 @@
-// What `--check-config` asks of the node, beyond the file's own sense. It changes nothing.
+// Checks a configuration against the node, for `--check-config`. Nothing on the node is changed.
 #pragma once
 
 #include "base/status.h"
@@ -6,8 +6,8 @@
 
 namespace rocprofd::daemon {
 
-// Whether a daemon could use the directories, files and addresses. If this is the file that
-// rocprofd.service reads, then that is judged within the unit's limits, drop-ins included.
+// Checks that a daemon could use the directories, files and addresses. If rocprofd.service reads
+// this file, the check applies that unit's restrictions, drop-ins included.
 absl::Status CheckAgainstNode(const Configuration& configuration);
 
 }  // namespace rocprofd::daemon

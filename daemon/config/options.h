@@ -34,9 +34,9 @@ struct FlightRecorderOptions {
   bool enabled = false;
   uint64_t bytes = 32 * kMB;          // For each process.
   uint64_t keep_ns = 3600 * kSecond;  // After a process has ended.
-  bool save_on_fault = true;          // Of a GPU.
-  bool save_on_death = false;         // With work in flight.
-  uint64_t save_after_ns = 0;         // A dispatch's age. 0 is never.
+  bool save_on_fault = true;          // The fault is a GPU's.
+  bool save_on_death = false;         // A death counts only if work was in flight.
+  uint64_t save_after_ns = 0;         // A dispatch of this age causes a snapshot. 0 means never.
 };
 
 struct MetricsOptions {
@@ -61,7 +61,7 @@ struct Quotas {
   std::map<std::string, Quota> by_namespace;  // For each pod in it.
 };
 
-// What all tenants together may spend. 0 is sized from the machine.
+// What all tenants together may spend. A limit of 0 is replaced by one that suits the machine.
 struct NodeLimits {
   uint64_t memory_bytes = 0;
   uint64_t disk_bytes = 0;
@@ -96,7 +96,8 @@ struct Options {
   std::string kubelet_log_dir = "/var/log";
   uint64_t retention_ns = 7 * kDay;  // From a session's end.
   uint64_t ring_bytes = 16 * kMB;    // For each recording process.
-  // It serves one client, and ends when its standard input does instead of by a signal.
+  // A private daemon serves one client, and ends when its standard input does instead of by a
+  // signal.
   bool is_private = false;
   bool allow_bar_sampling = false;
   bool allow_kfd_sampling = false;

@@ -10,7 +10,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-// Null if `pem` has none.
+// Returns null if `pem` has no such object.
 template <typename Object>
 std::shared_ptr<Object> Decode(const std::string& pem,
                                Object* (*read)(BIO*, Object**, pem_password_cb*, void*),

@@ -10,8 +10,8 @@ namespace rocprofd::daemon {
 // and would not say which is at fault.
 absl::Status ReadTlsFiles(const TlsFiles& files, TlsOptions& options);
 
-// Whether clients would accept the dates of the certificate, if there is one. That is no reason to
-// keep the daemon from its local work.
+// Fails if clients would refuse the dates of the certificate. That deserves only a warning, since
+// the daemon can still do its local work.
 absl::Status CheckCertificateDates(const TlsOptions& options);
 
 }  // namespace rocprofd::daemon

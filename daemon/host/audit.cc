@@ -26,7 +26,7 @@ void Audit(const Caller& caller, const AuditEvent& event) {
   const ProcessIdentity& process = caller.process;
   std::string line =
       fmt::format("audit action={} result={}", event.action, event.result.ok() ? "ok" : "refused");
-  if (!process.namespace_pids.empty()) {  // Or it never said who it is.
+  if (!process.namespace_pids.empty()) {  // Otherwise the caller was never identified.
     line += fmt::format(" role={} uid={}", RoleOf(caller), process.tenant.uid);
   }
   if (process.id.pid != 0) line += fmt::format(" pid={}", process.id.pid);

@@ -1,4 +1,4 @@
-// Tells this boot from others, whose pids and times mean nothing now. It is for any thread.
+// Tells this boot from others, whose pids and times mean nothing now. Any thread may ask for it.
 #pragma once
 
 #include <absl/strings/ascii.h>

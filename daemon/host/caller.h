@@ -16,13 +16,13 @@ struct Caller {
   uint64_t connection = 0;
   // A monitor's tenant is the administrator, so that it sees every process.
   Role role = Role::kUser;
-  // These two are empty on the Unix socket.
+  // A caller on the Unix socket has neither an address nor a certificate.
   std::string address;
   std::string certificate_name;
 };
 
-// Fills in who `caller` is from the names in their verified certificate. PERMISSION_DENIED unless
-// the configuration gives those exactly one meaning.
+// Fills in who `caller` is from the names in their verified certificate. It fails with
+// PERMISSION_DENIED unless the configuration gives those names exactly one meaning.
 absl::Status IdentifyByCertificate(const std::vector<std::string>& names, const TlsOptions& tls,
                                    Caller& caller);
 

@@ -20,7 +20,7 @@ struct Children {
   std::set<pid_t> pids;
 };
 
-// Never destroyed, since the threads that wait for children are not joined.
+// The set is never destroyed, since the threads that wait for children are not joined.
 Children& AllChildren() {
   static auto* const kChildren = new Children;
   return *kChildren;

@@ -1,5 +1,5 @@
-// Starts the programs that the daemon keeps in libexec/, and knows which processes those are. For
-// any thread.
+// Starts the programs that the daemon keeps in libexec/, and knows which processes those are. Any
+// thread may call these functions.
 #pragma once
 
 #include <sys/types.h>
@@ -12,7 +12,7 @@
 
 namespace rocprofd::daemon {
 
-// Of the daemon's own installation. The first call reads /proc.
+// Returns the program's path in the daemon's own installation. The first call reads /proc.
 std::string PathOfChildProgram(std::string_view name);
 
 // Starts a child that drives a GPU, with `fd` as its descriptor `its_number`. The child blocks the
@@ -31,10 +31,10 @@ struct PassedDescriptor {
 absl::StatusOr<pid_t> SpawnIsolatedChild(std::string_view name, std::vector<std::string> arguments,
                                          const std::vector<PassedDescriptor>& descriptors);
 
-// Waits for its end, and returns its wait status.
+// Waits for the end of a child of SpawnChild(), and returns its wait status.
 int ReapChild(pid_t pid);
 
-// Such a child opens the GPU, but is nobody's job.
+// A child of SpawnChild() opens the GPU, but is no tenant's job.
 bool IsOwnChild(pid_t pid);
 
 }  // namespace rocprofd::daemon

@@ -95,7 +95,7 @@ bool Cleanup::Cancel() {
 }
 
 absl::Status FinishCleanups(const std::string& state_dir) {
-  PathOfChildProgram(kProgram);  // So that the event loop never has to read /proc for it.
+  PathOfChildProgram(kProgram);  // This first call reads /proc, so the event loop never has to.
   const absl::StatusOr<std::vector<std::string>> names = ListDirectory(NotesIn(state_dir));
   if (!names.ok()) return absl::IsNotFound(names.status()) ? absl::OkStatus() : names.status();
   absl::Status status;

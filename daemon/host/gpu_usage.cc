@@ -37,7 +37,7 @@ void ReadSensors(const std::string& hwmon, v1::GpuUsage& usage) {
   if (const auto microwatts = either("/power1_average", "/power1_input")) {
     usage.set_power_watts(*microwatts / 1e6);
   }
-  // The junction's, and the edge's.
+  // temp2 is the junction's temperature, and temp1 the edge's.
   if (const auto millidegrees = either("/temp2_input", "/temp1_input")) {
     usage.set_temperature_celsius(*millidegrees / 1e3);
   }
@@ -98,7 +98,7 @@ GpuHealth ReadHealthOfDevice(const std::string& device) {
 template <typename Value>
 std::shared_future<Value> StartReading(const std::string& device,
                                        Value (*read)(const std::string&)) {
-  // Never destroyed, since a worker may still be reading when the daemon exits.
+  // The statics are never destroyed, since a worker may still be reading when the daemon exits.
   static auto& mutex = *new std::mutex;
   static auto& readings = *new std::map<std::string, std::shared_future<Value>>;
   const std::lock_guard lock(mutex);
@@ -108,7 +108,7 @@ std::shared_future<Value> StartReading(const std::string& device,
   return reading;
 }
 
-// Nothing for a GPU that has not answered in time.
+// The result is empty for a GPU that has not answered in time.
 template <typename Value>
 std::vector<std::optional<Value>> ReadEach(const v1::Node& node, uint64_t timeout_ns,
                                            Value (*read)(const std::string&)) {

@@ -13,9 +13,9 @@
 
 namespace rocprofd::daemon {
 
-// One for each of the node's GPUs, in order. Blocks for at most `timeout_ns`, so it is not for the
-// loop's thread. The driver can hold a read for ever when a GPU hangs: that GPU is `unresponsive`,
-// and costs one waiting thread however often it is asked.
+// Returns a usage for each of the node's GPUs, in order. It blocks for at most `timeout_ns`, so it
+// is not for the loop's thread. The driver can hold a read for ever when a GPU hangs: that GPU is
+// `unresponsive`, and costs one waiting thread however often it is asked.
 std::vector<v1::GpuUsage> ReadGpuUsage(const v1::Node& node, uint64_t timeout_ns);
 
 // What the driver does not give is absent.
@@ -32,11 +32,11 @@ struct GpuHealth {
   std::map<std::string, EccErrors> ecc;  // By the driver's name for the block, such as "umc".
 };
 
-// The same for their health, which is dearer: the driver asks each block for its errors. A GPU that
-// does not answer has nothing.
+// Reads each GPU's health as ReadGpuUsage() reads its usage. This costs more, since the driver asks
+// each block for its errors. A GPU that does not answer gets an empty result.
 std::vector<GpuHealth> ReadGpuHealth(const v1::Node& node, uint64_t timeout_ns);
 
-// Its folder in sysfs, which the partitions of one device share.
+// Returns the GPU's folder in sysfs, which the partitions of one device share.
 std::string DeviceOf(const v1::Gpu& gpu);
 
 }  // namespace rocprofd::daemon

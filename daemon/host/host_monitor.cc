@@ -39,7 +39,7 @@ void HostMonitor::StartScan() {
       });
 }
 
-// Each has a queue of its own, since its tenant is not known yet.
+// Each process has a queue of its own, since its tenant is not known yet.
 void HostMonitor::Identify(pid_t pid) {
   struct Found {
     ProcessIdentity identity;

@@ -18,7 +18,7 @@ namespace rocprofd::daemon {
 class HostMonitor {
  public:
   struct Callbacks {
-    // The pids that need not be reported.
+    // Returns the pids that need not be reported.
     std::function<std::set<pid_t>()> known;
     std::function<void(ProcessIdentity, std::shared_ptr<ProcessWatch>, const ProcessStatus&)> found;
   };
@@ -29,8 +29,8 @@ class HostMonitor {
   // Reports the processes that have queues. With a token, it also reports those that merely have
   // the driver open.
   void Scan(DoneToken token = nullptr);
-  // Whether the driver has been seen without that GPU since `since_ns`. One leaves its list when it
-  // is unplugged, unbound or repartitioned.
+  // Whether the driver has been seen without that GPU since `since_ns`. A GPU leaves the driver's
+  // list when it is unplugged, unbound or repartitioned.
   bool HasLostGpu(uint32_t gpu_id, uint64_t since_ns);
 
  private:

@@ -29,10 +29,10 @@ constexpr size_t kMaxSocketTableBytes = 8 * kMB;
 struct SystemCall {
   long number;
   const char* name;
-  bool takes_descriptor;  // As its first argument.
+  bool takes_descriptor;  // The descriptor is the call's first argument.
 };
 
-// Those that can block for long.
+// The system calls that can block for long.
 // clang-format off
 #define ON_FILE(name) {SYS_##name, #name, true}
 #define OTHER(name) {SYS_##name, #name, false}

@@ -38,7 +38,7 @@ std::vector<uint32_t> StatusNumbers(const std::string& status, absl::string_view
   return numbers;
 }
 
-// Never destroyed, since threads that nobody joins identify processes too.
+// Neither is ever destroyed, since threads that nobody joins identify processes too.
 PodNames* g_pod_names = nullptr;
 JobNumbers* const g_job_numbers = new JobNumbers;
 
@@ -74,7 +74,8 @@ std::optional<Thread> LiveThreadOf(pid_t pid) {
   return std::nullopt;
 }
 
-// The outermost wall between the process and us. A daemon may itself be in a pod or a container.
+// Names the outermost pod, container or PID namespace that the process is in and the daemon is not.
+// A daemon may itself be in a pod or a container.
 std::string ContainerOf(const ProcessIdentity& process) {
   static const Placement ours = ParseCgroups(ReadFile("/proc/self/cgroup").value_or(""));
   const Placement& its = process.placement;

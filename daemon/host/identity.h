@@ -1,4 +1,4 @@
-// Who a caller or a producer is, by the kernel's word alone.
+// Finds out who a client or an agent is from the kernel alone, and never from what it says itself.
 #pragma once
 
 #include <sys/socket.h>
@@ -15,7 +15,7 @@
 
 namespace rocprofd::daemon {
 
-// A process, and not a later one with its pid.
+// Names one process. The start time tells it from a later process with the same pid.
 struct ProcessId {
   pid_t pid = 0;
   uint64_t start_ticks = 0;
@@ -37,19 +37,20 @@ struct ProcessIdentity {
   ProcessId id;
   Tenant tenant;
   Placement placement;
-  std::string pid_namespace;          // Empty if it is ours.
-  std::vector<pid_t> namespace_pids;  // From ours inwards.
-  std::string name;                   // These two are valid UTF-8.
+  std::string pid_namespace;          // It is empty for the daemon's own namespace.
+  std::vector<pid_t> namespace_pids;  // The pid in the daemon's namespace comes first.
+  std::string name;                   // The name and the command are valid UTF-8.
   std::vector<std::string> command;
   uint64_t stack_address = 0;
 
-  // Only IdentifyGpuProcess() fills these two in: the process and its ancestors, and the tags in
-  // the environments of the nearest, each with the start time of the process that has it.
+  // Only IdentifyGpuProcess() fills in the lineage, which is the process and its ancestors, and the
+  // tags in the environments of the nearest of those. Each tag comes with the start time of the
+  // process that has it.
   std::vector<ProcessId> lineage;
   std::vector<std::pair<std::string, uint64_t>> inherited_tags;
 
   ProgramId program() const { return {id, stack_address}; }
-  // Its pid as `viewer` knows it, or 0.
+  // Returns the process's pid in the namespace of `viewer`, or 0 if it has none there.
   pid_t PidSeenBy(const ProcessIdentity& viewer) const;
 };
 
@@ -57,10 +58,11 @@ struct ProcessIdentity {
 void SetKubeletLogDirectory(std::string directory);
 
 absl::StatusOr<ProcessIdentity> Identify(pid_t pid);
-// With its lineage, by which a session of `rocprofctl run` knows the processes of its command.
+// Identifies the process with its lineage, by which a session of `rocprofctl run` knows the
+// processes of its command.
 absl::StatusOr<ProcessIdentity> IdentifyGpuProcess(pid_t pid);
 
-// Tells an exec from a reconnection by the agent's `instance`; 0 for a process without an agent.
+// The agent's `instance` gives a process a new key after an exec, but not after a reconnection.
 uint64_t ProcessKey(const ProcessId& id, uint64_t instance);
 
 }  // namespace rocprofd::daemon

@@ -23,7 +23,7 @@ constexpr size_t kMaxErrorBytes = 512;
 constexpr useconds_t kPollUs = 2000;
 constexpr uid_t kNobody = 65534;
 
-// Its wait status, or nothing if it had to be killed.
+// Returns the child's wait status, or nothing if it had to be killed.
 std::optional<int> Await(pid_t pid, uint64_t deadline_ns) {
   int status = 0;
   for (; abi::BoottimeNs() < deadline_ns; usleep(kPollUs)) {

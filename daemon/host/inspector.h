@@ -1,5 +1,5 @@
 // Runs rocprofd-inspect, the child that reads a tenant's process with that tenant's rights, so that
-// the daemon never parses its memory or its files. For a worker.
+// the daemon never parses its memory or its files. It blocks, so only workers may call it.
 #pragma once
 
 #include <cstdint>

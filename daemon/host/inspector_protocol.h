@@ -45,7 +45,8 @@ struct FoundCode {
   char uri[1024] = {};
 };
 
-// Empty at the end of the output, and where that is malformed.
+// Removes the first message from the output and returns it. The result is empty at the end of the
+// output, and where that is malformed.
 inline std::span<const char> TakeMessage(std::string_view& output_untrusted) {
   decltype(abi::MessageHeader::size) size = 0;
   output_untrusted.copy(reinterpret_cast<char*>(&size), sizeof size);

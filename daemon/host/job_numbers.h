@@ -22,7 +22,7 @@ class JobNumbers {
 
  private:
   struct Answer {
-    std::string number;  // Empty if none was found.
+    std::string number;  // It is empty if none was found.
     uint64_t asked_ns = 0;
   };
   using PodAndSluid = std::pair<std::string, std::string>;

@@ -11,7 +11,7 @@
 
 namespace rocprofd::daemon {
 
-// Has a folder for each process that has the GPU driver open.
+// This directory has a folder for each process that has the GPU driver open.
 inline constexpr char kKfdProcesses[] = "/sys/class/kfd/kfd/proc";
 
 // The paths of what the kernel, and the GPU driver, say of a process.
@@ -31,15 +31,15 @@ std::vector<CgroupEntry> SplitCgroups(std::string_view text);
 std::vector<std::string> MemoryCgroupFiles(pid_t pid, std::string_view name,
                                            std::string_view name_in_version_1);
 
-// Of a file that holds one decimal number.
+// Reads a file that holds one decimal number.
 std::optional<int64_t> ReadNumber(const std::string& path);
 
 // Returns the target of a symbolic link, or an empty string if the link cannot be read.
 std::string ReadLink(const std::string& path);
 
-// Empty if it cannot be listed.
+// Returns the names in a directory, or none if it cannot be listed.
 std::vector<std::string> NamesIn(const std::string& directory);
-// The names that are numbers, in numerical order.
+// Returns the names that are numbers, in numerical order.
 std::vector<uint32_t> NumbersIn(const std::string& directory);
 
 }  // namespace rocprofd::daemon

@@ -51,7 +51,7 @@ class Ledger {
 
     void Set(uint64_t bytes);
     uint64_t bytes() const { return bytes_; }
-    // Of all the tenant's charges.
+    // The allowance counts all the tenant's charges.
     Allowance allowance() const { return ledger_.AllowanceOf(*account_, resource_); }
 
    private:
@@ -69,11 +69,11 @@ class Ledger {
   Allowance AllowanceOf(const Tenant& tenant, Resource resource) const;
   Allowance NodeAllowance(Resource resource) const;
   void set_node_limits(NodeLimits limits) { limits_ = limits; }
-  // Those that have anything.
+  // Returns the accounts that use any memory or disk.
   std::vector<Account> Accounts() const;
 
   void SpendLeaseTime(const Tenant& tenant, uint64_t ns, uint64_t now_ns);
-  // In the last 24 hours.
+  // Returns the tenant's time with leases in the last 24 hours.
   uint64_t LeaseTimeOf(const Tenant& tenant, uint64_t now_ns);
 
  private:
@@ -88,7 +88,7 @@ class Ledger {
   const Quotas& quotas_;
   NodeLimits limits_;
   std::array<uint64_t, 2> used_ = {};
-  // Both by Tenant::account().
+  // Both maps are keyed by Tenant::account().
   std::map<std::string, std::weak_ptr<Account>> accounts_;
   std::map<std::string, std::deque<LeaseTime>> lease_times_;
 };

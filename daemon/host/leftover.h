@@ -19,22 +19,23 @@ struct Leftover {
 
   Kind kind = Kind::kThreadTrace;
 
-  // Of a thread trace or counters, as the driver's topology has them.
+  // A thread trace or counters name their GPU as the driver's topology does.
   uint32_t gpu_id = 0;
   uint32_t pci_domain = 0;
   uint32_t location_id = 0;
   uint32_t gfx_target_version = 0;
   bool has_counters = false;
 
-  // Of the others: the driver's file through which it was set.
-  uint64_t inode = 0;  // Only of a hold. A reload of the driver gives the file another.
+  // The other kinds name the driver's file through which they were set.
+  // Only a GFXOFF hold has an inode. A reload of the driver gives the file another.
+  uint64_t inode = 0;
   std::string path;
 };
 
 absl::Status WriteNote(int fd, const Leftover& leftover);
-// Nothing if the note is empty, or of an earlier boot.
+// Returns nothing if the note is empty, or of an earlier boot.
 absl::StatusOr<std::optional<Leftover>> ReadNote(int fd);
-// Safe in a signal handler.
+// It is safe to call this in a signal handler.
 bool EraseNote(int fd);
 
 }  // namespace rocprofd::daemon

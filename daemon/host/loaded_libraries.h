@@ -7,10 +7,12 @@
 
 namespace rocprofd::daemon {
 
-// The file of its HSA runtime, with links resolved. Empty if that cannot be seen.
+// Returns the file of the process's HSA runtime, with links resolved, or an empty string if that
+// cannot be seen.
 std::string RuntimeOf(const ProcessIdentity& process);
 
-// The likely reason, and the fix. It quotes nothing of the environment but our own variable.
+// Returns the likely reason why the process has no agent, and the fix. It quotes nothing of the
+// environment but our own variable.
 std::string WhyNoAgent(const ProcessIdentity& process, const std::string& runtime_dir);
 
 }  // namespace rocprofd::daemon

@@ -21,7 +21,7 @@ struct MetricsTable {
     uint64_t written_bytes = 0;
   };
 
-  // It knows revisions 1.3 to 1.9, and gives nothing of any other.
+  // The parser knows revisions 1.3 to 1.9, and gives nothing of any other.
   static MetricsTable Parse(std::string_view bytes);
 
   std::optional<double> energy_joules;

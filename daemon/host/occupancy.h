@@ -1,5 +1,5 @@
 // Whether a process has waves on a GPU, by the driver's count of the compute units that it
-// occupies. For any thread but the event loop's.
+// occupies. Any thread but the event loop's may ask.
 #pragma once
 
 #include <sys/types.h>
@@ -9,8 +9,8 @@
 
 namespace rocprofd::daemon {
 
-// Nothing if the driver does not count them for that GPU, as on RDNA, or does not answer at once.
-// A `gpu_id` of 0 stands for all on which it has queues.
+// Returns nothing if the driver does not count them for that GPU, as on RDNA, or does not answer at
+// once. A `gpu_id` of 0 stands for all the GPUs on which the process has queues.
 std::optional<bool> HasWaves(pid_t pid, uint32_t gpu_id);
 
 }  // namespace rocprofd::daemon

@@ -12,12 +12,13 @@
 namespace rocprofd::daemon {
 namespace {
 
-// Identifying a peer takes many times longer than connecting does, so without a price on that, one
-// peer could keep the socket's queue full.
+// Identifying a peer takes many times longer than connecting does, so without a limit on the rate,
+// one peer could keep the socket's queue full.
 constexpr uint64_t kConnectionCostNs = 5 * kMillisecond;
-// All of a tenant's agents come at once when the daemon has restarted.
+// A large burst is allowed, since all of a tenant's agents come at once when the daemon has
+// restarted.
 constexpr uint64_t kCreditNs = 2048 * kConnectionCostNs;
-// Stands for the namespace in the origin that pays for a user's reports of missed peers.
+// A user's reports of missed peers have a rate of their own, under this made-up namespace.
 constexpr ino_t kReports = ~ino_t{0};
 
 }  // namespace

@@ -18,8 +18,8 @@ class PeerListener {
     // Runs on a worker: Identify() or IdentifyGpuProcess().
     absl::StatusOr<ProcessIdentity> (*identify)(pid_t);
     std::function<void(UniqueFd, ProcessIdentity)> accept;
-    // For a peer that connects too often, or had ended or changed its user before it could be
-    // identified. Only its uid is known. It may be null.
+    // Reports a peer that connects too often, or had ended or changed its user before it could be
+    // identified. Only the peer's uid is known. This callback may be null.
     std::function<void(pid_t, const Tenant&)> missed;
   };
 
@@ -37,10 +37,11 @@ class PeerListener {
   EventLoop& main_loop_;
   const Callbacks callbacks_;
   const Lifetime lifetime_;
-  // The rest is its own thread's.
+  // Only the listener's own thread uses the remaining members.
   EventLoop loop_;
   Listener listener_;
-  // When each origin will have paid for its connections so far.
+  // Limits each origin's rate. A connection moves the origin's time forward, and is refused if that
+  // time is too far ahead.
   std::map<Origin, uint64_t> paid_at_ns_;
   uint64_t next_sweep_ns_ = 0;
   std::thread thread_;

@@ -9,7 +9,8 @@
 
 namespace rocprofd::daemon {
 
-// Each goes on from the process's name, and says what to do. They quote nothing of its environment.
+// Each doubt is a sentence that follows the process's name, and says what to do. None quotes the
+// process's environment.
 std::vector<std::string> DoubtsAboutPlacement(const ProcessIdentity& process,
                                               const std::string& kubelet_log_dir);
 

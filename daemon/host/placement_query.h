@@ -11,7 +11,7 @@ namespace rocprofd::daemon {
 
 class PlacementQuery {
  public:
-  // As a Selector has them. What is empty matches everything.
+  // Parses the `job` and `pod` of a v1::Selector. An empty one matches everything.
   static absl::StatusOr<PlacementQuery> Parse(const std::string& jobs, const std::string& pod);
 
   bool Matches(const Placement& placement) const;

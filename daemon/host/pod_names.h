@@ -1,6 +1,6 @@
-// Finds the names of pods and their containers in those of the kubelet's log files. Names never
-// change, so it lists the folders only until it has found a container's. For any thread. There is
-// one for the daemon.
+// Finds the names of pods and their containers in the names of the kubelet's log files. Names never
+// change, so it lists the folders only until it has found a container's. Any thread may use it.
+// There is one for the daemon.
 #pragma once
 
 #include <map>

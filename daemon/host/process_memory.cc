@@ -14,7 +14,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-// Each holds a thread.
+// Each hung read holds a thread.
 constexpr int kMaxHungReadsPerTenant = 16;
 
 constexpr size_t kMaxEnvironmentBytes = 256 * kKB;
@@ -49,7 +49,7 @@ class HungReads {
 
 std::string ReadProcessMemory(const std::string& path, const Tenant& owner, size_t limit,
                               uint64_t timeout_ns) {
-  // Never destroyed, since threads that nobody joins read processes too.
+  // The list is never destroyed, since threads that nobody joins read processes too.
   static auto* const kHung = new HungReads;
   if (kHung->MustSkip(path, owner)) return "";
   auto read = StartDetached([=] { return ReadFile(path, limit).value_or(""); });

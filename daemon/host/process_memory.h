@@ -13,7 +13,7 @@ namespace rocprofd::daemon {
 // Reads one of the files in /proc that need a process's memory: cmdline, environ or maps. The
 // kernel may keep such a reader for ever, behind a hung driver or a page that the process's owner
 // serves. So this gives up after `timeout_ns`, and does not try that file again while the first
-// read hangs. Empty if there is no answer.
+// read hangs. The result is empty if there is no answer.
 std::string ReadProcessMemory(const std::string& path, const Tenant& owner, size_t limit,
                               uint64_t timeout_ns = 1500 * kMillisecond);
 

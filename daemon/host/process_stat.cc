@@ -12,7 +12,7 @@
 namespace rocprofd::daemon {
 
 std::optional<ProcessStat> ParseStat(const std::string& text) {
-  // Counted from the field after the name, which may itself hold spaces and parentheses.
+  // Fields are counted from the field after the name, which may itself hold spaces and parentheses.
   constexpr size_t kState = 0, kParent = 1, kFlags = 6, kThreads = 17, kStartTime = 19,
                    kStackStart = 25, kWaitChannel = 32, kExitCode = 49;
   constexpr uint32_t kExitingFlag = 0x4;
@@ -35,7 +35,7 @@ std::optional<ProcessStat> ParseStat(const std::string& text) {
     return field < fields.size() && absl::SimpleAtoi(fields[field], &value) ? value : 0;
   };
   stat.stack_address = number(kStackStart);
-  // Both are 0 for a reader who may not know.
+  // The kernel shows both fields as 0 to a reader without the right to know.
   if (stat.exiting && (number(kExitCode) != 0 || number(kWaitChannel) != 0)) {
     stat.wait_status = number(kExitCode);
   }

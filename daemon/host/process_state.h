@@ -1,4 +1,4 @@
-// Why a process does not answer, and how it ended, by the kernel's word.
+// Asks the kernel why a process does not answer, and when it started.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace rocprofd::daemon {
 
-// STOPPED, TRACED or FROZEN; SILENT if it is none of these.
+// Returns STOPPED, TRACED or FROZEN, or SILENT if the process is none of those.
 v1::ProcessActivity::State WhySilent(const ProcessId& process);
 
 uint64_t StartTimeNs(const ProcessId& process);

@@ -31,7 +31,8 @@ constexpr auto kPidfdGetInfo = _IOWR(0xff, 11, PidfdInfo);
 
 constexpr uint64_t kOomCountPeriodNs = 10 * kSecond;
 
-// The nearest that there is: a cgroup may lack the memory controller, or be hidden from us.
+// Returns the nearest file that counts OOM kills, since a cgroup may lack the memory controller, or
+// be hidden from us.
 std::string OomFileOf(pid_t pid) {
   const auto files = MemoryCgroupFiles(pid, "memory.events", "memory.oom_control");
   const bool has_none =

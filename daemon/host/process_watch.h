@@ -16,12 +16,12 @@ namespace rocprofd::daemon {
 struct ProcessStatus {
   bool has_ended = false;
   bool is_exiting = false;
-  bool was_replaced = false;  // By another program.
-  // As wait() gives it, if it is known.
+  bool was_replaced = false;  // An exec has replaced the program.
+  // The status has the form that wait() gives.
   std::optional<int> wait_status;
   bool out_of_memory = false;
   bool has_driver_open = false;
-  std::vector<uint32_t> gpu_ids;  // Those on which it has queues, if that was asked.
+  std::vector<uint32_t> gpu_ids;  // The GPUs with its queues, if Look() was asked for them.
 };
 
 class ProcessWatch {
@@ -41,7 +41,8 @@ class ProcessWatch {
   std::optional<int> wait_status_;
   // The file in which the kernel counts the OOM killer's victims in the process's cgroup.
   std::string oom_file_;
-  // The last two readings of it, the older first. The killer counts a victim before that has died.
+  // The last two readings of that file, the older first. The killer counts a victim before that has
+  // died.
   uint64_t oom_kills_[2] = {};
   uint64_t next_count_ns_ = 0;
 };

@@ -12,12 +12,12 @@ namespace rocprofd::daemon {
 
 class SharedReading {
  public:
-  // True if the caller is to start a reading now. The token is kept until one that began after this
-  // call is done, unless the reading under way seems to hang.
+  // Returns true if the caller is to start a reading now. The token is kept until one that began
+  // after this call is done, unless the reading under way seems to hang.
   bool Request(DoneToken token, uint64_t now_ns);
-  // True if the caller is to start the next.
+  // Ends the current reading. Returns true if the caller is to start the next.
   bool Finish(uint64_t now_ns);
-  // Of the reading that is under way.
+  // Returns a token that keeps the current reading's requests waiting.
   DoneToken token() const { return current_; }
 
  private:

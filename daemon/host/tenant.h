@@ -14,12 +14,12 @@ struct Tenant {
   static constexpr std::string_view kPodPrefix = "pod/";
 
   uid_t uid = 0;
-  // Names its pod, or else its container. Empty beside the daemon.
+  // Names its pod, or else its container. It is empty for a process beside the daemon.
   std::string container;
-  // Its pod's. It chooses a quota, and is no part of the identity.
+  // The pod's namespace chooses a quota, and is no part of the identity.
   std::string pod_namespace;
 
-  // Root in a container is not.
+  // Root in a container is no administrator.
   bool is_administrator() const { return uid == 0 && container.empty(); }
   bool is_pod() const { return container.starts_with(kPodPrefix); }
 
@@ -36,7 +36,7 @@ struct Tenant {
     return {uid, {}};
   }
   bool SharesLimitsWith(const Tenant& other) const { return payer() == other.payer(); }
-  // The same as a key.
+  // Returns payer() as a key for maps and queues.
   std::string account() const { return std::to_string(payer().first).append(payer().second); }
 
   // "user 1000", or the pod or container that pays.

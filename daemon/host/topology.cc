@@ -28,7 +28,7 @@ std::string ReadLine(const std::string& path) {
   return ValidUtf8(std::string(absl::StripAsciiWhitespace(ReadFile(path).value_or(""))));
 }
 
-// Lines of a name and a decimal number.
+// Each line of the file has a name and a decimal number.
 Properties ReadProperties(const std::string& path) {
   Properties properties;
   for (const absl::string_view line : absl::StrSplit(ReadLine(path), '\n')) {
@@ -59,7 +59,7 @@ void DescribeGpu(const std::string& sysfs, const std::string& directory, v1::Gpu
     const std::string path = fmt::format("{}/mem_banks/{}/properties", directory, bank);
     Properties memory = ReadProperties(path);
     gpu.set_vram_bytes(gpu.vram_bytes() + memory["size_in_bytes"]);
-    // The roofline's peak bandwidth comes from these.
+    // The roofline's peak bandwidth comes from the memory's width and clock.
     gpu.mutable_properties()->insert({"mem_width", memory["width"]});
     gpu.mutable_properties()->insert({"mem_clk_max", memory["mem_clk_max"]});
   }

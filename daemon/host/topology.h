@@ -14,10 +14,11 @@ namespace rocprofd::daemon {
 // Reads afresh, since GPUs can be repartitioned or disappear.
 v1::Node ReadNode(const std::string& sysfs = "/sys");
 
-// By index, gpu_id, PCI address or UUID, in any letter case.
+// Finds a GPU by index, gpu_id, PCI address or UUID, in any letter case.
 absl::StatusOr<const v1::Gpu*> FindGpu(const v1::Node& node, std::string_view name);
 
-// The gpu_id of each. Failing to look, as without descriptors, is an error.
+// Returns the gpu_id of each GPU. A failure to look, as for lack of descriptors, is an error and
+// not an empty list.
 absl::StatusOr<std::vector<uint32_t>> ListGpuIds();
 
 v1::ClockPair ReadClocks(const Clock& clock = {});

@@ -23,7 +23,7 @@ constexpr double kMaxRateChange = 1e-3;
 
 uint64_t Slope(double rate) { return std::llround(std::ldexp(rate, 32)); }
 
-// The best of a few tries, since we may be interrupted between the readings.
+// Takes the best of a few tries, since we may be interrupted between the readings.
 AgentClock::Sample TakeSample() {
   AgentClock::Sample best{};
   uint64_t narrowest = ~uint64_t{0};

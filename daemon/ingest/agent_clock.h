@@ -24,7 +24,7 @@ class AgentClock {
 
   abi::Clock source() const { return source_; }
 
-  // Call before each round of conversions.
+  // Call this before each round of conversions.
   void Update(uint64_t now_ns);
   void AddSample(Sample sample);
 

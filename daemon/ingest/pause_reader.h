@@ -13,11 +13,11 @@
 
 namespace rocprofd::daemon {
 
-// From roctxProfilerPause to roctxProfilerResume.
+// A pause lasts from roctxProfilerPause to roctxProfilerResume.
 struct Pause {
   uint32_t id = 0;
   uint64_t from_ns = 0;
-  uint64_t until_ns = kNever;  // While it lasts.
+  uint64_t until_ns = kNever;  // It stays kNever while the pause lasts.
 };
 
 class PauseReader {

@@ -12,7 +12,7 @@
 
 namespace rocprofd::daemon {
 
-// A tenant may have so many agents, and as many pending connections.
+// A tenant may have this many agents, and as many pending connections.
 inline constexpr size_t kMaxAgentsPerTenant = 1024;
 
 // An agent that has said Hello, and waits for the Welcome.
@@ -27,9 +27,9 @@ class PendingConnections {
   PendingConnections(EventLoop& loop, std::function<void(Greeting)> on_hello)
       : loop_(loop), on_hello_(std::move(on_hello)) {}
 
-  // False if its tenant has too many.
+  // Returns false if the tenant has too many pending connections.
   bool Add(UniqueFd socket, ProcessIdentity identity);
-  // Drops those that have been silent for too long. Returns when the next is due.
+  // Drops the connections that have been silent for too long. Returns when the next is due.
   uint64_t Tick(uint64_t now_ns);
 
  private:

@@ -18,7 +18,7 @@ namespace {
 // Calls can fill the shared memory in a few milliseconds. Polling more often than this slows the
 // writer, and less often than the other limit would delay subscribers.
 constexpr uint64_t kMinPollNs = kMillisecond, kMaxPollNs = 10 * kMillisecond;
-// More than any program has been seen to write of work and markers.
+// No program has been seen to write work and markers faster than this.
 constexpr uint64_t kPeakBytesPerMillisecond = 3 * kMB / 2;
 
 constexpr size_t kMaxWaitingFaults = 4;
@@ -76,7 +76,7 @@ void Producer::WatchSocket() {
   });
 }
 
-// One that was turned away is never spoken to, so nobody may wait for it.
+// An agent that was turned away is never spoken to, so nobody may wait for it.
 uint64_t Producer::RequestSync() {
   if (turned_away_) return synced_;
   wake_();
@@ -92,7 +92,7 @@ uint64_t Producer::RequestActivity(bool is_for_hang) {
 
 void Producer::SendActivityRequest() {
   const uint64_t now_ns = services_.loop.NowNs();
-  if (suspended_) {  // It has no queues.
+  if (suspended_) {  // A suspended agent has no queues.
     queue_reading_ =
         std::make_shared<QueueReading>(QueueReading{.is_whole = true, .taken_ns = now_ns});
     return;
@@ -141,7 +141,7 @@ uint64_t Producer::PollPeriodNs() const {
   return std::clamp(ring_bytes / kPeakBytesPerMillisecond * kMillisecond, kMinPollNs, kMaxPollNs);
 }
 
-// A round that is under way may already have passed some of it by.
+// A round that is under way may already have missed some records, so the next must end too.
 void Producer::CatchUp() {
   awaited_round_ = rounds_ + (stage_ == Stage::kBetweenRounds ? 1 : 2);
   wake_();
@@ -204,9 +204,9 @@ void Producer::OnAnswer(const abi::Configured& answer_untrusted) {
   CatchUp();
 }
 
-// Without a runtime it has no work to report, and the next hsa_init will wait for its probes.
+// An agent without a runtime has no work to report, and the next hsa_init will wait for its probes.
 void Producer::AnswerForSuspendedAgent() {
-  // One that has hung up must not seem to be there still.
+  // An agent that has hung up must not seem to be there still.
   if (pollfd peer{.fd = socket_.get(), .events = POLLRDHUP}; poll(&peer, 1, 0) > 0) return;
   has_stale_probes_ |= synced_ != sent_ && !answer_;
   OnAnswer({.sequence = sent_});

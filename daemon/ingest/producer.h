@@ -41,11 +41,12 @@ class Producer {
     virtual void OnName(const rocprofd_record_t& record) = 0;
     // All that the process still has will be named again.
     virtual void OnCatalogReset() = 0;
-    // For the kinds that end later.
+    // Receives a record of work or of a range, whose end comes later in a Completion.
     virtual void OnBegin(const rocprofd_record_t& record) = 0;
-    // False if it knows of no such work, which may yet be read.
+    // Returns false if the consumer knows of no such work, whose record may yet be read.
     virtual bool OnCompletion(const abi::Completion& completion) = 0;
-    // Holds records of the other kinds, between ones that the consumer must pass over.
+    // The range holds the records that are whole in themselves. The consumer must pass over the
+    // beginnings and Completions between them.
     virtual void OnEvents(RecordRange records) = 0;
     // A pause has begun or ended. It comes before any record that the program began later.
     virtual void OnPause(const Pause& pause) = 0;
@@ -54,9 +55,9 @@ class Producer {
     virtual void OnGap(v1::Gap gap) = 0;
     // All that the agent had committed at `began_ns` has been passed on.
     virtual void OnRoundEnd(uint64_t began_ns) = 0;
-    // So has all that it wrote before this fault. `queues` may be empty.
+    // All that the agent wrote before this fault has been passed on. `queues` may be empty.
     virtual void OnGpuFault(const abi::GpuFault& fault_untrusted, QueueReading queues) = 0;
-    // The same for this answer.
+    // All that the agent wrote before this answer has been passed on.
     virtual void OnSynced(const abi::Configured& answer_untrusted) = 0;
   };
 
@@ -78,9 +79,10 @@ class Producer {
 
   const abi::SharedHeader& header_untrusted() const { return rings_->header_untrusted(); }
   const std::optional<Pause>& current_pause() const { return pauses_.current(); }
-  // The thread traces that it had from an earlier connection are off.
+  // Whether the agent has switched off the hardware that it leased during an earlier connection.
   bool earlier_leases_ended() const { return earlier_leases_ended_; }
-  // Both are as of the last sync, and the queues' times are in nanoseconds.
+  // The sampling state and the blocked queues are as of the last sync, and the queues' times are in
+  // nanoseconds.
   const std::optional<abi::SamplingState>& sampling_state_untrusted() const { return sampling_; }
   const std::vector<abi::BlockedQueue>& blocked_queues_untrusted() const { return blocked_; }
   // The last answer to RequestActivity(), or null.
@@ -89,7 +91,7 @@ class Producer {
   // A sync sets the agent's probes, and has it report the work that has ended. Once HasSynced() is
   // true of the number that this returns, the consumer has all of that.
   uint64_t RequestSync();
-  // A sync at which the agent also tells where its queues stand.
+  // Requests a sync at which the agent also tells where its queues stand.
   uint64_t RequestActivity(bool is_for_hang);
   bool HasSynced(uint64_t sync) const { return synced_ >= sync; }
   // Whether the program waited in hsa_init for this sync, and so has done nothing unrecorded.
@@ -103,7 +105,7 @@ class Producer {
 
   // Reads the socket and the rings, as far as `budget` goes. Returns when more is due.
   uint64_t Poll(const CpuBudget& budget);
-  // Has the next polls pass on all that has been committed by now. It is behind until then.
+  // Has the next polls pass on all that has been committed by now. is_behind() is true until then.
   void CatchUp();
   bool is_behind() const { return rounds_ < awaited_round_; }
   void PassOnLosses();
@@ -120,7 +122,8 @@ class Producer {
   void AnswerForSuspendedAgent();
   void FinishSync();
 
-  // Both return false if the budget ran out first, and then go on where they were.
+  // ReadRound() and PassOnCompletions() return false if the budget ran out first, and go on where
+  // they were at the next call.
   bool ReadRound(const CpuBudget& budget);
   bool PassOnCompletions(const CpuBudget& budget);
   void PassOnPauses();
@@ -144,10 +147,10 @@ class Producer {
   std::vector<abi::BlockedQueue> blocked_;
   bool wants_activity_ = false;
   uint64_t hang_asks_until_ns_ = 0;
-  std::unique_ptr<QueueReading> partial_reading_;  // While one is awaited.
+  std::unique_ptr<QueueReading> partial_reading_;  // It is set while a reading is awaited.
   std::shared_ptr<const QueueReading> queue_reading_;
-  QueueReading unasked_reading_;  // For the fault that follows.
-  // Until the rings have been read up to them.
+  QueueReading unasked_reading_;  // An agent sends this just before a GPU fault.
+  // Faults wait here until the rings have been read up to them.
   std::vector<std::pair<abi::GpuFault, QueueReading>> faults_;
   bool earlier_leases_ended_ = false;
   PauseReader pauses_;
@@ -165,14 +168,15 @@ class Producer {
   // the round's end. That chunk may even have grown after we looked at it, so it gets one more
   // round.
   std::vector<abi::Completion> completions_;
-  size_t old_completions_ = 0;  // The first so many are on their second round.
+  size_t old_completions_ = 0;  // This many at the front are on their second round.
   size_t next_completion_ = 0;
   size_t kept_completions_ = 0;
   Ledger::Charge completions_memory_;
 
   uint64_t requested_ = 0;
   uint64_t sent_ = 0;
-  std::optional<abi::Configured> answer_;  // Until the rings have been read up to it.
+  // An answer waits here until the rings have been read up to it.
+  std::optional<abi::Configured> answer_;
   uint64_t synced_ = 0;
   uint64_t started_with_ = 0;
   abi::KindSet kinds_sent_ = 0;

@@ -8,12 +8,12 @@
 namespace rocprofd::daemon {
 namespace {
 
-// So many are passed on between two looks at the clock.
+// This many Completions are passed on between two looks at the clock.
 constexpr size_t kCompletionsPerStep = 1024;
-// More than a process may have open.
+// This is more work than a process may have open.
 constexpr size_t kMaxWaitingCompletions = 1 << 20;
 
-// By abi::Unseen.
+// The index is an abi::Unseen.
 constexpr v1::Gap kUnseenGaps[] = {
     v1::GAP_UNTRACED_QUEUE,   v1::GAP_UNKNOWN_PACKET,     v1::GAP_UNSEEN_COPIES,
     v1::GAP_UNKNOWN_RUNTIME,  v1::GAP_TIMES_TAKEN,        v1::GAP_UNSEEN_CALLS,
@@ -24,9 +24,9 @@ static_assert(std::size(kUnseenGaps) == abi::kUnseenCauses);
 // Takes the place of a malformed record's kind, so that nobody looks further.
 constexpr uint16_t kNoKind = UINT16_MAX;
 
-// What the rows say of the kinds that an agent may write among its events.
+// What the schemas say of the kinds that an agent may write among its events.
 struct EventKind {
-  uint16_t size = 0;  // 0 for the other kinds.
+  uint16_t size = 0;  // It is 0 for a kind that an agent may not write.
   bool in_agent_clock = false;
   bool ends_later = false;
   bool is_range = false;
@@ -136,7 +136,7 @@ void Producer::OnEventRecords(std::span<char> bytes) {
   for (size_t at = 0; at < bytes.size();) {
     auto& record = *reinterpret_cast<rocprofd_record_t*>(&bytes[at]);
     if (record.size == sizeof record && record.data_size == 0) [[likely]] {
-      at += sizeof record;  // Without waiting for the sizes to be loaded.
+      at += sizeof record;  // A constant step need not wait for the sizes to be loaded.
     } else {
       at += abi::TotalSize(record);
     }

@@ -15,8 +15,8 @@ namespace rocprofd::daemon {
 struct QueueReading {
   // Takes the messages of abi/watch.h and abi/collectives.h, and passes over others.
   void Add(std::span<const char> packet_untrusted);
-  // For a reading from outside, which has no times of its own: a read index never comes back, so a
-  // queue that is where it was has not moved in between.
+  // Dates a reading from outside, which has no times of its own. A read index never comes back, so
+  // a queue that is where it was has not moved in between.
   void DateBy(const QueueReading& earlier);
 
   std::vector<abi::QueueView> queues;

@@ -1,5 +1,5 @@
 // Zeroed memory to share with one agent. Nobody can resize it, so no access can raise SIGBUS. A
-// producer or a trace's channel owns it, on the event loop's thread.
+// producer or a lease's channel owns it, on the event loop's thread.
 #pragma once
 
 #include <cstddef>

@@ -9,12 +9,12 @@
 namespace rocprofd::daemon {
 namespace {
 
-// So much stays in cache while it is checked and routed. Only a long name needs more.
+// A step of this size stays in cache while it is checked and routed. Only a long name needs more.
 constexpr size_t kStepBytes = 64 << 10;
 constexpr size_t kMaxStructBytes = 1024;
 constexpr size_t kMaxRecordBytes = abi::kMaxNameBytes + kMaxStructBytes;
 
-// How many of the bytes are whole records. Stops at one that is cut or malformed.
+// Returns how many of the bytes are whole records. It stops at a record that is cut or malformed.
 size_t WholeRecords(std::span<const char> bytes) {
   size_t size = 0;
   while (size + sizeof(rocprofd_record_t) <= bytes.size()) {
@@ -33,7 +33,8 @@ size_t WholeRecords(std::span<const char> bytes) {
   return size;
 }
 
-// On the heap, since all that is thread-local must fit the metrics threads' 100 KB stacks.
+// The copy is on the heap, since all that is thread-local must fit the metrics threads' 100 KB
+// stacks.
 std::span<char> Scratch(size_t size) {
   struct alignas(abi::kCacheLine) Copy {
     char bytes[kMaxRecordBytes];

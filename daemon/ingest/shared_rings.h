@@ -30,8 +30,8 @@ class SharedRings {
   uint32_t chunk_bytes() const { return chunk_bytes_; }
   const abi::SharedHeader& header_untrusted() const { return header(); }
 
-  // Visits what the memory held when it was called, and the catalog first. False if any of that was
-  // not records; the rest of what such a ring or chunk held is skipped.
+  // Visits what the memory held when it was called, and the catalog first. Returns false if any of
+  // that was not records; the rest of what such a ring or chunk held is skipped.
   //
   // It asks `must_pause` before each step. After a pause, the next call only finishes this one.
   bool Drain(
@@ -72,7 +72,7 @@ class SharedRings {
   const SealedMemory memory_;
   const uint32_t chunk_count_;
   const uint32_t chunk_bytes_;
-  uint64_t heads_untrusted_[abi::kRings] = {};  // When the round began.
+  uint64_t heads_untrusted_[abi::kRings] = {};  // They are read as a round begins.
   uint64_t tails_[abi::kRings] = {};
   uint32_t next_ring_ = abi::kRings;
   std::vector<Progress> progress_;  // By chunk, for those that have been used.

@@ -8,7 +8,8 @@
 namespace rocprofd::daemon {
 namespace {
 
-// Calls can fill a ring in a few milliseconds, and others wait for this long.
+// A slice is short, since the other tenants wait for it and calls can fill their rings in a few
+// milliseconds.
 constexpr int64_t kSliceNs = 500 * kMicrosecond;
 
 }  // namespace

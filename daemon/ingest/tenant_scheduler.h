@@ -51,7 +51,8 @@ class TenantScheduler {
 
   // Runs `work` once, in the tenant's next turn.
   void Post(const Tenant& tenant, std::function<void()> work);
-  // As Post(), for any thread but the loop's. It waits for the result.
+  // Runs `function` in the tenant's next turn, and waits for the result. The loop's own thread must
+  // not call this.
   template <typename Function>
   auto Call(const Tenant& tenant, Function function) {
     auto post = [&](std::function<void()> work) {
@@ -67,7 +68,7 @@ class TenantScheduler {
  private:
   struct Account {
     std::deque<std::function<void()>> posted;
-    std::list<Task*> tasks;  // The next first.
+    std::list<Task*> tasks;  // The task whose turn is next comes first.
     uint64_t due_ns = 0;
     int64_t balance_ns = 0;
   };

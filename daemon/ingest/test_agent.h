@@ -70,7 +70,7 @@ class TestAgent {
       Send({reinterpret_cast<const char*>(&answer), sizeof answer});
   }
 
-  // Null until it has been welcomed.
+  // Returns null until the agent has been welcomed.
   abi::SharedHeader* header() { return header_; }
 
   // The memfd of the last LeaseOffer.
@@ -89,7 +89,7 @@ class TestAgent {
     }
   }
 
-  // The same for a chunk, which is begun anew if it is unused or closed.
+  // Appends to a chunk, which is begun anew if it is unused or closed.
   void WriteChunk(uint32_t chunk, std::string_view bytes) {
     if (header_ == nullptr) return;
     abi::ChunkState state{header_->chunks[chunk].state};

@@ -10,7 +10,7 @@
 
 namespace rocprofd::daemon {
 
-// What was held but is neither busy nor idle could not be judged.
+// Time that was held is neither busy nor idle if nothing tells which it was.
 struct GpuTime {
   GpuTime& operator+=(const GpuTime& more);
 
@@ -22,16 +22,16 @@ struct GpuTime {
 
 // One job on one GPU, between two samples.
 struct GpuShare {
-  std::shared_ptr<const ProcessIdentity> identity;  // Of one of its processes there.
+  std::shared_ptr<const ProcessIdentity> identity;  // It is that of one process of the job.
   uint32_t gpu_id = 0;
   uint64_t from_ns = 0;
   uint64_t until_ns = 0;
-  // It may have run kernels that `time.busy_ns` lacks.
+  // The job may have run kernels that `time.busy_ns` lacks.
   bool has_untraced_work = false;
   GpuTime time;
 };
 
-// What the driver says of that time.
+// What the driver says of a GPU between two samples.
 struct GpuLoad {
   uint64_t elapsed_ns = 0;
   std::optional<double> busy_ratio;

@@ -45,7 +45,8 @@ void AddEnding(const ProcessSample& process, const v1::ClockPair& now, JobRecord
     failure.set_name(process.identity->name);
     failure.set_unix_ns(UnixNsOf(process.death->time_ns(), now));
     *failure.mutable_death() = *process.death;
-    // Its addresses and kernels are not for a monitor's eyes, nor small.
+    // Only the fault's type is kept, since its addresses and kernels are large, and a monitor may
+    // not see them.
     if (process.death->has_gpu_fault()) {
       failure.mutable_death()->mutable_gpu_fault()->Clear();
       failure.mutable_death()->mutable_gpu_fault()->set_type(process.death->gpu_fault().type());

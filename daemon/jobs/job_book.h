@@ -18,9 +18,9 @@ namespace rocprofd::daemon {
 struct NodeSample {
   struct Gpu {
     uint32_t index = 0;
-    std::string device;       // Partitions have the same.
-    uint32_t partitions = 1;  // Of that device.
-    v1::GpuUsage usage;       // Empty unless somebody holds it.
+    std::string device;       // The partitions of one device have the same.
+    uint32_t partitions = 1;  // This counts the partitions of that device.
+    v1::GpuUsage usage;       // It is empty unless somebody holds the GPU.
   };
 
   v1::ClockPair time;
@@ -38,7 +38,7 @@ class JobBook {
   std::vector<GpuShare> Add(const NodeSample& sample);
   void SaveAll();
 
-  // Those that `viewer` may see.
+  // Lists the jobs that `viewer` may see.
   v1::ListJobsResponse List(const Tenant& viewer, const PlacementQuery& query, uint64_t last_ns,
                             uint64_t now_unix_ns) const;
 
@@ -46,14 +46,15 @@ class JobBook {
   // One process, for as long as samples have it.
   struct Member {
     std::string job;
-    bool is_counted = false;  // Among its job's processes.
+    bool is_counted = false;  // Its job counts it among its processes.
     bool has_ended = false;
     bool was_traced = true;
     uint64_t counted_since_ns = 0;
     uint64_t losses = 0;
-    std::map<uint32_t, uint64_t> credited_ns;  // Of each GPU's busy time.
+    // Its job has been given this much of each GPU's busy time.
+    std::map<uint32_t, uint64_t> credited_ns;
     std::vector<v1::GpuHolding> holdings;
-    std::vector<JobKernel> kernels;  // Those that its job has yet to be given.
+    std::vector<JobKernel> kernels;  // Its job has yet to be given these.
   };
   struct Share {
     GpuShare share;

@@ -47,7 +47,7 @@ void MergeKernels(std::span<const JobKernel> more, int count, Summary& summary) 
   if (kernels.size() > count) kernels.DeleteSubrange(count, kernels.size() - count);
 }
 
-// A Period and a JobSummary both have these.
+// `Message` is a Period or a JobSummary, which have the same fields for these figures.
 template <typename Message>
 void AddFigures(const Period& period, double part, Message& sum) {
   auto of = [&](uint64_t ns) { return part == 1 ? ns : static_cast<uint64_t>(part * ns); };
@@ -107,7 +107,7 @@ JobRecord::JobRecord(v1::StoredJob stored) : stored_(std::move(stored)) {
   stored_.clear_running();
 }
 
-// Only the administrator sees those of pods, and of root's containers.
+// Only the administrator sees the sums of pods, and of root's containers.
 JobRecord JobRecord::MakeOthers() const {
   JobRecord others;
   others.stored_.set_key("others " + group());
@@ -221,7 +221,7 @@ void JobRecord::ForgetBefore(uint64_t unix_ns) {
   periods.erase(periods.begin(), kept);
 }
 
-// It joins the two neighbours that are shortest for their age.
+// Each step joins the two neighbours that are shortest for their age.
 void JobRecord::Coarsen(size_t count, uint64_t age_of_last_ns) {
   auto& periods = *stored_.mutable_periods();
   while (std::cmp_greater(periods.size(), count)) {

@@ -21,12 +21,12 @@ using JobKernel = v1::JobSummary::Kernel;
 
 class JobRecord {
  public:
-  // The same for all the processes of one summary.
+  // Returns a key that is equal for all the processes of one summary.
   static std::string KeyOf(const ProcessIdentity& process);
 
   explicit JobRecord(const ProcessIdentity& first);
   explicit JobRecord(v1::StoredJob stored);
-  // An empty one of the kind OTHERS, for the group that this is in.
+  // Returns an empty record of the kind OTHERS, for this record's group.
   JobRecord MakeOthers() const;
 
   const std::string& key() const { return stored_.key(); }
@@ -34,7 +34,7 @@ class JobRecord {
   Placement placement() const;
   // The summaries of a user, or of a namespace's pods, are bounded together.
   std::string group() const;
-  // Without the figures of its periods.
+  // The summary lacks the figures of its periods.
   const v1::JobSummary& summary() const { return stored_.summary(); }
   uint64_t HeldNs() const;
 
@@ -50,7 +50,8 @@ class JobRecord {
   void Absorb(const JobRecord& other);
   void ForgetBefore(uint64_t unix_ns);
 
-  // Nothing if it has held no GPU since then. `live_kernels` are those that it has yet to be given.
+  // Returns nothing if the job has held no GPU since then. `live_kernels` are those of its running
+  // processes, which the record has yet to be given.
   std::optional<v1::JobSummary> Describe(uint64_t since_unix_ns,
                                          std::span<const JobKernel> live_kernels) const;
   v1::StoredJob Store(std::span<const JobKernel> live_kernels) const;
@@ -61,7 +62,7 @@ class JobRecord {
   v1::JobSummary& mutable_summary() { return *stored_.mutable_summary(); }
   void Coarsen(size_t periods, uint64_t age_of_last_ns);
 
-  v1::StoredJob stored_;  // Without the running processes.
+  v1::StoredJob stored_;  // The running processes are kept apart.
   std::set<ProcessId> running_;
   // An earlier daemon left it running, and this one has yet to see it hold a GPU.
   bool was_interrupted_ = false;

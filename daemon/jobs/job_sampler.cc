@@ -25,7 +25,8 @@ constexpr uint64_t kTopologyLifeNs = 60 * kSecond;
 // Ended processes pile up only while the queue hangs.
 constexpr size_t kMaxSamples = 16384;
 
-// Not valid() if the queue has not come to it in time.
+// Runs `function` in the jobs' queue. The future is not valid() if the queue has not come to it in
+// time.
 template <typename Function>
 auto AskQueue(Workers& workers, Function function) {
   using Task = std::packaged_task<decltype(function())()>;
@@ -37,7 +38,7 @@ auto AskQueue(Workers& workers, Function function) {
 
 }  // namespace
 
-// What the queue owns.
+// The state that only the jobs' queue of the workers uses.
 struct JobSampler::Worker {
   explicit Worker(const Options& options)
       : book(options.is_private ? "" : options.state_dir + "/jobs", options.retention_ns) {}
@@ -53,7 +54,7 @@ struct JobSampler::Worker {
     return book.Add(sample);
   }
 
-  // A GPU that nobody holds is left in peace.
+  // A GPU that nobody holds is not read.
   void ReadGpus(const std::set<uint32_t>& held, NodeSample& sample) {
     const uint64_t now_ns = sample.time.boottime_ns();
     const bool has_new_gpu = std::ranges::any_of(held, [&](uint32_t gpu_id) {
@@ -119,7 +120,7 @@ uint64_t JobSampler::Tick(uint64_t now_ns) {
               : std::clamp(Before(sampled_ns_, changed_ns_) / 4,
                            std::max(kMinPeriodNs, live_processes_ * kMinPeriodPerProcessNs),
                            std::max(kMaxPeriodNs, live_processes_ * kMaxPeriodPerProcessNs));
-  // On a multiple, it shares the loop's other wake-ups.
+  // A sample on a multiple of the period shares the loop's other wake-ups.
   const uint64_t due_ns = NextMultiple(sampled_ns_ + period_ns - kMinPeriodNs, kMinPeriodNs);
   if (now_ns < due_ns) return due_ns;
   StartSample(now_ns);

@@ -23,18 +23,18 @@ namespace rocprofd::daemon {
 
 class JobSampler final : private Processes::Observer {
  public:
-  // It runs on a worker after each sample, and must own all that it uses.
+  // The listener runs on a worker after each sample, and must own all that it uses.
   using Listener = std::function<void(std::span<const GpuShare>, uint64_t now_ns)>;
 
   JobSampler(Services& services, Processes& processes);
-  // Stores what it has.
+  // Takes a last sample, and stores every summary.
   ~JobSampler() override;
 
   void set_listener(Listener listener) { listener_ = std::move(listener); }
   // Returns when it is due again.
   uint64_t Tick(uint64_t now_ns);
 
-  // With a fresh sample. It blocks, and is for any thread but the loop's.
+  // Takes a fresh sample, and lists the jobs. It blocks, and is for any thread but the loop's.
   absl::StatusOr<v1::ListJobsResponse> List(const Tenant& viewer, const PlacementQuery& query,
                                             uint64_t last_ns);
 
@@ -52,12 +52,12 @@ class JobSampler final : private Processes::Observer {
   Processes& processes_;
   const std::shared_ptr<Worker> worker_;
   Listener listener_;
-  std::map<uint64_t, ProcessSample> samples_;  // For the next, by the process's key.
+  std::map<uint64_t, ProcessSample> samples_;  // They make up the next sample, by process key.
   std::vector<std::shared_ptr<Process>> awaiting_cause_;
   bool is_sampling_ = false;
   uint64_t sampled_ns_;
   uint64_t changed_ns_ = 0;
-  uint64_t live_processes_ = 0;  // At the last sample.
+  uint64_t live_processes_ = 0;  // They were counted at the last sample.
   uint64_t refreshed_ns_ = 0;
   // Set while a query waits for the next sample.
   std::shared_ptr<std::promise<void>> wanted_;

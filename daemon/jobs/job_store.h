@@ -19,7 +19,7 @@ namespace rocprofd::daemon {
 
 class JobStore {
  public:
-  // Of the summaries whose jobs have ended.
+  // The limits count only the summaries whose jobs have ended.
   struct Limits {
     size_t of_group = 256;
     size_t of_node = 4096;
@@ -32,11 +32,12 @@ class JobStore {
 
   // Reads what earlier daemons have left.
   void Load(uint64_t now_unix_ns);
-  // When the first of them began.
+  // When the first daemon began to keep summaries here.
   uint64_t since_unix_ns() const { return since_unix_ns_; }
 
   const std::map<std::string, JobRecord>& all() const { return records_; }
-  // Null if there is none. What `is_urgent` is stored by the next Save(), and not only in time.
+  // Returns the record to be changed, or null if there is none. The next Save() stores an urgent
+  // change, and only a Save() of everything stores the others.
   JobRecord* Change(const std::string& key, bool is_urgent);
   JobRecord& Add(const JobRecord& record);
 
@@ -54,7 +55,7 @@ class JobStore {
   const Limits limits_;
   uint64_t since_unix_ns_ = 0;
   std::map<std::string, JobRecord> records_;
-  std::map<std::string, bool> unsaved_;  // And whether each is urgent.
+  std::map<std::string, bool> unsaved_;  // The value says whether the change is urgent.
   std::set<std::string> removed_;
   bool is_failing_ = false;
 };

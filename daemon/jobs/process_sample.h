@@ -36,7 +36,7 @@ struct ProcessSample {
   // How many records were dropped, or had no times.
   uint64_t losses = 0;
   std::map<uint32_t, Work> work;     // By the driver's id for the GPU.
-  std::vector<KernelTotal> kernels;  // Only the longest.
+  std::vector<KernelTotal> kernels;  // Only the longest are listed.
 
   // Where a process without an agent has been seen with queues.
   std::vector<uint32_t> queue_gpu_ids;

@@ -1,7 +1,7 @@
 // For how long at least one of a process's kernels has run on one GPU, however they overlap. Its
 // Progress owns it, on the event loop's thread.
 //
-// Kernels are told of as they end, so a long one covers many that have been counted already. The
+// Kernels are reported as they end, so a long one covers many that have been counted already. The
 // latest stretches of work are kept exactly, and older ones ever more coarsely.
 #pragma once
 
@@ -22,7 +22,7 @@ class BusyTime {
 
  private:
   struct Span {
-    // The part of it between two of its times, taking its work to be spread evenly.
+    // Returns the part of the span between two of its times, taking its work to be spread evenly.
     Span Part(uint64_t from, uint64_t until) const;
 
     uint64_t from_ns;
@@ -33,7 +33,7 @@ class BusyTime {
   void Cover(uint64_t start_ns, uint64_t end_ns);
   void Coarsen();
 
-  std::vector<Span> spans_;  // In order, and apart.
+  std::vector<Span> spans_;  // They are in order, and do not overlap.
   uint64_t ns_ = 0;
 };
 

@@ -20,15 +20,16 @@ class Catalog {
  public:
   static constexpr uint64_t kMaxBytes = 256 * kMB;
 
-  // Takes a creation or a destruction. Null if that is no news.
+  // Takes a creation or a destruction. Returns null if the catalog knew of it already.
   NamePtr Add(const rocprofd_record_t& record, uint64_t now_ns);
   // Lists a name of another catalog.
   void Adopt(const NamePtr& name);
-  // The process names again what it still has.
+  // Marks every name as unloaded. A process that lives on then sends again the names that it still
+  // has.
   void MarkAllUnloaded(uint64_t now_ns);
   void Clear();
 
-  // Each is null if there is none.
+  // Each lookup returns null if there is no such name.
   NamePtr Find(uint64_t key) const;
   NamePtr FindKernel(uint32_t id) const { return Find(NameKey(ROCPROFD_KIND_KERNEL_SYMBOL, id)); }
   NamePtr FindDestruction(uint64_t key) const;
@@ -43,7 +44,7 @@ class Catalog {
   void Sweep(uint64_t before_ns, const absl::flat_hash_set<uint32_t>& kernels_in_use,
              uint64_t history_ns);
 
-  // With the names that only others still hold.
+  // The count includes names that are no longer listed, but that others still hold.
   uint64_t bytes() const { return *tally_; }
 
  private:

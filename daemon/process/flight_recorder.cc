@@ -15,9 +15,9 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kTickNs = 200 * kMillisecond;
-// So much of a busy process's history is lost, at most, if the daemon dies.
+// This much of a busy process's history is lost, at most, if the daemon dies.
 constexpr uint64_t kCheckpointPeriodNs = 2 * kSecond;
-// What has not changed is stored so often all the same, which bounds the gap after a crash.
+// A history that has not changed is still stored this often, which bounds the gap after a crash.
 constexpr uint64_t kHeartbeatNs = 10 * kSecond;
 // A process with very much in flight is stored less often.
 constexpr uint64_t kOpenBytesPerSecond = 4 * kMB;
@@ -49,7 +49,7 @@ FlightRecorder::FlightRecorder(Services& services, Processes& processes)
 void FlightRecorder::Recover(bool is_restart) {
   const v1::ClockPair now = ReadClocks(services_.loop.clock());
   if (!options_.enabled) {
-    // It stays for a while, in case the recorder is turned on again.
+    // The stored history stays for a while, in case the recorder is turned on again.
     v1::StoredRecorder stored;
     if (ReadMessageFile(directory_ + "/" + kRecorderFile, stored).ok() &&
         Before(now.unix_ns(), stored.saved().unix_ns()) >= options_.keep_ns) {

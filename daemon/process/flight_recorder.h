@@ -14,7 +14,8 @@ namespace rocprofd::daemon {
 
 class FlightRecorder final : private Processes::Observer {
  public:
-  // A tenant of whose processes one may be missing. Nothing more is known of it.
+  // Says that one of a tenant's processes may be missing from the histories. Nothing more is known
+  // of that process.
   struct Absence {
     Tenant owner;
     uint64_t ended_ns;
@@ -24,10 +25,12 @@ class FlightRecorder final : private Processes::Observer {
   FlightRecorder(Services& services, Processes& processes);
   ~FlightRecorder() override { processes_.RemoveObserver(*this); }
 
-  // Takes over what earlier daemons stored. `is_restart` if one has used the state directory.
+  // Takes over what earlier daemons stored. `is_restart` says that a daemon has used the state
+  // directory.
   void Recover(bool is_restart);
 
-  // The latest of each sort for each account, for as long as that process would have been kept.
+  // Returns each account's latest absence of each sort, for as long as the process would have been
+  // kept.
   std::vector<Absence> Absences() const;
   // When no daemon was recording, oldest first.
   const std::vector<Interval>& downtimes() const { return downtimes_; }
@@ -52,7 +55,7 @@ class FlightRecorder final : private Processes::Observer {
     uint64_t revision = 0;
     uint64_t saved_ns = 0;
     uint64_t next_ns = 0;
-    // It lives while a checkpoint is on its way to the disk.
+    // This token lives while a checkpoint is on its way to the disk.
     std::weak_ptr<void> writing;
   };
 

@@ -48,7 +48,7 @@ class ListWriter {
   }
 
  private:
-  // In the order of their kinds, so that a code object precedes its kernels.
+  // Records are written in the order of their kinds, so that a code object precedes its kernels.
   void Flush() {
     for (const auto& [kind, records] : std::exchange(by_kind_, {})) {
       v1::StoredRecords stored;
@@ -78,7 +78,7 @@ void AppendList(Use use, const Items& items, std::string& file) {
 // Puts one list of a file where it belongs in the model.
 absl::Status Restore(const v1::StoredRecords& stored, uint64_t saved_ns, ProcessModel& model) {
   const capture::Schema* schema = capture::FindSchema(stored.kind());
-  if (schema == nullptr) return absl::OkStatus();  // It is a later release's.
+  if (schema == nullptr) return absl::OkStatus();  // A later release wrote this kind.
   const bool is_names = stored.use() == v1::StoredRecords::USE_NAMES;
   const bool is_kept =
       schema->ends_later() || (capture::IsAmong(schema->kind, kHistoryEventKinds) &&
@@ -213,7 +213,7 @@ absl::StatusOr<ProcessModel> HistoryFiles::Read(const FlightRecorderOptions& opt
     model.losses = {};
     model.losses.OpenGap(v1::GAP_LOST_IN_RESTART, 0);
     stored.clear_next_block();
-    ReadRing(stored, model);  // Which only removes its files.
+    ReadRing(stored, model);  // Here this only removes the ring's files.
     return model;
   }
 
@@ -322,7 +322,7 @@ absl::Status HistoryFiles::WriteNewBlocks(const HistoryBlocks& blocks) {
 }
 
 void HistoryFiles::Remove() {
-  // The state first, so that a daemon that dies now leaves no checkpoint with parts missing.
+  // The state goes first, so that a daemon that dies now leaves no checkpoint with parts missing.
   unlink((directory_ + kStateFile).c_str());
   std::error_code left_for_the_next_start;
   std::filesystem::remove_all(directory_, left_for_the_next_start);

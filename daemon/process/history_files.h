@@ -18,7 +18,7 @@ namespace rocprofd::daemon {
 
 // A process at one moment. The event loop's thread makes it, and any thread may read it.
 struct Checkpoint {
-  // Unless it is `with_ring`, it has only the open work, and owns up to lacking the rest.
+  // Without `with_ring`, the checkpoint has only the open work, and a gap stands for the rest.
   static Checkpoint Of(const ProcessModel& model, const v1::ClockPair& now, uint64_t read_until_ns,
                        bool with_ring);
 
@@ -26,7 +26,7 @@ struct Checkpoint {
   Excerpt excerpt;
 };
 
-// A message in a file of its own, with a checksum.
+// Each stores or loads a message in a file of its own, with a checksum.
 absl::Status WriteMessageFile(const std::string& path,
                               const google::protobuf::MessageLite& message);
 absl::Status ReadMessageFile(const std::string& path, google::protobuf::MessageLite& message);
@@ -36,13 +36,13 @@ class HistoryFiles {
   explicit HistoryFiles(std::string directory) : directory_(std::move(directory)) {}
 
   // What is damaged or missing of the ring becomes a gap. A process of an earlier boot has ended,
-  // and keeps no records, since no clock links them to this boot's. NOT_FOUND if no checkpoint was
-  // ever finished, or the process has been kept for long enough.
+  // and keeps no records, since no clock links them to this boot's. It fails with NOT_FOUND if no
+  // checkpoint was ever finished, or the process has been kept for long enough.
   absl::StatusOr<ProcessModel> Read(const FlightRecorderOptions& options, const v1::ClockPair& now);
   absl::Status Write(Checkpoint& checkpoint);
   void Remove();
 
-  // For any thread.
+  // Any thread may ask for the size on disk.
   uint64_t bytes() const { return bytes_; }
 
  private:

@@ -19,11 +19,12 @@ namespace rocprofd::daemon {
 
 // The kinds that the flight recorder keeps.
 abi::KindSet HistoryKinds();
-// It also keeps these, which explain the rest.
+// The flight recorder also keeps events of these kinds, which explain the work around them.
 inline constexpr abi::KindSet kHistoryEventKinds = abi::KindBit(ROCPROFD_KIND_COLLECTIVE) |
                                                    abi::KindBit(ROCPROFD_KIND_SCRATCH_MEMORY) |
                                                    abi::KindBit(ROCPROFD_KIND_DRIVER_EVENT);
-// Whether it is one of them. Paging is not, since it can be so frequent as to push all else out.
+// Whether the flight recorder keeps this event. It leaves out paging, which can be so frequent as
+// to push all else out.
 bool IsHistoryEvent(const rocprofd_record_t& record);
 // Adds the kernels that `records` name.
 void AddKernelsOf(const capture::RecordList& records, absl::flat_hash_set<uint32_t>& kernel_ids);
@@ -62,7 +63,7 @@ class HistoryRing {
   void Trim();
   void EvictForQuota();
 
-  // For what an earlier daemon stored. The blocks come oldest first.
+  // Restore() and Adopt() take back what an earlier daemon stored. The blocks come oldest first.
   void Restore(const v1::StoredProcess& stored);
   void Adopt(std::shared_ptr<const HistoryBlock> block);
 
@@ -72,10 +73,11 @@ class HistoryRing {
   // The records that are in no block yet.
   capture::RecordList CopyRecent() const;
   const capture::RecordList& recent(unsigned kind) const { return recent_[kind]; }
-  // No evicted record ended after this. 0 if nothing has been evicted.
+  // No evicted record ended after this. It is 0 if nothing has been evicted.
   uint64_t horizon_ns() const { return horizon_ns_; }
   bool quota_moved_horizon() const { return quota_moved_horizon_; }
-  // What counts against its size, and what it takes of memory beside the names.
+  // used_bytes() counts against the ring's size. MemoryBytes() is the memory that the ring takes,
+  // apart from the names.
   uint64_t used_bytes() const { return sealed_bytes_ + recent_bytes_ + name_bytes_; }
   uint64_t MemoryBytes() const;
 

@@ -25,7 +25,8 @@ class IdMap {
     return run->values[id % kIdsPerRun];
   }
 
-  // Null if the id is taken. The value may be one that was erased, and is the caller's to assign.
+  // Returns null if the id is taken. The value may be one that was erased, and is the caller's to
+  // assign.
   Value* Insert(uint64_t id) {
     Run* run = FindRun(id / kIdsPerRun);
     if (run == nullptr) run = recent_ = &runs_[recent_number_];
@@ -48,7 +49,7 @@ class IdMap {
     recent_ = nullptr;
   }
 
-  // In no order.
+  // The values come in no particular order.
   std::vector<Value*> Values() const {
     std::vector<Value*> values;
     values.reserve(pool_.size() - spare_.size());

@@ -8,7 +8,7 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kBurstNs = 100 * kMillisecond;
-// Beyond these, the oldest two become one.
+// Beyond these limits, the oldest two entries are merged.
 constexpr size_t kMaxBursts = 1024;
 constexpr size_t kMaxIntervals = 32;
 

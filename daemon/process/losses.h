@@ -1,6 +1,6 @@
-// What a process's records lack, and when, so that a snapshot or an answer owns up to the losses of
-// its own time and to no others. Where the time is coarse, it errs towards owning up. Its Process
-// owns it, on the event loop's thread.
+// What a process's records lack, and when, so that a snapshot or an answer reports the losses of
+// its own time and no others. Where the time is coarse, it reports a loss rather than hide it. Its
+// Process owns it, on the event loop's thread.
 #pragma once
 
 #include <deque>
@@ -12,7 +12,7 @@
 
 namespace rocprofd::daemon {
 
-// Both ends belong to it.
+// A span of time that includes both its ends.
 struct Interval {
   static Interval Of(const v1::StoredInterval& stored) {
     return {stored.from_ns(), stored.until_ns()};
@@ -43,7 +43,7 @@ class Losses {
   void AddDrops(unsigned kind, uint64_t count, Interval time);
   // A gap that was noticed before is taken to have lasted in between.
   void AddGap(v1::Gap gap, Interval time);
-  // For a gap that lasts until it is closed, if ever.
+  // Begins a gap that lasts until it is closed, if ever.
   void OpenGap(v1::Gap gap, uint64_t from_ns);
   void CloseGap(v1::Gap gap, uint64_t until_ns);
   void RemoveGap(v1::Gap gap) { gaps_.erase(gap); }
@@ -56,7 +56,7 @@ class Losses {
     uint64_t count;
   };
 
-  // Both are oldest first.
+  // Each list of drops or of gaps has the oldest first.
   std::map<unsigned, std::deque<Burst>> drops_;  // By kind.
   std::map<v1::Gap, std::vector<Interval>> gaps_;
 };

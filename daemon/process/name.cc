@@ -10,7 +10,7 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr size_t kMaxShownBytes = 4 * kKB;
-// Of its entry in the catalog, and of the heap.
+// A name also costs an entry in the catalog, and the heap's bookkeeping.
 constexpr size_t kOverheadBytes = 128;
 
 std::vector<uint64_t> WordsOf(const rocprofd_record_t& record) {

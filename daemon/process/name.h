@@ -43,7 +43,7 @@ class Name {
   }
   uint64_t key() const { return NameKey(record()); }
   std::string_view text() const { return abi::DataOf(record()); }
-  // A kernel's, if that was known.
+  // Returns a kernel's code object, if the catalog knew it.
   const NamePtr& code_object() const { return code_object_; }
   uint64_t bytes() const;
 
@@ -61,10 +61,10 @@ class Name {
 // any thread but the event loop's. Each name is demangled once, for all who ask.
 class KernelNamer {
  public:
-  // Valid UTF-8, and cut at 4 KB. Once the namer has used up its time, a name that nobody has
-  // demangled yet stays mangled.
+  // The name is valid UTF-8, and cut at 4 KB. Once the namer has used up its time, a name that
+  // nobody has demangled yet stays mangled.
   std::string NameOf(const NamePtr& kernel);
-  // For a symbol that is in no catalog.
+  // Demangles a symbol that is in no catalog.
   std::string Demangle(std::string_view symbol);
 
  private:

@@ -8,9 +8,9 @@
 namespace rocprofd::daemon {
 namespace {
 
-// About 500,000 dispatches, which is far more than a process's queues hold.
+// This holds about 500,000 dispatches, which is far more than a process's queues hold.
 constexpr size_t kMaxWorkBytes = 64 << 20;
-// About 200,000 with short names.
+// This holds about 200,000 ranges with short names.
 constexpr size_t kMaxRangeBytes = 16 << 20;
 constexpr size_t kMaxGivenUpIds = 1'500'000;
 constexpr size_t kBytesWorthShrinking = 256 << 10;
@@ -146,7 +146,7 @@ void OpenWork::CloseUnseen(Table& table, Open& open, Emit emit) {
   Erase(table, open);
 }
 
-// Half at a time, since finding them takes a pass over all.
+// Half of the ranges go at once, since finding the oldest takes a pass over all.
 void OpenWork::GiveUpOldestRanges(Table& table, Emit emit) {
   std::vector<Open*> ranges = table.records.Values();
   const auto middle = ranges.begin() + (ranges.size() + 1) / 2;

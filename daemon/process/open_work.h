@@ -31,11 +31,11 @@ class OpenWork {
   // `record` is emitted at once if it will have no Completion, or if too much work is in flight.
   // Ranges have room of their own, in which the oldest give way, since programs leak them.
   void Begin(const rocprofd_record_t& record, Emit emit);
-  // Emits the record that `completion` ends. False if there is none.
+  // Emits the record that `completion` ends. Returns false if there is none.
   bool Complete(const abi::Completion& completion, Emit emit);
   // While it is full, it takes no more memory than it has.
   void set_is_full(bool is_full) { is_full_ = is_full; }
-  // Since the last call.
+  // Returns what has been given up since the last call.
   Overflow TakeOverflow() { return std::exchange(overflow_, {}); }
 
   // The Completions of some open records of these kinds may have been lost. All of them are
@@ -46,10 +46,10 @@ class OpenWork {
   // Emits the doubtful records of these kinds without an end.
   void CloseDoubtful(abi::KindSet kinds, Emit emit);
 
-  // Visits those that are not doubtful, in no order.
+  // Visits the records that are not doubtful, in no order.
   void ForEachInFlight(abi::KindSet kinds, Emit visit) const;
-  // Copies of all, oldest first. The doubtful have the status COMPLETION_NOT_SEEN, and the others
-  // `status`. Restore() takes such a copy back.
+  // Returns copies of all open records, oldest first. The doubtful ones have the status
+  // COMPLETION_NOT_SEEN, and the others `status`. Restore() takes such a copy back.
   capture::RecordList List(rocprofd_work_status_t status) const;
   void Restore(const rocprofd_record_t& listed);
   void AddKernelsTo(absl::flat_hash_set<uint32_t>& kernel_ids) const;
@@ -64,8 +64,8 @@ class OpenWork {
     rocprofd_record_t& record() { return *(large ? large.get() : &small.work.record); }
 
     rocprofd_dispatch_t small;
-    std::unique_ptr<rocprofd_record_t[]> large;  // For a record that does not fit there.
-    uint32_t epoch = 0;                          // It is doubtful unless this is its table's.
+    std::unique_ptr<rocprofd_record_t[]> large;  // It holds a record that does not fit in `small`.
+    uint32_t epoch = 0;  // A record is doubtful unless its table has this epoch.
   };
 
   struct Table {
@@ -88,7 +88,7 @@ class OpenWork {
   size_t range_bytes_ = 0;
   size_t large_bytes_ = 0;
   bool is_full_ = false;
-  absl::flat_hash_set<uint64_t> given_up_ids_;  // Of ranges.
+  absl::flat_hash_set<uint64_t> given_up_ids_;  // Only the ids of ranges are kept.
   Overflow overflow_;
 };
 

@@ -15,11 +15,11 @@ struct OutsideReading {
   static absl::StatusOr<OutsideReading> Take(const ProcessIdentity& process,
                                              const std::shared_ptr<const QueueReading>& earlier,
                                              uint64_t deadline_ns);
-  // From the output of rocprofd-inspect.
+  // Parses the output of rocprofd-inspect.
   static absl::StatusOr<OutsideReading> Parse(std::string_view output_untrusted);
 
   QueueReading queues;
-  // From its environment.
+  // The rank and the world size come from the process's environment.
   std::optional<uint32_t> rank;
   uint32_t world_size = 0;
 };

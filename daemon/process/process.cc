@@ -68,7 +68,7 @@ ProcessInfo Process::Info() const {
 
 void Process::Subscribe(Subscriber& subscriber, bool wants_submissions) {
   now_ns_ = services_.loop.NowNs();
-  if (producer_) producer_->PassOnLosses();  // Earlier ones are not this subscriber's.
+  if (producer_) producer_->PassOnLosses();  // Earlier losses are not this subscriber's.
   subscribers_.push_back(&subscriber);
   if (lacks_names_) subscriber.OnGap(v1::GAP_OVER_QUOTA);
   if (wants_submissions) subscribers_to_submissions_.push_back(&subscriber);

@@ -27,7 +27,7 @@ struct ProcessInfo {
   v1::Process description;
   std::string tag;
   bool is_connected = false;
-  bool is_running = false;  // It has an agent, or the GPU driver open.
+  bool is_running = false;  // The process has an agent, or has the GPU driver open.
   bool has_history = false;
   // Its agent, if it has one, may not have found this daemon yet.
   bool may_yet_connect = false;
@@ -36,27 +36,28 @@ struct ProcessInfo {
 
 class Process final : public std::enable_shared_from_this<Process>, private Producer::Consumer {
  public:
-  // It gets the union of what all subscribers ask for, and picks out its own.
+  // A subscriber gets the union of what all subscribers ask for, and picks out its own.
   class Subscriber {
    public:
     virtual ~Subscriber() = default;
 
     virtual void AddProbesTo(abi::Probes& probes) const = 0;
-    // For a creation or a destruction that the catalog has just learnt.
+    // Receives a creation or a destruction that the catalog has just learnt.
     virtual void OnName(const NamePtr& name) = 0;
-    // As Producer::Consumer::OnEvents().
+    // Producer::Consumer::OnEvents() describes the range.
     virtual void OnEvents(RecordRange records) = 0;
-    // Only for a subscriber that asks for it.
+    // Only a subscriber that wants submissions receives this.
     virtual void OnSubmitted(const rocprofd_dispatch_t& dispatch) = 0;
-    // Work or a range, joined with its end.
+    // Receives work or a range, joined with its end.
     virtual void OnFinished(const rocprofd_record_t& record) = 0;
-    // As Producer::Consumer::OnPause().
+    // A pause has begun or ended. It comes before any record that the program began later.
     virtual void OnPause(const Pause& pause) = 0;
     virtual void OnDrops(unsigned kind, uint64_t count) = 0;
     virtual void OnGap(v1::Gap gap) = 0;
     virtual void OnRoundEnd() = 0;
     virtual void OnSynced() = 0;
-    // It may unsubscribe in these two. The second comes when nothing more will be learnt.
+    // A subscriber may unsubscribe within OnDisconnected() and OnEnded(). OnEnded() comes when
+    // nothing more will be learnt of the process.
     virtual void OnDisconnected(bool program_goes_on) = 0;
     virtual void OnEnded() = 0;
   };
@@ -77,12 +78,12 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   uint64_t key() const { return model_.description.key(); }
   const ProcessIdentity& identity() const { return *model_.identity; }
   const Tenant& tenant() const { return identity().tenant; }
-  // Null unless it is connected.
+  // Returns null unless an agent is connected.
   const Producer* producer() const { return producer_.get(); }
   bool has_had_agent() const {
     return model_.description.agent_state() != v1::AGENT_STATE_UNSPECIFIED;
   }
-  // Otherwise it has only opened the driver, and has done nothing that anybody could miss.
+  // A process that has only opened the driver has done nothing that a session could miss.
   bool has_used_gpu() const { return has_had_agent() || !model_.description.gpu_ids().empty(); }
   bool is_passive() const { return !model_.description.reason().empty(); }
   bool has_ended() const { return model_.ending.has_value(); }
@@ -91,47 +92,48 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
     return producer_ ? !status_.has_ended
                      : status_.has_driver_open && !status_.is_exiting && !has_ended();
   }
-  // It changes whenever the model does.
+  // The revision changes whenever the model does.
   uint64_t revision() const { return revision_; }
   // All that the agent had committed by then is in the model.
   uint64_t read_until_ns() const { return read_until_ns_; }
-  // What agents say that they have had no room for.
+  // The number of records that its agents say they had no room for.
   double dropped_untrusted() const { return dropped_untrusted_; }
   v1::AgentState agent_state() const;
   v1::Process Describe() const;
   ProcessInfo Info() const;
 
-  // It must not be connected.
+  // No agent may be connected already.
   absl::Status Connect(Greeting greeting);
-  // For a new connection of its process. The rings are drained first.
+  // Makes way for a new connection from the same process. The rings are drained first.
   void Disconnect(bool program_goes_on);
   void KeepWaiting(UniqueFd socket);
-  // Asks the kernel about it again.
+  // Has a worker ask the kernel for the process's status again.
   void Look(DoneToken token = nullptr);
   void OnStatus(const ProcessStatus& status);
 
-  // Both take effect in the agent with the next sync.
+  // A change of subscribers takes effect in the agent with the next sync.
   void Subscribe(Subscriber& subscriber, bool wants_submissions);
   void Unsubscribe(Subscriber& subscriber);
   // What is traced for the model's own sake: for the flight recorder, the metrics or Follow().
   abi::KindSet followed_kinds() const;
   // Has its work traced until `until_ns` at least.
   void Follow(uint64_t until_ns);
-  // Until when it is of interest, once it has ended.
+  // Returns until when the process is of interest. It must have ended.
   uint64_t KeptUntilNs() const;
   // The daemon is about to stop, and the agent is to keep the ends of its work for the next.
   void StopTracing();
 
   Sync RequestSync();
-  // As Producer::RequestActivity(). The agent's answer is producer()->queue_reading().
+  // Requests a sync at which the agent also reports its queues. The agent's answer is
+  // producer()->queue_reading().
   Sync RequestActivity(bool is_for_hang);
-  // The last reading of its queues from outside, by which the next is dated. Null if there was
-  // none.
+  // The last reading of its queues from outside, by which the next is dated. It is null if there
+  // was none.
   const std::shared_ptr<const QueueReading>& outside_reading() const { return outside_reading_; }
   void set_outside_reading(std::shared_ptr<const QueueReading> reading) {
     outside_reading_ = std::move(reading);
   }
-  // All three are false if its connection has ended.
+  // Each predicate is false once the sync's connection has ended.
   bool IsCurrent(Sync sync) const { return producer_ && sync.connection == connections_; }
   bool HasSynced(Sync sync) const { return IsCurrent(sync) && producer_->HasSynced(sync.number); }
   bool IsAwaiting(Sync sync) const { return IsCurrent(sync) && !producer_->HasSynced(sync.number); }
@@ -140,7 +142,7 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   // Has the rings read now.
   void CatchUp();
 
-  // When the oldest records that it could give up ended.
+  // Returns when the oldest records ended that EvictForQuota() could give up, if there are any.
   std::optional<uint64_t> OldestHistoryNs() const;
   void EvictForQuota();
 
@@ -178,7 +180,7 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   std::vector<Subscriber*> subscribers_to_submissions_;
   uint64_t followed_until_ns_ = 0;
   bool is_followed_ = false;  // As of `now_ns_`.
-  uint64_t now_ns_;           // When its turn began.
+  uint64_t now_ns_;           // This is when the current turn began.
   uint64_t read_until_ns_ = 0;
   uint64_t next_sweep_ns_ = 0;
   double dropped_untrusted_ = 0;
@@ -190,7 +192,8 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   uint64_t connections_ = 0;
   std::weak_ptr<void> sync_delay_;
   uint64_t sync_deadline_ns_ = 0;
-  // Of the sync that is under way: when it was sent, and the kinds whose tracing it resumes.
+  // The next members describe the sync that is under way: when it was sent, and the kinds whose
+  // tracing it resumes.
   uint64_t sync_sent_ns_ = 0;
   abi::KindSet resumed_kinds_ = 0;
   uint64_t dispatch_before_resuming_ = 0;
@@ -204,8 +207,8 @@ class Process final : public std::enable_shared_from_this<Process>, private Prod
   uint64_t naming_until_ns_ = 0;  // The connection waits for the names in a GPU fault.
   bool is_draining_ = false;
   bool program_goes_on_ = false;
-  // What an agent that was there to the end says was passed to exit(): 0 if that was not called,
-  // and otherwise one more than the status.
+  // An agent that was there to the end reports the status that was passed to exit(), plus one. It
+  // reports 0 if exit() was not called.
   std::optional<uint32_t> exit_word_untrusted_;
   std::shared_ptr<ProcessWatch> watch_;
   SharedReading look_;

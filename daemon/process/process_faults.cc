@@ -11,11 +11,11 @@
 namespace rocprofd::daemon {
 namespace {
 
-// Every session's account has them, for each of its processes.
+// The limits are low, since every session's account has the faults of each of its processes.
 constexpr size_t kMaxFaults = 4;
 constexpr int kMaxFaultKernels = 16;
 constexpr size_t kMaxFaultNameBytes = 4 * kKB;  // For all the kernels of one fault.
-// The end of the process waits so long for the names to be demangled.
+// The end of the process waits this long for the names to be demangled.
 constexpr uint64_t kMaxNamingNs = kSecond;
 // A submission's time comes from another clock than the fault's.
 constexpr uint64_t kClockErrorNs = 100 * kMicrosecond;
@@ -56,8 +56,9 @@ bool MayHaveCaused(const v1::GpuFault& fault, uint32_t gpu_id, uint32_t queue_id
          (fault.has_queue_id() ? queue_id == fault.queue_id() : gpu_id == fault.gpu_id());
 }
 
-// Returns their names. One that seems to wait at a barrier is among them, since a read index may
-// lag behind its queue, and the culprit must not be left out.
+// Adds the kernels that may have caused the fault, and returns their names. A kernel that seems to
+// wait at a barrier is among them, since a read index may lag behind its queue, and the culprit
+// must not be left out.
 std::vector<NamePtr> AddKernels(const std::vector<Backlog>& backlogs, v1::GpuFault& fault) {
   std::vector<NamePtr> names;
   for (const Backlog& backlog : backlogs) {

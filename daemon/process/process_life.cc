@@ -41,7 +41,7 @@ void Introduce(const abi::Hello& hello_untrusted, bool turned_away, ProcessModel
   process.set_world_size(hello_untrusted.world_size);
 }
 
-// Both Ending and Death have these two.
+// `Message` is v1::Ending or v1::Death, which have the same fields for the cause.
 template <typename Message>
 void SetCause(int wait_status, Message& message) {
   if (WIFSIGNALED(wait_status)) {

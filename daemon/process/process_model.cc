@@ -3,7 +3,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-// The description, the lineage and the losses.
+// This is an estimate for the description, the lineage and the losses.
 constexpr size_t kModelOverheadBytes = 8 * kKB;
 
 }  // namespace

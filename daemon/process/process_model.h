@@ -22,15 +22,16 @@ struct ProcessModel {
   uint64_t MemoryBytes() const;
 
   std::shared_ptr<const ProcessIdentity> identity;
-  v1::Process description;  // Without the command, which the identity has.
+  v1::Process description;  // It lacks the command, which the identity has.
   std::string tag;
 
   Catalog names;
   OpenWork open_work;
   Progress progress;
   Losses losses;
-  std::optional<HistoryRing> ring;  // If the flight recorder is on.
-  // From when the daemon met it, until its agent went. It has no end while that is connected.
+  std::optional<HistoryRing> ring;  // It exists only if the flight recorder is on.
+  // The interval runs from when the daemon met the process until its agent went. It has no end
+  // while the agent is connected.
   Interval recorded;
 
   std::optional<v1::Ending> ending;
@@ -42,8 +43,8 @@ struct ProcessModel {
 
 // A copy of part of a process's history, which any thread may read while the process goes on.
 struct Excerpt {
-  // It has all the records that overlap `time`, and some others. Open work that is not doubtful
-  // gets `status_of_open_work`.
+  // The excerpt has all the records that overlap `time`, and some others. Open work that is not
+  // doubtful gets `status_of_open_work`.
   static Excerpt Of(const ProcessModel& model, Interval time,
                     rocprofd_work_status_t status_of_open_work);
   uint64_t MemoryBytes() const { return recent.capacity() + open.capacity(); }
@@ -51,7 +52,7 @@ struct Excerpt {
   HistoryBlocks blocks;
   capture::RecordList recent;
   capture::RecordList open;
-  // All that its records need, but for the kernels that its blocks have themselves.
+  // The names that its records need, apart from the kernels that its blocks carry themselves.
   std::vector<NamePtr> names;
 };
 

@@ -113,7 +113,7 @@ void Processes::Restore(ProcessModel model) {
   next_expiry_ns_ = 0;
 }
 
-// The address of its stack tells it from the process's other programs.
+// The address of its stack tells this program from the process's other programs.
 Process& Processes::AddWithoutAgent(ProcessIdentity identity, std::shared_ptr<ProcessWatch> watch) {
   const uint64_t instance = identity.stack_address;
   return Add(NewModel(std::move(identity), instance), std::move(watch));
@@ -146,7 +146,7 @@ void Processes::OnFound(ProcessIdentity identity, std::shared_ptr<ProcessWatch> 
   AddWithoutAgent(std::move(identity), std::move(watch)).OnStatus(status);
 }
 
-// One that has had no queue so far is looked at again by every scan.
+// A process that has had no queue so far is looked at again by every scan.
 std::set<pid_t> Processes::KnownPids() const {
   std::set<pid_t> pids;
   for (const Process& process : all()) {
@@ -258,7 +258,7 @@ uint64_t Processes::Tick(uint64_t now_ns) {
   return std::min(due_ns, next_expiry_ns_);
 }
 
-// It has no time of its own, since whoever traces or scans wakes the loop often enough.
+// The looks need no timer of their own, since whoever traces or scans wakes the loop often enough.
 void Processes::LookAtAll(bool unconnected, bool traced) {
   for (Process& process : all()) {
     const Producer* producer = process.producer();
@@ -275,7 +275,7 @@ uint64_t Processes::ForgetExpired(uint64_t now_ns) {
   size_t ended = 0;
   for (const auto& [key, process] : by_key_) {
     if (process->producer() != nullptr) continue;
-    // One that runs on without its agent is found again by a scan.
+    // A process that runs on without its agent is found again by a scan.
     const bool is_dispensable =
         process->has_had_agent() && !process->model().ring && process->followed_kinds() == 0;
     const uint64_t until_ns = process->has_ended() ? process->KeptUntilNs()

@@ -22,12 +22,12 @@ class Processes {
     // Its agent has connected, or it has none and has begun to use a GPU. A subscriber that is
     // added now is in time for the program's first call.
     virtual void OnProcess(Process&) {}
-    // It seemed to have no agent, and now that has connected as another Process.
+    // The process seemed to have no agent, and now its agent has connected as another Process.
     virtual void OnSuperseded(const Process&) {}
     virtual void OnEnded(Process&) {}
-    // `is_early` if it would still be kept, were there room.
+    // `is_early` says that the process would still be kept if there were room.
     virtual void OnForgotten(const Process&, bool /*is_early*/) {}
-    // For an agent that is past a limit, or whose process ended before we could greet it.
+    // Reports an agent that is past a limit, or whose process ended before we could greet it.
     virtual void OnMissed(pid_t, const Tenant&) {}
   };
 
@@ -38,12 +38,12 @@ class Processes {
 
   void Accept(UniqueFd socket, ProcessIdentity identity);
   void OnMissed(pid_t pid, const Tenant& owner);
-  // For a process that an earlier daemon knew.
+  // Adds a process that an earlier daemon knew.
   void Restore(ProcessModel model);
-  // For one whose waves have been seen on a GPU.
+  // Returns a process whose waves have been seen on a GPU.
   Process& FindOrAddSampled(const ProcessIdentity& identity, uint32_t gpu_id);
 
-  // A range of Process&. One stays while anybody else holds it.
+  // Returns a range of Process&. A process stays in it while anybody else holds a pointer to it.
   auto all() const {
     return by_key_ | std::views::transform([](auto& entry) -> Process& { return *entry.second; });
   }
@@ -52,7 +52,7 @@ class Processes {
   Process* FindRunning(const ProcessId& id) const;
   bool MayYetConnect(const Process& process) const;
   HostMonitor& host() { return host_; }
-  // Of all the agents that have ever connected.
+  // Sums the dropped records of all the agents that have ever connected.
   double dropped_untrusted() const;
 
   // No event tells of a process without an agent. While the result lives, the registry looks for
@@ -60,9 +60,9 @@ class Processes {
   std::shared_ptr<void> WatchClosely();
   // Brings what `viewer` may see up to date with the kernel.
   void Refresh(const Tenant& viewer, const DoneToken& token);
-  // Those that `viewer` may see, by pid.
+  // Returns the processes that `viewer` may see, in order of pid.
   std::vector<ProcessInfo> List(const Tenant& viewer) const;
-  // Refresh() for any thread but the loop's. It waits for at most 2 s.
+  // Calls Refresh() from any thread but the loop's, and waits for at most 2 s.
   void AwaitRefresh(const Tenant& viewer);
 
   // Returns when it is due again.
@@ -88,7 +88,8 @@ class Processes {
   std::vector<Observer*> observers_;
   std::map<uint64_t, std::shared_ptr<Process>> by_key_;
   PendingConnections pending_;
-  // Each waits until the rings of its process's earlier connection have been drained.
+  // A new connection waits here until the rings of its process's earlier connection have been
+  // drained.
   std::map<ProcessId, Greeting> successors_;
   HostMonitor host_;
   std::weak_ptr<void> close_watch_;
@@ -96,7 +97,7 @@ class Processes {
   uint64_t next_look_ns_ = 0;
   uint64_t looks_ = 0;
   uint64_t next_expiry_ns_ = kNever;
-  uint64_t next_notice_ns_ = 0;  // In the log, of an agent that was turned away.
+  uint64_t next_notice_ns_ = 0;  // Limits how often the log reports a refused agent.
   double dropped_by_forgotten_ = 0;
   Lifetime lifetime_;
 };

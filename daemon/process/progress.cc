@@ -93,7 +93,7 @@ uint32_t Progress::FindTotal(uint32_t gpu_id, uint32_t kernel_id) {
     return found->second;
   KernelTotal total{.gpu_id = gpu_id, .kernel_id = kernel_id};
   if (totals_.size() >= kMaxKernels) total.kernel_id = KernelTotal::kOtherKernels;
-  if (totals_.size() >= 2 * kMaxKernels) total.gpu_id = 0;  // It is making GPUs up.
+  if (totals_.size() >= 2 * kMaxKernels) total.gpu_id = 0;  // The agent is making GPUs up.
   const auto [entry, is_new] = index_of_total_.try_emplace(total.key(), totals_.size());
   if (is_new) totals_.push_back(std::move(total));
   return entry->second;
@@ -101,7 +101,7 @@ uint32_t Progress::FindTotal(uint32_t gpu_id, uint32_t kernel_id) {
 
 void Progress::NoteEndOn(uint32_t queue_id, uint64_t end_ns) {
   if (queue_id != recent_queue_.first) {
-    if (last_end_ns_of_queue_.size() >= kMaxQueues) {  // Those that have rested longest go.
+    if (last_end_ns_of_queue_.size() >= kMaxQueues) {  // The longest idle queues go.
       std::vector<uint64_t> times;
       for (const auto& [id, time_ns] : last_end_ns_of_queue_) times.push_back(time_ns);
       const auto middle = times.begin() + times.size() / 2;

@@ -13,7 +13,7 @@
 
 namespace rocprofd::daemon {
 
-// Of one kernel on one GPU.
+// The calls and the time of one kernel on one GPU.
 struct KernelTotal {
   // Stands for all the kernels beyond Progress::kMaxKernels.
   static constexpr uint32_t kOtherKernels = ~uint32_t{0};
@@ -44,7 +44,7 @@ class Progress {
   void OnSubmitted(const rocprofd_dispatch_t& dispatch) {
     last_dispatch_id_ = std::max(last_dispatch_id_, dispatch.work.id);
   }
-  // For a dispatch or a copy.
+  // `work` is a dispatch or a copy.
   void OnFinished(const rocprofd_record_t& work, const Catalog& names, uint64_t now_ns);
   // The process may have done anything before `now_ns`. If it `has_old_work` that has stood still
   // all that time, what is known of its earlier moves still matters.
@@ -54,7 +54,7 @@ class Progress {
   uint64_t traced_since_ns() const { return traced_since_ns_; }
   bool traced_from_start() const { return traced_from_start_; }
   uint64_t last_dispatch_id() const { return last_dispatch_id_; }
-  // Each is 0 if there has been none.
+  // Each time of a last end is 0 if nothing has ended.
   uint64_t last_end_ns() const { return last_end_ns_; }
   uint64_t LastEndNsOf(uint32_t queue_id) const;
   uint64_t last_kernel_end_ns() const { return last_kernel_end_ns_; }

@@ -25,7 +25,7 @@ struct Position {
 
 class Locator {
  public:
-  // `moved_last` if no other queue on its GPU has work, or has moved since this one did.
+  // `moved_last` says that no other queue on its GPU has work, or has moved since this one did.
   Locator(const abi::QueueView& queue, bool moved_last, WaveCheck has_waves)
       : packets_(queue.packets, queue.passed_count + queue.live_count),
         first_live_(queue.passed_count),

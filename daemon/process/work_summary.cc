@@ -46,7 +46,7 @@ void DescribeLosses(const Losses::Summary& losses, abi::KindSet traced, v1::Work
     if (traced & abi::KindBit(lost)) work.set_dropped(work.dropped() + count);
   }
   for (const v1::Gap gap : losses.gaps) {
-    // With these, all work is still followed to its end.
+    // Despite these gaps, all work is still followed to its end.
     if (gap == v1::GAP_TIMES_TAKEN || capture::HidesNoWork(gap)) continue;
     if (capture::KindsHiddenBy(gap) != 0) work.add_unseen(gap);
     const bool lost_records = gap == v1::GAP_CORRUPT_DATA || gap == v1::GAP_OVER_QUOTA ||
@@ -61,7 +61,7 @@ void Add(const KernelTotal& total, v1::KernelTime& time) {
   time.set_total_ns(time.total_ns() + total.ns);
 }
 
-// Kernels with one name on one GPU are one.
+// Kernels with the same name on the same GPU are added up.
 void DescribeKernels(std::span<const KernelTotal> totals, size_t count, KernelNamer& namer,
                      v1::Work& work) {
   std::map<uint32_t, v1::KernelTime> by_gpu;

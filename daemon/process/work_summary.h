@@ -15,26 +15,27 @@ struct Backlog {
   uint32_t gpu_id = 0;
   uint32_t queue_id = 0;
   uint64_t dispatches = 0;
-  // Of the first of those.
+  // The next three fields describe the first of those dispatches.
   uint64_t first_id = ~uint64_t{0};
   uint64_t submit_ns = 0;
   NamePtr kernel;
   bool blocked = false;
-  uint64_t since_ns = 0;  // It has not moved since.
+  uint64_t since_ns = 0;  // The queue has not moved since then.
 };
 
-// Longest wait first. `blocked` is what the agent has just said, if it has.
+// The backlog that has waited longest comes first. `blocked` is what the agent has just said, if it
+// has.
 std::vector<Backlog> BacklogsOf(const ProcessModel& model,
                                 std::span<const abi::BlockedQueue> blocked = {});
 
 struct WorkSummary {
-  // It counts the losses of the `traced` kinds.
+  // The summary counts the losses of the `traced` kinds.
   static WorkSummary Of(const ProcessModel& model, abi::KindSet traced,
                         std::span<const abi::BlockedQueue> blocked = {});
   // Adds the kernels' names, and so is not for the loop's thread.
   v1::Work Describe(size_t max_kernels, KernelNamer& namer) const;
 
-  v1::Work unnamed;  // All that needs no kernel's name.
+  v1::Work unnamed;  // It has all that needs no kernel's name.
   NamePtr last_kernel;
   std::vector<Backlog> backlogs;
   std::vector<KernelTotal> totals;

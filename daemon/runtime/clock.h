@@ -24,7 +24,7 @@ constexpr uint64_t NextMultiple(uint64_t now_ns, uint64_t period_ns) {
   return (now_ns / period_ns + 1) * period_ns;
 }
 
-// Neither wraps round.
+// After() and Before() saturate instead of wrapping round.
 constexpr uint64_t After(uint64_t time_ns, uint64_t span_ns) {
   return span_ns < kNever - time_ns ? time_ns + span_ns : kNever;
 }

@@ -8,16 +8,17 @@
 
 namespace rocprofd::daemon {
 
-// It does not count the wall's time, or a tenant would pay for the daemon's being descheduled.
+// The budget counts CPU time and not wall time, or a tenant would pay for the time in which the
+// daemon is descheduled.
 class CpuBudget {
  public:
   explicit CpuBudget(int64_t ns) : ns_(ns) {}
 
-  // Negative once it is overspent.
+  // The result is negative once the budget is overspent.
   int64_t RemainingNs() const {
     return ns_ - static_cast<int64_t>(abi::ReadNs(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns_);
   }
-  // The wall's clock comes first, since reading it takes no system call.
+  // The wall clock is checked first, since reading it takes no system call.
   bool IsSpent() const {
     return static_cast<int64_t>(abi::BoottimeNs() - began_ns_) >= ns_ && RemainingNs() <= 0;
   }

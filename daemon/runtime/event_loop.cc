@@ -30,7 +30,8 @@ void EventLoop::Run(const Tick& tick) {
     const uint64_t due = tick(NowNs());
     if (quit_) return;
     const uint64_t wait_ns = std::min(Before(due, NowNs()), 3600 * kSecond);
-    // One at a time: a task may close another's descriptor, and a third reuse its number.
+    // Events are taken one at a time, since a task may close another's descriptor, and a third
+    // reuse its number.
     epoll_event event;
     if (epoll_wait(epoll_.get(), &event, 1, (wait_ns + kMillisecond - 1) / kMillisecond) != 1)
       continue;

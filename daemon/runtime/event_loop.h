@@ -19,7 +19,8 @@
 
 namespace rocprofd::daemon {
 
-// A member of whatever offloads work. What was offloaded in its name is dropped when it ends.
+// An object that offloads work has a Lifetime as a member. Once that is destroyed, the work's
+// results are dropped, and work that has not begun is skipped.
 class Lifetime {
  public:
   Lifetime() = default;
@@ -61,7 +62,7 @@ class EventLoop {
         [result, done = std::move(done)]() mutable { done(**std::move(result)); });
   }
 
-  // The rest is for any thread.
+  // Any thread may call the remaining methods.
   Workers& workers() { return workers_; }
   void Post(Task task) { inbox_->Post(std::move(task)); }
   template <typename Function>
@@ -70,7 +71,7 @@ class EventLoop {
   }
 
  private:
-  // The workers share it, since one may finish after the loop has gone.
+  // The workers share the inbox, since one may finish after the loop has gone.
   struct Inbox {
     void Post(Task task);
 
@@ -86,7 +87,7 @@ class EventLoop {
   const UniqueFd epoll_;
   const std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
   absl::flat_hash_map<int, Task> watchers_;
-  // They stay here, so that what they hold is destroyed on the loop's thread.
+  // Continuations stay here, so that what they hold is destroyed on the loop's thread.
   absl::flat_hash_map<uint64_t, Task> continuations_;
   uint64_t last_offload_ = 0;
   bool quit_ = false;

@@ -1,5 +1,5 @@
-// Passes on each connection to a listening socket, non-blocking. Whoever serves the socket owns it,
-// on the thread of the loop that it is given.
+// Accepts the connections to a listening socket, and passes each on as a non-blocking socket.
+// Whoever serves the socket owns the Listener, on the thread of the loop that it is given.
 #pragma once
 
 #include <functional>

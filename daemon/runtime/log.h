@@ -5,7 +5,8 @@
 
 namespace rocprofd::daemon {
 
-// One line on standard error. Messages may quote tenants' text: control characters are spelt out.
+// Each call writes one line to standard error. Messages may quote tenants' text: control characters
+// are spelt out.
 void LogInfo(std::string_view message);
 void LogWarning(std::string_view message);
 void LogError(std::string_view message);

@@ -24,7 +24,7 @@ class PendingRead {
     });
   }
 
-  // Once. It waits until the deadline at most.
+  // Waits until the deadline at most. Call it only once.
   absl::StatusOr<Value> Await() {
     auto result = promise_->get_future();
     if (IsReadyWithin(result, Before(deadline_ns_, abi::BoottimeNs()))) return result.get();

@@ -16,7 +16,7 @@ class ServiceManager {
   static void SayReloading();
   static void SayStopping();
 
-  // Feeds the watchdog, which so learns that the loop still turns. Returns when it is due again.
+  // Tells systemd's watchdog that the loop still runs. Returns when it is due again.
   uint64_t Tick(uint64_t now_ns);
 
  private:

@@ -21,12 +21,12 @@ class Sockets {
 
   // Replaces whatever a dead daemon left in the runtime directory.
   absl::Status Open(const Options& options);
-  // Those that it made. systemd's stay, for the next daemon.
+  // Removes the socket files that the daemon made. systemd's stay, for the next daemon.
   void RemoveFiles();
 
   UniqueFd agents;
   UniqueFd clients;
-  UniqueFd tls;  // Only if the operator asked for it.
+  UniqueFd tls;  // It is open only if the operator asked for it.
 
  private:
   absl::Status Inherit();
@@ -35,7 +35,7 @@ class Sockets {
   std::vector<std::string> files_;
 };
 
-// Of a TCP socket, as "HOST:PORT".
+// Each returns one end of a TCP socket, as "HOST:PORT".
 std::string LocalAddress(int socket);
 std::string PeerAddress(int socket);
 

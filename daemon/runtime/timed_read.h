@@ -12,7 +12,7 @@
 namespace rocprofd::daemon {
 
 // Runs `read` on a thread that nobody joins, so that it cannot keep the daemon from stopping. The
-// result is not valid() at the limit of threads or of memory.
+// future is not valid() if no thread could be started.
 template <typename Function>
 std::future<std::invoke_result_t<Function>> StartDetached(Function read) {
   std::packaged_task<std::invoke_result_t<Function>()> task(std::move(read));
@@ -31,7 +31,8 @@ bool IsReadyWithin(const Future& reading, uint64_t timeout_ns) {
          reading.wait_for(std::chrono::nanoseconds(timeout_ns)) == std::future_status::ready;
 }
 
-// The last value of such a source. One that hangs costs one thread, however often it is asked.
+// Keeps the last value of a source that can block. A source that hangs costs one thread, however
+// often it is asked.
 template <typename Value>
 class CachedWithTimeout {
  public:

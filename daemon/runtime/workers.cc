@@ -16,7 +16,7 @@ constexpr std::chrono::seconds kIdleTimeout(1);
 
 }  // namespace
 
-// The threads share it, since nobody joins one that may hang.
+// The threads share the state, since nobody joins a thread that may hang.
 class Workers::State : public std::enable_shared_from_this<State> {
  public:
   void Post(const std::string& name, Task task) {
@@ -90,7 +90,7 @@ class Workers::State : public std::enable_shared_from_this<State> {
   std::mutex mutex_;
   std::condition_variable posted_;
   std::condition_variable drained_;
-  Queues queues_;  // Those that have a task waiting or running.
+  Queues queues_;  // A queue exists while it has a task waiting or running.
   std::deque<Queues::iterator> unclaimed_;
   size_t threads_ = 0;
   size_t idle_threads_ = 0;

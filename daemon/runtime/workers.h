@@ -29,7 +29,7 @@ class Workers {
 
   enum class AtEnd {
     kFinish,   // The destructor waits for every task.
-    kAbandon,  // It drops those that have not begun. The others must own all that they use.
+    kAbandon,  // The destructor drops waiting tasks. Running ones must own all they use.
   };
 
   explicit Workers(AtEnd at_end = AtEnd::kFinish);
@@ -37,7 +37,7 @@ class Workers {
 
   void Post(const std::string& queue, Task task);
   Queue QueueNamed(std::string name);
-  // Waits for the result.
+  // Runs `function` in that queue, and waits for the result.
   template <typename Function>
   auto Call(const std::string& queue, Function function) {
     return PostAndWait([&](Task task) { Post(queue, std::move(task)); }, std::move(function));

@@ -8,7 +8,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-// Enough records to compress well, and few enough to be encoded from cache.
+// A block has enough records to compress well, and few enough to be encoded from cache.
 constexpr uint64_t kMaxBlockBytes = 512 * kKB;
 constexpr uint64_t kMinBlocksPerBuffer = 4;
 constexpr uint64_t kSegmentsPerBuffer = 8;

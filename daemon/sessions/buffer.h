@@ -17,13 +17,13 @@ class Buffer {
   // `config` is normalized.
   Buffer(const v1::BufferConfig& config, BlockLog& log, size_t lane);
 
-  // Empty once it is destroyed.
+  // The set is empty once the buffer is destroyed.
   abi::KindSet kinds() const { return destroyed_ ? 0 : kinds_; }
 
   // How many bytes of records to gather for a block. A buffer keeps or loses whole blocks.
   size_t block_bytes() const { return block_bytes_; }
 
-  // False if the policy refuses it.
+  // Returns false if the policy refuses the block.
   bool Store(std::string block);
   void CountDrops(uint64_t count) { dropped_ += count; }
 
@@ -45,7 +45,7 @@ class Buffer {
   // How much may wait for the disk.
   uint64_t max_backlog() const;
   bool OutrunsDisk() const { return usage().unwritten_bytes > max_backlog(); }
-  // A source that can wait should do so, long before that.
+  // A source that can wait should do so, long before the buffer outruns the disk.
   bool IsAheadOfDisk() const;
 
   v1::BufferStatus Describe() const;

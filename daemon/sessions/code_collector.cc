@@ -29,7 +29,7 @@ bool CodeCollector::LacksAny() const { return !std::ranges::includes(finished_, 
 uint32_t CodeCollector::Add(const rocprofd_record_t& piece_untrusted, Store store) {
   const auto& piece = abi::As<abi::CodePiece>(piece_untrusted);
   const std::string_view bytes = abi::DataOf(piece_untrusted);
-  if (finished_.contains(piece.code_object_id)) return 0;  // Sent again for another session.
+  if (finished_.contains(piece.code_object_id)) return 0;  // It was sent again for another session.
   if (piece.offset == 0 && piece.total_bytes <= abi::kMaxCodeObjectBytes) {
     partial_ = {.code_object_id = piece.code_object_id,
                 .total_bytes = piece.total_bytes,

@@ -20,21 +20,22 @@ namespace rocprofd::daemon {
 struct StoredCode {
   StoredCode();
 
-  const uint64_t seed;  // Secret, so that no process can pass its code off as another's.
+  const uint64_t seed;  // It is secret, so that no process can pass its code off as another's.
   std::set<uint64_t> content_ids;
 };
 
 class CodeCollector {
  public:
-  // Stores a block. False if there is no room for it.
+  // Stores a block. Returns false if there is no room for it.
   using Store = absl::FunctionRef<bool(std::string)>;
 
   CodeCollector(StoredCode& stored, uint64_t process_key)
       : stored_(stored), process_key_(process_key) {}
 
-  // A record of the session lies in that code object. True if its bytes have yet to arrive.
+  // Notes that a record of the session lies in that code object. Returns true if its bytes must now
+  // be asked for.
   bool Need(uint32_t code_object_id);
-  // Asks for the code that LacksAny() is about, as far as there is room.
+  // Asks for the code that is needed and has yet to arrive, as far as the probes have room.
   void AddWantedTo(abi::Probes& probes) const;
   // Whether code that is needed has yet to arrive whole.
   bool LacksAny() const;

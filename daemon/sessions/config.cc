@@ -36,7 +36,7 @@ bool Matches(const std::string& pattern, const abi::Function& function) {
   return fnmatch(pattern.c_str(), std::string(function.name).c_str(), FNM_CASEFOLD) == 0;
 }
 
-// Whether the kinds and tables include it, before the operations narrow them.
+// Whether the trace's kinds and tables include the function, before the operations narrow them.
 bool IsCandidate(const v1::Trace& trace, const abi::Function& function) {
   if (std::ranges::count(trace.kinds(), static_cast<int>(function.kind())) == 0) return false;
   if (function.kind() != ROCPROFD_KIND_HSA_CALL || trace.hsa_tables().empty()) return true;
@@ -147,7 +147,8 @@ absl::Status AssignKinds(v1::SessionConfig& config) {
   return absl::OkStatus();
 }
 
-// By default: what the buffers name, or else the default kinds.
+// A trace that names no kinds gets those that its buffers name, and the default kinds if a buffer
+// takes the rest.
 void FillInKinds(v1::SessionConfig& config) {
   v1::Trace& trace = *config.mutable_trace();
   if (!trace.kinds().empty()) return;
@@ -178,7 +179,7 @@ absl::Status NormalizeConfig(
   if (config.ByteSizeLong() > kMaxConfigBytes) {
     return InvalidConfig("a session's config may have at most {}", FormatSize(kMaxConfigBytes));
   }
-  // Ignoring them would record something other than what was asked for.
+  // Ignoring unknown fields would record something other than what was asked for.
   const size_t size_with_unknown_fields = config.ByteSizeLong();
   config.DiscardUnknownFields();
   if (config.ByteSizeLong() != size_with_unknown_fields) {

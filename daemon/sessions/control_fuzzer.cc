@@ -45,7 +45,7 @@ class Daemon : private daemon::TestDaemon {
   daemon::Sessions::Entry* session_ = nullptr;
 };
 
-// Without its size, which Play() puts back, and without the zeros at its end.
+// The step leaves out the message's size, which Play() puts back, and the zeros at its end.
 template <typename Message>
 std::string Sending(const Message& message) {
   std::string bytes = BytesOf(message);

@@ -7,10 +7,11 @@
 namespace rocprofd::daemon {
 namespace {
 
-// Each is several seconds of the busiest program.
+// Each limit is several seconds of the busiest program.
 constexpr size_t kMaxWaiting = 1 << 18;
 constexpr size_t kMaxKernels = 1 << 18;
-// An agent may make ids up. Those beyond the limit are all this kernel, which cannot be judged.
+// An agent may make ids up. The ids beyond the limit all stand for this one kernel, whose
+// dispatches are dropped.
 constexpr uint32_t kExcessKernel = ~uint32_t{0};
 
 }  // namespace
@@ -85,7 +86,8 @@ void KernelFilter::OnName(const NamePtr& kernel) {
 }
 
 void KernelFilter::OnSubmitted(const rocprofd_dispatch_t& dispatch, const Catalog* names) {
-  KernelOf(dispatch.kernel_id, names);  // So the verdict is mostly there before the dispatch's end.
+  // Matching starts now, so the verdict is mostly there before the dispatch's end.
+  KernelOf(dispatch.kernel_id, names);
   if (!choice_.iterations.empty()) uncounted_.emplace_back(dispatch.work.id, dispatch.kernel_id);
 }
 

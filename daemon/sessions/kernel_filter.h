@@ -49,18 +49,18 @@ class KernelFilter {
   KernelFilter(const KernelChoice& choice, EventLoop& loop, std::string queue, Output& output)
       : choice_(choice), loop_(loop), queue_(std::move(queue)), output_(output) {}
 
-  // Nothing until the verdict has come. `names` may be null.
+  // Returns nothing until the verdict has come. `names` may be null.
   std::optional<bool> MatchesName(uint32_t kernel_id, const Catalog* names);
   void OnName(const NamePtr& kernel);
 
-  // Iterations count in the order of submission, so it must hear of each dispatch before Add(), and
-  // of the end of each round in which the rings were read.
+  // Iterations count in the order of submission, so the filter must hear of each dispatch before
+  // Add(), and of the end of each round in which the rings were read.
   void OnSubmitted(const rocprofd_dispatch_t& dispatch, const Catalog* names);
   void Add(const rocprofd_dispatch_t& dispatch, const Catalog* names);
   void OnRoundEnd();
 
   bool is_waiting() const { return !waiting_.empty(); }
-  // No more names will come, so the dispatches of kernels without one cannot be judged.
+  // No more names will come, so the dispatches of kernels without one are dropped.
   void GiveUpOnNames();
   // Drops all that waits.
   void GiveUp();
@@ -73,12 +73,12 @@ class KernelFilter {
   struct Kernel {
     Verdict verdict = Verdict::kAwaitsName;
     uint64_t dispatches = 0;
-    NamePtr name;  // Until the verdict has come, or its first dispatch has been kept.
+    NamePtr name;  // It is held until the kernel is left out, or its first dispatch is kept.
   };
 
   Kernel& KernelOf(uint32_t kernel_id, const Catalog* names);
   void StartMatching(uint32_t kernel_id, Kernel& kernel);
-  // False if it must wait.
+  // Returns false if the dispatch must wait for its verdict.
   bool Pass(const rocprofd_dispatch_t& dispatch);
   void PassWaiting();
 
@@ -87,7 +87,7 @@ class KernelFilter {
   const std::string queue_;
   Output& output_;
   absl::flat_hash_map<uint32_t, Kernel> kernels_;
-  // This round's dispatches, as ids with their kernels'.
+  // The id of each of this round's dispatches, with its kernel's id.
   std::vector<std::pair<uint64_t, uint32_t>> uncounted_;
   // The dispatches of a chosen iteration that have yet to pass.
   absl::flat_hash_set<uint64_t> chosen_;

@@ -11,7 +11,7 @@ namespace rocprofd::daemon {
 
 class PausedTimes {
  public:
-  // Takes pauses in order, and the last one again when it ends. True if it was not known.
+  // Takes pauses in order, and the last one again when it ends. Returns true if the pause is new.
   bool Add(const Pause& pause) {
     const bool is_new = pauses_.empty() || pauses_.back().id != pause.id;
     if (!is_new) pauses_.pop_back();

@@ -139,7 +139,7 @@ void Recording::Close() {
 }
 
 void Recording::Detach(rocprofd_work_status_t status_of_open_work) {
-  // It never answered, so it may have stopped waiting for us and run unrecorded.
+  // The agent never answered, so it may have stopped waiting for us and run unrecorded.
   if (std::exchange(first_sync_, std::nullopt) && is_new_) AddGap(v1::GAP_JOINED_LATE);
   filter_.OnRoundEnd();
   if (context_.probes.kinds & HistoryKinds()) {
@@ -271,7 +271,8 @@ void Recording::OnUndecided(uint64_t dispatches) {
   OnDrops(ROCPROFD_KIND_KERNEL_DISPATCH, dispatches);
 }
 
-// A record that names no GPU is the host's. Work between two places of the host's is of no GPU.
+// A record that names no GPU is kept, since it is the host's. A copy from host to host is left out,
+// since it is work of no chosen GPU.
 inline bool Recording::IsOnChosenGpu(const rocprofd_record_t& record) const {
   if (context_.selector.gpu_ids().empty()) return true;
   const capture::Schema& schema = *capture::FindSchema(record.kind);

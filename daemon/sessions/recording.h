@@ -1,5 +1,5 @@
-// One process's part in one session. It picks out the session's records, gathers them into blocks
-// with the names that they use, and accounts for each as delivered or dropped. The session's roster
+// One process's part in one session. It follows the process, picks out the session's records, and
+// passes them to its ProcessOutput with the names and the code that they use. The session's roster
 // owns it, on the event loop's thread.
 #pragma once
 
@@ -43,11 +43,11 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   Recording(RecordingContext& context, v1::Process description, const Tenant& tenant);
   ~Recording() override;
 
-  // Subscribes to the process, and if that has an agent, sets it recording. `is_new` if the agent
-  // connected after the session began. It is called again for each new connection.
+  // Subscribes to the process, and if that has an agent, sets it recording. `is_new` says that the
+  // agent connected after the session began. It is called again for each new connection.
   void Follow(Process& process, bool is_new);
   uint64_t key() const { return output_.key(); }
-  // Null unless it follows one.
+  // Returns null unless the recording follows a process.
   Process* process() const { return process_.get(); }
   // Whether the process's agent records for the session now.
   bool is_attached() const { return is_attached_; }
@@ -57,18 +57,18 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   // Whether the capture names it, which it does for a process with an agent or with records.
   bool is_in_capture() const { return output_.is_in_capture(); }
 
-  // As Process::RequestSync(). A recording that is not attached has always synced.
+  // Asks the agent for a sync. A recording that is not attached has always synced.
   void RequestSync();
   bool HasSynced() const { return !is_attached_ || process_->HasSynced(sync_); }
-  // Notes that the agent did not begin in time, if it has still not.
+  // Adds the gap JOINED_LATE if the agent has still not answered its first sync.
   void CheckStartIsOverdue();
 
-  // For a source's records.
+  // Adds a record without filtering it, as sources need.
   void Add(const rocprofd_record_t& record);
-  // For a code object that no agent has sent, and then for each abi::CodePiece of it.
+  // Takes a code object that no agent has sent, and then for each abi::CodePiece of it.
   void AddCodeFromOutside(const rocprofd_record_t& record);
-  // For a snapshot's, whose names are in `names` until UseNames(nullptr). The session's kinds, GPUs
-  // and kernel filter may leave a record out.
+  // A snapshot calls UseNames() with the names of its records, then AddIfChosen() for each, and
+  // then UseNames(nullptr). The session's kinds, GPUs and kernel filter may leave a record out.
   void UseNames(const Catalog* names);
   void AddIfChosen(const rocprofd_record_t& record);
   // No more names will come for the dispatches so far.
@@ -78,7 +78,7 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   void set_death(std::optional<v1::Death> death) { death_ = std::move(death); }
   // Takes those of a process's GPU faults that it had in that time.
   void KeepGpuFaults(const ProcessModel& model, Interval time);
-  // Nothing until the verdict has come.
+  // Returns nothing until the kernel filter's verdict has come.
   std::optional<bool> MatchesKernelName(uint32_t kernel_id);
 
   // ProcessOutput describes these three methods.
@@ -86,14 +86,14 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   void SealAndShrink(bool all) { output_.SealAndShrink(all); }
   void CountAsDropped(uint16_t kind, uint64_t count) { output_.CountAsDropped(kind, count); }
 
-  // Gives up what it holds for the filter and of code, for lack of memory.
+  // Frees memory by dropping the dispatches that wait for the filter, and any half-received code.
   void Shed();
   // Lists the work that is still open, and lets go of the process.
   void Close();
   // Whether dispatches wait for the kernel filter.
   bool is_filtering() const { return filter_.is_waiting(); }
   bool has_undecided() const { return has_undecided_; }
-  // After Close(): counts those as dropped, and seals all.
+  // Call this after Close(). It drops the dispatches that still wait, and seals every column.
   void Finish();
 
   v1::ProcessAccount Describe() const;
@@ -141,7 +141,7 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   bool is_new_ = false;
   uint64_t from_ns_;  // What began earlier is not the session's, or has been listed already.
   Process::Sync sync_;
-  std::optional<Process::Sync> first_sync_;  // Until the agent has answered it.
+  std::optional<Process::Sync> first_sync_;  // It is set until the agent has answered it.
 
   PausedTimes pauses_;
   bool has_paused_ = false;
@@ -149,7 +149,7 @@ class Recording final : private Process::Subscriber, private KernelFilter::Outpu
   StoredNames stored_names_;
   CodeCollector code_;
   std::optional<v1::Death> death_;
-  std::vector<v1::GpuFault> gpu_faults_;  // While it follows a process, that has them instead.
+  std::vector<v1::GpuFault> gpu_faults_;  // They are copied here when it lets go of the process.
 };
 
 }  // namespace rocprofd::daemon

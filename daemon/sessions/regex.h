@@ -17,10 +17,10 @@ namespace rocprofd::daemon {
 
 using Regex = std::shared_ptr<const re2::RE2>;
 
-// What one may take of memory, compiled and while it matches.
+// What one expression may take of memory, compiled and while it matches.
 inline constexpr uint64_t kMaxRegexBytes = 2 * kMB;
 
-// Null for an empty pattern. `what` names it in an error.
+// Returns null for an empty pattern. `what` names it in an error.
 absl::StatusOr<Regex> CompileRegex(const std::string& pattern, std::string_view what);
 bool Finds(const Regex& regex, std::string_view text);
 

@@ -8,7 +8,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-// A few make the point, and any tenant can cause them.
+// A few missed processes are enough to show the gap, and any tenant can cause them.
 constexpr size_t kMaxMissedPerTenant = 100;
 
 }  // namespace
@@ -69,7 +69,7 @@ void Roster::OnSuperseded(const Process& process) {
   sampled_.erase(process.identity().id);
   const auto found = recordings_.find(process.key());
   if (found == recordings_.end() || context_.is_stopping) return;
-  // One that has been sampled keeps its samples.
+  // A process that has been sampled keeps its samples.
   if (found->second->is_in_capture() || found->second->has_records()) return found->second->Close();
   --found->second->share().processes;
   recordings_.erase(found);
@@ -112,7 +112,7 @@ void Roster::OnMissed(pid_t pid, const Tenant& owner) {
 
 void Roster::AddMissed(pid_t pid, const Tenant& owner) {
   v1::Process process = daemon::Describe({.id = {pid}, .tenant = owner, .name = "unknown"}, 0);
-  // One that is turned away keeps trying.
+  // An agent that is turned away keeps trying, and is listed only once.
   if (recordings_.contains(process.key()) || ++missed_[owner.account()] > kMaxMissedPerTenant)
     return;
   process.set_reason("it had ended when the daemon came to it, or was turned away");

@@ -17,9 +17,9 @@ class Roster final : private Processes::Observer {
   static constexpr size_t kMaxProcesses = 10'000;
 
   struct Callbacks {
-    // For each connection of an agent that records for the session, before its first sync.
+    // Runs for each connection of an agent that records for the session, before its first sync.
     std::function<void(Recording&)> on_attached;
-    // For each process that is past the limit.
+    // Runs for each process that is past the limit.
     std::function<void()> on_full;
   };
 
@@ -33,18 +33,19 @@ class Roster final : private Processes::Observer {
 
   // Takes in the processes that match, now and as they come.
   void Follow();
-  // Those whose names have still not been matched count as missed.
+  // The processes whose names have still not been matched count as missed.
   void StopFollowing();
   // Whether a worker has yet to say if some process's name matches.
   bool is_matching_names() const { return !matching_names_.empty(); }
 
-  // Both return null if there is no room, and the second also if the process is not the session's.
+  // Add() and FindOrAddSampled() return null if there is no room. The latter also does if the
+  // process is not the session's.
   Recording* Add(v1::Process description, const Tenant& tenant);
   Recording* FindOrAddSampled(const ProcessIdentity& identity, uint32_t gpu_id);
-  // For the records that describe a GPU, and belong to no process.
+  // Returns the recording of the records that describe a GPU, and belong to no process.
   Recording& OfDevices() { return *Add({}, context_.owner); }
 
-  // A range of Recording&.
+  // Returns a range of Recording&.
   auto recordings() const {
     return recordings_ |
            std::views::transform([](auto& entry) -> Recording& { return *entry.second; });
@@ -69,9 +70,9 @@ class Roster final : private Processes::Observer {
   Processes& processes_;
   const bool needs_agents_;
   const Callbacks callbacks_;
-  std::shared_ptr<void> close_watch_;                            // While it follows.
+  std::shared_ptr<void> close_watch_;  // It is held while the roster follows.
   std::map<uint64_t, std::unique_ptr<Recording>> recordings_;    // By process key.
-  std::map<uint64_t, std::shared_ptr<Process>> matching_names_;  // Likewise.
+  std::map<uint64_t, std::shared_ptr<Process>> matching_names_;  // By process key.
   // The key of each process that has had a sample.
   std::map<ProcessId, uint64_t> sampled_;
   std::map<std::string, size_t> missed_;  // By account.

@@ -28,7 +28,8 @@ class Selector {
                                           std::span<const ProcessInfo> processes,
                                           Eligible eligible);
 
-  // A process matches if both of these are true. The second may run a regular expression.
+  // A process matches if MatchesAllButName() and MatchesName() are both true. Only MatchesName()
+  // may run a regular expression.
   bool MatchesAllButName(const ProcessModel& model) const {
     return MatchesAllButName(*model.identity, model.description, model.tag);
   }
@@ -39,15 +40,16 @@ class Selector {
   }
   bool has_name() const { return name_ != nullptr; }
 
-  // For a process that started during the session, and of which only the owner is known.
+  // Whether a process might match that started during the session, and of which only the owner is
+  // known.
   bool MightMatch(const Tenant& owner) const { return processes_.empty() && tenant_.Sees(owner); }
-  // As MightMatch(), for processes that may also be of anyone who shares that owner's limits.
+  // Whether such a process might match if it may belong to anyone who shares that owner's limits.
   bool MightMatchAccountOf(const Tenant& owner) const {
     return MightMatch(owner) || (processes_.empty() && tenant_.SharesLimitsWith(owner));
   }
   bool KeepsGpu(uint32_t gpu_id) const;
   const std::vector<uint32_t>& gpu_ids() const { return gpu_ids_; }
-  // Those that it names.
+  // The processes that the selector names by pid.
   const std::vector<ProcessId>& processes() const { return processes_; }
 
  private:

@@ -15,10 +15,10 @@ namespace {
 
 constexpr uint64_t kTurnPeriodNs = 20 * kMillisecond;
 constexpr uint64_t kCheckPeriodNs = 200 * kMillisecond;
-// So much is lost, at most, if the daemon dies.
+// This much is lost, at most, if the daemon dies.
 constexpr uint64_t kSavePeriodNs = kSecond;
 constexpr uint64_t kFilterTimeoutNs = 5 * kSecond;
-// Beyond this, it keeps no room for records from one second to the next.
+// A session that uses more memory than this keeps no room for records from one second to the next.
 constexpr uint64_t kMaxIdleMemoryBytes = 64 * kMB;
 constexpr char kDurationMessage[] = "its duration has passed";
 
@@ -213,8 +213,8 @@ bool Session::AgentsHaveAnswered() const {
 
 void Session::FinishSyncs(uint64_t now_ns) {
   if (syncs_.empty()) return;
-  // Unless it has joined a lease's queue, it waits only for its hardware to be made ready, which
-  // is bounded. Whoever has started it expects it to be running.
+  // A session that has joined no lease's queue waits only for its hardware to be made ready, which
+  // is bounded. The sync waits too, since whoever started the session expects it to be running.
   if (state_ == State::kWaiting && now_ns >= begin_at_ns_ &&
       !stored_.session().config().wait_for_lease()) {
     for (auto& sync : syncs_) sync.deadline_ns = now_ns + kAgentTimeoutNs;

@@ -34,11 +34,11 @@ struct SessionResources {
 
 class Session {
  public:
-  // It goes through these in order. Stop() moves it on from either of the first two.
+  // A session goes through these states in order. Stop() moves it on from either of the first two.
   enum class State {
-    kWaiting,  // For its time, and for its sources' leases.
+    kWaiting,  // It waits for its time, and for its sources' leases.
     kRunning,
-    kStoppingSources,  // They deliver their last records.
+    kStoppingSources,  // The sources deliver their last records.
     kFlushingAgents,   // The agents report what has ended, and the kernel who else was there.
     kFiltering,        // The last dispatches wait for the kernel filter.
     kFinished,
@@ -70,7 +70,7 @@ class Session {
   };
 
   uint64_t Run(const CpuBudget& budget);
-  // Each does what is due in one state, and may move on to the next.
+  // Each of these methods does what is due in one state, and may move on to the next.
   void Wait(uint64_t now_ns);
   void Record(uint64_t now_ns);
   void StopSources(uint64_t now_ns);
@@ -99,13 +99,13 @@ class Session {
 
   State state_ = State::kWaiting;
   const uint64_t begin_at_ns_;
-  uint64_t deadline_ns_ = kNever;  // Of the state that it is in.
+  uint64_t deadline_ns_ = kNever;  // The current state ends by then.
   std::weak_ptr<void> refresh_;
   std::deque<PendingSync> syncs_;
   bool is_looking_at_named_ = false;
   uint64_t next_check_ns_ = 0;
   uint64_t next_charge_ns_ = 0;
-  uint64_t lease_charged_until_ns_ = 0;  // 0 while it has no lease.
+  uint64_t lease_charged_until_ns_ = 0;  // It is 0 while the session has no lease.
   uint64_t next_save_ns_ = 0;
   size_t saved_processes_ = 0;
   Lifetime lifetime_;

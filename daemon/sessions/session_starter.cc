@@ -17,7 +17,8 @@ constexpr size_t kMaxRequestIdBytes = 256;
 constexpr uint64_t kMaxStartLeadNs = 365 * kDay;
 constexpr std::chrono::milliseconds kRetryPause(100);
 
-// So that a client can give a session one id on several nodes.
+// A request id of this form becomes the session's id, so that a client can give a session one id on
+// several nodes.
 bool NamesSession(const std::string& request_id) {
   return request_id.size() == 16 &&
          request_id.find_first_not_of("0123456789abcdef") == std::string::npos;

@@ -22,7 +22,7 @@ class SessionStarter {
 
   const std::vector<SourceProvider*>& providers() const { return providers_; }
 
-  // Returns the session's id. `cause` is for one that the daemon starts by itself.
+  // Returns the session's id. `cause` explains a session that the daemon starts by itself.
   absl::StatusOr<std::string> Start(const Caller& caller, v1::SessionConfig config_untrusted,
                                     const std::string& request_id, const std::string& cause = "");
 

@@ -8,7 +8,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-// So much of names and code does not count as growth, in a session whose buffers are bounded.
+// This much of names and code does not count as growth, in a session whose buffers are bounded.
 constexpr uint64_t kFreeCatalogBytes = 64 * kMB;
 
 using Share = TenantShares::Share;

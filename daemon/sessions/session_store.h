@@ -25,12 +25,12 @@ class SessionStore {
   TenantShares& shares() { return shares_; }
   const TenantShares& shares() const { return shares_; }
 
-  // Both return false if there is no room for the block, by the buffer's policy or the tenant's
-  // share.
+  // StoreEvents() and StoreInCatalog() return false if there is no room for the block, by the
+  // buffer's policy or the tenant's share.
   bool StoreEvents(unsigned kind, std::string block, TenantShares::Share& share);
   bool StoreInCatalog(std::string block, TenantShares::Share& share);
 
-  // With what the sources hold on the way to the disk.
+  // Updates the charge for the disk, which includes what the sources hold on the way there.
   void UpdateCharge(uint64_t bytes_of_sources);
   // Whether its use of the disk can grow without bound.
   bool CanGrow() const;

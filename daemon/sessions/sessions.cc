@@ -173,7 +173,7 @@ std::vector<v1::Session> Sessions::List(const Tenant& caller) const {
   }
   std::vector<v1::Session> sessions;
   for (const auto& [created_ns, session] : by_age) {
-    // The accounts of a finished one may be thousands, so they are set aside and not copied.
+    // The accounts of a finished session may be thousands, so they are set aside and not copied.
     google::protobuf::RepeatedPtrField<v1::ProcessAccount> accounts;
     auto& stored = *session->state.mutable_session()->mutable_completeness()->mutable_processes();
     accounts.Swap(&stored);
@@ -245,7 +245,8 @@ uint64_t Sessions::Tick(uint64_t now_ns) {
   return by_id_.empty() ? kNever : next_expiry_ns_;
 }
 
-// Stopping the largest may be enough, and one that has ended gives its memory back by itself.
+// Stopping an owner's largest session may be enough, and one that has ended gives its memory back
+// by itself.
 void Sessions::EnforceMemoryLimits() {
   std::map<std::string, Entry*> largest;  // By account.
   for (const auto& session : live_) {

@@ -32,17 +32,17 @@ class Sessions {
     v1::Session Describe() const { return live ? live->Describe().session() : state.session(); }
 
     const Tenant owner;
-    uint64_t connection = 0;  // The one that started it, if it stops with that.
+    uint64_t connection = 0;  // The session stops when this connection ends. 0 is none.
     SessionResources resources;
     std::unique_ptr<Session> live;
-    v1::StoredSession state;  // Current only once `live` is null.
+    v1::StoredSession state;  // It is current only once `live` is null.
   };
 
   struct Totals {
     uint64_t live = 0;
     uint64_t finished = 0;
     uint64_t bytes = 0;
-    double dropped = 0;  // By all that have run under this daemon.
+    double dropped = 0;  // It counts all the sessions that have run under this daemon.
   };
 
   Sessions(Services& services, Processes& processes);
@@ -63,7 +63,7 @@ class Sessions {
   // Another tenant's session is NOT_FOUND.
   absl::StatusOr<Entry*> Find(const Tenant& caller, const std::string& id);
   std::vector<v1::Session> List(const Tenant& caller) const;
-  // A live one is stopped first. Either way it is gone from sight at once.
+  // A live session is stopped first. Either way it is gone from sight at once.
   void Delete(const Entry& session);
 
   Spending SpendingOf(const Tenant& tenant) const;
@@ -88,7 +88,7 @@ class Sessions {
   const std::string directory_;
   const v1::ClockPair began_;
   std::map<std::string, std::shared_ptr<Entry>> by_id_;
-  std::vector<std::shared_ptr<Entry>> live_;  // With those deleted, until they have finished.
+  std::vector<std::shared_ptr<Entry>> live_;  // Deleted sessions stay here until they finish.
   uint64_t next_charge_ns_ = 0;
   uint64_t next_expiry_ns_ = 0;
   double dropped_by_retired_ = 0;

@@ -1,5 +1,5 @@
-// What a session leases or drives, beside its agents' own records: PC sampling, thread trace, a
-// snapshot. A session holds a list of sources and knows none of them by name.
+// What a session leases or drives, beside its agents' own records: PC sampling, thread trace,
+// counters or a snapshot. A session holds a list of sources and knows none of them by name.
 //
 // Each kind of source has one SourceProvider, which main() owns. It checks a request and plans a
 // Source on a worker, where it may read /proc and sysfs. The session then owns the Source, on the
@@ -31,7 +31,7 @@ class Source {
  public:
   struct Usage {
     uint64_t memory_bytes = 0;
-    uint64_t disk_bytes = 0;  // On their way there.
+    uint64_t disk_bytes = 0;  // These bytes are on their way to the disk.
     bool holds_lease = false;
   };
 
@@ -42,7 +42,7 @@ class Source {
   virtual bool IsReady() const { return true; }
   // It may add to the session's probes.
   virtual void Begin(SourceContext& session) = 0;
-  // For each connection of an agent that records for the session, before its first sync.
+  // Runs for each connection of an agent that records for the session, before its first sync.
   virtual void OnAttached(Recording&) {}
   // Returns when it is due again. It is also called while the source stops.
   virtual uint64_t Poll(SourceContext& session, const CpuBudget& budget) = 0;
@@ -58,9 +58,9 @@ class Source {
   virtual void Describe(v1::Session& session, std::vector<std::string>& problems) const = 0;
 };
 
-// What a session takes, by the word of its sources.
+// What a session needs, as its sources' providers declare.
 struct SessionNeeds {
-  // A process without an agent is missing from it.
+  // A process without an agent is a gap in the session.
   bool agents = true;
   // Its records are the flight recorder's, and none come from the agents.
   bool past = false;
@@ -74,7 +74,7 @@ struct SourceRequest {
   const Selector& selector;
   const Tenant& owner;
   const v1::Node& node;
-  // Those that the selector matches.
+  // The processes that the selector matches.
   std::span<const ProcessInfo> processes;
   uint64_t disk_room_bytes;
   // Why the daemon starts it by itself, if it does.
@@ -85,12 +85,12 @@ class SourceProvider {
  public:
   virtual ~SourceProvider() = default;
 
-  // All but the last are for any thread but the loop's.
+  // Tick() runs on the event loop's thread, and the other methods on any thread but that.
 
   // Checks its part of a client's config, fills in the defaults, and adds the kinds that it needs.
   virtual absl::Status Normalize(v1::SessionConfig&) const { return absl::OkStatus(); }
   virtual bool IsWanted(const v1::SessionConfig& config) const = 0;
-  // For a normalized config that wants it.
+  // Declares what the session needs. The config is normalized, and wants this source.
   virtual absl::Status AddNeeds(const v1::SessionConfig& config, SessionNeeds& needs) const = 0;
   // It may change the needs, now that it knows the node.
   virtual absl::StatusOr<std::unique_ptr<Source>> Plan(const SourceRequest& request,
@@ -99,7 +99,7 @@ class SourceProvider {
   virtual void Diagnose(const v1::Node& node, std::span<const ProcessInfo> processes,
                         v1::Diagnosis& diagnosis) = 0;
 
-  // For what outlasts a session. Returns when it is due again.
+  // Looks after what outlasts a session. Returns when it is due again.
   virtual uint64_t Tick(uint64_t /*now_ns*/) { return kNever; }
 };
 

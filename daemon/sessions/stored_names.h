@@ -25,9 +25,9 @@ class StoredNames {
   }
   void UseKey(uint64_t key, const Catalog* names);
   void UseAddress(uint64_t address, const Catalog* names);
-  // Stores it, and its code object.
+  // Stores the name, and its code object.
   void Use(const NamePtr& name, const Catalog* names);
-  // For each creation and destruction that the catalog learns of.
+  // Receives each creation and destruction that the catalog learns of.
   void OnName(const NamePtr& name, const Catalog* names);
 
   // The code objects that have been stored since the last call.

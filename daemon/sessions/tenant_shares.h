@@ -32,7 +32,7 @@ class TenantShares {
     uint64_t room;
   };
 
-  // It stays where it is.
+  // The reference stays valid for as long as the session runs.
   Share& Of(const Tenant& tenant) {
     return shares_.try_emplace(tenant.account(), Share{tenant}).first->second;
   }
@@ -45,7 +45,7 @@ class TenantShares {
     for (const auto& [account, other] : shares_) total += other.*measure;
     return !has_several() || share.*measure / total * supply.used <= 4.0 * supply.room;
   }
-  // As Has(), for a caller who leaves records out if they are not.
+  // Answers as Has() does, and remembers a refusal, since the caller then leaves records out.
   bool Admits(Share& share, uint64_t Share::*measure, Supply supply) const {
     const bool admits = Has(share, measure, supply);
     share.was_limited |= !admits;

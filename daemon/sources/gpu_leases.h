@@ -18,21 +18,22 @@ enum class GpuMode {
   kThreadTrace,
   kDispatchCounting,
   kDeviceCounting,
-  kCounterMonitoring,  // The daemon's own, which gives way to any other.
-  kCleanup,            // After an agent.
+  kCounterMonitoring,  // The daemon's own counting gives way to any other mode.
+  kCleanup,            // A cleanup switches off what an agent has left on.
 };
 
 struct LeaseRequest {
-  // It gets all of them at once or none, so two requests cannot wait for each other.
+  // A request gets all of its GPUs at once or none, so two requests cannot wait for each other.
   std::vector<uint32_t> gpu_ids;
   GpuMode mode = GpuMode::kWaveRegisters;
-  // For people, as in "host_trap every 1000 us". KFD sampling is shared only if these are equal.
+  // The setting is shown to people, as in "host_trap every 1000 us". KFD sampling is shared only if
+  // the settings are equal.
   std::string setting;
   Tenant owner;
   std::string session_id;
-  // From when it is granted. 0 lasts until it is released.
+  // The duration counts from the grant. With 0, the lease lasts until it is released.
   uint64_t duration_ns = 0;
-  // Joins the queue instead of being refused.
+  // The request joins the queue instead of being refused.
   bool wait = false;
 };
 
@@ -45,7 +46,7 @@ class GpuLease {
 
   const LeaseRequest& request() const { return request_; }
   State state() const { return state_; }
-  // 0 while it waits, and if it has no end.
+  // The expiry is 0 while the lease waits, and if it has no end.
   uint64_t expiry_ns() const { return expiry_ns_; }
 
  private:
@@ -71,10 +72,10 @@ class GpuLeases {
   // Expires leases, and grants those whose turn has come. Call it regularly.
   void Advance(uint64_t now_ns);
 
-  // Whether a session waits for nothing but the end of monitoring, and this is part of that.
+  // Whether a session waits for a GPU of this monitoring lease, and for nothing but monitoring.
   bool IsWantedBySession(const GpuLease& monitoring) const;
 
-  // Those held or waiting, oldest first.
+  // Returns the leases that are held or waiting, oldest first.
   std::vector<std::shared_ptr<const GpuLease>> List() const;
 
  private:

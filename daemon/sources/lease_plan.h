@@ -1,5 +1,5 @@
-// What the sources that drive a GPU's hardware share in planning a session. These read /proc and
-// sysfs, so they are for a worker, unless they say otherwise.
+// What the sources that drive a GPU's hardware share in planning a session. The functions that look
+// for processes on the GPUs read /proc and sysfs, so only workers may call those.
 #pragma once
 
 #include <span>
@@ -20,19 +20,20 @@ struct GpuChoice {
   bool is_all_by_default = false;
 };
 
-// Those that are named; or else those that the selected processes use; or else all.
+// Chooses the GPUs that are named; or else those that the selected processes use; or else all.
 GpuChoice ChooseGpus(const SourceRequest& request, bool only_of_agents);
 
-// Without its mode and GPUs. `flag` is the daemon's, which sets `max_ns`.
+// Returns a request that still lacks its mode and GPUs. `flag` is the daemon's flag that sets
+// `max_ns`, and is named in the error.
 absl::StatusOr<LeaseRequest> PlanLease(const SourceRequest& request, uint64_t max_ns,
                                        std::string_view flag);
 
 // The GPUs on which somebody whom `owner` may not see has queues.
 std::vector<uint32_t> GpusOfOtherTenants(const Tenant& owner);
 
-// For any thread.
+// Describes what a cleanup would have to switch off in that GPU.
 Leftover LeftoverIn(const v1::Gpu& gpu, Leftover::Kind kind);
-// Adds them to the config's kinds, which by default are those that its buffers name.
+// Adds `kinds` to the config's kinds, which by default are those that its buffers name.
 void AddSourceKinds(v1::SessionConfig& config, std::span<const v1::Kind> kinds);
 bool NamesKind(const v1::SessionConfig& config, v1::Kind kind);
 

@@ -11,7 +11,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-// So much is still in the cache when the kernel copies it to the socket.
+// A selection of this size is still in the cache when the kernel copies it to the socket.
 constexpr uint64_t kSelectionBytes = 512 << 10;
 constexpr size_t kMaxRememberedEvictions = 2048;
 
@@ -191,8 +191,8 @@ void BlockLog::Delete() {
   const std::lock_guard lock(mutex_);
   deleted_ = true;
   changed_.notify_all();
-  // The state file first and at once, so that a daemon that dies now does not bring the session
-  // back.
+  // The state file goes first and at once, so that a daemon that dies now does not bring the
+  // session back.
   unlink((directory_ + "/" + kStateFileName).c_str());
   disk_([directory = directory_] {
     std::error_code left_for_the_next_start;

@@ -30,7 +30,7 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
     uint64_t offset = 0;
     uint32_t size = 0;
     uint32_t records = 0;
-    uint64_t records_before = 0;  // In its lane, evicted ones too.
+    uint64_t records_before = 0;  // Counts the lane's earlier records, evicted ones too.
     uint64_t process_key = 0;
     uint16_t type = 0;
     std::shared_ptr<const std::string> bytes;
@@ -48,7 +48,7 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
 
   // What a fetch may send next.
   struct Selection {
-    std::vector<std::pair<size_t, Entry>> entries;  // With their lanes, by offset.
+    std::vector<std::pair<size_t, Entry>> entries;  // Each comes with its lane, in order of offset.
     uint64_t next_offset = 0;
     uint64_t dropped = 0;
     bool is_last = false;  // The session or the buffer has ended, and nothing is left.
@@ -63,7 +63,8 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
   void Append(size_t lane, std::string block);
   // Adds a block that an earlier daemon wrote.
   void Adopt(size_t lane, Entry entry);
-  // Before that: it had evicted so many records, all of which lay before `offset`.
+  // Call this before Adopt(). The earlier daemon had evicted that many `records`, all of which lay
+  // before `offset`.
   void AdoptEvictions(size_t lane, uint64_t records, uint64_t offset);
 
   // Evicts the lane's oldest blocks until it has at most `bytes`, or none before `offset`.
@@ -79,9 +80,9 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
 
   // Stores the session's state after the blocks so far. Its ranges are filled in here.
   void Save(v1::StoredSession state);
-  // As Save(), and then wakes all who wait for the end.
+  // Stores the state as Save() does, and then wakes all who wait for the end.
   void Finish(v1::StoredSession state);
-  // For a log whose state is on disk already.
+  // Ends a log whose final state is on disk already.
   void MarkFinished(v1::Session session);
   // Fails if the files would stay, and bring the session back at the next start.
   absl::Status CheckDeletable() const;
@@ -89,19 +90,20 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
 
   const std::string& directory() const { return directory_; }
   uint64_t end() const;
-  // Of the block that `offset` lies in; `offset` itself if no block that is still held does.
+  // Returns the start of the block that `offset` lies in, or `offset` itself if the log holds no
+  // such block.
   uint64_t StartOfBlockAt(uint64_t offset) const;
   Usage UsageOf(size_t lane) const;
-  // How many of the lane's records, evicted ones too, lie before `offset`. Of evictions long past
-  // it remembers fewer and fewer, and then errs on the low side.
+  // How many of the lane's records, evicted ones too, lie before `offset`. The log thins out its
+  // memory of old evictions, and the count then errs on the low side.
   uint64_t RecordsBefore(size_t lane, uint64_t offset) const;
 
   // The first failure to write. Blocks from then on stay in memory, until a retry has succeeded.
   absl::Status write_error() const;
   void RetryFailedWrites();
 
-  // About a megabyte of the published blocks from `offset` up to `limit`: of one buffer's lane and
-  // the catalog, or of all lanes. Waits up to `timeout_ms` for blocks, or for a count of drops
+  // Selects about 512 KB of the published blocks from `offset` up to `limit`: of one buffer's lane
+  // and the catalog, or of all lanes. Waits up to `timeout_ms` for blocks, or for a count of drops
   // other than `dropped`.
   absl::StatusOr<Selection> Select(std::optional<size_t> lane, uint64_t offset, uint64_t limit,
                                    uint64_t dropped, int timeout_ms);
@@ -126,7 +128,7 @@ class BlockLog : public std::enable_shared_from_this<BlockLog> {
     uint64_t begin = 0;
     bool destroyed = false;
     uint64_t written = 0;  // The offset from which blocks have yet to be given to the disk.
-    // The disk worker's.
+    // Only the disk worker uses the remaining fields.
     uint64_t segment_bytes = 0;
     std::shared_ptr<Segment> segment;
   };

@@ -49,7 +49,8 @@ void Fetch::FitAccount(v1::Session& session) const {
 }
 
 void Fetch::FreeDelivered() {
-  if (range_.offset == first_offset_) return;  // So far it is only the client's word.
+  // Until a block has been sent, the offset is only the client's claim.
+  if (range_.offset == first_offset_) return;
   for (const size_t buffer : range_.buffers_to_free) {
     log_->EvictBefore(BlockLog::LaneOf(buffer), range_.offset);
   }
@@ -67,7 +68,7 @@ void Fetch::Count(size_t lane, const BlockLog::Entry& entry) {
 absl::Status Fetch::ReadAll(const BlockLog::Selection& selection, std::string& blocks) {
   size_t total = 0;
   for (const auto& [lane, entry] : selection.entries) total += entry.size;
-  blocks.resize(total);  // Not cleared first, or all of it would be zeroed.
+  blocks.resize(total);  // The string is not cleared first, or all of it would be zeroed.
   char* into = blocks.data();
   for (auto next = selection.entries.begin(); next != selection.entries.end();) {
     const BlockLog::Entry& first = next++->second;

@@ -1,4 +1,4 @@
-// One reader's way through a session's blocks. It holds nothing up, however slow it is. A request
+// Reads a session's blocks in order for one client, who holds nothing up by being slow. A request
 // owns it, on that request's thread.
 #pragma once
 
@@ -17,7 +17,8 @@ class Fetch {
     std::optional<size_t> buffer;
     bool catalog_only = false;
     uint64_t offset = 0;
-    // Where a snapshot ends. A subscriber has none, and goes on until the session ends.
+    // A fetch of what is there now ends at this offset. A subscriber has no limit, and goes on
+    // until the session ends.
     std::optional<uint64_t> limit;
     // The buffers whose blocks are freed once a subscriber has them.
     std::vector<size_t> buffers_to_free;
@@ -26,8 +27,8 @@ class Fetch {
   Fetch(std::shared_ptr<BlockLog> log, Range range);
   ~Fetch();
 
-  // Replaces `blocks` with the next ones; those from the last call count as delivered. False if
-  // there was no news within `timeout_ms`.
+  // Replaces `blocks` with the next ones; those from the last call count as delivered. Returns
+  // false if there was no news within `timeout_ms`.
   absl::StatusOr<bool> Next(int timeout_ms, std::string& blocks);
 
   bool done() const { return done_; }

@@ -1,4 +1,4 @@
-// For fuzzers that end in a session's blocks.
+// Helpers for the fuzzers whose output is a session's blocks.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -12,7 +12,7 @@
 
 namespace rocprofd::fuzzing {
 
-// It has one buffer, and a disk that never comes to its blocks.
+// The log has one buffer, and its blocks are never written to disk.
 inline std::shared_ptr<daemon::BlockLog> LogInMemory() {
   return std::make_shared<daemon::BlockLog>(ScratchDirectory() + "/log", std::vector<uint64_t>(2),
                                             [](const daemon::Workers::Task&) {});

@@ -20,11 +20,11 @@ struct RecoveredSession {
   bool was_rebuilt = false;
 };
 
-// Whose a stored session is.
+// Returns the tenant who owns a stored session.
 Tenant OwnerOf(const v1::StoredSession& state);
 
-// Takes each file up to its last whole block. NOT_FOUND if the directory has no state file, as
-// after an unfinished deletion.
+// Takes each file up to its last whole block. It fails with NOT_FOUND if the directory has no state
+// file, as after an unfinished deletion.
 absl::StatusOr<RecoveredSession> RecoverSession(const std::string& directory, Workers& disk);
 
 }  // namespace rocprofd::daemon

@@ -33,7 +33,7 @@ class Segment {
   // Opens the file each time: a daemon may have thousands, and blocks are large.
   absl::Status Append(std::string_view block) {
     ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(path_, O_WRONLY | O_CREAT, 0600));
-    lseek(fd.get(), size_, SEEK_SET);  // Over whatever a failed write has left.
+    lseek(fd.get(), size_, SEEK_SET);  // This writes over whatever a failed write has left.
     RETURN_IF_ERROR(WithContext(WriteAll(fd.get(), block), path_));
     size_ += block.size();
     return absl::OkStatus();

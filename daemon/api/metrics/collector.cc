@@ -17,7 +17,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-// For each of four sources that can hang. Prometheus waits 10 s by default.
+// This timeout is for each of four sources that can hang. Prometheus waits 10 s by default.
 constexpr uint64_t kTimeoutNs = 2 * kSecond;
 constexpr uint64_t kHealthTimeoutNs = kSecond;
 // Bounds what any number of scrapers can ask of the loop.
@@ -68,7 +68,7 @@ std::optional<Result> Collector::AwaitFromLoop(const Start& start) {
   return result.get();
 }
 
-// The answer of one that is slower than this serves the next scrape.
+// The answer of an agent that is slower than this serves the next scrape.
 void Collector::AskAgents() {
   sources_.services.loop.Post([this] { meter_.AskAgents(); });
   const uint64_t deadline_ns = abi::BoottimeNs() + kAgentWaitNs;

@@ -30,8 +30,8 @@ class Collector {
 
  private:
   std::optional<Readings> Read();
-  // Has the loop call `start`, and waits for what that passes to its argument. Nothing after
-  // Stop().
+  // Has the loop call `start`, and waits for what that passes to its argument. Returns nothing
+  // after Stop().
   template <typename Result, typename Start>
   std::optional<Result> AwaitFromLoop(const Start& start);
   void AskAgents();
@@ -42,13 +42,13 @@ class Collector {
   std::atomic<bool> stopping_ = false;
   const std::shared_ptr<GpuTimeCounters> gpu_times_ = std::make_shared<GpuTimeCounters>();
 
-  CachedWithTimeout<v1::Node> node_;  // The scrapers'.
+  CachedWithTimeout<v1::Node> node_;  // Only scrapers use it.
 
-  // The loop's.
+  // Only the event loop's thread uses the meter and its count.
   DispatchMeter meter_;
   double dropped_by_agents_ = 0;
 
-  // The scrapers'.
+  // The scrapers use the remaining members, under the mutex.
   std::mutex mutex_;
   CachedWithTimeout<GpuUsers> users_;
   CachedWithTimeout<UserNames> names_;

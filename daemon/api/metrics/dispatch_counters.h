@@ -20,7 +20,7 @@ class DispatchCounters {
   struct ProcessReading {
     std::shared_ptr<const ProcessIdentity> identity;
     v1::Process description;
-    std::optional<WorkSummary> work;  // If its dispatches are traced for the metrics.
+    std::optional<WorkSummary> work;  // It is set if the dispatches are traced for the metrics.
     bool is_running;
     std::shared_ptr<const QueueReading> queues;  // Its agent's last answer, or null.
     bool answers = false;

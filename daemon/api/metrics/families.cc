@@ -16,7 +16,7 @@ Labels With(Labels labels, const Labels& more) {
   return labels;
 }
 
-// The index, as in AMD's exporter, and not the driver's number of the same name.
+// The label gpu_id is the GPU's index, as in AMD's exporter, and not the driver's gpu_id.
 Labels LabelsOf(const v1::Gpu& gpu) { return {{"gpu_id", std::to_string(gpu.index())}}; }
 
 const char* NameOf(GpuMode mode) {
@@ -73,7 +73,7 @@ class Page {
     metric.counter.value = metric.gauge.value = value;
   }
 
-  // Absent if its GPU has gone.
+  // Returns nothing if the workload's GPU has gone.
   std::optional<Labels> WorkloadLabels(const Workload& workload) const {
     const auto& gpus = readings_.node.gpus();
     const auto gpu = std::ranges::find(gpus, workload.gpu_id, &v1::Gpu::gpu_id);
@@ -271,7 +271,7 @@ class Page {
     }
   }
 
-  // The names that every Prometheus client uses.
+  // These metrics have the names that every Prometheus client uses.
   void AddCost() {
     const ProcessCost& cost = readings_.cost;
     Add("rocprofd_build_info", "The daemon's version.",

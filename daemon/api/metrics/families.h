@@ -9,8 +9,8 @@
 
 namespace rocprofd::daemon {
 
-// Every metric of docs/monitoring.md. A label that AMD's device-metrics-exporter also has means
-// what it means there, so that queries can join the two.
+// Returns every metric of docs/monitoring.md. A label that AMD's device-metrics-exporter also has
+// means what it means there, so that queries can join the two.
 std::vector<prometheus::MetricFamily> ToFamilies(const Readings& readings);
 
 }  // namespace rocprofd::daemon

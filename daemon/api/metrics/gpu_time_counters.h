@@ -1,5 +1,5 @@
 // Adds up how long each workload has held each GPU, and how it has used it. The metrics' collector
-// and the job sampler share it: that adds on a worker, and scrapers read on their threads.
+// and the job sampler share it: the sampler adds on a worker, and scrapers read on their threads.
 #pragma once
 
 #include <cstdint>

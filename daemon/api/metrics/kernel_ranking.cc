@@ -17,7 +17,7 @@ namespace {
 constexpr double kHalfLifeNs = 120.0 * kSecond;
 // Keeps two kernels of like weight from trading places at every scrape.
 constexpr double kIncumbentBonus = 1.25;
-// Beside those that are published.
+// This many candidates are kept beside the published kernels.
 constexpr size_t kKeptCandidates = 128;
 constexpr size_t kKeptDemoted = 128;
 

@@ -16,7 +16,7 @@
 
 namespace rocprofd::daemon {
 
-// Doubles, as Prometheus has them, so that no agent's figures can make a counter wrap.
+// The counters are doubles, as in Prometheus, so that no agent's figures can make a counter wrap.
 struct KernelCounters {
   double dispatches = 0;
   double seconds = 0;

@@ -31,7 +31,7 @@ struct DaemonReading {
   double dropped_by_agents = 0;
   double dropped_from_sessions = 0;
   std::vector<WorkloadFigures> workloads;
-  // These two, and the workloads' counters, need dispatch tracing.
+  // The drops, the unseen processes and the workloads' counters need dispatch tracing.
   std::optional<double> dropped_from_metrics;
   std::map<Workload, uint32_t> unseen_processes;
 };
@@ -41,7 +41,7 @@ struct GpuUsers {
   static GpuUsers Read();
 
   struct Holding {
-    uint32_t processes = 0;  // Those with a queue or VRAM there.
+    uint32_t processes = 0;  // It counts those with a queue or VRAM there.
     uint64_t vram_bytes = 0;
   };
 
@@ -49,7 +49,7 @@ struct GpuUsers {
   std::map<Workload, Holding> holdings;
 };
 
-// The daemon's own.
+// What the daemon's own process costs.
 struct ProcessCost {
   static ProcessCost Read();
 
@@ -61,12 +61,12 @@ struct ProcessCost {
 
 using UserNames = std::map<uid_t, std::string>;
 
-// Looks up those that `known` lacks. A user without a name gets their number.
+// Looks up the users that `known` lacks. A user without a name gets their number.
 UserNames NameUsers(const std::set<uid_t>& uids, const UserNames& known);
 
 struct Readings {
   v1::Node node;
-  // These two have one for each of the node's GPUs.
+  // The usages and the health have an element for each of the node's GPUs.
   std::vector<v1::GpuUsage> usages;
   std::vector<GpuHealth> health;
   DaemonReading daemon;

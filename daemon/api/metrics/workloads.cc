@@ -24,7 +24,8 @@ WorkloadAccounts::Account& WorkloadAccounts::Use(const Workload& workload, uint6
   return account;
 }
 
-// Only one that had ended by the last Publish(), and so has had its last values published, may go.
+// Only a workload that had ended by the last Publish(), and so has had its last values published,
+// may go.
 bool WorkloadAccounts::MakeRoom() {
   if (accounts_.size() < kMaxWorkloads) return true;
   const auto oldest = std::ranges::min_element(

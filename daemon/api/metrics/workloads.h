@@ -26,7 +26,7 @@ struct Workload {
   static Workload Overflow(uint32_t gpu_id) { return {.gpu_id = gpu_id, .job = "other"}; }
 
   uint32_t gpu_id = 0;       // The driver's.
-  std::optional<uid_t> uid;  // Absent in a pod, where it means nothing to the node.
+  std::optional<uid_t> uid;  // It is absent in a pod, where it means nothing to the node.
   std::string job;
   std::string pod_uid;
   std::string pod_namespace;
@@ -41,7 +41,7 @@ inline constexpr size_t kMaxWorkloads = 512;
 struct WorkloadFigures {
   Workload workload;
   KernelCounters all_kernels;
-  std::map<std::string, KernelCounters> top_kernels;  // Empty unless kernels are named.
+  std::map<std::string, KernelCounters> top_kernels;  // It is empty unless kernels are named.
   uint64_t in_flight = 0;
   uint64_t oldest_age_ns = 0;
 };
@@ -49,14 +49,14 @@ struct WorkloadFigures {
 // The workloads' counters, which outlive their processes.
 class WorkloadAccounts {
  public:
-  // After its last process, so that every scraper gets its last values, and a job's next step goes
-  // on from them.
+  // A workload stays this long after its last process, so that every scraper gets its last values,
+  // and a job's next step goes on from them.
   static constexpr uint64_t kLingerNs = 300 * kSecond;
 
   struct Account {
     KernelCounters all_kernels;
     std::optional<KernelRanking> ranking;
-    // These two start again after each Publish().
+    // `in_flight` and `oldest_age_ns` start again after each Publish().
     uint64_t in_flight = 0;
     uint64_t oldest_age_ns = 0;
     uint64_t used_ns = 0;
@@ -65,10 +65,10 @@ class WorkloadAccounts {
   // Without `top_kernels`, no kernel is named.
   explicit WorkloadAccounts(std::optional<size_t> top_kernels) : top_kernels_(top_kernels) {}
 
-  // Keeps it for another kLingerNs. The result is good until the next call.
+  // Keeps the account for another kLingerNs. The result is good until the next call.
   Account& Use(const Workload& workload, uint64_t now_ns);
 
-  // The living must have been used at `now_ns`.
+  // Each workload that still has a process must have been used at `now_ns`.
   std::vector<WorkloadFigures> Publish(uint64_t now_ns);
 
  private:

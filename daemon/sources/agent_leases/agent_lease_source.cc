@@ -11,9 +11,10 @@
 namespace rocprofd::daemon {
 namespace {
 
-// A dispatch waits for each of our answers.
+// Polls are frequent, since a dispatch waits for each of our answers.
 constexpr uint64_t kPollNs = 2 * kMillisecond;
-// Since an agent's last chunk. A chosen kernel has a second in which to end.
+// A stopping session waits this long after an agent's last chunk. A chosen kernel has a second in
+// which to end.
 constexpr uint64_t kTimeoutNs = 4 * kSecond;
 constexpr uint64_t kRoomLifeNs = 500 * kMillisecond;
 constexpr uint64_t kMaxSerializeTimeoutNs = 60 * kSecond;

@@ -14,11 +14,12 @@ namespace rocprofd::daemon {
 class AgentLeaseSource : public Source {
  public:
   struct Gpu {
-    LeaseTerms terms;  // But for the deadline.
+    LeaseTerms terms;  // The deadline is filled in at each offer.
     Leftover leftover;
-    // Whether it may be lent now. It runs on a worker, and must own all that it uses.
+    // Checks whether the GPU may be lent now. It runs on a worker, and must own all that it uses.
     std::function<absl::Status()> check;
-    // Why it is not part of the lease, if so. That matters only to a process that then needs it.
+    // Why the GPU is not part of the lease, if so. That matters only to a process that then needs
+    // it.
     absl::Status left_out;
 
     // The last verdict of `check`, which holds for a moment.
@@ -32,7 +33,8 @@ class AgentLeaseSource : public Source {
     LeaseRequest lease;
     std::map<uint32_t, Gpu> gpus;
     uint64_t max_results = 0;
-    // Whether the GPUs have room for it, and whether they might once the lease's holder is done.
+    // Whether the GPUs have room for the session now, and whether they might once the lease's
+    // holder is done.
     absl::Status room_now;
     absl::Status room_later;
   };
@@ -56,7 +58,7 @@ class AgentLeaseSource : public Source {
   enum class End { kHasAll, kExpired, kFailed };
 
   virtual void OnLent(uint32_t /*gpu_id*/) {}
-  // Otherwise the agents keep their data for now.
+  // Whether the session can take more chunks. While it cannot, the agents keep their data.
   virtual bool HasRoom(const SourceContext& session) const = 0;
   virtual void OnChunk(Recording& recording, const abi::LeaseMemory::Chunk& chunk) = 0;
   virtual void StopSession(SourceContext& session, End end, uint64_t results) const = 0;
@@ -74,17 +76,18 @@ class AgentLeaseSource : public Source {
 
   Plan plan_;
   LeaseHolders& holders_;
-  EventLoop* loop_ = nullptr;  // Once it has begun.
+  EventLoop* loop_ = nullptr;  // Begin() sets it.
   std::shared_ptr<const GpuLease> lease_;
   std::map<uint64_t, ProcessLeases> processes_;  // By key.
   std::optional<uint64_t> stop_deadline_ns_;
   Lifetime lifetime_;
 };
 
-// What a session's kernel iterations are to an agent, which takes `otherwise` if there are none.
+// Copies the session's ranges of kernel iterations into the offer, which gets `otherwise` if there
+// are none.
 void SetIterations(const v1::Trace& trace, abi::LeaseOffer::Iterations otherwise,
                    abi::LeaseOffer& offer);
-// The limits on those, and on how long a dispatch is held back.
+// Checks the number of those ranges, and how long a dispatch may be held back.
 absl::Status CheckDispatchLimits(const v1::Trace& trace, uint64_t serialize_timeout_ns);
 inline constexpr uint64_t kDefaultSerializeTimeoutNs = 5 * kSecond;
 

@@ -17,7 +17,7 @@ namespace rocprofd::daemon {
 
 struct LeaseTerms {
   abi::LeaseOffer offer;
-  std::shared_ptr<const abi::CounterSettings> counters;  // Null for a thread trace.
+  std::shared_ptr<const abi::CounterSettings> counters;  // It is null for a thread trace.
 };
 
 class LeaseChannel {
@@ -34,7 +34,7 @@ class LeaseChannel {
 
   bool wants_gpu() const { return !granted_ && memory_.phase == Memory::Phase::kWanted; }
   void Grant();
-  // It may still be granted later.
+  // A refused GPU may still be granted later.
   void Refuse() { memory_.answer = Memory::Answer::kRefused; }
   bool granted() const { return granted_; }
 
@@ -48,7 +48,7 @@ class LeaseChannel {
   void RequestEnd() { memory_.must_end = 1; }
   // The agent is done with the hardware, and no more chunks will be written.
   bool ended() const { return memory_.phase == Memory::Phase::kEnded; }
-  // Once it has ended: the agent could not switch the hardware off.
+  // Once the lease has ended, this says that the agent could not switch the hardware off.
   bool may_be_on() const { return memory_.may_be_on != 0; }
   std::string error() const;
   const Memory& memory_untrusted() const { return memory_; }

@@ -35,7 +35,7 @@ class LeaseHolders {
         leases_(leases),
         processes_(processes) {}
 
-  // Takes over an earlier daemon's.
+  // Takes over an earlier daemon's holders.
   absl::Status Recover();
 
   // Asks for a session's lease, once the orphans that are done have given theirs back.
@@ -43,14 +43,16 @@ class LeaseHolders {
                                                           uint64_t now_ns);
 
   bool IsHeld(uint32_t gpu_id) const { return entries_.contains(gpu_id); }
-  // Its holder has gone, or seems to have.
+  // Whether the GPU's holder has gone, or seems to have.
   bool MayBeFreeSoon(uint32_t gpu_id) const;
   absl::Status Add(uint32_t gpu_id, const Holder& holder);
-  // After Add(), and before the holder may touch the hardware. If it fails, the holder is removed.
+  // Call this after Add(), and before the holder may touch the hardware. If it fails, the holder is
+  // removed.
   absl::Status ArrangeCleanup(const Leftover& leftover);
-  // The hardware is off.
+  // Forgets the GPU's holder, once the hardware is off.
   void Remove(uint32_t gpu_id);
-  // Its session is done with a holder that has not said that it stopped.
+  // Takes over the channel of a holder whose session is done, and which has not said that it
+  // stopped.
   void Orphan(std::unique_ptr<LeaseChannel> channel);
 
   // Releases the orphans that are done. Returns when it is due again.
@@ -60,8 +62,9 @@ class LeaseHolders {
   struct Entry {
     Holder holder;
     std::shared_ptr<const GpuLease> lease;  // Only an orphan has its own.
-    std::unique_ptr<LeaseChannel> channel;  // Not if it was an earlier daemon's.
-    std::unique_ptr<Cleanup> cleanup;       // Nor this, which ran when that daemon died.
+    std::unique_ptr<LeaseChannel> channel;  // An earlier daemon's holder has no channel.
+    // An earlier daemon's holder has no cleanup, since that ran when the daemon died.
+    std::unique_ptr<Cleanup> cleanup;
     // What a worker last saw of a holder whose agent is not connected.
     std::optional<bool> has_gpu;
     uint64_t next_look_ns = 0;

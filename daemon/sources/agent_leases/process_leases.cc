@@ -99,7 +99,8 @@ size_t ProcessLeases::TakeChunks(LeaseChannel& channel) {
 }
 
 void ProcessLeases::Close(std::unique_ptr<LeaseChannel> channel) {
-  const bool ended = channel->ended();  // First, so that the chunks below are the last.
+  // This is read first, so that the chunks below are the last.
+  const bool ended = channel->ended();
   const uint32_t delivered = channel->memory_untrusted().results;
   const uint32_t begun = channel->memory_untrusted().results_begun;
   TakeChunks(*channel);

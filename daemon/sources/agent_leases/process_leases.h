@@ -52,7 +52,7 @@ class ProcessLeases {
   LeaseTally Describe() const;
 
  private:
-  // False if the channel is of no more use.
+  // Returns false if the channel is of no more use.
   bool Answer(LeaseChannel& channel, AskForGpu ask_for_gpu);
   size_t TakeChunks(LeaseChannel& channel);
   void Close(std::unique_ptr<LeaseChannel> channel);
@@ -61,7 +61,7 @@ class ProcessLeases {
   LeaseHolders& holders_;
   const OnChunk on_chunk_;
   std::vector<std::unique_ptr<LeaseChannel>> channels_;
-  LeaseTally tally_;  // Without the open channels' counts.
+  LeaseTally tally_;  // It lacks the counts of the open channels.
   bool ending_ = false;
 };
 

@@ -17,7 +17,7 @@ namespace rocprofd::daemon {
 
 // How one GPU counts: what the values mean, and what the hardware is told.
 struct CountingPlan {
-  v1::CounterPlan plan;  // Without GPUs.
+  v1::CounterPlan plan;  // Its gpu_ids are empty.
   abi::CounterSettings settings;
 };
 

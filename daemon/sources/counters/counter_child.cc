@@ -137,7 +137,7 @@ void CounterChild::Kill() {
   Reap();
 }
 
-// Its pid is not used again from here on.
+// The daemon must not signal the pid from here on, since it may be reused.
 void CounterChild::Reap() {
   services_.loop.Unwatch(socket_.get());
   socket_.Reset();

@@ -15,7 +15,7 @@ namespace rocprofd::daemon {
 
 class CounterChild {
  public:
-  // It only ever moves forward, and a failure skips to kExiting.
+  // The state only ever moves forward, and a failure skips to kExiting.
   enum class State {
     kStarting,
     kReady,
@@ -35,7 +35,7 @@ class CounterChild {
   CounterChild(const CounterChild&) = delete;
   ~CounterChild();
 
-  // In kReady.
+  // Switches the counters on. The state must be kReady.
   void Count();
   // It takes a last reading if it is counting.
   void Stop();
@@ -65,11 +65,11 @@ class CounterChild {
   Services& services_;
   const Leftover leftover_;
   State state_ = State::kStarting;
-  uint64_t deadline_ns_ = kNever;  // Of that state.
+  uint64_t deadline_ns_ = kNever;  // The current state must end by then.
   pid_t pid_ = 0;
   bool is_killed_ = false;
   UniqueFd socket_;
-  std::unique_ptr<Cleanup> cleanup_;  // From when it may touch the hardware.
+  std::unique_ptr<Cleanup> cleanup_;  // It is set once the child may touch the hardware.
   std::deque<Reading> readings_;
   abi::CountingReport last_report_;
   uint64_t overflowed_ = 0;

@@ -1,4 +1,4 @@
-// What monitoring has lately counted on one GPU. A plain value.
+// What monitoring has lately counted on one GPU. It is a plain value, for any thread.
 #pragma once
 
 #include <optional>

@@ -16,7 +16,7 @@ constexpr char kReadBytes[] = "HBM_READ_BYTES";
 constexpr char kWrittenBytes[] = "HBM_WRITE_BYTES";
 constexpr char kOccupancy[] = "OccupancyPercent";
 
-// Figures are means over so many turns of each group.
+// Figures are means over this many turns of each group.
 constexpr size_t kRounds = 4;
 // A user's sessions often come one after another, and each start of a child preempts the GPU.
 constexpr uint64_t kRetryNs = kSecond;

@@ -21,10 +21,10 @@ class CounterMonitor {
 
   // Returns when it is due again.
   uint64_t Tick(uint64_t now_ns);
-  // For good.
+  // Ends the monitoring for good.
   void Stop();
 
-  // By gpu_id. Empty unless the operator has asked for it.
+  // Returns the figures by gpu_id. There are none unless the operator has asked for monitoring.
   std::map<uint32_t, CounterFigures> Read() const;
 
  private:
@@ -37,7 +37,7 @@ class CounterMonitor {
     std::shared_ptr<DeviceCounters> counters;
     std::deque<CounterChild::Reading> recent;
     uint64_t next_try_ns = 0;
-    int failures = 0;  // In a row.
+    int failures = 0;  // It counts the failures in a row.
     std::string last_warning;
   };
 

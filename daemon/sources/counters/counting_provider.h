@@ -31,7 +31,7 @@ class CountingProvider final : public SourceProvider {
 
   uint64_t Tick(uint64_t now_ns) override;
   const CounterMonitor& monitor() const { return monitor_; }
-  // Ends the monitoring. Its children are gone once it is idle.
+  // Ends the monitoring. The children are gone once is_idle() is true.
   void ShutDown() { monitor_.Stop(); }
   bool is_idle() const { return pool_.is_idle(); }
 

@@ -13,7 +13,7 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kLookPeriodNs = 100 * kMillisecond;
-// A look can hang in sysfs.
+// A reading is withheld after this long, since a look can hang in sysfs.
 constexpr uint64_t kMaxHoldNs = 10 * kSecond;
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace rocprofd::daemon {
 // The refusal of a GPU that another tenant uses.
 absl::Status SharedGpuError(const v1::Gpu& gpu);
 
-// Both modes of counting end a session with these two.
+// Both modes of counting stop their session with the same words.
 void StopForExpiredLease(SourceContext& session, const CounterOptions& options);
 void StopForFailedCounting(SourceContext& session);
 
@@ -55,7 +55,7 @@ class CountsOutput {
   };
 
   void OnLooked(SourceContext& session, uint64_t began_ns, const std::vector<uint32_t>& shared);
-  // Of the readings that arrived before that time.
+  // Stores or withholds the readings that arrived before that time.
   void Release(uint64_t before_ns, bool keep);
   void Store(const Reading& reading) const;
 

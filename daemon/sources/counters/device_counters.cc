@@ -7,7 +7,8 @@
 namespace rocprofd::daemon {
 namespace {
 
-// So that a child has loaded the runtime by the time that it is to begin.
+// A child starts this much early, so that it has loaded the runtime by the time that it is to
+// begin.
 constexpr uint64_t kHeadStartNs = 5 * kSecond;
 
 }  // namespace

@@ -23,7 +23,7 @@ class DeviceCounters {
     LeaseRequest lease;
     std::vector<Gpu> gpus;
     uint64_t interval_ns = 0;
-    uint64_t begin_ns = 0;  // At the earliest.
+    uint64_t begin_ns = 0;  // Counting begins no earlier than this.
   };
 
   DeviceCounters(Services& services, Plan plan, std::shared_ptr<const GpuLease> lease)
@@ -36,7 +36,7 @@ class DeviceCounters {
   // Whether every child has got at least so far. There are none until the lease is held.
   bool AllHaveReached(CounterChild::State state) const;
   std::deque<CounterChild>& children() { return children_; }
-  // Null once all have ended.
+  // Returns null once all the children have ended.
   const GpuLease* lease() const { return lease_.get(); }
   // When the children stop by themselves.
   uint64_t deadline_ns() const { return deadline_ns_; }
@@ -52,7 +52,8 @@ class DeviceCounters {
   bool is_stopped_ = false;
 };
 
-// main() owns it, through the counters' provider.
+// Keeps each DeviceCounters until its hardware is off. main() owns the pool, through the counters'
+// provider.
 class DeviceCountersPool {
  public:
   DeviceCountersPool(Services& services, GpuLeases& leases)

@@ -21,7 +21,7 @@ absl::Status DeviceCounting::Acquire(uint64_t) {
 
 void DeviceCounting::Begin(SourceContext& session) {
   has_begun_ = true;
-  // No agent has a part in it.
+  // The agents have no part in counting for whole GPUs.
   session.recording.probes.kinds &= ~abi::KindBit(ROCPROFD_KIND_DEVICE_COUNTS);
   for (const uint32_t gpu_id : plan_.lease.gpu_ids) output_->gpu(gpu_id).is_in_use = true;
 }

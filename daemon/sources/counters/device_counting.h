@@ -13,7 +13,7 @@ class DeviceCounting final : public Source {
       : plan_(std::move(plan)), output_(std::move(output)), options_(options), pool_(pool) {}
 
   absl::Status Acquire(uint64_t now_ns) override;
-  // So a session begins only once its GPUs count, or have failed to.
+  // A session begins only once its GPUs count, or have failed to.
   bool IsReady() const override {
     return counters_->AllHaveReached(CounterChild::State::kCounting);
   }

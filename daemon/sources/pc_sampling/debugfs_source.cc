@@ -13,7 +13,7 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr char kRoot[] = "/sys/kernel/debug/dri";
-constexpr size_t kDumpDwords = 8;  // All that we use, of any format.
+constexpr size_t kDumpDwords = 8;  // No format has more that we use.
 
 // What amdgpu_gprwave's ioctl takes.
 struct WaveSelection {
@@ -61,7 +61,8 @@ class DebugfsSource final : public WaveSource {
   explicit DebugfsSource(WaveLayout layout) : layout_(std::move(layout)) {}
 
   ~DebugfsSource() override {
-    // In this order, since the driver warns of a second release or takes it from somebody else.
+    // The note is erased before the hold is released, since the driver warns of a second release or
+    // takes it from somebody else.
     if (hold_ && hold_->Cancel()) AllowGfxoff(true).IgnoreError();
   }
 

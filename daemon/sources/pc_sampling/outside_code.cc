@@ -119,7 +119,8 @@ void OutsideCode::StoreNext(Recording& recording, uint64_t start_ns) {
   FoundCode found;
   const bool is_whole = abi::ParseMessage(TakeMessage(rest_), found) && found.file_bytes != 0 &&
                         found.file_bytes <= rest_.size();
-  // Each must answer one of our questions, which bounds what the child can make us keep.
+  // Each code object must answer one of our questions, which bounds what the child can make us
+  // keep.
   const auto sample = asked_.lower_bound(found.load_base);
   if (!is_whole || sample == asked_.end() || sample->first - found.load_base >= found.load_size) {
     rest_ = {};

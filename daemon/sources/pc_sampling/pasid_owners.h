@@ -13,8 +13,8 @@ class PasidOwners {
  public:
   explicit PasidOwners(std::string pci_address) : pci_address_(std::move(pci_address)) {}
 
-  // Null if it is no live compute process's. PASIDs and pids are reused, so each call asks the
-  // kernel again.
+  // Returns null if the PASID is no live compute process's. PASIDs and pids are reused, so each
+  // call asks the kernel again.
   std::shared_ptr<const ProcessIdentity> Find(uint32_t pasid);
 
  private:

@@ -67,7 +67,7 @@ class SamplingSource final : public Source {
   v1::PcSamplingAccount account_;
   std::vector<SweptGpu> swept_;
   OutsideCode outside_code_;
-  std::optional<uint64_t> taken_ns_;  // While sweeps wait to be added.
+  std::optional<uint64_t> taken_ns_;  // It is set while sweeps wait to be added.
   uint64_t next_take_ns_ = 0;
   uint64_t next_renewal_ns_ = 0;
   std::map<uint64_t, uint32_t> failures_seen_;  // By process key.

@@ -14,13 +14,13 @@ namespace {
 
 using v1::PcSampling;
 
-// The best first.
+// The best method comes first.
 constexpr SamplingMethod kMethods[] = {PcSampling::METHOD_STOCHASTIC, PcSampling::METHOD_HOST_TRAP,
                                        PcSampling::METHOD_DEBUGFS, PcSampling::METHOD_PCI_BAR};
 constexpr uint64_t kTimeToStopNs = 3 * kSecond;
 
-// Of the MI210, MI300X, MI308X, MI325X, MI300X HF, MI350X and MI355X. A guest has nothing else to
-// tell them by.
+// The PCI ids of the virtual functions of the MI210, MI300X, MI308X, MI325X, MI300X HF, MI350X and
+// MI355X. A guest has nothing else to tell them by.
 constexpr uint32_t kVirtualFunctionIds[] = {0x7410, 0x74b5, 0x74b6, 0x74b9, 0x74bd, 0x75b0, 0x75b3};
 
 bool IsVirtualFunction(const v1::Gpu& gpu) {
@@ -56,7 +56,7 @@ absl::Status CheckKfdSupport(SamplingMethod method, const v1::Gpu& gpu) {
   return absl::UnimplementedError(name + " lacks it; it takes gfx90a, gfx942, gfx950 or gfx12");
 }
 
-// Those that the session would sample if it began now.
+// Returns the GPUs that the session would sample if it began now.
 std::vector<const v1::Gpu*> GpusToSample(const SourceRequest& request) {
   std::set<uint32_t> used;
   for (const ProcessInfo& process : request.processes)
@@ -75,7 +75,7 @@ GpuMode ModeOf(SamplingMethod method) {
   return method == PcSampling::METHOD_PCI_BAR ? GpuMode::kBarRegisters : GpuMode::kWaveRegisters;
 }
 
-// Sampling by registers reads the code of a process without one from outside.
+// Sampling by registers reads the code of a process without an agent from outside.
 bool NeedsAgents(const v1::Trace& trace, SamplingMethod method) {
   return IsKfdMethod(method) || !AsksOnlyForSamples(trace);
 }
@@ -177,7 +177,8 @@ absl::Status SamplingProvider::Check(SamplingMethod method, const v1::Gpu& gpu,
   for (const ProcessInfo& process : processes) {
     if (!process.is_connected) continue;
     const std::optional<abi::SamplingState>& state = process.sampling_untrusted;
-    // One that has only just connected has yet to say. If it cannot, its session will.
+    // An agent that has only just connected has yet to list its methods. If it lacks this one, the
+    // session reports that.
     if (process.description.reason().empty() && (!state || (state->methods >> method & 1)))
       continue;
     return absl::FailedPreconditionError(fmt::format(

@@ -32,14 +32,14 @@ class SamplingProvider final : public SourceProvider {
 
  private:
   // A KFD method must also be on offer from all the agents among `processes`. None of these three
-  // touches the GPU.
+  // methods touches the GPU.
   absl::Status Check(SamplingMethod method, const v1::Gpu& gpu,
                      std::span<const ProcessInfo> processes);
   absl::Status CheckAll(SamplingMethod method, std::span<const v1::Gpu* const> gpus,
                         std::span<const ProcessInfo> processes);
   absl::StatusOr<SamplingMethod> Choose(std::span<const v1::Gpu* const> gpus,
                                         std::span<const ProcessInfo> processes);
-  // For a method that reads registers.
+  // Returns the GPU's sampler for a method that reads registers.
   std::shared_ptr<WaveSampler> SamplerOf(SamplingMethod method, const v1::Gpu& gpu);
 
   const Options& options_;

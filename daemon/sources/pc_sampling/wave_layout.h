@@ -12,7 +12,7 @@ namespace rocprofd::daemon {
 
 inline constexpr uint32_t kVmids = 16;
 
-// As the driver's files number it.
+// The place of one wave, numbered as the driver's files do.
 struct WaveSlot {
   uint32_t xcc = 0;
   uint32_t engine = 0;
@@ -33,7 +33,7 @@ struct Wave {
 // active CUs are not the first ones.
 struct WaveLayout {
   uint32_t gfx_version = 0;  // 90402 for gfx942.
-  std::string pci_address;   // Of the whole device.
+  std::string pci_address;   // It is the address of the whole device.
   uint32_t first_xcc = 0;
   uint32_t xccs = 1;
   uint32_t engines_per_xcc = 0;
@@ -46,18 +46,19 @@ struct WaveLayout {
   // Whether the driver may switch idle shaders off: on RDNA, Vega 12 and the gfx9 APUs.
   bool powers_down() const;
 
-  // UNIMPLEMENTED for an architecture or a partition whose registers we do not know.
+  // Fails with UNIMPLEMENTED for an architecture or a partition whose registers we do not know.
   absl::Status Check() const;
 
   uint32_t SlotCount() const;
   WaveSlot SlotAt(uint32_t index) const;
 
-  // The first of the registers that give each VMID's PASID, and what one holds: 0 if nobody's.
+  // PasidTableRegister() is the first of the registers that give each VMID's PASID. PasidIn()
+  // decodes one of those, and returns 0 if the VMID is nobody's.
   uint32_t PasidTableRegister() const;
   uint32_t PasidIn(uint32_t entry) const;
 };
 
-// From a format dword and the registers after it. Gives nothing for a slot without a wave.
+// Parses a format dword and the registers after it. Returns nothing for a slot without a wave.
 absl::StatusOr<std::optional<Wave>> ParseWaveDump(std::span<const uint32_t> dump);
 
 }  // namespace rocprofd::daemon

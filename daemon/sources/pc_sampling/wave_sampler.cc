@@ -16,7 +16,7 @@
 namespace rocprofd::daemon {
 namespace {
 
-// Short sweeps: all of one is lost to a VMID that changes during it.
+// Sweeps are short, since a VMID that changes during one costs all its samples in that sweep.
 constexpr uint32_t kSlotsPerSweep = 128;
 constexpr uint64_t kMaxSweepNs = kMillisecond;
 constexpr uint64_t kMinPauseNs = 2 * kMillisecond;
@@ -63,7 +63,8 @@ WaveSampler::Subscription::~Subscription() {
   sampler_->inboxes_.erase(inbox_);
   if (!sampler_->inboxes_.empty()) return;
   sampler_->changed_.notify_all();
-  // Counted from when it got stuck, so that eight hung GPUs hold the event loop no longer than one.
+  // The wait counts from when the thread got stuck, so that eight hung GPUs hold the event loop no
+  // longer than one.
   const uint64_t since_ns = sampler_->busy_since_ns_;
   const uint64_t stuck_ns = since_ns == 0 ? 0 : abi::BoottimeNs() - since_ns;
   const std::chrono::nanoseconds timeout(kMaxWaitForReleaseNs -
@@ -123,7 +124,7 @@ absl::Status WaveSampler::SweepWhileWanted(std::unique_lock<std::mutex>& lock) {
     busy_since_ns_ = 0;
     FindOwners(*sweep, owners);
     const double cpu_ns = abi::ReadNs(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-    // Uneven, so as not to fall into step with a periodic program.
+    // The pause is uneven, so as not to fall into step with a periodic program.
     const double pause_ns = std::max<double>(kMinPauseNs, cpu_ns / cpu_share_ - cpu_ns) *
                             std::uniform_real_distribution(0.5, 1.5)(random);
     lock.lock();

@@ -21,20 +21,21 @@ class WaveSampler {
   using Opener = std::function<absl::StatusOr<std::unique_ptr<WaveSource>>()>;
 
   struct OwnedSweep : Sweep {
-    // Has the PASID of each sample.
+    // The owner of each sample, by its PASID.
     std::map<uint32_t, std::shared_ptr<const ProcessIdentity>> owners;
   };
   using Sweeps = std::vector<std::shared_ptr<const OwnedSweep>>;
 
-  // The thread runs while there are any.
+  // The thread runs while any subscription exists.
   class Subscription {
    public:
     explicit Subscription(std::shared_ptr<WaveSampler> sampler);
     Subscription(const Subscription&) = delete;
-    // The last one waits briefly for the thread to let go of the GPU.
+    // The last subscription waits briefly for the thread to let go of the GPU.
     ~Subscription();
 
-    // Those since the last call. Fails if the thread has, or if the GPU has stopped answering.
+    // Returns the sweeps since the last call. Fails if the thread has, or if the GPU has stopped
+    // answering.
     absl::StatusOr<Sweeps> Take();
 
    private:

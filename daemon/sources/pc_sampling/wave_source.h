@@ -17,16 +17,16 @@ class WaveSource {
   virtual ~WaveSource() = default;
 
   virtual absl::StatusOr<std::optional<Wave>> ReadSlot(const WaveSlot& slot) = 0;
-  // As the registers hold it; see WaveLayout::PasidIn().
+  // Returns the table as the registers hold it; see WaveLayout::PasidIn().
   virtual absl::StatusOr<PasidTable> ReadPasidTable() = 0;
 };
 
-// Whether a source could be opened. These never touch the GPU, so a hung one cannot hold them up.
-// Their errors say what the operator can do.
+// Each checks whether a source could be opened. The checks never touch the GPU, so a hung one
+// cannot hold them up. Their errors say what the operator can do.
 absl::Status CheckDebugfsSource(const WaveLayout& layout);
 absl::Status CheckBarSource(const WaveLayout& layout);
 
-// What they would leave in the GPU if the daemon were killed is noted in `state_dir`, for a
+// What a source would leave in the GPU if the daemon were killed is noted in `state_dir`, for a
 // Cleanup.
 absl::StatusOr<std::unique_ptr<WaveSource>> OpenDebugfsSource(const WaveLayout& layout,
                                                               const std::string& state_dir);

@@ -18,7 +18,7 @@ class AutoSnapshots final : private Processes::Observer {
 
   // The flight recorder wakes the loop often enough for this.
   void Tick(uint64_t now_ns);
-  // Otherwise a worker is starting one, and needs the loop.
+  // It is not idle while a worker is starting a snapshot, which needs the loop.
   bool is_idle() const { return starting_ == 0; }
 
  private:
@@ -30,7 +30,8 @@ class AutoSnapshots final : private Processes::Observer {
   void OnEnded(Process& process) override;
   void OnForgotten(const Process& process, bool) override;
 
-  // False unless it has a fault that no snapshot has been taken for, and that is at least so old.
+  // Saves a snapshot and returns true if the process has a fault of at least that age, for which
+  // none has been taken.
   bool SaveGpuFault(Process& process, uint64_t min_age_ns);
   void LookForStall(Process& process);
   void Save(Process& process, uint64_t last_ns, const std::string& what);
@@ -41,7 +42,7 @@ class AutoSnapshots final : private Processes::Observer {
   SessionStarter& starter_;
   const FlightRecorderOptions& options_;
   std::map<uint64_t, Stalls> stalls_;  // By process key.
-  std::set<uint64_t> saved_faults_;    // The keys of their processes.
+  std::set<uint64_t> saved_faults_;    // It holds the keys of the faults' processes.
   const uint64_t began_ns_;            // An earlier daemon has dealt with earlier faults.
   std::deque<std::pair<uint64_t, Tenant>> recent_saves_;
   uint64_t next_tick_ns_ = 0;

@@ -12,7 +12,8 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kPauseNs = 2 * kMillisecond;
-// It counts against the memory quota, where it would crowd out the history that is being saved.
+// Unwritten data count against the memory quota, where they would crowd out the history that is
+// being saved.
 constexpr uint64_t kMaxUnwrittenBytes = kMB;
 
 bool MightMatch(const Selector& selector, const Process& process) {
@@ -94,7 +95,7 @@ void Snapshot::Choose(SourceContext& session) {
       });
 }
 
-// Of these the recorder knows too little to tell whether they match.
+// Reports the processes of which the recorder knows too little to tell whether they match.
 void Snapshot::NoteUnknownProcesses(const Selector& selector) {
   if (!selector.processes().empty()) return;
   const uint64_t end_ns = plan_.at_ns.value_or(asked_ns_);

@@ -36,7 +36,7 @@ class Snapshot final : public Source {
 
  private:
   enum class Stage {
-    kAwaitingAgents,  // They take a second to find a restarted daemon.
+    kAwaitingAgents,  // Agents take a second to find a restarted daemon.
     kMatchingNames,
     kSyncing,
     kCutting,  // This is quick, since blocks are shared and not copied.
@@ -54,13 +54,13 @@ class Snapshot final : public Source {
     Excerpt excerpt;
     Interval time;
     Recording& recording;
-    std::optional<Catalog> names;  // Once it is being copied.
+    std::optional<Catalog> names;  // It is set once the part is being copied.
   };
 
   void Choose(SourceContext& session);
   void NoteUnknownProcesses(const Selector& selector);
   void Cut(const Chosen& chosen, SourceContext& session);
-  // False once there is no more of it.
+  // Returns false once all of the part has been copied.
   bool CopySome(Part& part);
   void AddShortfall(std::string sentence);
 

@@ -26,7 +26,7 @@ constexpr uint64_t kMaxEngines = 32;
 // aqlprofile sets a page aside for each of this many engines that is not traced.
 constexpr uint64_t kEngineSlots = 64;
 
-// At least 1, since most are divisors.
+// Returns at least 1, since most properties are used as divisors.
 uint64_t Property(const v1::Gpu& gpu, const std::string& name) {
   return std::max<uint64_t>(counters::PropertyOf(gpu, name), 1);
 }
@@ -77,7 +77,7 @@ absl::Status CheckDeviceMode(const v1::Trace& trace) {
   return absl::OkStatus();
 }
 
-// 0 if there is no end to them.
+// Returns 0 if the chosen iterations have no end.
 uint64_t CountIterations(const v1::Trace& trace) {
   uint64_t count = trace.kernel_iterations().empty() ? 1 : 0;
   for (const v1::IterationRange& range : trace.kernel_iterations()) {
@@ -133,7 +133,7 @@ absl::Status ChooseWaves(const v1::ThreadTrace& trace, const v1::Gpu& gpu,
   return absl::OkStatus();
 }
 
-// As aqlprofile does, so that both sources of packets lay the buffer out alike.
+// Splits the buffer as aqlprofile does, so that both sources of packets lay the buffer out alike.
 absl::Status SplitBuffer(uint64_t bytes, abi::TraceSettings& settings) {
   constexpr uint64_t kPage = abi::kTracePageBytes;
   const uint64_t engines = std::popcount(settings.engine_mask);
