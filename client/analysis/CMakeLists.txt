@@ -50,4 +50,5 @@ add_library(rocprofd_analysis STATIC
   totals.cc)
 target_link_libraries(rocprofd_analysis PUBLIC rocprofd_capture rocprofd_counters PRIVATE PkgConfig::RE2)
 
-rocprofd_unittests(analysis_unittests SOURCES block_merge_unittest.cc LIBRARIES rocprofd_analysis)
+rocprofd_unittests(analysis_unittests
+  SOURCES block_merge_unittest.cc completeness_table_unittest.cc LIBRARIES rocprofd_analysis)

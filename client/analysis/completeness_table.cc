@@ -1,3 +1,5 @@
+// The table that says what a capture lacks, for each of its processes.
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +10,34 @@
 namespace rocprofd::analysis {
 namespace {
 
-std::string_view Describe(int gap) {
+bool WasSeen(const v1::ProcessAccount& account) {
+  return std::ranges::none_of(account.gaps(), [](int gap) {
+    return gap == v1::GAP_NO_AGENT || gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_GONE_UNSEEN ||
+           gap == v1::GAP_LOST_IN_RESTART;
+  });
+}
+
+std::vector<std::string> RowOf(const v1::ProcessAccount& account) {
+  uint64_t produced = 0, delivered = 0, dropped = 0;
+  for (const v1::KindCount& count : account.counts()) {
+    produced += count.produced();
+    delivered += count.delivered();
+    dropped += count.dropped();
+  }
+  std::vector<std::string_view> gaps(account.gaps_size());
+  std::ranges::transform(account.gaps(), gaps.begin(), DescribeGap);
+  const std::string& host = account.process().hostname();
+  return {fmt::format("{}{}{}", host, host.empty() ? "" : "-", account.process().pid()),
+          account.process().name(),
+          std::to_string(produced),
+          std::to_string(delivered),
+          std::to_string(dropped),
+          gaps.empty() ? "-" : fmt::to_string(fmt::join(gaps, ", "))};
+}
+
+}  // namespace
+
+std::string_view DescribeGap(int gap) {
   constexpr std::pair<v1::Gap, std::string_view> kWords[] = {
       {v1::GAP_NO_AGENT, "no agent"},
       {v1::GAP_PASSIVE_AGENT, "passive agent"},
@@ -33,39 +62,15 @@ std::string_view Describe(int gap) {
       {v1::GAP_UNSEEN_MARKERS, "markers"},
       {v1::GAP_UNSEEN_COLLECTIVES, "collectives"},
       {v1::GAP_NO_ADDRESS_SPACE, "no address space"},
+      {v1::GAP_NO_SCRATCH_EVENTS, "scratch memory events"},
+      {v1::GAP_NO_DRIVER_EVENTS, "driver events"},
+      {v1::GAP_DRIVER_EVENTS_LOST, "some driver events"},
   };
   for (const auto& [known, words] : kWords) {
     if (known == gap) return words;
   }
   return "unknown";
 }
-
-bool WasSeen(const v1::ProcessAccount& account) {
-  return std::ranges::none_of(account.gaps(), [](int gap) {
-    return gap == v1::GAP_NO_AGENT || gap == v1::GAP_PASSIVE_AGENT || gap == v1::GAP_GONE_UNSEEN ||
-           gap == v1::GAP_LOST_IN_RESTART;
-  });
-}
-
-std::vector<std::string> RowOf(const v1::ProcessAccount& account) {
-  uint64_t produced = 0, delivered = 0, dropped = 0;
-  for (const v1::KindCount& count : account.counts()) {
-    produced += count.produced();
-    delivered += count.delivered();
-    dropped += count.dropped();
-  }
-  std::vector<std::string_view> gaps(account.gaps_size());
-  std::ranges::transform(account.gaps(), gaps.begin(), Describe);
-  const std::string& host = account.process().hostname();
-  return {fmt::format("{}{}{}", host, host.empty() ? "" : "-", account.process().pid()),
-          account.process().name(),
-          std::to_string(produced),
-          std::to_string(delivered),
-          std::to_string(dropped),
-          gaps.empty() ? "-" : fmt::to_string(fmt::join(gaps, ", "))};
-}
-
-}  // namespace
 
 Section DescribeCompleteness(const CaptureView& view, const Report& report) {
   const v1::Completeness& completeness = view.reader().session().completeness();

@@ -78,6 +78,8 @@ class ReportTables {
 
 // Says which processes were expected, which were seen, and what is missing.
 Section DescribeCompleteness(const CaptureView& view, const Report& report);
+// Returns a few words for a v1::Gap, or "unknown" for one that is newer than this build.
+std::string_view DescribeGap(int gap);
 
 std::string DescribeCause(const IdleShare& share);
 // Returns the causes in words, with their times. The last entry sums those that are too small to
