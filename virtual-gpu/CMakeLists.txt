@@ -22,9 +22,9 @@ add_library(vgpu_node STATIC
   waves/gauges.cc
   waves/gfxoff.cc
   waves/pc_distribution.cc
-  waves/register_file.cc
   waves/register_files.cc
-  waves/shader_array.cc)
+  waves/shader_array.cc
+  waves/wave_registers.cc)
 target_link_libraries(vgpu_node PUBLIC Threads::Threads)
 
 add_library(vgpu_driver STATIC
@@ -44,6 +44,7 @@ add_library(vgpu_driver STATIC
   device/rendezvous.cc
   device/runtime_kernels.cc
   device/sdma_queue.cc
+  device/signals.cc
   device/smi_listeners.cc
   driver/buffer_objects.cc
   driver/driver.cc

@@ -9,7 +9,7 @@ namespace {
 constexpr uint32_t kAbsent = ~0U;
 constexpr uint32_t kMaxEventId = 511;
 
-// One number for each of these.
+// A row of numbers has one column for each of these architectures.
 constexpr std::array<std::string_view, 3> kColumns = {"gfx90a", "gfx942", "gfx950"};
 using Numbers = std::array<uint32_t, kColumns.size()>;
 

@@ -16,9 +16,10 @@ inline constexpr uint32_t kMaxCountersOfBlock = 8;
 struct CounterBlock {
   enum class Instances { kOne, kPerCu, kPerL2Channel, kThirtyTwo };
 
-  // Those that have registers. A block of a CU has them for 16, whether or not those exist.
+  // Counts the instances that have registers. A block of a CU has registers for 16 CUs, whether or
+  // not they exist.
   uint32_t Addressable() const;
-  // Those that see any work.
+  // Counts the instances that see any work.
   uint32_t Present(const Architecture& architecture) const;
 
   std::string_view name;
@@ -81,13 +82,14 @@ inline constexpr CounterEvent kCyclesEvent = {kGrbmBlock, 0};
 inline constexpr CounterEvent kActiveCyclesEvent = {kGrbmBlock, 2};
 inline constexpr CounterEvent kWavesEvent = {kSqBlock, 4};
 
-// For AMD's name of an event, or for BLOCK.ID. Nothing if the architecture has no such event.
+// Takes AMD's name of an event, or BLOCK.ID. Returns nothing if the architecture has no such event.
 std::optional<CounterEvent> FindCounterEvent(std::string_view name,
                                              const Architecture& architecture);
-// Whether any architecture has it.
+// Whether any architecture has an event of this name.
 bool IsCounterEvent(std::string_view name);
 
-// Whether it tells how many of something there are at the moment, and not how many have been.
+// Whether the event tells how many of something there are at the moment, and not how many have
+// been.
 bool IsLevel(CounterEvent event, const Architecture& architecture);
 
 // The SQ events that sum up what the counter before them sees: every fourth cycle, and every cycle.

@@ -1,6 +1,6 @@
 // One GPU's counters, in a file that all the node's processes map. As on hardware, they count every
 // process's kernels, anyone can reprogram them, and they stay as they are when a process dies.
-// Nobody waits for anybody.
+// No access blocks.
 #pragma once
 
 #include <array>
@@ -16,7 +16,7 @@ namespace rocprofd::vgpu {
 
 struct CounterState {
   static constexpr uint32_t kMaxXccs = 8;
-  // Of one block in one XCC: its engines times its addressable instances.
+  // A block has one unit in an XCC for each engine and each addressable instance.
   static constexpr uint32_t kMaxUnits = 32;
 
   struct Counter {
@@ -36,12 +36,12 @@ struct CounterState {
     return *static_cast<CounterState*>(MapShared(path, sizeof(CounterState)));
   }
 
-  // These two come first, where a test finds them. Counting needs both.
+  // An XCC counts only while both its flags are set. Tests read the flags at the start of the file.
   std::array<std::atomic<bool>, kMaxXccs> is_running;
   std::array<std::atomic<bool>, kMaxXccs> is_clock_ungated;
 
-  // The driver's: whoever holds it has every queue's waves counted. Its end clears each queue's
-  // own bit too, so such a bit holds only until the lock is next taken.
+  // While a process holds the driver's profiler lock, every queue's waves are counted. Unlocking
+  // clears each queue's own enable bit too, so that bit holds only until the lock is next taken.
   RobustMutex profiler_lock;
   std::atomic<uint32_t> times_locked;
 

@@ -4,58 +4,33 @@
 
 #include "virtual-gpu/device/clock.h"
 #include "virtual-gpu/device/fault.h"
+#include "virtual-gpu/device/workgroups.h"
 
 namespace rocprofd::vgpu {
 namespace {
-
-constexpr uint32_t kPerfcountEnableRegister = 0x2e0b;
-constexpr uint32_t kIndexRegister = 0xc200;
-constexpr uint32_t kPerfmonControlRegister = 0xd808;
-constexpr uint32_t kClockControlRegister = 0xdcbf;
 
 enum PerfmonState : uint32_t { kReset, kRun, kStop };
 constexpr uint32_t kSample = 1 << 10;
 constexpr uint32_t kEventMask = 0x1ff;
 
-// GRBM_GFX_INDEX.
-struct Selection {
-  static constexpr uint32_t kEverything = 0xe0000000;
-
-  bool all_engines() const { return word >> 31 & 1; }
-  bool all_instances() const { return word >> 30 & 1; }
-  uint32_t engine() const { return word >> 16 & 0xff; }
-  uint32_t instance() const { return word & 0xff; }
-
-  uint32_t word;
-};
-
-uint64_t CyclesIn(uint64_t ns) { return ns * kShaderMegahertz / 1000; }
-uint64_t CountOf(uint64_t items, uint64_t size) { return (items + size - 1) / size; }
-// The first ones get the remainder.
-uint64_t ShareOf(uint64_t total, uint64_t rank, uint64_t all) {
-  return (total + all - 1 - rank) / all;
-}
-
 }  // namespace
 
 CounterUnit::CounterUnit(CounterState& state, const Architecture& architecture)
-    : state_(state),
-      architecture_(architecture),
-      selections_(architecture.xccs, Selection::kEverything) {}
+    : state_(state), architecture_(architecture), selections_(architecture.xccs) {}
 
 bool CounterUnit::Write(uint32_t xcc, uint32_t address, uint32_t value,
                         PerfcountEnable& queue_enable) {
   switch (address) {
-    case kIndexRegister:
-      selections_[xcc] = value;
+    case kGrbmGfxIndex:
+      selections_[xcc] = {value};
       return true;
-    case kPerfcountEnableRegister:
+    case kComputePerfcountEnable:
       queue_enable = value & 1 ? PerfcountEnable(state_.times_locked) : std::nullopt;
       return true;
-    case kClockControlRegister:
+    case kPerfmonClockControl:
       state_.is_clock_ungated[xcc] = value & 1;
       return true;
-    case kPerfmonControlRegister:
+    case kCpPerfmonControl:
       Control(xcc, value);
       return true;
     default:
@@ -77,7 +52,7 @@ std::optional<uint32_t> CounterUnit::Read(uint32_t xcc, uint32_t address) const 
     for (uint32_t counter = 0; counter < block.counters; ++counter) {
       const bool is_low = address == block.lows[counter];
       if (!is_low && address != block.lows[counter] + block.high_from_low) continue;
-      const Selection chosen{selections_[xcc]};
+      const GfxIndex chosen = selections_[xcc];
       const Place place{xcc, block.Addressable() > 1 ? chosen.instance() : 0,
                         block.is_in_each_engine ? chosen.engine() : 0};
       if ((block.is_in_each_engine && chosen.all_engines()) ||
@@ -93,12 +68,8 @@ std::optional<uint32_t> CounterUnit::Read(uint32_t xcc, uint32_t address) const 
 
 void CounterUnit::OnKernelEnded(const EndedKernel& kernel) {
   if (!state_.is_running[0]) return;
-  const hsa_kernel_dispatch_packet_t& packet = kernel.packet;
-  const uint64_t workgroups = CountOf(packet.grid_size_x, packet.workgroup_size_x) *
-                              CountOf(packet.grid_size_y, packet.workgroup_size_y) *
-                              CountOf(packet.grid_size_z, packet.workgroup_size_z);
-  const uint64_t waves_of_workgroup = CountOf(
-      uint64_t{packet.workgroup_size_x} * packet.workgroup_size_y * packet.workgroup_size_z, 64);
+  const uint64_t workgroups = WorkgroupCount(kernel.packet);
+  const uint64_t waves_of_workgroup = WavesPerWorkgroup(kernel.packet);
 
   std::vector<CounterEvent> planted;
   for (const PlantedCount& count : kernel.counts) {
@@ -123,7 +94,7 @@ void CounterUnit::OnKernelEnded(const EndedKernel& kernel) {
   }
   if (std::ranges::count(planted, kActiveCyclesEvent) == 0) {
     Add(kActiveCyclesEvent, kernel,
-        [&](Place, uint64_t, uint64_t) { return CyclesIn(kernel.end_ns - kernel.start_ns); });
+        [&](Place, uint64_t, uint64_t) { return ToCycles(kernel.end_ns - kernel.start_ns); });
   }
 }
 
@@ -133,7 +104,7 @@ void CounterUnit::Control(uint32_t xcc, uint32_t value) {
   if (wanted > kStop) Fault("CP_PERFMON_CNTL is set to %#x, which is not modelled", value);
   const uint64_t now_ns = NowNs();
   if (state_.is_running[xcc].exchange(wanted == kRun)) {
-    const uint64_t cycles = CyclesIn(now_ns - std::min<uint64_t>(now_ns, own.running_since_ns));
+    const uint64_t cycles = ToCycles(now_ns - std::min<uint64_t>(now_ns, own.running_since_ns));
     for (CounterState::Counter& counter : UnitAt(kGrbmBlock, {xcc, 0, 0})) {
       if (counter.event == kCyclesEvent.id && (value & kSample)) counter.value = cycles;
     }
@@ -154,7 +125,7 @@ void CounterUnit::Control(uint32_t xcc, uint32_t value) {
 }
 
 void CounterUnit::Select(uint32_t xcc, uint32_t block, uint32_t counter, uint32_t value) {
-  const Selection chosen{selections_[xcc]};
+  const GfxIndex chosen = selections_[xcc];
   const uint32_t instances = kCounterBlocks[block].Addressable();
   for (uint32_t engine = 0; engine < EnginesOf(block); ++engine) {
     if (EnginesOf(block) > 1 && !chosen.all_engines() && chosen.engine() != engine) continue;
@@ -165,8 +136,8 @@ void CounterUnit::Select(uint32_t xcc, uint32_t block, uint32_t counter, uint32_
   }
 }
 
-// An accumulator gets the count of the event before it. A level's own counter shows 0
-// once the kernel has ended.
+// An accumulator gets the count of the event before it. A level's own counter shows 0 once the
+// kernel has ended.
 template <typename Amount>
 void CounterUnit::Add(CounterEvent event, const EndedKernel& kernel, Amount amount) {
   const bool is_sq = event.block == kSqBlock;

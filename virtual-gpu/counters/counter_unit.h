@@ -11,6 +11,7 @@
 
 #include "virtual-gpu/counters/counter_state.h"
 #include "virtual-gpu/counters/counts_rule.h"
+#include "virtual-gpu/device/registers.h"
 
 namespace rocprofd::vgpu {
 
@@ -31,7 +32,7 @@ class CounterUnit {
 
   CounterUnit(CounterState& state, const Architecture& architecture);
 
-  // These say whether the register is one of the counters'.
+  // Write returns false, and Read returns nothing, if the register does not belong to the counters.
   bool Write(uint32_t xcc, uint32_t address, uint32_t value, PerfcountEnable& queue_enable);
   std::optional<uint32_t> Read(uint32_t xcc, uint32_t address) const;
 
@@ -48,7 +49,8 @@ class CounterUnit {
 
   void Control(uint32_t xcc, uint32_t value);
   void Select(uint32_t xcc, uint32_t block, uint32_t counter, uint32_t value);
-  // `amount` takes a Place, its rank among those that see work, and how many those are.
+  // `amount` takes a Place, its rank among the places that see work, and the number of those
+  // places.
   template <typename Amount>
   void Add(CounterEvent event, const EndedKernel& kernel, Amount amount);
 
@@ -57,10 +59,10 @@ class CounterUnit {
 
   CounterState& state_;
   const Architecture& architecture_;
-  std::vector<uint32_t> selections_;  // Each XCC's GRBM_GFX_INDEX.
+  std::vector<GfxIndex> selections_;  // By XCC.
 };
 
-// Those of a process's GPUs, each made when it is first needed.
+// The counter units of a process's GPUs. Each is made when it is first needed.
 class CounterUnits {
  public:
   explicit CounterUnits(const Node& node)

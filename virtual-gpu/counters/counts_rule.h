@@ -15,7 +15,7 @@ namespace rocprofd::vgpu {
 struct PlantedCount {
   enum class Spread {
     kEven,     // N in all, shared out among the block's instances.
-    kPerWave,  // The same with N for each wave of the dispatch.
+    kPerWave,  // N for each wave of the dispatch, shared out likewise.
     kByPlace,  // Each instance counts N + 10000 x its XCC + 100 x its number + its engine.
   };
 

@@ -30,14 +30,14 @@ using AddressSpace = std::map<uint64_t, Allocation>;
 // Memory as one GPU sees it. Touching what is not mapped on that GPU is a fault.
 class GpuMemory {
  public:
-  // Without `dirty_pages` it has no cache.
+  // Without `dirty_pages`, the GPU has no cache.
   GpuMemory(const AddressSpace& space, const GpuIdentity& gpu, DirtyPages* dirty_pages = nullptr)
       : space_(space), gpu_(gpu), dirty_pages_(dirty_pages) {}
 
-  // As seen by an engine whose writes go straight to memory.
+  // Returns the view of an engine whose writes go straight to memory.
   GpuMemory BypassingCache() const;
 
-  // Null unless the whole range is in one allocation that is mapped on this GPU.
+  // Returns null unless the whole range is in one allocation that is mapped on this GPU.
   const Allocation* Find(uint64_t address, uint64_t size) const;
 
   // `what` names the access in the message of a fault.
@@ -63,7 +63,7 @@ class GpuMemory {
   const GpuIdentity& gpu() const { return gpu_; }
 
  private:
-  // As much of the range as lies in one allocation.
+  // Returns as much of the range as lies in one allocation.
   std::span<std::byte> FirstPiece(uint64_t address, uint64_t size, const char* what) const;
   [[noreturn]] void FaultMisaligned(uint64_t address, const char* what) const;
 

@@ -1,4 +1,4 @@
-// The layouts of AQL packets, with AMD's own.
+// The layouts of AQL packets, including AMD's vendor-specific ones.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -28,7 +28,7 @@ struct AmdBarrierValuePacket {
 
 // A dispatch whose grid is counted in clusters of workgroups, and which may wait for a signal.
 struct AmdExtDispatchPacket {
-  // Faults if the grid is empty, or too large for that.
+  // Faults if the grid is empty, or too large for a plain dispatch.
   hsa_kernel_dispatch_packet_t AsPlainDispatch() const;
 
   uint16_t header;

@@ -9,14 +9,16 @@
 #include <utility>
 
 #include "virtual-gpu/device/fault.h"
+#include "virtual-gpu/device/signals.h"
+#include "virtual-gpu/device/workgroups.h"
 
 namespace rocprofd::vgpu {
 namespace {
 
 constexpr uint64_t kMaxWorkgroupSize = 1024;
-// What a scalar load needs. HSA asks for 16, but LLVM's OpenMP runtime gives less, and runs.
+// A scalar load needs 4 bytes. HSA asks for 16, but LLVM's OpenMP runtime gives less, and runs.
 constexpr uint64_t kKernargAlignment = 4;
-// Long enough for the host to see the signal first.
+// A late slot is held this long, so that the host sees the signal first.
 constexpr uint64_t kLateReleaseNs = 1'000'000;
 
 uint64_t KernargAddress(const hsa_kernel_dispatch_packet_t& packet) {
@@ -35,8 +37,7 @@ void CheckLaunch(const hsa_kernel_dispatch_packet_t& packet, const Kernel& kerne
   const auto require = [&](bool condition, const char* problem) {
     if (!condition) Fault("invalid dispatch packet: %s, for %s", problem, kernel.name.c_str());
   };
-  const uint64_t workgroup_size =
-      uint64_t{packet.workgroup_size_x} * packet.workgroup_size_y * packet.workgroup_size_z;
+  const uint64_t workgroup_size = WorkgroupSize(packet);
   require(packet.setup % (1 << HSA_KERNEL_DISPATCH_PACKET_SETUP_WIDTH_DIMENSIONS) != 0,
           "it has no dimensions");
   require(workgroup_size > 0, "its workgroup is empty");
@@ -84,16 +85,6 @@ bool IsMet(const AmdBarrierValuePacket& packet, const GpuMemory& memory) {
     default:
       Fault("invalid barrier-value packet: condition %u", packet.condition);
   }
-}
-
-void Decrement(amd_signal_t& signal, const GpuMemory& memory, EventTable& events) {
-  // Read first: the owner may destroy the signal as soon as its value drops.
-  const uint64_t mailbox = signal.event_mailbox_ptr;
-  const uint32_t event_id = signal.event_id;
-  __atomic_fetch_sub(&signal.value, 1, __ATOMIC_SEQ_CST);
-  if (mailbox == 0) return;
-  memory.AtomicAt<uint64_t>(mailbox, "a signal's mailbox") = event_id;
-  events.Set(event_id);
 }
 
 }  // namespace
@@ -221,9 +212,7 @@ bool AqlQueue::IsWaiting(const RunningPacket& running) const {
 // Whoever sees the signal drop also sees the log line and the timestamps. So does whoever sees the
 // read index move, unless that is early.
 void AqlQueue::Retire(const RunningPacket& running) {
-  // As the firmware does, find the runtime's description of the queue from its read index.
-  const auto& queue = memory_.At<amd_queue_t>(
-      read_pointer_ - offsetof(amd_queue_t, read_dispatch_id), "a queue's descriptor");
+  const amd_queue_t& queue = ring_.Descriptor();
   previous_end_ns_ = *running.end_ns;
   if (running.kernel) {
     device_.log.Append({.gpu_id = memory_.gpu().gpu_id,
@@ -256,7 +245,7 @@ void AqlQueue::Retire(const RunningPacket& running) {
     device_.dirty_pages.CloseToHost(memory_.gpu().index);
   }
   if (running.is_in_ring) LeaveRing();
-  if (signal) Decrement(*signal, memory_, device_.events);
+  if (signal) DecrementSignal(*signal, memory_, device_.events);
 }
 
 void AqlQueue::LeaveRing() {

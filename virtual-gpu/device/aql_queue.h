@@ -23,10 +23,9 @@ class AqlQueue final : public Queue {
  public:
   AqlQueue(const RingAddresses& ring, const GpuMemory& memory, Device& device)
       : ring_(ring, memory, device.queue_behaviour.doorbell_ahead),
-        read_pointer_(ring.read_pointer),
         memory_(memory),
         device_(device),
-        incidents_(ring, memory, device) {}
+        incidents_(ring_, memory, device) {}
 
   void OnDoorbell(uint64_t value) override { ring_.OnDoorbell(value); }
   bool IsUnrung() const override { return ring_.IsUnrung(); }
@@ -54,7 +53,6 @@ class AqlQueue final : public Queue {
   bool ReleaseLateSlots();
 
   AqlRing ring_;
-  uint64_t read_pointer_;
   GpuMemory memory_;
   Device& device_;
   QueueIncidents incidents_;

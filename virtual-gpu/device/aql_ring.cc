@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cinttypes>
+#include <cstddef>
 #include <cstring>
 
 #include "virtual-gpu/device/fault.h"
@@ -28,7 +29,8 @@ void AqlRing::NoticeValidPackets() {
   while (valid_index_ < end && IsValid(valid_index_)) ++valid_index_;
   if (valid_index_ > first) batches_.push_back({valid_index_, CeilToTick(NowNs())});
 
-  // Not before the doorbell: HIP's graphs copy packets whose headers are already valid.
+  // A packet may change until it is rung: HIP's graphs copy packets whose headers are already
+  // valid.
   while (read_index_ + as_rung_.size() < std::min(valid_index_, rung_index_)) {
     as_rung_.push_back(Slot(read_index_ + as_rung_.size()));
   }
@@ -65,6 +67,11 @@ bool AqlRing::IsMapped() const {
   return memory_.Find(ring_.base, ring_.bytes) &&
          memory_.Find(ring_.read_pointer, sizeof(uint64_t)) &&
          memory_.Find(ring_.write_pointer, sizeof(uint64_t));
+}
+
+const amd_queue_t& AqlRing::Descriptor() const {
+  return memory_.At<amd_queue_t>(ring_.read_pointer - offsetof(amd_queue_t, read_dispatch_id),
+                                 "a queue's descriptor");
 }
 
 void AqlRing::CheckUnchanged(uint64_t index) const {

@@ -3,6 +3,8 @@
 // AqlQueue owns it, on the engine's thread.
 #pragma once
 
+#include <hsa/amd_hsa_queue.h>
+
 #include <cstdint>
 #include <deque>
 
@@ -35,6 +37,10 @@ class AqlRing {
   // Nothing makes the runtime keep an idle queue's memory mapped.
   bool IsMapped() const;
 
+  const RingAddresses& addresses() const { return ring_; }
+  // Finds the runtime's description of the queue from the read index, as the firmware does.
+  const amd_queue_t& Descriptor() const;
+
  private:
   // The packets before `end_index` were valid at `seen_ns`.
   struct Batch {
@@ -56,11 +62,11 @@ class AqlRing {
   uint64_t valid_index_ = 0;
   // One past the highest value that the doorbell was seen to have.
   uint64_t rung_index_ = 0;
-  // As of the last doorbell. One producer's ring can hide another's from a device that polls, so
-  // packets run up to here.
+  // The write index at the last doorbell. A device that polls can miss one producer's doorbell
+  // behind another's, so packets run up to this index.
   uint64_t write_index_ = 0;
   std::deque<Batch> batches_;
-  std::deque<AqlPacket> as_rung_;  // Copies, from the read index on.
+  std::deque<AqlPacket> as_rung_;  // Copies of the rung packets, from the read index on.
 };
 
 }  // namespace rocprofd::vgpu

@@ -6,15 +6,16 @@
 #include <cstring>
 #include <string_view>
 
+#include "virtual-gpu/node/hardware.h"
+
 namespace rocprofd::vgpu {
 namespace {
 
 using Image = std::span<const std::byte>;
 
-constexpr uint64_t kPageBytes = 4096;
 constexpr std::string_view kDescriptorSuffix = ".kd";
 
-// Empty if it is not all inside the image: memory may only happen to look like ELF.
+// Returns an empty table unless all of it is inside the image: memory may only look like ELF.
 template <typename T>
 std::span<const T> Table(Image image, uint64_t offset, uint64_t count) {
   if (offset > image.size() || count > (image.size() - offset) / sizeof(T)) return {};
@@ -41,8 +42,8 @@ bool IsPadding(uint32_t word) {
   return word == 0 || word == kNop || word == kCodeEnd;
 }
 
-// Kernels written in assembly, as Tensile's are, often have no size. Such a one reaches to the next
-// symbol or the end of its segment, less the padding.
+// Kernels written in assembly, as Tensile's are, often have no size. Such a kernel reaches to the
+// next symbol or the end of its segment, less the padding.
 uint64_t CodeBytes(Image image, std::span<const Elf64_Sym> symbols, uint64_t entry) {
   uint64_t end = entry;
   for (const auto& segment : Segments(image)) {

@@ -19,7 +19,7 @@
 
 namespace rocprofd::vgpu {
 
-// While it is on, none of the process's compute queues starts a packet.
+// While an eviction is on, none of the process's compute queues starts a packet.
 struct Eviction {
   bool is_on = false;
   uint64_t end_ns = 0;
@@ -39,7 +39,7 @@ struct Device {
   const std::vector<KernelEventRule> kernel_events;
   SmiListeners smi;
   Eviction eviction;
-  std::atomic<bool> reports_exceptions = false;  // The runtime has asked the driver for that.
+  std::atomic<bool> reports_exceptions = false;  // Set when the runtime enables exceptions.
 };
 
 }  // namespace rocprofd::vgpu

@@ -7,11 +7,10 @@
 #include <utility>
 
 #include "virtual-gpu/device/fault.h"
+#include "virtual-gpu/node/hardware.h"
 
 namespace rocprofd::vgpu {
 namespace {
-
-constexpr uintptr_t kPageBytes = 4096;
 
 std::atomic<const DirtyPages*> g_watched = nullptr;
 struct sigaction g_other_faults;
@@ -23,10 +22,11 @@ void OnSegmentationFault(int, siginfo_t* fault, void*) {
         "followed",
         fault->si_addr);
   }
-  sigaction(SIGSEGV, &g_other_faults, nullptr);  // A real one, which now happens again.
+  sigaction(SIGSEGV, &g_other_faults, nullptr);  // The fault is real, and now happens again.
 }
 
-// Only once it is needed, so that most programs keep their own signal handling.
+// Installs the handler only once it is needed, so that most programs keep their own signal
+// handling.
 void Watch(const DirtyPages& pages) {
   if (g_watched.exchange(&pages) != nullptr) return;
   struct sigaction action = {};

@@ -2,8 +2,7 @@
 // would read stale data there. Here the pages are closed to it, and touching one is a fault. The
 // Device owns it.
 //
-// Where it cannot be exact it forgives: it follows only whole pages, and a limited number of
-// writes.
+// It can miss a stale read: it follows only whole pages, and a limited number of writes.
 #pragma once
 
 #include <array>
@@ -20,12 +19,13 @@ class DirtyPages {
   // A packet has ended with no fence of system scope.
   void CloseToHost(uint32_t gpu_index);
   void WriteBack(uint32_t gpu_index);
-  // Before the device, which is a host thread too, uses these bytes, and before they are freed.
+  // Must be called before the bytes are freed, and before the device, which is a host thread too,
+  // uses them.
   void Forget(std::span<std::byte> bytes) {
     if (count_ > 0) ForgetOverlaps(bytes);
   }
 
-  // For a signal handler.
+  // A signal handler may call this.
   bool IsClosed(uintptr_t address) const;
 
  private:

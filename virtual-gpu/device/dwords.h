@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 
-// For reading command packets, which are arrays of 32-bit words.
 namespace rocprofd::vgpu {
 
 using Dwords = std::span<const uint32_t>;

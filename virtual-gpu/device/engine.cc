@@ -13,18 +13,20 @@
 namespace rocprofd::vgpu {
 namespace {
 
-// Not 0, which is what the first ring of an AQL doorbell stores.
+// A silent doorbell cannot hold 0, which the first ring of an AQL doorbell stores.
 constexpr uint64_t kSilentDoorbell = ~uint64_t{0};
 constexpr int kPacketsPerTurn = 64;
 
-// Long enough to catch back-to-back launches, and short because the submitter may need this core.
+// The spin is long enough to catch back-to-back launches, and short because the submitter may need
+// this core.
 constexpr uint64_t kSpinNs = 10'000;
 constexpr uint64_t kShortestNapNs = 10'000;
 constexpr uint64_t kLongestNapNs = 1'000'000;
 constexpr uint64_t kIdleTimePerNapTime = 16;
 constexpr uint64_t kTimerSlackNs = 1'000;
 
-// Counted in looks rather than in time, so that a stopped or starved process is not accused.
+// Unrung work is timed in looks, not by the clock, so that a stopped or starved process does not
+// fault.
 constexpr uint64_t kLookPeriodNs = 10'000'000;
 constexpr uint32_t kMaxUnrungLooks = 300;
 
@@ -87,7 +89,7 @@ Engine::Round Engine::ServeQueues() {
     if (!mapped.active || !doorbells_[mapped.gpu_index]) continue;
     const std::atomic_ref doorbell(doorbells_[mapped.gpu_index][id]);
     if (doorbell.load(std::memory_order_relaxed) != kSilentDoorbell) {
-      // Silenced before the write pointer is read, or a ring is lost.
+      // The doorbell is silenced before the write pointer is read, or a ring would be lost.
       mapped.queue->OnDoorbell(doorbell.exchange(kSilentDoorbell));
       mapped.unrung_looks = 0;
       round.progressed = true;
@@ -100,7 +102,7 @@ Engine::Round Engine::ServeQueues() {
   return round;
 }
 
-// Hardware would leave it there for ever, or until something else woke the queue.
+// Hardware would leave unrung work in its ring for ever, or until something else woke the queue.
 void Engine::LookForUnrungWork() {
   for (auto& [id, mapped] : queues_) {
     mapped.unrung_looks = mapped.active && mapped.queue->IsUnrung() ? mapped.unrung_looks + 1 : 0;

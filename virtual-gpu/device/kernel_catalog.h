@@ -30,7 +30,7 @@ struct Kernel {
   KernelEmulation emulation = nullptr;
   Rendezvous* rendezvous = nullptr;
   PcDistribution pcs;
-  std::vector<PlantedCount> counts;  // Of all the rules that match. An event's first holds.
+  std::vector<PlantedCount> counts;  // From all matching rules. An event's first count wins.
 };
 
 class KernelCatalog {

@@ -72,7 +72,7 @@ bool Pm4Program::Resume() {
   return true;
 }
 
-// Looked up afresh each time, so that freeing the buffer under a waiting program is a fault.
+// The buffer is looked up each time, so that freeing it under a waiting program is a fault.
 Dwords Pm4Program::NextCommand() const {
   const auto bytes = memory_.Bytes(address_, dwords_ * sizeof(uint32_t), "a PM4 buffer");
   const Dwords rest =
@@ -218,7 +218,7 @@ void Pm4Program::WriteRegister(uint32_t address, uint32_t value) {
   const Xccs xccs = ActiveXccs();
   for (uint32_t xcc = 0; xcc < xccs.size(); ++xcc) {
     if (!xccs[xcc]) continue;
-    // Some registers belong to both. The trace unit faults on one that neither has.
+    // Some registers belong to both units. The trace unit faults on one that neither has.
     if (!counters.Write(xcc, address, value, perfcount_enable_) || TraceUnit::Has(address)) {
       unit.Write(xcc, address, value);
     }

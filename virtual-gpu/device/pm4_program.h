@@ -38,7 +38,7 @@ class Pm4Program {
 
   const GpuMemory& memory_;
   Device& device_;
-  PerfcountEnable& perfcount_enable_;  // Its queue's.
+  PerfcountEnable& perfcount_enable_;  // The queue owns it.
   uint64_t address_;
   uint64_t dwords_;
   uint64_t position_ = 0;

@@ -9,12 +9,13 @@
 #include <cstddef>
 #include <utility>
 
+#include "virtual-gpu/device/signals.h"
+
 namespace rocprofd::vgpu {
 namespace {
 
 using Smi = SmiListeners::Event;
 
-constexpr uint64_t kPageSize = 4096;
 constexpr uint64_t kPagesPerMigration = 512;
 constexpr int kFaultsPerStorm = 2000;
 
@@ -59,7 +60,7 @@ bool QueueIncidents::Admit(const AqlPacket& packet, bool is_at_read_index, uint6
 
 bool QueueIncidents::Release() {
   if (std::exchange(has_asked_for_scratch_, false) &&
-      (Descriptor().queue_properties & AMD_QUEUE_PROPERTIES_USE_SCRATCH_ONCE)) {
+      (ring_.Descriptor().queue_properties & AMD_QUEUE_PROPERTIES_USE_SCRATCH_ONCE)) {
     AskRuntime(kScratchIsDone);
   }
   return !awaits_runtime_ || !IsWaiting();
@@ -79,7 +80,7 @@ void QueueIncidents::Tick() {
 bool QueueIncidents::IsWaiting() {
   if (awaits_runtime_) {
     const uint64_t value =
-        Descriptor().queue_inactive_signal.handle + offsetof(amd_signal_t, value);
+        ring_.Descriptor().queue_inactive_signal.handle + offsetof(amd_signal_t, value);
     if (memory_.AtomicAt<int64_t>(value, "a queue's inactive signal") != 0) return true;
     awaits_runtime_ = false;
     resumed_ns_ = CeilToTick(NowNs());
@@ -92,7 +93,7 @@ void QueueIncidents::Raise(const KernelEvent& event, const hsa_kernel_dispatch_p
   const uint32_t gpu_id = memory_.gpu().gpu_id;
   switch (event.type) {
     case KernelEvent::Type::kScratch:
-      if (packet.private_segment_size <= Descriptor().scratch_wave64_lane_byte_size) return;
+      if (packet.private_segment_size <= ring_.Descriptor().scratch_wave64_lane_byte_size) return;
       has_asked_for_scratch_ = true;
       return AskRuntime(kNeedsScratch);
     case KernelEvent::Type::kAccess:
@@ -108,17 +109,17 @@ void QueueIncidents::Raise(const KernelEvent& event, const hsa_kernel_dispatch_p
     case KernelEvent::Type::kEvict:
       return Evict(event.duration_ns);
     case KernelEvent::Type::kPageFault:
-      return BeginPaging(FirstArgument(packet) / kPageSize, event.duration_ns);
+      return BeginPaging(FirstArgument(packet) / kPageBytes, event.duration_ns);
     case KernelEvent::Type::kPageStorm:
       for (int i = 0; i < kFaultsPerStorm; ++i) {
-        BeginPaging(FirstArgument(packet) / kPageSize + i * kPagesPerMigration, 0);
+        BeginPaging(FirstArgument(packet) / kPageBytes + i * kPagesPerMigration, 0);
         EndPaging();
       }
       return;
     case KernelEvent::Type::kUnmap:
       return device_.smi.Publish(
           gpu_id, Smi::kUnmapFromGpu, "%" PRIu64 " -%d @%" PRIx64 "(%" PRIx64 ") %x %d\n", NowNs(),
-          getpid(), FirstArgument(packet) / kPageSize, kPagesPerMigration, gpu_id, kCpuUnmap);
+          getpid(), FirstArgument(packet) / kPageBytes, kPagesPerMigration, gpu_id, kCpuUnmap);
     case KernelEvent::Type::kThrottle:
       return device_.smi.Publish(gpu_id, Smi::kThermalThrottle, "%" PRIx64 ":%" PRIx64 "\n",
                                  kHotSpotThrottler,
@@ -129,23 +130,20 @@ void QueueIncidents::Raise(const KernelEvent& event, const hsa_kernel_dispatch_p
 }
 
 void QueueIncidents::AskRuntime(int64_t request) {
-  auto& signal = memory_.At<amd_signal_t>(Descriptor().queue_inactive_signal.handle,
+  auto& signal = memory_.At<amd_signal_t>(ring_.Descriptor().queue_inactive_signal.handle,
                                           "a queue's inactive signal");
-  __atomic_store_n(&signal.value, request, __ATOMIC_SEQ_CST);
+  StoreSignal(signal, request, memory_, device_.events);
   awaits_runtime_ = true;
-  if (signal.event_mailbox_ptr == 0) return;
-  memory_.AtomicAt<uint64_t>(signal.event_mailbox_ptr, "a signal's mailbox") = signal.event_id;
-  device_.events.Set(signal.event_id);
 }
 
 void QueueIncidents::FaultOn(uint64_t address) {
   is_halted_ = true;
   const uint32_t gpu_id = memory_.gpu().gpu_id;
   device_.smi.Publish(gpu_id, Smi::kVmFault, "%x:%.15s\n", getpid(), program_invocation_short_name);
-  device_.events.Raise(
-      KFD_IOC_EVENT_MEMORY,
-      {.memory_exception_data = {
-           .failure = {.NotPresent = 1}, .va = address / kPageSize * kPageSize, .gpu_id = gpu_id}});
+  device_.events.Raise(KFD_IOC_EVENT_MEMORY,
+                       {.memory_exception_data = {.failure = {.NotPresent = 1},
+                                                  .va = address / kPageBytes * kPageBytes,
+                                                  .gpu_id = gpu_id}});
 }
 
 // A runtime that has enabled the driver's exceptions hears from the driver, and an older one from
@@ -153,7 +151,8 @@ void QueueIncidents::FaultOn(uint64_t address) {
 void QueueIncidents::FailWave(int64_t code_of_trap_handler, uint32_t exception) {
   is_halted_ = true;
   if (!device_.reports_exceptions) return AskRuntime(code_of_trap_handler);
-  const auto& header = memory_.At<SaveAreaHeader>(ring_.save_area, "a queue's save area");
+  const auto& header =
+      memory_.At<SaveAreaHeader>(ring_.addresses().save_area, "a queue's save area");
   // The driver writes through the process's own address.
   std::atomic_ref(*reinterpret_cast<uint64_t*>(header.error_address)) |= uint64_t{1}
                                                                          << (exception - 1);
@@ -208,11 +207,6 @@ void QueueIncidents::EndPaging() {
 uint64_t QueueIncidents::FirstArgument(const hsa_kernel_dispatch_packet_t& packet) const {
   return memory_.At<uint64_t>(reinterpret_cast<uint64_t>(packet.kernarg_address),
                               "a kernel's first argument");
-}
-
-const amd_queue_t& QueueIncidents::Descriptor() const {
-  return memory_.At<amd_queue_t>(ring_.read_pointer - offsetof(amd_queue_t, read_dispatch_id),
-                                 "a queue's descriptor");
 }
 
 }  // namespace rocprofd::vgpu

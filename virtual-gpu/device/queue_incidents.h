@@ -3,21 +3,19 @@
 // it, on the engine's thread.
 #pragma once
 
-#include <hsa/amd_hsa_queue.h>
-
 #include <cstdint>
 #include <deque>
 #include <optional>
 
 #include "virtual-gpu/device/aql_packet.h"
+#include "virtual-gpu/device/aql_ring.h"
 #include "virtual-gpu/device/device.h"
-#include "virtual-gpu/device/queue.h"
 
 namespace rocprofd::vgpu {
 
 class QueueIncidents {
  public:
-  QueueIncidents(const RingAddresses& ring, const GpuMemory& memory, Device& device)
+  QueueIncidents(const AqlRing& ring, const GpuMemory& memory, Device& device)
       : ring_(ring), memory_(memory), device_(device) {}
 
   // Whether the next packet may start. It is asked again until it may, and then `start_ns` has been
@@ -45,13 +43,12 @@ class QueueIncidents {
   void BeginPaging(uint64_t page, uint64_t duration_ns);
   void EndPaging();
   uint64_t FirstArgument(const hsa_kernel_dispatch_packet_t& packet) const;
-  const amd_queue_t& Descriptor() const;
 
-  const RingAddresses ring_;
+  const AqlRing& ring_;
   const GpuMemory memory_;
   Device& device_;
 
-  std::optional<std::deque<KernelEvent>> events_;  // Those that the next packet has yet to raise.
+  std::optional<std::deque<KernelEvent>> events_;  // The next packet has yet to raise them.
   std::optional<Paging> paging_;
   bool awaits_runtime_ = false;
   bool has_asked_for_scratch_ = false;

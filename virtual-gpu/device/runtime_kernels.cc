@@ -10,7 +10,7 @@
 namespace rocprofd::vgpu {
 namespace {
 
-// Each of these is a kernel's arguments, with what the kernel does.
+// Each struct below lays out one kernel's arguments, and its Run does the kernel's work.
 
 template <size_t kPhases>
 struct BlitCopy {
@@ -180,7 +180,7 @@ constexpr std::array<BlitSignature, 3> kBlitShaders = {{
 enum class HipVersion { kNotLoaded, k5, k6 };
 
 HipVersion LoadedHipVersion() {
-  // Not dlopen: its lock may be held by a constructor that is waiting for this very kernel.
+  // It avoids dlopen, whose lock may be held by a constructor that is waiting for this very kernel.
   const auto inspect = [](dl_phdr_info* library, size_t, void*) {
     const std::string_view path = library->dlpi_name;
     if (path.find("libamdhip64.so.5") != path.npos) return static_cast<int>(HipVersion::k5);

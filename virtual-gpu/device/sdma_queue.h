@@ -20,7 +20,7 @@ class SdmaQueue final : public Queue {
 
  private:
   Dwords Peek(uint64_t dwords) const;
-  // False if the packet has to wait.
+  // Returns false if the packet has to wait.
   bool Execute(Dwords packet) const;
   void CopyRectangle(Dwords packet) const;
 

@@ -25,7 +25,7 @@ class SmiListeners {
     kVmFault = 1,
     kThermalThrottle = 2,
     kPreReset = 3,
-    kPostReset = 4,  // The last that goes to every process.
+    kPostReset = 4,  // The events up to this one go to every process.
     kMigrateStart = 5,
     kMigrateEnd = 6,
     kPageFaultStart = 7,
@@ -39,7 +39,7 @@ class SmiListeners {
 
   // Returns 0 or an errno value.
   int Open(kfd_ioctl_smi_events_args& args);
-  // False if `fd` is no listener, and the write is the kernel's business.
+  // Returns false if `fd` is not a listener. The write then goes to the kernel.
   bool WriteMask(int fd, const void* mask);
 
   // A listener without room for the line goes without it, and is not told.

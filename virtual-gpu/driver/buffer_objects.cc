@@ -9,8 +9,6 @@
 namespace rocprofd::vgpu {
 namespace {
 
-constexpr uint64_t kPageBytes = 4096;
-
 bool IsOccupied(const AddressSpace& space, uint64_t address, uint64_t size) {
   const auto after = space.lower_bound(address + size);
   if (after == space.begin()) return false;

@@ -17,7 +17,7 @@ namespace {
 // The first version with PC sampling.
 constexpr kfd_ioctl_get_version_args kVersion = {.major_version = 1, .minor_version = 16};
 
-// Newer than Debian's kernel headers.
+// This ioctl is newer than Debian's kernel headers.
 struct RuntimeEnableArgs {
   uint64_t r_debug;
   uint32_t mode_mask;

@@ -12,7 +12,6 @@
 namespace rocprofd::vgpu {
 namespace {
 
-constexpr uint64_t kPageBytes = 4096;
 constexpr uint32_t kHandleGpuShift = 32;
 
 constexpr uint64_t kLdsBase = uint64_t{1} << 48;
@@ -22,7 +21,7 @@ constexpr uint64_t kApertureBytes = uint64_t{1} << 32;
 constexpr uint64_t kGpuVmBase = 0x10000;
 constexpr uint64_t kGpuVmLimit = (uint64_t{1} << 47) - 1;
 
-// Only the device knows where they are.
+// Maps the pages behind VRAM that the host may not touch. Only the device knows their address.
 void* MapPrivatePages(uint64_t size) {
   void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

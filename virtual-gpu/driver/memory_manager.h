@@ -15,7 +15,7 @@
 
 namespace rocprofd::vgpu {
 
-// Newer than Debian's kernel headers.
+// This ioctl is newer than Debian's kernel headers.
 struct ExportDmabufArgs {
   uint64_t handle;
   uint32_t open_flags;
@@ -23,7 +23,7 @@ struct ExportDmabufArgs {
 };
 inline constexpr unsigned long kExportDmabuf = AMDKFD_IOWR(0x24, ExportDmabufArgs);
 
-// Only AMD's own driver has these.
+// Only AMD's own driver has the IPC ioctls.
 struct IpcImportArgs {
   uint64_t handle;
   uint64_t gpu_address;
@@ -41,9 +41,9 @@ struct IpcExportArgs {
 inline constexpr unsigned long kIpcImport = AMDKFD_IOWR(0x80, IpcImportArgs);
 inline constexpr unsigned long kIpcExport = AMDKFD_IOWR(0x81, IpcExportArgs);
 
-// The driver's memory ioctls. The runtime chooses the addresses, and the pages come from the mmap
-// that follows, except those of VRAM that the host may not touch. They are private to the process
-// until they are first exported. Thread-safe. Methods return 0 or an errno value.
+// The runtime chooses the addresses, and the pages come from the mmap that follows, except those of
+// VRAM that the host may not touch. The pages are private to the process until they are first
+// exported. Thread-safe. Methods return 0 or an errno value.
 class MemoryManager {
  public:
   MemoryManager(Device& device, Engine& engine, const ProcessEntry& sysfs, SharedBuffers& shared)

@@ -127,8 +127,8 @@ int SamplingManager::Create(const GpuIdentity& gpu, PcSampleArgs& args) {
   if (traces_[gpu.index].id != 0) return EBUSY;
 
   const std::string path = node_.SharedDirectory() / ("sampling-" + std::to_string(gpu.index));
-  const ScopedFd turn = OpenShared(path + ".turn", O_RDWR);
-  flock(turn.get(), LOCK_EX);
+  const ScopedFd creation_lock = OpenShared(path + ".turn", O_RDWR);
+  flock(creation_lock.get(), LOCK_EX);
   auto share =
       std::make_unique<ScopedFd>(fcntl(OpenShared(path, O_RDWR).get(), F_DUPFD_CLOEXEC, 0));
   Setting current = asked;

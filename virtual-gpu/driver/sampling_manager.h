@@ -14,7 +14,7 @@
 
 namespace rocprofd::vgpu {
 
-// Only AMD's own driver has these.
+// Only AMD's own driver has this ioctl.
 struct PcSampleArgs {
   uint64_t info_address;
   uint32_t info_count;
@@ -38,7 +38,7 @@ class SamplingManager {
     uint32_t id = 0;
     bool is_stochastic = false;
     uint64_t interval_ns = 0;
-    std::unique_ptr<ScopedFd> share;  // Of the lock on the file that holds the setting.
+    std::unique_ptr<ScopedFd> share;  // Holds a shared lock on the file with the setting.
   };
 
   int Create(const GpuIdentity& gpu, PcSampleArgs& args);

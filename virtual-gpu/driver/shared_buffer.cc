@@ -10,11 +10,12 @@
 #include <string>
 #include <string_view>
 
+#include "virtual-gpu/node/hardware.h"
+
 namespace rocprofd::vgpu {
 namespace {
 
-constexpr uint64_t kPageBytes = 4096;
-// Apart from the offsets of doorbells and of plain buffers.
+// This bit tells a shared buffer's offset from that of a doorbell or a plain buffer.
 constexpr uint64_t kOffsetType = uint64_t{1} << 61;
 constexpr char kFileName[] = "vgpu-dma-buf";
 

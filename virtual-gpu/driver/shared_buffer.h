@@ -17,15 +17,15 @@
 namespace rocprofd::vgpu {
 
 // Memory that several addresses or processes can name: a memfd, which also plays its dma-buf. As
-// in the driver, it lasts while any descriptor or mapping of it does. Whoever uses it in this
-// process shares the object, and does so while the engine is paused.
+// in the driver, it lasts while any descriptor or mapping of it does. All its users in this process
+// share one object.
 class SharedBuffer {
  public:
   // What every importer can learn. It is kept in a page behind the contents.
   struct Description {
     uint32_t gpu_id;
-    uint32_t flags;          // As it was allocated with.
-    uint32_t runtime_flags;  // Which IPC passes on unread.
+    uint32_t flags;          // The flags of its allocation.
+    uint32_t runtime_flags;  // IPC passes them on unread.
     amdgpu_bo_metadata metadata;
   };
   // What the driver's IPC gives to other processes. Ours says where to find the descriptor.
@@ -42,7 +42,7 @@ class SharedBuffer {
   IpcName ipc_name() const;
   // For mmap on a render node.
   uint64_t mmap_offset() const;
-  // A new descriptor, or -1.
+  // Returns a new descriptor, or -1.
   int Export(bool close_on_exec) const;
   // As mmap. A forked child does not get the mapping.
   void* Map(void* address, size_t size, int protection, bool fixed) const;
@@ -57,8 +57,8 @@ class SharedBuffer {
   std::span<std::byte> contents_;
 };
 
-// Finds this process's one object for each shared buffer. Used while the engine is paused. Methods
-// return null if there is no such buffer, or no room for it.
+// Finds this process's one object for each shared buffer. Methods return null if there is no such
+// buffer, or no room for it.
 class SharedBuffers {
  public:
   std::shared_ptr<SharedBuffer> Create(uint64_t size, uint32_t gpu_id, uint32_t flags);

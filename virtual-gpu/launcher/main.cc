@@ -64,6 +64,16 @@ CLI::Validator ParsedBy(Parser parse) {
       "");
 }
 
+// Adds an option that may be repeated, with one rule each time.
+template <typename Rule>
+void AddRules(CLI::App& app, const char* name, const char* form, std::vector<std::string>& rules,
+              const char* help) {
+  app.add_option(name, rules, help)
+      ->type_name(form)
+      ->allow_extra_args(false)
+      ->check(ParsedBy(&Rule::Parse));
+}
+
 void DeclareOptions(CLI::App& app, Options& options) {
   app.add_option("--gpus", options.gpus, "Number of GPUs (default: 1, or what the node has)")
       ->check(CLI::Range(1U, kMaxGpus));
@@ -84,35 +94,24 @@ void DeclareOptions(CLI::App& app, Options& options) {
                  "packets up to it, or wait for the index and another doorbell")
       ->type_name("WHAT")
       ->check(ParsedBy(&ParseDoorbellAhead));
-  app.add_option("--kernel-time", options.kernel_times,
-                 "How long kernels run: a duration such as 1.5ms, forever, or kernarg. The first "
-                 "matching REGEX wins (default: 10us)")
-      ->type_name("[REGEX=]TIME")
-      ->allow_extra_args(false)
-      ->check(ParsedBy(&KernelTimeRule::Parse));
-  app.add_option("--counts", options.counts,
-                 "What the hardware counts in each dispatch of matching kernels: N in all, N/wave, "
-                 "or N+place in each instance of the event's block")
-      ->type_name("REGEX=EVENT:N,...")
-      ->allow_extra_args(false)
-      ->check(ParsedBy(&CountsRule::Parse));
-  app.add_option("--kernel-event", options.kernel_events,
-                 "What happens as a matching kernel is about to start: scratch, access, "
-                 "illegal-instruction, aperture-violation, trap, evict:TIME, page-fault:TIME, "
-                 "page-storm, unmap, throttle or reset")
-      ->type_name("REGEX=EVENT")
-      ->allow_extra_args(false)
-      ->check(ParsedBy(&KernelEventRule::Parse));
-  app.add_option("--rendezvous", options.rendezvous,
-                 "Matching kernels end only once PEERS of them have started on the node")
-      ->type_name("REGEX=PEERS")
-      ->allow_extra_args(false)
-      ->check(ParsedBy(&RendezvousRule::Parse));
-  app.add_option("--pc-weights", options.pc_weights,
-                 "How often the waves of matching kernels are at each byte offset in their code")
-      ->type_name("REGEX=OFFSET:WEIGHT,...")
-      ->allow_extra_args(false)
-      ->check(ParsedBy(&PcWeightsRule::Parse));
+  AddRules<KernelTimeRule>(
+      app, "--kernel-time", "[REGEX=]TIME", options.kernel_times,
+      "How long kernels run: a duration such as 1.5ms, forever, or kernarg. The first "
+      "matching REGEX wins (default: 10us)");
+  AddRules<CountsRule>(
+      app, "--counts", "REGEX=EVENT:N,...", options.counts,
+      "What the hardware counts in each dispatch of matching kernels: N in all, N/wave, "
+      "or N+place in each instance of the event's block");
+  AddRules<KernelEventRule>(
+      app, "--kernel-event", "REGEX=EVENT", options.kernel_events,
+      "What happens as a matching kernel is about to start: scratch, access, "
+      "illegal-instruction, aperture-violation, trap, evict:TIME, page-fault:TIME, "
+      "page-storm, unmap, throttle or reset");
+  AddRules<RendezvousRule>(app, "--rendezvous", "REGEX=PEERS", options.rendezvous,
+                           "Matching kernels end only once PEERS of them have started on the node");
+  AddRules<PcWeightsRule>(
+      app, "--pc-weights", "REGEX=OFFSET:WEIGHT,...", options.pc_weights,
+      "How often the waves of matching kernels are at each byte offset in their code");
   app.add_option("--node", options.node, "Share GPUs with other commands given this directory")
       ->type_name("DIR");
   app.add_option("--fabric", options.fabric, "Rendezvous with other nodes given this directory")

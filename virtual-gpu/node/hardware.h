@@ -14,6 +14,10 @@ inline constexpr uint32_t kShaderMegahertz = 1700;
 inline constexpr uint32_t kPackageWatts = 90;
 inline constexpr uint32_t kSimdsPerCu = 4;
 inline constexpr uint32_t kSlotsPerSimd = 8;
+inline constexpr uint32_t kLanesPerWave = 64;
+inline constexpr uint64_t kPageBytes = 4096;
+
+constexpr uint64_t ToCycles(uint64_t ns) { return ns * (kShaderMegahertz / 100) / 10; }
 
 // What differs between GPU models.
 struct Architecture {

@@ -1,8 +1,6 @@
 #include "virtual-gpu/node/kernel_event.h"
 
 #include <algorithm>
-#include <cctype>
-#include <stdexcept>
 #include <string>
 
 namespace rocprofd::vgpu {
@@ -28,11 +26,11 @@ constexpr Spelling kSpellings[] = {{"scratch", Type::kScratch},
                                    {"reset", Type::kReset}};
 
 [[noreturn]] void RejectEvent(std::string_view text) {
-  std::string message = "'" + std::string(text) + "' is not REGEX=EVENT, with one of";
+  std::string reason = "is not REGEX=EVENT, with one of";
   for (const Spelling& spelling : kSpellings) {
-    message += " " + std::string(spelling.name) + (spelling.takes_time ? ":TIME" : "");
+    reason += " " + std::string(spelling.name) + (spelling.takes_time ? ":TIME" : "");
   }
-  throw std::invalid_argument(message);
+  RejectValue(text, reason);
 }
 
 }  // namespace
@@ -41,8 +39,7 @@ KernelEventRule KernelEventRule::Parse(std::string_view text) {
   const size_t equals = text.rfind('=');
   if (equals == std::string_view::npos) RejectEvent(text);
   const size_t colon = text.find(':', equals);
-  std::string name(text.substr(equals + 1, colon - equals - 1));
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string name = Lowercase(text.substr(equals + 1, colon - equals - 1));
   const Spelling* spelling = std::ranges::find(kSpellings, name, &Spelling::name);
   if (spelling == std::end(kSpellings) || spelling->takes_time != (colon != std::string::npos)) {
     RejectEvent(text);

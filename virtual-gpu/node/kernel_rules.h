@@ -13,6 +13,10 @@
 
 namespace rocprofd::vgpu {
 
+// Throws std::invalid_argument, whose message quotes `text` and goes on with `reason`.
+[[noreturn]] void RejectValue(std::string_view text, const std::string& reason);
+std::string Lowercase(std::string_view text);
+
 // A POSIX extended regular expression that may match anywhere in a kernel's name.
 class NamePattern {
  public:

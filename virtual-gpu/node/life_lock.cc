@@ -16,16 +16,16 @@ namespace rocprofd::vgpu {
 
 namespace {
 
-// Nobody asks after the holder until this is destroyed.
-class Turn {
+// An exclusive lock on the file, which keeps IfAbandoned from looking while the holder changes.
+class FileLock {
  public:
-  explicit Turn(const std::filesystem::path& path) : file_(OpenShared(path, O_RDWR)) {
+  explicit FileLock(const std::filesystem::path& path) : file_(OpenShared(path, O_RDWR)) {
     if (TEMP_FAILURE_RETRY(flock(file_.get(), LOCK_EX)) != 0) {
       ThrowErrno("cannot lock " + path.string());
     }
   }
   // A child that was forked meanwhile has the descriptor too.
-  ~Turn() { flock(file_.get(), LOCK_UN); }
+  ~FileLock() { flock(file_.get(), LOCK_UN); }
 
  private:
   const ScopedFd file_;
@@ -53,7 +53,7 @@ void HoldInMainThread(RobustMutex* life, const std::filesystem::path& path) {
   const auto hand_over = [](void* data) {
     const std::unique_ptr<Held> held(static_cast<Held*>(data));
     if (held->pid != getpid()) return;
-    const Turn turn(held->path);
+    const FileLock lock(held->path);
     held->life->Unlock();
     HoldInSleepingThread(held->life);
   };
@@ -66,7 +66,7 @@ void HoldInMainThread(RobustMutex* life, const std::filesystem::path& path) {
 }  // namespace
 
 void HoldForLife(const std::filesystem::path& path) {
-  const Turn turn(path);
+  const FileLock lock(path);
   auto* life = static_cast<RobustMutex*>(MapShared(path, sizeof(RobustMutex)));
   if (!life->IsHeld()) life->Initialize();
   if (gettid() == getpid()) {
@@ -77,11 +77,11 @@ void HoldForLife(const std::filesystem::path& path) {
 }
 
 void IfAbandoned(const std::filesystem::path& path, const std::function<void()>& action) {
-  const ScopedFd turn(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (turn.get() < 0 || flock(turn.get(), LOCK_SH | LOCK_NB) != 0) return;
+  const ScopedFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0 || flock(file.get(), LOCK_SH | LOCK_NB) != 0) return;
   RobustMutex life = {};
-  if (read(turn.get(), &life, sizeof life) >= 0 && !life.IsHeld()) action();
-  flock(turn.get(), LOCK_UN);
+  if (read(file.get(), &life, sizeof life) >= 0 && !life.IsHeld()) action();
+  flock(file.get(), LOCK_UN);
 }
 
 }  // namespace rocprofd::vgpu

@@ -3,8 +3,8 @@
 //
 // No file lock behaves so. One that is kept by a mapping comes close, but overlayfs maps the file
 // underneath and drops the lock with the descriptor. So the file holds a robust mutex, which the
-// kernel releases when its owner dies, and the owner is the main thread if that asks. Otherwise it
-// is a thread that does nothing else, which keeps the process from making a user namespace.
+// kernel releases when its owner dies, and the main thread owns it if the main thread asks for it.
+// Otherwise a new, idle thread owns it, and then the process cannot make a user namespace.
 #pragma once
 
 #include <filesystem>
@@ -12,7 +12,8 @@
 
 namespace rocprofd::vgpu {
 
-// Waits while another process holds it, or is told that nobody does. Throws std::system_error.
+// Makes this process the file's holder. It waits while another process holds the file, or is inside
+// IfAbandoned. Throws std::system_error.
 void HoldForLife(const std::filesystem::path& path);
 
 // Calls `action` if the file's holder is gone. Nobody becomes its holder meanwhile.

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 #include <cstring>
-#include <ctime>
+
+#include "virtual-gpu/device/clock.h"
 
 namespace rocprofd::vgpu {
 namespace {
@@ -46,13 +47,11 @@ template <typename Table>
 Table Begin(uint8_t revision) {
   Table table;
   std::memset(&table, 0xff, sizeof table);
-  timespec now;
-  clock_gettime(CLOCK_BOOTTIME, &now);
   table.size = sizeof table;
   table.format = 1;
   table.content = revision;
   table.socket_watts = kPackageWatts;
-  table.clock_ns = now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
+  table.clock_ns = NowNs();
   table.energy = table.clock_ns / 1'000'000 * kPackageWatts * 65536 / 1000;
   return table;
 }

@@ -7,8 +7,9 @@
 
 namespace rocprofd::vgpu {
 
-// What it holds now: revision 1.3 as on MI200, or 1.8 as on MI300. The GPU has drawn the same power
-// since the machine started, has never throttled, and has sent nothing to the other GPUs.
+// Returns the table as of now: revision 1.3 as on MI200, or 1.8 as on MI300. The GPU has drawn the
+// same power since the machine started, has never throttled, and has sent nothing to the other
+// GPUs.
 std::string MetricsTable(const Hardware& hardware, const GpuIdentity& gpu);
 
 }  // namespace rocprofd::vgpu

@@ -1,10 +1,9 @@
 #include "virtual-gpu/node/queue_behaviour.h"
 
 #include <cstdlib>
-#include <stdexcept>
-#include <string>
 
 #include "virtual-gpu/node/environment.h"
+#include "virtual-gpu/node/kernel_rules.h"
 
 namespace rocprofd::vgpu {
 
@@ -12,14 +11,14 @@ ReadIndex ParseReadIndex(std::string_view text) {
   if (text == "running") return ReadIndex::kRunning;
   if (text == "early") return ReadIndex::kEarly;
   if (text == "late") return ReadIndex::kLate;
-  throw std::invalid_argument("'" + std::string(text) + "' is not running, early or late");
+  RejectValue(text, "is not running, early or late");
 }
 
 DoorbellAhead ParseDoorbellAhead(std::string_view text) {
   if (text == "refuse") return DoorbellAhead::kRefuse;
   if (text == "run") return DoorbellAhead::kRun;
   if (text == "wait") return DoorbellAhead::kWait;
-  throw std::invalid_argument("'" + std::string(text) + "' is not refuse, run or wait");
+  RejectValue(text, "is not refuse, run or wait");
 }
 
 QueueBehaviour QueueBehaviour::FromEnvironment() {

@@ -17,8 +17,8 @@ enum class ReadIndex {
 // What a doorbell does whose value is at or beyond the write index.
 enum class DoorbellAhead {
   kRefuse,
-  kRun,   // Its value is the write pointer.
-  kWait,  // The write index in memory is.
+  kRun,   // Packets run up to the doorbell's value.
+  kWait,  // Packets run up to the write index in memory.
 };
 
 ReadIndex ParseReadIndex(std::string_view text);

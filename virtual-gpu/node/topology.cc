@@ -164,7 +164,7 @@ void WriteGpuNode(const fs::path& node, const GpuIdentity& gpu, const Hardware& 
                    {"lds_size_in_kb", model.lds_bytes / 1024},
                    {"gds_size_in_kb", 0},
                    {"num_gws", 64},
-                   {"wave_front_size", 64},
+                   {"wave_front_size", kLanesPerWave},
                    {"array_count", model.xccs * model.shader_engines},
                    {"simd_arrays_per_engine", 1},
                    {"cu_per_simd_array", model.cus_per_engine},

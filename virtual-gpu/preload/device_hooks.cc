@@ -130,7 +130,7 @@ VGPU_HOOK int ioctl(int fd, unsigned long request, ...) noexcept {
   return rocprofd::vgpu::Ioctl(fd, request, argument);
 }
 
-// Unlike the others, it must stay a cancellation point, so it goes on to libc's.
+// Unlike the other hooks, write must stay a cancellation point, so it calls libc's function.
 VGPU_HOOK ssize_t write(int fd, const void* bytes, size_t size) {
   if (rocprofd::vgpu::WriteEventMask(fd, bytes, size)) return static_cast<ssize_t>(size);
   return VGPU_NEXT(write)(fd, bytes, size);

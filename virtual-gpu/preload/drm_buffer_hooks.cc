@@ -76,7 +76,7 @@ VGPU_HOOK int amdgpu_bo_cpu_map(amdgpu_bo_handle buffer, void** mapping) {
 // As libdrm's does, it ignores the flags and allows every access.
 VGPU_HOOK int amdgpu_bo_va_op(amdgpu_bo_handle buffer, uint64_t offset, uint64_t size,
                               uint64_t address, uint64_t /*flags*/, uint32_t operation) {
-  constexpr uint64_t kPageBytes = 4096;
+  using rocprofd::vgpu::kPageBytes;
   if (operation == AMDGPU_VA_OP_UNMAP) return -buffer->objects().Unmap(buffer->handle, address);
   if (operation != AMDGPU_VA_OP_MAP) return -EINVAL;
   const uint64_t whole_pages = (size + kPageBytes - 1) / kPageBytes * kPageBytes;

@@ -11,9 +11,11 @@ namespace rocprofd::vgpu {
 
 class Driver;
 
+// What a descriptor leads to. Both members are null unless it is /dev/kfd or a render node, in a
+// GPU process.
 struct DeviceFile {
-  Driver* driver = nullptr;  // Null unless it is /dev/kfd or a render node, in a GPU process.
-  const GpuIdentity* gpu = nullptr;  // Of a render node.
+  Driver* driver = nullptr;
+  const GpuIdentity* gpu = nullptr;  // Only a render node has a GPU.
 };
 DeviceFile DeviceFileBehind(int fd);
 

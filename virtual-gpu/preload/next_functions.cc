@@ -15,7 +15,8 @@ constexpr std::array kNames = {VGPU_NEXT_FUNCTIONS(VGPU_QUOTE)};
 
 constinit std::array<std::atomic<void*>, kNames.size()> g_addresses = {};
 
-// It has no guard, which would be one more lock to wait for. Threads that race store the same.
+// It has no guard, which would be one more lock to wait for. Threads that race store the same
+// addresses.
 __attribute__((constructor)) void LookUpAll() {
   for (size_t i = 0; i < kNames.size(); ++i) g_addresses[i] = dlsym(RTLD_NEXT, kNames[i]);
 }

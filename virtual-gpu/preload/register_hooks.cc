@@ -17,8 +17,8 @@
 #include "virtual-gpu/preload/hooks.h"
 #include "virtual-gpu/preload/trapped_bar.h"
 #include "virtual-gpu/waves/gfxoff.h"
-#include "virtual-gpu/waves/register_file.h"
 #include "virtual-gpu/waves/register_files.h"
+#include "virtual-gpu/waves/wave_registers.h"
 
 namespace rocprofd::vgpu {
 namespace {
@@ -36,7 +36,7 @@ struct ServedFile {
   dev_t device;
   ino_t inode;
   Kind kind;
-  RegisterFile* registers;
+  WaveRegisters* registers;
   GfxoffHolds holds;
   WaveSelection selection = {};
 };
@@ -84,7 +84,7 @@ ssize_t Read(const ServedFile& file, int fd, void* buffer, size_t size, uint64_t
           .simd = bits(37, 8)};
     offset = bits(0, 7);
   }
-  std::array<uint32_t, RegisterFile::kWaveDwords> dump;
+  std::array<uint32_t, WaveRegisters::kWaveDwords> dump;
   if (at.reads_gprs != 0 || offset >= sizeof dump) return Fail(EINVAL);
   file.registers->DumpWave({at.xcc, at.engine, at.cu, at.simd, at.wave}, at.shader_array, dump);
   size = std::min(size, sizeof dump - offset);
@@ -108,7 +108,7 @@ void ServeRegisterFiles(const Node& node) {
     auto* files = new std::deque<ServedFile>;
     const Hardware hardware = node.ReadHardware();
     for (const GpuIdentity& gpu : hardware.gpus) {
-      auto* registers = new RegisterFile(node, gpu);
+      auto* registers = new WaveRegisters(node, gpu);
       const auto add = [&](const std::filesystem::path& path, Kind kind) {
         struct stat status;
         if (stat(path.c_str(), &status) != 0) return;  // Removed, to play an older kernel.

@@ -16,14 +16,13 @@
 namespace rocprofd::vgpu {
 namespace {
 
-constexpr uintptr_t kPageBytes = 4096;
 constexpr greg_t kSingleStepFlag = 1 << 8;
 constexpr greg_t kWriteFault = 1 << 1;
 
 struct Bar {
   std::atomic<uintptr_t> base = 0;
   size_t size = 0;
-  RegisterFile* registers = nullptr;
+  WaveRegisters* registers = nullptr;
 };
 struct Access {
   const Bar* bar;
@@ -53,7 +52,7 @@ void BeforeAccess(int, siginfo_t* fault, void* context) {
     cpu[REG_EFL] |= kSingleStepFlag;
     return;
   }
-  sigaction(SIGSEGV, &g_other_faults, nullptr);  // A real one, which now happens again.
+  sigaction(SIGSEGV, &g_other_faults, nullptr);  // The fault is real, and now happens again.
 }
 
 void AfterAccess(int, siginfo_t*, void* context) {
@@ -75,7 +74,7 @@ void InstallHandlers() {
 
 }  // namespace
 
-void* MapTrappedBar(RegisterFile& registers, size_t size) {
+void* MapTrappedBar(WaveRegisters& registers, size_t size) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   if (!g_bars[0].registers) InstallHandlers();

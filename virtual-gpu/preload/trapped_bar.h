@@ -3,12 +3,12 @@
 
 #include <cstddef>
 
-#include "virtual-gpu/waves/register_file.h"
+#include "virtual-gpu/waves/wave_registers.h"
 
 namespace rocprofd::vgpu {
 
 // Returns memory whose 32-bit loads and stores read and write `registers`, or MAP_FAILED. One
 // thread at a time may use it, and that may not block SIGSEGV or SIGTRAP.
-void* MapTrappedBar(RegisterFile& registers, size_t size);
+void* MapTrappedBar(WaveRegisters& registers, size_t size);
 
 }  // namespace rocprofd::vgpu

@@ -62,7 +62,7 @@ void TokenBuffer::Flush() {
   size_ += padding;
 }
 
-// Looked up afresh each time, so that freeing the buffer while it is in use is a fault.
+// The buffer is looked up each time, so that freeing it while it is in use is a fault.
 std::span<std::byte> TokenBuffer::Bytes() const {
   return memory_.Bytes(base_, capacity_, "a thread-trace buffer");
 }

@@ -21,8 +21,6 @@ enum class Token : uint32_t {
   kCounters = 14,
 };
 
-constexpr uint64_t ToCycles(uint64_t ns) { return ns * (kShaderMegahertz / 100) / 10; }
-
 class TokenBuffer {
  public:
   static constexpr uint64_t kLineBytes = 32;
@@ -36,7 +34,7 @@ class TokenBuffer {
   void Write(Token type, uint64_t fields);
   // Pads the last line.
   void Flush();
-  // The last of its life: the tokens have gone no further than the L2 cache.
+  // Notes, when the trace ends, that the tokens have gone no further than the L2 cache.
   void LeaveInCache() const { memory_.LeaveInCache(base_, size_); }
 
   std::span<std::byte> Written() const { return Bytes().first(size_); }

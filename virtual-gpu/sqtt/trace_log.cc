@@ -13,7 +13,7 @@
 namespace rocprofd::vgpu {
 namespace {
 
-// zlib's, which a preloaded library cannot link.
+// Computes zlib's checksum. A preloaded library cannot link zlib itself.
 uint32_t Crc32(std::span<const std::byte> bytes) {
   static constexpr auto kTable = [] {
     std::array<uint32_t, 256> table{};

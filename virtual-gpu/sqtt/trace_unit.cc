@@ -7,6 +7,7 @@
 
 #include "virtual-gpu/device/clock.h"
 #include "virtual-gpu/device/fault.h"
+#include "virtual-gpu/device/workgroups.h"
 #include "virtual-gpu/node/environment.h"
 #include "virtual-gpu/node/files.h"
 #include "virtual-gpu/sqtt/trace_log.h"
@@ -18,8 +19,6 @@ namespace {
 enum Register : uint32_t {
   // AMD's library polls this where it means kStatus, with a test that always passes.
   kMistakenStatus = 0x338,
-  kComputePerfcountEnable = 0x2e0b,
-  kGrbmGfxIndex = 0xc200,
   kBase = 0xc330,
   kSize,
   kMask,
@@ -35,16 +34,12 @@ enum Register : uint32_t {
   kCounter,
   kUserData2 = 0xc342,
   kUserData3,
-  kCpPerfmonControl = 0xd808,
   kFirstCounterSelect = 0xd9c0,
   kCounterControl = 0xd9e0,
   kCounterMask,
-  kPerfmonClockControl = 0xdcbf,
 };
 
 constexpr uint32_t kMaxCounters = 8;
-constexpr uint32_t kBroadcast = 0xe0000000;
-constexpr uint32_t kAllEngines = 1U << 31;
 constexpr uint32_t kResetBuffer = 1U << 31;
 constexpr uint32_t kStatusFault = 1U << 28;
 constexpr uint32_t kStatusBusy = 1U << 30;
@@ -52,11 +47,8 @@ constexpr uint32_t kStatusFull = 1U << 31;
 constexpr uint32_t kPageShift = 12;
 constexpr uint32_t kSizeBits = 22;
 constexpr uint64_t kUserDataRegisterToken = 3 << 10 | 1 << 15;
-constexpr uint32_t kLanes = 64;
 
 bool IsOn(uint32_t mode) { return (mode >> 21 & 3) != 0; }
-uint32_t SelectedEngine(uint32_t selection) { return selection >> 16 & 0xff; }
-uint64_t DivideUp(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 
 bool IsModelled(uint32_t address) {
   return (address >= kBase && address <= kCounter) ||
@@ -83,7 +75,7 @@ TraceUnit::TraceUnit(const GpuMemory& memory, const Architecture& architecture,
     : memory_(memory),
       architecture_(architecture),
       shared_directory_(shared_directory),
-      selections_(architecture.xccs, kBroadcast) {
+      selections_(architecture.xccs) {
   for (uint32_t i = 0; i < architecture.xccs * architecture.shader_engines; ++i) {
     engines_.push_back({.index = i});
   }
@@ -93,15 +85,16 @@ bool TraceUnit::Has(uint32_t address) { return address == kGrbmGfxIndex || IsMod
 
 void TraceUnit::Write(uint32_t xcc, uint32_t address, uint32_t value) {
   if (address == kGrbmGfxIndex) {
-    if (!(value & kAllEngines) && SelectedEngine(value) >= architecture_.shader_engines) {
-      Fault("GRBM_GFX_INDEX selects shader engine %u, which does not exist", SelectedEngine(value));
+    const GfxIndex chosen{value};
+    if (!chosen.all_engines() && chosen.engine() >= architecture_.shader_engines) {
+      Fault("GRBM_GFX_INDEX selects shader engine %u, which does not exist", chosen.engine());
     }
-    selections_[xcc] = value;
+    selections_[xcc] = chosen;
     return;
   }
   if (!IsModelled(address)) Fault("writing register %#x is not modelled", address);
   for (uint32_t i = 0; i < architecture_.shader_engines; ++i) {
-    if (selections_[xcc] & kAllEngines || SelectedEngine(selections_[xcc]) == i) {
+    if (selections_[xcc].all_engines() || selections_[xcc].engine() == i) {
       Write(engines_[xcc * architecture_.shader_engines + i], address, value);
     }
   }
@@ -110,28 +103,23 @@ void TraceUnit::Write(uint32_t xcc, uint32_t address, uint32_t value) {
 uint32_t TraceUnit::Read(uint32_t xcc, uint32_t address) const {
   if (address == kMistakenStatus) return 0;
   if (!IsModelled(address)) Fault("reading register %#x is not modelled", address);
-  if (selections_[xcc] & kAllEngines)
+  if (selections_[xcc].all_engines())
     Fault("register %#x is read with no engine selected", address);
   const auto& registers =
-      engines_[xcc * architecture_.shader_engines + SelectedEngine(selections_[xcc])].registers;
+      engines_[xcc * architecture_.shader_engines + selections_[xcc].engine()].registers;
   return registers.contains(address) ? registers.at(address) : 0;
 }
 
 void TraceUnit::OnKernelEnded(const Kernel& kernel, const hsa_kernel_dispatch_packet_t& packet,
                               uint64_t start_ns, uint64_t end_ns) {
-  const uint64_t workgroups = DivideUp(packet.grid_size_x, packet.workgroup_size_x) *
-                              DivideUp(packet.grid_size_y, packet.workgroup_size_y) *
-                              DivideUp(packet.grid_size_z, packet.workgroup_size_z);
-  const uint32_t waves_per_workgroup =
-      DivideUp(packet.workgroup_size_x * packet.workgroup_size_y * packet.workgroup_size_z, kLanes);
   for (ShaderEngine& engine : engines_) {
     if (!engine.buffer || start_ns < engine.on_since_ns) continue;
     const EngineWork work{
         .start_ns = start_ns,
         .end_ns = end_ns,
         .code_address = kernel.pcs.entry,
-        .workgroups = (workgroups + engines_.size() - 1 - engine.index) / engines_.size(),
-        .waves_per_workgroup = waves_per_workgroup,
+        .workgroups = ShareOf(WorkgroupCount(packet), engine.index, engines_.size()),
+        .waves_per_workgroup = WavesPerWorkgroup(packet),
         .compute_units = architecture_.cus_per_engine};
     engine.waves += WriteWaves(work, FocusOf(engine.registers), *engine.buffer);
     if (!engine.buffer->full()) engine.quoted_kernels.push_back(kernel.quoted_name);

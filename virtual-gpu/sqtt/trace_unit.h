@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "virtual-gpu/device/kernel_catalog.h"
+#include "virtual-gpu/device/registers.h"
 #include "virtual-gpu/sqtt/token_buffer.h"
 
 namespace rocprofd::vgpu {
@@ -48,11 +49,11 @@ class TraceUnit {
   const GpuMemory memory_;
   const Architecture& architecture_;
   const std::filesystem::path shared_directory_;
-  std::vector<ShaderEngine> engines_;  // Those of XCC 0 first.
-  std::vector<uint32_t> selections_;   // Each XCC's GRBM_GFX_INDEX.
+  std::vector<ShaderEngine> engines_;  // The engines of XCC 0 come first.
+  std::vector<GfxIndex> selections_;   // By XCC.
 };
 
-// Those of a process's GPUs, each made when a command first touches its registers.
+// The trace units of a process's GPUs. Each is made when a command first touches its registers.
 class TraceUnits {
  public:
   explicit TraceUnits(const Node& node) : shared_directory_(node.SharedDirectory()) {}

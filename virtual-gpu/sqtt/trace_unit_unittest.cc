@@ -7,7 +7,6 @@
 namespace rocprofd::vgpu {
 namespace {
 
-constexpr uint64_t kPage = 4096;
 constexpr uint64_t kBuffer = 0x100000;
 
 class TraceUnitDeathTest : public testing::Test {
@@ -19,14 +18,14 @@ class TraceUnitDeathTest : public testing::Test {
   }
   void Start() {
     unit.Write(0, 0xc200, 0x40000000);
-    unit.Write(0, 0xc330, kBuffer / kPage);
-    unit.Write(0, 0xc331, memory.size() / kPage);
+    unit.Write(0, 0xc330, kBuffer / kPageBytes);
+    unit.Write(0, 0xc331, memory.size() / kPageBytes);
     unit.Write(0, 0xc336, 0x02240000);
   }
   void Stop() { unit.Write(0, 0xc336, 0x02040000); }
 
   const std::filesystem::path shared = MakeUniqueDirectory(testing::TempDir() + "sqtt-");
-  std::vector<std::byte> memory{2 * kPage};
+  std::vector<std::byte> memory{2 * kPageBytes};
   AddressSpace space;
   TraceUnit unit{GpuMemory(space, GpuIdentity::At(0)), FindArchitecture("gfx90a"), shared};
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "virtual-gpu/device/workgroups.h"
+
 namespace rocprofd::vgpu {
 namespace {
 
@@ -25,9 +27,8 @@ struct Wave {
 std::vector<Wave> WavesOfRound(const EngineWork& work, uint64_t round) {
   std::vector<Wave> waves;
   for (uint64_t cu = 0; cu < work.compute_units; ++cu) {
-    const uint64_t workgroups =
-        (work.workgroups + work.compute_units - 1 - cu) / work.compute_units;
-    const uint64_t total = workgroups * work.waves_per_workgroup;
+    const uint64_t total =
+        ShareOf(work.workgroups, cu, work.compute_units) * work.waves_per_workgroup;
     for (uint64_t i = 0; i < kSlotsPerCu && round * kSlotsPerCu + i < total; ++i) {
       waves.push_back({cu, i % kSimdsPerCu, i / kSimdsPerCu});
     }
@@ -67,8 +68,8 @@ void WriteInstructions(std::vector<Wave> waves, const TraceFocus& focus, uint64_
 
 uint64_t WriteWaves(const EngineWork& work, const TraceFocus& focus, TokenBuffer& buffer) {
   if (work.workgroups == 0) return 0;
-  const uint64_t most_workgroups = (work.workgroups - 1) / work.compute_units + 1;
-  const uint64_t rounds = (most_workgroups * work.waves_per_workgroup - 1) / kSlotsPerCu + 1;
+  const uint64_t most_workgroups = DivideUp(work.workgroups, work.compute_units);
+  const uint64_t rounds = DivideUp(most_workgroups * work.waves_per_workgroup, kSlotsPerCu);
   buffer.AdvanceTo(ToCycles(work.start_ns));
   buffer.Write(Token::kComputeRegister, kProgramLow << 9 | (work.code_address >> 8 & ~0U) << 16);
   buffer.Write(Token::kComputeRegister, kProgramHigh << 9 | work.code_address >> 40 << 16);

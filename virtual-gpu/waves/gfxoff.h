@@ -13,7 +13,7 @@ class GfxoffHolds {
   GfxoffHolds(const Node& node, const GpuIdentity& gpu)
       : path_(node.SharedDirectory() / ("gfxoff-" + std::to_string(gpu.gpu_id))) {}
 
-  // Releasing a hold that nobody has is a fault, where the driver warns.
+  // Releasing a hold that nobody has is a fault. The real driver only warns.
   void Change(bool release) const;
 
  private:

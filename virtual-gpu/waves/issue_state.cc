@@ -38,22 +38,22 @@ enum Reason : uint32_t {
   kPipeStalled
 };
 
-// Of every 64 snapshots.
+// How many of every 64 snapshots have each outcome.
 constexpr uint64_t kOutcomes = 64;
 constexpr uint64_t kFailures = 2;
 constexpr uint64_t kIssues = 16;
 constexpr uint64_t kLostArbitrations = 8;
 constexpr uint64_t kEmptyBuffers = 4;
 
-// How an instruction issues, and what it mostly waits for. One of no type never reaches the
-// arbiter.
-struct Habit {
+// How an instruction issues, and what it mostly waits for. An instruction of type kNone never
+// reaches the arbiter.
+struct Traits {
   Type type;
   Reason reason;
 };
 
-// SOPP, by its opcode.
-Habit HabitOfControl(uint32_t opcode, bool is_taken) {
+// Classifies an instruction of the SOPP format by its opcode.
+Traits TraitsOfControl(uint32_t opcode, bool is_taken) {
   if (opcode >= 0x4 && opcode <= 0x9)  // s_cbranch_*
     return {is_taken ? kBranchTaken : kBranchNotTaken, kAluDependency};
   switch (opcode) {
@@ -73,10 +73,10 @@ Habit HabitOfControl(uint32_t opcode, bool is_taken) {
 
 // The reasons are those that rocprofiler-sdk's tests allow each family on an MI300. A vector
 // instruction, for one, never waits for an ALU's result, but for its pipe.
-Habit HabitOf(uint32_t instruction, bool is_taken) {
+Traits TraitsOf(uint32_t instruction, bool is_taken) {
   if (instruction >> 31 == 0) return {kVectorAlu, kPipeStalled};
   const uint32_t opcode = instruction >> 16 & 0x7f;
-  if (instruction >> 23 == 0x17f) return HabitOfControl(opcode, is_taken);
+  if (instruction >> 23 == 0x17f) return TraitsOfControl(opcode, is_taken);
   const bool moves_accumulator = opcode == 0x58 || opcode == 0x59;
   if (instruction >> 16 == kLoadScale) return {kMatrix, kPipeStalled};
   if (instruction >> 23 == 0x1a7 && opcode >= 0x3e && !moves_accumulator)  // v_mfma_*
@@ -103,7 +103,7 @@ uint32_t StateOf(uint32_t instruction, uint64_t outcome) {
   // A snapshot can fail in two ways.
   if (outcome < kFailures) return is_odd ? kValid | kError : 0;
   if (outcome >= kOutcomes - kEmptyBuffers) return Stalled(kNoInstruction);
-  const auto [type, reason] = HabitOf(instruction, /*is_taken=*/is_odd);
+  const auto [type, reason] = TraitsOf(instruction, /*is_taken=*/is_odd);
   if (type == kNone) return Stalled(reason);
   if (outcome < kFailures + kIssues) return kValid | kIssued | type << kTypeShift;
   return Stalled(outcome < kFailures + kIssues + kLostArbitrations ? kLostArbitration : reason);

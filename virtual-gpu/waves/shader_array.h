@@ -1,4 +1,4 @@
-// What one GPU is running, in a file that all the node's processes map. Nobody waits for anybody,
+// What one GPU is running, in a file that all the node's processes map. No access blocks,
 // so a stopped or killed process holds up no other.
 #pragma once
 
@@ -46,8 +46,9 @@ class ShaderArray {
     uint32_t vmid;
     uint64_t pc;
   };
-  // A process's share of the GPU. It ends with the thread that took it.
-  class Seat {
+  // The kernels that one process is running. The entry is free again when the thread that added it
+  // ends.
+  class Process {
    public:
     // Returns what Remove takes. With too many kernels at once, the further ones have no waves.
     std::optional<uint32_t> Add(const RunningKernel& kernel);
@@ -63,18 +64,18 @@ class ShaderArray {
     std::array<RunningKernel, 32> kernels_;
   };
 
-  // For a node that is being built.
+  // Initializes the file, while the node is being built.
   static void Create(const Node& node, const GpuIdentity& gpu);
   // Each call makes a mapping, which stays unless the caller removes it.
   static ShaderArray& Map(const Node& node, const GpuIdentity& gpu);
 
-  // Null if all are taken.
-  Seat* TakeSeat(uint32_t pasid);
+  // Returns null if the table of processes is full.
+  Process* AddProcess(uint32_t pasid);
 
   // The running kernels share the slots, and leave the last of each SIMD empty.
   std::optional<Wave> WaveIn(const WaveSlot& slot) const;
   bool HasWavesOf(uint32_t pasid) const;
-  // 0 if no process has it now.
+  // Returns 0 if no process has the VMID now.
   uint32_t PasidOf(uint32_t vmid) const;
 
   // The register GRBM_GFX_INDEX, which the driver expects to find as it left it.
@@ -82,11 +83,11 @@ class ShaderArray {
 
  private:
   // The scheduler moves every process to another VMID each quantum, often to its neighbour's.
-  std::optional<uint32_t> VmidOf(uint32_t seat, uint64_t now_ns) const;
+  std::optional<uint32_t> VmidOf(uint32_t index, uint64_t now_ns) const;
 
   std::atomic<uint32_t> bank_selector_;
-  std::atomic<uint32_t> seats_used_;
-  std::array<Seat, 128> seats_;
+  std::atomic<uint32_t> processes_used_;
+  std::array<Process, 128> processes_;
 };
 
 }  // namespace rocprofd::vgpu

@@ -6,6 +6,7 @@
 
 #include "virtual-gpu/device/clock.h"
 #include "virtual-gpu/device/fault.h"
+#include "virtual-gpu/device/signals.h"
 #include "virtual-gpu/node/process_entry.h"
 #include "virtual-gpu/waves/issue_state.h"
 
@@ -52,18 +53,15 @@ void Append(const Sample& sample, uint64_t address, const GpuMemory& memory, Eve
   SampleBuffers::Side& side = buffers.sides[which];
   if (++std::atomic_ref(side.written) != side.watermark) return;
   auto& signal = memory.At<amd_signal_t>(side.signal, "the trap handler's signal");
-  __atomic_store_n(&signal.value, 0, __ATOMIC_SEQ_CST);
-  if (signal.event_mailbox_ptr == 0) return;
-  memory.AtomicAt<uint64_t>(signal.event_mailbox_ptr, "a signal's mailbox") = signal.event_id;
-  events.Set(signal.event_id);
+  StoreSignal(signal, 0, memory, events);
 }
 
 }  // namespace
 
-ShaderArray::Seat* WaveLauncher::SeatOn(const GpuIdentity& gpu) {
-  std::optional<ShaderArray::Seat*>& seat = seats_[gpu.index];
-  if (!seat) seat = ShaderArray::Map(node_, gpu).TakeSeat(ProcessEntry::Pasid());
-  return *seat;
+ShaderArray::Process* WaveLauncher::ProcessOn(const GpuIdentity& gpu) {
+  std::optional<ShaderArray::Process*>& process = processes_[gpu.index];
+  if (!process) process = ShaderArray::Map(node_, gpu).AddProcess(ProcessEntry::Pasid());
+  return *process;
 }
 
 WaveLauncher::Waves::Waves(WaveLauncher& launcher, const GpuMemory& memory,
@@ -73,11 +71,11 @@ WaveLauncher::Waves::Waves(WaveLauncher& launcher, const GpuMemory& memory,
       sampler_(launcher.sampler(memory.gpu())),
       kernel_(kernel),
       correlation_(correlation),
-      seat_(launcher.SeatOn(memory.gpu())),
-      index_(seat_ ? seat_->Add(kernel) : std::nullopt) {}
+      process_(launcher.ProcessOn(memory.gpu())),
+      index_(process_ ? process_->Add(kernel) : std::nullopt) {}
 
 WaveLauncher::Waves::~Waves() {
-  if (index_) seat_->Remove(*index_);
+  if (index_) process_->Remove(*index_);
 }
 
 void WaveLauncher::Waves::Trap(uint64_t until_ns, EventTable& events) {

@@ -43,7 +43,7 @@ class WaveLauncher {
     Sampler& sampler_;
     const RunningKernel kernel_;
     const uint64_t correlation_;
-    ShaderArray::Seat* const seat_;
+    ShaderArray::Process* const process_;
     const std::optional<uint32_t> index_;
   };
 
@@ -53,11 +53,11 @@ class WaveLauncher {
   Sampler& sampler(const GpuIdentity& gpu) { return samplers_[gpu.index]; }
 
  private:
-  ShaderArray::Seat* SeatOn(const GpuIdentity& gpu);
+  ShaderArray::Process* ProcessOn(const GpuIdentity& gpu);
 
   const Node& node_;
   const Architecture& architecture_;
-  std::array<std::optional<ShaderArray::Seat*>, kMaxGpus> seats_;
+  std::array<std::optional<ShaderArray::Process*>, kMaxGpus> processes_;
   std::array<Sampler, kMaxGpus> samplers_;
 };
 

@@ -1,14 +1,14 @@
-#include "virtual-gpu/waves/register_file.h"
+#include "virtual-gpu/waves/wave_registers.h"
 
 #include <algorithm>
 #include <array>
 
 #include "virtual-gpu/device/fault.h"
+#include "virtual-gpu/device/registers.h"
 
 namespace rocprofd::vgpu {
 namespace {
 
-constexpr uint32_t kGrbmGfxIndex = 0xc200;
 constexpr uint32_t kSqIndIndex = 0x2378;
 constexpr uint32_t kSqIndData = 0x2379;
 constexpr uint32_t kSqCmd = 0x237b;
@@ -23,7 +23,7 @@ constexpr std::array<uint32_t, 6> kDumpOrder = {0x12, 0x18, 0x19, 0x27e, 0x27f, 
 
 }  // namespace
 
-uint32_t RegisterFile::Read(uint32_t number) const {
+uint32_t WaveRegisters::Read(uint32_t number) const {
   if (number == kGrbmGfxIndex) return array_.bank_selector();
   if (number == kSqIndIndex) return indirect_index_;
   if (number == kSqIndData) return ReadIndirect();
@@ -33,7 +33,7 @@ uint32_t RegisterFile::Read(uint32_t number) const {
   return pasid == 0 ? 0 : pasid | kPasidValid;
 }
 
-void RegisterFile::Write(uint32_t number, uint32_t value) {
+void WaveRegisters::Write(uint32_t number, uint32_t value) {
   if (number == kGrbmGfxIndex) {
     array_.bank_selector() = value;
   } else if (number == kSqIndIndex) {
@@ -45,24 +45,25 @@ void RegisterFile::Write(uint32_t number, uint32_t value) {
   }
 }
 
-uint32_t RegisterFile::ReadIndirect() const {
-  const uint32_t bank = array_.bank_selector();
-  if (bank >> 29 != 0) Fault("SQ_IND_DATA was read while GRBM_GFX_INDEX broadcasts");
+uint32_t WaveRegisters::ReadIndirect() const {
+  const GfxIndex bank{array_.bank_selector()};
+  if (bank.word & GfxIndex::kBroadcast)
+    Fault("SQ_IND_DATA was read while GRBM_GFX_INDEX broadcasts");
   if (!(indirect_index_ & kForceRead)) Fault("a running wave was read without FORCE_READ");
   const auto* field = std::ranges::find(kDumpOrder, indirect_index_ >> 16);
   if (field == kDumpOrder.end()) Fault("wave register %#x is not modelled", indirect_index_ >> 16);
   std::array<uint32_t, kWaveDwords> dump;
-  DumpWave({.engine = bank >> 16 & 0xff,
-            .cu = bank & 0xff,
+  DumpWave({.engine = bank.engine(),
+            .cu = bank.instance(),
             .simd = indirect_index_ >> 4 & 3,
             .wave = indirect_index_ & 0xf},
-           bank >> 8 & 0xff, dump);
+           bank.shader_array(), dump);
   return dump[1 + (field - kDumpOrder.begin())];
 }
 
-void RegisterFile::DumpWave(const WaveSlot& slot, uint32_t shader_array,
-                            std::span<uint32_t, kWaveDwords> dump) const {
-  // The driver does not check these.
+void WaveRegisters::DumpWave(const WaveSlot& slot, uint32_t shader_array,
+                             std::span<uint32_t, kWaveDwords> dump) const {
+  // The real driver does not check the coordinates.
   if (slot.xcc >= architecture_.xccs || slot.engine >= architecture_.shader_engines ||
       shader_array != 0 || slot.cu >= architecture_.cus_per_engine || slot.simd >= kSimdsPerCu ||
       slot.wave >= kSlotsPerSimd) {

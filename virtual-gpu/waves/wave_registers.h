@@ -9,11 +9,11 @@
 
 namespace rocprofd::vgpu {
 
-class RegisterFile {
+class WaveRegisters {
  public:
   static constexpr size_t kWaveDwords = 16;
 
-  RegisterFile(const Node& node, const GpuIdentity& gpu)
+  WaveRegisters(const Node& node, const GpuIdentity& gpu)
       : architecture_(node.ReadHardware().architecture), array_(ShaderArray::Map(node, gpu)) {}
 
   uint32_t Read(uint32_t number) const;
