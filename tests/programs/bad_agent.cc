@@ -1,6 +1,6 @@
-// bad_agent VICE: stands in for an agent that has gone wrong, towards the daemon in
-// ROCPROFD_RUNTIME_DIR. It says "ready" once the daemon has had a taste of the vice, and goes on
-// until the end of its input.
+// bad_agent MODE: stands in for an agent that has gone wrong, towards the daemon in
+// ROCPROFD_RUNTIME_DIR. It says "ready" once the daemon has met the misbehaviour, and goes on until
+// the end of its input.
 
 #include <poll.h>
 #include <sys/mman.h>
@@ -32,7 +32,7 @@ void Require(bool condition, const char* what) {
   exit(EXIT_FAILURE);
 }
 
-// Sleeps for a moment. False at the end of the input.
+// Sleeps for a moment. Returns false at the end of the input.
 bool GoesOn(int ms = 1) {
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
   return poll(&input, 1, ms) == 0;
@@ -107,7 +107,7 @@ class Agent {
             .end_ns = now};
   }
 
-  // As the free function, and answers the daemon.
+  // Answers the daemon, and then does what the free function of this name does.
   bool GoesOn() {
     Answer(MSG_DONTWAIT);
     return test::GoesOn();
@@ -198,7 +198,7 @@ void ChangeWhatIsRead() {
       volatile uint64_t& sizes = *reinterpret_cast<uint64_t*>(&memory[at]);
       const uint64_t sense = sizes;
       sizes = random();
-      if (at + abi::kCacheLine != memory.size()) sizes = sense;  // One lie stays.
+      if (at + abi::kCacheLine != memory.size()) sizes = sense;  // The last record stays corrupt.
     }
     if (agent.releases() > uint64_t{4} * agent.chunks()) SayReady();
   }
@@ -277,7 +277,7 @@ void NeverRead() {
   }
 }
 
-const std::map<std::string, void (*)()> kVices = {
+const std::map<std::string, void (*)()> kModes = {
     {"garbage", WriteGarbage},
     {"backwards", RunBackwards},
     {"changing", ChangeWhatIsRead},
@@ -295,6 +295,6 @@ const std::map<std::string, void (*)()> kVices = {
 
 int main(int argc, char** argv) {
   using namespace rocprofd::test;
-  Require(argc == 2 && kVices.contains(argv[1]), "the vice is unknown");
-  kVices.find(argv[1])->second();
+  Require(argc == 2 && kModes.contains(argv[1]), "the mode is unknown");
+  kModes.find(argv[1])->second();
 }

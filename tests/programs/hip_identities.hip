@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include <cstring>
+#include <string_view>
 #include <thread>
 
 #include "tests/programs/hip_helper.h"
@@ -92,8 +92,9 @@ void Names() {
 
 int main(int argc, char** argv) {
   using namespace rocprofd::test;
-  Require(argc == 2, "a scene is named");
-  if (strcmp(argv[1], "streams") == 0) Streams();
-  if (strcmp(argv[1], "graphs") == 0) Graphs();
-  if (strcmp(argv[1], "names") == 0) Names();
+  const std::string_view scene = argc == 2 ? argv[1] : "";
+  Require(scene == "streams" || scene == "graphs" || scene == "names", "the scene is known");
+  if (scene == "streams") Streams();
+  if (scene == "graphs") Graphs();
+  if (scene == "names") Names();
 }

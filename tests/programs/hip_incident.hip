@@ -1,5 +1,5 @@
 // hip_incident POINTER [two-streams]: runs `prepare` twice and then `suspect`, for which tests set
-// an event of the virtual GPU. POINTER is the argument of that: valid, freed, past-end or null. It
+// an event of the virtual GPU. POINTER is `suspect`'s argument: valid, freed, past-end or null. It
 // first prints the address of its 64 MB buffer.
 
 #include <string_view>

@@ -1,8 +1,8 @@
 // hip_sharing ROLE: memory that has more than one name.
 //
-//   export   fills a buffer, prints its IPC handle, and after a line of input checks the answer in
-//   it import   reads that handle, checks the buffer, and writes the answer pool     allocates in
-//   stream order, which HIP 7 does by mapping pieces side by side
+//   export   fills a buffer, prints its IPC handle, and checks the answer after a line of input
+//   import   reads that handle, checks the buffer, and writes the answer
+//   pool     allocates in stream order, which HIP 7 does by mapping pieces side by side
 //
 // Each prints "ok" at its end.
 
@@ -15,7 +15,7 @@
 namespace rocprofd::test {
 namespace {
 
-// The runtime carves the smaller from a block that it shares whole.
+// The runtime carves the smaller buffer from a block that it shares whole.
 constexpr size_t kSizes[] = {12'288, 5 << 20};
 constexpr char kQuestion = 'q';
 constexpr char kAnswer = 'a';

@@ -123,7 +123,7 @@ class Chaos {
   }
 
   void ChurnThreads() { RunThreads(10, 25); }
-  // More than the agent has rings.
+  // Runs more threads at once than the agent has rings.
   void Crowd() { RunThreads(1, 140); }
 
   void Fork() {
@@ -157,8 +157,8 @@ class Chaos {
     Burst();
   }
 
-  // The runtime has none, and would not survive the closing of its own descriptors.
-  // It leaves a gap in the account, which excuses any count, so only some programs do it.
+  // Only the agent has sockets. The runtime would not survive the closing of its own descriptors.
+  // Closing them leaves a gap in the account, which excuses any count, so only some programs do it.
   void CloseSockets() {
     for (int fd = STDERR_FILENO + 1; closes_sockets_ && fd < kMaxDescriptor; ++fd) {
       struct stat about;

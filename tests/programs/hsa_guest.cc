@@ -1,10 +1,9 @@
-// Does what tries a library that is loaded into it.
+// hsa_guest MODE: does things that are hard on a library that is loaded into the process.
 //
 //   children HOW            makes children by fork, vfork, _Fork or clone while other threads mark
 //                           and dispatch; each child marks, and the last of them exits properly
 //   threads COUNT MARKS     starts threads that mark and then sleep; then it dispatches 200
-//   kernels,
-//                           says "ready", and waits for the end of its input
+//                           kernels, says "ready", and waits for the end of its input
 //   brief-threads COUNT     says "ready", and after a line runs as many threads, one after another
 //   shut-down               starts HSA and shuts it down; then it says "ready", and waits likewise
 //   from-memory FILE KERNEL keep|free
@@ -31,7 +30,7 @@
 namespace rocprofd::test {
 namespace {
 
-// Through the loader, since the program's own ROCTx would otherwise be called directly.
+// ROCTx is looked up through the loader, or the program's own would be called directly.
 const auto kMark = reinterpret_cast<decltype(&roctxMarkA)>(dlsym(RTLD_DEFAULT, "roctxMarkA"));
 const auto kPush =
     reinterpret_cast<decltype(&roctxRangePushA)>(dlsym(RTLD_DEFAULT, "roctxRangePushA"));

@@ -3,8 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <bit>
 #include <cstdio>
 #include <cstring>
 #include <functional>
@@ -13,15 +11,14 @@
 #include <vector>
 
 #include "tests/programs/hsa_helper.h"
+#include "tests/programs/raw_packets.h"
 
 namespace rocprofd::test {
 namespace {
 
-using Packet = std::array<uint32_t, 16>;
 using Commands = std::vector<uint32_t>;
 
 constexpr size_t kBytes = 16 << 10;
-constexpr uint32_t kBarrierBit = 1 << HSA_PACKET_HEADER_BARRIER;
 constexpr uint32_t kReleaseShift = HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
 constexpr uint32_t kAcquireShift = HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE;
 
@@ -29,13 +26,6 @@ alignas(4096) std::array<std::byte, kBytes> g_unpinned;
 
 uint32_t Low(const void* address) { return reinterpret_cast<uint64_t>(address); }
 uint32_t High(const void* address) { return reinterpret_cast<uint64_t>(address) >> 32; }
-
-Packet Barrier(hsa_signal_t completion, hsa_signal_t dependency = {}, uint32_t fences = 0) {
-  return std::bit_cast<Packet>(hsa_barrier_and_packet_t{
-      .header = static_cast<uint16_t>(HSA_PACKET_TYPE_BARRIER_AND | kBarrierBit | fences),
-      .dep_signal = {dependency},
-      .completion_signal = completion});
-}
 
 // DMA_DATA, through the L2 cache on both sides.
 Commands CopyCommand(void* to, const void* from) {
@@ -52,28 +42,21 @@ Commands StartTraceCommands(const void* buffer) {
 }
 
 // Takes each step of a submission by itself.
-struct Bench {
-  uint64_t Write(const Packet& packet) const {
+struct Fixture {
+  uint64_t Write(const RawPacket& packet) const {
     const uint64_t index = hsa_queue_add_write_index_relaxed(queue.get(), 1);
-    std::copy(packet.begin() + 1, packet.end(), Slot(index).begin() + 1);
-    std::atomic_ref(Slot(index)[0]) = packet[0];
+    WritePacket(queue, index, packet);
     return index;
   }
-  Packet& Slot(uint64_t index) const {
-    return static_cast<Packet*>(queue.get()->base_address)[index];
-  }
-  void Ring(uint64_t index) const {
-    hsa_signal_store_screlease(queue.get()->doorbell_signal, index);
-  }
   void RingAndWait(uint64_t index) const {
-    Ring(index);
+    RingDoorbell(queue, index);
     done.AwaitZero();
     done.Store(1);
   }
 
   void Run(const Commands& commands, std::byte* buffer, uint32_t fences = 0) const {
     memcpy(buffer, commands.data(), commands.size() * sizeof commands[0]);
-    Packet packet = Barrier(done);
+    RawPacket packet = Barrier(done);
     const Commands jump = {1 << 16 | kBarrierBit | fences,
                            0xc0023f00,
                            Low(buffer),
@@ -84,7 +67,7 @@ struct Bench {
     RingAndWait(Write(packet));
   }
 
-  // Into coarse-grained VRAM, which the host reaches through the BAR.
+  // Copies into coarse-grained VRAM, which the host reaches through the BAR.
   std::byte* CopyOnGpu(uint32_t fences) const {
     memset(host, 7, kBytes);
     Run(CopyCommand(vram, host), command_buffer, fences);
@@ -92,15 +75,15 @@ struct Bench {
   }
 
   // Waits until the device has seen a packet that it cannot start yet, then calls `change` on it.
-  void ChangeWaitingPacket(const std::function<void(Packet&)>& change) const {
+  void ChangeWaitingPacket(const std::function<void(RawPacket&)>& change) const {
     const Signal seen;
     const Signal gate;
     Write(Barrier(seen));
     Write(Barrier({}, gate));
     const uint64_t index = Write(Barrier({}));
-    Ring(index);
+    RingDoorbell(queue, index);
     seen.AwaitZero();
-    change(Slot(index));
+    change(SlotOf(queue, index));
     gate.Store(0);
     queue.Drain();
   }
@@ -115,81 +98,84 @@ struct Bench {
 
 void ExpectCopy(const std::byte* copy) { Require(copy[kBytes / 2] == std::byte{7}, "it arrived"); }
 
-void DispatchWithArgumentsAt(Bench& bench, size_t offset) {
-  const Executable kernels(bench.runtime, bench.runtime.gpu());
+void DispatchWithArgumentsAt(Fixture& fixture, size_t offset) {
+  const Executable kernels(fixture.runtime, fixture.runtime.gpu());
   Launch relu = kernels.Kernel("relu");
-  memset(bench.host, 0, kBytes);
-  relu.arguments = bench.host + offset;
-  bench.queue.DispatchAndWait(relu);
+  memset(fixture.host, 0, kBytes);
+  relu.arguments = fixture.host + offset;
+  fixture.queue.DispatchAndWait(relu);
 }
 
-void CopyAsync(Bench& bench, void* to, hsa_agent_t to_owner, void* from, hsa_agent_t from_owner) {
-  Check(hsa_amd_memory_async_copy(to, to_owner, from, from_owner, kBytes, 0, nullptr, bench.done));
-  bench.done.AwaitZero();
+void CopyAsync(Fixture& fixture, void* to, hsa_agent_t to_owner, void* from,
+               hsa_agent_t from_owner) {
+  Check(
+      hsa_amd_memory_async_copy(to, to_owner, from, from_owner, kBytes, 0, nullptr, fixture.done));
+  fixture.done.AwaitZero();
 }
 
-const std::map<std::string, void (*)(Bench&)> kHazards = {
+const std::map<std::string, void (*)(Fixture&)> kHazards = {
     {"dependency",
-     [](Bench& b) {
-       b.RingAndWait(b.Write(Barrier(b.done, {reinterpret_cast<uint64_t>(g_unpinned.data())})));
+     [](Fixture& f) {
+       f.RingAndWait(f.Write(Barrier(f.done, {reinterpret_cast<uint64_t>(g_unpinned.data())})));
      }},
-    {"command-buffer", [](Bench& b) { b.Run(CopyCommand(b.vram, b.host), g_unpinned.data()); }},
+    {"command-buffer", [](Fixture& f) { f.Run(CopyCommand(f.vram, f.host), g_unpinned.data()); }},
     {"trace-buffer",
-     [](Bench& b) { b.Run(StartTraceCommands(g_unpinned.data()), b.command_buffer); }},
+     [](Fixture& f) { f.Run(StartTraceCommands(g_unpinned.data()), f.command_buffer); }},
     {"copy-source",
-     [](Bench& b) { CopyAsync(b, b.vram, b.runtime.gpu(), g_unpinned.data(), b.runtime.cpu()); }},
+     [](Fixture& f) { CopyAsync(f, f.vram, f.runtime.gpu(), g_unpinned.data(), f.runtime.cpu()); }},
     {"copy-destination",
-     [](Bench& b) { CopyAsync(b, g_unpinned.data(), b.runtime.cpu(), b.vram, b.runtime.gpu()); }},
+     [](Fixture& f) { CopyAsync(f, g_unpinned.data(), f.runtime.cpu(), f.vram, f.runtime.gpu()); }},
 
-    {"odd-arguments", [](Bench& b) { DispatchWithArgumentsAt(b, 2); }},
+    {"odd-arguments", [](Fixture& f) { DispatchWithArgumentsAt(f, 2); }},
     // As LLVM's OpenMP runtime does, which packs the blocks side by side.
-    {"safe-packed-arguments", [](Bench& b) { DispatchWithArgumentsAt(b, 8); }},
+    {"safe-packed-arguments", [](Fixture& f) { DispatchWithArgumentsAt(f, 8); }},
 
-    {"read-vram", [](Bench& b) { printf("%d\n", static_cast<int>(b.vram[0])); }},
-    {"write-vram", [](Bench& b) { memset(b.vram, 7, kBytes); }},
+    {"read-vram", [](Fixture& f) { printf("%d\n", static_cast<int>(f.vram[0])); }},
+    {"write-vram", [](Fixture& f) { memset(f.vram, 7, kBytes); }},
 
     {"acquire-scope",
-     [](Bench& b) { b.RingAndWait(b.Write(Barrier(b.done, {}, 3 << kAcquireShift))); }},
+     [](Fixture& f) { f.RingAndWait(f.Write(Barrier(f.done, {}, 3 << kAcquireShift))); }},
     {"release-scope",
-     [](Bench& b) { b.RingAndWait(b.Write(Barrier(b.done, {}, 3 << kReleaseShift))); }},
-    {"no-release", [](Bench& b) { ExpectCopy(b.CopyOnGpu(0)); }},
+     [](Fixture& f) { f.RingAndWait(f.Write(Barrier(f.done, {}, 3 << kReleaseShift))); }},
+    {"no-release", [](Fixture& f) { ExpectCopy(f.CopyOnGpu(0)); }},
     {"agent-release",
-     [](Bench& b) { ExpectCopy(b.CopyOnGpu(HSA_FENCE_SCOPE_AGENT << kReleaseShift)); }},
+     [](Fixture& f) { ExpectCopy(f.CopyOnGpu(HSA_FENCE_SCOPE_AGENT << kReleaseShift)); }},
     {"safe-system-release",
-     [](Bench& b) { ExpectCopy(b.CopyOnGpu(HSA_FENCE_SCOPE_SYSTEM << kReleaseShift)); }},
+     [](Fixture& f) { ExpectCopy(f.CopyOnGpu(HSA_FENCE_SCOPE_SYSTEM << kReleaseShift)); }},
     {"safe-later-release",
-     [](Bench& b) {
-       const std::byte* copy = b.CopyOnGpu(0);
-       b.RingAndWait(b.Write(Barrier(b.done, {}, HSA_FENCE_SCOPE_SYSTEM << kReleaseShift)));
+     [](Fixture& f) {
+       const std::byte* copy = f.CopyOnGpu(0);
+       f.RingAndWait(f.Write(Barrier(f.done, {}, HSA_FENCE_SCOPE_SYSTEM << kReleaseShift)));
        ExpectCopy(copy);
      }},
     {"safe-fine-grained",
-     [](Bench& b) {
-       std::byte* copy = b.runtime.Allocate(b.runtime.cpu(), kBytes);
-       memset(b.host, 7, kBytes);
-       b.Run(CopyCommand(copy, b.host), b.command_buffer);
+     [](Fixture& f) {
+       std::byte* copy = f.runtime.Allocate(f.runtime.cpu(), kBytes);
+       memset(f.host, 7, kBytes);
+       f.Run(CopyCommand(copy, f.host), f.command_buffer);
        ExpectCopy(copy);
      }},
 
-    {"late-body", [](Bench& b) { b.ChangeWaitingPacket([](Packet& packet) { ++packet[1]; }); }},
+    {"late-body",
+     [](Fixture& f) { f.ChangeWaitingPacket([](RawPacket& packet) { ++packet[1]; }); }},
     {"late-header",
-     [](Bench& b) {
-       b.ChangeWaitingPacket([](Packet& packet) { packet[0] = HSA_PACKET_TYPE_INVALID; });
+     [](Fixture& f) {
+       f.ChangeWaitingPacket([](RawPacket& packet) { packet[0] = HSA_PACKET_TYPE_INVALID; });
      }},
-    {"safe-waiting", [](Bench& b) { b.ChangeWaitingPacket([](Packet&) {}); }},
+    {"safe-waiting", [](Fixture& f) { f.ChangeWaitingPacket([](RawPacket&) {}); }},
 
     {"unrung",
-     [](Bench& b) {
-       b.Write(Barrier(b.done));
-       b.done.AwaitZero();
+     [](Fixture& f) {
+       f.Write(Barrier(f.done));
+       f.done.AwaitZero();
      }},
-    {"doorbell-ahead", [](Bench& b) { b.RingAndWait(b.Write(Barrier(b.done)) + 1); }},
+    {"doorbell-ahead", [](Fixture& f) { f.RingAndWait(f.Write(Barrier(f.done)) + 1); }},
     // As when two threads share a queue.
     {"safe-doorbells-out-of-order",
-     [](Bench& b) {
-       const uint64_t first = b.Write(Barrier({}));
-       b.Ring(b.Write(Barrier(b.done)));
-       b.RingAndWait(first);
+     [](Fixture& f) {
+       const uint64_t first = f.Write(Barrier({}));
+       RingDoorbell(f.queue, f.Write(Barrier(f.done)));
+       f.RingAndWait(first);
      }},
 };
 
@@ -199,7 +185,7 @@ const std::map<std::string, void (*)(Bench&)> kHazards = {
 int main(int argc, char** argv) {
   using namespace rocprofd::test;
   Require(argc == 2 && kHazards.contains(argv[1]), "the hazard is known");
-  Bench bench;
-  kHazards.find(argv[1])->second(bench);
+  Fixture fixture;
+  kHazards.find(argv[1])->second(fixture);
   puts("forgiven");
 }

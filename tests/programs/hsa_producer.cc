@@ -20,13 +20,12 @@
 #include <string>
 
 #include "tests/programs/hsa_helper.h"
+#include "tests/programs/raw_packets.h"
 
 namespace rocprofd::test {
 namespace {
 
-using Words = std::array<uint32_t, 16>;
-
-constexpr uint32_t kVendorHeader = HSA_PACKET_TYPE_VENDOR_SPECIFIC | 1 << HSA_PACKET_HEADER_BARRIER;
+constexpr uint32_t kVendorHeader = HSA_PACKET_TYPE_VENDOR_SPECIFIC | kBarrierBit;
 
 std::string NextWord() {
   std::string word;
@@ -88,7 +87,7 @@ class Producer {
     const uint64_t index = hsa_queue_add_write_index_relaxed(queue_.get(), 1);
     const bool was_held = RealIndex() != index + 1;
     queue_.Fill(index, kernels_.Kernel("relu"), {});
-    hsa_signal_store_screlease(queue_.get()->doorbell_signal, index);
+    RingDoorbell(queue_, index);
     queue_.Drain();
     const auto* ring = static_cast<hsa_kernel_dispatch_packet_t*>(queue_.get()->base_address);
     const bool was_changed = ring[index % queue_.get()->size].completion_signal.handle != 0;
@@ -113,13 +112,13 @@ class Producer {
         {kVendorHeader | 1 << 16, kIndirectBuffer, Low(address), High(address), kValid | 2, 10});
   }
 
-  void SubmitAndWait(const Words& words) {
+  void SubmitAndWait(const RawPacket& words) {
     const Signal done;
     auto packet = std::bit_cast<hsa_kernel_dispatch_packet_t>(words);
     packet.completion_signal = done;
     const uint64_t index = hsa_queue_add_write_index_relaxed(queue_.get(), 1);
     queue_.Fill(index, words[0], &packet);
-    hsa_signal_store_screlease(queue_.get()->doorbell_signal, index);
+    RingDoorbell(queue_, index);
     done.AwaitZero();
   }
 

@@ -1,6 +1,5 @@
 // hsa_ring EXPERIMENT: watches how the device treats an AQL ring, and prints what it saw.
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -12,13 +11,10 @@
 #include <thread>
 
 #include "tests/programs/hsa_helper.h"
+#include "tests/programs/raw_packets.h"
 
 namespace rocprofd::test {
 namespace {
-
-using Packet = std::array<uint32_t, 16>;
-
-constexpr uint16_t kBarrierBit = 1 << HSA_PACKET_HEADER_BARRIER;
 
 // hsa_amd_ext_kernel_dispatch_packet_t, which is newer than the system's headers.
 struct ExtDispatch {
@@ -36,37 +32,20 @@ struct ExtDispatch {
   hsa_signal_t completion;
 };
 
-Packet Barrier(hsa_signal_t completion, hsa_signal_t dependency = {}) {
-  return std::bit_cast<Packet>(
-      hsa_barrier_and_packet_t{.header = HSA_PACKET_TYPE_BARRIER_AND | kBarrierBit,
-                               .dep_signal = {dependency},
-                               .completion_signal = completion});
-}
-
-// Fills slots, moves the write index and rings, each by itself.
-struct Bench {
-  Packet& Slot(uint64_t index) const {
-    return static_cast<Packet*>(queue.get()->base_address)[index % queue.get()->size];
-  }
-  void Write(uint64_t index, const Packet& packet) const {
-    std::copy(packet.begin() + 1, packet.end(), Slot(index).begin() + 1);
-    std::atomic_ref(Slot(index)[0]) = packet[0];
-  }
+// The queues and signals of an experiment.
+struct Fixture {
   void SetWriteIndex(uint64_t index) const {
     hsa_queue_store_write_index_screlease(queue.get(), index);
   }
-  void Ring(uint64_t index) const {
-    hsa_signal_store_screlease(queue.get()->doorbell_signal, index);
-  }
-  void Submit(uint64_t index, const Packet& packet) const {
+  void Submit(uint64_t index, const RawPacket& packet) const {
     SetWriteIndex(index + 1);
-    Write(index, packet);
-    Ring(index);
+    WritePacket(queue, index, packet);
+    RingDoorbell(queue, index);
   }
 
   uint64_t ReadIndex() const { return hsa_queue_load_read_index_scacquire(queue.get()); }
   bool IsValid(uint64_t index) const {
-    return (std::atomic_ref(Slot(index)[0]) & 0xff) != HSA_PACKET_TYPE_INVALID;
+    return (std::atomic_ref(SlotOf(queue, index)[0]) & 0xff) != HSA_PACKET_TYPE_INVALID;
   }
   void AwaitReadIndex(uint64_t index) const {
     while (ReadIndex() < index) std::this_thread::yield();
@@ -84,85 +63,85 @@ struct Bench {
   const Signal gate;
 };
 
-void NameOwner(Bench& b) {
+void NameOwner(Fixture& f) {
   hsa_amd_pointer_info_t info = {.size = sizeof info};
-  Check(hsa_amd_pointer_info(b.queue.get()->base_address, &info, nullptr, nullptr, nullptr));
+  Check(hsa_amd_pointer_info(f.queue.get()->base_address, &info, nullptr, nullptr, nullptr));
   Require(info.type != HSA_EXT_POINTER_TYPE_UNKNOWN, "the runtime knows the ring");
-  puts(info.agentOwner.handle == b.runtime.gpu().handle ? "gpu" : "host");
+  puts(info.agentOwner.handle == f.runtime.gpu().handle ? "gpu" : "host");
 }
 
-void LookDuringAPacket(Bench& b) {
-  b.Submit(0, Barrier(b.done, b.gate));
-  b.LetTheDeviceLook();
-  printf("index %" PRIu64 ", slot %s\n", b.ReadIndex(), b.IsValid(0) ? "valid" : "invalid");
-  b.gate.Store(0);
-  b.done.AwaitZero();
+void LookDuringAPacket(Fixture& f) {
+  f.Submit(0, Barrier(f.done, f.gate));
+  f.LetTheDeviceLook();
+  printf("index %" PRIu64 ", slot %s\n", f.ReadIndex(), f.IsValid(0) ? "valid" : "invalid");
+  f.gate.Store(0);
+  f.done.AwaitZero();
 }
 
 // On a busy host this thread may be too slow to see a lag, so it has many tries.
-void LookAfterASignal(Bench& b) {
+void LookAfterASignal(Fixture& f) {
   constexpr uint64_t kTries = 500;
   bool lags = false;
   for (uint64_t index = 0; index < kTries && !lags; ++index) {
-    b.done.Store(1);
-    b.Submit(index, Barrier(b.done));
-    while (b.done.Load() != 0) std::this_thread::yield();
-    lags = b.ReadIndex() == index;
-    b.AwaitReadIndex(index + 1);
-    Require(!b.IsValid(index), "a slot behind the read index is invalid");
+    f.done.Store(1);
+    f.Submit(index, Barrier(f.done));
+    while (f.done.Load() != 0) std::this_thread::yield();
+    lags = f.ReadIndex() == index;
+    f.AwaitReadIndex(index + 1);
+    Require(!f.IsValid(index), "a slot behind the read index is invalid");
   }
   puts(lags ? "lags" : "has moved");
 }
 
-void RingAhead(Bench& b) {
+void RingAhead(Fixture& f) {
   const Signal both(2);
-  b.Write(0, Barrier(both));
-  b.Write(1, Barrier(both));
-  b.SetWriteIndex(1);
-  b.Ring(1);
-  b.LetTheDeviceLook();
+  WritePacket(f.queue, 0, Barrier(both));
+  WritePacket(f.queue, 1, Barrier(both));
+  f.SetWriteIndex(1);
+  RingDoorbell(f.queue, 1);
+  f.LetTheDeviceLook();
   printf("%" PRId64 " left after the doorbell\n", both.Load());
-  b.Ring(0);
-  b.LetTheDeviceLook();
-  b.SetWriteIndex(2);
-  b.LetTheDeviceLook();
+  RingDoorbell(f.queue, 0);
+  f.LetTheDeviceLook();
+  f.SetWriteIndex(2);
+  f.LetTheDeviceLook();
   printf("%" PRId64 " left after the write index\n", both.Load());
-  b.Ring(1);
+  RingDoorbell(f.queue, 1);
   both.AwaitZero();
-  b.Submit(2, Barrier(b.done));
-  b.done.AwaitZero();
+  f.Submit(2, Barrier(f.done));
+  f.done.AwaitZero();
 }
 
 // The device complains of unrung work after 3 s, and only time can show that it does not.
-void LeaveUncoveredWork(Bench& b) {
-  b.Write(0, Barrier(b.done));
-  b.Ring(0);
+void LeaveUncoveredWork(Fixture& f) {
+  WritePacket(f.queue, 0, Barrier(f.done));
+  RingDoorbell(f.queue, 0);
   std::this_thread::sleep_for(std::chrono::seconds(4));
-  printf("%" PRId64 " left\n", b.done.Load());
+  printf("%" PRId64 " left\n", f.done.Load());
 }
 
-void DispatchExt(Bench& b) {
-  const Executable kernels(b.runtime, b.runtime.gpu());
+void DispatchExt(Fixture& f) {
+  const Executable kernels(f.runtime, f.runtime.gpu());
   const Launch relu = kernels.Kernel("relu");
-  Check(hsa_amd_profiling_set_profiler_enabled(b.queue.get(), 1));
+  Check(hsa_amd_profiling_set_profiler_enabled(f.queue.get(), 1));
   ExtDispatch packet = {.kernel_object = relu.kernel_object, .arguments = relu.arguments};
-  b.Submit(0, std::bit_cast<Packet>(packet));
-  packet.dependency = b.gate;
-  packet.completion = b.done;
-  b.Submit(1, std::bit_cast<Packet>(packet));
-  b.AwaitReadIndex(1);
-  b.LetTheDeviceLook();
-  Require(b.done.Load() == 1, "it waits for its dependency");
+  f.Submit(0, std::bit_cast<RawPacket>(packet));
+  packet.dependency = f.gate;
+  packet.completion = f.done;
+  f.Submit(1, std::bit_cast<RawPacket>(packet));
+  f.AwaitReadIndex(1);
+  f.LetTheDeviceLook();
+  Require(f.done.Load() == 1, "it waits for its dependency");
   const uint64_t opened_ns = SystemTime();
-  b.gate.Store(0);
-  b.done.AwaitZero();
+  f.gate.Store(0);
+  f.done.AwaitZero();
   hsa_amd_profiling_dispatch_time_t time = {};
-  Check(hsa_amd_profiling_get_dispatch_time(b.runtime.gpu(), b.done, &time));
+  Check(hsa_amd_profiling_get_dispatch_time(f.runtime.gpu(), f.done, &time));
   Require(time.start >= opened_ns, "it starts after its dependency");
   printf("%" PRIu64 " %" PRIu64 "\n", time.start, time.end);
 }
 
-const std::map<std::string, void (*)(Bench&)> kExperiments = {
+const std::map<std::string, void (*)(Fixture&)> kExperiments = {
     {"owner", NameOwner}, {"during", LookDuringAPacket},     {"after", LookAfterASignal},
     {"ahead", RingAhead}, {"uncovered", LeaveUncoveredWork}, {"ext-dispatch", DispatchExt},
 };
@@ -173,6 +152,6 @@ const std::map<std::string, void (*)(Bench&)> kExperiments = {
 int main(int argc, char** argv) {
   using namespace rocprofd::test;
   Require(argc == 2 && kExperiments.contains(argv[1]), "the experiment is known");
-  Bench bench;
-  kExperiments.find(argv[1])->second(bench);
+  Fixture fixture;
+  kExperiments.find(argv[1])->second(fixture);
 }

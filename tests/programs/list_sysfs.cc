@@ -10,7 +10,7 @@
 int main(int argc, char** argv) try {
   if (argc != 2 || !std::filesystem::exists(argv[1])) return EXIT_FAILURE;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(argv[1])) {
-    // That one is binary, and has no lines.
+    // gpu_metrics is binary, and has no lines.
     if (!entry.is_regular_file() || entry.path().filename() == "gpu_metrics") continue;
     std::ifstream file(entry.path());
     for (std::string line; std::getline(file, line);) {

@@ -4,30 +4,10 @@
 #include <hip/hip_runtime_api.h>
 #include <rccl/rccl.h>
 
-#include <chrono>
-#include <filesystem>
-#include <fstream>
-#include <thread>
+#include <cstdlib>
 
 #include "tests/real_software/check.h"
-
-namespace {
-
-ncclUniqueId ShareId(int rank, const std::string& path) {
-  ncclUniqueId id;
-  if (rank == 0) {
-    Check(ncclGetUniqueId(&id));
-    std::ofstream(path + ".part").write(id.internal, sizeof id.internal);
-    std::filesystem::rename(path + ".part", path);
-    return id;
-  }
-  while (!std::ifstream(path).read(id.internal, sizeof id.internal)) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return id;
-}
-
-}  // namespace
+#include "tests/real_software/share_id.h"
 
 int main(int argc, char** argv) {
   constexpr int kSteps = 25;

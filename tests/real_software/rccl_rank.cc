@@ -23,6 +23,7 @@
 #include <vector>
 
 #include "tests/real_software/check.h"
+#include "tests/real_software/share_id.h"
 
 namespace {
 
@@ -76,23 +77,13 @@ class Rank {
  private:
   ncclComm_t ReadCommunicator() { return last_ = communicators_.at(Read<std::string>()); }
 
-  ncclUniqueId ShareId(const std::string& name) const {
-    const std::string path = directory_ / name;
-    ncclUniqueId id;
-    if (Variable("RANK") == 0) {
-      Check(ncclGetUniqueId(&id));
-      std::ofstream(path + ".part").write(id.internal, sizeof id.internal);
-      std::filesystem::rename(path + ".part", path);
-    }
-    while (!std::ifstream(path).read(id.internal, sizeof id.internal)) {
-      std::this_thread::sleep_for(milliseconds(10));
-    }
-    return id;
+  ncclUniqueId IdOf(const std::string& name) const {
+    return ShareId(Variable("RANK"), directory_ / name);
   }
 
   void Create() {
     const auto name = Read<std::string>();
-    Check(ncclCommInitRank(&communicators_[name], Variable("WORLD_SIZE"), ShareId(name),
+    Check(ncclCommInitRank(&communicators_[name], Variable("WORLD_SIZE"), IdOf(name),
                            Variable("RANK")));
   }
 
@@ -103,7 +94,7 @@ class Rank {
     config.blocking = 0;
     always_polls_ = true;
     const ncclResult_t result = ncclCommInitRankConfig(
-        &communicators_[name], Variable("WORLD_SIZE"), ShareId(name), Variable("RANK"), &config);
+        &communicators_[name], Variable("WORLD_SIZE"), IdOf(name), Variable("RANK"), &config);
     last_ = communicators_[name];
     Await(result);
   }

@@ -31,14 +31,14 @@ target_link_libraries(rocprofiler-register PRIVATE rocprofiler-sdk)
 stand_in(registering_runtime registering_runtime.cc)
 target_link_libraries(registering_runtime PRIVATE rocprofiler-register)
 
-# Like the real one, it uses the process's C++ library.
+# Like the real aqlprofile, it uses the process's C++ library.
 add_library(rude_aqlprofile SHARED rude_aqlprofile.cc)
 set_target_properties(rude_aqlprofile PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand_ins)
 target_compile_options(rude_aqlprofile PRIVATE -fno-sanitize=all)
 add_dependencies(stand_ins rude_aqlprofile)
 
-# The client loads this one.
+# The client loads the decoder.
 add_library(rocprof-trace-decoder MODULE trace_decoder.cc)
 set_target_properties(rocprof-trace-decoder PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand_ins)

@@ -36,7 +36,7 @@ class MixedWork {
     }
   }
 
-  // Each has a queue of its own too, which it destroys.
+  // Each thread has a queue of its own too, which it destroys.
   void DispatchFromThreads() const {
     const Launch launch = kernels_.Kernel("matrix_multiply");
     std::array<std::jthread, 8> threads;

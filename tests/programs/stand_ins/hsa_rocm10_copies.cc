@@ -17,7 +17,7 @@ using stand_in::CopyType;
 
 constexpr size_t kKiB = 1024;
 
-// Each starts out filled with a byte of its own.
+// Each buffer starts out filled with a byte of its own.
 struct Buffer {
   bool HasDataOf(const Buffer& other, size_t bytes) const {
     return std::count(data, data + bytes + 1, other.fill) == static_cast<ptrdiff_t>(bytes);

@@ -1,4 +1,4 @@
-// What is below the table in the stand-in for ROCm 10.
+// The slots that ROCm 10 adds to the AMD table, and the stand-in's functions behind them.
 #pragma once
 
 #include "tests/programs/stand_ins/rocm10_api.h"

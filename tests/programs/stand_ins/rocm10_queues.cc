@@ -80,7 +80,7 @@ std::mutex g_mutex;
 auto& g_hardware_queues = *new std::list<HardwareQueue>;
 auto& g_handles = *new std::map<hsa_queue_t*, HardwareQueue*>;
 
-// Null while there is room for another.
+// Returns null while there is room for another hardware queue.
 HardwareQueue* QueueToShare(hsa_agent_t gpu, hsa_amd_queue_priority_t priority) {
   const char* chosen_limit = getenv("GPU_MAX_HW_QUEUES");
   const size_t limit = chosen_limit != nullptr ? atoi(chosen_limit) : kDefaultHardwareQueues;

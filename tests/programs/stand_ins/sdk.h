@@ -8,7 +8,8 @@
 namespace rocprofd::stand_in::sdk {
 
 inline SavedTables g_next;
-// Otherwise it is idle, as in a PyTorch that nobody profiles: it hooks all the same functions.
+// While this is false, the SDK is idle, as in a PyTorch that nobody profiles. It still hooks the
+// same functions.
 inline std::atomic<bool> g_tracing = false;
 
 // Each call of WorkBegins is answered by one of the two others, once the work has ended.

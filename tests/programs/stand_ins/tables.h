@@ -49,7 +49,7 @@ inline constexpr AmdSlot<decltype(hsa_queue_create)> kCreateInterceptQueue{37};
 inline constexpr AmdSlot<hsa_status_t(hsa_queue_t*, PacketHandler*, void*)> kIntercept{38};
 inline constexpr AmdSlot<decltype(hsa_amd_memory_async_copy_rect)> kCopyRectangle{40};
 
-// The runtime's own is shorter: only size() slots of it exist.
+// The runtime's own table is shorter than this struct: only size() slots exist.
 struct AmdTable {
   static constexpr size_t kRoom = 128;
 

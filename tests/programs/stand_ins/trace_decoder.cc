@@ -1,6 +1,6 @@
 // Plays AMD's librocprof-trace-decoder.so for the virtual GPU's gfx9 streams. Its interface and its
-// manners follow the source of that library: it learns of code from the stream's markers, asks for
-// each instruction's text and for the one after it, reads a branch's target from that text, and
+// behaviour follow the source of that library: it learns of code from the stream's markers, asks
+// for each instruction's text and for the one after it, reads a branch's target from that text, and
 // throws if it is refused. It shares no header with the client.
 //
 // The virtual GPU executes nothing, so the waves are the stream's but their paths are made up. A
