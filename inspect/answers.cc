@@ -56,6 +56,19 @@ std::optional<std::string> ReadWhole(const Bytes& file) {
   return bytes;
 }
 
+daemon::FoundCode Describe(const CodeObject& code) {
+  // The start of a file has its symbols and their sizes, and most often all of its code.
+  constexpr uint64_t kHashedBytes = 1 << 20;
+  const std::string start = ReadWhole(code.file.Part(0, kHashedBytes)).value_or("");
+  daemon::FoundCode found{.load_base = code.load_base,
+                          .load_size = code.load_size,
+                          .load_delta = code.load_delta,
+                          .file_bytes = code.file.size(),
+                          .fingerprint = std::hash<std::string>()(code.uri + start)};
+  abi::SetText(found.uri, code.uri);
+  return found;
+}
+
 }  // namespace
 
 void WriteRank(std::string_view environment, const Output& output) {
@@ -98,18 +111,19 @@ void WriteQueues(Target& target, size_t count, std::span<const uint64_t> hints,
 void WriteCode(Target& target, std::span<const uint64_t> addresses, const Output& output) {
   uint64_t room = daemon::kMaxInspectedCodeBytes;
   ForEachCodeObject(target, {addresses.begin(), addresses.end()}, [&](const CodeObject& code) {
-    daemon::FoundCode found{.load_base = code.load_base,
-                            .load_size = code.load_size,
-                            .load_delta = code.load_delta,
-                            .file_bytes = code.file.size()};
+    const daemon::FoundCode found = Describe(code);
     if (room < sizeof found || found.file_bytes > room - sizeof found) return;
     const std::optional<std::string> bytes = ReadWhole(code.file);
     if (!bytes) return;
     room -= sizeof found + bytes->size();
-    abi::SetText(found.uri, code.uri);
     Write(found, output);
     output(*bytes);
   });
+}
+
+void WriteFingerprints(Target& target, std::span<const uint64_t> addresses, const Output& output) {
+  ForEachCodeObject(target, {addresses.begin(), addresses.end()},
+                    [&](const CodeObject& code) { Write(Describe(code), output); });
 }
 
 }  // namespace rocprofd::inspect

@@ -17,5 +17,6 @@ void WriteRank(std::string_view environment, const Output& output);
 void WriteQueues(Target& target, size_t count, std::span<const uint64_t> hints,
                  const Output& output);
 void WriteCode(Target& target, std::span<const uint64_t> addresses, const Output& output);
+void WriteFingerprints(Target& target, std::span<const uint64_t> addresses, const Output& output);
 
 }  // namespace rocprofd::inspect

@@ -88,6 +88,7 @@ std::string AnswerOf(std::string_view input) {
   std::string output;
   const inspect::Output append = [&](std::string_view bytes) { output += bytes; };
   inspect::WriteCode(process, std::vector{kKernelObject, kData}, append);
+  inspect::WriteFingerprints(process, std::vector{kKernelObject, kData}, append);
   output.clear();
   inspect::WriteRank(parts[2], append);
   inspect::WriteQueues(process, 2, std::vector{kData}, append);

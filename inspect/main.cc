@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <stdexcept>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -61,6 +62,10 @@ void Run(const std::vector<std::string>& words) {
     std::fwrite(bytes.data(), 1, bytes.size(), stdout);
   };
   if (task == "code") return WriteCode(target, numbers, output);
+  if (task == "check") {
+    if (target.mappings().empty()) throw std::runtime_error("the process has ended");
+    return WriteFingerprints(target, numbers, output);
+  }
   const uint64_t queue_count = numbers.at(0);
   WriteRank(ReadProcFile(files.environment), output);
   WriteQueues(target, queue_count, std::span(numbers).subspan(1), output);

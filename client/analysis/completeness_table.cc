@@ -62,6 +62,7 @@ std::string_view DescribeGap(int gap) {
       {v1::GAP_UNSEEN_MARKERS, "markers"},
       {v1::GAP_UNSEEN_COLLECTIVES, "collectives"},
       {v1::GAP_NO_ADDRESS_SPACE, "no address space"},
+      {v1::GAP_PAUSES_MISSED, "some pauses"},
       {v1::GAP_NO_SCRATCH_EVENTS, "scratch memory events"},
       {v1::GAP_NO_DRIVER_EVENTS, "driver events"},
       {v1::GAP_DRIVER_EVENTS_LOST, "some driver events"},

@@ -58,7 +58,7 @@ class Findings {
     // Counted kernels run one at a time, with gaps that are not the program's.
     if (!report_.counts.kernels.empty()) return std::move(findings_);
     AddSteps();
-    if (!is_blind_ && !report_.session.omits_kernels && steady_ns_ >= kLeastSteadyNs) {
+    if (!is_blind_ && steady_ns_ >= kLeastSteadyNs) {
       AddBounds();
       AddStartUp();
     }

@@ -84,7 +84,7 @@ GpuActivity::Device& GpuActivity::DeviceOf(const Process& process, uint32_t gpu_
 
 BusyTime GpuActivity::MakeBusyTime(bool is_blind, Pauses pauses) const {
   BusyTime time(report_.session, std::move(pauses), report_.options.timeline_bins);
-  if (is_blind) time.SetBlind();
+  if (is_blind || report_.session.omits_kernels) time.SetBlind();
   return time;
 }
 
@@ -118,7 +118,6 @@ void GpuActivity::Flush(Device& device, uint64_t now_ns) {
 
 inline void GpuActivity::AddIdle(const Device& device, const Run& next, TimeSpan span,
                                  Phase phase) {
-  if (report_.session.omits_kernels) return;
   causes_.Add({span, next.process, device.gpu_id, next.thread_id, next.submit_ns, phase});
 }
 
@@ -185,7 +184,7 @@ void GpuActivity::Finish(Device& device) {
   AddIdle(device, device.first, device.time.idle_before(), Phase::kBeforeFirstKernel);
   if (device.time.has_untimed_work() && device.time.idle_after().length_ns() != 0) {
     AddIdle(device, device.first_untimed, device.time.idle_after(), Phase::kUnsteady);
-  } else if (!report_.session.omits_kernels) {
+  } else {
     causes_.AddAfterLastKernel(device.time.idle_after().length_ns());
   }
 }

@@ -42,10 +42,10 @@ std::string DescribeHost(const Gap& gap, const NameTable& names) {
   return parts.empty() ? DescribeCause(gap.causes.front()) : fmt::to_string(fmt::join(parts, ", "));
 }
 
-void AddCaveats(const std::vector<GpuUse>& gpus, Section& section) {
+void AddCaveats(const Report& report, Section& section) {
   std::vector<uint32_t> blind;
   uint64_t unknown_ns = 0, in_flight_ns = 0;
-  for (const GpuUse& use : gpus) {
+  for (const GpuUse& use : report.gpus) {
     const BusyTime& time = use.time;
     in_flight_ns += time.in_flight_ns();
     if (time.is_blind()) {
@@ -58,7 +58,9 @@ void AddCaveats(const std::vector<GpuUse>& gpus, Section& section) {
     section.notes.push_back(fmt::format("The busy time includes {} of kernels still in flight.",
                                         FormatDuration(in_flight_ns)));
   }
-  if (!blind.empty()) {
+  if (report.session.omits_kernels) {
+    section.notes.emplace_back("A filter leaves kernels out, so no time counts as idle.");
+  } else if (!blind.empty()) {
     section.notes.push_back(
         fmt::format("Work may have run unseen on GPU {}, so no time there counts as idle.",
                     fmt::join(blind, ", ")));
@@ -149,7 +151,7 @@ Section ReportTables::Gpus() const {
   if (report_.queue_wait.count() != 0) {
     section.notes.push_back(DescribeLatency("From submission to start", report_.queue_wait));
   }
-  AddCaveats(report_.gpus, section);
+  AddCaveats(report_, section);
   return section;
 }
 

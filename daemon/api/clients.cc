@@ -11,7 +11,6 @@
 
 #include <algorithm>
 
-#include "daemon/api/service.h"
 #include "daemon/host/audit.h"
 #include "daemon/runtime/sockets.h"
 
@@ -108,10 +107,10 @@ Clients::Clients(Core core, UniqueFd local, UniqueFd remote)
   if (remote)
     remote_.emplace(loop_, std::move(remote), std::bind_front(&Clients::AcceptRemote, this));
   thread_ = std::thread([this] {
-    loop_.Run([this](uint64_t) {
+    loop_.Run([this](uint64_t now_ns) {
       if (on_all_closed_ && closing_.empty())
         core_.services.loop.Post(std::exchange(on_all_closed_, {}));
-      return kNever;
+      return CloseExpired(now_ns);
     });
   });
 }
@@ -137,7 +136,7 @@ void Clients::AcceptLocal(UniqueFd socket, ProcessIdentity process) {
   if (const absl::Status room = CheckRoomFor(caller); !room.ok()) {
     return Audit(caller, {.action = "connect", .result = room});
   }
-  auto authenticate = [caller](const std::vector<std::string>&, Caller& found) {
+  auto authenticate = [caller](const PeerCertificate&, Caller& found) {
     found = caller;
     return absl::OkStatus();
   };
@@ -161,9 +160,8 @@ void Clients::AcceptRemote(UniqueFd socket) {
   }
   TuneTcp(socket.get());
   const Caller caller{.connection = ++last_id_, .address = PeerAddress(socket.get())};
-  auto authenticate = [this, id = caller.connection](std::vector<std::string> names,
-                                                     Caller& found) {
-    return loop_.Call([&] { return AuthenticateRemote(id, std::move(names), found); });
+  auto authenticate = [this, id = caller.connection](PeerCertificate certificate, Caller& found) {
+    return loop_.Call([&] { return AuthenticateRemote(id, std::move(certificate), found); });
   };
   Add({.caller = caller,
        .server = std::make_shared<Server>(std::move(socket),
@@ -175,13 +173,26 @@ void Clients::CloseRevoked(bool has_new_authority) {
     if (connection.caller.address.empty()) continue;
     Caller now;
     const bool means_the_same =
-        IdentifyByCertificate(connection.certificate_names, tls_, now).ok() &&
+        IdentifyByCertificate(connection.certificate.names, tls_, now).ok() &&
         now.role == connection.caller.role &&
         now.process.tenant == connection.caller.process.tenant;
     if (has_new_authority || (connection.is_known && !means_the_same)) {
       connection.server->Cut();
     }
   }
+}
+
+// TLS checks a certificate's dates only in the handshake.
+uint64_t Clients::CloseExpired(uint64_t now_ns) {
+  const uint64_t unix_ns = loop_.clock().UnixNs();
+  uint64_t due_ns = kNever;
+  for (const auto& [id, connection] : connections_) {
+    if (connection.caller.address.empty() || !connection.is_known) continue;
+    if (unix_ns > connection.certificate.expiry_unix_ns) connection.server->Cut();
+    // The wall clock may be stepped at any time.
+    due_ns = NextMultiple(now_ns, kSecond);
+  }
+  return due_ns;
 }
 
 void Clients::CloseAll(std::function<void()> done) {
@@ -212,14 +223,15 @@ void Clients::Add(Connection connection) {
   connections_[id] = std::move(connection);
 }
 
-absl::Status Clients::AuthenticateRemote(uint64_t id, std::vector<std::string> names,
-                                         Caller& caller) {
+absl::Status Clients::AuthenticateRemote(uint64_t id, PeerCertificate certificate, Caller& caller) {
   const auto found = connections_.find(id);
   if (found == connections_.end()) return absl::CancelledError("the connection has ended");
   Connection& connection = found->second;
   caller = connection.caller;
-  connection.certificate_names = std::move(names);
-  RETURN_IF_ERROR(IdentifyByCertificate(connection.certificate_names, tls_, caller));
+  connection.certificate = std::move(certificate);
+  RETURN_IF_ERROR(IdentifyByCertificate(connection.certificate.names, tls_, caller));
+  if (loop_.clock().UnixNs() > connection.certificate.expiry_unix_ns)
+    return absl::UnauthenticatedError("your certificate has expired; renew it");
   if (!connection.is_known) RETURN_IF_ERROR(CheckRoomFor(caller));
   connection.caller = caller;
   connection.is_known = true;
@@ -228,7 +240,7 @@ absl::Status Clients::AuthenticateRemote(uint64_t id, std::vector<std::string> n
 
 void Clients::Close(uint64_t id) {
   Connection& connection = closing_.insert(connections_.extract(id)).position->second;
-  if (!connection.is_known && connection.certificate_names.empty()) {
+  if (!connection.is_known && connection.certificate.names.empty()) {
     Audit(connection.caller,
           {.action = "connect",
            .result = absl::UnauthenticatedError("it made no request with a valid certificate")});

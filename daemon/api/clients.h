@@ -9,12 +9,11 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <string>
 #include <thread>
-#include <vector>
 
 #include "base/unique_fd.h"
 #include "daemon/api/requests.h"
+#include "daemon/api/service.h"
 #include "daemon/host/peer_listener.h"
 #include "daemon/runtime/workers.h"
 
@@ -40,16 +39,18 @@ class Clients {
     Caller caller;
     // It is false for a remote connection until a request has shown a certificate that we know.
     bool is_known = false;
-    std::vector<std::string> certificate_names;
+    PeerCertificate certificate;
     std::shared_ptr<Server> server;
   };
 
   void AcceptLocal(UniqueFd socket, ProcessIdentity process);
   void AcceptRemote(UniqueFd socket);
   void CloseRevoked(bool has_new_authority);
+  // Returns when it is due again.
+  uint64_t CloseExpired(uint64_t now_ns);
   absl::Status CheckRoomFor(const Caller& caller) const;
   void Add(Connection connection);
-  absl::Status AuthenticateRemote(uint64_t id, std::vector<std::string> names, Caller& caller);
+  absl::Status AuthenticateRemote(uint64_t id, PeerCertificate certificate, Caller& caller);
   void Close(uint64_t id);
 
   const Core core_;

@@ -10,6 +10,7 @@
 #include <functional>
 
 #include "base/text.h"
+#include "daemon/config/tls_files.h"
 #include "daemon/host/audit.h"
 #include "daemon/host/topology.h"
 #include "rocprofd/v1/profiler.grpc.pb.h"
@@ -25,17 +26,19 @@ enum class Access {
   kAuditedUse,  // The request is logged when it succeeds too.
 };
 
-std::vector<std::string> CertificateNames(const Context& context) {
-  std::vector<std::string> names;
+PeerCertificate CertificateOf(const Context& context) {
+  PeerCertificate certificate;
   const std::shared_ptr<const grpc::AuthContext> peer = context.auth_context();
-  if (!peer) return names;
+  if (!peer) return certificate;
   for (const char* property : {GRPC_X509_CN_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
     for (const grpc::string_ref& value : peer->FindPropertyValues(property)) {
       const std::string name(value.begin(), value.end());
-      if (std::ranges::count(names, name) == 0) names.push_back(name);
+      if (std::ranges::count(certificate.names, name) == 0) certificate.names.push_back(name);
     }
   }
-  return names;
+  for (const grpc::string_ref& pem : peer->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME))
+    certificate.expiry_unix_ns = CertificateExpiryNs({pem.begin(), pem.end()});
+  return certificate;
 }
 
 // Serializes a fetch's responses without copying their data.
@@ -87,7 +90,7 @@ class Call {
 
   template <typename Act>
   grpc::Status Run(const Core& core, const Authenticate& authenticate, Act act) {
-    absl::Status status = authenticate(CertificateNames(context_), caller_);
+    absl::Status status = authenticate(CertificateOf(context_), caller_);
     if (status.ok() && caller_.role == Role::kMonitor && access_ != Access::kObserve) {
       status = absl::PermissionDeniedError(
           "your certificate has the role monitor, which may look at the node but not use sessions");

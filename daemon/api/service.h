@@ -12,9 +12,15 @@
 
 namespace rocprofd::daemon {
 
-// Says who makes a request on one connection, given the names in its certificate, if it has one. It
-// fills in what it knows of `caller` even if it refuses them.
-using Authenticate = std::function<absl::Status(std::vector<std::string> names, Caller& caller)>;
+// It is empty on a Unix socket.
+struct PeerCertificate {
+  std::vector<std::string> names;
+  uint64_t expiry_unix_ns = 0;
+};
+
+// Says who makes a request on one connection. It fills in what it knows of `caller` even if it
+// refuses them.
+using Authenticate = std::function<absl::Status(PeerCertificate certificate, Caller& caller)>;
 
 // rocprofd.v1.Profiler. Every request is authenticated, checked against the caller's role, and
 // audited, in one place.

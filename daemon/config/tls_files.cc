@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 #include <openssl/pem.h>
 
+#include <algorithm>
+#include <ctime>
 #include <memory>
 
 #include "base/files.h"
+#include "base/units.h"
 
 namespace rocprofd::daemon {
 namespace {
@@ -50,6 +53,15 @@ absl::Status CheckCertificateDates(const TlsOptions& options) {
   return absl::FailedPreconditionError(fmt::format(
       "the node's certificate {}, so remote clients will refuse it; renew it, or set the clock",
       order > 0 ? "has expired" : "is not valid yet"));
+}
+
+uint64_t CertificateExpiryNs(const std::string& pem) {
+  const auto certificate = Decode(pem, PEM_read_bio_X509, X509_free);
+  tm expiry{};
+  if (!certificate || ASN1_TIME_to_tm(X509_get0_notAfter(certificate.get()), &expiry) != 1)
+    return 0;
+  // A certificate without an end has the year 9999, which does not fit.
+  return std::clamp<int64_t>(timegm(&expiry), 0, INT64_MAX / kSecond) * kSecond;
 }
 
 }  // namespace rocprofd::daemon

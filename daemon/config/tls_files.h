@@ -14,4 +14,7 @@ absl::Status ReadTlsFiles(const TlsFiles& files, TlsOptions& options);
 // the daemon can still do its local work.
 absl::Status CheckCertificateDates(const TlsOptions& options);
 
+// Returns when a certificate in PEM format expires, in Unix time, or 0 if it cannot be read.
+uint64_t CertificateExpiryNs(const std::string& pem);
+
 }  // namespace rocprofd::daemon

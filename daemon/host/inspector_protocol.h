@@ -2,6 +2,7 @@
 //
 //   rocprofd-inspect queues OWNER USER COUNT [DESCRIPTOR...]
 //   rocprofd-inspect code   OWNER USER ADDRESS...
+//   rocprofd-inspect check  OWNER USER ADDRESS...
 //   rocprofd-inspect stacks OWNER USER PID PY_SPY
 //
 // The child gets the process's folder in /proc as a descriptor. It refuses a process whose uid is
@@ -10,6 +11,7 @@
 //   queues   a FoundRank, and the answers of abi/watch.h. The process has COUNT queues, and an
 //            earlier reading found some of them at the DESCRIPTORs.
 //   code     a FoundCode and its ELF file, for each code object that holds one of the ADDRESSes.
+//   check    the same FoundCodes, without their files.
 //   stacks   what py-spy prints.
 //
 // If it fails, its status is not 0 and its standard error says why.
@@ -28,20 +30,20 @@ inline constexpr int kProcessDescriptor = 3;
 inline constexpr uint64_t kMaxInspectedCodeBytes = 256 << 20;
 
 struct FoundRank {
-  static constexpr auto kType = static_cast<abi::MessageType>(59);
+  static constexpr abi::MessageType kType = abi::MessageType::kFoundRank;
   abi::MessageHeader header{sizeof(FoundRank), kType};
   uint32_t rank_plus_one = 0;
   uint32_t world_size = 0;
 };
 
-// It shares its type with FoundRank, which is never in the same output.
 struct FoundCode {
-  static constexpr abi::MessageType kType = FoundRank::kType;
+  static constexpr abi::MessageType kType = abi::MessageType::kFoundCode;
   abi::MessageHeader header{sizeof(FoundCode), kType};
   uint64_t load_base = 0;
   uint64_t load_size = 0;
   uint64_t load_delta = 0;
   uint64_t file_bytes = 0;
+  uint64_t fingerprint = 0;  // It differs for other code that is loaded at the same address.
   char uri[1024] = {};
 };
 

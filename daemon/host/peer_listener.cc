@@ -1,6 +1,7 @@
 #include "daemon/host/peer_listener.h"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -20,6 +21,23 @@ constexpr uint64_t kConnectionCostNs = 5 * kMillisecond;
 constexpr uint64_t kCreditNs = 2048 * kConnectionCostNs;
 // A user's reports of missed peers have a rate of their own, under this made-up namespace.
 constexpr ino_t kReports = ~ino_t{0};
+// The daemon counts as stalled if it has missed two heartbeats. An agent waits longer than that for
+// an answer, so only a stall lets a process that is not killed come and go unidentified.
+constexpr uint64_t kHeartbeatNs = 500 * kMillisecond;
+constexpr uint64_t kStallNs = 3 * kHeartbeatNs;
+constexpr int kPeerPidfd = 77;  // SO_PEERPIDFD, which Debian 12's headers lack.
+
+// Whether the process that connected has ended, so that its pid may be another's. Linux can tell
+// since 6.5.
+bool HasPeerEnded(int socket) {
+  int fd = -1;
+  socklen_t size = sizeof fd;
+  if (getsockopt(socket, SOL_SOCKET, kPeerPidfd, &fd, &size) != 0)
+    return errno == ESRCH || errno == EINVAL;
+  const UniqueFd pidfd(fd);
+  pollfd ended{.fd = fd, .events = POLLIN};
+  return poll(&ended, 1, 0) > 0;
+}
 
 }  // namespace
 
@@ -30,12 +48,18 @@ PeerListener::PeerListener(EventLoop& main_loop, UniqueFd socket, Callbacks call
       listener_(loop_, std::move(socket), std::bind_front(&PeerListener::OnConnection, this)),
       thread_([this] {
         pthread_setname_np(pthread_self(), "listener");
-        loop_.Run([](uint64_t) { return kNever; });
+        loop_.Run(std::bind_front(&PeerListener::NoteAwake, this));
       }) {}
 
 PeerListener::~PeerListener() {
   loop_.Post([this] { loop_.Quit(); });
   thread_.join();
+}
+
+uint64_t PeerListener::NoteAwake(uint64_t now_ns) {
+  if (now_ns > awake_ns_ + kStallNs) stall_ended_ns_ = now_ns;
+  awake_ns_ = now_ns;
+  return callbacks_.missed ? NextMultiple(now_ns, kHeartbeatNs) : kNever;
 }
 
 void PeerListener::OnConnection(UniqueFd connection) {
@@ -56,7 +80,7 @@ void PeerListener::OnConnection(UniqueFd connection) {
       [this, peer, socket = std::make_shared<UniqueFd>(std::move(connection))](
           absl::StatusOr<ProcessIdentity> process) {
         // It may since have run a set-uid program, or died and left its pid to another.
-        if (!process.ok() || process->tenant.uid != peer.uid)
+        if (!process.ok() || process->tenant.uid != peer.uid || HasPeerEnded(socket->get()))
           return ReportMissed(peer.pid, peer.uid);
         main_loop_.Post([this, alive = lifetime_.watch(), socket, process = *std::move(process)] {
           if (!alive.expired()) callbacks_.accept(std::move(*socket), process);
@@ -79,8 +103,13 @@ bool PeerListener::IsWithinRate(const Origin& origin) {
 // A flood of refused connections says no more than its first few do.
 void PeerListener::ReportMissed(pid_t pid, uid_t uid) {
   if (!callbacks_.missed || !IsWithinRate({uid, kReports})) return;
-  main_loop_.Post([this, alive = lifetime_.watch(), pid, uid] {
-    if (!alive.expired()) callbacks_.missed(pid, {uid});
+  // Containers with that uid are told only after a stall, which no tenant can bring about.
+  // Otherwise one pod could make another's sessions incomplete by connecting and vanishing.
+  NoteAwake(loop_.NowNs());
+  Tenant owner{uid};
+  if (awake_ns_ < stall_ended_ns_ + kStallNs) owner.container = Tenant::kUnknownContainer;
+  main_loop_.Post([this, alive = lifetime_.watch(), pid, owner] {
+    if (!alive.expired()) callbacks_.missed(pid, owner);
   });
 }
 

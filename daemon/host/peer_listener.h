@@ -30,6 +30,8 @@ class PeerListener {
   // A user in one PID namespace. That is all that is known of a peer before it is identified.
   using Origin = std::pair<uid_t, ino_t>;
 
+  // Returns when it is due again.
+  uint64_t NoteAwake(uint64_t now_ns);
   void OnConnection(UniqueFd connection);
   bool IsWithinRate(const Origin& origin);
   void ReportMissed(pid_t pid, uid_t uid);
@@ -44,6 +46,8 @@ class PeerListener {
   // time is too far ahead.
   std::map<Origin, uint64_t> paid_at_ns_;
   uint64_t next_sweep_ns_ = 0;
+  uint64_t awake_ns_ = loop_.NowNs();
+  uint64_t stall_ended_ns_ = 0;
   std::thread thread_;
 };
 

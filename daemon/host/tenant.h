@@ -12,6 +12,8 @@ namespace rocprofd::daemon {
 // Whose a process or a session is.
 struct Tenant {
   static constexpr std::string_view kPodPrefix = "pod/";
+  // Stands for the container of a process that had ended before it could be identified.
+  static constexpr std::string_view kUnknownContainer = "?";
 
   uid_t uid = 0;
   // Names its pod, or else its container. It is empty for a process beside the daemon.

@@ -1,6 +1,7 @@
 #include "daemon/ingest/pause_reader.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace rocprofd::daemon {
 
@@ -18,6 +19,7 @@ void PauseReader::Read(const abi::PauseLog& log_untrusted, const AgentClock& clo
   if (end - next_change_ > kMaxChanges) {
     if (current_) finish(0);
     next_change_ = end - kMaxChanges;
+    has_missed_ = true;
   }
   for (; next_change_ < end; ++next_change_) {
     const uint64_t ticks = log_untrusted.times[next_change_ % abi::PauseLog::kKept];
@@ -26,7 +28,9 @@ void PauseReader::Read(const abi::PauseLog& log_untrusted, const AgentClock& clo
     if (next_change_ % 2 == 1) {
       if (current_) finish(ns);
     } else if (ticks != 0) {
-      current_ = {.id = static_cast<uint32_t>(next_change_ / 2 + 1), .from_ns = ns};
+      current_ = {.id = static_cast<uint32_t>(next_change_ / 2 + 1),
+                  .from_ns = ns,
+                  .follows_missed = std::exchange(has_missed_, false)};
     }
   }
   if (current_) visit(*current_);

@@ -17,7 +17,8 @@ namespace rocprofd::daemon {
 struct Pause {
   uint32_t id = 0;
   uint64_t from_ns = 0;
-  uint64_t until_ns = kNever;  // It stays kNever while the pause lasts.
+  uint64_t until_ns = kNever;   // It stays kNever while the pause lasts.
+  bool follows_missed = false;  // Changes just before it were overwritten unread.
 };
 
 class PauseReader {
@@ -32,6 +33,7 @@ class PauseReader {
 
  private:
   uint64_t next_change_ = 0;
+  bool has_missed_ = false;
   std::optional<Pause> current_;
 };
 

@@ -121,7 +121,11 @@ void FlightRecorder::OnForgotten(const Process& process, bool is_early) {
 }
 
 void FlightRecorder::OnMissed(pid_t, const Tenant& owner) {
-  absences_[{owner.account(), true}] = {owner, services_.loop.NowNs(), true};
+  // This kind concerns all containers with that uid, so a later absence must not replace it.
+  const bool is_of_any_container = owner.container == Tenant::kUnknownContainer;
+  const std::string account =
+      is_of_any_container ? owner.container + std::to_string(owner.uid) : owner.account();
+  absences_[{account, true}] = {owner, services_.loop.NowNs(), true};
 }
 
 uint64_t FlightRecorder::Tick(uint64_t now_ns) {

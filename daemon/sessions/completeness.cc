@@ -94,6 +94,9 @@ std::string Explain(v1::Gap gap, const v1::Process& process, const v1::Session& 
                                           : "an RCCL");
     case v1::GAP_NO_ADDRESS_SPACE:
       return "had no address space to spare for shared memory; raise its `ulimit -v`";
+    case v1::GAP_PAUSES_MISSED:
+      return "paused and resumed faster than the daemon could follow, so it has records from some "
+             "of its pauses; have it call roctxProfilerPause less often";
     case v1::GAP_NO_SCRATCH_EVENTS:
       return "ran on a ROCm that does not report scratch memory; use ROCm 6.2 or later, or read "
              "each dispatch's scratch size with --kernel-trace";

@@ -308,7 +308,8 @@ void Recording::RequestNewCode(bool must_ask) {
 void Recording::AddCodeFromOutside(const rocprofd_record_t& record) {
   output_.AddToCapture();
   if (record.kind == abi::kKindCodePiece) return AddCode(record);
-  code_.Need(abi::As<rocprofd_code_object_t>(record).code_object_id);
+  if (record.operation == ROCPROFD_CREATED)
+    code_.Need(abi::As<rocprofd_code_object_t>(record).code_object_id);
   output_.Append(record);
 }
 
@@ -323,6 +324,8 @@ void Recording::AddCode(const rocprofd_record_t& piece) {
 void Recording::OnPause(const Pause& pause) {
   const bool is_over = pause.until_ns != kNever;
   const bool is_outside = pause.until_ns <= from_ns_ || pause.from_ns >= context_.stop_ns;
+  if (is_attached_ && pause.follows_missed && pause.from_ns > from_ns_)
+    AddGap(v1::GAP_PAUSES_MISSED);
   if (!is_attached_ || (is_outside && !pauses_.Covers(pause.from_ns))) return;
   auto store = [&](rocprofd_lifetime_t operation, uint64_t ns) {
     const rocprofd_pause_t record{.record = {.size = sizeof record,

@@ -107,7 +107,10 @@ Recording* Roster::FindOrAddSampled(const ProcessIdentity& identity, uint32_t gp
 }
 
 void Roster::OnMissed(pid_t pid, const Tenant& owner) {
-  if (!context_.is_stopping && context_.selector.MightMatch(owner)) AddMissed(pid, owner);
+  if (context_.is_stopping || !context_.selector.MightMatch(owner)) return;
+  if (context_.owner.Sees(owner)) return AddMissed(pid, owner);
+  // The process may have been another container's, so its pid is withheld.
+  AddMissed(0, context_.owner);
 }
 
 void Roster::AddMissed(pid_t pid, const Tenant& owner) {

@@ -42,7 +42,11 @@ class Selector {
 
   // Whether a process might match that started during the session, and of which only the owner is
   // known.
-  bool MightMatch(const Tenant& owner) const { return processes_.empty() && tenant_.Sees(owner); }
+  bool MightMatch(const Tenant& owner) const {
+    const bool may_be_ours =
+        owner.container == Tenant::kUnknownContainer && owner.uid == tenant_.uid;
+    return processes_.empty() && (may_be_ours || tenant_.Sees(owner));
+  }
   // Whether such a process might match if it may belong to anyone who shares that owner's limits.
   bool MightMatchAccountOf(const Tenant& owner) const {
     return MightMatch(owner) || (processes_.empty() && tenant_.SharesLimitsWith(owner));

@@ -58,7 +58,8 @@ absl::Status Spending::CheckRoom(const v1::SessionConfig& config, bool needs_lea
   }
   if (needs_lease && lease_ns >= quota.lease_ns) {
     return Exhausted(
-        "you have had {} of thread trace and PC sampling in 24 hours, and your lease quota is {}",
+        "you have had {} of thread trace, PC sampling and counting in 24 hours, and your lease "
+        "quota is {}",
         FormatDuration(lease_ns), FormatDuration(quota.lease_ns));
   }
   uint64_t reserved = 0;

@@ -63,9 +63,11 @@ std::string_view NameOf(GpuMode mode) {
 
 absl::Status Refusal(const LeaseRequest& request, const GpuLease& obstacle, uint64_t now_ns) {
   const LeaseRequest& holder = obstacle.request();
-  std::string text =
-      fmt::format("GPU {} is {} for {}", *FindSharedGpu(request, holder),
-                  obstacle.state() == State::kHeld ? "leased" : "reserved", NameOf(holder.mode));
+  const auto index = request.gpu_indices.find(*FindSharedGpu(request, holder));
+  std::string text = fmt::format(
+      "{} is {} for {}",
+      index == request.gpu_indices.end() ? "the GPU" : fmt::format("GPU {}", index->second),
+      obstacle.state() == State::kHeld ? "leased" : "reserved", NameOf(holder.mode));
   if (!holder.setting.empty()) text += fmt::format(" ({})", holder.setting);
   text += request.owner.Sees(holder.owner)
               ? fmt::format(" by session {} of uid {}", holder.session_id, holder.owner.uid)

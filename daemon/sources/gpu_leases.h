@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,6 +24,11 @@ enum class GpuMode {
 };
 
 struct LeaseRequest {
+  void AddGpu(uint32_t gpu_id, uint32_t index) {
+    gpu_ids.push_back(gpu_id);
+    gpu_indices[gpu_id] = index;
+  }
+
   // A request gets all of its GPUs at once or none, so two requests cannot wait for each other.
   std::vector<uint32_t> gpu_ids;
   GpuMode mode = GpuMode::kWaveRegisters;
@@ -35,6 +41,8 @@ struct LeaseRequest {
   uint64_t duration_ns = 0;
   // The request joins the queue instead of being refused.
   bool wait = false;
+  // The numbers by which people know the GPUs, by gpu_id. Only a session's request has them.
+  std::map<uint32_t, uint32_t> gpu_indices;
 };
 
 // A claim on some GPUs. Destroying it releases them, or leaves the queue.

@@ -12,13 +12,15 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-LeaseRequest Request(GpuMode mode, std::vector<uint32_t> gpu_ids = {7}, std::string setting = "") {
-  return {.gpu_ids = std::move(gpu_ids),
-          .mode = mode,
-          .setting = std::move(setting),
-          .owner = {1000},
-          .session_id = "abc",
-          .duration_ns = 10 * kSecond};
+LeaseRequest Request(GpuMode mode, const std::vector<uint32_t>& gpu_ids = {7},
+                     std::string setting = "") {
+  LeaseRequest request{.mode = mode,
+                       .setting = std::move(setting),
+                       .owner = {1000},
+                       .session_id = "abc",
+                       .duration_ns = 10 * kSecond};
+  for (const uint32_t gpu_id : gpu_ids) request.AddGpu(gpu_id, /*index=*/gpu_id - 7);
+  return request;
 }
 
 LeaseRequest Waiting(LeaseRequest request) {
@@ -58,7 +60,7 @@ TEST_F(GpuLeasesTest, ARefusalGivesTheSettingItsEndAndAVisibleHolder) {
   const auto held = Acquire(Request(GpuMode::kKfdSampling, {7}, "every 1 ms"));
   const LeaseRequest other = Request(GpuMode::kKfdSampling, {6, 7}, "every 2 ms");
   EXPECT_THAT(MessageOf(Acquire(other, 4 * kSecond).status()),
-              AllOf(HasSubstr("GPU 7"), HasSubstr("every 1 ms"), HasSubstr("another 7.00 s"),
+              AllOf(HasSubstr("GPU 0"), HasSubstr("every 1 ms"), HasSubstr("another 7.00 s"),
                     HasSubstr("session abc of uid 1000")));
   EXPECT_THAT(MessageOf(Acquire(other, 4 * kSecond, false).status()),
               AllOf(HasSubstr("another user"), Not(HasSubstr("abc")), Not(HasSubstr("1000"))));
@@ -100,7 +102,7 @@ TEST_F(GpuLeasesTest, MonitoringGivesWayOnlyToASessionThatCouldThenStart) {
   auto monitoring = Acquire(Request(GpuMode::kCounterMonitoring)).value();
   auto other = Acquire(Request(GpuMode::kThreadTrace, {8})).value();
   EXPECT_THAT(MessageOf(Acquire(Request(GpuMode::kDeviceCounting, {7, 8})).status()),
-              HasSubstr("GPU 8 is leased for thread trace"));
+              HasSubstr("GPU 1 is leased for thread trace"));
   auto queued = Acquire(Waiting(Request(GpuMode::kDeviceCounting, {7, 8}))).value();
   EXPECT_FALSE(leases.IsWantedBySession(*monitoring));
   other = nullptr;

@@ -287,7 +287,7 @@ typedef struct rocprofd_shader_data {
 typedef enum rocprofd_count_status {
   ROCPROFD_COUNT_WHOLE = 0,
   ROCPROFD_COUNT_CUT_SHORT = 3,  // The lease or the session ended before the kernel did.
-  ROCPROFD_COUNT_NOT_ALONE = 4,  // Another kernel could not be held back until this one ended.
+  ROCPROFD_COUNT_NOT_ALONE = 4,  // Another kernel, or another process, ran beside this one.
 } rocprofd_count_status_t;
 
 // What one hardware counter counted between start_ns and end_ns: around one dispatch, or on a

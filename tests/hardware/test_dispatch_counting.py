@@ -349,3 +349,14 @@ class TestKilling:
         wait_until(lambda: product.agent_state(program.pid) == "IDLE", "the agent")
         check_countable(counting, program)
         program.finish()
+
+
+@pytest.mark.parametrize("is_busy", [False, True])
+def test_counts_beside_another_busy_process_are_marked(counting, is_busy):
+    neighbour, program = counting.start_program("forever"), counting.start_program()
+    if is_busy:
+        neighbour.tell("submit relu 1")
+    session = counting.start(program, "SQ_WAVES")
+    program.tell("dispatch relu 3")
+    assert ("kernels of another process" in counting.problems(session)) == is_busy
+    assert [record.status for record in counting.counts(session)] == [4 * is_busy] * 3

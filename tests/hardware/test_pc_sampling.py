@@ -160,6 +160,26 @@ def test_the_code_of_a_process_without_an_agent_is_read_from_outside(lab, produc
     assert all(row["instruction"] for row in sampled["instructions"])
 
 
+def test_code_that_is_replaced_without_an_agent_is_not_given_the_old_name(lab, product):
+    first, second = lab.kernel("first"), lab.kernel("other")
+    lab.start_daemon()
+    program = lab.run(first, agent=False, wipe=False)
+    session = product.start("--pc-sampling", f"--pid={program.pid}")
+
+    def names():
+        return {kernel["name"] for kernel in lab.annotate(product.fetch(session))["kernels"]}
+
+    lab.await_samples(session)
+    wait_until(lambda: "first" in names())
+    program.tell(f"keep {second.path} {second.name}")
+    wait_until(lambda: "other" in names())
+    found = lab.annotate(product.stop_and_fetch(session))
+    kernels = {kernel["name"]: kernel for kernel in found["kernels"]}
+    for kernel in first, second:
+        offsets = {int(row["offset"], 16) for row in kernels[kernel.name]["instructions"]}
+        assert offsets <= {spot.offset for spot in kernel.spots}
+
+
 def test_one_that_has_wiped_its_code_gives_raw_addresses(lab, product):
     kernel = lab.kernel()
     lab.start_daemon()

@@ -2,6 +2,7 @@
 // might. Prints "ready" at first, then "ok" per line of its standard input.
 //
 //   run PATH KERNEL [WORK_ITEMS]   unloads any earlier code, and dispatches KERNEL over and over
+//   keep PATH KERNEL               the same, but does not wipe the code
 //   address                        prints where the code is, before the "ok"
 //   scatter                        fills fine-grained VRAM with gaps in it, checked at the end
 //   hog                            allocates all the VRAM that is left
@@ -27,17 +28,17 @@ constexpr char kPattern = 0x5a;
 class RunningKernel {
  public:
   RunningKernel(hsa_agent_t gpu, const Queue& queue, void* arguments, const std::string& path,
-                const std::string& name, uint32_t work_items) {
+                const std::string& name, uint32_t work_items, bool wipe) {
     std::ifstream file(path, std::ios::binary);
-    std::string image(std::istreambuf_iterator<char>(file), {});
+    image_.assign(std::istreambuf_iterator<char>(file), {});
     hsa_code_object_reader_t reader;
-    Check(hsa_code_object_reader_create_from_memory(image.data(), image.size(), &reader));
+    Check(hsa_code_object_reader_create_from_memory(image_.data(), image_.size(), &reader));
     Check(hsa_executable_create_alt(HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT,
                                     nullptr, &executable_));
     Check(hsa_executable_load_agent_code_object(executable_, gpu, reader, nullptr, nullptr));
     Check(hsa_executable_freeze(executable_, nullptr));
     Check(hsa_code_object_reader_destroy(reader));
-    explicit_bzero(image.data(), image.size());
+    if (wipe) explicit_bzero(image_.data(), image_.size());
 
     hsa_executable_symbol_t symbol;
     Check(hsa_executable_get_symbol_by_name(executable_, (name + ".kd").c_str(), &gpu, &symbol));
@@ -57,6 +58,7 @@ class RunningKernel {
   uint64_t address() const { return address_; }
 
  private:
+  std::string image_;
   hsa_executable_t executable_ = {};
   uint64_t address_ = 0;
   std::jthread thread_;
@@ -107,8 +109,9 @@ void Serve() {
     std::string command, path, name;
     uint32_t work_items = 256;
     std::istringstream(line) >> command >> path >> name >> work_items;
-    if (command == "run") {
-      kernel.emplace(runtime.gpu(), queue, arguments, path, name, work_items);
+    if (command == "run" || command == "keep") {
+      kernel.emplace(runtime.gpu(), queue, arguments, path, name, work_items,
+                     /*wipe=*/command == "run");
     } else if (command == "hog") {
       Hog(runtime.gpu());
     } else if (command == "address") {

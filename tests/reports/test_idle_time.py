@@ -59,6 +59,15 @@ def test_a_process_that_was_not_recorded_blinds_its_gpu_unless_it_is_filtered_ou
     assert len(json_of("report", path, "--pid=100", status=3)["gaps"]) == 3
 
 
+def test_the_time_of_kernels_that_a_filter_leaves_out_is_not_idle(capture):
+    add_rank(capture, 0).kernel("other", 200, 900)
+    path = capture.write()
+    assert times_of(json_of("report", path)["gpus"])[0] == (1100, 2010, 0)
+    report = json_of("report", path, "--kernel=k0")
+    assert (times_of(report["gpus"])[0], report["gaps"]) == ((400, 0, 2710), [])
+    assert "A filter leaves kernels out" in rocprofctl("report", path, "--kernel=k0").stdout
+
+
 def test_other_losses_leave_idle_time_alone(capture):
     process = add_rank(capture, 0)
     process.marker("step", 0, 1)

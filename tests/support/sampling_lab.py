@@ -44,6 +44,7 @@ class Lab:
         runtime: Runtime = ROCM7,
         agent: bool = True,
         env: Environment | None = None,
+        wipe: bool = True,
     ) -> Process:
         program = busy_program(runtime)
         if agent:
@@ -52,7 +53,7 @@ class Lab:
             command = self.product.node.command(program, kernel_times=["5ms"])
             process = self.product.processes.spawn(command)
         process.expect("ready")
-        process.tell(f"run {kernel.path} {kernel.name}")
+        process.tell(f"{'run' if wipe else 'keep'} {kernel.path} {kernel.name}")
         if agent:
             wait_until(lambda: self.product.agent_state(process.pid) in ("IDLE", "RECORDING"))
         return process

@@ -1,6 +1,7 @@
 """Jobs, pods and containers: who is in which, and what they may see."""
 
 import json
+import signal
 import sys
 from pathlib import Path
 
@@ -34,6 +35,24 @@ def ask():
 
 threading.Thread(target=ask).start()
 ctypes.CDLL(None).syscall(60, 0)  # exit(2), of this thread alone
+"""
+# A child connects and ends, and another gets its pid. The parent has the socket all along.
+REUSED_PID = """
+import ctypes, os, socket, struct
+
+connection = socket.socket(socket.AF_UNIX)
+if (pid := os.fork()) == 0:
+    connection.connect(f"{os.environ['ROCPROFD_RUNTIME_DIR']}/client.sock")
+    os._exit(0)
+os.waitpid(pid, 0)
+wanted = ctypes.c_int(pid)
+arguments = struct.pack("10Q", 0, 0, 0, 0, 17, 0, 0, 0, ctypes.addressof(wanted), 1)
+heir = ctypes.PyDLL(None).syscall(435, arguments, len(arguments))  # clone3(2), with set_tid
+if heir == 0:
+    os.read(0, 1)
+    os._exit(0)
+print("reused" if heir == pid else "failed", flush=True)
+print("served" if connection.recv(1) else "turned away", flush=True)
 """
 NAMESPACES = ["unshare", "--pid", "--mount", "--ipc", "--net", "--uts", "--fork", "--kill-child"]
 CONTAINER = [*NAMESPACES, "--mount-proc", "sh", "-ec", ENTER, "sh"]
@@ -131,3 +150,25 @@ def test_two_first_processes_of_sealed_containers_outlast_a_daemon(machine):
     for kernel, program in programs.items():
         program.tell(f"dispatch {kernel} 1")
     assert machine.fetch(ROOT, session, inside=inside).kernel_calls() == {"relu": 1}
+
+
+def test_a_pod_is_told_of_a_process_that_came_and_went_while_the_daemon_was_frozen(
+    machine, cgroups
+):
+    ours = cgroups.pod("ours")
+    session = machine.ctl(ROOT, "session", "start", inside=ours)
+    machine.product.daemon.freeze()
+    program = machine.start_program(ROOT, inside=ours)
+    program.tell("dispatch relu 1", "exit 0")
+    program.finish()
+    machine.product.daemon.send_signal(signal.SIGCONT)
+    said = machine.ctl(ROOT, "session", "stop", session, inside=ours, status=3)
+    assert "Process 0 (unknown) came and went" in said
+
+
+def test_a_connection_is_not_taken_for_the_next_owner_of_its_pid(machine):
+    machine.product.daemon.freeze()
+    asking = machine.spawn(ROOT, sys.executable, "-c", REUSED_PID)
+    asking.expect("reused")
+    machine.product.daemon.send_signal(signal.SIGCONT)
+    asking.expect("turned away")

@@ -9,6 +9,7 @@ from pathlib import Path
 import grpc
 import pytest
 
+from support import paths
 from support.certificates import Authority
 from support.grpc_client import CHANNEL_OPTIONS, GrpcClient
 from support.product import DAEMON
@@ -53,8 +54,8 @@ class Port:
         self.config.write_text(CONFIG)
         self.channels = contextlib.ExitStack()
 
-    def start(self):
-        daemon = self.product.start_daemon("--config", self.config)
+    def start(self, under=()):
+        daemon = self.product.start_daemon("--config", self.config, under=under)
         self.address = re.search(r"listening on (\S+)", daemon.stderr)[1]
 
     def connect(self, certificate, trusted=None):
@@ -186,6 +187,22 @@ def test_sighup_revokes_a_client_even_in_mid_stream(port, product):
     assert refusal(port.client("alice")) == grpc.StatusCode.PERMISSION_DENIED
     port.client("carol").call("StopSession", id=session)
     assert list(theirs)[-1].session.id == session
+
+
+def test_a_connection_ends_when_its_certificate_expires(unstarted, tmp_path):
+    offset = tmp_path / "offset"
+    offset.write_text("0")
+    preload = paths.TEST_PROGRAMS / "libstepped_clock.so"
+    unstarted.start(under=["env", f"LD_PRELOAD={preload}", f"STEPPED_CLOCK_FILE={offset}"])
+    operator = unstarted.client("operator")
+    following = operator.call("FetchBlocks", id=operator.start(), follow=True)
+    next(following)
+    offset.write_text(str(3 * 24 * 3600))
+    with pytest.raises(grpc.RpcError) as cut:
+        list(following)
+    assert cut.value.code() == grpc.StatusCode.UNAVAILABLE
+    refusals = grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.UNAVAILABLE
+    assert refusal(unstarted.client("operator")) in refusals
 
 
 def test_sighup_takes_new_certificates(port, product, tmp_path):

@@ -80,7 +80,7 @@ def test_each_record_falls_on_its_own_side_also_before_hsa_init(product):
     assert marks(capture) == {"resumed": 200}
 
 
-def test_pauses_that_outrun_the_daemon_lose_nothing(product):
+def test_pauses_that_outrun_the_daemon_lose_nothing_and_are_reported(product):
     product.start_daemon()
     program = product.spawn(
         *marking(
@@ -96,7 +96,8 @@ def test_pauses_that_outrun_the_daemon_lose_nothing(product):
     product.daemon.freeze()
     program.tell("")
     product.daemon.send_signal(signal.SIGCONT)
-    assert marks(product.stop_and_fetch(session)) == {"resumed": 2000, "paused": 2000 - 256}
+    assert "faster than the daemon" in product.error("session", "stop", session, status=3)
+    assert marks(product.fetch(session, status=3)) == {"resumed": 2000, "paused": 2000 - 256}
 
 
 def test_a_thread_trace_waits_for_the_resume(product):

@@ -66,8 +66,7 @@ std::string DescribeStalls(CostKind kind, const analysis::Cost& cost) {
 std::string SourceTextOf(const analysis::Location& location, analysis::SourceFiles& sources,
                          size_t width) {
   if (location.line == 0) return "(no source line)";
-  const std::string text = sources.LineOf(location.file, location.line);
-  return text.size() <= width ? text : Cut(text, width - 3) + "...";
+  return CutWithEllipsis(sources.LineOf(location.file, location.line), width);
 }
 
 }  // namespace rocprofd::cli

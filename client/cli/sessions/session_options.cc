@@ -233,8 +233,7 @@ absl::StatusOr<v1::SessionConfig> ToConfig(const SessionOptions& options) {
   RETURN_IF_ERROR(AddBuffers(options, config));
   if (config.trace().kinds().empty())
     return absl::InvalidArgumentError("every kind of record is switched off");
-  // The default kinds are left to the daemon. During an upgrade some nodes run an older one, which
-  // would refuse a kind that it does not know.
+  // The default kinds are left to the daemon, which adds to them for a snapshot.
   if (options.switches.empty() && options.buffers.empty() && HasDefaultKinds(config.trace()))
     config.mutable_trace()->clear_kinds();
 

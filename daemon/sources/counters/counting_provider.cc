@@ -128,11 +128,11 @@ absl::StatusOr<std::unique_ptr<Source>> CountingProvider::Plan(const SourceReque
   ASSIGN_OR_RETURN(LeaseRequest lease,
                    PlanLease(request, options_.max_lease_ns, "--counters-max-lease"));
   ASSIGN_OR_RETURN(const std::vector<Candidate> candidates, PlanGpus(request));
-  auto output = std::make_unique<CountsOutput>(request.owner, options_);
+  auto output = std::make_unique<CountsOutput>(request.owner, options_, !CountsWholeGpus(config));
   std::vector<DeviceCounters::Gpu> usable;
   for (const auto& [gpu, plan] : candidates) {
     if (!plan.ok()) continue;
-    lease.gpu_ids.push_back(gpu->gpu_id());
+    lease.AddGpu(gpu->gpu_id(), gpu->index());
     output->AddGpu(*gpu, *plan);
     usable.push_back({*gpu, *plan});
   }

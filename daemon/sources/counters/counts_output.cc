@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 
 #include "base/text.h"
+#include "daemon/host/gpu_processes.h"
+#include "daemon/host/occupancy.h"
 #include "daemon/host/tenant_queues.h"
 #include "daemon/sources/lease_plan.h"
 
@@ -13,7 +17,7 @@ namespace rocprofd::daemon {
 namespace {
 
 constexpr uint64_t kLookPeriodNs = 100 * kMillisecond;
-// A reading is withheld after this long, since a look can hang in sysfs.
+// A reading is held no longer than this, since a look can hang in sysfs.
 constexpr uint64_t kMaxHoldNs = 10 * kSecond;
 
 }  // namespace
@@ -51,33 +55,65 @@ void CountsOutput::Add(Recording& recording, const rocprofd_counts_t& header,
   }
   std::vector<uint64_t> values(values_untrusted.size() / sizeof(uint64_t));
   std::memcpy(values.data(), values_untrusted.data(), values_untrusted.size());
-  held_.push_back({&recording, header, std::move(values), now_ns});
+  const pid_t pid = recording.process() ? recording.process()->identity().id.pid : 0;
+  held_.push_back({&recording, header, std::move(values), now_ns, pid});
   held_bytes_ += sizeof(Reading) + values_untrusted.size();
-  if (may_share_ || is_shared_) Release(kNever, /*keep=*/may_share_);
+  if (!needs_looks()) Release(kNever, /*keep=*/may_share_);
 }
 
 uint64_t CountsOutput::Poll(SourceContext& session) {
-  if (may_share_ || is_shared_) return kNever;
+  if (!needs_looks()) return kNever;
   const uint64_t now_ns = session.recording.loop.NowNs();
-  Release(Before(now_ns, kMaxHoldNs), /*keep=*/false);
+  Release(Before(now_ns, kMaxHoldNs), /*keep=*/may_share_);
   if (is_looking_) return kNever;
   if (now_ns < next_look_ns_ && (held_.empty() || !session.recording.is_stopping)) {
     return next_look_ns_;
   }
   is_looking_ = true;
   next_look_ns_ = now_ns + kLookPeriodNs;
-  session.recording.loop.Offload(ProcQueueOf(owner_), lifetime_,
-                                 std::bind_front(GpusOfOtherTenants, owner_),
-                                 [this, &session, now_ns](const std::vector<uint32_t>& shared) {
-                                   OnLooked(session, now_ns, shared);
-                                 });
+  std::vector<uint32_t> gpu_ids;
+  for (const auto& [gpu_id, its_gpu] : gpus_) {
+    if (is_per_dispatch_ && its_gpu.is_in_use) gpu_ids.push_back(gpu_id);
+  }
+  session.recording.loop.Offload(
+      ProcQueueOf(owner_), lifetime_,
+      [owner = owner_, may_share = may_share_, gpu_ids] {
+        return Look{may_share ? std::vector<uint32_t>() : GpusOfOtherTenants(owner),
+                    FindNeighbours(gpu_ids)};
+      },
+      [this, &session, now_ns](Look look) { OnLooked(session, now_ns, std::move(look)); });
   return kNever;
 }
 
-void CountsOutput::OnLooked(SourceContext& session, uint64_t began_ns,
-                            const std::vector<uint32_t>& shared) {
+CountsOutput::Neighbours CountsOutput::FindNeighbours(const std::vector<uint32_t>& gpu_ids) {
+  Neighbours found;
+  if (gpu_ids.empty()) return found;
+  for (const pid_t pid : GpuProcesses()) {
+    for (const uint32_t gpu_id : GpusOfProcess(pid)) found[gpu_id][pid] = false;
+  }
+  std::erase_if(found, [&](const auto& entry) {
+    return entry.second.size() < 2 || std::ranges::count(gpu_ids, entry.first) == 0;
+  });
+  for (auto& [gpu_id, processes] : found) {
+    for (auto& [pid, has_waves] : processes) has_waves = HasWaves(pid, gpu_id) == true;
+  }
+  return found;
+}
+
+// The reading was taken between the last look and this one.
+bool CountsOutput::HadBusyNeighbour(const Reading& reading, const Neighbours& now) const {
+  return std::ranges::any_of(std::array{&neighbours_, &now}, [&](const Neighbours* look) {
+    const auto processes = look->find(reading.header.gpu_id);
+    if (processes == look->end() || !processes->second.contains(reading.pid)) return false;
+    return std::ranges::any_of(processes->second, [&](const auto& process) {
+      return process.first != reading.pid && process.second;
+    });
+  });
+}
+
+void CountsOutput::OnLooked(SourceContext& session, uint64_t began_ns, Look look) {
   is_looking_ = false;
-  for (const uint32_t gpu_id : shared) {
+  for (const uint32_t gpu_id : look.gpus_of_other_tenants) {
     const auto found = gpus_.find(gpu_id);
     if (found == gpus_.end() || !found->second.is_in_use) continue;
     is_shared_ = true;
@@ -87,6 +123,14 @@ void CountsOutput::OnLooked(SourceContext& session, uint64_t began_ns,
                     "kernels too",
                     found->second.index));
   }
+  for (Reading& reading : held_) {
+    uint16_t& status = reading.header.record.status;
+    if (is_shared_ || status != ROCPROFD_COUNT_WHOLE || !HadBusyNeighbour(reading, look.neighbours))
+      continue;
+    status = ROCPROFD_COUNT_NOT_ALONE;
+    ++not_alone_;
+  }
+  neighbours_ = std::move(look.neighbours);
   Release(is_shared_ ? kNever : began_ns + 1, /*keep=*/!is_shared_);
   session.recording.wake();
 }
@@ -135,6 +179,12 @@ void CountsOutput::Describe(v1::CountingAccount& account) const {
         "It left out {} of the counters, which may have included another tenant's kernels; count "
         "on a GPU of your own.",
         Counted(withheld_, "reading")));
+  }
+  if (not_alone_ != 0) {
+    account.add_problems(fmt::format(
+        "The counts of {} may include the kernels of another process, which was busy on the same "
+        "GPU; give the process a GPU of its own.",
+        Counted(not_alone_, "dispatch", "dispatches")));
   }
   if (malformed_ != 0) {
     account.add_problems(fmt::format(

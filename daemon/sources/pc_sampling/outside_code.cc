@@ -16,6 +16,7 @@ constexpr size_t kMaxWanted = 64;
 constexpr size_t kMaxTriedPages = 4096;
 constexpr int kMaxFailures = 3;
 constexpr uint64_t kReadPeriodNs = 100 * kMillisecond;
+constexpr uint64_t kCheckPeriodNs = kSecond;
 constexpr uint64_t kTimeoutNs = 3 * kSecond;
 
 template <typename Record>
@@ -30,17 +31,28 @@ void AddWithData(Recording& recording, Record fixed, std::string_view data) {
 
 }  // namespace
 
-bool OutsideCode::Sampled::Knows(uint64_t address) const {
+OutsideCode::Code* OutsideCode::Sampled::CodeAt(uint64_t address) {
   const auto found = code.upper_bound(address);
-  return found != code.end() && found->second <= address;
+  return found != code.end() && found->second.loaded.load_base <= address ? &found->second
+                                                                          : nullptr;
+}
+
+uint64_t OutsideCode::Sampled::DueNs(bool is_stopping) const {
+  if (!wanted.empty()) return next_read_ns;
+  if (!needs_check) return kNever;
+  return is_stopping ? 0 : next_check_ns;
 }
 
 void OutsideCode::OnSample(const Recording& recording,
                            const std::shared_ptr<const ProcessIdentity>& process, uint32_t gpu_id,
                            uint64_t pc) {
   Sampled& sampled = sampled_[recording.key()];
-  if (sampled.Knows(pc) || sampled.failures >= kMaxFailures ||
-      sampled.wanted.size() >= kMaxWanted || sampled.tried_pages.size() >= kMaxTriedPages ||
+  if (Code* code = sampled.CodeAt(pc)) {
+    code->has_new_samples = sampled.needs_check = true;
+    return;
+  }
+  if (sampled.failures >= kMaxFailures || sampled.wanted.size() >= kMaxWanted ||
+      sampled.tried_pages.size() >= kMaxTriedPages ||
       !sampled.tried_pages.insert(pc / kPageBytes).second) {
     return;
   }
@@ -49,8 +61,9 @@ void OutsideCode::OnSample(const Recording& recording,
 }
 
 bool OutsideCode::is_busy() const {
-  return is_reading_ || !rest_.empty() ||
-         std::ranges::any_of(sampled_, [](auto& entry) { return !entry.second.wanted.empty(); });
+  return is_reading_ || !rest_.empty() || std::ranges::any_of(sampled_, [](auto& entry) {
+           return entry.second.DueNs(true) != kNever;
+         });
 }
 
 uint64_t OutsideCode::Poll(SourceContext& session, const CpuBudget& budget) {
@@ -66,52 +79,107 @@ uint64_t OutsideCode::Poll(SourceContext& session, const CpuBudget& budget) {
   const uint64_t now_ns = session.recording.loop.NowNs();
   // Processes that cannot be read must not keep a session from ending.
   const bool is_out_of_time = now_ns > After(session.recording.stop_ns, kTimeoutNs);
-  auto next = sampled_.end();
-  for (auto entry = sampled_.begin(); entry != sampled_.end(); ++entry) {
-    Sampled& sampled = entry->second;
-    std::erase_if(sampled.wanted, [&](const auto& wanted) {
-      return is_out_of_time || sampled.Knows(wanted.first);
+  uint64_t due_ns = kNever;
+  for (auto& [key, sampled] : sampled_) {
+    std::erase_if(sampled.wanted, [&, &process = sampled](const auto& wanted) {
+      return is_out_of_time || process.CodeAt(wanted.first) != nullptr;
     });
-    if (sampled.wanted.empty()) continue;
-    if (next == sampled_.end() || sampled.next_read_ns < next->second.next_read_ns) next = entry;
+    if (is_out_of_time) sampled.needs_check = false;
+    const uint64_t its_due_ns = sampled.DueNs(session.recording.is_stopping);
+    if (its_due_ns >= due_ns) continue;
+    due_ns = its_due_ns;
+    key_ = key;
   }
-  if (next == sampled_.end()) return kNever;
-  if (now_ns < next->second.next_read_ns) return next->second.next_read_ns;
-  StartReading(next->first, next->second, session);
+  if (now_ns < due_ns) return due_ns;
+  asked_ns_ = now_ns;
+  if (Sampled& next = sampled_.at(key_); next.wanted.empty()) {
+    StartChecking(next, session);
+  } else {
+    StartReading(next, session);
+  }
   return kNever;
 }
 
-void OutsideCode::StartReading(uint64_t key, Sampled& sampled, SourceContext& session) {
+void OutsideCode::Inspect(const char* task, std::vector<std::string> addresses,
+                          SourceContext& session, OnOutput done) {
   is_reading_ = true;
-  key_ = key;
-  asked_ = std::exchange(sampled.wanted, {});
-  std::vector<std::string> addresses;
-  addresses.reserve(asked_.size());
-  for (const auto& [address, gpu_id] : asked_) addresses.push_back(std::to_string(address));
   EventLoop& loop = session.recording.loop;
-  sampled.next_read_ns = loop.NowNs() + kReadPeriodNs;
   // The answer comes in time even if the child never does.
   loop.Offload(
       "code/" + session.recording.owner.account(), lifetime_,
-      [process = sampled.identity, addresses, deadline_ns = abi::BoottimeNs() + kTimeoutNs,
-       queue = loop.workers().QueueNamed(InspectorQueueOf(session.recording.owner, key))] {
+      [task, process = sampled_.at(key_).identity, addresses = std::move(addresses),
+       deadline_ns = abi::BoottimeNs() + kTimeoutNs,
+       queue = loop.workers().QueueNamed(InspectorQueueOf(session.recording.owner, key_))] {
         return PendingRead<std::string>(queue, deadline_ns,
                                         [=] {
-                                          return RunInspector(*process, "code", addresses,
+                                          return RunInspector(*process, task, addresses,
                                                               deadline_ns, kMaxInspectedCodeBytes);
                                         })
             .Await();
       },
-      [this, &sampled, wake = session.recording.wake](absl::StatusOr<std::string> output) {
+      [this, done = std::move(done),
+       wake = session.recording.wake](absl::StatusOr<std::string> output) {
         is_reading_ = false;
-        file_bytes_ = stored_bytes_ = 0;
-        if (output.ok()) {
-          rest_ = output_ = *std::move(output);
-        } else if (++sampled.failures < kMaxFailures) {
-          sampled.wanted.merge(asked_);
-        }
+        done(std::move(output));
         wake();
       });
+}
+
+void OutsideCode::StartReading(Sampled& sampled, SourceContext& session) {
+  asked_ = std::exchange(sampled.wanted, {});
+  std::vector<std::string> addresses;
+  addresses.reserve(asked_.size());
+  for (const auto& [address, gpu_id] : asked_) addresses.push_back(std::to_string(address));
+  sampled.next_read_ns = asked_ns_ + kReadPeriodNs;
+  Inspect("code", std::move(addresses), session,
+          [this, &sampled](absl::StatusOr<std::string> output) {
+            file_bytes_ = stored_bytes_ = 0;
+            if (output.ok()) {
+              rest_ = output_ = *std::move(output);
+            } else if (++sampled.failures < kMaxFailures) {
+              sampled.wanted.merge(asked_);
+            }
+          });
+}
+
+void OutsideCode::StartChecking(Sampled& sampled, SourceContext& session) {
+  sampled.needs_check = false;
+  sampled.next_check_ns = asked_ns_ + kCheckPeriodNs;
+  std::vector<uint64_t> ends;
+  std::vector<std::string> addresses;
+  for (auto& [end, code] : sampled.code) {
+    if (!std::exchange(code.has_new_samples, false)) continue;
+    ends.push_back(end);
+    addresses.push_back(std::to_string(code.loaded.load_base));
+  }
+  if (ends.empty()) return session.recording.wake();
+  Inspect("check", std::move(addresses), session,
+          [this, ends, &session](const absl::StatusOr<std::string>& output) {
+            // A process that has ended can no longer be checked, and keeps its names.
+            if (output.ok()) OnChecked(ends, *output, session);
+          });
+}
+
+void OutsideCode::OnChecked(const std::vector<uint64_t>& ends, std::string_view output_untrusted,
+                            SourceContext& session) {
+  Sampled& sampled = sampled_.at(key_);
+  for (FoundCode found; abi::ParseMessage(TakeMessage(output_untrusted), found);) {
+    Code* code = sampled.CodeAt(found.load_base);
+    if (code && code->loaded.load_base == found.load_base && code->fingerprint == found.fingerprint)
+      code->seen_ns = asked_ns_;
+  }
+  for (const uint64_t end : ends) {
+    const Code& code = sampled.code.at(end);
+    if (code.seen_ns == asked_ns_) continue;
+    // Nobody knows when it went, so the samples since it was last seen get no name.
+    rocprofd_code_object_t unloaded = code.loaded;
+    unloaded.record.operation = ROCPROFD_DESTROYED;
+    unloaded.record.start_ns = unloaded.record.end_ns = code.seen_ns;
+    if (Recording* recording = session.roster.Find(key_)) AddWithData(*recording, unloaded, "");
+    sampled.replaced_ns = session.recording.loop.NowNs();
+    sampled.tried_pages.clear();
+    sampled.code.erase(end);
+  }
 }
 
 void OutsideCode::StoreNext(Recording& recording, uint64_t start_ns) {
@@ -126,18 +194,19 @@ void OutsideCode::StoreNext(Recording& recording, uint64_t start_ns) {
     rest_ = {};
     return;
   }
-  sampled_[key_].code[found.load_base + found.load_size] = found.load_base;
-  AddWithData(recording,
-              rocprofd_code_object_t{.record = {.kind = ROCPROFD_KIND_CODE_OBJECT,
-                                                .operation = ROCPROFD_CREATED,
-                                                .start_ns = start_ns,
-                                                .end_ns = start_ns},
-                                     .code_object_id = ++code_object_id_,
-                                     .gpu_id = sample->second,
-                                     .load_base = found.load_base,
-                                     .load_size = found.load_size,
-                                     .load_delta = found.load_delta},
-              abi::GetText(found.uri));
+  Sampled& sampled = sampled_.at(key_);
+  const uint64_t loaded_ns = std::max(start_ns, sampled.replaced_ns);
+  const rocprofd_code_object_t loaded{.record = {.kind = ROCPROFD_KIND_CODE_OBJECT,
+                                                 .operation = ROCPROFD_CREATED,
+                                                 .start_ns = loaded_ns,
+                                                 .end_ns = loaded_ns},
+                                      .code_object_id = ++code_object_id_,
+                                      .gpu_id = sample->second,
+                                      .load_base = found.load_base,
+                                      .load_size = found.load_size,
+                                      .load_delta = found.load_delta};
+  sampled.code[found.load_base + found.load_size] = {loaded, found.fingerprint, asked_ns_};
+  AddWithData(recording, loaded, abi::GetText(found.uri));
   asked_.erase(sample);
   file_bytes_ = found.file_bytes;
   stored_bytes_ = 0;

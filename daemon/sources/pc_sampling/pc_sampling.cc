@@ -72,8 +72,8 @@ void SamplingSource::TakeSweeps(SourceContext& session) {
     if (!gpu.subscription) continue;
     const absl::StatusOr<WaveSampler::Sweeps> sweeps = gpu.subscription->Take();
     if (!sweeps.ok()) {
-      AddProblem(fmt::format("GPU {} was not sampled all the time: {}.", gpu.gpu_id,
-                             MessageOf(sweeps.status())));
+      AddProblem(fmt::format("GPU {} was not sampled all the time: {}.",
+                             request_.gpu_indices.at(gpu.gpu_id), MessageOf(sweeps.status())));
       continue;
     }
     for (const auto& sweep : *sweeps) {
@@ -133,7 +133,7 @@ void SamplingSource::RequestStop(SourceContext& session) {
     AddProblem(fmt::format(
         "GPU {} ran waves, but its table of VMIDs (the ATC's) had no valid entry, so none could be "
         "given to a process; use --pc-sampling-method host_trap.",
-        gpu.gpu_id));
+        request_.gpu_indices.at(gpu.gpu_id)));
   }
   is_letting_go_ = !held->empty();
   if (!is_letting_go_) return;

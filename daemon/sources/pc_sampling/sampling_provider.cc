@@ -118,7 +118,7 @@ absl::StatusOr<std::unique_ptr<Source>> SamplingProvider::Plan(const SourceReque
       .wait = config.wait_for_lease()};
   std::vector<std::shared_ptr<WaveSampler>> samplers;
   for (const v1::Gpu* gpu : gpus) {
-    lease.gpu_ids.push_back(gpu->gpu_id());
+    lease.AddGpu(gpu->gpu_id(), gpu->index());
     if (!IsKfdMethod(setting.method())) samplers.push_back(SamplerOf(setting.method(), *gpu));
   }
   return std::make_unique<SamplingSource>(setting, std::move(lease), samplers, leases_);

@@ -39,7 +39,7 @@ absl::StatusOr<std::unique_ptr<Source>> TraceProvider::Plan(const SourceRequest&
     planned.leftover = LeftoverIn(*gpu, Leftover::Kind::kThreadTrace);
     planned.leftover.has_counters = !wanted.counters().empty();
     planned.check = std::bind_front(CheckRoomForTrace, *gpu, buffer_bytes, request.owner, options_);
-    plan.lease.gpu_ids.push_back(gpu->gpu_id());
+    plan.lease.AddGpu(gpu->gpu_id(), gpu->index());
     plan.room_now.Update(planned.check());
     plan.room_later.Update(CheckRoomForTrace(*gpu, 0, request.owner, options_));
   }

@@ -16,7 +16,7 @@ struct BlockedQueue {
 
 // The agent sends this before each Configured while it traces dispatches.
 struct BlockedQueues {
-  static constexpr auto kType = static_cast<MessageType>(48);
+  static constexpr MessageType kType = MessageType::kBlockedQueues;
   MessageHeader header{sizeof(BlockedQueues), kType};
   BlockedQueue queues[128] = {};
 };

@@ -35,7 +35,7 @@ struct CollectiveCall {
 // message ends after the calls that are used. A process without communicators sends one whose `id`
 // is 0.
 struct CommunicatorState {
-  static constexpr auto kType = static_cast<MessageType>(50);
+  static constexpr MessageType kType = MessageType::kCommunicatorState;
   static constexpr size_t kMaxCalls = 80;
   MessageHeader header{sizeof(CommunicatorState), kType};
   uint64_t id = 0;

@@ -48,7 +48,18 @@ enum class MessageType : uint32_t {
   kConfigured = 4,
   kSuspend = 5,
   kResume = 6,
+  kSamplingState = 16,
+  kLeaseOffer = 32,
+  kLeasesEnded = 33,
+  kBlockedQueues = 48,
+  kCommunicatorState = 50,
+  kActivityRequest = 55,
+  kQueueView = 56,
+  kKernelName = 57,
+  kQueuesEnd = 58,
+  kFoundRank = 59,
   kGpuFault = 60,
+  kFoundCode = 61,
 };
 
 struct MessageHeader {

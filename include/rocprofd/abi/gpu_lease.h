@@ -36,7 +36,7 @@ struct LeaseOffer {
   enum class Purpose : uint32_t { kThreadTrace = 0, kCounters = 1 };
   enum class Mode : uint32_t { kDispatches = 0, kDeviceFromFirstDispatch = 1, kDeviceAtOnce = 2 };
 
-  static constexpr auto kType = static_cast<MessageType>(32);
+  static constexpr MessageType kType = MessageType::kLeaseOffer;
   MessageHeader header{sizeof(LeaseOffer), kType};
   uint64_t deadline_ns = 0;  // CLOCK_BOOTTIME.
   uint64_t max_wait_ns = 0;  // How long a dispatch may be held back.
@@ -54,7 +54,7 @@ struct LeaseOffer {
 
 // The agent tells a new daemon that no hardware that an earlier daemon lent is still on.
 struct LeasesEnded {
-  static constexpr auto kType = static_cast<MessageType>(33);
+  static constexpr MessageType kType = MessageType::kLeasesEnded;
   MessageHeader header{sizeof(LeasesEnded), kType};
 };
 

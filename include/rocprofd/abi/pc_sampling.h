@@ -7,9 +7,8 @@
 
 namespace rocprofd::abi {
 
-// This kind exists only in the code ring; see Probes::code_request. ROCPROFD_KIND_NAME has the same
-// number, but travels only in the catalog ring.
-inline constexpr uint16_t kKindCodePiece = 35;
+// This kind exists only in the code ring; see Probes::code_request.
+inline constexpr uint16_t kKindCodePiece = 61;
 inline constexpr uint32_t kMaxCodePieceBytes = 128 << 10;
 inline constexpr uint64_t kMaxCodeObjectBytes = 512 << 20;
 
@@ -25,7 +24,7 @@ struct CodePiece {
 
 // The agent sends this before each Configured.
 struct SamplingState {
-  static constexpr auto kType = static_cast<MessageType>(16);
+  static constexpr MessageType kType = MessageType::kSamplingState;
   MessageHeader header{sizeof(SamplingState), kType};
   uint32_t methods = 0;   // A bit for each rocprofd_sampling_method_t that it can use.
   uint32_t failures = 0;  // How often it has failed to sample as ordered.

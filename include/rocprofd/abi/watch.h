@@ -21,7 +21,7 @@ inline constexpr size_t kPassedPacketsShown = 4;
 inline constexpr size_t kLivePacketsShown = 12;
 
 struct ActivityRequest {
-  static constexpr auto kType = static_cast<MessageType>(55);
+  static constexpr MessageType kType = MessageType::kActivityRequest;
   MessageHeader header{sizeof(ActivityRequest), kType};
   // 0 when only the metrics ask, which need no names.
   uint32_t is_for_hang = 0;
@@ -41,7 +41,7 @@ struct PacketView {
 };
 
 struct QueueView {
-  static constexpr auto kType = static_cast<MessageType>(56);
+  static constexpr MessageType kType = MessageType::kQueueView;
   MessageHeader header{sizeof(QueueView), kType};
   uint32_t gpu_id = 0;
   uint32_t queue_id = 0;
@@ -65,7 +65,7 @@ struct QueueView {
 
 // The name of a kernel in a QueueView. The message ends where the name does.
 struct KernelName {
-  static constexpr auto kType = static_cast<MessageType>(57);
+  static constexpr MessageType kType = MessageType::kKernelName;
   MessageHeader header{sizeof(KernelName), kType};
   uint64_t kernel_object = 0;
   char name[kMaxMessageBytes - 16] = {};
@@ -76,7 +76,7 @@ struct KernelName {
 };
 
 struct QueuesEnd {
-  static constexpr auto kType = static_cast<MessageType>(58);
+  static constexpr MessageType kType = MessageType::kQueuesEnd;
   MessageHeader header{sizeof(QueuesEnd), kType};
   uint32_t missed_queues = 0;
   uint32_t unused = 0;
