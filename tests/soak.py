@@ -12,12 +12,13 @@ from collections import Counter
 from pathlib import Path
 
 from support import paths
+from support.counting import install_with_rocm7
 from support.cycles import Cycles
 from support.environment import isolate_environment
 from support.grpc_client import generate_stubs
 from support.process import Processes
 from support.product import Product
-from support.random_faults import DAEMON_FLAGS, FLIGHT_RECORDER, FaultRounds
+from support.random_faults import AS_PACKAGED, DAEMON_FLAGS, SMALL_RECORDER, FaultRounds
 from support.runtime import ALL_RUNTIMES
 from support.virtual_node import VirtualNode
 
@@ -29,6 +30,7 @@ _CYCLES_PER_MINUTE = 10_000 / 30
 def _make_node(directory: Path, stack: contextlib.ExitStack) -> Product:
     directory.mkdir()
     product = Product(directory, VirtualNode(directory / "node"), Processes())
+    product.programs = install_with_rocm7(directory / "installed")
     stack.callback(product.close)
     stack.callback(product.processes.close, quietly=True)
     product.node.log.symlink_to(os.devnull)
@@ -44,9 +46,11 @@ def _soak(
     """
     runtimes = [runtime for runtime in ALL_RUNTIMES if runtime.directory.is_dir()]
     with contextlib.ExitStack() as stack:
-        lasting, killed = (
-            FaultRounds(_make_node(directory / name, stack), runtimes, seed + i, *FLIGHT_RECORDER)
-            for i, name in enumerate(("lasting", "killed"))
+        lasting = FaultRounds(
+            _make_node(directory / "lasting", stack), runtimes, seed, *AS_PACKAGED, *SMALL_RECORDER
+        )
+        killed = FaultRounds(
+            _make_node(directory / "killed", stack), runtimes, seed + 1, *AS_PACKAGED
         )
         plain = _make_node(directory / "plain", stack)
         plain.start_daemon(*DAEMON_FLAGS)

@@ -42,7 +42,8 @@ def install_with_rocm7(prefix: Path) -> Path:
     except OSError:
         shutil.copy(DAEMON, prefix / "bin")
     (prefix / "bin" / CLIENT.name).symlink_to(CLIENT)
-    (prefix / "libexec/rocprofd-cleanup").symlink_to(paths.BUILD / "libexec/rocprofd-cleanup")
+    for child in "libexec/rocprofd-cleanup", "libexec/rocprofd-inspect":
+        (prefix / child).symlink_to(paths.BUILD / child)
     (prefix / "libexec/rocprofd-counters").symlink_to(ROCM7.require().program("rocprofd-counters"))
     return prefix / "bin"
 

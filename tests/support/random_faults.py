@@ -18,6 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from support import paths
 from support.audit import audit
 from support.footprint import Footprint
 from support.grpc_client import GrpcClient
@@ -28,8 +29,13 @@ from support.runtime import Runtime
 from support.waiting import wait_until
 
 DAEMON_FLAGS = ("--att-packets=builtin", "--ring-size=512KB")
-# The recorder is small, so that its memory soon stops growing.
-FLIGHT_RECORDER = ("--flight-recorder", "--flight-recorder-size=64KB", "--flight-recorder-keep=1s")
+AS_PACKAGED = (
+    f"--config={paths.REPOSITORY / 'deploy' / 'rocprofd.toml'}",
+    "--metrics-listen=127.0.0.1:0",
+    "--metrics-dispatches",
+)
+# Its memory soon stops growing, so that a leak shows.
+SMALL_RECORDER = ("--flight-recorder-size=64KB", "--flight-recorder-keep=1s")
 PROGRAM = "hsa_chaos"
 
 _PROGRAMS = 2
@@ -48,7 +54,12 @@ _SESSIONS = (
     "--pc-sampling",
     "--att --att-buffer-size=1MB --wait-for-lease",
     "--att-mode=device --att-buffer-size=1MB --duration=100ms",
+    "--kernel-trace --rccl-trace --scratch-memory-trace --kfd-trace",
+    "--pmc=SQ_WAVES --wait-for-lease",
+    "--roofline --duration=200ms",
+    "--pmc=GRBM_GUI_ACTIVE --pmc-mode=device --pmc-interval=20ms --duration=100ms",
 )
+_QUESTIONS = (f"hang --name {PROGRAM}", "jobs", "ps")
 
 
 class FaultRounds:
@@ -129,6 +140,7 @@ class _Round:
         weights: dict[Callable[[], None], int] = {
             self.start_session: 8,
             self.use_session: 5,
+            self.ask: 2,
             self.freeze: 2,
             self.thaw: 2,
             self.freeze_daemon: 1,
@@ -165,6 +177,12 @@ class _Round:
         outputs = "".join(client.stdout for client in self.clients)
         ids = re.findall(r"^[0-9a-f]{16}$", outputs, re.MULTILINE) or ["none"]
         self.spawn_client(*use, ids[int(which * len(ids))])
+
+    def ask(self) -> None:
+        questions: list[list[str | Path]] = [[*question.split()] for question in _QUESTIONS]
+        questions.append(["snapshot", "-o", self.new_file()])
+        self.clients.append(Process([CLIENT, *self.random.choice(questions)], self.product.env))
+        self.totals["questions"] += 1
 
     def choose_victim(self, programs_share: float) -> Process:
         spares_programs = self.random.random() >= programs_share and self.clients
@@ -231,6 +249,9 @@ class _Round:
             if session.id == reference:
                 self.check_reference_session(session)
             self.totals["sessions"] += 1
+            self.totals["sessions with counts"] += bool(
+                session.counting.plans and session.completeness.delivered
+            )
             self.totals["records delivered"] += session.completeness.delivered
             self.totals["records dropped"] += session.completeness.dropped
             self.grpc.call("DeleteSession", id=session.id)
