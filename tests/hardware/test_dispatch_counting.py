@@ -353,6 +353,7 @@ class TestKilling:
 
 @pytest.mark.parametrize("is_busy", [False, True])
 def test_counts_beside_another_busy_process_are_marked(counting, is_busy):
+    counting.start_daemon()
     neighbour, program = counting.start_program("forever"), counting.start_program()
     if is_busy:
         neighbour.tell("submit relu 1")

@@ -310,8 +310,9 @@ def test_rocpd_has_schema_3s_tables_and_views(everything):
     tables = query(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
     assert sum(name.endswith(metadata["uuid"]) for name, in tables) == len(tables) == 22
     for view, in query(path, "SELECT name FROM sqlite_master WHERE type = 'view'"):
-        is_about_samples = view.endswith(("pmc", "pmc_event", "track", "sample"))
-        assert bool(query(path, f"SELECT * FROM {view}")) != is_about_samples, view
+        # The capture has no counts, samples or collectives.
+        is_empty = bool(re.search("pmc|counter|collectives|track$|sample$", view))
+        assert bool(query(path, f"SELECT * FROM {view}")) != is_empty, view
 
     assert query(
         path,
