@@ -52,7 +52,7 @@ JobRecord* JobStore::Change(const std::string& key, bool is_urgent) {
 }
 
 JobRecord& JobStore::Add(const JobRecord& record) {
-  const std::string key = record.key();
+  const std::string& key = record.key();
   removed_.erase(key);
   records_.try_emplace(key, record);
   return *Change(key, /*is_urgent=*/true);
