@@ -68,6 +68,7 @@ add_library(rocprofd-agent SHARED
   sources/lease/leased_gpu.cc
   sources/lease/leased_gpus.cc
   sources/lease/private_library.cc
+  sources/lease/queue_pool.cc
   sources/pc_sampling/gpu_sampling.cc
   sources/pc_sampling/kfd_sampler.cc
   sources/pc_sampling/overrun_guard.cc
@@ -84,7 +85,8 @@ rocprofd_make_guest_library(rocprofd-agent ${CMAKE_CURRENT_SOURCE_DIR}/exports.m
 
 # A sanitizer must see the agent's memory and calls, and needs a recent C library anyway.
 if(ROCPROFD_SANITIZE)
-  target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_SANITIZED)
+  string(SUBSTRING ${ROCPROFD_SANITIZE} 0 1 initial)
+  target_compile_definitions(rocprofd-agent PRIVATE ROCPROFD_START_SANITIZER=__${initial}san_init)
 else()
   target_sources(rocprofd-agent PRIVATE
     core/heap.cc core/portability/copying.cc core/portability/find_object.cc

@@ -126,13 +126,22 @@ int rocprofiler_register_library_api_table(const char* name, void* import, uint3
 // The start-up code of every library and program calls this if it exists, for gprof's sake. That is
 // after the loader has bound the library, and before its constructors. Unlike a wrapper of
 // dlopen(), it leaves the loader's search by the caller's rpath alone.
+#ifdef ROCPROFD_START_SANITIZER
+// In a program that was built without the sanitizer, this call comes before its runtime has
+// started.
+void ROCPROFD_START_SANITIZER();
+__attribute__((disable_sanitizer_instrumentation)) void __gmon_start__() {
+  const int error = errno;
+  ROCPROFD_START_SANITIZER();
+#else
 void __gmon_start__() {
   const int error = errno;
+#endif
   RedirectNewLibraries();
   errno = error;
 }
 
-#ifndef ROCPROFD_SANITIZED
+#ifndef ROCPROFD_START_SANITIZER
 // AddressSanitizer refuses to start behind a preloaded library, lest that hide its malloc(). The
 // agent exports nothing that the sanitizer intercepts.
 const char* __asan_default_options() { return "verify_asan_link_order=0"; }

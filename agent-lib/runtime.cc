@@ -64,7 +64,8 @@ Runtime::Runtime(const TableLayout& tables, std::string library_path, Catalog& c
       code_objects(devices, catalog, code_sender),
       queues({devices, code_objects, signals, layout, other_profilers, gates}, catalog),
       copies(devices, signals, AnEarlierToolWrapsCopies(library)),
-      leased_gpus(library, {devices, code_objects, other_profilers, MakeCollector}, gates) {}
+      leased_gpus(library, {devices, code_objects, other_profilers, queue_pool, MakeCollector},
+                  gates) {}
 
 std::unique_ptr<Runtime> Runtime::Attach(const TableLayout& layout, std::string library,
                                          Catalog& catalog, CodeSender& code_sender,
@@ -99,6 +100,7 @@ bool Runtime::Harvest(bool last_look) {
 
 void Runtime::ShutDown() {
   leased_gpus.Finish(/*runtime_may_restart=*/true);
+  Guarded([&] { queue_pool.OnShutDown(); });
   sampler.Finish();
   driver_events.SetProbes({});
   copies.tracker().Close();

@@ -56,6 +56,7 @@ struct Runtime {
   DispatchGates gates;
   Queues queues;
   Copies copies;
+  QueuePool queue_pool;
   LeasedGpus leased_gpus;
 };
 

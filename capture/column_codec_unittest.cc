@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <random>
 
 #include "capture/test_records.h"
@@ -19,7 +20,7 @@ RecordList RandomRecords(const Schema& schema, size_t count, std::mt19937_64& ra
     auto value = [&](size_t field) -> uint64_t {
       const uint64_t choices[] = {0,        42,       random() % 100,         -(random() % 100),
                                   i + 9999, random(), start - random() % 100, ~uint64_t{0}};
-      return choices[(patterns >> (3 * field)) % std::size(choices)];
+      return choices[std::rotr(patterns, static_cast<int>(3 * field)) % std::size(choices)];
     };
     rocprofd_record_t& record = records.AppendBlank(schema.kind, schema.size, value(0) % 23);
     char* bytes = reinterpret_cast<char*>(&record);

@@ -82,10 +82,14 @@ function(rocprofd_instrument target folder)
 endfunction()
 cmake_language(DEFER CALL rocprofd_for_each_target rocprofd_instrument ${PROJECT_SOURCE_DIR})
 
-# The agent calls the runtime's functions through signatures of its own; see abi/functions.h.
-function(rocprofd_allow_untyped_calls)
+function(rocprofd_exempt_from_checks)
+  # These files call other libraries through declarations of our own, whose types have other names.
   set_property(SOURCE agent-lib/hsa/dispatch_table.cc agent-lib/libraries/hip_calls.cc
     agent-lib/libraries/hsa_lifetime.cc agent-lib/libraries/markers.cc agent-lib/libraries/rccl_calls.cc
-    DIRECTORY agent-lib APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=function)
+    agent-lib/sources/thread_trace/aqlprofile_programs.cc client/thread_trace/decoder.cc
+    DIRECTORY agent-lib client/pc_sampling APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=function)
+  # RCCL opens a null path, which the hooks pass on.
+  set_property(SOURCE virtual-gpu/preload/file_hooks.cc
+    DIRECTORY virtual-gpu APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=nonnull-attribute)
 endfunction()
-cmake_language(DEFER CALL rocprofd_allow_untyped_calls)
+cmake_language(DEFER CALL rocprofd_exempt_from_checks)

@@ -10,7 +10,8 @@ add_library(rocprofd-counters_object OBJECT
   ${agent}/sources/lease/command_buffer.cc
   ${agent}/sources/lease/command_queue.cc
   ${agent}/sources/lease/hsa_resources.cc
-  ${agent}/sources/lease/private_library.cc)
+  ${agent}/sources/lease/private_library.cc
+  ${agent}/sources/lease/queue_pool.cc)
 target_include_directories(rocprofd-counters_object SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
 
 add_executable(rocprofd-counters $<TARGET_OBJECTS:rocprofd-counters_object>)

@@ -46,6 +46,7 @@ class Counter {
   const abi::CountingOrder& order_;
   std::optional<agent::Devices> devices_;
   std::optional<agent::AqlprofileLibrary> library_;
+  agent::QueuePool queues_;
   std::optional<agent::CounterPasses> passes_;
   std::optional<ProfilerLock> lock_;
   abi::CountingReport report_;
@@ -71,7 +72,7 @@ void Counter::Prepare() {
     throw std::runtime_error(
         "the daemon's libhsa-runtime64.so.1 does not list the GPU; upgrade ROCm");
   }
-  passes_.emplace(*library_, agent::GpuAllocator(*devices_, *gpu), order_.settings);
+  passes_.emplace(*library_, agent::GpuAllocator(*devices_, *gpu, queues_), order_.settings);
 }
 
 // A group that keeps its turn is not restarted, so that nothing falls between two readings.

@@ -94,6 +94,7 @@ struct alignas(kPageBytes) ProcessState {
   HipIdState hip_ids;
   RcclState rccl;
   std::mutex runtime_lifetime_mutex;  // See libraries/hsa_lifetime.cc.
+  std::mutex queue_creation_mutex;    // See hsa/queues/queue_creation_lock.h.
   PauseState pauses;
 };
 

@@ -50,6 +50,7 @@ struct ThreadState {
   const void* unrung_queue = nullptr;
   uint64_t unrung_index = 0;
   const void* queue_being_destroyed = nullptr;
+  bool is_creating_queue = false;
 
   uint32_t range_depth = 0;
   uint64_t* range_ids = nullptr;  // By depth; a mapping of kRangeIdsBytes.

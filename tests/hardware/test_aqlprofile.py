@@ -33,8 +33,9 @@ def program():
 def library(program):
     """Requires that aqlprofile lacks its unversioned name, as without Debian's -dev package."""
     dynamic = subprocess.check_output(["readelf", "-d", program], text=True)
-    path = Path(re.search(r"rpath: \[([^]:]+)", dynamic)[1], f"{UNVERSIONED}.1")
-    assert path.exists() and not path.with_name(UNVERSIONED).exists()
+    folders = re.search(r"rpath: \[([^]]+)", dynamic)[1].split(":")
+    path = next(path for each in folders for path in Path(each).glob(f"{UNVERSIONED}.1"))
+    assert not path.with_name(UNVERSIONED).exists()
     return path
 
 
@@ -184,3 +185,18 @@ def test_the_default_falls_back_on_the_builtin_packets(product, tmp_path, flaw):
     assert_holds_the_last_streams(product, trace(product, process))
     assert has_used_aqlprofile(process) == (flaw == "rude")
     assert process.finish() == "ready\nok\n" and not errors_of(process)
+
+
+def test_a_program_can_run_out_of_vram_after_a_trace(product):
+    """ROCr then visits every queue that it ever made, and the poison shows a destroyed one."""
+    poison = {"MALLOC_PERTURB_": "85", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    product.start_daemon()
+    process = product.spawn(ROCM7.require().program("hsa_busy"), env=poison)
+    process.expect("ready")
+    wait_until(lambda: product.agent_state(process.pid) == "IDLE", "the agent")
+    for _ in range(2):
+        session = product.start(f"--pid={process.pid}", *DEVICE_MODE)
+        wait_until(lambda: is_tracing(product.node), "the trace")
+        product.stop_and_fetch(session)
+    process.tell("hog")
+    process.finish()

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <thread>
 
 namespace rocprofd::test {
@@ -156,6 +157,9 @@ Launch Executable::Kernel(const std::string& name) const {
 }
 
 Queue::Queue(hsa_agent_t gpu, uint32_t size, hsa_queue_type32_t type) {
+  // ROCr 7 corrupts its heap if two threads create queues at once.
+  static std::mutex creation;
+  const std::lock_guard lock(creation);
   Check(hsa_queue_create(gpu, size, type, nullptr, nullptr, UINT32_MAX, UINT32_MAX, &queue_));
 }
 

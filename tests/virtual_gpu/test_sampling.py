@@ -15,11 +15,13 @@ from support.virtual_node import VirtualNode
 
 # Asks AMDKFD_IOC_PC_SAMPLE what the first GPU offers, and prints the version and the methods.
 QUERY = """
-import ctypes, fcntl, struct
+import ctypes, os, struct
 gpu = int(open("/sys/class/kfd/kfd/topology/nodes/1/gpu_id").read())
 settings = ctypes.create_string_buffer(4 * 40)
 query = struct.pack("Q6I", ctypes.addressof(settings), 4, 0, gpu, 0, 0, 0)
-_, count, *_, version = struct.unpack("Q6I", fcntl.ioctl(open("/dev/kfd"), 0xC0204B85, query))
+query = (ctypes.c_uint64 * 4).from_buffer_copy(query)
+ctypes.CDLL(None).ioctl(os.open("/dev/kfd", os.O_RDWR), ctypes.c_ulong(0xC0204B85), query)
+_, count, *_, version = struct.unpack("Q6I", query)
 methods = [method for *_, method, unit in struct.iter_unpack("4Q2I", settings)][:count]
 print(f"{version >> 16}.{version & 0xFFFF}", *methods)
 """

@@ -1,9 +1,11 @@
 // The HSA functions through which an application makes, fills and rings its queues.
 
 #include <span>
+#include <type_traits>
 
 #include "agent-lib/hsa/dispatch_table.h"
 #include "agent-lib/hsa/gpu_faults.h"
+#include "agent-lib/hsa/queues/queue_creation_lock.h"
 #include "agent-lib/hsa/queues/queues.h"
 
 namespace rocprofd::agent {
@@ -33,12 +35,20 @@ struct Descriptor {
 };
 static_assert(sizeof(Descriptor) == 96);
 
+template <typename... Arguments>
+hsa_status_t CreateLocked(hsa_status_t (*create)(Arguments...),
+                          std::type_identity_t<Arguments>... arguments) {
+  const QueueCreationLock lock;
+  return create(arguments...);
+}
+
 template <uint16_t kId, Kind kKind>
 hsa_status_t CreateQueue(hsa_agent_t gpu, uint32_t size, hsa_queue_type32_t type,
                          QueueErrorCallback callback, void* data, uint32_t scratch, uint32_t lds,
                          hsa_queue_t** queue) {
-  const hsa_status_t status = reinterpret_cast<decltype(&hsa_queue_create)>(g_next[kId])(
-      gpu, size, type, Observed(callback), data, scratch, lds, queue);
+  const hsa_status_t status =
+      CreateLocked(reinterpret_cast<decltype(&hsa_queue_create)>(g_next[kId]), gpu, size, type,
+                   Observed(callback), data, scratch, lds, queue);
   if (status == HSA_STATUS_SUCCESS) g_queues->Add(*queue, gpu, kKind);
   return status;
 }
@@ -52,7 +62,7 @@ hsa_status_t CreateQueues(hsa_agent_t gpu, Descriptor* descriptors, uint32_t cou
     descriptor.callback = Observed(descriptor.callback);
   }
   const hsa_status_t status =
-      NEXT_AS(decltype(&CreateQueues), hsa_amd_queue_create)(gpu, descriptors, count);
+      CreateLocked(NEXT_AS(decltype(&CreateQueues), hsa_amd_queue_create), gpu, descriptors, count);
   for (Descriptor& descriptor : known) {
     descriptor.callback = Unobserved(descriptor.callback);
     if (descriptor.queue == nullptr || descriptor.engine == Descriptor::kAie) continue;
@@ -71,8 +81,8 @@ hsa_status_t AcquireCountedQueue(hsa_agent_t gpu, uint32_t type, uint32_t priori
                                  QueueErrorCallback callback, void* data, uint64_t flags,
                                  hsa_queue_t** handle) {
   const hsa_status_t status =
-      NEXT_AS(decltype(&AcquireCountedQueue), hsa_amd_counted_queue_acquire)(
-          gpu, type, priority, Observed(callback), data, flags, handle);
+      CreateLocked(NEXT_AS(decltype(&AcquireCountedQueue), hsa_amd_counted_queue_acquire), gpu,
+                   type, priority, Observed(callback), data, flags, handle);
   if (status == HSA_STATUS_SUCCESS) g_queues->Add(*handle, gpu, Kind::kCounted);
   return status;
 }

@@ -32,7 +32,7 @@ std::vector<aqlprofile::Event> EventsOf(const Settings::Group& group) {
 
 CounterPasses::CounterPasses(AqlprofileLibrary& library, const GpuAllocator& allocator,
                              const Settings& settings)
-    : library_(library), allocator_(allocator), settings_(settings), queue_(allocator.gpu()) {
+    : library_(library), allocator_(allocator), settings_(settings), queue_(allocator) {
   const aqlprofile::AgentInfo info{allocator.architecture().c_str(), settings.xccs,
                                    settings.engines, settings.compute_units,
                                    settings.arrays_per_engine};

@@ -7,14 +7,12 @@
 #include <string>
 #include <utility>
 
-#include "agent-lib/core/log.h"
 #include "agent-lib/hsa/dispatch_table.h"
 #include "rocprofd/abi/clock.h"
 
 namespace rocprofd::agent {
 namespace {
 
-constexpr uint32_t kQueuePackets = 128;
 constexpr uint64_t kMaxCommandNs = 5 * abi::kNsPerSecond;
 constexpr useconds_t kPollUs = 100;
 constexpr uint16_t kFenceHeader = HSA_PACKET_TYPE_BARRIER_AND | kBarrierBit |
@@ -22,20 +20,14 @@ constexpr uint16_t kFenceHeader = HSA_PACKET_TYPE_BARRIER_AND | kBarrierBit |
                                       << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
                                   HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
 
-// Without a handler, the runtime answers a command that the GPU refuses by aborting the process.
-// With one it only halts our queue, and Run() gives up.
-void OnQueueError(hsa_status_t, hsa_queue_t*, void*) { Log("the GPU refused a command of ours"); }
-
 }  // namespace
 
-void CommandQueue::Destroy::operator()(hsa_queue_t* queue) const { NEXT(hsa_queue_destroy)(queue); }
+CommandQueue::CommandQueue(const GpuAllocator& allocator)
+    : pool_(allocator.queues()), gpu_(allocator.gpu()), queue_(pool_.Take(gpu_)) {}
 
-CommandQueue::CommandQueue(hsa_agent_t gpu) {
-  hsa_queue_t* queue = nullptr;
-  CheckHsa(NEXT(hsa_queue_create)(gpu, kQueuePackets, HSA_QUEUE_TYPE_SINGLE, OnQueueError, nullptr,
-                                  UINT32_MAX, UINT32_MAX, &queue),
-           "create a queue");
-  queue_.reset(queue);
+// A queue with packets left may have been halted, and is of no use to the next lease.
+CommandQueue::~CommandQueue() {
+  if (idle()) pool_.Return(gpu_, queue_);
 }
 
 // A signal on the last command itself can drop before its results have reached memory.
@@ -52,7 +44,7 @@ void CommandQueue::Run(std::initializer_list<AqlPacket> packets, const char* wha
 // The queue cannot be full: every packet is waited for, and only a stop follows a failure.
 uint64_t CommandQueue::Write(AqlPacket packet) {
   const uint16_t header = std::exchange(packet.header, HSA_PACKET_TYPE_INVALID);
-  const uint64_t index = NEXT(hsa_queue_add_write_index_relaxed)(queue_.get(), 1);
+  const uint64_t index = NEXT(hsa_queue_add_write_index_relaxed)(queue_, 1);
   AqlPacket& slot = static_cast<AqlPacket*>(queue_->base_address)[index % queue_->size];
   slot = packet;
   // With HSA_ALLOCATE_QUEUE_DEV_MEM the ring is write-combined VRAM, where stores pass each other.

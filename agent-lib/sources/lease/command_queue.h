@@ -1,9 +1,8 @@
-// A queue of our own, for the commands that drive a GPU's profiling hardware. A Collector owns it,
-// on its lease's thread. Errors are std::runtime_error.
+// A queue from the QueuePool, for the commands that drive a GPU's profiling hardware. A Collector
+// owns it, on its lease's thread. Errors are std::runtime_error.
 #pragma once
 
 #include <initializer_list>
-#include <memory>
 
 #include "agent-lib/hsa/aql_packet.h"
 #include "agent-lib/sources/lease/hsa_resources.h"
@@ -12,7 +11,9 @@ namespace rocprofd::agent {
 
 class CommandQueue {
  public:
-  explicit CommandQueue(hsa_agent_t gpu);
+  explicit CommandQueue(const GpuAllocator& allocator);
+  CommandQueue(const CommandQueue&) = delete;
+  ~CommandQueue();
 
   // Waits until the GPU has run the packets in order, and the host can see what they wrote. `what`
   // says what they do for an error's text, as in "start the trace".
@@ -21,14 +22,12 @@ class CommandQueue {
   bool idle() const { return pending_.empty(); }
 
  private:
-  struct Destroy {
-    void operator()(hsa_queue_t* queue) const;
-  };
-
   uint64_t Write(AqlPacket packet);
 
   PendingPackets pending_;
-  std::unique_ptr<hsa_queue_t, Destroy> queue_;
+  QueuePool& pool_;
+  const hsa_agent_t gpu_;
+  hsa_queue_t* const queue_;
 };
 
 }  // namespace rocprofd::agent

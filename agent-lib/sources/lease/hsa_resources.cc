@@ -39,8 +39,9 @@ void CheckHsa(hsa_status_t status, const char* what) {
 
 void FreeHsaMemory::operator()(void* memory) const { NEXT(hsa_amd_memory_pool_free)(memory); }
 
-GpuAllocator::GpuAllocator(const Devices& devices, const Device& gpu)
-    : gpu_(gpu.agent),
+GpuAllocator::GpuAllocator(const Devices& devices, const Device& gpu, QueuePool& queues)
+    : queues_(queues),
+      gpu_(gpu.agent),
       architecture_(gpu.architecture),
       vram_pool_(FindPool<HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED>(gpu)) {
   for (const Device& device : devices.all()) {

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "agent-lib/hsa/devices.h"
+#include "agent-lib/sources/lease/queue_pool.h"
 
 namespace rocprofd::agent {
 
@@ -21,19 +22,21 @@ struct FreeHsaMemory {
 };
 using HsaMemory = std::unique_ptr<char, FreeHsaMemory>;
 
-// Allocates memory that one GPU can reach.
+// Allocates memory and queues that one GPU can reach.
 class GpuAllocator {
  public:
-  GpuAllocator(const Devices& devices, const Device& gpu);
+  GpuAllocator(const Devices& devices, const Device& gpu, QueuePool& queues);
 
   // Host memory is zeroed, uncached, and fit to hold commands.
   HsaMemory Host(uint64_t bytes) const;
   HsaMemory Vram(uint64_t bytes) const;
 
+  QueuePool& queues() const { return queues_; }
   hsa_agent_t gpu() const { return gpu_; }
   const std::string& architecture() const { return architecture_; }
 
  private:
+  QueuePool& queues_;
   hsa_agent_t gpu_;
   const std::string& architecture_;
   hsa_amd_memory_pool_t host_pool_{};

@@ -93,7 +93,7 @@ void LeasedGpu::SetUp() {
   }
   const Device* gpu = services_.devices.FindGpu(offer_.gpu_id);
   if (gpu == nullptr) throw std::runtime_error("the process lacks this GPU");
-  const GpuAllocator allocator(services_.devices, *gpu);
+  const GpuAllocator allocator(services_.devices, *gpu, services_.queue_pool);
   collector_ = services_.make_collector(*aqlprofile_, allocator, offer_, *shared_);
   gate_.SetQueueEnabler(collector_->queue_enabler());
 }

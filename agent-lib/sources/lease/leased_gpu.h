@@ -24,6 +24,7 @@ class LeasedGpu {
     const Devices& devices;
     CodeObjects& code_objects;
     const OtherProfilers& other_profilers;
+    QueuePool& queue_pool;
     MakeCollector make_collector;
   };
   struct Unmap {

@@ -32,7 +32,7 @@ Tracer::Tracer(AqlprofileLibrary& library, const GpuAllocator& allocator,
     : programs_(MakePrograms(library, allocator, offer)),
       start_(allocator, kStartDwords, programs_->JumpFlags()),
       stop_(allocator, kStopDwords, programs_->JumpFlags()),
-      queue_(allocator.gpu()) {
+      queue_(allocator) {
   stop_.Assign({programs_->Stop()});
 }
 
