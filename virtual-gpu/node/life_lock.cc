@@ -59,7 +59,9 @@ void HoldInMainThread(RobustMutex* life, const std::filesystem::path& path) {
   };
   pthread_key_t key;
   if (pthread_key_create(&key, hand_over) != 0) return HoldInSleepingThread(life);
-  life->Lock();
+  // Trying first tells ThreadSanitizer that a lock which is held for life has no place in any
+  // order.
+  if (!life->TryLock()) life->Lock();
   pthread_setspecific(key, new Held{life, path, getpid()});
 }
 
