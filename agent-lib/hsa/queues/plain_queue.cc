@@ -36,6 +36,8 @@ bool IsInVram(const void* address) {
   _mm_mfence();
   for (size_t i = 0; i < std::size(parts); ++i) {
     parts[i] = _mm_stream_load_si128(reinterpret_cast<__m128i*>(&slot) + i);
+    // The slot may be half written, so the header must be loaded before the rest.
+    std::atomic_signal_fence(std::memory_order_acquire);
   }
   return std::bit_cast<AqlPacket>(parts);
 }
