@@ -70,7 +70,7 @@ function(rocprofd_instrument target folder)
   if(NOT target MATCHES _fuzzer$)  # libFuzzer would put libstdc++ before the runtime.
     target_link_options(${target} PRIVATE ${runtime})
   endif()
-  if(folder MATCHES "^(tests/programs|examples/hip|counting|cleanup)" AND type STREQUAL EXECUTABLE)
+  if(folder MATCHES "^(tests/programs|benchmarks/programs|examples/hip|counting|cleanup)" AND type STREQUAL EXECUTABLE)
     target_link_libraries(${target} PRIVATE gpu_program_options)
   elseif(ROCPROFD_SANITIZE STREQUAL thread AND type STREQUAL EXECUTABLE)
     target_link_libraries(${target} PRIVATE plain_new)

@@ -1,5 +1,5 @@
 // Maps a queue's or a signal's handle to our state for it. Finding takes no lock and reads one
-// cache line. Callers keep insertions apart, and do not erase a handle that is in use.
+// cache line. Callers keep insertions apart, and values outlive their handles.
 //
 // It has no constructor to run, and its pages cost nothing until touched: make it a global.
 #pragma once
@@ -16,7 +16,8 @@ class HandleMap {
   Value* Find(uint64_t handle) const {
     const Bucket& bucket = buckets_[IndexOf(handle)];
     for (size_t way = 0; way < kWays; ++way) {
-      if (bucket.handles[way].load(std::memory_order_acquire) == handle) return bucket.values[way];
+      if (bucket.handles[way].load(std::memory_order_acquire) == handle)
+        return bucket.values[way].load(std::memory_order_relaxed);
     }
     return nullptr;
   }
@@ -27,7 +28,7 @@ class HandleMap {
     Bucket& bucket = buckets_[IndexOf(handle)];
     for (size_t way = 0; way < kWays; ++way) {
       if (bucket.handles[way].load(std::memory_order_acquire) != 0) continue;
-      bucket.values[way] = value;
+      bucket.values[way].store(value, std::memory_order_relaxed);
       bucket.handles[way].store(handle, std::memory_order_release);
       return true;
     }
@@ -38,7 +39,7 @@ class HandleMap {
     Bucket& bucket = buckets_[IndexOf(handle)];
     for (size_t way = 0; way < kWays; ++way) {
       if (bucket.handles[way].load(std::memory_order_relaxed) != handle) continue;
-      bucket.values[way] = nullptr;
+      bucket.values[way].store(nullptr, std::memory_order_relaxed);
       bucket.handles[way].store(0, std::memory_order_release);
     }
   }
@@ -49,7 +50,7 @@ class HandleMap {
 
   struct alignas(64) Bucket {
     std::atomic<uint64_t> handles[kWays];
-    Value* values[kWays];
+    std::atomic<Value*> values[kWays];
   };
 
   // Fibonacci hashing, which spreads evenly spaced addresses evenly.
