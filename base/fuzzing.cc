@@ -26,6 +26,15 @@ void Fail(std::string_view what, std::source_location where) {
   std::abort();
 }
 
+// The folder has a link for each thread.
+uintmax_t CountThreads() { return std::filesystem::hard_link_count("/proc/self/task"); }
+
+// LeakSanitizer looks after each input, and takes what an ending thread holds for a leak.
+void AwaitThreads(uintmax_t count) {
+  constexpr useconds_t kPollUs = 50;
+  while (CountThreads() > count) usleep(kPollUs);
+}
+
 }  // namespace
 
 void Check(bool holds, std::source_location where) {
@@ -65,7 +74,9 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
+  const uintmax_t threads = CountThreads();
   Run({reinterpret_cast<const char*>(bytes), size});
+  AwaitThreads(threads);
   if (g_scratch_in_use) std::filesystem::remove_all(ScratchDirectory());
   g_scratch_in_use = false;
   return 0;
