@@ -65,7 +65,7 @@ void KernelFilter::StartMatching(uint32_t kernel_id, Kernel& kernel) {
         Kernel& matched = kernels_.at(kernel_id);
         matched.verdict = matches ? Verdict::kKept : Verdict::kLeftOut;
         if (!matches) matched.name = nullptr;
-        PassWaiting();
+        std::exchange(is_giving_up_, false) ? GiveUpOnNames() : PassWaiting();
         output_.OnVerdict();
       });
 }
@@ -134,7 +134,10 @@ void KernelFilter::PassWaiting() {
 void KernelFilter::GiveUpOnNames() {
   for (PassWaiting(); uncounted_.empty() && !waiting_.empty(); PassWaiting()) {
     Kernel& kernel = KernelOf(waiting_.front().kernel_id, nullptr);
-    if (kernel.verdict != Verdict::kAwaitsName) return;
+    if (kernel.verdict != Verdict::kAwaitsName) {
+      is_giving_up_ = true;
+      return;
+    }
     kernel.verdict = Verdict::kUnknown;
   }
 }

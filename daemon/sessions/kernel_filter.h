@@ -93,6 +93,8 @@ class KernelFilter {
   absl::flat_hash_set<uint64_t> chosen_;
   std::deque<rocprofd_dispatch_t> waiting_;
   uint64_t filtered_out_ = 0;
+  // GiveUpOnNames() has stopped at a pending verdict, and goes on when one comes.
+  bool is_giving_up_ = false;
   Lifetime lifetime_;
 };
 

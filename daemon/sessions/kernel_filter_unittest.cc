@@ -73,6 +73,14 @@ TEST_F(KernelFilterTest, ANameMayComeLateOrNever) {
   EXPECT_EQ(undecided_, 1);
 }
 
+TEST_F(KernelFilterTest, ANamelessKernelBehindAPendingVerdictIsGivenUpToo) {
+  Dispatch({1, 4, 1});
+  filter_.GiveUpOnNames();
+  AwaitVerdicts();
+  EXPECT_THAT(kept_, ElementsAre(3, 1));
+  EXPECT_EQ(undecided_, 1);
+}
+
 TEST_F(KernelFilterTest, IterationsCountInTheOrderOfSubmission) {
   v1::IterationRange& second = *trace_.add_kernel_iterations();
   second.set_first(2);
