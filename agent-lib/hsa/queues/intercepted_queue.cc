@@ -23,6 +23,7 @@ struct Marker {
       break;
     }
     if (!kept_signal) ReportUnseen(abi::Unseen::kTimesTaken);
+    marker->are_signals_taken->store(!kept_signal, std::memory_order_relaxed);
     marker->ticket->Confirm(/*times_are_right=*/kept_signal);
   }
 
@@ -33,7 +34,8 @@ struct Marker {
   Ticket* ticket;
   hsa_signal_t signal;
   uint64_t kernel_object;
-  uint64_t unused[3] = {};
+  std::atomic<bool>* are_signals_taken;
+  uint64_t unused[2] = {};
 };
 
 // Another amd_aql_intercept_marker_t, whose callback only notes the hardware's queue.
@@ -55,7 +57,7 @@ struct HardwareQueueFinder {
 bool InterceptedQueue::Open(hsa_queue_t* queue, PacketRecorder::Place place) {
   using Register = hsa_status_t (*)(hsa_queue_t*, decltype(&OnPackets), void*);
   queue_ = queue;
-  was_used_ = false;
+  was_used_ = are_signals_taken_ = false;
   hardware_queue_ = nullptr;
   recorder_.Open(queue, place);
   return NEXT_AS(Register, hsa_amd_queue_intercept_register)(queue, OnPackets, this) ==
@@ -95,6 +97,11 @@ void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t inde
   may_split_ =
       recorder_.services().layout.HasModernInterceptQueues() && packets.size() < queue_->size / 4;
   const bool is_gated = g_probes.WantsGates();
+  // A tool that takes a signal adds a barrier for it, and ROCr 7 can crash on a batch that has
+  // grown to the size of the queue. Such a tool leaves our signals no times, so we can do without
+  // them.
+  const bool withholds_signals = are_signals_taken_.load(std::memory_order_relaxed) && !is_gated &&
+                                 2 * packets.size() >= queue_->size;
   recorder_.BeginBatch(0);
   for (const AqlPacket& packet : packets) {
     // The runtime has looked already, but ThreadSanitizer cannot see that.
@@ -110,8 +117,15 @@ void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t inde
     const hsa_signal_t signal = is_gated ? recorder_.RecordThroughGate(packet, *this)
                                          : recorder_.Record(packet, waiting_index_);
     output_.push_back(packet);
+    Ticket* const ticket = recorder_.TakeWithheld();
+    if (withholds_signals && ticket != nullptr && signal.handle != 0) {
+      NEXT(hsa_signal_subtract_screlease)(signal, 1);
+      ReportUnseen(abi::Unseen::kTimesTaken);
+      ticket->Confirm(/*times_are_right=*/false);
+      continue;
+    }
     if (signal.handle != 0) output_.back().completion_signal = signal;
-    if (Ticket* ticket = recorder_.TakeWithheld()) Verify(*ticket);
+    if (ticket != nullptr) Verify(*ticket);
   }
   write_(output_.data(), output_.size());
   output_.clear();
@@ -145,7 +159,8 @@ void InterceptedQueue::Verify(Ticket& ticket) {
   const AqlPacket& dispatch = output_.back();
   output_.push_back(std::bit_cast<AqlPacket>(Marker{.ticket = &ticket,
                                                     .signal = dispatch.completion_signal,
-                                                    .kernel_object = dispatch.kernel_object}));
+                                                    .kernel_object = dispatch.kernel_object,
+                                                    .are_signals_taken = &are_signals_taken_}));
 }
 
 uint64_t InterceptedQueue::CountUnfinished() {

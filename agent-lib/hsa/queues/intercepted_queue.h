@@ -45,6 +45,8 @@ class InterceptedQueue final : public GatedQueue {
   const hsa_queue_t* queue_ = nullptr;
   std::atomic<bool> was_used_ = false;
   std::atomic<const hsa_queue_t*> hardware_queue_ = nullptr;
+  // Whether a tool below us took the signal of the last dispatch that was checked.
+  std::atomic<bool> are_signals_taken_ = false;
 
   // The following members last for one call of the handler.
   Writer write_ = nullptr;
