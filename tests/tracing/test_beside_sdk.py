@@ -172,6 +172,25 @@ def test_a_tracing_sdk_below_the_agent_takes_the_times(product, runtime, sdk):
     assert_sdk_saw(sdk, logged)
 
 
+# ROCr 7.2 aborts on a write as long as its queue, and the SDK adds a barrier for each signal.
+@on(ROCM7)
+@beside("legacy", "tracing", "last below")
+@pytest.mark.parametrize("length", ["40", "64"])
+def test_a_long_batch_does_not_end_the_program(product, runtime, sdk, length):
+    product.node.read_index = "early"
+    is_below = sdk.place == "below"
+    capture, _ = product.run(
+        runtime.program("hsa_long_batches"),
+        length,
+        flags=WORK,
+        env=sdk.variables(),
+        status=3 if is_below else 0,
+    )
+    logged = product.node.dispatches()
+    assert_sdk_saw(sdk, logged)
+    assert len(capture.rows("unfinished_trace" if is_below else "kernel_trace")) == len(logged)
+
+
 def trace_one_kernel(product, runtime, env, status=0):
     product.start_daemon("--att-packets", "builtin")
     program = product.interactive(runtime.program("hsa_interactive"), env=env)

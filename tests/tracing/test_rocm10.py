@@ -58,7 +58,7 @@ def test_a_late_session_on_one_hardware_queue_or_many(product, runtime, queues):
     program.tell("round", "round")
     logged = product.node.dispatches()[earlier:]
     assert_equals_log(product.stop_and_fetch(session), logged)
-    assert len({dispatch.queue_id for dispatch in logged}) == (1 if queues == "counted" else 27)
+    assert len({dispatch.queue_id for dispatch in logged}) == (1 if queues == "counted" else 25)
 
 
 def test_the_queues_of_a_call_that_failed_in_part(product, runtime):

@@ -1,5 +1,7 @@
 #include "agent-lib/hsa/queues/intercepted_queue.h"
 
+#include <hsa/amd_hsa_queue.h>
+
 #include <cstring>
 
 #include "agent-lib/core/guarded.h"
@@ -8,23 +10,25 @@
 namespace rocprofd::agent {
 namespace {
 
+// A tool below us makes at most this many packets of each that we write.
+constexpr uint64_t kMaxGrowth = 8;
+
 // amd_aql_intercept_marker_t. The runtime keeps it from the device, and calls it with the
 // hardware's queue and the index that the next packet gets there.
 struct Marker {
   static void Check(const Marker* marker, const hsa_queue_t* hardware, uint64_t next_index) {
-    // Another tool puts at most a few packets of its own behind a kernel.
-    constexpr uint64_t kReach = 8;
     const auto* ring = static_cast<const AqlPacket*>(hardware->base_address);
     bool kept_signal = false;
-    for (uint64_t back = 1; back <= std::min(kReach, next_index); ++back) {
+    for (uint64_t back = 1; back <= std::min(kMaxGrowth, next_index); ++back) {
       const AqlPacket& packet = ring[(next_index - back) & (hardware->size - 1)];
       if (packet.kernel_object != marker->kernel_object) continue;
       kept_signal = packet.completion_signal.handle == marker->signal.handle;
       break;
     }
-    if (!kept_signal) ReportUnseen(abi::Unseen::kTimesTaken);
     marker->are_signals_taken->store(!kept_signal, std::memory_order_relaxed);
-    marker->ticket->Confirm(/*times_are_right=*/kept_signal);
+    const bool times_are_right = kept_signal && marker->signal.handle != 0;
+    if (!times_are_right) ReportUnseen(abi::Unseen::kTimesTaken);
+    marker->ticket->Confirm(times_are_right);
   }
 
   uint16_t header = HSA_PACKET_TYPE_VENDOR_SPECIFIC;
@@ -93,17 +97,13 @@ void InterceptedQueue::OnFirstPackets(Writer write) {
 void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t index) {
   next_index_ = index;
   written_tickets_ = recorder_.tracker().submitted();
-  // A second write is safe only if the first has found room, and before ROCm 6.0 never.
-  may_split_ =
-      recorder_.services().layout.HasModernInterceptQueues() && packets.size() < queue_->size / 4;
   const bool is_gated = g_probes.WantsGates();
-  // A tool that takes a signal adds a barrier for it, and ROCr 7 can crash on a batch that has
-  // grown to the size of the queue. Such a tool leaves our signals no times, so we can do without
-  // them.
-  const bool withholds_signals = are_signals_taken_.load(std::memory_order_relaxed) && !is_gated &&
-                                 2 * packets.size() >= queue_->size;
+  // ROCr 7.2 can abort on a write that is as long as the queue, so one that might become so is made
+  // in parts. The first part also shows whether a tool below us takes signals.
+  const bool is_long = 2 * kMaxGrowth * packets.size() >= queue_->size;
   recorder_.BeginBatch(0);
   for (const AqlPacket& packet : packets) {
+    if (is_long) WriteIfThereIsRoom();
     // The runtime has looked already, but ThreadSanitizer cannot see that.
     static_cast<void>(IsValid(packet));
     const bool is_applications = FindInRing(packet, packets.size());
@@ -118,17 +118,39 @@ void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t inde
                                          : recorder_.Record(packet, waiting_index_);
     output_.push_back(packet);
     Ticket* const ticket = recorder_.TakeWithheld();
-    if (withholds_signals && ticket != nullptr && signal.handle != 0) {
+    if (signal.handle != 0 && ticket != nullptr && !is_gated && WouldSignalCrowdTheQueue()) {
       NEXT(hsa_signal_subtract_screlease)(signal, 1);
-      ReportUnseen(abi::Unseen::kTimesTaken);
-      ticket->Confirm(/*times_are_right=*/false);
-      continue;
+    } else if (signal.handle != 0) {
+      output_.back().completion_signal = signal;
     }
-    if (signal.handle != 0) output_.back().completion_signal = signal;
     if (ticket != nullptr) Verify(*ticket);
   }
   write_(output_.data(), output_.size());
   output_.clear();
+}
+
+// Returns 0 if the hardware's queue is unknown. Nobody else fills that queue while the handler
+// runs.
+uint64_t InterceptedQueue::CountFreeSlots() const {
+  const auto* hardware = reinterpret_cast<const amd_queue_t*>(hardware_queue());
+  if (hardware == nullptr) return 0;
+  return queue_->size - (__atomic_load_n(&hardware->write_dispatch_id, __ATOMIC_RELAXED) -
+                         __atomic_load_n(&hardware->read_dispatch_id, __ATOMIC_RELAXED));
+}
+
+// The runtime sets aside what finds no room, and after that it cannot take another write.
+void InterceptedQueue::WriteIfThereIsRoom() {
+  if (output_.empty() || kMaxGrowth * output_.size() >= CountFreeSlots()) return;
+  write_(output_.data(), output_.size());
+  output_.clear();
+  written_tickets_ = recorder_.tracker().submitted();
+}
+
+// A tool that takes a signal adds a barrier for it. Such a signal has no times and only tells of
+// the dispatch's end, which is not worth the room once a quarter of the queue is in use.
+bool InterceptedQueue::WouldSignalCrowdTheQueue() const {
+  return are_signals_taken_.load(std::memory_order_relaxed) &&
+         CountFreeSlots() < output_.size() + queue_->size * 3 / 4;
 }
 
 // A tool above us may have added packets and changed signals. The application's are still in its
@@ -166,11 +188,7 @@ void InterceptedQueue::Verify(Ticket& ticket) {
 uint64_t InterceptedQueue::CountUnfinished() {
   WorkTracker& tracker = recorder_.tracker();
   const uint64_t ended = tracker.CountEnded();
-  if (may_split_ && ended == written_tickets_ && tracker.submitted() > ended) {
-    write_(output_.data(), output_.size());
-    output_.clear();
-    written_tickets_ = tracker.submitted();
-  }
+  if (ended == written_tickets_ && tracker.submitted() > ended) WriteIfThereIsRoom();
   return tracker.submitted() - ended;
 }
 

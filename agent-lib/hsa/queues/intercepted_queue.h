@@ -35,6 +35,9 @@ class InterceptedQueue final : public GatedQueue {
                         Writer write);
   void OnFirstPackets(Writer write);
   void Forward(std::span<const AqlPacket> packets, uint64_t index);
+  uint64_t CountFreeSlots() const;
+  void WriteIfThereIsRoom();
+  bool WouldSignalCrowdTheQueue() const;
   bool FindInRing(const AqlPacket& packet, uint64_t count);
   void Verify(Ticket& ticket);
   uint64_t CountUnfinished() override;
@@ -54,7 +57,6 @@ class InterceptedQueue final : public GatedQueue {
   uint64_t next_index_ = 0;       // In the application's ring.
   uint64_t waiting_index_ = 0;    // Also in the application's ring.
   uint64_t written_tickets_ = 0;  // How many the tracker had when `output_` was last empty.
-  bool may_split_ = false;
 };
 
 }  // namespace rocprofd::agent

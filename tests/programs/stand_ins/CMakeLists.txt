@@ -45,7 +45,8 @@ set_target_properties(rocprof-trace-decoder PROPERTIES
 target_compile_options(rocprof-trace-decoder PRIVATE -fno-sanitize=all)
 add_dependencies(stand_ins rocprof-trace-decoder)
 
+rocprofd_hsa_program(hsa_long_batches hsa_long_batches.cc hsa_helper)
 rocprofd_hsa_program(hsa_mixed_work hsa_mixed_work.cc hsa_helper)
 rocprofd_hsa_program(hsa_rocm10_queues hsa_rocm10_queues.cc hsa_helper rocm10)
 rocprofd_hsa_program(hsa_rocm10_copies hsa_rocm10_copies.cc hsa_helper rocm10)
-add_dependencies(stand_ins hsa_mixed_work hsa_rocm10_queues hsa_rocm10_copies)
+add_dependencies(stand_ins hsa_long_batches hsa_mixed_work hsa_rocm10_queues hsa_rocm10_copies)

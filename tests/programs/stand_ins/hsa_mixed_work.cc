@@ -18,7 +18,6 @@ class MixedWork {
   void Round() {
     DispatchInEveryWay();
     DispatchFromThreads();
-    FillMostOfAQueue();
     ReplaceQueues();
     CopyThereAndBack();
   }
@@ -55,14 +54,6 @@ class MixedWork {
     }
   }
 
-  // With a barrier for each of its packets, the batch would not fit.
-  void FillMostOfAQueue() const {
-    const Queue queue(runtime_.gpu(), Queue::kSmallestSize);
-    queue.DispatchAndWait(kernels_.Kernel("relu"));
-    queue.DispatchBatch(kernels_.Kernel("relu"), Queue::kSmallestSize * 5 / 8);
-    queue.Drain();
-  }
-
   // A new queue tends to get the address of the last, of which a tool must have kept nothing.
   void ReplaceQueues() const {
     for (int i = 0; i < 4; ++i) {
@@ -85,8 +76,7 @@ class MixedWork {
 
   Runtime runtime_;
   const Executable kernels_{runtime_, runtime_.gpu()};
-  // ROCr 7 can abort if a rewritten batch is as long as its intercept queue, with any tool.
-  const Queue queue_{runtime_.gpu(), 256};
+  const Queue queue_{runtime_.gpu(), Queue::kSmallestSize};
   std::byte* input_ = runtime_.Allocate(runtime_.cpu(), kBytes);
   std::byte* output_ = runtime_.Allocate(runtime_.cpu(), kBytes);
   std::byte* device_ = runtime_.Allocate(runtime_.gpu(), kBytes);
