@@ -127,6 +127,7 @@ class Producer {
   bool ReadRound(const CpuBudget& budget);
   bool PassOnCompletions(const CpuBudget& budget);
   void PassOnPauses();
+  void PassOnDrops(unsigned kind, uint64_t count);
   void OnCatalogRecords(std::span<char> bytes);
   void OnEventRecords(std::span<char> bytes);
   void PassOnReadyCompletions();
@@ -136,6 +137,7 @@ class Producer {
   Services& services_;
   UniqueFd socket_;
   const bool turned_away_;
+  const uint64_t connected_ns_ = services_.loop.NowNs();
   const std::unique_ptr<SharedRings> rings_;
   Consumer* consumer_ = nullptr;
   std::function<void()> wake_;
@@ -155,6 +157,7 @@ class Producer {
   bool earlier_leases_ended_ = false;
   PauseReader pauses_;
   uint64_t drops_seen_[abi::kMaxEventKinds] = {};
+  uint64_t drops_passed_on_ = 0;
   uint32_t unseen_noticed_[abi::kUnseenCauses] = {};
 
   // A round passes on what the rings held when it began, and then the completions.

@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kCompletionsPerStep = 1024;
 // This is more work than a process may have open.
 constexpr size_t kMaxWaitingCompletions = 1 << 20;
+// An agent may bring this many drops from before its connection.
+constexpr uint64_t kMaxEarlyDrops = uint64_t{1} << 32;
 
 // The index is an abi::Unseen.
 constexpr v1::Gap kUnseenGaps[] = {
@@ -174,11 +176,20 @@ void Producer::PassOnReadyCompletions() {
   old_completions_ -= std::min(old_completions_, std::exchange(next_completion_, 0));
 }
 
+// No program drops a record every nanosecond. A count that says so, or that went backwards, has
+// been overwritten, and would make the sums of a whole session wrap around.
+void Producer::PassOnDrops(unsigned kind, uint64_t count) {
+  const uint64_t possible = kMaxEarlyDrops + (services_.loop.NowNs() - connected_ns_);
+  if (count > possible - drops_passed_on_) return consumer_->OnGap(v1::GAP_CORRUPT_DATA);
+  drops_passed_on_ += count;
+  consumer_->OnDrops(kind, count);
+}
+
 void Producer::PassOnLosses() {
   for (unsigned kind = 0; kind < abi::kMaxEventKinds; ++kind) {
     const uint64_t count = header_untrusted().dropped[kind].load(std::memory_order_relaxed);
-    if (count <= drops_seen_[kind]) continue;
-    consumer_->OnDrops(kind, count - std::exchange(drops_seen_[kind], count));
+    if (count != drops_seen_[kind])
+      PassOnDrops(kind, count - std::exchange(drops_seen_[kind], count));
   }
   for (size_t cause = 0; cause < abi::kUnseenCauses; ++cause) {
     const uint32_t count = header_untrusted().unseen[cause].load(std::memory_order_relaxed);

@@ -76,5 +76,16 @@ TEST_F(ProcessesTest, ADroppedRangeEndIsAGapOnlyOfItsOwnTime) {
               testing::ElementsAre(ROCPROFD_WORK_COMPLETION_NOT_SEEN, ROCPROFD_WORK_IN_FLIGHT));
 }
 
+TEST_F(ProcessesTest, AnImpossibleCountOfDropsIsAGapAndLaterDropsStillCount) {
+  Process& process = node_.Connect(*agent_);
+  for (const uint64_t count : {uint64_t{5}, UINT64_MAX - 1, UINT64_MAX, uint64_t{1} << 40}) {
+    agent_->header()->dropped[ROCPROFD_KIND_MARKER] = count;
+    node_.Sync(*agent_, process);
+  }
+  const Losses::Summary losses = process.model().losses.During({});
+  EXPECT_THAT(losses.drops, testing::ElementsAre(testing::Pair(ROCPROFD_KIND_MARKER, 6)));
+  EXPECT_THAT(losses.gaps, testing::Contains(v1::GAP_CORRUPT_DATA));
+}
+
 }  // namespace
 }  // namespace rocprofd::daemon

@@ -65,7 +65,8 @@ void KernelFilter::StartMatching(uint32_t kernel_id, Kernel& kernel) {
         Kernel& matched = kernels_.at(kernel_id);
         matched.verdict = matches ? Verdict::kKept : Verdict::kLeftOut;
         if (!matches) matched.name = nullptr;
-        std::exchange(is_giving_up_, false) ? GiveUpOnNames() : PassWaiting();
+        PassWaiting();
+        if (std::exchange(is_giving_up_, false)) GiveUpOnNames();
         output_.OnVerdict();
       });
 }
