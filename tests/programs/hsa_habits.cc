@@ -144,6 +144,21 @@ void ChurnThreads(Fixture& fixture) {
     std::thread([&] { fixture.queue.DispatchAndWait(fixture.relu); }).join();
 }
 
+void CreateQueuesAtOnce(Fixture& fixture) {
+  std::array<std::jthread, 8> threads;
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int i = 0; i < 8; ++i) {
+        hsa_queue_t* queue = nullptr;
+        Check(hsa_queue_create(fixture.runtime.gpu(), Queue::kSmallestSize, HSA_QUEUE_TYPE_MULTI,
+                               nullptr, nullptr, UINT32_MAX, UINT32_MAX, &queue));
+        Check(hsa_queue_destroy(queue));
+      }
+      fixture.queue.DispatchAndWait(fixture.relu);
+    });
+  }
+}
+
 void AskAboutImages(Fixture& fixture) {
   const hsa_ext_image_format_t format{HSA_EXT_IMAGE_CHANNEL_TYPE_FLOAT,
                                       HSA_EXT_IMAGE_CHANNEL_ORDER_R};
@@ -174,6 +189,7 @@ const std::map<std::string, void (*)(Fixture&)> kHabits = {
     {"leak-queue", LeakQueue},
     {"batch", RingOnceForMany},
     {"churn-threads", ChurnThreads},
+    {"create-queues", CreateQueuesAtOnce},
     {"images", AskAboutImages},
     {"overlap", OverlapWithSharedSignal},
     {"wild-pointers", PassWildPointers},

@@ -191,6 +191,15 @@ def test_a_long_batch_does_not_end_the_program(product, runtime, sdk, length):
     assert len(capture.rows("unfinished_trace" if is_below else "kernel_trace")) == len(logged)
 
 
+@on(ROCM7)
+@beside("legacy", "idle", "below")
+def test_queues_are_created_one_at_a_time(product, runtime, sdk):
+    command = runtime.program("hsa_habits"), "create-queues"
+    capture, run = product.run(*command, flags=WORK, env=sdk.variables())
+    assert run.stdout == "ok\n"
+    assert_equals_log(capture, product.node.dispatches())
+
+
 def trace_one_kernel(product, runtime, env, status=0):
     product.start_daemon("--att-packets", "builtin")
     program = product.interactive(runtime.program("hsa_interactive"), env=env)

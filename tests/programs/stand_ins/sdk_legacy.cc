@@ -1,5 +1,6 @@
 // The SDK's legacy mode, in which every queue is one of the runtime's intercept queues.
 
+#include <atomic>
 #include <span>
 #include <vector>
 
@@ -59,8 +60,13 @@ void OnPackets(const void* packets, uint64_t count, uint64_t, void* gpu, PacketW
 hsa_status_t CreateQueue(hsa_agent_t gpu, uint32_t size, hsa_queue_type32_t type,
                          QueueErrorHandler* on_error, void* data, uint32_t scratch_bytes,
                          uint32_t lds_bytes, hsa_queue_t** queue) {
+  // Two creations at once corrupt ROCr 7's heap only now and then, so this makes them fail for
+  // sure.
+  static std::atomic<bool> is_creating = false;
+  if (is_creating.exchange(true)) return HSA_STATUS_ERROR;
   Must(g_next.amd[kCreateInterceptQueue](gpu, size, type, on_error, data, scratch_bytes, lds_bytes,
                                          queue));
+  is_creating = false;
   Must(g_next.amd[kProfileQueue](*queue, 1));
   Must(g_next.amd[kIntercept](*queue, OnPackets, reinterpret_cast<void*>(gpu.handle)));
   return HSA_STATUS_SUCCESS;
