@@ -71,11 +71,10 @@ std::optional<std::string> ReadGauge(const Node& node, std::string_view path) {
   const fs::path file = node.Resolve(std::string(path));
   if (std::error_code absent; fs::file_size(file, absent) != 0) return std::nullopt;
   const Hardware hardware = node.ReadHardware();
-  // /sys/class/drm leads here through links.
-  std::error_code removed;
-  const fs::path device = fs::canonical(file.parent_path(), removed);
   for (const GpuIdentity& gpu : hardware.gpus) {
-    if (device.filename() != gpu.PciAddress()) continue;
+    // /sys/class/drm leads here through links.
+    const fs::path device = node.Resolve("/sys/bus/pci/devices/" + gpu.PciAddress());
+    if (std::error_code removed; !fs::equivalent(file.parent_path(), device, removed)) continue;
     if (is_table) return MetricsTable(hardware, gpu);
     return std::to_string(is_busy ? BusyPercent(node, gpu) : VramUsed(node, gpu)) + "\n";
   }
