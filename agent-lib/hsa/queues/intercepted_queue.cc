@@ -103,7 +103,6 @@ void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t inde
   const bool is_long = 2 * kMaxGrowth * packets.size() >= queue_->size;
   recorder_.BeginBatch(0);
   for (const AqlPacket& packet : packets) {
-    if (is_long) WriteIfThereIsRoom();
     // The runtime has looked already, but ThreadSanitizer cannot see that.
     static_cast<void>(IsValid(packet));
     const bool is_applications = FindInRing(packet, packets.size());
@@ -124,8 +123,10 @@ void InterceptedQueue::Forward(std::span<const AqlPacket> packets, uint64_t inde
       output_.back().completion_signal = signal;
     }
     if (ticket != nullptr) Verify(*ticket);
+    // Another tool's marker learns the index of the next packet, so the two stay together.
+    if (is_long && KindOf(packet) != PacketKind::kInterceptMarker) WriteIfThereIsRoom();
   }
-  write_(output_.data(), output_.size());
+  if (!output_.empty()) write_(output_.data(), output_.size());
   output_.clear();
 }
 
