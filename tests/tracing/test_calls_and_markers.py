@@ -229,6 +229,5 @@ def test_a_program_that_closes_the_agents_socket_loses_nothing_silently(product)
     product.spawn(*marking(*lines, "os._exit(0)")).finish()
     product.client("session", "stop", session).wait()
     completeness = product.show(session)["completeness"]
-    assert (
-        completeness["produced"] == "99999" or "lost its connection" in completeness["problems"][0]
-    )
+    problems = " ".join(completeness.get("problems", []))
+    assert completeness["produced"] == "99999" or "lost its connection" in problems

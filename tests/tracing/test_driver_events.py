@@ -137,15 +137,8 @@ class TestDriver:
         product.start_daemon()
         session = product.start(*KFD)
         program = product.interactive(DEFAULT.program("hsa_interactive"))
-        # The agent's thread may keep up with one storm, but hardly with all of them.
+        program.tell("dispatch relu 1")
         problem = "more driver events than the driver could queue"
-
-        def has_overflowed():
-            program.tell("dispatch relu 1")
-            product.ctl("session", "flush", session)
-            return problem in "".join(product.show(session)["completeness"]["problems"])
-
-        wait_until(has_overflowed, "a full queue")
         assert problem in product.error("session", "stop", session, status=3)
 
     def test_an_eviction_that_outlasts_the_session_is_in_it(self, product, node):

@@ -111,11 +111,12 @@ void QueueIncidents::Raise(const KernelEvent& event, const hsa_kernel_dispatch_p
     case KernelEvent::Type::kPageFault:
       return BeginPaging(FirstArgument(packet) / kPageBytes, event.duration_ns);
     case KernelEvent::Type::kPageStorm:
-      for (int i = 0; i < kFaultsPerStorm; ++i) {
-        BeginPaging(FirstArgument(packet) / kPageBytes + i * kPagesPerMigration, 0);
-        EndPaging();
-      }
-      return;
+      return device_.smi.PublishAtOnce(gpu_id, [&] {
+        for (int i = 0; i < kFaultsPerStorm; ++i) {
+          BeginPaging(FirstArgument(packet) / kPageBytes + i * kPagesPerMigration, 0);
+          EndPaging();
+        }
+      });
     case KernelEvent::Type::kUnmap:
       return device_.smi.Publish(
           gpu_id, Smi::kUnmapFromGpu, "%" PRIu64 " -%d @%" PRIx64 "(%" PRIx64 ") %x %d\n", NowNs(),

@@ -14,7 +14,6 @@
 #include <cstring>
 #include <fstream>
 #include <string>
-#include <string_view>
 
 #include "virtual-gpu/node/files.h"
 
@@ -26,22 +25,9 @@ namespace fs = std::filesystem;
 constexpr size_t kQueueBytes = 8192;
 constexpr size_t kMaxLineBytes = 96;
 
-void Deliver(const fs::path& listener, SmiListeners::Event event, std::string_view line) {
-  uint64_t mask = 0;
-  if (!(std::ifstream(listener / "mask") >> mask)) return;
-  const ScopedFd fifo(open((listener / "fifo").c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
-  if (fifo.get() < 0) {
-    if (std::error_code raced; errno == ENXIO) fs::remove_all(listener, raced);  // It was closed.
-    return;
-  }
-  int waiting = 0;
-  ioctl(fifo.get(), FIONREAD, &waiting);
-  if ((mask >> (static_cast<uint32_t>(event) - 1) & 1) && waiting + line.size() <= kQueueBytes) {
-    syscall(SYS_write, fifo.get(), line.data(), line.size());  // Our write() would see a mask.
-  }
-}
-
 }  // namespace
+
+thread_local std::vector<SmiListeners::Line>* SmiListeners::held_ = nullptr;
 
 int SmiListeners::Open(kfd_ioctl_smi_events_args& args) {
   const fs::path listener = MakeUniqueDirectory(PrefixOf(args.gpuid));
@@ -79,12 +65,41 @@ void SmiListeners::Publish(uint32_t gpu_id, Event event, const char* format, ...
   size += vsnprintf(line + size, sizeof line - size, format, arguments);
   va_end(arguments);
 
+  const Line whole{event, {line, std::min<size_t>(size, sizeof line - 1)}};
+  if (held_ != nullptr) return held_->push_back(whole);
+  Deliver(gpu_id, {&whole, 1});
+}
+
+void SmiListeners::PublishAtOnce(uint32_t gpu_id, const std::function<void()>& publish) {
+  std::vector<Line> lines;
+  held_ = &lines;
+  publish();
+  held_ = nullptr;
+  Deliver(gpu_id, lines);
+}
+
+void SmiListeners::Deliver(uint32_t gpu_id, std::span<const Line> lines) {
   const std::string prefix = PrefixOf(gpu_id);
   std::error_code node_is_gone;
   for (const fs::path& listener : fs::directory_iterator(directory_, node_is_gone)) {
-    if (listener.native().starts_with(prefix) && (event <= Event::kPostReset || IsOwn(listener))) {
-      Deliver(listener, event, {line, std::min<size_t>(size, sizeof line - 1)});
+    uint64_t mask = 0;
+    if (!listener.native().starts_with(prefix) || !(std::ifstream(listener / "mask") >> mask))
+      continue;
+    const ScopedFd fifo(open((listener / "fifo").c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+    if (fifo.get() < 0) {
+      if (std::error_code raced; errno == ENXIO) fs::remove_all(listener, raced);  // It was closed.
+      continue;
     }
+    int waiting = 0;
+    ioctl(fifo.get(), FIONREAD, &waiting);
+    const bool is_own = IsOwn(listener);
+    std::string bytes;
+    for (const auto& [event, text] : lines) {
+      const bool is_for_it = (mask >> (static_cast<uint32_t>(event) - 1) & 1) &&
+                             (event <= Event::kPostReset || is_own);
+      if (is_for_it && waiting + bytes.size() + text.size() <= kQueueBytes) bytes += text;
+    }
+    syscall(SYS_write, fifo.get(), bytes.data(), bytes.size());  // Our write() would see a mask.
   }
 }
 

@@ -11,9 +11,13 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <mutex>
+#include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "virtual-gpu/node/node.h"
 
@@ -45,12 +49,23 @@ class SmiListeners {
   // A listener without room for the line goes without it, and is not told.
   void Publish(uint32_t gpu_id, Event event, const char* format, ...)
       __attribute__((format(printf, 4, 5)));
+  // The lines that `publish` publishes for the GPU arrive faster than any listener can read them.
+  void PublishAtOnce(uint32_t gpu_id, const std::function<void()>& publish);
   // Counts one more such event of that GPU, over all processes.
   uint64_t Count(uint32_t gpu_id, Event event) const;
 
  private:
+  struct Line {
+    Event event;
+    std::string text;
+  };
+
+  void Deliver(uint32_t gpu_id, std::span<const Line> lines);
   std::filesystem::path PrefixOf(uint32_t gpu_id) const;
   bool IsOwn(const std::filesystem::path& listener);
+
+  // The lines that this thread holds back, while it is in PublishAtOnce().
+  static thread_local std::vector<Line>* held_;
 
   const std::filesystem::path directory_;
   std::atomic<bool> has_opened_ = false;
