@@ -24,16 +24,20 @@ def notes_of(product):
     return list((product.state_dir / "cleanup").iterdir())
 
 
+def cleaners_of(product):
+    return children_of(product.daemon, "rocprofd-cleanup")
+
+
 def await_no_cleanup(product):
-    wait_until(lambda: not notes_of(product) and not children_of(product.daemon), "its end")
+    wait_until(lambda: not notes_of(product) and not cleaners_of(product), "its end")
 
 
 def kill_the_daemon_and_its_children(product):
     """Kills them as the kernel kills a cgroup, so that neither sees the other die."""
     product.daemon.freeze()
-    (child,) = children_of(product.daemon)
+    (child,) = cleaners_of(product)
     os.kill(child, signal.SIGKILL)
-    wait_until(lambda: not children_of(product.daemon), "the child to die")
+    wait_until(lambda: not cleaners_of(product), "the child to die")
     product.kill_daemon()
 
 
@@ -86,7 +90,7 @@ class TestThreadTrace:
         product.start_daemon()
         survivor = product.interactive(SYSTEM.program("hsa_interactive"))
         victim, session = self.begin(product)
-        (child,) = children_of(product.daemon)
+        (child,) = cleaners_of(product)
         os.kill(child, signal.SIGSTOP)
         try:
             victim.send_signal(signal.SIGKILL)
@@ -125,7 +129,7 @@ class TestThreadTrace:
         product.daemon.freeze()
         victim.send_signal(signal.SIGKILL)
         victim.wait()
-        (child,) = children_of(product.daemon)
+        (child,) = cleaners_of(product)
         os.kill(child, signal.SIGTERM)  # As systemd does to what is left of a service.
         assert is_tracing(product.node)
         os.killpg(product.daemon.pid, signal.SIGKILL)
@@ -213,9 +217,9 @@ class TestGfxoff:
         self.check_released_once(product)
 
     def test_a_killed_child_is_replaced(self, product, sampling):
-        (child,) = children_of(product.daemon)
+        (child,) = cleaners_of(product)
         os.kill(child, signal.SIGKILL)
-        wait_until(lambda: set(children_of(product.daemon)) - {child}, "another")
+        wait_until(lambda: set(cleaners_of(product)) - {child}, "another")
         assert self.holds(product) == 1
         product.kill_daemon()
         self.check_released_once(product)

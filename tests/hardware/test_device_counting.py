@@ -47,8 +47,7 @@ def total(records, name):
 
 
 def counter_children(daemon):
-    named = [(pid, Path(f"/proc/{pid}/comm")) for pid in children_of(daemon)]
-    return [pid for pid, name in named if name.exists() and "count" in name.read_text()]
+    return children_of(daemon, "rocprofd-counters")
 
 
 @pytest.mark.parametrize("ioctl", ["", "packed"])

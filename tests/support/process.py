@@ -152,13 +152,15 @@ class Process:
             file.close()
 
 
-def children_of(process: Process) -> list[int]:
-    """Returns the living children. A zombie is told by its empty command line."""
+def children_of(process: Process, name: str) -> list[int]:
+    """Returns the living children of that name. A zombie is told by its empty command line."""
     pids = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
-            parent = int(stat.read_text().rpartition(")")[2].split()[1])
-            if parent == process.pid and stat.with_name("cmdline").read_text():
+            head, _, tail = stat.read_text().rpartition(")")
+            # The kernel keeps 15 characters of a name.
+            is_wanted = head.endswith(f"({name[:15]}") and int(tail.split()[1]) == process.pid
+            if is_wanted and stat.with_name("cmdline").read_text():
                 pids.append(int(stat.parent.name))
         except (FileNotFoundError, ProcessLookupError):
             continue

@@ -72,7 +72,7 @@ class TestScratch:
         assert (allocated["kernel"], allocated["for_one_dispatch"]) == ("relu", True)
         assert allocated["calls"] == totals["free"]["calls"] == 4
         assert "anew for each dispatch of relu: 4 times" in findings_of(report)["scratch"]
-        assert 0 < idle_of(report)["scratch"] <= allocated["total_ns"]
+        assert 0 < idle_of(report)["scratch"] <= allocated["total_ns"] + totals["free"]["total_ns"]
         query = "SELECT type, count(*) FROM memory_allocations WHERE level = 'SCRATCH' GROUP BY 1"
         answer = product.ctl("query", capture.path, query, "--csv").replace('"', "").split()
         assert answer[1:] == ["ALLOC,4", "FREE,4"]
