@@ -24,7 +24,7 @@ replay      The capture of one PyTorch rank's 43,915 dispatches from an MI350X, 
             recorded times. It is skipped without that recording.
 fetch       FetchBlocks of a 16 MB session from the page cache, beside a server that sends as many
             messages of the same size from memory.
-idle        The daemon over 5 s, after a session has recorded all 64 agents. An agent's memory is
+idle        The daemon over 32 s, after a session has recorded all 64 agents. An agent's memory is
             its process's resident size less that of one without it.
 memory      The same with 100,000 kernels loaded, and while 200 threads make 50,000 calls each.
 start       From launching rocprofctl to the first record's timestamp, with a call every 100 us.

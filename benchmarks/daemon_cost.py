@@ -55,7 +55,7 @@ def idle(rig: Rig) -> Iterator[Row]:
 
     time.sleep(rig.effort)  # The clients' connections are still closing.
     cpu_before, start = cpu_ns(rig.daemon), time.monotonic_ns()
-    time.sleep(5 * rig.effort)
+    time.sleep(32 * rig.effort)  # The samples for job summaries are up to 16 s apart.
     share = (cpu_ns(rig.daemon) - cpu_before) / (time.monotonic_ns() - start)
     what = f"Idle daemon with {len(workers)} agents"
     yield Row(f"{what}, resident", resident_mb(rig.daemon), "MB", Target("<", 50))
