@@ -16,6 +16,13 @@ _READINGS = (
     "diff calls.rocap calls.rocap",
     "annotate samples.rocap",
     "att inspect thread_trace.rocap",
+    "report calls.rocap --by step",
+    "report calls.rocap --by stream",
+    "report collectives.rocap",
+    "report dispatch_counts.rocap",
+    "report device_counts.rocap",
+    "report incidents.rocap",
+    "report gpu_fault.rocap",
 )
 
 
@@ -75,6 +82,8 @@ def reading_keys(client: Path, captures: Path) -> set[str]:
     """The JSON keys and CSV columns in what is made of a release's captures."""
     facts: set[str] = set()
     for reading in _READINGS:
+        if not (captures / re.findall(r"\w+\.rocap", reading)[0]).exists():
+            continue  # It is of a later release.
         result = _run(client, "--json", *reading.split(), cwd=captures)
         assert result.returncode in (0, 3), result.stderr
         facts |= json_keys(re.sub(r" \w+\.rocap.*", "", reading), result.stdout)

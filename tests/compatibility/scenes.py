@@ -1,26 +1,30 @@
 """The runs of the product that a release's fixtures come from."""
 
 import re
-import shutil
-from pathlib import Path
+import signal
+from contextlib import closing
 
 from compatibility.commands import json_keys
 from support import paths
+from support.counting import install_with_rocm7
+from support.marking import marking
+from support.process import Command
 from support.product import Product
 from support.prometheus import get, parse_metrics
-from support.runtime import SYSTEM
+from support.rccl_job import RcclJob, installed_rccl
+from support.runtime import ROCM7, SYSTEM
 from support.waiting import wait_until
 
 # The system's runtime, whose path is the same on every machine.
 _RUNTIME = SYSTEM
 _LIVE_COMMANDS = (
-    *("gpus", "ps", "doctor", "env", "session list", "session show ID"),
+    *("gpus", "ps", "doctor", "env", "jobs", "session list", "session show ID"),
     *("hang --threshold=100ms", "top --frames=1 --interval=100ms"),
 )
 
 
-def record_sessions(product: Product, fixtures: Path) -> dict[str, str]:
-    """Leaves a capture of each session, and the state directory. Returns their ids by name."""
+def record_basic_sessions(product: Product) -> dict[str, str]:
+    """Like each function of SCENES, it returns its sessions' ids by name and leaves no daemon."""
     sessions = {}
     product.start_daemon("--att-packets=builtin", "--sampling-cpu-percent=0.1")
 
@@ -31,7 +35,7 @@ def record_sessions(product: Product, fixtures: Path) -> dict[str, str]:
         "--buffer=hsa,hip,policy=discard",
     )
     module = _RUNTIME.program("libmarked_module.so")
-    host = paths.TEST_PROGRAMS / "module_host"
+    host = _RUNTIME.program("module_host")
     product.spawn(host, module, "RunMarkedSteps", env={"RANK": "0"}).finish()
     product.spawn(_RUNTIME.program("hip_streams"), env={"RANK": "1"}).finish()
     product.ctl("session", "stop", sessions["calls"])
@@ -51,13 +55,91 @@ def record_sessions(product: Product, fixtures: Path) -> dict[str, str]:
     wait_until(lambda: _delivered(product, sessions["interrupted"]) == 3, "the dispatches")
     wait_until(lambda: any(f.stat().st_size for f in interrupted.glob("01-*")), "their block")
     product.kill_daemon()
-    shutil.copytree(product.state_dir / "sessions", fixtures / "state/sessions")
-
-    product.start_daemon()
-    for name, session in sessions.items():
-        capture = product.fetch(session, status=3 if name == "interrupted" else 0)
-        shutil.copyfile(capture.path, fixtures / f"{name}.rocap")
     return sessions
+
+
+def record_counts(product: Product) -> dict[str, str]:
+    product.programs = install_with_rocm7(product.directory / "prefix")
+    product.start_daemon()
+    program = product.spawn(*_on_rocm7("hsa_interactive"))
+    program.expect("ready")
+    sessions = {}
+    for mode in ("dispatch", "device"):
+        session = product.start(f"--pid={program.pid}", "--pmc=SQ_WAVES", f"--pmc-mode={mode}")
+        program.tell("dispatch relu 2")
+        product.ctl("session", "stop", session)
+        sessions[f"{mode}_counts"] = session
+    program.finish()
+    _stop_daemon(product)
+    return sessions
+
+
+def record_incidents(product: Product) -> dict[str, str]:
+    """Records scratch memory, a driver's event, given names and a pause."""
+    product.node.kernel_events = ["relu=scratch", "relu=throttle"]
+    product.start_daemon()
+    flags = "--kernel-trace", "--scratch-memory-trace", "--kfd-trace"
+    sessions = {"incidents": product.start(*flags)}
+    product.spawn(*_on_rocm7("hsa_incident"), "scratch", "16384", "2").finish()
+    product.ctl("session", "stop", sessions["incidents"])
+
+    sessions["names"] = product.start("--kernel-trace", "--marker-trace")
+    for what in ("names", "graphs"):
+        product.spawn(*_on_rocm7("hip_identities"), what).finish()
+    calls = "ProfilerPause(0)", "ProfilerResume(0)", "MarkA(b'resumed')"
+    product.spawn(*marking("hsa.hsa_init()", *(f"c.roctx{call}" for call in calls))).finish()
+    product.ctl("session", "stop", sessions["names"])
+    _stop_daemon(product)
+    return sessions
+
+
+def record_collectives(product: Product) -> dict[str, str]:
+    directory = product.directory / "job"
+    directory.mkdir()
+    with closing(RcclJob(directory, product.processes, installed_rccl(), nodes=1, gpus=2)) as job:
+        (node,) = job.nodes
+        node.state_dir = product.state_dir
+        node.start_daemon()
+        job.start(kernel_times=["[nr]ccl=2ms"], is_held=False)
+        job.tell("create world")
+        session = node.start("--kernel-trace", "--collective-trace", "--rccl-trace")
+        job.tell("AllReduce world 1000", "AllGather world 64", "sync")
+        node.ctl("session", "stop", session)
+        _stop_daemon(node)
+    return {"collectives": session}
+
+
+def record_gpu_fault(product: Product) -> dict[str, str]:
+    """Also leaves the flight recorder's history of the process."""
+    product.node.kernel_events = ["suspect=access"]
+    product.start_daemon("--flight-recorder")
+    crash = _RUNTIME.program("hip_incident"), "freed"
+    product.spawn(*crash, inside=("prlimit", "--core=0")).wait()
+    (session,) = wait_until(lambda: product.json("session", "list")["sessions"], "the snapshot")
+    product.await_end(session["id"])
+    _stop_daemon(product)
+    return {"gpu_fault": session["id"]}
+
+
+# Between them they bring out every kind of record. The last also gives the rest of the state.
+SCENES = (
+    record_counts,
+    record_incidents,
+    record_collectives,
+    record_basic_sessions,
+    record_gpu_fault,
+)
+
+
+def _on_rocm7(name: str) -> Command:
+    """A capture has the runtime's path, and the one in the program leads to the builder's home."""
+    runtime = paths.CACHE / "rocm-7/usr/lib/x86_64-linux-gnu/libhsa-runtime64.so.1"
+    return "sh", "-c", 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$@"', runtime, ROCM7.program(name)
+
+
+def _stop_daemon(product: Product) -> None:
+    product.daemon.send_signal(signal.SIGTERM)
+    product.daemon.finish()
 
 
 def _delivered(product: Product, session: str) -> int:

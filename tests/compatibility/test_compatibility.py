@@ -7,7 +7,14 @@ import shutil
 import pytest
 
 from compatibility import commands, layouts, protos, records
-from compatibility.release import INCLUDE, INTERFACES, account_of
+from compatibility.release import (
+    INCLUDE,
+    INTERFACES,
+    account_of,
+    history_of,
+    jobs_of,
+    start_daemon_on,
+)
 from compatibility.scenes import BusyNode
 from support import paths
 from support.product import CLIENT, DAEMON
@@ -63,8 +70,7 @@ def test_captures_read_the_same(release):
 
 def test_a_daemon_takes_over_the_state_directory(release, product):
     require_root("reading root's stored sessions")
-    shutil.copytree(release / "state", product.state_dir)
-    product.start_daemon("--retention=36500d")
+    start_daemon_on(release / "state", product)
     sessions = json.loads((release / "sessions.json").read_text())
     assert {each["id"] for each in product.json("session", "list")["sessions"]} == {
         *sessions.values()
@@ -73,6 +79,15 @@ def test_a_daemon_takes_over_the_state_directory(release, product):
         assert broken(release / f"{name}.account", account_of(product.show(session))) == []
         capture = product.fetch(session, status=3 if name == "interrupted" else 0)
         assert records.read(capture.path) == lines_of(release / f"{name}.records")
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda release: release.name)
+def test_a_daemon_takes_over_the_history_and_the_job_summaries(release, product):
+    """The first release stored neither."""
+    require_root("reading root's stored history")
+    start_daemon_on(release / "state", product)
+    assert history_of(product) == lines_of(release / "history.txt")
+    assert broken(release / "jobs.txt", jobs_of(product)) == []
 
 
 def test_fixtures_name_only_the_neutral_machine(release):
