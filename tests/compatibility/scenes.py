@@ -115,7 +115,8 @@ def record_gpu_fault(product: Product) -> dict[str, str]:
     product.start_daemon("--flight-recorder")
     crash = _RUNTIME.program("hip_incident"), "freed"
     product.spawn(*crash, inside=("prlimit", "--core=0")).wait()
-    (session,) = wait_until(lambda: product.json("session", "list")["sessions"], "the snapshot")
+    wait_until(lambda: len(product.json("session", "list")["sessions"]), "the snapshot")
+    (session,) = product.json("session", "list")["sessions"]
     product.await_end(session["id"])
     _stop_daemon(product)
     return {"gpu_fault": session["id"]}
