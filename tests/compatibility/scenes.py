@@ -1,7 +1,6 @@
 """The runs of the product that a release's fixtures come from."""
 
 import re
-import signal
 from contextlib import closing
 
 from compatibility.commands import json_keys
@@ -70,7 +69,7 @@ def record_counts(product: Product) -> dict[str, str]:
         product.ctl("session", "stop", session)
         sessions[f"{mode}_counts"] = session
     program.finish()
-    _stop_daemon(product)
+    product.stop_daemon()
     return sessions
 
 
@@ -89,7 +88,7 @@ def record_incidents(product: Product) -> dict[str, str]:
     calls = "ProfilerPause(0)", "ProfilerResume(0)", "MarkA(b'resumed')"
     product.spawn(*marking("hsa.hsa_init()", *(f"c.roctx{call}" for call in calls))).finish()
     product.ctl("session", "stop", sessions["names"])
-    _stop_daemon(product)
+    product.stop_daemon()
     return sessions
 
 
@@ -105,7 +104,7 @@ def record_collectives(product: Product) -> dict[str, str]:
         session = node.start("--kernel-trace", "--collective-trace", "--rccl-trace")
         job.tell("AllReduce world 1000", "AllGather world 64", "sync")
         node.ctl("session", "stop", session)
-        _stop_daemon(node)
+        node.stop_daemon()
     return {"collectives": session}
 
 
@@ -118,7 +117,7 @@ def record_gpu_fault(product: Product) -> dict[str, str]:
     wait_until(lambda: len(product.json("session", "list")["sessions"]), "the snapshot")
     (session,) = product.json("session", "list")["sessions"]
     product.await_end(session["id"])
-    _stop_daemon(product)
+    product.stop_daemon()
     return {"gpu_fault": session["id"]}
 
 
@@ -136,11 +135,6 @@ def _on_rocm7(name: str) -> Command:
     """A capture has the runtime's path, and the one in the program leads to the builder's home."""
     runtime = paths.CACHE / "rocm-7/usr/lib/x86_64-linux-gnu/libhsa-runtime64.so.1"
     return "sh", "-c", 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$@"', runtime, ROCM7.program(name)
-
-
-def _stop_daemon(product: Product) -> None:
-    product.daemon.send_signal(signal.SIGTERM)
-    product.daemon.finish()
 
 
 def _delivered(product: Product, session: str) -> int:
